@@ -1,0 +1,1 @@
+//! Chains of steps: their configuration and the engine that runs them.

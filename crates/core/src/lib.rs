@@ -1,0 +1,1 @@
+//! Projects, checkpoints, SPECs, TAGs, just-in-time context and secrets.

@@ -1,0 +1,1 @@
+//! What a shell command will touch, and whether that can be undone.

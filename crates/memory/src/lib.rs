@@ -1,0 +1,1 @@
+//! Capture, storage and recall of earlier conversations.

@@ -1,0 +1,1 @@
+//! Claude Code's hook JSON, to events and from outcomes.

@@ -1,0 +1,1 @@
+//! Answers hook events by running chains of built-in and script steps.
