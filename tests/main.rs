@@ -1,0 +1,25 @@
+//! End-to-end tests: the built binaries, and the real client.
+
+#![expect(
+    clippy::unwrap_used,
+    reason = "a test fails by panicking, in its helpers too"
+)]
+
+mod card;
+mod chains;
+mod checkpoints;
+mod client;
+mod dashboard;
+mod doctor;
+mod faults;
+mod guard;
+mod hot_path;
+mod knowledge;
+mod mcp;
+mod memory;
+mod observe;
+mod packages;
+mod references;
+mod router;
+mod setup;
+mod support;

@@ -1,1 +1,27 @@
-//! Projects, checkpoints, SPECs, TAGs, just-in-time context and secrets.
+//! What the features share, and what is known about a project: its checkpoints, language, git
+//! state, SPECs, TAGs and documents.
+
+pub mod activity;
+pub mod checkpoint;
+pub mod context;
+pub mod desktop;
+pub mod environment;
+pub mod files;
+pub mod git_info;
+pub mod json_file;
+pub mod language;
+pub mod library;
+pub mod moai;
+pub mod process;
+pub mod project;
+pub mod secrets;
+pub mod session;
+pub mod spec;
+pub mod tag;
+pub mod text;
+
+pub use environment::Environment;
+pub use project::Project;
+
+/// The product's version.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

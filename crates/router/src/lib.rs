@@ -1,1 +1,18 @@
-//! Answers hook events by running chains of built-in and script steps.
+//! Answers hook events by running chains of built-in and script steps, and holds whatever else
+//! needs more than one feature: settings, setup, diagnosis and reports.
+
+mod background;
+pub mod card;
+pub mod chains;
+pub mod dashboard;
+pub mod doctor;
+mod hook;
+pub mod intent;
+mod run;
+pub mod settings;
+pub mod setup;
+pub mod stats;
+pub mod steps;
+
+pub use hook::{answer_if_hook, answer_only};
+pub use run::{Run, StepInput};

@@ -1,0 +1,127 @@
+//! The commands that people type. A new one is a module and a variant of [`Command`].
+
+mod chain;
+mod checkpoint;
+mod completions;
+mod config;
+mod context;
+mod doctor;
+mod guard;
+mod library;
+mod log;
+mod mcp;
+mod memory;
+mod setup;
+mod spec;
+mod stats;
+mod status;
+mod tag;
+mod undo;
+
+use std::process::ExitCode;
+
+use alfred_core::{Environment, Project};
+use alfred_router::Run;
+use alfred_router::settings::Authority;
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+const AFTER_HELP: &str = "\
+Hook events:
+  alfred-hooks <Event>  Answer SessionStart, PreToolUse, Stop or any other event; payload on stdin
+
+Example:
+  alfred-hooks init";
+
+/// Undo, a guard, memory, project context and hook chains for Claude Code
+#[derive(Parser)]
+#[command(name = "alfred-hooks", version, after_help = AFTER_HELP)]
+pub(crate) struct Cli {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Each command's help is on its arguments' type.
+#[derive(Subcommand)]
+enum Command {
+    Init(setup::Init),
+    Sync(setup::Sync),
+    Uninstall(setup::Uninstall),
+    Trust(setup::Trust),
+    Status(status::Arguments),
+    Doctor(doctor::Arguments),
+    Undo(undo::Undo),
+    Redo(undo::Redo),
+    Checkpoint(checkpoint::Arguments),
+    Guard(guard::Arguments),
+    Chain(chain::Arguments),
+    Memory(memory::Arguments),
+    Mcp(mcp::Arguments),
+    Spec(spec::Arguments),
+    Tag(tag::Arguments),
+    Context(context::Arguments),
+    Library(library::Arguments),
+    Stats(stats::Arguments),
+    Log(log::Arguments),
+    Config(config::Arguments),
+    Completions(completions::Arguments),
+    #[command(hide = true)]
+    Manual(completions::Manual),
+}
+
+/// What every command is given.
+pub(crate) struct Invocation {
+    pub(crate) environment: Environment,
+    pub(crate) json: bool,
+}
+
+impl Invocation {
+    pub(crate) fn project(&self) -> Project {
+        Project::locate(&self.environment, &self.environment.cwd)
+    }
+
+    /// The project with its settings. Layers that had to be left out are reported on stderr.
+    pub(crate) fn open(&self, authority: Authority) -> Run {
+        let run = Run::new(self.environment.clone(), self.project(), authority);
+        for error in &run.configuration.errors {
+            crate::terminal::warning(&format!("ignoring {error}"));
+        }
+        run
+    }
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let invocation = &Invocation {
+            environment: Environment::capture()?,
+            json: self.json,
+        };
+        match self.command {
+            Command::Init(command) => command.run(invocation),
+            Command::Sync(command) => command.run(invocation),
+            Command::Uninstall(command) => command.run(invocation),
+            Command::Trust(command) => command.run(invocation),
+            Command::Status(command) => command.run(invocation),
+            Command::Doctor(command) => command.run(invocation),
+            Command::Undo(command) => command.run(invocation),
+            Command::Redo(command) => command.run(invocation),
+            Command::Checkpoint(command) => command.run(invocation),
+            Command::Guard(command) => command.run(invocation),
+            Command::Chain(command) => command.run(invocation),
+            Command::Memory(command) => command.run(invocation),
+            Command::Mcp(command) => command.run(invocation),
+            Command::Spec(command) => command.run(invocation),
+            Command::Tag(command) => command.run(invocation),
+            Command::Context(command) => command.run(invocation),
+            Command::Library(command) => command.run(invocation),
+            Command::Stats(command) => command.run(invocation),
+            Command::Log(command) => command.run(invocation),
+            Command::Config(command) => command.run(invocation),
+            Command::Completions(command) => command.run(invocation),
+            Command::Manual(command) => command.run(invocation),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The kinds of operation that a checkpoint is named after.
+
+use serde::{Deserialize, Serialize};
+
+/// What was about to happen when a checkpoint was taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Operation {
+    /// A recursive removal, `git rm` or `git clean`.
+    Delete,
+    /// A merge, a rebase or a hard reset.
+    Merge,
+    /// An interpreter runs a script.
+    Script,
+    /// An edit of a file that steers the agent, such as `CLAUDE.md`.
+    CriticalFile,
+    /// Ten or more edits in one call.
+    Refactor,
+    /// Any other shell command.
+    Command,
+    /// Any other edit.
+    Edit,
+    /// An MCP tool, or one that we do not know.
+    Tool,
+    /// `checkpoint create`.
+    Manual,
+    Sync,
+    Undo,
+    Redo,
+    Restore,
+}
+
+impl Operation {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Delete => "delete",
+            Self::Merge => "merge",
+            Self::Script => "script",
+            Self::CriticalFile => "critical-file",
+            Self::Refactor => "refactor",
+            Self::Command => "command",
+            Self::Edit => "edit",
+            Self::Tool => "tool",
+            Self::Manual => "manual",
+            Self::Sync => "sync",
+            Self::Undo => "undo",
+            Self::Redo => "redo",
+            Self::Restore => "restore",
+        }
+    }
+
+    /// Whether the user is told the checkpoint's name when it is taken.
+    pub fn is_announced(self) -> bool {
+        matches!(
+            self,
+            Self::Delete | Self::Merge | Self::CriticalFile | Self::Refactor
+        )
+    }
+}

@@ -1,0 +1,94 @@
+//! What checkpoints hold, and for how long.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Folders and files that a build or an install makes again. They count only when git ignores them.
+const REBUILDABLE: &[&str] = &[
+    ".angular",
+    ".astro",
+    ".build",
+    ".cache",
+    ".dart_tool",
+    ".docusaurus",
+    ".eggs",
+    ".expo",
+    ".gradle",
+    ".hypothesis",
+    ".mypy_cache",
+    ".next",
+    ".nox",
+    ".nuxt",
+    ".nyc_output",
+    ".output",
+    ".parcel-cache",
+    ".pnpm-store",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".stack-work",
+    ".svelte-kit",
+    ".terraform",
+    ".tox",
+    ".turbo",
+    ".venv",
+    ".vite",
+    ".zig-cache",
+    "CMakeFiles",
+    "DerivedData",
+    "Pods",
+    "__pycache__",
+    "_build",
+    "_site",
+    "bin",
+    "bower_components",
+    "build",
+    "coverage",
+    "deps",
+    "dist",
+    "dist-newstyle",
+    "elm-stuff",
+    "htmlcov",
+    "node_modules",
+    "obj",
+    "out",
+    "playwright-report",
+    "storybook-static",
+    "target",
+    "test-results",
+    "vendor",
+    "venv",
+    "zig-out",
+];
+
+/// Whether a folder of this name holds only what a build or an install makes again.
+pub fn is_rebuildable(name: &[u8]) -> bool {
+    REBUILDABLE.iter().any(|known| known.as_bytes() == name)
+        || name.ends_with(b".egg-info")
+        || name.starts_with(b"cmake-build-")
+}
+
+/// Checkpoints and undo.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+#[schemars(rename = "CheckpointSettings")]
+pub struct Settings {
+    /// Take a checkpoint before every tool call that may write.
+    pub enabled: bool,
+    /// Checkpoints older than this many days are pruned.
+    pub keep_days: u32,
+    /// The oldest checkpoints are pruned once a project's store passes this size, in MB.
+    pub max_store_mb: u32,
+    /// Untracked files over this size, in MB, are not saved; tracked ones may be ten times as large.
+    pub max_file_mb: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            keep_days: 14,
+            max_store_mb: 2048,
+            max_file_mb: 100,
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Private files, atomic writes and locks.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use memmap2::Mmap;
+
+/// Creates `path` and its parents with mode 0700.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Opens `path`, creating it with mode 0600 and its folder with 0700 if they are missing.
+pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let options = options.create(true).mode(0o600);
+    match (options.open(path), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
+            create_private_folder(folder)?;
+            options.open(path)
+        }
+        (result, _) => result,
+    }
+}
+
+/// Appends in one write, so that concurrent writers never interleave. Returns the open file.
+pub fn append_private(path: &Path, bytes: &[u8]) -> io::Result<File> {
+    let mut file = open_private(path, OpenOptions::new().append(true))?;
+    file.write_all(bytes)?;
+    Ok(file)
+}
+
+/// Replaces a private file so that readers, and a kill at any instant, see it whole: old or new.
+pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    create_private_folder(folder_of(path))?;
+    replace_with_mode(path, bytes, 0o600)
+}
+
+/// Replaces one of the user's files atomically, through a symlink and keeping its mode.
+/// A new file, and its folders, get `new_mode` and the usual folder mode.
+pub fn replace(path: &Path, bytes: &[u8], new_mode: u32) -> io::Result<()> {
+    let path = resolve(path);
+    fs::create_dir_all(folder_of(&path))?;
+    let mode = fs::metadata(&path).map_or(new_mode, |metadata| metadata.mode());
+    replace_with_mode(&path, bytes, mode)
+}
+
+fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let mut file = tempfile::Builder::new()
+        .prefix(".alfred-tmp-")
+        .tempfile_in(folder_of(path))?;
+    file.write_all(bytes)?;
+    file.as_file()
+        .set_permissions(Permissions::from_mode(mode))?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new("."))
+}
+
+/// Turns "no such file" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}
+
+/// Reads a file that a person wrote, less its byte order mark.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut text = fs::read_to_string(path)?;
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
+}
+
+/// Maps one of our own files, which we append to or replace by rename but never shorten.
+#[expect(unsafe_code, reason = "mapping a file has no safe interface")]
+pub fn map(file: &File) -> io::Result<Mmap> {
+    // SAFETY: the mapped part of the file stays in place, as the function's contract says.
+    unsafe { Mmap::map(file) }
+}
+
+/// Takes `file`'s exclusive lock, which the kernel frees when the file closes or the process dies.
+pub fn lock_until(file: &File, deadline: Instant) -> io::Result<()> {
+    let mut pause = Duration::from_micros(200);
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) if Instant::now() + pause < deadline => {
+                std::thread::sleep(pause);
+                pause = (pause * 2).min(Duration::from_millis(4));
+            }
+            Err(TryLockError::WouldBlock) => {
+                return Err(io::Error::new(
+                    ErrorKind::TimedOut,
+                    "another process holds the lock",
+                ));
+            }
+            Err(TryLockError::Error(error)) => return Err(error),
+            Ok(()) => return Ok(()),
+        }
+    }
+}
+
+/// Where an absolute path leads: symlinks and `..` are followed as far as the path exists.
+pub fn resolve(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(resolved.pop()),
+                Component::RootDir | Component::Prefix(_) => resolved.push(component),
+                Component::Normal(name) => {
+                    resolved.push(name);
+                    if *links < MOST_LINKS
+                        && let Ok(target) = fs::read_link(&resolved)
+                    {
+                        *links += 1;
+                        resolved.pop();
+                        follow(resolved, &target, links);
+                    }
+                }
+            }
+        }
+    }
+    let mut resolved = PathBuf::new();
+    follow(&mut resolved, path, &mut 0);
+    resolved
+}
+
+/// The bytes that deleting `path` would free: files that have other hard links are not counted.
+pub fn disk_use(path: &Path) -> u64 {
+    walkdir::WalkDir::new(path)
+        .into_iter()
+        .filter_map(|entry| entry.ok()?.path().symlink_metadata().ok())
+        .filter(|metadata| metadata.is_file() && metadata.nlink() == 1)
+        .map(|metadata| metadata.len())
+        .sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn resolve_follows_links_even_to_what_does_not_exist() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        fs::create_dir_all(root.join("a/b")).unwrap();
+        symlink("a/b", root.join("link")).unwrap();
+        symlink("new", root.join("dangling")).unwrap();
+        symlink("loop", root.join("loop")).unwrap();
+        assert_eq!(resolve(&root.join("link/../c")), root.join("a/c"));
+        assert_eq!(resolve(&root.join("dangling")), root.join("new"));
+        assert_eq!(resolve(&root.join("loop")), root.join("loop"));
+    }
+}

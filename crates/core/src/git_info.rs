@@ -1,0 +1,1 @@
+//! Branch, commit and changes.

@@ -1,0 +1,1 @@
+//! MoAI's project configuration.

@@ -1,0 +1,1 @@
+//! SPECs and their progress.

@@ -1,0 +1,75 @@
+//! Short forms of text for messages and logs.
+
+use crate::secrets;
+
+/// Secrets are looked for this far past a cut, so that the cut cannot make one unrecognisable.
+const SECRET_MARGIN: usize = 4096;
+
+/// `text` on one line of at most `limit` characters, ending in `…` if it was cut.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
+    let mut characters = words
+        .flat_map(|word| std::iter::once(' ').chain(word.chars()))
+        .skip(1);
+    let mut line: String = characters.by_ref().take(limit).collect();
+    if characters.next().is_some() {
+        line.pop();
+        line.push('…');
+    }
+    line
+}
+
+/// The start of `text` as [`one_line`], cleared of secrets, in time that does not grow with `text`.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    let start = &text[..text.floor_char_boundary(limit * 4 + SECRET_MARGIN)];
+    one_line(&secrets::redact(start), limit)
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `512 B`, `3.4 MB`.
+pub fn bytes(size: u64) -> String {
+    match size {
+        ..1_000 => format!("{size} B"),
+        1_000..1_000_000 => format!("{:.1} KB", size as f64 / 1e3),
+        1_000_000..1_000_000_000 => format!("{:.1} MB", size as f64 / 1e6),
+        _ => format!("{:.1} GB", size as f64 / 1e9),
+    }
+}
+
+/// The first `limit` items, then how many more there are.
+pub fn list<T: AsRef<str>>(items: &[T], limit: usize) -> String {
+    let shown: Vec<&str> = items.iter().take(limit).map(AsRef::as_ref).collect();
+    match items.len().saturating_sub(limit) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// The known name that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    known
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&typed, &name.to_lowercase()), name))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .max_by(|first, second| first.0.total_cmp(&second.0))
+        .map(|(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_folds_space_and_drops_escape_codes() {
+        assert_eq!(one_line("  a\n\tb\x1b[0m ", 20), "a b [0m");
+        assert_eq!(one_line("abcdef", 6), "abcdef");
+        assert_eq!(one_line("abcdefg", 6), "abcde…");
+    }
+}

@@ -1,0 +1,75 @@
+//! The events that the client sends.
+
+use std::fmt;
+
+macro_rules! event_names {
+    ($($name:ident)*) => {
+        /// A hook event, spelled as the client spells it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum EventName {
+            $($name,)*
+        }
+
+        impl EventName {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$name => stringify!($name),)*
+                }
+            }
+        }
+    };
+}
+
+event_names! {
+    SessionStart SessionEnd Setup InstructionsLoaded ConfigChange
+    UserPromptSubmit UserPromptExpansion MessageDisplay Notification
+    PreToolUse PreSkillShellCommand PermissionRequest PermissionDenied
+    PostToolUse PostToolUseFailure PostToolBatch
+    Stop StopFailure Interrupt SubagentStart SubagentStop TeammateIdle TaskCreated TaskCompleted
+    PreCompact PostCompact PreModelSwitch PostModelSwitch Elicitation ElicitationResult
+    WorktreeCreate WorktreeRemove CwdChanged FileChanged DirectoryAdded
+}
+
+impl EventName {
+    pub fn parse(text: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|name| name.as_str() == text)
+    }
+
+    /// Whether a tool call is about to run, and can still be stopped.
+    pub fn precedes_tool(self) -> bool {
+        matches!(self, Self::PreToolUse | Self::PreSkillShellCommand)
+    }
+
+    /// Whether a tool call has run, well or badly.
+    pub fn follows_tool(self) -> bool {
+        matches!(self, Self::PostToolUse | Self::PostToolUseFailure)
+    }
+
+    /// Whether `additionalContext` reaches a model and does nothing else. On Stop and SubagentStop
+    /// it would force another turn.
+    pub fn takes_context(self) -> bool {
+        matches!(
+            self,
+            Self::SessionStart
+                | Self::UserPromptSubmit
+                | Self::PreToolUse
+                | Self::PostToolUse
+                | Self::PostToolUseFailure
+                | Self::PostToolBatch
+                | Self::SubagentStart
+        )
+    }
+
+    /// Whether the client takes stdout for data: instructions to the summariser, a worktree's path.
+    pub fn misreads_stdout(self) -> bool {
+        matches!(self, Self::PreCompact | Self::WorktreeCreate)
+    }
+}
+
+impl fmt::Display for EventName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.as_str())
+    }
+}

@@ -1,0 +1,41 @@
+//! Jobs that a hook leaves to a detached process.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::Instant;
+
+use alfred_core::activity::{Detail, Summary};
+use alfred_core::{Environment, Project};
+use anyhow::anyhow;
+
+use crate::settings::Authority;
+use crate::{Run, chains, steps};
+
+/// Runs the job that `alfred_core::process::spawn_background` asked for. Nobody is listening, so a
+/// failure goes to the log.
+pub(crate) fn run(arguments: &[OsString]) {
+    let ([job, root, rest @ ..], Ok(environment)) = (arguments, Environment::capture()) else {
+        return;
+    };
+    let started = Instant::now();
+    let project = Project::at(&environment, Path::new(root));
+    let run = Run::new(environment, project, Authority::Event);
+    let result = match job.to_str() {
+        Some("checkpoints") => steps::checkpoint::background(&run),
+        Some("chains") => chains::background(&run, rest),
+        Some("memory") => steps::memory::background(&run, rest),
+        _ => Err(anyhow!("unknown job")),
+    };
+    if let Err(error) = result {
+        run.trace()
+            .fault(&format!("background job {}: {error:#}", job.display()));
+        let summary = Summary {
+            event: "Background",
+            session_id: "",
+            prompt_id: "",
+            tool: "",
+            duration: started.elapsed(),
+        };
+        let _ = run.trace().write(&run.project, &summary, Detail::Faults);
+    }
+}

@@ -1,0 +1,126 @@
+//! One hook event, from stdin to stdout.
+
+mod input;
+mod progress;
+mod watchdog;
+
+use std::ffi::OsString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use alfred_core::process::BACKGROUND_FLAG;
+use alfred_core::{Environment, Project};
+use alfred_protocol::{Event, EventName, Outcome};
+use anyhow::Result;
+pub(crate) use progress::Progress;
+
+use crate::settings::{Authority, Configuration};
+use crate::{Run, background, chains};
+
+/// Answers the event that the first argument names and exits; returns if it names none.
+///
+/// Commands are in lower case, so a capitalised word is an event, known to this version or not.
+pub fn answer_if_hook() {
+    let arguments = arguments_unless_background();
+    let name = arguments
+        .first()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
+    if name.starts_with(|first: char| first.is_ascii_uppercase()) {
+        answer(name);
+    }
+}
+
+/// The whole of a thin binary: answers `event` and exits.
+pub fn answer_only(event: &str) -> ! {
+    arguments_unless_background();
+    answer(event)
+}
+
+fn arguments_unless_background() -> Vec<OsString> {
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    if let [flag, job @ ..] = &arguments[..]
+        && flag == BACKGROUND_FLAG
+    {
+        background::run(job);
+        std::process::exit(0);
+    }
+    arguments
+}
+
+fn answer(name: &str) -> ! {
+    let progress = Arc::new(Progress::for_event(name));
+    let outcome = catch_unwind(AssertUnwindSafe(|| handle(name, &progress)))
+        .unwrap_or_else(|_| Err(anyhow::anyhow!("an internal error cut the event short")));
+    match outcome {
+        Ok(outcome) => progress.finish(outcome),
+        Err(error) => progress.abandon(&format!("{error:#}")),
+    }
+}
+
+fn handle(name: &str, progress: &Arc<Progress>) -> Result<Outcome> {
+    let environment = Environment::capture()?;
+    watchdog::start(progress, &environment);
+    let payload = input::read().inspect_err(|_| progress.distrust_call());
+    let event = payload.and_then(|payload| parse(name, payload.leak()));
+    let event: Result<Option<&Event<'_>>> =
+        event.map(|event| event.map(|event| &*Box::leak(Box::new(event))));
+    let known = event.as_ref().ok().copied().flatten();
+    progress.set_event(known);
+
+    let cwd = known
+        .and_then(|event| event.cwd.as_ref())
+        .unwrap_or(&environment.cwd);
+    let project = Project::locate(&environment, cwd);
+    progress.set_project(&project);
+    // The process ends with the answer, so nothing is spent on freeing the run.
+    let run = Box::leak(Box::new(Run::watched(
+        environment,
+        project,
+        Authority::Event,
+        Arc::clone(progress),
+    )));
+    progress.set_detail(&run.settings().execution_settings);
+    let Some(event) = event? else {
+        run.trace().fault(&format!("unknown event {name}"));
+        return Ok(Outcome::default());
+    };
+    let mut outcome = report_errors(run, event.name);
+    outcome.merge(chains::run_event(run, event));
+    Ok(outcome)
+}
+
+/// `None` for an event that this version does not know.
+fn parse<'a>(name: &str, payload: &'a str) -> Result<Option<Event<'a>>> {
+    let Some(name) = EventName::parse(name) else {
+        return Ok(None);
+    };
+    anyhow::ensure!(
+        !payload.trim_start().is_empty(),
+        "no input: expected the event's JSON on stdin"
+    );
+    let event = Event::parse(name, payload.trim_start_matches('\u{feff}'));
+    event.map(Some).map_err(|error| {
+        // serde's own message may quote the input.
+        anyhow::anyhow!(
+            "the input is not a JSON object (line {}, column {})",
+            error.line(),
+            error.column()
+        )
+    })
+}
+
+/// A broken layer is logged on every event and shown once a turn; the project card shows it too.
+fn report_errors(run: &Run, event: EventName) -> Outcome {
+    let Configuration { errors, .. } = &run.configuration;
+    errors.iter().for_each(|error| run.trace().fault(error));
+    let shown = errors
+        .iter()
+        .filter(|_| event == EventName::UserPromptSubmit);
+    Outcome {
+        messages: shown
+            .map(|error| format!("alfred-hooks ignores {error}"))
+            .collect(),
+        ..Outcome::default()
+    }
+}

@@ -1,0 +1,130 @@
+//! Merges, checks and restricts one file's settings.
+
+use alfred_core::json_file::JsonFile;
+use anyhow::{Result, anyhow};
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+use super::Settings;
+
+/// Keys at the top of a file that only describe it.
+const LABELS: [&str; 3] = ["$schema", "version", "description"];
+
+/// Objects merge key by key, `null` leaves a value as it is, and anything else replaces it.
+pub(super) fn merge(base: &mut Value, layer: Value) {
+    let Value::Object(members) = layer else {
+        *base = layer;
+        return;
+    };
+    if !base.is_object() {
+        *base = Value::Object(serde_json::Map::new());
+    }
+    for (key, value) in members.into_iter().filter(|(_, value)| !value.is_null()) {
+        merge(&mut base[key], value);
+    }
+}
+
+/// Reads `merged`, whose last layer is `file`. Returns the settings and the file's unknown keys.
+pub(super) fn check(file: &JsonFile, merged: &Value) -> Result<(Settings, Vec<String>)> {
+    anyhow::ensure!(
+        merged.is_object(),
+        "{}: expected a JSON object",
+        file.locate(&[])
+    );
+    let mut warnings = Vec::new();
+    let mut note_unknown = |path: serde_ignored::Path<'_>| {
+        let keys = ignored_keys(&path);
+        let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+        let is_label = matches!(keys[..], [key] if LABELS.contains(&key));
+        if file.has(&keys) && !is_label {
+            warnings.push(format!(
+                "{}: unknown key{}",
+                file.locate(&keys),
+                suggestion(&keys)
+            ));
+        }
+    };
+    let settings = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(
+        merged,
+        &mut note_unknown,
+    ))
+    .map_err(|error| {
+        let keys: Vec<String> = error.path().iter().filter_map(key_of).collect();
+        let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+        anyhow!("{}: {}", file.locate(&keys), error.inner())
+    })?;
+    Ok((settings, warnings))
+}
+
+/// Removes what an untrusted project may not set, and returns the keys that it removed.
+pub(super) fn restrict(layer: &mut Value) -> Vec<String> {
+    let mut removed = Vec::new();
+    let Some(sections) = layer.as_object_mut() else {
+        return removed;
+    };
+    sections.retain(|name, section| match (name.as_str(), section) {
+        ("guard", Value::Object(guard)) => {
+            let keys = alfred_guard::Settings::tightening_only(guard);
+            removed.extend(keys.iter().map(|key| format!("guard.{key}")));
+            true
+        }
+        ("chains", Value::Object(chains)) => {
+            removed.extend(chains.keys().map(|chain| format!("chains.{chain}")));
+            false
+        }
+        // A short deadline or a step's timeout would cut the guard and the checkpoint short.
+        ("hook_metadata" | "execution_settings" | "checkpoints", _) => {
+            removed.push(name.clone());
+            false
+        }
+        _ => true,
+    });
+    removed
+}
+
+fn key_of(segment: &Segment) -> Option<String> {
+    match segment {
+        Segment::Seq { index } => Some(index.to_string()),
+        Segment::Map { key } => Some(key.clone()),
+        Segment::Enum { .. } | Segment::Unknown => None,
+    }
+}
+
+fn ignored_keys(path: &serde_ignored::Path<'_>) -> Vec<String> {
+    use serde_ignored::Path;
+    let (parent, key) = match path {
+        Path::Root => return Vec::new(),
+        Path::Seq { parent, index } => (parent, Some(index.to_string())),
+        Path::Map { parent, key } => (parent, Some(key.clone())),
+        Path::Some { parent }
+        | Path::NewtypeStruct { parent }
+        | Path::NewtypeVariant { parent } => (parent, None),
+    };
+    let mut keys = ignored_keys(parent);
+    keys.extend(key);
+    keys
+}
+
+/// The nearest of the keys that the schema has in that place.
+fn suggestion(keys: &[&str]) -> String {
+    static SCHEMA: once_cell::sync::Lazy<Value> = once_cell::sync::Lazy::new(|| {
+        let generator = schemars::generate::SchemaSettings::default()
+            .with(|settings| settings.inline_subschemas = true);
+        generator
+            .into_generator()
+            .into_root_schema_for::<Settings>()
+            .to_value()
+    });
+    let nearest = || {
+        let (unknown, parents) = keys.split_last()?;
+        let parent = parents.iter().try_fold(&*SCHEMA, |schema, key| {
+            schema["properties"]
+                .get(key)
+                .or(schema.get("additionalProperties"))
+                .or(schema.get("items"))
+        })?;
+        let known = parent["properties"].as_object()?.keys().map(String::as_str);
+        alfred_core::text::nearest(unknown, known)
+    };
+    nearest().map_or_else(String::new, |key| format!("; did you mean `{key}`?"))
+}

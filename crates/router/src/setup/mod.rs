@@ -1,0 +1,1 @@
+//! Registers the hooks with the client, and removes them.

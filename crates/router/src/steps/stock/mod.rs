@@ -1,0 +1,5 @@
+//! The stock hooks.
+
+use super::Builtin;
+
+pub const HOOKS: &[Builtin] = &[];

@@ -1,0 +1,210 @@
+//! A project, a home and a state folder of a test's own, and the built binary run in them.
+
+mod payload;
+mod tree;
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+pub(crate) use tree::Tree;
+
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_alfred-hooks");
+
+pub(crate) struct Sandbox {
+    _folder: tempfile::TempDir,
+    /// Holds the other three.
+    pub(crate) base: PathBuf,
+    pub(crate) project: PathBuf,
+    pub(crate) home: PathBuf,
+    pub(crate) state: PathBuf,
+    /// Added to the environment of everything that runs.
+    pub(crate) variables: Vec<(String, String)>,
+}
+
+/// How a process ended.
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Output {
+    /// Runs `command` to its end with `stdin` as its input.
+    pub(crate) fn of(command: &mut Command, stdin: &[u8]) -> Self {
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut pipe = child.stdin.take().unwrap();
+        let output = std::thread::scope(|scope| {
+            scope.spawn(move || pipe.write_all(stdin));
+            child.wait_with_output().unwrap()
+        });
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    /// Stdout, after checking for exit 0.
+    #[track_caller]
+    pub(crate) fn success(self) -> String {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    /// Stdout and stderr, after checking for exit 1.
+    #[track_caller]
+    pub(crate) fn failure(self) -> String {
+        assert_eq!(self.code, Some(1), "{}{}", self.stdout, self.stderr);
+        self.stdout + &self.stderr
+    }
+
+    /// Stdout as one JSON value, after checking for exit 0.
+    #[track_caller]
+    pub(crate) fn json(self) -> Value {
+        let stdout = self.success();
+        serde_json::from_str(&stdout).unwrap_or_else(|error| panic!("{error}: {stdout}"))
+    }
+}
+
+impl Sandbox {
+    /// An empty project outside git.
+    pub(crate) fn new() -> Self {
+        // The guard treats the system's temporary folder as disposable, and the checkout is itself
+        // a repository, so neither will do.
+        let folder = tempfile::Builder::new()
+            .prefix("alfred-test-")
+            .tempdir_in("/var/tmp")
+            .unwrap();
+        let base = folder.path().canonicalize().unwrap();
+        let [project, home, state] = ["project", "home", "state"].map(|name| base.join(name));
+        fs::create_dir(&project).unwrap();
+        fs::create_dir(&home).unwrap();
+        Self {
+            _folder: folder,
+            base,
+            project,
+            home,
+            state,
+            variables: Vec::new(),
+        }
+    }
+
+    /// A repository on `main` with one commit: `README.md`, `src/main.rs`, `src/lib.rs`, and a
+    /// `.gitignore` for `.env`, `*.log`, `target/` and `data/`.
+    pub(crate) fn with_repository() -> Self {
+        let sandbox = Self::new();
+        sandbox.write("README.md", "# Sample\n");
+        sandbox.write("src/main.rs", "fn main() {}\n");
+        sandbox.write("src/lib.rs", "pub fn one() {}\n");
+        sandbox.write(".gitignore", ".env\n*.log\ntarget/\ndata/\n");
+        sandbox.shell(
+            "git init -q -b main --template= && git add -A && git commit -qm 'First commit'",
+        );
+        sandbox
+    }
+
+    pub(crate) fn set_variable(&mut self, name: &str, value: &str) {
+        self.variables.push((name.to_owned(), value.to_owned()));
+    }
+
+    /// `program`, to be run in the project with a cleared environment and our binaries on PATH.
+    #[expect(clippy::disallowed_methods, reason = "tests pass PATH on")]
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let binaries = Path::new(BINARY).parent().unwrap().display();
+        let mut command = Command::new(program);
+        command
+            .current_dir(&self.project)
+            .env_clear()
+            .env(
+                "PATH",
+                format!("{binaries}:{}", std::env::var("PATH").unwrap()),
+            )
+            .env("HOME", &self.home)
+            .env("ALFRED_HOME", &self.state)
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .envs(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|name| (name, "Test")))
+            .envs(
+                ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, "test@example.com")),
+            )
+            .envs(self.variables.iter().cloned());
+        command
+    }
+
+    /// Types `alfred-hooks arguments…`.
+    pub(crate) fn run(&self, arguments: &[&str]) -> Output {
+        self.run_with_input(arguments, b"")
+    }
+
+    pub(crate) fn run_with_input(&self, arguments: &[&str], stdin: &[u8]) -> Output {
+        Output::of(self.command(BINARY).args(arguments), stdin)
+    }
+
+    /// Runs a bash script in the project, as the user would, and returns its stdout.
+    #[track_caller]
+    pub(crate) fn shell(&self, script: &str) -> String {
+        Output::of(self.command("bash").args(["-c", script]), b"").success()
+    }
+
+    /// Writes a file, with its folders. A relative path starts at the project.
+    pub(crate) fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.project.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    #[track_caller]
+    pub(crate) fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.project.join(path)).unwrap()
+    }
+
+    pub(crate) fn exists(&self, path: impl AsRef<Path>) -> bool {
+        self.project.join(path).symlink_metadata().is_ok()
+    }
+
+    /// Writes the user's own `config.json`, which needs no trust.
+    pub(crate) fn configure(&self, settings: &Value) {
+        self.write(self.state.join("config.json"), settings.to_string());
+    }
+
+    /// Every file in the state folder.
+    pub(crate) fn state_files(&self) -> Vec<PathBuf> {
+        let entries = walkdir::WalkDir::new(&self.state)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten();
+        entries
+            .filter(|entry| entry.file_type().is_file())
+            .map(walkdir::DirEntry::into_path)
+            .collect()
+    }
+
+    /// The files in the state folder that hold `text`.
+    pub(crate) fn state_files_with(&self, text: &str) -> Vec<PathBuf> {
+        let holds = |path: &PathBuf| {
+            String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).contains(text)
+        };
+        self.state_files().into_iter().filter(holds).collect()
+    }
+}
+
+/// Waits for background work, and fails if `is_done` stays false for a minute.
+#[track_caller]
+pub(crate) fn eventually(what: &str, mut is_done: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !is_done() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
