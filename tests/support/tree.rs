@@ -35,7 +35,10 @@ impl Sandbox {
                 let path = entry.path().strip_prefix(&self.project).unwrap().to_owned();
                 (
                     path,
-                    format!("{:o} {content}", entry.metadata().unwrap().mode()),
+                    format!(
+                        "{:o} {content}",
+                        entry.path().symlink_metadata().unwrap().mode()
+                    ),
                 )
             });
         let script = "git symbolic-ref -q HEAD; git rev-parse HEAD; git for-each-ref; \

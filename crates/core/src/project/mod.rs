@@ -122,7 +122,7 @@ impl GitFolders {
         self.private != self.common
     }
 
-    fn main_worktree(&self) -> &Path {
+    pub fn main_worktree(&self) -> &Path {
         match self.common.parent() {
             Some(parent) if self.common.ends_with(".git") => parent,
             _ => &self.common,

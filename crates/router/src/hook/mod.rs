@@ -11,11 +11,11 @@ use std::sync::Arc;
 use alfred_core::process::BACKGROUND_FLAG;
 use alfred_core::{Environment, Project};
 use alfred_protocol::{Event, EventName, Outcome};
-use anyhow::Result;
+use anyhow::{Context, Result};
 pub(crate) use progress::Progress;
 
 use crate::settings::{Authority, Configuration};
-use crate::{Run, background, chains};
+use crate::{Run, background, chains, setup};
 
 /// Answers the event that the first argument names and exits; returns if it names none.
 ///
@@ -50,8 +50,11 @@ fn arguments_unless_background() -> Vec<OsString> {
 
 fn answer(name: &str) -> ! {
     let progress = Arc::new(Progress::for_event(name));
-    let outcome = catch_unwind(AssertUnwindSafe(|| handle(name, &progress)))
-        .unwrap_or_else(|_| Err(anyhow::anyhow!("an internal error cut the event short")));
+    let outcome = catch_unwind(AssertUnwindSafe(|| handle(name, &progress))).unwrap_or_else(|_| {
+        Err(anyhow::anyhow!(
+            "panic: an internal error cut the event short"
+        ))
+    });
     match outcome {
         Ok(outcome) => progress.finish(outcome),
         Err(error) => progress.abandon(&format!("{error:#}")),
@@ -72,6 +75,9 @@ fn handle(name: &str, progress: &Arc<Progress>) -> Result<Outcome> {
         .and_then(|event| event.cwd.as_ref())
         .unwrap_or(&environment.cwd);
     let project = Project::locate(&environment, cwd);
+    if known.is_some_and(|event| setup::is_superseded(&environment, &project, event.name)) {
+        progress.step_aside();
+    }
     progress.set_project(&project);
     // The process ends with the answer, so nothing is spent on freeing the run.
     let run = Box::leak(Box::new(Run::watched(
@@ -81,13 +87,49 @@ fn handle(name: &str, progress: &Arc<Progress>) -> Result<Outcome> {
         Arc::clone(progress),
     )));
     progress.set_detail(&run.settings().execution_settings);
-    let Some(event) = event? else {
-        run.trace().fault(&format!("unknown event {name}"));
+    let Some(event) = event.context("bad input")? else {
+        run.trace().fault(&format!("unknown event: {name}"));
         return Ok(Outcome::default());
     };
     let mut outcome = report_errors(run, event.name);
+    note_subject(run, event);
     outcome.merge(chains::run_event(run, event));
+    if !outcome.context.is_empty() {
+        let characters: usize = outcome
+            .context
+            .iter()
+            .map(|text| text.chars().count())
+            .sum();
+        run.trace().count("context.characters", characters as f64);
+    }
     Ok(outcome)
+}
+
+/// Tells the log what the event was about.
+fn note_subject(run: &Run, event: &Event<'_>) {
+    let note = |name, text: Option<String>| text.map(|text| run.trace().note(name, &text));
+    let subject = || {
+        let tool = event.tool.as_ref()?;
+        let path = || {
+            Some(
+                run.project
+                    .relative(&tool.file_path()?)
+                    .display()
+                    .to_string(),
+            )
+        };
+        tool.command().or_else(path)
+    };
+    match event.name {
+        EventName::SessionStart => note("source", event.source()),
+        EventName::UserPromptSubmit => note("prompt", event.typed_prompt()),
+        EventName::PreToolUse | EventName::PreSkillShellCommand => note("subject", subject()),
+        EventName::PostToolUseFailure => {
+            note("subject", subject());
+            note("tool_error", event.tool_error())
+        }
+        _ => None,
+    };
 }
 
 /// `None` for an event that this version does not know.
@@ -97,7 +139,7 @@ fn parse<'a>(name: &str, payload: &'a str) -> Result<Option<Event<'a>>> {
     };
     anyhow::ensure!(
         !payload.trim_start().is_empty(),
-        "no input: expected the event's JSON on stdin"
+        "stdin is empty; expected the event's JSON"
     );
     let event = Event::parse(name, payload.trim_start_matches('\u{feff}'));
     event.map(Some).map_err(|error| {
@@ -113,7 +155,9 @@ fn parse<'a>(name: &str, payload: &'a str) -> Result<Option<Event<'a>>> {
 /// A broken layer is logged on every event and shown once a turn; the project card shows it too.
 fn report_errors(run: &Run, event: EventName) -> Outcome {
     let Configuration { errors, .. } = &run.configuration;
-    errors.iter().for_each(|error| run.trace().fault(error));
+    errors
+        .iter()
+        .for_each(|error| run.trace().fault(&format!("settings: {error}")));
     let shown = errors
         .iter()
         .filter(|_| event == EventName::UserPromptSubmit);

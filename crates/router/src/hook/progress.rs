@@ -127,9 +127,9 @@ impl Progress {
     pub(super) fn describe_timeout(&self) -> String {
         let timeout = self.state().timeout.as_millis();
         match self.event.get() {
-            None => format!("no complete input arrived on stdin within {timeout} ms"),
+            None => format!("timeout: no complete input arrived on stdin within {timeout} ms"),
             Some(_) => format!(
-                "the event timed out after {timeout} ms; HOOK_EXECUTION_TIMEOUT raises the limit"
+                "timeout: the event took over {timeout} ms; HOOK_EXECUTION_TIMEOUT raises the limit"
             ),
         }
     }
@@ -137,6 +137,13 @@ impl Progress {
     pub(super) fn finish(&self, outcome: Outcome) -> ! {
         self.write_answer(outcome);
         self.write_record(None);
+        Self::exit()
+    }
+
+    /// Answers nothing and records nothing, because another process handles this event.
+    pub(super) fn step_aside(&self) -> ! {
+        self.settle_call();
+        self.write_answer(Outcome::default());
         Self::exit()
     }
 

@@ -56,7 +56,7 @@ fn wait(progress: &Progress, signals: &UnixStream) -> String {
         let mut watched = [PollFd::new(signals, PollFlags::IN)];
         if poll(&mut watched, Some(&timeout)) == Ok(1) {
             if !watched[0].revents().contains(PollFlags::HUP) {
-                return "a signal stopped the event".to_owned();
+                return "signal: the event was told to stop".to_owned();
             }
             std::thread::sleep(left.min(LONGEST_SLEEP));
         }

@@ -42,6 +42,8 @@ pub enum Authority {
     Event,
     /// The user typed a command that names them, such as `chain execute`.
     Typed,
+    /// They are left out, as when setting up every project at once.
+    None,
 }
 
 /// The merged settings, and what went into them.
@@ -73,6 +75,9 @@ impl Configuration {
         };
         let mut merged = None;
         let project_files = PROJECT_FILES.map(|file| (project.root.join(file), true));
+        let project_files = project_files
+            .into_iter()
+            .filter(|_| authority != Authority::None);
         for (path, is_projects) in
             std::iter::once((Self::user_file(environment), false)).chain(project_files)
         {
