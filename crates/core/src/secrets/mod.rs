@@ -1,8 +1,189 @@
-//! The product's one redactor.
+//! Finds and removes secrets in text, before it reaches a log, a memory or a webhook.
+//!
+//! One pass over the words of the text drives every rule. The rules are plain tables and code, so
+//! nothing is compiled at start-up, and each looks only a bounded way past what it consumes.
+
+mod assignment;
+mod command;
+mod header;
+mod name;
+mod private_key;
+#[cfg(test)]
+mod tests;
+mod url;
+mod value;
+mod vendor;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-/// Returns `text` with each secret replaced by a marker.
+/// What stands in for a secret.
+pub const REDACTED: &str = "[REDACTED]";
+
+/// A secret within a text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Secret {
+    /// Its bytes, on character boundaries.
+    pub range: Range<usize>,
+    pub kind: SecretKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SecretKind {
+    /// A token or webhook address in the published form of the named vendor.
+    VendorToken(&'static str),
+    /// A private key, or what the text holds of one.
+    PrivateKey,
+    JsonWebToken,
+    UrlPassword,
+    /// The credentials of an `Authorization` or `Cookie` header.
+    Header,
+    /// A value that its name, its flag or the sentence around it calls a secret.
+    NamedValue,
+}
+
+impl std::fmt::Display for SecretKind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::VendorToken(vendor) => write!(formatter, "{vendor} token"),
+            Self::PrivateKey => formatter.write_str("private key"),
+            Self::JsonWebToken => formatter.write_str("JSON web token"),
+            Self::UrlPassword => formatter.write_str("password in a URL"),
+            Self::Header => formatter.write_str("credentials in a header"),
+            Self::NamedValue => formatter.write_str("password or key"),
+        }
+    }
+}
+
+/// Replaces each secret with [`REDACTED`]. Text without any is not copied.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    Cow::Borrowed(text)
+    let secrets = find(text);
+    if secrets.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    let mut redacted = String::with_capacity(text.len());
+    let mut copied = 0;
+    for secret in secrets {
+        redacted.push_str(&text[copied..secret.range.start]);
+        redacted.push_str(REDACTED);
+        copied = secret.range.end;
+    }
+    redacted.push_str(&text[copied..]);
+    Cow::Owned(redacted)
+}
+
+/// The secrets in `text`, in order and without overlaps.
+pub fn find(text: &str) -> Vec<Secret> {
+    let bytes = text.as_bytes();
+    let mut secrets = private_key::find(bytes);
+    let mut vendors = vendor::Scanner::default();
+    let mut command = command::Scanner::default();
+    // Names within a value that is already taken are not looked at, which keeps the pass linear.
+    let mut taken = 0;
+    let mut position = 0;
+    while let Some(&byte) = bytes.get(position) {
+        let start = position;
+        let found = if is_word(byte) {
+            position = run_end(bytes, start, is_word);
+            vendors.scan(bytes, start..position, &mut secrets);
+            if start < taken {
+                continue;
+            }
+            let word = start..position;
+            command
+                .after_word(bytes, word.clone())
+                .or_else(|| header::after_word(bytes, word.clone()))
+                .or_else(|| assignment::after_word(bytes, word))
+        } else {
+            position += 1;
+            match byte {
+                _ if start < taken => None,
+                b':' => url::at_colon(bytes, start),
+                b'\n' | b';' | b'|' | b'&' => {
+                    command.at_separator(bytes, start);
+                    None
+                }
+                0xC0.. => assignment::at_foreign_word(bytes, start),
+                _ => None,
+            }
+        };
+        if let Some(secret) = found {
+            taken = secret.range.end;
+            secrets.push(secret);
+        }
+    }
+    merge(text, secrets)
+}
+
+/// Joins overlapping findings. A token's own form names it better than the text around it does.
+fn merge(text: &str, mut secrets: Vec<Secret>) -> Vec<Secret> {
+    for Secret { range, .. } in &mut secrets {
+        *range = text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
+    }
+    secrets.sort_by_key(|secret| secret.range.start);
+    secrets.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        if overlaps {
+            kept.range.end = kept.range.end.max(next.range.end);
+            if matches!(kept.kind, SecretKind::NamedValue | SecretKind::Header) {
+                kept.kind = next.kind;
+            }
+        }
+        overlaps
+    });
+    secrets
+}
+
+fn is_word(byte: u8) -> bool {
+    const TABLE: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut byte = 0u8;
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
+}
+
+fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
+}
+
+/// Where the run of accepted bytes that starts at `start` ends.
+fn run_end(bytes: &[u8], start: usize, accept: impl Fn(u8) -> bool) -> usize {
+    start
+        + rest(bytes, start)
+            .iter()
+            .take_while(|&&byte| accept(byte))
+            .count()
+}
+
+/// Skips the padding that aligns assignments.
+fn skip_blanks(bytes: &[u8], start: usize) -> usize {
+    run_end(window(bytes, start, 64), start, |byte| {
+        byte == b' ' || byte == b'\t'
+    })
+}
+
+/// The text up to `length` bytes past `start`, with its positions unchanged.
+fn window(bytes: &[u8], start: usize, length: usize) -> &[u8] {
+    &bytes[..bytes.len().min(start + length)]
+}
+
+fn rest(bytes: &[u8], start: usize) -> &[u8] {
+    bytes.get(start..).unwrap_or_default()
+}
+
+/// Whether `word` is in a list of lower-case words that spaces separate, in any letter case.
+fn is_one_of(word: &[u8], list: &str) -> bool {
+    list.as_bytes()
+        .split(|&byte| byte == b' ')
+        .any(|entry| entry.eq_ignore_ascii_case(word))
+}
+
+fn ends_with_ignoring_case(word: &[u8], ending: &str) -> bool {
+    word.len() >= ending.len()
+        && word[word.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
 }

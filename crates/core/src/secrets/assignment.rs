@@ -1,0 +1,343 @@
+//! Values that a name gives away: assignments, keys of JSON and YAML, flags, elements and sentences.
+
+use std::ops::Range;
+
+use super::name::{Sensitivity, sensitivity, split_last_word};
+use super::value::{
+    self, JUDGED_LENGTH, is_digest, is_expression, is_path, is_placeholder, is_plain_word,
+    looks_chosen, looks_random,
+};
+use super::{Secret, SecretKind, is_one_of, is_word, rest, run_end, skip_blanks, window};
+
+/// What joins a name to its value. It decides whether a bare word is a literal or a variable.
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    /// `NAME=value`, `--name value`, `?name=value`, `<name>value`: a bare word is a literal.
+    Literal,
+    /// `name = value`: code, or an INI file.
+    Equals,
+    /// `name: value`: YAML, code or a sentence.
+    Colon,
+    /// `name is value`.
+    Verb,
+    /// `name value`, `("name", value)`: only the value's look can tell.
+    Adjacent,
+}
+
+pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
+    let name = &bytes[word.clone()];
+    // Most words are followed by a space and another word, and end in a letter that no telling name does.
+    let is_prose = matches!(rest(bytes, word.end), [b' ', b'a'..=b'z', ..]);
+    if name.len() < 2 || (is_prose && !b"dtynsehw".contains(&(name[name.len() - 1] | 0x20))) {
+        return None;
+    }
+    if name.eq_ignore_ascii_case(b"identified")
+        && rest(bytes, word.end)
+            .get(..4)?
+            .eq_ignore_ascii_case(b" by ")
+    {
+        return secret_at(
+            bytes,
+            name,
+            Sensitivity::Password,
+            Link::Adjacent,
+            word.end + 4,
+        );
+    }
+    let sensitivity = sensitivity(name)?;
+    let (link, start) = link(bytes, word)?;
+    secret_at(bytes, name, sensitivity, link, start).or_else(|| {
+        let start = (link == Link::Colon).then(|| past_type(bytes, start))??;
+        secret_at(bytes, name, sensitivity, Link::Equals, start)
+    })
+}
+
+/// The word for a password in the other languages that MoAI projects are written in.
+pub(super) fn at_foreign_word(bytes: &[u8], start: usize) -> Option<Secret> {
+    const NAMES: [&str; 7] = [
+        "비밀번호",
+        "패스워드",
+        "암호",
+        "パスワード",
+        "密码",
+        "密碼",
+        "ña",
+    ];
+    const LINKS: [&str; 11] = [
+        ":", "=", "：", "는", "은", "가", "は", "是", "为", "為", "es ",
+    ];
+    let name = NAMES
+        .iter()
+        .find(|name| bytes[start..].starts_with(name.as_bytes()))?;
+    if *name == "ña" && !bytes[..start].ends_with(b"ontrase") {
+        return None;
+    }
+    let position = skip_blanks(bytes, start + name.len());
+    let link = LINKS
+        .iter()
+        .find(|link| bytes[position..].starts_with(link.as_bytes()));
+    let start = skip_blanks(bytes, position + link.map_or(0, |link| link.len()));
+    bytes.get(start).filter(|byte| byte.is_ascii())?;
+    secret_at(
+        bytes,
+        b"password",
+        Sensitivity::Password,
+        Link::Adjacent,
+        start,
+    )
+}
+
+fn link(bytes: &[u8], word: Range<usize>) -> Option<(Link, usize)> {
+    let (before, name) = (&bytes[..word.start], &bytes[word.clone()]);
+    // `${PASSWORD:-default}`, `$password` and `/etc/passwd` use a name; they do not define it.
+    if before.ends_with(b"${") {
+        return rest(bytes, word.end)
+            .starts_with(b":-")
+            .then_some((Link::Literal, word.end + 2));
+    }
+    let closed = run_end(window(bytes, word.end, 4), word.end, |byte| {
+        b"\"'`\\]*".contains(&byte)
+    });
+    let position = skip_blanks(bytes, closed);
+    let is_tight = position == word.end;
+    let then = |link, length: usize| Some((link, skip_blanks(bytes, position + length)));
+    match *rest(bytes, position) {
+        [b'=', b'=', b'=', ..] => then(Link::Adjacent, 3),
+        [b'=' | b'!', b'=', ..] => then(Link::Adjacent, 2),
+        [b'=', b'>', ..] | [b':' | b'?', b'=', ..] => then(Link::Equals, 2),
+        [b'=', next, ..] if is_tight && next != b' ' => {
+            let is_argument = matches!(
+                before,
+                [.., b'(' | b'.'] | [.., b',', b' '] | [.., b' ', b' ']
+            ) && name[0].is_ascii_lowercase();
+            Some((
+                if is_argument {
+                    Link::Equals
+                } else {
+                    Link::Literal
+                },
+                position + 1,
+            ))
+        }
+        [b'=', ..] => then(Link::Equals, 1),
+        [b':', b':', ..] => None,
+        [b':', ..] if before.ends_with(b"/") && !name.starts_with(b"_") => None,
+        [b':', b'*', b'*', ..] => then(Link::Colon, 3),
+        [b':', ..] => Some((
+            Link::Colon,
+            past_block_header(bytes, skip_blanks(bytes, position + 1)),
+        )),
+        [b'>', ..] if is_tight && before.ends_with(b"<") => {
+            let end = run_end(window(bytes, position, JUDGED_LENGTH), position, |byte| {
+                byte != b'<' && byte != b'\n'
+            });
+            rest(bytes, end)
+                .starts_with(b"</")
+                .then_some((Link::Literal, position + 1))
+        }
+        [b'(', b'"' | b'\'', ..] if is_tight => then(Link::Adjacent, 1),
+        _ => past_value_key(bytes, closed)
+            .map(|start| (Link::Colon, start))
+            .or_else(|| match bytes.get(position)? {
+                b',' if closed > word.end && matches!(before, [.., b'(', b'"' | b'\'']) => {
+                    then(Link::Adjacent, 1)
+                }
+                _ if position == closed => None,
+                _ if name.starts_with(b"--")
+                    && !name.starts_with(b"--no-")
+                    && closed == word.end =>
+                {
+                    then(Link::Literal, 0)
+                }
+                _ => Some(
+                    past_verb(bytes, position)
+                        .map_or((Link::Adjacent, position), |start| (Link::Verb, start)),
+                ),
+            }),
+    }
+}
+
+/// YAML may put the value on the next line, after `|` or `>`.
+fn past_block_header(bytes: &[u8], start: usize) -> usize {
+    match rest(bytes, start) {
+        [b'|' | b'>', b'\n' | b'\r' | b'-', ..] => {
+            run_end(window(bytes, start, 64), start + 1, |byte| {
+                byte == b'-' || byte.is_ascii_whitespace()
+            })
+        }
+        _ => start,
+    }
+}
+
+/// Kubernetes, ECS and .NET give the name and the value a key each: `name: PASSWORD`, `value: …`.
+fn past_value_key(bytes: &[u8], name_end: usize) -> Option<usize> {
+    let key = run_end(window(bytes, name_end, 64), name_end, |byte| {
+        byte.is_ascii_whitespace() || b",\"".contains(&byte)
+    });
+    let after = rest(bytes, key).strip_prefix(b"value")?;
+    let after = after.strip_prefix(b"\"").unwrap_or(after);
+    matches!(after, [b':' | b'=', ..]).then(|| skip_blanks(bytes, bytes.len() - after.len() + 1))
+}
+
+/// Finds the verb in "password is …" and "password for the staging database is …".
+fn past_verb(bytes: &[u8], mut position: usize) -> Option<usize> {
+    let bytes = window(bytes, position, 96);
+    for index in 0..7 {
+        let end = run_end(bytes, position, |byte| {
+            is_word(byte) || b"@.".contains(&byte)
+        });
+        let word = &bytes[position..end];
+        let has_colon = bytes.get(end) == Some(&b':');
+        position = skip_blanks(bytes, end + usize::from(has_colon));
+        if is_one_of(word, "is was") || (index == 0 && word == b"to") || (index > 0 && has_colon) {
+            return Some(if rest(bytes, position).starts_with(b"now ") {
+                position + 4
+            } else {
+                position
+            });
+        }
+        if word.is_empty() || (index == 0 && !is_one_of(word, "for of on")) {
+            break;
+        }
+    }
+    None
+}
+
+/// Steps from the type to the value in `password: &'static str = "…"`.
+fn past_type(bytes: &[u8], start: usize) -> Option<usize> {
+    let end = run_end(window(bytes, start, 40), start, |byte| {
+        is_word(byte) || b"&'<>[]|? ".contains(&byte)
+    });
+    rest(bytes, end)
+        .starts_with(b"= ")
+        .then(|| skip_blanks(bytes, end + 1))
+}
+
+fn secret_at(
+    bytes: &[u8],
+    name: &[u8],
+    sensitivity: Sensitivity,
+    link: Link,
+    start: usize,
+) -> Option<Secret> {
+    let found = value::read(bytes, start)?;
+    let text = &bytes[found.range.clone()];
+    let is_secret = !is_placeholder(text)
+        && !is_path(text)
+        && if found.is_quoted {
+            is_quoted_secret(text, name, sensitivity, link)
+        } else {
+            is_bare_secret(text, rest(bytes, found.range.end), sensitivity, link)
+        };
+    is_secret
+        .then(|| value::read_in_full(bytes, start))?
+        .map(|value| Secret {
+            range: value.range,
+            kind: SecretKind::NamedValue,
+        })
+}
+
+/// Whether a value of one word is secret by its look alone.
+fn looks_secret(text: &[u8], sensitivity: Sensitivity) -> bool {
+    match sensitivity {
+        Sensitivity::Possible => text.len() >= 16 && looks_random(text) && !is_digest(text),
+        Sensitivity::Likely => {
+            text.len() >= 8
+                && (looks_random(text)
+                    || (looks_chosen(text) && text.iter().any(u8::is_ascii_alphabetic)))
+        }
+        Sensitivity::Key | Sensitivity::Password => {
+            looks_chosen(text) || (text.len() >= 8 && looks_random(text))
+        }
+    }
+}
+
+fn is_quoted_secret(text: &[u8], name: &[u8], level: Sensitivity, link: Link) -> bool {
+    if text.contains(&b' ') {
+        // A passphrase, unless it is a label or a message, or the quote really closed a string.
+        let is_about_secret = text
+            .split(|byte| !is_word(*byte))
+            .any(|word| sensitivity(word).is_some() || is_one_of(word, "is must the"));
+        return level >= Sensitivity::Key
+            && link != Link::Adjacent
+            && text[0].is_ascii_alphanumeric()
+            && !is_about_secret;
+    }
+    if b",;)".contains(&text[0]) && text.len() < 6 {
+        return false;
+    }
+    let is_name = || {
+        text.eq_ignore_ascii_case(name)
+            || (text.contains(&b'_') && !text.iter().any(u8::is_ascii_lowercase))
+    };
+    let is_statement = link != Link::Adjacent || is_one_of(name, "identified password");
+    looks_secret(text, level)
+        || (level >= Sensitivity::Key
+            && is_statement
+            && text.len() >= 3
+            && !is_name()
+            && !is_plain_word(text))
+}
+
+fn is_bare_secret(text: &[u8], after: &[u8], level: Sensitivity, link: Link) -> bool {
+    let is_call = text.contains(&b'(') && !looks_random(text);
+    if text.starts_with(b"--")
+        || ((link != Link::Literal || is_call || text.contains(&b'.'))
+            && is_expression(text)
+            && (link != Link::Literal || !looks_chosen(text)))
+    {
+        return false;
+    }
+    let is_variable = text
+        .iter()
+        .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && !text[0].is_ascii_digit()
+        && !looks_random(text);
+    let is_in_code = matches!(
+        after,
+        [b',' | b';' | b')' | b'}', ..] | [b' ', b'{' | b'}' | b'=' | b'|' | b'+' | b'?', ..]
+    );
+    match link {
+        Link::Equals if is_variable && (is_in_code || is_telling_variable(text)) => false,
+        Link::Adjacent if text.iter().all(|byte| !byte.is_ascii_alphabetic()) => false,
+        Link::Adjacent | Link::Verb if level < Sensitivity::Password => {
+            text.len() >= 12
+                && looks_secret(text, level)
+                && (link == Link::Verb || level == Sensitivity::Key || !is_digest(text))
+        }
+        _ if looks_secret(text, level) => true,
+        _ if level < Sensitivity::Key
+            || text.len() < 4
+            || !text[0].is_ascii_alphanumeric()
+            || is_plain_word(text) =>
+        {
+            false
+        }
+        Link::Literal => true,
+        Link::Equals | Link::Colon => {
+            !is_in_code && (level == Sensitivity::Password || ends_line(after))
+        }
+        Link::Verb => {
+            ends_line(after)
+                || after.starts_with(b".")
+                || after.starts_with(b",")
+                || after.starts_with(b" and ")
+        }
+        Link::Adjacent => false,
+    }
+}
+
+/// `new_password`, `apiKey`, `DB_PASS`: a variable that is being passed on.
+fn is_telling_variable(text: &[u8]) -> bool {
+    let (front, last) = split_last_word(text);
+    sensitivity(text).is_some()
+        && (!front.is_empty() || is_plain_word(last))
+        && !text.last().is_some_and(u8::is_ascii_digit)
+}
+
+fn ends_line(after: &[u8]) -> bool {
+    matches!(
+        after,
+        [] | [b'\n' | b'\r' | b'\\' | b'"' | b'\'', ..] | [b' ', b'#', ..]
+    )
+}

@@ -1,0 +1,269 @@
+//! Secrets are put together at run time, so that no scanner trips on this file.
+
+use proptest::prelude::*;
+
+use super::*;
+
+const ALPHANUMERIC: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+const HEX: &str = "0123456789abcdef";
+const CAPITALS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+
+fn random(alphabet: &str, length: usize, seed: u64) -> String {
+    let mut state = seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1;
+    let mut next = || {
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
+        char::from(alphabet.as_bytes()[(state >> 33) as usize % alphabet.len()])
+    };
+    (0..length).map(|_| next()).collect()
+}
+
+fn tokens(seed: u64) -> Vec<String> {
+    let text = |length| random(ALPHANUMERIC, length, seed);
+    let hex = |length| random(HEX, length, seed);
+    let mut tokens: Vec<String> = [
+        ("ghp_", 36),
+        ("github_pat_", 82),
+        ("glpat-", 20),
+        ("sk-ant-api03-", 95),
+        ("sk-proj-", 120),
+        ("sk-", 48),
+        ("sk_live_", 24),
+        ("xoxb-1234567890-", 24),
+        ("AIza", 35),
+        ("ya29.", 90),
+        ("npm_", 36),
+        ("hf_", 34),
+        ("pypi-Ag", 90),
+        ("hvs.", 90),
+        ("gsk_", 52),
+        ("dckr_pat_", 27),
+        ("1234567890:AA", 33),
+    ]
+    .map(|(prefix, length)| format!("{prefix}{}", text(length)))
+    .into();
+    tokens.extend([
+        format!("AKIA{}", random(CAPITALS, 16, seed)),
+        format!("SG.{}.{}", text(22), text(43)),
+        format!("eyJ{}.eyJ{}.{}", text(30), text(60), text(43)),
+        format!("dapi{}", hex(32)),
+        format!("sk-{}", hex(32)),
+        format!("{}-us12", hex(32)),
+    ]);
+    tokens
+}
+
+#[test]
+fn tokens_go_wherever_they_stand() {
+    for token in (0..200).flat_map(tokens) {
+        for form in [
+            "§",
+            "use § here.",
+            "It is §.",
+            "{\"a\":\"§\"}",
+            "토큰§입니다",
+            "x=§&y=1",
+            "(§)",
+        ] {
+            assert_eq!(
+                redact(&form.replace('§', &token)),
+                form.replace('§', REDACTED),
+                "{token}"
+            );
+        }
+    }
+    let token = &tokens(1)[0];
+    for before in ["one\\n", "a%20", "\u{1b}[32m", "glued_", "glued"] {
+        assert_eq!(
+            redact(&format!("{before}{token}")),
+            format!("{before}{REDACTED}")
+        );
+    }
+}
+
+#[test]
+fn named_values_go_and_their_surroundings_stay() {
+    let chosen = [
+        "hunter".to_owned() + "22",
+        "Tr0ub4dor".to_owned() + "!x",
+        random(ALPHANUMERIC, 32, 7),
+        random(HEX, 40, 7),
+    ];
+    for form in include_str!("secret-forms.txt").lines() {
+        // A form that opens with `+` leaves no doubt, so even a plain word must go.
+        let plain_word = form.starts_with('+').then(|| "swordfish".to_owned());
+        let form = form.trim_start_matches('+').replace('¶', "\n");
+        for value in chosen
+            .iter()
+            .chain(&plain_word)
+            .filter(|value| !form.contains("Authorization") || !value.contains('!'))
+        {
+            assert_eq!(
+                redact(&form.replace('§', value)),
+                form.replace('§', REDACTED),
+                "{value}"
+            );
+        }
+    }
+}
+
+#[test]
+fn awkward_values_go_whole() {
+    let long = random(ALPHANUMERIC, 5000, 3);
+    for (form, value) in [
+        ("postgres://app:§@db/x", "p@ss/w#rd"),
+        ("password = \"§\"", "correct horse battery staple"),
+        ("{\"password\": \"§\"}", "a\\\"b9cdef"),
+        ("PASSWORD=§", "a&b;c9,d"),
+        ("password: §", "비밀번호123abc!"),
+        ("API_KEY=§ next", &long),
+        ("Cookie: §\nHost: x", "sid=abc123; theme=dark"),
+        (
+            "https://hooks.slack.com/services/§ ok",
+            "T01/B02/abcdefgh12345678",
+        ),
+        ("https://§@github.com/a/b", &random(HEX, 40, 3)),
+        ("token: §", &random(HEX, 32, 3)),
+    ] {
+        assert_eq!(
+            redact(&form.replace('§', value)),
+            form.replace('§', REDACTED)
+        );
+    }
+    let credentials = format!(
+        "AKIA{},{}",
+        random(CAPITALS, 16, 1),
+        random(ALPHANUMERIC, 40, 1)
+    );
+    assert_eq!(redact(&credentials), format!("{REDACTED},{REDACTED}"));
+}
+
+#[test]
+fn ordinary_text_survives() {
+    let changed: Vec<_> = include_str!("ordinary-text.txt")
+        .lines()
+        .filter(|line| redact(line) != *line)
+        .map(redact)
+        .collect();
+    assert!(changed.is_empty(), "{changed:#?}");
+    let certificate = armoured("CERTIFICATE", &key_lines());
+    assert!(matches!(redact(&certificate), Cow::Borrowed(_)));
+}
+
+fn key_lines() -> Vec<String> {
+    (0..6)
+        .map(|line| random(ALPHANUMERIC, if line == 5 { 12 } else { 64 }, line))
+        .collect()
+}
+
+fn armoured(label: &str, lines: &[String]) -> String {
+    format!(
+        "-----BEGIN {label}-----\n{}\n-----END {label}-----",
+        lines.join("\n")
+    )
+}
+
+#[test]
+fn private_keys_go_however_they_are_quoted() {
+    for label in [
+        "PRIVATE KEY",
+        "RSA PRIVATE KEY",
+        "OPENSSH PRIVATE KEY",
+        "PGP PRIVATE KEY BLOCK",
+    ] {
+        for line_break in [
+            "\n",
+            "\r\n",
+            "\\n",
+            " ",
+            "\n> ",
+            "\\n\" +\n    \"",
+            "\n    12\t",
+        ] {
+            let key = armoured(label, &key_lines()).replace('\n', line_break);
+            assert_eq!(
+                redact(&format!("before {key} after")),
+                format!("before {REDACTED} after"),
+                "{line_break:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_key_cut_at_any_lines_leaves_no_line_behind() {
+    let body = key_lines();
+    let key = armoured("EC PRIVATE KEY", &body);
+    let lines: Vec<_> = key.lines().collect();
+    for first in 0..lines.len() {
+        for last in first..lines.len() {
+            let chunk = lines[first..=last].join("\n");
+            // Alone, the short last line is a word like any other.
+            let redacted = redact(&chunk);
+            assert!(
+                chunk == body[5] || body.iter().all(|line| !redacted.contains(line)),
+                "{redacted}"
+            );
+        }
+    }
+    assert_eq!(redact(&key[..50]), REDACTED);
+    assert_eq!(redact(&key[50..]), REDACTED);
+    assert_eq!(redact(&key[50..230]), REDACTED);
+}
+
+#[test]
+fn kinds_name_the_most_specific_rule() {
+    let text = format!(
+        "GH_TOKEN={} redis://:{}@cache",
+        tokens(1)[0],
+        random(HEX, 12, 1)
+    );
+    let kinds: Vec<_> = find(&text).iter().map(|secret| secret.kind).collect();
+    assert_eq!(
+        kinds,
+        [SecretKind::VendorToken("GitHub"), SecretKind::UrlPassword]
+    );
+}
+
+/// With a rule that rescans, each of these would take hours.
+#[test]
+fn repeated_openings_are_scanned_once() {
+    for unit in [
+        "password=",
+        "token:",
+        "a://b:",
+        "ghp_",
+        "sk-",
+        "eyJa.",
+        "Bearer ",
+        "Authorization:",
+        "key=\"",
+        "-----END PRIVATE KEY-----",
+    ] {
+        let text = unit.repeat(100_000 / unit.len());
+        assert!(
+            find(&text)
+                .iter()
+                .all(|secret| secret.range.end <= text.len())
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn findings_are_ordered_slices_of_any_text(pieces in prop::collection::vec(prop::sample::select(vec![
+        "password", "token", "--api-key", "=", ":", " ", "\n", "\"", "'", "\\", "://", "@", "é", "密码", "curl ", "mysql ", "-p", "-u",
+        "--user", "Bearer", "Authorization", "Digest", "Cookie", "is", "${", "<", ">", "|", "aB3dE5gH7jK9mN1pQ", "-----BEGIN ", "-----END ",
+        "PRIVATE KEY", "-----", "AKIA", "ghp_", "eyJ", ".", "value", "identified by ",
+    ]), 0..14)) {
+        let text = pieces.concat();
+        let mut end = 0;
+        for secret in find(&text) {
+            prop_assert!(secret.range.start >= end && text.get(secret.range.clone()).is_some_and(|slice| !slice.is_empty()));
+            end = secret.range.end;
+        }
+    }
+}
