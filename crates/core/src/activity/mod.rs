@@ -1,47 +1,55 @@
-//! The record of what each event did, behind `stats` and `log`.
+//! The record of what each event did, behind `stats`, `log` and the dashboard.
+//!
+//! Steps report to a [`Trace`], which ends as one line ([`Record`]) appended to the project's
+//! [`Log`]. Text is cleared of secrets as it enters the trace.
+
+mod log;
+pub mod names;
+mod record;
+mod scrub;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use serde::Serialize;
+use jiff::Timestamp;
+pub use log::{Log, Segment};
+pub use record::{Item, Record, Step, StepStatus, records};
+pub use scrub::{Forgotten, scrub};
 
-use crate::{Project, files, text};
+use crate::{Project, text};
+
+/// Characters kept of each text.
+const TEXT_LIMIT: usize = 300;
+const DEBUG_TEXT_LIMIT: usize = 2000;
 
 /// Collects one event's record while its steps run.
 #[derive(Debug, Default)]
-pub struct Trace(Mutex<Record>);
+pub struct Trace(Mutex<Vec<Report>>);
 
-#[derive(Debug, Default, Serialize)]
-struct Record {
-    steps: Vec<StepRecord>,
-    notes: Vec<(&'static str, String)>,
-    counters: Vec<(&'static str, f64)>,
-    faults: Vec<String>,
+#[derive(Debug)]
+enum Report {
+    Step(StepRecord),
+    Note(&'static str, String),
+    Count(&'static str, f64),
+    Fault(String),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct StepRecord {
     pub chain: String,
     pub step: String,
     pub status: StepStatus,
     pub duration: Duration,
-    /// The reason for a decision, a failure or a skip. It is cleared of secrets when recorded.
+    /// The reason for a decision, a failure or a skip. Failures are grouped by what precedes its
+    /// first colon.
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum StepStatus {
-    Passed,
-    Asked,
-    Blocked,
-    Failed,
-    TimedOut,
-    Skipped,
-}
-
 /// What is known of an event as a whole.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Summary<'a> {
     pub event: &'a str,
     pub session_id: &'a str,
@@ -53,31 +61,34 @@ pub struct Summary<'a> {
 /// How much is recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
-    /// Only events with a fault, when performance tracking is off.
+    /// Only faults, when performance tracking is off.
     Faults,
     Normal,
+    /// Longer texts, and the notes whose names start with [`names::DEBUG_PREFIX`].
     Debug,
 }
 
 impl Trace {
     pub fn step(&self, mut step: StepRecord) {
-        step.detail = text::excerpt(&step.detail, 300);
-        self.record().steps.push(step);
+        step.detail = cleared(&step.detail);
+        self.reports().push(Report::Step(step));
     }
 
-    /// A fact in words, such as the guard's verdict. It is shortened and cleared of secrets.
+    /// A fact in words, such as the guard's verdict.
     pub fn note(&self, name: &'static str, value: &str) {
-        self.record().notes.push((name, text::excerpt(value, 300)));
+        let value = cleared(value);
+        self.reports().push(Report::Note(name, value));
     }
 
     /// A number for `stats`, such as how many memories were injected.
     pub fn count(&self, name: &'static str, value: f64) {
-        self.record().counters.push((name, value));
+        self.reports().push(Report::Count(name, value));
     }
 
-    /// Something that went wrong outside any step: bad input, a timeout, a signal.
+    /// Something that went wrong outside any step, as `cause: particulars`.
     pub fn fault(&self, cause: &str) {
-        self.record().faults.push(text::excerpt(cause, 300));
+        let cause = cleared(cause);
+        self.reports().push(Report::Fault(cause));
     }
 
     /// Writes the record with one append.
@@ -87,16 +98,70 @@ impl Trace {
         summary: &Summary<'_>,
         detail: Detail,
     ) -> io::Result<()> {
-        let record = self.record();
-        if detail == Detail::Faults && record.faults.is_empty() {
-            return Ok(());
-        }
-        let mut line = serde_json::to_vec(&(summary, &*record))?;
-        line.push(b'\n');
-        files::append_private(&project.state.join("activity.log"), &line).map(drop)
+        self.write_at(Timestamp::now(), project, summary, detail)
     }
 
-    fn record(&self) -> MutexGuard<'_, Record> {
+    /// [`Self::write`] for an event that ended at `time`.
+    pub fn write_at(
+        &self,
+        time: Timestamp,
+        project: &Project,
+        summary: &Summary<'_>,
+        detail: Detail,
+    ) -> io::Result<()> {
+        let reports = self.reports();
+        let mut items = reports
+            .iter()
+            .filter(|report| report.is_kept_at(detail))
+            .map(Report::item)
+            .peekable();
+        if detail == Detail::Faults && items.peek().is_none() {
+            return Ok(());
+        }
+        let limit = if detail == Detail::Debug {
+            DEBUG_TEXT_LIMIT
+        } else {
+            TEXT_LIMIT
+        };
+        let line = record::encode(time, summary, items, limit);
+        log::append(&log::folder(&project.state), line.as_bytes(), log::LIMITS)
+    }
+
+    fn reports(&self) -> MutexGuard<'_, Vec<Report>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Report {
+    fn is_kept_at(&self, detail: Detail) -> bool {
+        match self {
+            Self::Fault(_) => true,
+            Self::Note(name, _) if name.starts_with(names::DEBUG_PREFIX) => detail == Detail::Debug,
+            _ => detail != Detail::Faults,
+        }
+    }
+
+    fn item(&self) -> Item<'_> {
+        match self {
+            Self::Step(step) => Item::Step(Step {
+                chain: &step.chain,
+                name: &step.step,
+                status: step.status,
+                duration: step.duration,
+                detail: &step.detail,
+            }),
+            Self::Note(name, value) => Item::Note(name, value),
+            Self::Count(name, value) => Item::Count(name, *value),
+            Self::Fault(cause) => Item::Fault(cause),
+        }
+    }
+}
+
+fn cleared(text: &str) -> String {
+    // Most steps have nothing to say, and are spared the redactor's page faults.
+    if text.is_empty() {
+        String::new()
+    } else {
+        text::excerpt(text, DEBUG_TEXT_LIMIT)
     }
 }
