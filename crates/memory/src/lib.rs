@@ -1,27 +1,53 @@
 //! Capture, storage and recall of earlier conversations.
+//!
+//! Hooks never write to the store. They append to the open turn's journal ([`Conversation`]) and
+//! move it to a queue when the turn ends; [`Memories::settle`] turns the queue into memories, in a
+//! background job or before a command reads.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+mod exchange;
+mod folder;
+mod hash;
+mod health;
+mod memories;
+mod memory;
+mod model;
+mod recall;
+mod search;
+mod settings;
+mod settle;
+mod store;
+mod terms;
+mod turn;
 
-/// Memory of earlier conversations.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-#[serde(default)]
-#[schemars(rename = "MemorySettings")]
-pub struct Settings {
-    /// A turn whose quality score, from 0 to 1, is lower than this is not kept.
-    pub quality_threshold: f64,
-    /// Ordinary memories expire this many days after their last use.
-    pub ttl_days: u32,
-    /// The largest size of one memory, in MB.
-    pub max_size_mb: f64,
+use std::borrow::Cow;
+
+pub use exchange::{Imported, transcripts};
+pub use health::{Health, Usage, usage};
+pub use memories::{Found, Memories};
+pub use memory::{Artifacts, CodeBlock, Memory, Outcome, Priority, Quality, QualityFactors, Source, Tokens, Turn};
+pub use model::{Embedder, PROGRAM as EMBED_PROGRAM, quantize};
+pub use recall::{Limits, Recalled};
+pub use settings::Settings;
+pub use settle::Settled;
+pub use store::{is_busy, is_damage};
+pub use turn::{Conversation, Prompt};
+
+/// `text`, less its middle if it has more than about `limit` bytes.
+fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    let start = &text[..text.floor_char_boundary(limit / 2)];
+    let end = &text[text.ceil_char_boundary(text.len() - limit / 2)..];
+    Cow::Owned(format!("{start}\n…\n{end}"))
 }
 
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            quality_threshold: 0.4,
-            ttl_days: 30,
-            max_size_mb: 10.0,
-        }
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases: 48,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..Default::default()
     }
 }

@@ -1,27 +1,126 @@
-//! The four memory steps.
+//! The four memory steps, and the job that stores a turn once the hook has answered.
 
-use alfred_protocol::Outcome;
-use anyhow::Result;
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
 
-use crate::StepInput;
+use alfred_core::activity::{Detail, Summary};
+use alfred_core::process::spawn_background;
+use alfred_memory::{Conversation, Limits, is_busy, is_damage};
+use alfred_protocol::{EventName, Outcome};
+use anyhow::{Context, Result};
+use serde_json::json;
 
-pub(super) fn prompt(_input: &StepInput<'_>) -> Result<Outcome> {
+use crate::{Run, StepInput};
+
+const JOB: &str = "memory";
+const REPAIR: &str = "repair";
+/// How long the job waits for the store before it leaves the queue to the next one.
+const JOB_PATIENCE: Duration = Duration::from_secs(10);
+
+pub(super) fn prompt(input: &StepInput<'_>) -> Result<Outcome> {
+    let memories = input.run.memories();
+    let prompt = Conversation::new(&memories, input.event).begin_turn().context("cannot note the prompt")?;
+    let mut outcome = Outcome::default();
+    if let Some(prompt) = prompt {
+        let noted = json!({"files": prompt.files, "code_references": prompt.code_references, "priority": prompt.priority});
+        outcome.data.insert("prompt_analysis".into(), noted);
+    }
+    Ok(outcome)
+}
+
+pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
+    let StepInput { run, event, deadline, .. } = *input;
+    let memories = run.memories();
+    let conversation = Conversation::new(&memories, event);
+    if event.name == EventName::PostCompact || event.source().as_deref() == Some("compact") {
+        conversation.note_compaction()?;
+    }
+    let Some(prompt) = event.typed_prompt() else { return Ok(Outcome::default()) };
+    let settings = &run.settings().context;
+    let limits = Limits {
+        bytes: run.context_left(),
+        memories: settings.max_memories,
+        least_relevance: settings.relevance_threshold,
+        deadline,
+    };
+    let recalled = match conversation.recall(&prompt, limits) {
+        // Both pass without the user's help, so the prompt just goes on without memory.
+        Err(error) if is_busy(&error) || is_damage(&error) => {
+            run.trace().fault(&format!("memory store: {error:#}"));
+            if is_damage(&error) {
+                spawn_background(&run.environment, &run.project, JOB, &[REPAIR.as_ref()])?;
+            }
+            None
+        }
+        recalled => recalled?,
+    };
+    let trace = run.trace();
+    trace.count("memory.recalled", recalled.as_ref().map_or(0, |recalled| recalled.ids.len()) as f64);
+    let Some(recalled) = recalled else { return Ok(Outcome::default()) };
+    trace.count("memory.relevance", recalled.relevance);
+    trace.count("memory.tokens", recalled.context.len().div_ceil(4) as f64);
+    trace.note("memories", &recalled.ids.join(" "));
+    run.spend_context(&recalled.context);
+    let mut outcome = Outcome::context(recalled.context);
+    outcome.data.insert("memories_injected".into(), recalled.ids.into());
+    Ok(outcome)
+}
+
+pub(super) fn stream(input: &StepInput<'_>) -> Result<Outcome> {
+    // A message for every piece of an answer would bury it; the prompt step has told the user.
+    if let Err(error) = Conversation::new(&input.run.memories(), input.event).note_progress() {
+        input.run.trace().fault(&format!("memory buffer: {error}"));
+    }
     Ok(Outcome::default())
 }
 
-pub(super) fn recall(_input: &StepInput<'_>) -> Result<Outcome> {
-    Ok(Outcome::default())
-}
-
-pub(super) fn stream(_input: &StepInput<'_>) -> Result<Outcome> {
-    Ok(Outcome::default())
-}
-
-pub(super) fn store(_input: &StepInput<'_>) -> Result<Outcome> {
-    Ok(Outcome::default())
+pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
+    let StepInput { run, event, .. } = *input;
+    let memories = run.memories();
+    let conversation = Conversation::new(&memories, event);
+    let mut outcome = Outcome::default();
+    let mut end_turn = |how| {
+        let id = conversation.end_turn(how)?;
+        outcome.data.extend(id.map(|id| ("memories_captured".into(), json!([id]))));
+        Ok(true)
+    };
+    let queued = match event.name {
+        EventName::Stop => end_turn(alfred_memory::Outcome::Completed),
+        EventName::StopFailure => end_turn(alfred_memory::Outcome::Failed),
+        // Notices and compactions come in the middle of a turn.
+        EventName::UserPromptSubmit if event.task_notice().is_some() => Ok(false),
+        EventName::SessionStart if event.source().as_deref() == Some("compact") => Ok(false),
+        EventName::SessionStart => {
+            conversation.queue_open_turn().and_then(|own| Ok(own | conversation.queue_abandoned_turns()?))
+        }
+        _ => conversation.queue_open_turn(),
+    };
+    if queued.context("cannot queue the turn")? {
+        spawn_background(&run.environment, &run.project, JOB, &[])?;
+    }
+    Ok(outcome)
 }
 
 /// The `memory` background job.
-pub(crate) fn background(_run: &crate::Run, _arguments: &[std::ffi::OsString]) -> Result<()> {
+pub(crate) fn background(run: &Run, arguments: &[OsString]) -> Result<()> {
+    let started = Instant::now();
+    let memories = run.memories();
+    if arguments == [REPAIR] {
+        memories.repair()?;
+    }
+    let settled = memories.settle(started + JOB_PATIENCE)?;
+    if settled.captured + settled.dropped > 0 && run.settings().execution_settings.enable_performance_tracking {
+        run.trace().count("memory.captured", settled.captured as f64);
+        run.trace().count("memory.dropped", settled.dropped as f64);
+        let summary = Summary { event: "Background", session_id: "", prompt_id: "", tool: "", duration: started.elapsed() };
+        run.trace().write(&run.project, &summary, Detail::Normal)?;
+    }
     Ok(())
+}
+
+impl Run {
+    /// The memories of the project's workspace.
+    pub fn memories(&self) -> alfred_memory::Memories<'_> {
+        alfred_memory::Memories::new(&self.environment, &self.project, &self.settings().memory)
+    }
 }

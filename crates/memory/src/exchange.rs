@@ -1,0 +1,187 @@
+//! Import and export.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use alfred_core::{Environment, Project, files, secrets};
+use alfred_protocol::Fields;
+use anyhow::{Context, Result, anyhow, ensure};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::folder::entries;
+use crate::hash::short_id;
+use crate::memories::PATIENCE;
+use crate::store::{Batch, Lifetime};
+use crate::turn::transcript::Reader;
+use crate::{Memories, Memory, Source};
+
+/// Hooks wait for no more than one commit, so a commit stays short.
+const MEMORIES_PER_BATCH: usize = 4000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Imported {
+    pub added: usize,
+    /// Stored already, or forgotten.
+    pub known: usize,
+    /// Empty, or turns below the quality threshold.
+    pub dropped: usize,
+}
+
+/// A memory on its way in.
+struct Incoming {
+    memory: Memory,
+    is_from_transcript: bool,
+}
+
+/// The client's transcripts of conversations that started in the project.
+pub fn transcripts(environment: &Environment, project: &Project) -> Vec<PathBuf> {
+    // The client names a folder after the path, with a dash for all but letters and digits, and cuts
+    // it short. Other projects' names can come out the same, so each transcript is asked too.
+    let letter = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric).unwrap_or('-');
+    let name: String = project.root.to_string_lossy().encode_utf16().map(letter).take(200).collect();
+    let client = environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.join(".claude"));
+    let mut folders = entries(&client.join("projects"));
+    folders.retain(|folder| folder.file_name().is_some_and(|found| found.to_string_lossy().starts_with(&name)));
+    let is_ours = |path: &PathBuf| {
+        let lines = BufReader::new(File::open(path).ok()?).lines();
+        let start = lines.map_while(Result::ok).find_map(|line| Fields::parse(&line).ok()?.text("cwd"))?;
+        let start = files::resolve(Path::new(&start));
+        let mut inner = start.ancestors().take_while(|folder| *folder != project.root);
+        Some(start.starts_with(&project.root) && !inner.any(|folder| folder.join(".git").is_dir()))
+    };
+    let paths = folders.iter().flat_map(|folder| entries(folder));
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "jsonl") && is_ours(path) == Some(true)).collect()
+}
+
+impl Memories<'_> {
+    /// Imports transcripts and files of JSON lines. Nothing is stored unless all can be read.
+    /// `progress` hears the share of the work that is done.
+    pub fn import(&self, paths: &[PathBuf], progress: &dyn Fn(f64)) -> Result<Imported> {
+        let mut imported = Imported::default();
+        let mut incoming = Vec::new();
+        for (place, path) in paths.iter().enumerate() {
+            self.read_file(path, &mut incoming)?;
+            progress((place + 1) as f64 / paths.len() as f64 / 2.0);
+        }
+        let before = incoming.len();
+        incoming.retain(|Incoming { memory, is_from_transcript }| {
+            let is_poor = memory.turn.as_ref().is_some_and(|turn| turn.quality.score < self.settings.quality_threshold);
+            !(memory.text.trim().is_empty() || *is_from_transcript && is_poor)
+        });
+        imported.dropped = before - incoming.len();
+        for part in incoming.chunks(MEMORIES_PER_BATCH) {
+            let deadline = Instant::now() + PATIENCE;
+            let added = self.write(deadline, |store| {
+                self.settle_into(store, deadline)?;
+                let mut batch = store.batch()?;
+                let added = part.iter().map(|incoming| admit(&mut batch, incoming).map(usize::from)).sum::<Result<usize>>()?;
+                batch.commit().map(|()| added)
+            })?;
+            imported.added += added;
+            imported.known += part.len() - added;
+            progress(0.5 + (imported.added + imported.known) as f64 / incoming.len() as f64 / 2.0);
+        }
+        self.embed_in_background();
+        Ok(imported)
+    }
+
+    /// Writes every memory as a line of JSON, and returns how many there were.
+    pub fn export(&self, output: &mut dyn Write) -> Result<usize> {
+        let keys = self.read(|store| store.all(self.cutoff()))?;
+        let mut count = 0;
+        // The store is not held while writing, which a pager may hold up for good.
+        for keys in keys.chunks(MEMORIES_PER_BATCH) {
+            for (_, memory) in self.read(|store| store.memories_at(keys))? {
+                output.write_all((serde_json::to_string(&memory)? + "\n").as_bytes())?;
+                count += 1;
+            }
+        }
+        output.flush()?;
+        Ok(count)
+    }
+
+    fn read_file(&self, path: &Path, incoming: &mut Vec<Incoming>) -> Result<()> {
+        let cannot_read = || format!("cannot read {}", path.display());
+        let file = BufReader::new(File::open(path).with_context(cannot_read)?);
+        let mut transcript = Reader::new(None, self.settings.max_bytes());
+        let mut is_transcript = false;
+        for (number, line) in (1..).zip(file.split(b'\n')) {
+            let line = line.with_context(cannot_read)?;
+            let place = || format!("{}:{number}: nothing was imported", path.display());
+            let text = str::from_utf8(&line).map(|line| line.trim_start_matches('\u{feff}').trim());
+            match (text, text.ok().and_then(|line| Fields::parse(line).ok())) {
+                (Ok(""), _) => {}
+                (_, Some(row)) if row.raw("type").is_some() && row.raw("text").is_none() => {
+                    is_transcript = true;
+                    transcript.read(&row);
+                }
+                // The client may be in the middle of a row, or may have been killed there.
+                _ if is_transcript => {}
+                (Ok(line), _) => {
+                    let memory = self.parse_line(line).with_context(place)?;
+                    incoming.push(Incoming { memory, is_from_transcript: false });
+                }
+                (Err(_), _) => return Err(anyhow!("the line is not UTF-8; save the file as UTF-8").context(place())),
+            }
+        }
+        let turns = transcript.finish().map(|draft| draft.finish(Source::Imported, self.settings.max_bytes()));
+        incoming.extend(turns.map(|memory| Incoming { memory, is_from_transcript: true }));
+        Ok(())
+    }
+
+    fn parse_line(&self, line: &str) -> Result<Memory> {
+        const EXPECTED: &str = r#"expected one object a line, like {"id": "a1", "session": "s1", "time": "2025-01-31T09:00:00Z", "text": "…"}"#;
+        let mut value: Value = serde_json::from_str(line).ok().context(EXPECTED)?;
+        let fields = value.as_object_mut().context(EXPECTED)?;
+        fields.retain(|_, value| !value.is_null());
+        self.ensure_fits(fields.get("text").and_then(Value::as_str).context(EXPECTED)?)?;
+        for key in ["id", "session"] {
+            if let Some(number) = fields.get_mut(key).filter(|value| value.is_number()) {
+                *number = number.to_string().into();
+            }
+        }
+        let time = fields.entry("time").or_insert_with(|| Timestamp::now().to_string().into());
+        ensure!(
+            time.as_str().is_some_and(|time| time.parse::<Timestamp>().is_ok()),
+            "`time` is not in RFC 3339, like 2025-01-31T09:00:00Z"
+        );
+        redact_all(&mut value);
+        let mut memory = serde_json::from_value::<Memory>(value)?.completed();
+        if memory.id.is_empty() {
+            memory.id = short_id(&[&memory.session, &memory.text]);
+        }
+        Ok(memory)
+    }
+}
+
+/// Stores a memory unless it is known. Returns whether it did.
+fn admit(batch: &mut Batch<'_>, Incoming { memory, is_from_transcript }: &Incoming) -> Result<bool> {
+    let store = batch.store;
+    if let Some(turn) = memory.turn.as_ref().filter(|turn| *is_from_transcript && !turn.prompt_id.is_empty())
+        && (store.was_forgotten(&memory.session, &turn.prompt_id)? || store.last_turn(&memory.session, Some(&turn.prompt_id))?.is_some())
+    {
+        return Ok(false);
+    }
+    let Some(key) = store.key_of(&memory.id)? else {
+        return batch.insert(memory, Lifetime::Permanent).map(|()| true);
+    };
+    // Files from different places may use one id for different texts, and both are kept.
+    let id = format!("{}-{}", memory.id, &short_id(&[&memory.text])[..6]);
+    if *is_from_transcript || store.header(key)?.is_some_and(|header| header.digest == memory.digest()) || store.key_of(&id)?.is_some() {
+        return Ok(false);
+    }
+    batch.insert(&Memory { id, ..memory.clone() }, Lifetime::Permanent).map(|()| true)
+}
+
+fn redact_all(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = secrets::redact(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(redact_all),
+        Value::Object(members) => members.values_mut().for_each(redact_all),
+        _ => {}
+    }
+}

@@ -1,0 +1,222 @@
+//! The memories of one workspace, as commands and the MCP server use them.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use alfred_core::{Environment, Project, files, text};
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::folder::Folder;
+use crate::hash::short_id;
+use crate::search::{self, Query};
+use crate::store::{Store, is_busy, is_damage, repair};
+use crate::turn::clean;
+use crate::turn::journal::{self, Entry};
+use crate::{Memory, Settings, Source};
+
+/// How long a command waits for another process to finish with the store.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+/// How long it waits to store what is queued, which can as well be left to the next.
+const QUEUE_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Making one costs nothing: each call opens what it needs and closes it again.
+pub struct Memories<'a> {
+    pub(crate) environment: &'a Environment,
+    pub(crate) project: &'a Project,
+    pub(crate) settings: &'a Settings,
+    pub(crate) folder: Folder,
+}
+
+/// A result of a search.
+#[derive(Clone, Debug, Serialize)]
+pub struct Found {
+    #[serde(flatten)]
+    pub memory: Memory,
+    /// What results are ordered by. It means nothing across searches.
+    pub score: f64,
+    /// From 0 to 1, on the scale of `CONTEXT_RELEVANCE_THRESHOLD`.
+    pub relevance: f64,
+    /// The part of the text that fits the query best, on one line.
+    pub excerpt: String,
+}
+
+impl<'a> Memories<'a> {
+    pub fn new(environment: &'a Environment, project: &'a Project, settings: &'a Settings) -> Self {
+        Self { environment, project, settings, folder: Folder::of(project) }
+    }
+
+    /// The best `limit` memories for `text`, best first.
+    pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
+        let meaning = self.ask_model(text).and_then(|answer| answer.wait(Instant::now() + PATIENCE));
+        self.read(|store| {
+            let mut query = Query::new(text, Timestamp::now());
+            let is_live = |_, header: &_| self.is_live(header);
+            let hits = search::run(store, &mut query, meaning.as_ref(), limit, is_live)?;
+            let found = hits.iter().map(|hit| {
+                let memory = store.memory(hit.key)?;
+                let excerpt = search::excerpt(&memory, &query, 300);
+                Ok(Found { memory, score: hit.score.into(), relevance: hit.relevance, excerpt })
+            });
+            found.collect()
+        })
+    }
+
+    pub fn get(&self, id: &str) -> Result<Option<Memory>> {
+        self.read(|store| store.key_of(bare(id))?.map(|key| store.memory(key)).transpose())
+    }
+
+    /// When the memory will expire unless it is used. `None` if it never will.
+    pub fn expiry(&self, id: &str) -> Result<Option<Timestamp>> {
+        let header = self.read(|store| store.key_of(bare(id))?.map_or(Ok(None), |key| store.header(key)))?;
+        let second = header.and_then(|header| header.idle_since?.checked_add(self.settings.lifetime_seconds()));
+        Ok(second.and_then(|second| Timestamp::from_second(second).ok()))
+    }
+
+    /// The latest `limit` memories, latest first.
+    pub fn list(&self, limit: usize) -> Result<Vec<Memory>> {
+        self.read(|store| store.newest(self.cutoff(), limit)?.into_iter().map(|key| store.memory(key)).collect())
+    }
+
+    /// Keeps `text`, cleared of secrets, for good. Adding it again changes nothing. If the store is
+    /// busy, the memory waits in the queue.
+    pub fn add(&self, text: &str, tags: &[String]) -> Result<Memory> {
+        self.ensure_fits(text)?;
+        let text = clean(text);
+        ensure!(!text.is_empty(), "there is no text to remember");
+        let memory = Memory {
+            id: short_id(&[&text]),
+            time: Timestamp::now(),
+            text,
+            source: Source::Added,
+            tags: tags.iter().map(|tag| clean(tag)).filter(|tag| !tag.is_empty()).collect(),
+            ..Memory::default()
+        }
+        .completed();
+        self.queue(&Entry::Added(Box::new(memory.clone())))?;
+        Ok(memory)
+    }
+
+    /// Puts off the expiry of a memory that the model has fetched.
+    pub fn mark_used(&self, id: &str) -> Result<()> {
+        self.queue(&Entry::Recalled(Timestamp::now(), vec![bare(id).to_owned()]))
+    }
+
+    /// Removes these memories from the disk: the store, the turn's journal, and our logs. If an id is
+    /// unknown, it fails and removes none.
+    pub fn forget(&self, ids: &[String]) -> Result<Vec<Memory>> {
+        let deadline = Instant::now() + PATIENCE;
+        self.write(deadline, |store| {
+            self.settle_into(store, deadline)?;
+            let mut keys = std::collections::BTreeSet::new();
+            for id in ids {
+                keys.insert(store.key_of(bare(id))?.with_context(|| Self::unknown(id))?);
+            }
+            let mut batch = store.batch()?;
+            let forgotten = keys.into_iter().map(|key| batch.remove(key)).collect::<Result<Vec<_>>>()?;
+            for memory in &forgotten {
+                if let Some(turn) = &memory.turn {
+                    batch.mark_forgotten(&memory.session, &turn.prompt_id)?;
+                }
+            }
+            // The copies go first: after a kill the id is still known, and the command can be repeated.
+            self.scrub_copies(&forgotten)?;
+            batch.commit()?;
+            store.rewrite()?;
+            Ok(forgotten)
+        })
+    }
+
+    /// The error for an id that no memory has.
+    pub fn unknown(id: &str) -> String {
+        format!("no memory has the id {id}; `alfred-hooks memory list` shows the ids")
+    }
+
+    /// If the store is damaged, sets it aside, starts a new one with what could be read, and returns
+    /// where the damaged one is.
+    pub fn repair(&self) -> Result<Option<PathBuf>> {
+        let _lock = self.folder.lock(Instant::now() + PATIENCE)?;
+        match self.verify() {
+            Err(error) if is_damage(&error) => repair::rebuild(&self.folder.store()).map(Some),
+            result => result.map(|()| None),
+        }
+    }
+
+    pub(crate) fn verify(&self) -> Result<()> {
+        Store::read(&self.folder.store(), PATIENCE)?.map_or(Ok(()), |store| store.verify())
+    }
+
+    fn scrub_copies(&self, forgotten: &[Memory]) -> Result<()> {
+        for memory in forgotten {
+            repair::scrub(&self.folder.0, memory)?;
+            // Unless another turn has begun, the journal holds this one, or its last pieces.
+            let path = self.folder.journal(&short_id(&[&memory.session]));
+            if let Some(turn) = &memory.turn
+                && journal::start_of(&path).is_none_or(|(_, prompt)| prompt.text == turn.prompt)
+            {
+                files::if_present(fs::remove_file(path))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn queue(&self, entry: &Entry) -> Result<()> {
+        let slot = self.folder.queue_slot("command");
+        files::replace_private(&slot, &entry.to_line()?).with_context(|| format!("cannot write {}", slot.display()))?;
+        match self.settle(Instant::now() + QUEUE_PATIENCE) {
+            Err(error) if !is_busy(&error) => Err(error.context("the memory is queued, but cannot be stored yet")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn ensure_fits(&self, text: &str) -> Result<()> {
+        let limit = self.settings.max_bytes();
+        ensure!(
+            text.len() <= limit,
+            "the text is longer than one memory may be, {}; shorten it or raise MEMORY_MAX_SIZE_MB",
+            text::bytes(limit as u64)
+        );
+        Ok(())
+    }
+
+    /// Memories that can expire, and have been idle since this second, have.
+    pub(crate) fn cutoff(&self) -> i64 {
+        Timestamp::now().as_second() - self.settings.lifetime_seconds()
+    }
+
+    pub(crate) fn is_live(&self, header: &crate::store::Header) -> bool {
+        header.idle_since.is_none_or(|idle_since| idle_since > self.cutoff())
+    }
+
+    /// Runs `question` on the store, with the queue stored and damage repaired first.
+    pub(crate) fn read<T: Default>(&self, mut question: impl FnMut(&Store) -> Result<T>) -> Result<T> {
+        // A store that cannot be written can still be read.
+        let _ = self.settle(Instant::now() + QUEUE_PATIENCE);
+        let path = self.folder.store();
+        let mut attempt = || Store::read(&path, PATIENCE)?.map_or_else(|| Ok(T::default()), |store| question(&store));
+        match attempt() {
+            Err(error) if is_damage(&error) => self.write(Instant::now() + PATIENCE, question),
+            result => result,
+        }
+    }
+
+    /// Runs `change` as the only writer. If it meets damage, it runs again on the repaired store.
+    pub(crate) fn write<T>(&self, deadline: Instant, mut change: impl FnMut(&Store) -> Result<T>) -> Result<T> {
+        let path = self.folder.store();
+        let cannot_use = || format!("cannot write to {}", path.display());
+        let _lock = self.folder.lock(deadline).with_context(cannot_use)?;
+        let mut attempt = || change(&Store::write(&path, deadline.saturating_duration_since(Instant::now()))?);
+        match attempt() {
+            Err(error) if is_damage(&error) => repair::rebuild(&path).with_context(cannot_use).and_then(|_| attempt()),
+            Err(error) if error.is::<rusqlite::Error>() => Err(error.context(cannot_use())),
+            result => result,
+        }
+    }
+}
+
+/// An id may be copied with the brackets that it is shown in.
+fn bare(id: &str) -> &str {
+    id.strip_prefix('[').and_then(|id| id.strip_suffix(']')).unwrap_or(id)
+}

@@ -1,0 +1,88 @@
+//! A prompt or a search, as terms with weights.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+use super::dates;
+use crate::store::Store;
+use crate::terms::{Rarity, for_each_term};
+
+/// Of a long prompt, this much of each end is searched for: what is asked stands before or after
+/// what is pasted.
+const END_LENGTH: usize = 1200;
+/// Dates in longer prompts are mostly those of pasted logs.
+const LONGEST_WITH_DATES: usize = 300;
+/// What a term counts for when it is not in the first or the last line.
+const BODY_WEIGHT: f32 = 0.5;
+/// How slowly repeating a term stops adding to its weight.
+const REPEAT_SATURATION: f32 = 2.0;
+
+pub(crate) struct Query {
+    /// Rarest first, once [`Query::look_up`] has run.
+    pub(crate) terms: Vec<QueryTerm>,
+    pub(super) periods: Vec<Range<i64>>,
+}
+
+pub(crate) struct QueryTerm {
+    pub(crate) text: String,
+    pub(crate) rarity: Rarity,
+    /// How many memories hold it.
+    pub(crate) frequency: u32,
+    pub(super) hash: i64,
+    pub(super) evidence: f32,
+    count: f32,
+    is_prominent: bool,
+}
+
+impl QueryTerm {
+    pub(super) fn weight(&self) -> f32 {
+        let repeats = self.count * (REPEAT_SATURATION + 1.0) / (self.count + REPEAT_SATURATION);
+        if self.is_prominent { repeats } else { repeats * BODY_WEIGHT }
+    }
+}
+
+impl Query {
+    pub(crate) fn new(text: &str, now: Timestamp) -> Self {
+        let text = crate::clip(text.trim(), 2 * END_LENGTH);
+        let first_line_end = text.find('\n').unwrap_or(text.len());
+        let last_question = text.rfind('\n').filter(|_| text.ends_with(['?', '？'])).unwrap_or(text.len());
+        let mut terms = Vec::new();
+        let mut places = HashMap::default();
+        for_each_term(&text, |term| {
+            let place = *places.entry(term.hash()).or_insert_with(|| {
+                terms.push(QueryTerm {
+                    text: term.text.to_owned(),
+                    rarity: term.rarity(),
+                    frequency: 0,
+                    hash: term.hash(),
+                    evidence: term.evidence(),
+                    count: 0.0,
+                    is_prominent: false,
+                });
+                terms.len() - 1
+            });
+            terms[place].count += 1.0;
+            terms[place].is_prominent |= term.offset < first_line_end || term.offset > last_question;
+        });
+        let periods = if text.len() <= LONGEST_WITH_DATES { dates::named_periods(&text, now) } else { Vec::new() };
+        Self { terms, periods }
+    }
+
+    /// Whether any memory could be relevant to it. If not, the store need not be opened.
+    pub(crate) fn has_subject(&self) -> bool {
+        self.terms.iter().any(|term| term.rarity == Rarity::Specific)
+    }
+
+    pub(super) fn look_up(&mut self, store: &Store) -> Result<()> {
+        // In the index's order, so that neighbouring terms share its upper pages.
+        self.terms.sort_by_key(|term| term.hash);
+        for term in &mut self.terms {
+            term.frequency = store.frequency(term.hash)?;
+        }
+        self.terms.sort_by_key(|term| term.frequency);
+        Ok(())
+    }
+}

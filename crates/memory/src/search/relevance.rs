@@ -1,0 +1,54 @@
+//! Whether a memory is about what a prompt is about. Ranking cannot say: something always comes first.
+
+use super::Query;
+use super::query::QueryTerm;
+use super::rank::{Ranking, inverse_frequency};
+use crate::store::Key;
+use crate::terms::Rarity;
+
+/// Rarity is judged as if this many other memories existed, or no word would be rare in a young store.
+const IMAGINED_MEMORIES: u32 = 1000;
+/// The most that a word of everyday programming weighs.
+const COMMON_WEIGHT: f32 = 2.0;
+/// What a term counts for when only the memory before holds it.
+const PREVIOUS_SHARE: f32 = 0.5;
+/// A longer memory holds more of any prompt by chance, up to this many distinct terms.
+const LONG_MEMORY: u32 = 200;
+/// Two specific words, or one and three common ones.
+const ENOUGH_EVIDENCE: f32 = 2.0;
+/// Less evidence will do when the memory holds this share of the prompt.
+const NEARLY_ALL: f32 = 0.9;
+/// The strength that counts as a relevance of 0.5.
+const GATE: f32 = 0.76;
+
+/// From 0 to 1.
+pub(super) fn relevance(query: &Query, ranking: &Ranking, memories: u32, key: Key, distinct_terms: u32) -> f64 {
+    let memories = memories.saturating_add(IMAGINED_MEMORIES);
+    let weight = |term: &QueryTerm| match term.rarity {
+        Rarity::Filler => 0.0,
+        Rarity::Common => inverse_frequency(memories, term.frequency).min(COMMON_WEIGHT),
+        Rarity::Specific => inverse_frequency(memories, term.frequency),
+    };
+    let (mut whole, mut held, mut held_before, mut evidence, mut has_subject) = (0.0, 0.0, 0.0, 0.0, false);
+    for (index, term) in query.terms.iter().enumerate() {
+        whole += weight(term);
+        if ranking.holds(key, index) {
+            held += weight(term);
+            evidence += term.evidence;
+            has_subject |= term.rarity == Rarity::Specific;
+        } else if key.position() > 0 && ranking.holds(Key(key.0 - 1), index) {
+            held_before += weight(term);
+        }
+    }
+    if !has_subject {
+        return 0.0;
+    }
+    // In units of one unheard-of word, discounted for the length of both texts.
+    let unit = inverse_frequency(memories, 0);
+    let chance = (whole / unit).cbrt() * (1.0 + distinct_terms.min(LONG_MEMORY) as f32 / 20.0).powf(0.25);
+    let mut strength = (held + PREVIOUS_SHARE * held_before) / unit / chance;
+    if evidence < ENOUGH_EVIDENCE && held < NEARLY_ALL * whole {
+        strength = strength.min(GATE) * evidence / ENOUGH_EVIDENCE;
+    }
+    f64::from(strength / (strength + GATE))
+}

@@ -1,0 +1,116 @@
+//! Turns the queue into memories.
+
+use std::fs;
+use std::time::Instant;
+
+use alfred_core::files;
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::folder::{entries, is_older_than};
+use crate::store::{Batch, Lifetime, Store};
+use crate::turn::journal::Journal;
+use crate::turn::{Draft, quality};
+use crate::{Memories, Source};
+
+const JOURNALS_PER_BATCH: usize = 64;
+/// The client deletes a conversation's transcript, and so the means to resume it, after 30 days.
+const SHOWN_KEPT_DAYS: u64 = 31;
+
+/// What became of the queued turns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Settled {
+    pub captured: usize,
+    /// Below the quality threshold.
+    pub dropped: usize,
+}
+
+impl Memories<'_> {
+    /// Stores what is queued. What cannot be stored by `deadline` stays in the queue.
+    pub fn settle(&self, deadline: Instant) -> Result<Settled> {
+        if self.folder.queued().is_empty() {
+            return Ok(Settled::default());
+        }
+        let settled = self.write(deadline, |store| self.settle_into(store, deadline))?;
+        self.embed_in_background();
+        Ok(settled)
+    }
+
+    /// A journal is deleted after its commit, so a kill in between has it stored again, to no effect.
+    pub(crate) fn settle_into(&self, store: &Store, deadline: Instant) -> Result<Settled> {
+        let mut settled = Settled::default();
+        for paths in self.folder.queued().chunks(JOURNALS_PER_BATCH).take_while(|_| Instant::now() < deadline) {
+            let mut batch = store.batch()?;
+            let mut stored = Vec::new();
+            for path in paths {
+                // One that cannot be read stays, and does not hold up the others.
+                if let Ok(journal) = Journal::read(path, self.settings.max_bytes()) {
+                    self.store_journal(&mut batch, journal, &mut settled)?;
+                    stored.push(path);
+                }
+            }
+            let swept = batch.sweep(Timestamp::now().as_second(), self.settings.lifetime_seconds())?;
+            batch.commit()?;
+            let mut stale = if swept { entries(&self.folder.shown()) } else { Vec::new() };
+            stale.retain(|path| is_older_than(path, SHOWN_KEPT_DAYS));
+            for path in stored.into_iter().chain(&stale) {
+                files::if_present(fs::remove_file(path))?;
+            }
+        }
+        Ok(settled)
+    }
+
+    fn store_journal(&self, batch: &mut Batch<'_>, journal: Journal, settled: &mut Settled) -> Result<()> {
+        let Journal { origin, mut draft, answers_notice, recalled, added } = journal;
+        let store = batch.store;
+        for (time, ids) in recalled {
+            ids.iter().try_for_each(|id| batch.mark_used(id, time))?;
+        }
+        for memory in added {
+            if store.key_of(&memory.id)?.is_none() {
+                batch.insert(&memory, Lifetime::Permanent)?;
+            }
+        }
+        let Some(origin) = origin else { return Ok(()) };
+        if !origin.prompt_id.is_empty() && store.was_forgotten(&origin.session, &origin.prompt_id)? {
+            return Ok(());
+        }
+        self.link_checkpoint(&origin, &mut draft);
+        // Without a prompt, the agent went on after its turn had ended: a Stop hook or a notice woke it.
+        let has_prompt = !draft.turn.prompt.is_empty();
+        let earlier = if has_prompt {
+            store.key_of(&draft.id())?
+        } else {
+            store.last_turn(&origin.session, Some(origin.prompt_id.as_str()).filter(|_| !answers_notice))?
+        };
+        let lifetime = |score| if score >= quality::HIGH { Lifetime::Permanent } else { Lifetime::Expires };
+        let score = |memory: &crate::Memory| memory.turn.as_ref().map_or(0.0, |turn| turn.quality.score);
+        if let Some(key) = earlier {
+            let stored = store.memory(key)?;
+            if stored.turn.is_none() {
+                return Ok(());
+            }
+            let was_permanent = store.header(key)?.is_some_and(|header| header.idle_since.is_none());
+            let mut whole = Draft::reopen(stored.clone());
+            // A copy taken while the turn was running gives way to the turn itself.
+            if has_prompt && whole.turn.outcome == crate::Outcome::Interrupted && !draft.messages.is_empty() {
+                whole.messages.clear();
+            }
+            whole.absorb(draft);
+            let finished = whole.finish(stored.source, self.settings.max_bytes());
+            let memory = crate::Memory { id: stored.id, last_used: stored.last_used, ..finished };
+            batch.replace(key, &memory, if was_permanent { Lifetime::Permanent } else { lifetime(score(&memory)) })?;
+        } else if has_prompt {
+            let memory = draft.finish(Source::Captured, self.settings.max_bytes());
+            if score(&memory) < self.settings.quality_threshold {
+                settled.dropped += 1;
+            } else {
+                batch.insert(&memory, lifetime(score(&memory)))?;
+                settled.captured += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn link_checkpoint(&self, _origin: &crate::turn::journal::Origin, _draft: &mut Draft) {}
+}

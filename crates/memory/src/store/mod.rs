@@ -1,0 +1,151 @@
+//! The SQLite file of one workspace.
+//!
+//! It uses a rollback journal rather than WAL: the prompt hook only reads, and so opens one file and
+//! creates none, and nothing that was forgotten lingers in a log.
+
+mod postings;
+mod read;
+pub(crate) mod repair;
+mod vectors;
+mod write;
+
+use std::fmt;
+use std::fs::OpenOptions;
+use std::path::Path;
+use std::time::Duration;
+
+use alfred_core::files;
+use anyhow::{Context, Result, bail};
+pub(crate) use postings::Posting;
+pub(crate) use read::{Header, SessionSizes, Totals};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+pub(crate) use write::{Batch, Lifetime};
+
+/// Raised whenever the tables, the postings' bytes or the way text becomes terms changes.
+const VERSION: i32 = 1;
+
+/// SQLite parses this in every process that opens the file, so it is kept short.
+const SCHEMA: &str = "
+CREATE TABLE memories(key INTEGER PRIMARY KEY, id TEXT UNIQUE, time, used, expires, digest, terms, prompt_id, record);
+CREATE INDEX by_time ON memories(time);
+CREATE TABLE postings(term, start, total, block, PRIMARY KEY(term, start)) WITHOUT ROWID;
+CREATE TABLE sessions(number INTEGER PRIMARY KEY, name UNIQUE, positions, length);
+CREATE TABLE session_sizes(page INTEGER PRIMARY KEY, sizes);
+CREATE TABLE vectors(key INTEGER PRIMARY KEY, vector);
+CREATE TABLE forgotten(turn INTEGER PRIMARY KEY);
+CREATE TABLE totals(memories, length, sessions, swept, model);
+INSERT INTO totals VALUES (0, 0, 0, 0, '');
+";
+
+pub(crate) struct Store {
+    connection: Connection,
+}
+
+/// A memory's session and its place there. Neighbouring turns have neighbouring keys.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Key(pub(crate) i64);
+
+impl Key {
+    pub(crate) fn new(session: u32, position: u16) -> Self {
+        Self(i64::from(session) << 16 | i64::from(position))
+    }
+
+    pub(crate) fn session(self) -> u32 {
+        (self.0 >> 16) as u32
+    }
+
+    pub(crate) fn position(self) -> u16 {
+        self.0 as u16
+    }
+}
+
+/// The file holds something that no version wrote.
+#[derive(Debug)]
+pub(crate) struct Damaged;
+
+impl fmt::Display for Damaged {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the memory store is damaged")
+    }
+}
+
+impl std::error::Error for Damaged {}
+
+/// Whether `error` means that the store needs [`crate::Memories::repair`].
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    use rusqlite::Error::{IntegralValueOutOfRange, InvalidColumnType, QueryReturnedNoRows, Utf8Error};
+    let is_garbled = |error: &rusqlite::Error| {
+        matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+            || matches!(error, InvalidColumnType(..) | IntegralValueOutOfRange(..) | QueryReturnedNoRows | Utf8Error(..))
+            // A garbled schema or header has no code of its own.
+            || ["no such table", "no such column", "unsupported file format"].iter().any(|cause| error.to_string().contains(cause))
+    };
+    error.is::<Damaged>() || error.downcast_ref().is_some_and(is_garbled)
+}
+
+/// Whether `error` means that another process holds the store.
+pub fn is_busy(error: &anyhow::Error) -> bool {
+    error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) == Some(ErrorCode::DatabaseBusy)
+        || error.downcast_ref().map(std::io::Error::kind) == Some(std::io::ErrorKind::TimedOut)
+}
+
+impl Store {
+    /// Opens the store for reading one consistent state of it. `None` if there is none yet.
+    pub(crate) fn read(path: &Path, patience: Duration) -> Result<Option<Self>> {
+        if files::if_present(path.metadata())?.is_none() {
+            return Ok(None);
+        }
+        let store = Self::connect(path, patience)?;
+        // Pages are read once, so a small cache, whose memory is reused, saves page faults.
+        store.connection.execute_batch("BEGIN; PRAGMA cache_size=32")?;
+        Ok(store.has_tables(path)?.then_some(store))
+    }
+
+    /// Opens the store for writing, and creates it if need be. The caller holds the writers' lock.
+    pub(crate) fn write(path: &Path, patience: Duration) -> Result<Self> {
+        // Closing a file drops the process's locks on it, so an existing one is left to SQLite.
+        if !path.exists() {
+            files::open_private(path, OpenOptions::new().append(true))
+                .with_context(|| format!("cannot create {}", path.display()))?;
+        }
+        let store = Self::connect(path, patience)?;
+        if !store.has_tables(path)? {
+            store.connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version={VERSION}; COMMIT"))?;
+        }
+        // With a cache that holds a whole batch, readers are kept out only while it commits.
+        store.connection.execute_batch("PRAGMA secure_delete=ON; PRAGMA cache_size=-65536")?;
+        Ok(store)
+    }
+
+    fn connect(path: &Path, patience: Duration) -> Result<Self> {
+        // Even a reader may have to roll back what a killed writer left.
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(path, flags)?;
+        connection.busy_timeout(patience)?;
+        Ok(Self { connection })
+    }
+
+    fn has_tables(&self, path: &Path) -> Result<bool> {
+        let number = |sql| self.connection.query_row(sql, [], |row| row.get::<_, i32>(0));
+        match number("PRAGMA user_version")? {
+            VERSION => Ok(true),
+            0 if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(false),
+            ..VERSION => Err(Damaged.into()),
+            newer => bail!(
+                "{} was written by a newer alfred-hooks (format {newer}) and is left untouched; update alfred-hooks",
+                path.display()
+            ),
+        }
+    }
+
+    /// Reads every page, and fails if one is damaged.
+    pub(crate) fn verify(&self) -> Result<()> {
+        let verdict: String = self.connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        if verdict == "ok" { Ok(()) } else { Err(Damaged.into()) }
+    }
+
+    /// Rewrites the file. SQLite zeroes a deleted row, but not copies left where it once stood.
+    pub(crate) fn rewrite(&self) -> Result<()> {
+        Ok(self.connection.execute_batch("VACUUM")?)
+    }
+}

@@ -1,0 +1,133 @@
+//! What hooks do to the open turn of a conversation. None of it opens the store.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use alfred_core::files;
+use alfred_protocol::Event;
+use jiff::Timestamp;
+use rustix::process::{Pid, test_kill_process};
+
+use super::draft::{ToolUse, turn_id};
+use super::journal::{Entry, Origin, start_of};
+use super::{Prompt, chunk, clean};
+use crate::folder::{conversation_of, is_older_than};
+use crate::hash::short_id;
+use crate::{Memories, Outcome};
+
+/// The conversation that an event belongs to.
+pub struct Conversation<'a> {
+    pub(crate) memories: &'a Memories<'a>,
+    pub(crate) event: &'a Event<'a>,
+    /// Stands for the session id in file names.
+    pub(crate) key: String,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(memories: &'a Memories<'a>, event: &'a Event<'a>) -> Self {
+        Self { memories, event, key: short_id(&[&event.session_id]) }
+    }
+
+    /// Opens a turn with the event's prompt, and returns what was noted of it.
+    pub fn begin_turn(&self) -> io::Result<Option<Prompt>> {
+        let Some(typed) = self.event.typed_prompt() else {
+            return self.append(&Entry::Notice).map(|()| None);
+        };
+        let Some(prompt) = Prompt::new(&typed, self.memories.settings.max_bytes() / 2) else {
+            return Ok(None);
+        };
+        let mut origin = self.origin();
+        origin.transcript = self.event.transcript_path().map(|path| {
+            let length = path.metadata().map_or(0, |metadata| metadata.len());
+            (path, length)
+        });
+        let entry = Entry::Prompt(origin, prompt);
+        // A journal that is still here was not wanted: storing is switched off.
+        let mut options = OpenOptions::new();
+        files::open_private(&self.journal(), options.write(true).truncate(true))?.write_all(&entry.to_line()?)?;
+        Ok(if let Entry::Prompt(_, prompt) = entry { Some(prompt) } else { None })
+    }
+
+    /// Notes the event's piece of the answer, or its tool call.
+    pub fn note_progress(&self) -> io::Result<()> {
+        if let Some(call) = &self.event.tool {
+            let tool = ToolUse::new(call, &self.memories.project.root).with_error(self.event.tool_error().as_deref());
+            self.append(&Entry::Tool(tool))
+        } else if let Some(piece) = self.event.chunk().filter(|_| self.event.agent_id.is_none()) {
+            let text = crate::clip(&chunk::cleared(&piece), self.memories.settings.max_bytes()).into_owned();
+            self.append(&Entry::Chunk { message: piece.message_id, index: piece.index, text })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Ends the open turn with the event's answer, and queues it. If the turn has a prompt, returns
+    /// the id that its memory will have, should it be kept.
+    pub fn end_turn(&self, outcome: Outcome) -> io::Result<Option<String>> {
+        let answer = clean(&self.event.last_answer().unwrap_or_default());
+        let answer = crate::clip(&answer, self.memories.settings.max_bytes()).into_owned();
+        let entry = Entry::End { origin: self.origin(), outcome, answer, model: self.event.model() };
+        files::append_private(&self.journal(), &entry.to_line()?)?;
+        let start = start_of(&self.journal());
+        self.queue_open_turn()?;
+        Ok(start.map(|(origin, prompt)| turn_id(&origin.session, &origin.prompt_id, &prompt.text)))
+    }
+
+    /// Queues the open turn as it stands. Returns whether there was one.
+    pub fn queue_open_turn(&self) -> io::Result<bool> {
+        self.queue(&self.journal())
+    }
+
+    /// Queues the turns of other conversations whose client is gone. Returns whether there were any.
+    pub fn queue_abandoned_turns(&self) -> io::Result<bool> {
+        let mut any = false;
+        for path in self.memories.folder.open_journals() {
+            let origin = start_of(&path).map(|(origin, _)| origin);
+            let client = origin.as_ref().and_then(|origin| Pid::from_raw(origin.client_process?.max(0)));
+            if is_older_than(&path, 1) || client.is_some_and(|client| test_kill_process(client) == Err(rustix::io::Errno::SRCH)) {
+                any |= self.queue(&path)?;
+            } else if origin.is_some() && client.is_none() && let Ok(bytes) = fs::read(&path) {
+                // It may still be running. If so, its end will be added to this copy's memory.
+                files::replace_private(&self.memories.folder.queue_slot(conversation_of(&path)), &bytes)?;
+                any = true;
+            }
+        }
+        Ok(any)
+    }
+
+    /// Appends to the open turn, unless that has reached the size of one memory.
+    pub(crate) fn append(&self, entry: &Entry) -> io::Result<()> {
+        let mut file = files::open_private(&self.journal(), OpenOptions::new().append(true))?;
+        if file.metadata()?.len() < self.memories.settings.max_bytes() as u64 {
+            file.write_all(&entry.to_line()?)?;
+        }
+        Ok(())
+    }
+
+    fn queue(&self, journal: &Path) -> io::Result<bool> {
+        let slot = self.memories.folder.queue_slot(conversation_of(journal));
+        match (fs::rename(journal, &slot), slot.parent()) {
+            (Err(error), Some(queue)) if error.kind() == ErrorKind::NotFound && journal.exists() => {
+                files::create_private_folder(queue)?;
+                Ok(files::if_present(fs::rename(journal, &slot))?.is_some())
+            }
+            (moved, _) => Ok(files::if_present(moved)?.is_some()),
+        }
+    }
+
+    fn journal(&self) -> std::path::PathBuf {
+        self.memories.folder.journal(&self.key)
+    }
+
+    fn origin(&self) -> Origin {
+        Origin {
+            session: self.event.session_id.clone(),
+            prompt_id: self.event.prompt_id.clone().unwrap_or_default(),
+            time: Timestamp::now(),
+            root: self.memories.project.root.to_str().map(str::to_owned),
+            transcript: None,
+            client_process: self.memories.environment.variable("CLAUDE_PID").and_then(|id| id.parse().ok()),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! A turn while its parts are being gathered, from a journal or from a transcript.
+
+use std::path::Path;
+
+use alfred_core::text;
+use alfred_protocol::{ToolAction, ToolCall};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Prompt, clean, quality};
+use crate::hash::short_id;
+use crate::{CodeBlock, Memory, Outcome, Source, Turn};
+
+/// Room for what stands between prompt and answer, and for the mark of a cut.
+const SEPARATORS: usize = 8;
+const MOST_FAILURES: usize = 10;
+const MOST_FILES: usize = 200;
+const MOST_CODE_BLOCKS: usize = 20;
+/// The whole of a block is in the answer.
+const CODE_BLOCK_LENGTH: usize = 2000;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Draft {
+    pub(crate) session: String,
+    pub(crate) time: Timestamp,
+    /// Its `answer` and `quality` are filled in at the end.
+    pub(crate) turn: Turn,
+    /// The texts of the answer, in order.
+    pub(crate) messages: Vec<String>,
+}
+
+/// What is noted of a tool call that has ended.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct ToolUse {
+    name: String,
+    edited: Option<String>,
+    error: Option<String>,
+}
+
+impl ToolUse {
+    pub(super) fn new(call: &ToolCall<'_>, root: &Path) -> Self {
+        let edited = match call.action() {
+            ToolAction::EditFile(path) => Some(clean(&path.strip_prefix(root).unwrap_or(&path).to_string_lossy())),
+            _ => None,
+        };
+        Self { name: call.name.clone(), edited, error: None }
+    }
+
+    pub(super) fn with_error(self, error: Option<&str>) -> Self {
+        Self { error: error.map(|error| text::excerpt(error, 200)), ..self }
+    }
+}
+
+impl Draft {
+    /// Takes up a stored turn, to add what came after it.
+    pub(crate) fn reopen(memory: Memory) -> Self {
+        let mut turn = memory.turn.unwrap_or_default();
+        Self { session: memory.session, time: memory.time, messages: vec![std::mem::take(&mut turn.answer)], turn }
+    }
+
+    pub(super) fn set_prompt(&mut self, prompt: Prompt) {
+        self.turn.prompt = prompt.text;
+        self.turn.priority = prompt.priority;
+        self.turn.artifacts.files_mentioned = prompt.files;
+        self.turn.artifacts.code_references = prompt.code_references;
+    }
+
+    pub(super) fn add_tool(&mut self, tool: ToolUse) {
+        let artifacts = &mut self.turn.artifacts;
+        match tool.error {
+            Some(error) if artifacts.failures.len() < MOST_FAILURES => {
+                artifacts.failures.insert(format!("{}: {error}", tool.name));
+            }
+            Some(_) => {}
+            None => artifacts.files_changed.extend(tool.edited),
+        }
+        artifacts.tools.insert(tool.name);
+    }
+
+    /// Adds what `other` knows of the same turn. Adding it twice changes nothing.
+    pub(crate) fn absorb(&mut self, other: Self) {
+        let known = self.messages.join("\n\n");
+        self.messages.extend(other.messages.iter().map(|text| clean(text)).filter(|text| !known.contains(text)));
+        let (turn, other) = (&mut self.turn, other.turn);
+        for id in other.message_ids {
+            if !turn.message_ids.contains(&id) {
+                turn.message_ids.push(id);
+            }
+        }
+        turn.artifacts.tools.extend(other.artifacts.tools);
+        turn.artifacts.files_changed.extend(other.artifacts.files_changed);
+        turn.artifacts.failures.extend(other.artifacts.failures);
+        turn.model = turn.model.take().or(other.model);
+        turn.tokens = turn.tokens.or(other.tokens);
+        turn.checkpoint = turn.checkpoint.take().or(other.checkpoint);
+        if other.outcome == Outcome::Completed {
+            turn.outcome = Outcome::Completed;
+        }
+    }
+
+    pub(crate) fn id(&self) -> String {
+        turn_id(&self.session, &self.turn.prompt_id, &self.turn.prompt)
+    }
+
+    /// The memory, whose prompt and answer together have at most `limit` bytes.
+    pub(crate) fn finish(self, source: Source, limit: usize) -> Memory {
+        let id = self.id();
+        let Self { session, time, mut turn, mut messages } = self;
+        messages.retain(|message| !message.trim().is_empty());
+        // Cleared once more as a whole, for secrets that no one piece gave away.
+        let answer = clean(&messages.join("\n\n"));
+        turn.answer = crate::clip(&answer, limit.saturating_sub(turn.prompt.len() + SEPARATORS)).into_owned();
+        turn.artifacts.code_blocks = code_blocks(&turn.answer);
+        turn.artifacts.files_changed = turn.artifacts.files_changed.into_iter().take(MOST_FILES).collect();
+        turn.quality = quality::assess(&turn);
+        let conclusion = text::one_line(&clean(messages.last().map_or("", String::as_str)), 140);
+        let summary = [text::one_line(&turn.prompt, 100), conclusion].join(" → ").trim_end_matches([' ', '→']).to_owned();
+        let languages = turn.artifacts.code_blocks.iter().map(|block| block.language.clone());
+        let tags = languages.filter(|language| !language.is_empty()).chain(kinds_of_work(&turn.prompt)).collect();
+        Memory { id, session, time, summary, source, tags, turn: Some(turn), ..Memory::default() }.completed()
+    }
+}
+
+/// The text is part of it for clients that give no prompt id.
+pub(super) fn turn_id(session: &str, prompt_id: &str, prompt: &str) -> String {
+    short_id(&[session, prompt_id, prompt])
+}
+
+fn kinds_of_work(prompt: &str) -> Vec<String> {
+    const KINDS: &str = "bug:fix fixes bug bugs crash crashes broken fails failing error|test:test tests|\
+        refactor:refactor rename simplify|docs:document docs documentation readme|\
+        performance:slow faster latency optimize optimise|security:security vulnerability cve|\
+        release:deploy release publish|feature:implement feature";
+    let start = prompt[..prompt.floor_char_boundary(500)].to_ascii_lowercase();
+    let is_said = |cue: &str| start.split(|character: char| !character.is_alphanumeric()).any(|word| word == cue);
+    let kinds = KINDS.split('|').filter_map(|kind| kind.split_once(':'));
+    kinds.filter(|(_, cues)| cues.split(' ').any(is_said)).map(|(kind, _)| kind.to_owned()).collect()
+}
+
+/// The fenced blocks of Markdown text. One that is never closed runs to the end.
+fn code_blocks(answer: &str) -> Vec<CodeBlock> {
+    let mut blocks = Vec::new();
+    let mut lines = answer.lines();
+    while let Some(line) = lines.next().filter(|_| blocks.len() < MOST_CODE_BLOCKS) {
+        let line = line.trim();
+        let info = line.trim_start_matches(['`', '~']);
+        let fence = &line[..line.len() - info.len()];
+        if fence.len() < 3 || info.contains('`') {
+            continue;
+        }
+        let is_closing = |line: &str| line.starts_with(fence) && line.trim_matches(['`', '~']).is_empty();
+        let code = lines.by_ref().take_while(|line| !is_closing(line.trim())).collect::<Vec<_>>().join("\n");
+        let language = info.trim().split([' ', ',', '{', ':']).next().unwrap_or_default();
+        blocks.push(CodeBlock {
+            language: text::one_line(language, 30).to_lowercase(),
+            code: crate::clip(&code, CODE_BLOCK_LENGTH).into_owned(),
+        });
+    }
+    blocks
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn fences_nest_and_may_stay_open() {
+        let blocks = super::code_blocks("See ```x```:\n````md\n```sh\nls\n```\n````\ntext\n  ```Rust,ignore\nfn a() {}");
+        let found: Vec<_> = blocks.iter().map(|block| (block.language.as_str(), block.code.as_str())).collect();
+        assert_eq!(found, [("md", "```sh\nls\n```"), ("rust", "fn a() {}")]);
+    }
+}

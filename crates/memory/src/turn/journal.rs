@@ -1,0 +1,141 @@
+//! The file in which hooks note a turn as it goes: one JSON value a line, each written in one append.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use alfred_core::secrets::REDACTED;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::draft::ToolUse;
+use super::{Draft, Prompt, transcript};
+use crate::{Memory, Outcome};
+
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Entry {
+    Prompt(Origin, Prompt),
+    /// A notice of the client's arrived, whose answer belongs to the last prompt.
+    Notice,
+    Recalled(Timestamp, Vec<String>),
+    Chunk { message: String, index: u64, text: String },
+    Tool(ToolUse),
+    End { origin: Origin, outcome: Outcome, answer: String, model: Option<String> },
+    /// A memory that was added by hand.
+    Added(Box<Memory>),
+}
+
+/// Where and when an event happened.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct Origin {
+    pub(crate) session: String,
+    pub(crate) prompt_id: String,
+    pub(crate) time: Timestamp,
+    /// The working tree, if its name is UTF-8.
+    pub(crate) root: Option<String>,
+    /// The transcript, and how long it was.
+    pub(crate) transcript: Option<(PathBuf, u64)>,
+    pub(crate) client_process: Option<i32>,
+}
+
+/// What a journal comes to.
+#[derive(Debug, Default)]
+pub(crate) struct Journal {
+    /// Absent if the turn's start and end were both missed.
+    pub(crate) origin: Option<Origin>,
+    pub(crate) draft: Draft,
+    pub(crate) answers_notice: bool,
+    pub(crate) recalled: Vec<(Timestamp, Vec<String>)>,
+    pub(crate) added: Vec<Memory>,
+}
+
+impl Entry {
+    /// The line starts with a line break, so that one cut short by a kill does not take this with it.
+    pub(crate) fn to_line(&self) -> io::Result<Vec<u8>> {
+        let mut line = vec![b'\n'];
+        serde_json::to_writer(&mut line, self)?;
+        Ok(line)
+    }
+}
+
+/// The entries that can be read.
+fn entries(path: &Path) -> io::Result<impl Iterator<Item = Entry>> {
+    let lines = BufReader::new(File::open(path)?).split(b'\n').map_while(Result::ok);
+    Ok(lines.filter_map(|line| serde_json::from_slice(&line).ok()))
+}
+
+/// The prompt that the journal starts with, if it does.
+pub(crate) fn start_of(path: &Path) -> Option<(Origin, Prompt)> {
+    match entries(path).ok()?.next()? {
+        Entry::Prompt(origin, prompt) => Some((origin, prompt)),
+        _ => None,
+    }
+}
+
+impl Journal {
+    pub(crate) fn read(path: &Path, limit: usize) -> io::Result<Self> {
+        let mut journal = Self::default();
+        let mut messages = Vec::<BTreeMap<u64, String>>::new();
+        let mut last_message = String::new();
+        let draft = &mut journal.draft;
+        for entry in entries(path)? {
+            match entry {
+                Entry::Prompt(origin, prompt) => {
+                    journal.origin = Some(origin);
+                    draft.set_prompt(prompt);
+                }
+                Entry::Notice => journal.answers_notice = true,
+                Entry::Recalled(time, ids) => journal.recalled.push((time, ids)),
+                Entry::Chunk { message, index, text } => {
+                    let ids = &mut draft.turn.message_ids;
+                    let place = ids.iter().rposition(|id| *id == message).unwrap_or_else(|| {
+                        ids.push(message);
+                        messages.push(BTreeMap::new());
+                        ids.len() - 1
+                    });
+                    messages[place].insert(index, text);
+                }
+                Entry::Tool(tool) => draft.add_tool(tool),
+                Entry::End { origin, outcome, answer, model } => {
+                    journal.origin.get_or_insert(origin);
+                    (draft.turn.outcome, draft.turn.model, last_message) = (outcome, model, answer);
+                }
+                Entry::Added(memory) => journal.added.push(*memory),
+            }
+        }
+        let Some(origin) = &journal.origin else { return Ok(journal) };
+        (draft.session, draft.time) = (origin.session.clone(), origin.time);
+        draft.turn.prompt_id.clone_from(&origin.prompt_id);
+        draft.messages = messages.into_iter().map(|pieces| pieces.into_values().collect()).collect();
+        if let Some(mut written) = transcript::turn_of(origin, &draft.turn.prompt, limit) {
+            // The transcript may lag behind the stream, but what it has is whole.
+            for message in std::mem::take(&mut written.messages) {
+                prefer_whole(&mut draft.messages, super::clean(&message));
+            }
+            written.turn.message_ids.retain(|_| draft.turn.message_ids.is_empty());
+            draft.absorb(written);
+        }
+        prefer_whole(&mut draft.messages, last_message);
+        Ok(journal)
+    }
+}
+
+/// Puts `whole` in place of the message that was pieced together from it, or else at the end.
+fn prefer_whole(messages: &mut Vec<String>, whole: String) {
+    if whole.is_empty() || messages.contains(&whole) {
+        return;
+    }
+    // Pieces may be missing, and parts of the others withheld.
+    let is_from_whole = |message: &&mut String| {
+        let mut parts = message.lines().flat_map(|line| line.split(REDACTED)).map(str::trim).filter(|part| !part.is_empty());
+        let (found, missing): (Vec<&str>, Vec<&str>) = parts.by_ref().take(50).partition(|part| whole.contains(part));
+        found.concat().len() > 4 * missing.concat().len() || found.is_empty() && missing.is_empty()
+    };
+    match messages.iter_mut().rfind(is_from_whole) {
+        Some(message) => *message = whole,
+        None => messages.push(whole),
+    }
+}

@@ -1,0 +1,46 @@
+//! How much a turn is worth keeping.
+
+use foldhash::HashSet;
+
+use crate::terms::for_each_term;
+use crate::{Outcome, Priority, Quality, QualityFactors, Turn};
+
+/// A turn that scores this much never expires.
+pub(crate) const HIGH: f64 = 0.9;
+/// This many specific words make a subject.
+const FULL_SUBSTANCE: f64 = 4.0;
+/// This many distinct terms make a thorough answer.
+const FULL_DEPTH: f64 = 200.0;
+
+pub(super) fn assess(turn: &Turn) -> Quality {
+    let (mut seen, mut evidence) = (HashSet::default(), 0.0);
+    for text in [&turn.prompt, &turn.answer] {
+        for_each_term(&crate::clip(text, 64_000), |term| {
+            if seen.insert(term.hash()) {
+                evidence += f64::from(term.evidence());
+            }
+        });
+    }
+    let rounded = |number: f64| (number.min(1.0) * 100.0).round() / 100.0;
+    let factors = QualityFactors {
+        substance: rounded(evidence / FULL_SUBSTANCE),
+        depth: rounded(seen.len() as f64 / FULL_DEPTH),
+        work: match (turn.artifacts.files_changed.is_empty(), turn.artifacts.code_blocks.is_empty()) {
+            (false, _) => 1.0,
+            (true, false) => 0.6,
+            (true, true) => 0.0,
+        },
+        completion: match turn.outcome {
+            Outcome::Completed => 1.0,
+            Outcome::Interrupted => 0.5,
+            Outcome::Failed => 0.2,
+        },
+        priority: match turn.priority {
+            Priority::High => 1.0,
+            Priority::Normal => 0.3,
+            Priority::Low => 0.0,
+        },
+    };
+    let QualityFactors { substance, depth, work, completion, priority } = factors;
+    Quality { score: rounded(0.45 * substance + 0.15 * (depth + work + completion) + 0.1 * priority), factors }
+}
