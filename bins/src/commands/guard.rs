@@ -1,16 +1,220 @@
-//! The `guard` command.
+//! `guard explain` and `guard rules`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use alfred_guard::{Analysis, Context, Decision};
+use alfred_router::Run;
+use alfred_router::settings::Authority;
 use anyhow::Result;
+use serde::Serialize;
 
 use super::Invocation;
+use crate::terminal::{self, BOLD, GREEN, RED, YELLOW, paint};
 
+/// Show how the guard judges commands
 #[derive(clap::Args)]
-pub(super) struct Arguments {}
+#[command(after_help = "Example:\n  alfred-hooks guard explain 'cd .. && rm -r backups'")]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show a shell command's verdict, rule and paths, without running it
+    #[command(after_help = "Example:\n  alfred-hooks guard explain 'git clean -fdx'")]
+    Explain {
+        /// The command, as one argument or as its words
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<String>,
+    },
+    /// List the rules, and what each decides
+    #[command(after_help = "Example:\n  alfred-hooks guard rules --json")]
+    Rules,
+}
+
+#[derive(Serialize)]
+struct Explanation {
+    verdict: &'static str,
+    rule: Option<String>,
+    decision: Option<Decision>,
+    reason: Option<String>,
+    /// Whether a checkpoint is taken before the command runs.
+    checkpoint: bool,
+    paths: Vec<PathReport>,
+}
+
+#[derive(Serialize)]
+struct PathReport {
+    path: String,
+    effect: &'static str,
+    /// Whether a checkpoint would hold it.
+    held: bool,
+}
+
+#[derive(Serialize)]
+struct RuleReport {
+    name: String,
+    decision: Decision,
+    stops: String,
+}
 
 impl Arguments {
-    pub(super) fn run(self, _invocation: &Invocation) -> Result<ExitCode> {
-        anyhow::bail!("not available yet")
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        // The answer has to be the one that a hook would give, so an untrusted project counts as such.
+        let run = invocation.open(Authority::Event);
+        match self.command {
+            Command::Explain { mut command } => {
+                let json = command.len() == 2 && command.pop_if(|last| last == "--json").is_some();
+                let explanation = explain(&run, &shell_text(&command)?)?;
+                if invocation.json || json {
+                    terminal::json(&explanation)?
+                } else {
+                    print(&explanation)?
+                }
+            }
+            Command::Rules if invocation.json => terminal::json(&rules(&run))?,
+            Command::Rules => {
+                let row = |rule: RuleReport| {
+                    vec![
+                        rule.name,
+                        format!("{:?}", rule.decision).to_lowercase(),
+                        rule.stops,
+                    ]
+                };
+                terminal::table(
+                    &["Rule", "Decision", "Stops a command that"],
+                    rules(&run).into_iter().map(row),
+                )?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+fn shell_text(words: &[String]) -> Result<String> {
+    Ok(match words {
+        [text] => text.clone(),
+        _ => shlex::try_join(words.iter().map(String::as_str))?,
+    })
+}
+
+fn explain(run: &Run, command: &str) -> Result<Explanation> {
+    let environment = &run.environment;
+    let context = Context {
+        environment,
+        settings: &run.settings().guard,
+        project: &run.project.root,
+        cwd: &environment.cwd,
+    };
+    let analysis = context.command(command);
+    let verdict = analysis.verdict(context.project);
+    let Analysis {
+        only_reads,
+        destroys,
+        writes,
+        elsewhere,
+        objection,
+        ..
+    } = analysis;
+    let report = |path: &PathBuf, effect, held| PathReport {
+        path: path.to_string_lossy().into_owned(),
+        effect,
+        held,
+    };
+    let paths = destroys.iter().map(|path| report(path, "destroyed", true));
+    let paths = paths.chain(writes.iter().map(|path| report(path, "written", true)));
+    let paths = paths
+        .chain(
+            elsewhere
+                .iter()
+                .map(|path| report(path, "destroyed", false)),
+        )
+        .collect();
+    Ok(Explanation {
+        verdict,
+        rule: objection.as_ref().map(|objection| objection.rule.clone()),
+        decision: objection.as_ref().map(|objection| objection.decision),
+        reason: objection.map(|objection| objection.reason),
+        checkpoint: !only_reads && run.settings().checkpoints.enabled,
+        paths,
+    })
+}
+
+fn print(explanation: &Explanation) -> std::io::Result<()> {
+    let field = |name: &str, value: &str| {
+        terminal::line(format_args!(
+            "{} {value}",
+            paint(BOLD, format!("{name:<11}"))
+        ))
+    };
+    let colour = match explanation.verdict {
+        "safe" => GREEN,
+        "undoable" => YELLOW,
+        _ => RED,
+    };
+    field("Verdict:", &paint(colour, explanation.verdict))?;
+    if let (Some(rule), Some(reason)) = (&explanation.rule, &explanation.reason) {
+        field("Rule:", rule)?;
+        field("Reason:", reason)?;
+    }
+    field(
+        "Checkpoint:",
+        if explanation.checkpoint {
+            "taken first"
+        } else {
+            "none"
+        },
+    )?;
+    if explanation.paths.is_empty() {
+        return Ok(());
+    }
+    let row = |report: &PathReport| {
+        vec![
+            report.path.clone(),
+            report.effect.into(),
+            if report.held { "yes" } else { "no" }.into(),
+        ]
+    };
+    terminal::line("")?;
+    terminal::table(
+        &["Path", "Effect", "In the checkpoint"],
+        explanation.paths.iter().map(row),
+    )
+}
+
+fn rules(run: &Run) -> Vec<RuleReport> {
+    let settings = &run.settings().guard;
+    let built_in = alfred_guard::built_in_rules()
+        .into_iter()
+        .map(|(name, stops)| (name.to_owned(), stops.to_owned()));
+    let own = settings
+        .rules
+        .iter()
+        .filter(|(_, rule)| !rule.commands.is_empty());
+    let own = own.map(|(name, rule)| {
+        (
+            name.clone(),
+            format!("matches {}", rule.commands.join(" or ")),
+        )
+    });
+    let mut rules: Vec<RuleReport> = Vec::new();
+    for (name, stops) in built_in.chain(own) {
+        rules.push(RuleReport {
+            decision: settings.decision_for(&name),
+            name,
+            stops,
+        });
+    }
+    for name in settings
+        .rules
+        .keys()
+        .filter(|name| rules.iter().all(|rule| rule.name != **name))
+    {
+        terminal::warning(&format!(
+            "guard.rules.{name} is not a built-in rule and has no `commands`, so it does nothing"
+        ));
+    }
+    rules
 }

@@ -1,28 +1,174 @@
 //! What a shell command will touch, and whether that can be undone. Nothing here runs a command.
+//!
+//! `syntax` parses the text. `shell` follows it, and asks `programs` and `rules` what each program
+//! does. `judge` weighs the resulting `effects` against the project and the file system.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+mod arguments;
+mod effects;
+mod judge;
+mod keywords;
+mod limits;
+mod programs;
+mod rules;
+mod settings;
+mod shell;
+mod syntax;
+mod value;
 
-/// The guard.
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(default)]
-#[schemars(rename = "GuardSettings")]
-pub struct Settings {}
+use std::path::{Path, PathBuf};
 
-impl Settings {
-    /// Removes from an untrusted project's `guard` object whatever would loosen the guard, and
-    /// returns the keys that it removed.
-    pub fn tightening_only(
-        section: &mut serde_json::Map<String, serde_json::Value>,
-    ) -> Vec<String> {
-        std::mem::take(section)
-            .into_iter()
-            .map(|(key, _)| key)
-            .collect()
+use alfred_core::Environment;
+use alfred_core::checkpoint::Operation;
+
+use crate::effects::{Effects, Stop};
+pub use crate::keywords::may_be_destructive;
+pub use crate::limits::MAX_COMMAND_BYTES;
+pub use crate::rules::built_in_rules;
+pub use crate::settings::{Decision, Rule, Settings};
+use crate::shell::{Machine, Shell, State};
+
+/// Where a call would run.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub environment: &'a Environment,
+    pub settings: &'a Settings,
+    /// The project's root, with no symlink in it.
+    pub project: &'a Path,
+    pub cwd: &'a Path,
+}
+
+/// What a call will do.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Analysis {
+    /// It provably only reads, or only runs our own commands.
+    pub only_reads: bool,
+    pub operation: Option<Operation>,
+    /// It destroys something, whether or not that has a path.
+    pub destructive: bool,
+    /// Paths in the project that it deletes or overwrites, each with all beneath it.
+    pub destroys: Vec<PathBuf>,
+    /// Paths in the project that it creates, appends to or moves.
+    pub writes: Vec<PathBuf>,
+    /// Paths that it destroys where checkpoints do not reach.
+    pub elsewhere: Vec<PathBuf>,
+    /// Why it must not run unasked, even after a checkpoint.
+    pub objection: Option<Objection>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Objection {
+    pub rule: String,
+    /// `Ask` or `Deny`.
+    pub decision: Decision,
+    /// One line for the user and the model alike.
+    pub reason: String,
+}
+
+/// One run of git within a command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GitCall {
+    /// Where it runs, after `cd` and `-C`, if that is known.
+    pub folder: Option<PathBuf>,
+    pub subcommand: String,
+    /// With `…` for what is not known.
+    pub arguments: Vec<String>,
+}
+
+impl Context<'_> {
+    /// Analyses a shell command.
+    pub fn command(&self, command: &str) -> Analysis {
+        judge::judge(
+            &effects_of(command, self.cwd, self.environment, self.settings),
+            self,
+        )
+    }
+
+    /// Analyses SQL that a tool sends to a database.
+    pub fn sql(&self, sql: &str) -> Option<Objection> {
+        Objection::new(
+            &programs::sql::loss([sql].into_iter())?,
+            "This query",
+            self.settings,
+        )
+    }
+
+    /// Analyses an editing tool's change to `path`. `new_contents` gives the whole file afterwards.
+    pub fn edit(
+        &self,
+        path: &Path,
+        new_contents: &dyn Fn() -> Option<String>,
+    ) -> Option<Objection> {
+        judge::judge_edit(&self.cwd.join(path), new_contents, self)
     }
 }
 
-/// A cautious judgement from the text alone, with no I/O, for a command whose analysis did not finish.
-pub fn may_be_destructive(command: &str) -> bool {
-    command.split_whitespace().any(|word| word == "rm")
+impl Analysis {
+    /// `safe`, `undoable` or `irreversible`, provided that a checkpoint holds what it destroys.
+    pub fn verdict(&self, project: &Path) -> &'static str {
+        let is_rebuildable = |path: &PathBuf| {
+            let inside = path.strip_prefix(project).unwrap_or(path);
+            inside
+                .iter()
+                .take(1)
+                .any(|name| alfred_core::checkpoint::is_rebuildable(name.as_encoded_bytes()))
+        };
+        match self.objection {
+            Some(_) => "irreversible",
+            None if !self.destructive
+                || (!self.destroys.is_empty() && self.destroys.iter().all(is_rebuildable)) =>
+            {
+                "safe"
+            }
+            None => "undoable",
+        }
+    }
 }
+
+impl Objection {
+    /// None if the user has waived the rule.
+    fn new(stop: &Stop, subject: &str, settings: &Settings) -> Option<Self> {
+        let Stop {
+            rule,
+            does,
+            instead,
+        } = stop;
+        let decision =
+            Some(settings.decision_for(rule)).filter(|decision| *decision != Decision::Waive)?;
+        let instead = settings
+            .rules
+            .get(rule)
+            .and_then(|rule| rule.reason.as_ref())
+            .unwrap_or(instead);
+        let reason = alfred_core::text::excerpt(
+            &format!("{subject} {does}. {instead} (alfred-hooks guard: {rule})"),
+            700,
+        );
+        Some(Self {
+            rule: rule.clone(),
+            decision,
+            reason,
+        })
+    }
+}
+
+/// Every run of git in `command`, in order.
+pub fn git_calls(command: &str, cwd: &Path, environment: &Environment) -> Vec<GitCall> {
+    effects_of(command, cwd, environment, &Settings::default()).git_calls
+}
+
+fn effects_of(
+    command: &str,
+    cwd: &Path,
+    environment: &Environment,
+    settings: &Settings,
+) -> Effects {
+    let mut shell = Shell::new(environment, settings, command);
+    shell.run_script(
+        command,
+        State::new(value::normalised(&cwd.to_string_lossy()), Machine::Local),
+    );
+    shell.finish(command)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,90 @@
+//! What a command will do, before anything is known about the project or the files.
+
+use std::rc::Rc;
+
+use alfred_core::checkpoint::Operation;
+
+use crate::programs::find::Search;
+
+#[derive(Default)]
+pub(crate) struct Effects {
+    /// Some part of the command is not known to only read.
+    pub(crate) may_write: bool,
+    pub(crate) operation: Option<Operation>,
+    /// In the order in which they happen, each with the source of the command that causes it.
+    pub(crate) list: Vec<(Effect, Rc<str>)>,
+    /// The `find`s that paths refer to by number.
+    pub(crate) searches: Vec<Search>,
+    pub(crate) git_calls: Vec<crate::GitCall>,
+}
+
+/// Paths are absolute, or start with a mark of [`crate::value`].
+pub(crate) enum Effect {
+    File {
+        path: String,
+        change: Change,
+        contents: Option<Rc<str>>,
+    },
+    /// A file on another machine or in a container is destroyed.
+    RemoteFile { machine: String, path: String },
+    /// `cp`, `mv` and their like. With `into`, the destination is a folder even if it is not there yet.
+    Transfer {
+        sources: Vec<String>,
+        destination: String,
+        into: bool,
+        moves: bool,
+        replaces: bool,
+    },
+    Link {
+        path: String,
+        target: String,
+        replaces: bool,
+    },
+    /// Git discards work in the repository around `folder`: in its files, or else in its refs.
+    Discard { folder: String, in_refs: bool },
+    /// `git clean` without `-x`.
+    CleanUntracked { path: String },
+    /// A recursive change of owner or mode.
+    Permissions { path: String },
+    /// Something that is irreversible wherever it runs.
+    Stop(Stop),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Change {
+    /// Creates or appends.
+    Add,
+    /// Replaces the file if there is one.
+    Overwrite,
+    /// Changes a file that the command expects to be there.
+    Rewrite,
+    Delete,
+    DeleteTree,
+    /// Deletes beneath a folder, but spares the repository.
+    Clean,
+}
+
+impl Change {
+    pub(crate) fn deletes(self) -> bool {
+        matches!(self, Self::Delete | Self::DeleteTree | Self::Clean)
+    }
+}
+
+/// Why a command is irreversible.
+pub(crate) struct Stop {
+    pub(crate) rule: String,
+    /// Completes "The command …".
+    pub(crate) does: String,
+    /// A safer way, as a sentence.
+    pub(crate) instead: String,
+}
+
+impl Stop {
+    pub(crate) fn new(rule: &str, does: impl Into<String>, instead: &str) -> Self {
+        Self {
+            rule: rule.into(),
+            does: does.into(),
+            instead: instead.into(),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Turns a path with wildcards, unknown parts and symlinks into the real paths that it stands for.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use alfred_core::checkpoint::is_rebuildable;
+use alfred_core::files::resolve;
+
+use crate::limits::MAX_ENTRIES;
+use crate::programs::find::Search;
+use crate::value::{self, FOUND, NAME, STAR_WITH_HIDDEN, UNSET, UNSET_TEMPORARY, UNTRACKED};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Target {
+    pub(super) path: PathBuf,
+    pub(super) extent: Extent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Extent {
+    Whole,
+    /// Some things beneath the path, not known by name.
+    Some,
+    /// Possibly everything beneath the path, except a repository's history.
+    Contents,
+}
+
+pub(super) struct Resolver<'a> {
+    searches: &'a [Search],
+    /// Searches are followed only here. Anywhere else the verdict is the same for every match.
+    project: &'a Path,
+    /// The symlinks that the command has made so far, and where they lead.
+    pub(super) links: Vec<(PathBuf, PathBuf)>,
+    entries_left: usize,
+}
+
+impl<'a> Resolver<'a> {
+    pub(super) fn new(searches: &'a [Search], project: &'a Path) -> Self {
+        Self {
+            searches,
+            project,
+            links: Vec::new(),
+            entries_left: MAX_ENTRIES,
+        }
+    }
+
+    /// Whether one more folder entry may be read.
+    pub(super) fn may_read(&mut self) -> bool {
+        self.entries_left = self.entries_left.saturating_sub(1);
+        self.entries_left > 0
+    }
+
+    /// The targets of an absolute `path`, in which an unset variable counts as empty.
+    pub(super) fn targets(&mut self, path: &str, follows_last: bool) -> Vec<Target> {
+        let path = path.replace([UNSET, UNSET_TEMPORARY], "");
+        let mut names = path.split('/').skip(1).peekable();
+        let (mut found, mut current) = (Vec::new(), vec![PathBuf::from("/")]);
+        while let Some(name) = names.next() {
+            let is_last = names.peek().is_none();
+            let mut next = Vec::new();
+            for folder in current {
+                if value::is_known(name) {
+                    next.push(self.step(folder, name.as_ref(), follows_last || !is_last));
+                    continue;
+                }
+                let (entries, rest) = self.entries(&folder, name, is_last);
+                next.extend(entries.iter().map(|entry| {
+                    self.step(folder.clone(), entry.as_os_str(), follows_last || !is_last)
+                }));
+                found.extend(rest.map(|extent| Target {
+                    path: folder,
+                    extent,
+                }));
+            }
+            current = next;
+        }
+        found.extend(current.into_iter().map(|path| Target {
+            path,
+            extent: Extent::Whole,
+        }));
+        found
+    }
+
+    fn step(&self, mut path: PathBuf, name: &OsStr, follows: bool) -> PathBuf {
+        match name.as_encoded_bytes() {
+            b"" | b"." => return path,
+            b".." => {
+                path.pop();
+                return path;
+            }
+            _ => path.push(name),
+        }
+        match self.links.iter().rfind(|(link, _)| *link == path) {
+            Some((_, target)) if follows => target.clone(),
+            _ if follows && path.is_symlink() => resolve(&path),
+            _ => path,
+        }
+    }
+
+    /// What a name with marks stands for in `folder`: paths beneath it, and what cannot be listed.
+    fn entries(
+        &mut self,
+        folder: &Path,
+        name: &str,
+        is_last: bool,
+    ) -> (Vec<PathBuf>, Option<Extent>) {
+        let number = name
+            .strip_prefix(FOUND)
+            .and_then(|rest| rest.strip_suffix(FOUND))
+            .and_then(|number| number.parse::<usize>().ok());
+        let listed = match number.and_then(|number| self.searches.get(number)) {
+            Some(search) if folder.starts_with(self.project) => self.search(folder, search),
+            None if name.chars().eq([UNTRACKED]) => None,
+            None if !name.contains(FOUND) && (!is_last || !name.chars().eq([NAME])) => {
+                self.matching(folder, name)
+            }
+            _ => Some(Vec::new()),
+        };
+        match listed {
+            Some(entries) if entries.is_empty() => (entries, Some(Extent::Some)),
+            Some(entries) => (entries, None),
+            None => (Vec::new(), Some(Extent::Contents)),
+        }
+    }
+
+    fn matching(&mut self, folder: &Path, name: &str) -> Option<Vec<PathBuf>> {
+        let pattern = value::pattern(name)?;
+        let matches_hidden = name.starts_with(['.', STAR_WITH_HIDDEN]);
+        let mut matches = Vec::new();
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            self.may_read().then_some(())?;
+            let entry = entry.file_name();
+            let text = entry.to_string_lossy();
+            if (matches_hidden || !text.starts_with('.')) && pattern.matches(&text) {
+                matches.push(entry.into());
+            }
+        }
+        matches.sort();
+        Some(matches)
+    }
+
+    fn search(&mut self, folder: &Path, search: &Search) -> Option<Vec<PathBuf>> {
+        let mut matches = Vec::new();
+        let mut walk = walkdir::WalkDir::new(folder)
+            .max_depth(search.max_depth)
+            .into_iter();
+        while let Some(entry) = walk.next() {
+            self.may_read().then_some(())?;
+            let Ok(entry) = entry else { continue };
+            let relative = entry.path().strip_prefix(folder).ok()?;
+            let shown = if entry.depth() == 0 {
+                search.start.as_str().into()
+            } else {
+                Path::new(&search.start).join(relative)
+            };
+            let judgement = if entry.depth() < search.min_depth {
+                Default::default()
+            } else {
+                search.judge(&entry, &shown)
+            };
+            // History counts as matched only if it certainly is. `rm` refuses `.`, but not what is in it.
+            let is_history = relative.iter().any(|name| name == ".git");
+            let is_taken = judgement
+                .matched
+                .is_some_and(|certain| certain || !is_history)
+                && (entry.depth() > 0 || entry.file_type().is_file());
+            if is_taken {
+                matches.push(relative.to_owned());
+            }
+            let is_skipped =
+                entry.depth() > 0 && is_rebuildable(entry.file_name().as_encoded_bytes());
+            if entry.file_type().is_dir()
+                && (judgement.pruned || is_skipped || (is_taken && judgement.matched == Some(true)))
+            {
+                walk.skip_current_dir();
+            }
+        }
+        Some(matches)
+    }
+}

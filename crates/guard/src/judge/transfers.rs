@@ -1,0 +1,154 @@
+//! Copies, moves and links, which destroy only what is already at their destination.
+
+use std::path::{Path, PathBuf};
+
+use super::paths::{Extent, Target};
+use super::places::Place;
+use super::{Judge, exists};
+use crate::effects::Change;
+
+/// Moves and links past this many are not remembered, since each later target is compared with all.
+const MOST_REMEMBERED: usize = 2000;
+
+impl Judge<'_> {
+    pub(super) fn transfer(
+        &mut self,
+        sources: &[String],
+        destination: &str,
+        into: bool,
+        moves: bool,
+        replaces: bool,
+    ) {
+        let Some(Target {
+            path: destination,
+            extent: Extent::Whole,
+        }) = self.targets(destination, true).pop()
+        else {
+            return;
+        };
+        let is_folder = into || destination.is_dir();
+        if sources.is_empty() && !is_folder {
+            self.replace(destination.clone(), replaces);
+        }
+        for source in sources {
+            let targets = self.targets(source, false);
+            if targets.is_empty() && !is_folder {
+                self.replace(destination.clone(), replaces);
+            }
+            for target in targets {
+                let name = target.path.file_name().filter(|_| {
+                    is_folder && target.extent == Extent::Whole && !source.ends_with("/.")
+                });
+                let new_path =
+                    name.map_or_else(|| destination.clone(), |name| destination.join(name));
+                if moves {
+                    self.move_away(&target, &new_path);
+                }
+                if destination == Path::new("/dev/null")
+                    || (is_folder && target.extent != Extent::Whole)
+                {
+                    continue;
+                }
+                if new_path.is_dir() && !moves {
+                    self.merge(&target.path, &new_path, replaces);
+                } else if !new_path.is_dir() {
+                    self.replace(new_path, replaces);
+                }
+            }
+        }
+    }
+
+    fn replace(&mut self, path: PathBuf, replaces: bool) {
+        self.target(
+            &whole(path),
+            if replaces {
+                Change::Overwrite
+            } else {
+                Change::Add
+            },
+            None,
+        );
+    }
+
+    /// A folder copied onto another replaces the files that both have.
+    fn merge(&mut self, source: &Path, destination: &Path, replaces: bool) {
+        let mut walk = walkdir::WalkDir::new(source).min_depth(1).into_iter();
+        while let Some(entry) = walk.next() {
+            if !self.resolver.may_read() {
+                return self.target(&whole(destination.to_owned()), Change::Clean, None);
+            }
+            let Ok(entry) = entry else { continue };
+            let counterpart =
+                destination.join(entry.path().strip_prefix(source).unwrap_or(entry.path()));
+            match (entry.file_type().is_dir(), exists(&counterpart)) {
+                (true, false) => walk.skip_current_dir(),
+                (false, true) => self.replace(counterpart, replaces),
+                _ => {}
+            }
+        }
+    }
+
+    fn move_away(&mut self, source: &Target, new_path: &Path) {
+        let is_whole = source.extent == Extent::Whole;
+        match self.places.of(&source.path, !is_whole) {
+            _ if new_path.starts_with("/dev/null") => self.target(source, Change::DeleteTree, None),
+            Place::Store | Place::History => self.target(source, Change::DeleteTree, None),
+            Place::Project if is_whole => {
+                self.check_settings(&source.path, Change::Delete, None);
+                self.analysis.writes.push(source.path.clone());
+            }
+            _ => {}
+        }
+        if self.moves.len() < MOST_REMEMBERED
+            && (is_whole || !source.path.starts_with(self.places.project))
+        {
+            self.moves.push((source.path.clone(), new_path.to_owned()));
+        }
+    }
+
+    /// What was moved into `path` earlier in the command goes with it.
+    pub(super) fn destroy_what_was_moved_to(&mut self, path: &Path) {
+        let mut doomed = vec![path.to_owned()];
+        let mut moves = std::mem::take(&mut self.moves);
+        for (from, to) in moves.iter().rev() {
+            let origin = |path: &PathBuf| {
+                to.starts_with(path)
+                    .then(|| from.clone())
+                    .or_else(|| Some(from.join(path.strip_prefix(to).ok()?)))
+            };
+            doomed.extend(doomed.iter().find_map(origin));
+        }
+        for origin in doomed.drain(1..) {
+            self.target(&whole(origin), Change::DeleteTree, None);
+        }
+        moves.retain(|(_, to)| !to.starts_with(path));
+        self.moves = moves;
+    }
+
+    pub(super) fn link(&mut self, path: &str, target: &str, replaces: bool) {
+        let Some(mut link) = self.targets(path, false).pop().map(|link| link.path) else {
+            return;
+        };
+        if link.is_dir() && !link.is_symlink() {
+            link.push(crate::value::base_name(target));
+        }
+        // Pointing a link somewhere else loses nothing.
+        if !link.is_symlink() {
+            self.replace(link.clone(), replaces);
+        }
+        if let Some(target) = self
+            .targets(target, true)
+            .pop()
+            .filter(|_| self.resolver.links.len() < MOST_REMEMBERED)
+        {
+            self.resolver.links.push((link, target.path));
+        }
+    }
+}
+
+fn whole(path: PathBuf) -> Target {
+    Target {
+        path,
+        extent: Extent::Whole,
+    }
+}

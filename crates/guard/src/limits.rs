@@ -1,0 +1,31 @@
+//! The limits of the analysis, and the ways in which a command can be beyond it.
+
+/// The longest command that is analysed, here-documents included.
+pub const MAX_COMMAND_BYTES: usize = 16 << 20;
+/// How deep substitutions, quotes, wrappers and functions may nest.
+pub(crate) const MAX_NESTING: usize = 48;
+/// Commands and operators in one script.
+pub(crate) const MAX_TOKENS: usize = 100_000;
+/// The work allowed on one command, in bytes expanded; each command and word costs a fixed amount more.
+pub(crate) const MAX_WORK: usize = 256 << 20;
+/// Folder entries read for the wildcards and `find`s of one command.
+pub(crate) const MAX_ENTRIES: usize = 500_000;
+/// The longest file that is read for the SQL or the list of names in it.
+pub(crate) const MAX_FILE_BYTES: u64 = 4 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unreadable {
+    Syntax,
+    TooLong,
+    TooDeep,
+}
+
+impl Unreadable {
+    pub(crate) fn describe(self) -> &'static str {
+        match self {
+            Self::Syntax => "does not parse as shell",
+            Self::TooLong => "is too large to analyse",
+            Self::TooDeep => "nests too deeply to analyse",
+        }
+    }
+}

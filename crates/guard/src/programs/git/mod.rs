@@ -1,0 +1,256 @@
+//! Git: which commands only read, which discard work that a checkpoint holds, and which go further.
+
+mod push;
+mod reading;
+
+use std::path::PathBuf;
+
+use alfred_core::checkpoint::Operation;
+
+use super::{Call, files, owned};
+use crate::GitCall;
+use crate::arguments::Arguments;
+use crate::effects::{Change, Effect, Stop};
+use crate::shell::{Machine, Shell, State};
+use crate::value::{self, NAME, is_among};
+
+const GLOBAL_VALUES: &str = "-C -c --git-dir --work-tree --namespace --config-env";
+
+pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
+    let (global, rest) = Arguments::leading(call.words, GLOBAL_VALUES);
+    let (subcommand, words) = rest.split_first()?;
+    let mut state = global
+        .values("-C")
+        .fold(call.state.clone(), |state, folder| state.in_folder(folder));
+    let variable = |name| {
+        state
+            .get(name, shell.environment)
+            .and_then(|values| values.into_iter().next())
+            .filter(|path| value::is_known(path))
+    };
+    let work_tree = global
+        .value("--work-tree")
+        .map(String::from)
+        .or_else(|| variable("GIT_WORK_TREE"));
+    let git_folder = global
+        .value("--git-dir")
+        .map(String::from)
+        .or_else(|| variable("GIT_DIR"));
+    if let Some(folder) = work_tree.or(git_folder) {
+        state = state.in_folder(
+            folder
+                .strip_suffix(".git")
+                .filter(|rest| rest.is_empty() || rest.ends_with('/'))
+                .unwrap_or(&folder),
+        );
+    }
+    if state.machine == Machine::Local {
+        shell.effects.git_calls.push(GitCall {
+            folder: value::is_known(&state.folder).then(|| PathBuf::from(&state.folder)),
+            subcommand: subcommand.clone(),
+            arguments: words.iter().map(|word| value::shown(word)).collect(),
+        });
+    }
+    let arguments = Arguments::parse(words, values_of(subcommand));
+    // Configuration can name any program to run.
+    if global
+        .values("-c")
+        .any(|setting| !setting.starts_with("color.") && !setting.starts_with("core.quote"))
+    {
+        shell.may_write();
+    }
+    if arguments.has("--help") || reading::only_reads(subcommand, &arguments) {
+        return reading::output(subcommand, &arguments, &state);
+    }
+    shell.may_write();
+    let is_dry_run = arguments.has("--dry-run")
+        || (arguments.has("-n") && is_among(subcommand, "clean push prune rm reflog mv"));
+    if !is_dry_run {
+        let expires_now = global
+            .values("-c")
+            .any(|setting| setting.starts_with("gc.") && is_immediate(setting));
+        history(shell, subcommand, &arguments, expires_now);
+        working_tree(shell, subcommand, &arguments, &state);
+        refs(shell, subcommand, &arguments, &state);
+        match subcommand.as_str() {
+            "push" => push::run(shell, &arguments, &state),
+            "mv" => files::transfer(
+                shell,
+                Call {
+                    program: "mv",
+                    words,
+                    state: &state,
+                },
+            ),
+            "submodule" if arguments.first() == "foreach" => {
+                let script = Arguments::leading(&words[1..], "").1.join(" ");
+                shell.run_script(&script, state.in_folder(&NAME.to_string()).child(&[]));
+            }
+            "bisect" if arguments.first() == "run" => {
+                drop(shell.run_program(&owned(arguments.after_first()), &state))
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+fn values_of(subcommand: &str) -> &'static str {
+    match subcommand {
+        "clean" => "-e --exclude",
+        "checkout" | "switch" => "-b -B -c -C --orphan --create",
+        "restore" => "-s --source",
+        "push" => "-o --push-option --repo",
+        "commit" | "stash" | "tag" | "merge" | "notes" => "-m --message -F",
+        "branch" => "--contains --merged --no-merged --points-at --sort --format",
+        "gc" | "repack" => "",
+        _ => "--expire -e",
+    }
+}
+
+fn is_immediate(setting: &str) -> bool {
+    setting
+        .rsplit('=')
+        .next()
+        .is_some_and(|time| is_among(time, "now all 0"))
+}
+
+fn history(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) {
+    let prunes = match subcommand {
+        "gc" => {
+            expires_now
+                || arguments.value("--prune").is_some_and(|time| {
+                    time != "never" && !time.contains("week") && !time.contains("month")
+                })
+        }
+        "prune" => true,
+        "reflog" => is_among(arguments.first(), "expire delete drop"),
+        "repack" => arguments
+            .value("--cruft-expiration --unpack-unreachable")
+            .is_some_and(is_immediate),
+        "lfs" => {
+            arguments.first() == "prune" && arguments.has("-f --force") && !arguments.has("-d")
+        }
+        _ => false,
+    };
+    let rewrites = match subcommand {
+        "filter-branch" | "filter-repo" => !arguments.has("--analyze -h --version"),
+        "lfs" => {
+            matches!(arguments.operands[..], ["migrate", "import" | "export", ..])
+                && !arguments.has("--no-rewrite")
+        }
+        _ => false,
+    };
+    if prunes {
+        let does =
+            "removes the unreachable commits and reflog entries that lost work is recovered from";
+        shell.stop(Stop::new(
+            "git-prune",
+            does,
+            "A plain `git gc` keeps recent ones.",
+        ));
+    } else if rewrites {
+        shell.stop(Stop::new(
+            "git-rewrite",
+            "rewrites the repository's whole history",
+            "Run it in a fresh clone.",
+        ));
+    }
+}
+
+fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, state: &State) {
+    let forced = arguments.has("-f --force");
+    let discards = match subcommand {
+        "reset" => arguments.has("--hard"),
+        "checkout" => {
+            let is_path = |operand: &&str| {
+                std::path::Path::new(&state.path(operand)).exists() || !value::is_known(operand)
+            };
+            forced
+                || arguments.separator.is_some()
+                || (!arguments.has("-b -B --orphan") && arguments.operands.iter().any(is_path))
+        }
+        "switch" => forced || arguments.has("--discard-changes"),
+        "restore" => !arguments.has("-S --staged") || arguments.has("-W --worktree"),
+        "rm" => forced && !arguments.has("--cached"),
+        "checkout-index" => forced,
+        "read-tree" => arguments.has("-u") && arguments.has("--reset"),
+        _ => false,
+    };
+    if discards {
+        discard(shell, false, state);
+    }
+    match (subcommand, arguments.first()) {
+        ("merge" | "rebase", _) => shell.name_operation(Operation::Merge),
+        ("reset", _) if discards => shell.name_operation(Operation::Merge),
+        ("rm", _) if !arguments.has("--cached") => shell.name_operation(Operation::Delete),
+        ("clean", _) => clean(shell, arguments, state),
+        ("worktree", "remove") | ("submodule", "deinit") if forced => {
+            let paths = if arguments.has("--all") {
+                &["."]
+            } else {
+                arguments.after_first()
+            };
+            paths
+                .iter()
+                .for_each(|path| shell.change(path, Change::Clean, state));
+        }
+        ("checkout" | "switch", branch) if !discards => {
+            shell.branch = Some(
+                arguments
+                    .value("-b -B -c -C --orphan --create")
+                    .unwrap_or(branch)
+                    .to_owned(),
+            );
+        }
+        _ => {}
+    }
+}
+
+fn clean(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &State) {
+    shell.name_operation(Operation::Delete);
+    discard(shell, false, state);
+    for path in arguments
+        .operands
+        .iter()
+        .copied()
+        .chain(arguments.operands.is_empty().then_some("."))
+    {
+        // A pattern or a magic pathspec can match anywhere beneath the folder.
+        let path = match path {
+            _ if path.starts_with(':') || path.contains('*') => ".",
+            plain => plain,
+        };
+        if arguments.has("-x -X") {
+            shell.change(path, Change::Clean, state);
+        } else if state.machine == Machine::Local {
+            shell.record(Effect::CleanUntracked {
+                path: state.path(path),
+            });
+        }
+    }
+}
+
+fn refs(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, state: &State) {
+    let discards = match subcommand {
+        "branch" => arguments.has("-D -M -C -f --force"),
+        "tag" => arguments.has("-d --delete -f --force"),
+        "stash" => is_among(arguments.first(), "drop clear"),
+        "update-ref" => true,
+        _ => false,
+    };
+    if discards {
+        discard(shell, true, state);
+    }
+}
+
+fn discard(shell: &mut Shell<'_>, in_refs: bool, state: &State) {
+    if state.machine == Machine::Local {
+        shell.record(Effect::Discard {
+            folder: state.folder.clone(),
+            in_refs,
+        });
+    } else {
+        shell.change(".", Change::Rewrite, state);
+    }
+}

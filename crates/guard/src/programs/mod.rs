@@ -1,0 +1,124 @@
+//! What each program does with its arguments. Programs whose behaviour depends on paths or on
+//! embedded code are modules here; all others are lines of the rule table.
+
+mod files;
+pub(crate) mod find;
+mod git;
+mod interpreters;
+mod own;
+mod readers;
+mod scripts;
+pub(crate) mod sql;
+mod wrappers;
+
+use crate::shell::{Shell, State};
+use crate::syntax::is_name;
+use crate::value::{self, is_among};
+
+const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /sbin /usr/sbin /opt/homebrew/bin";
+
+/// One run of a program.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    /// Its name, without folder or version.
+    pub(crate) program: &'a str,
+    pub(crate) words: &'a [String],
+    pub(crate) state: &'a State,
+}
+
+impl Shell<'_> {
+    /// Runs `words[0]` with the other words, and returns what it prints. Leading `NAME=value`
+    /// words are variables for it, as `env` and `sudo` take them.
+    pub(crate) fn run_program(&mut self, mut words: &[String], state: &State) -> String {
+        let mut state = state.clone();
+        while let Some((name, value)) = words
+            .first()
+            .and_then(|word| word.split_once('='))
+            .filter(|(name, _)| is_name(name))
+        {
+            self.set_variable(name, vec![value.into()], true, &mut state);
+            words = &words[1..];
+        }
+        let Some((path, words)) = words.split_first() else {
+            return value::unknown();
+        };
+        if !self.spend(words.iter().map(|word| word.len() + 64).sum()) {
+            return value::unknown();
+        }
+        let call = Call {
+            program: program_name(path),
+            words,
+            state: &state,
+        };
+        let is_own_file = path
+            .rsplit_once('/')
+            .is_some_and(|(folder, _)| !is_among(folder, SYSTEM_FOLDERS));
+        if is_own_file && call.program != own::PROGRAM {
+            self.may_write();
+        }
+        let output = self.nested(|shell| {
+            let script = is_own_file
+                .then(|| interpreters::run_written_file(shell, path, call))
+                .flatten();
+            script.or_else(|| shell.dispatch(call))
+        });
+        output.flatten().unwrap_or_else(value::unknown)
+    }
+
+    /// Returns what the program prints, if that is known.
+    fn dispatch(&mut self, call: Call<'_>) -> Option<String> {
+        crate::rules::apply_users_rules(self, call);
+        match call.program {
+            "git" => git::run(self, call),
+            "find" | "gfind" => find::find(self, call),
+            "fd" | "fdfind" => find::fd(self, call),
+            "xargs" | "parallel" => wrappers::xargs(self, call),
+            "ssh" => wrappers::ssh(self, call),
+            "sh" | "bash" | "zsh" | "dash" | "ash" | "ksh" | "fish" => {
+                interpreters::shell(self, call)
+            }
+            "python" | "pypy" | "node" | "tsx" | "ts-node" | "ruby" | "perl" | "php" => {
+                interpreters::run(self, call)
+            }
+            "sqlite3" | "sqlite" | "duckdb" => sql::file_database(self, call),
+            "docker" | "podman" | "nerdctl"
+                if call.words.first().is_some_and(|word| word == "run") =>
+            {
+                wrappers::new_container(self, call)
+            }
+            own::PROGRAM => own::run(self, call),
+            _ => readers::run(self, call)
+                .or_else(|| files::run(self, call))
+                .or_else(|| crate::rules::apply_table(self, call)),
+        }
+    }
+
+    /// Runs the words that a wrapper is given: a command, or one word of shell text.
+    pub(crate) fn run_wrapped(&mut self, words: &[String], state: &State) -> String {
+        match words {
+            [text] if text.contains(' ') => self.run_script(text, state.child(&[])),
+            _ => self.run_program(words, state),
+        }
+    }
+}
+
+pub(crate) use scripts::run as run_code;
+
+fn program_name(path: &str) -> &str {
+    let name = value::base_name(path);
+    let name = name
+        .split_once('@')
+        .map_or(name, |(name, _version)| name)
+        .trim_end_matches(".exe");
+    let unversioned =
+        name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
+    if is_among(unversioned, "python pypy php ruby perl pip") {
+        unversioned
+    } else {
+        name
+    }
+}
+
+pub(crate) fn owned(words: &[&str]) -> Vec<String> {
+    words.iter().map(|word| (*word).to_owned()).collect()
+}

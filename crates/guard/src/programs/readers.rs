@@ -1,0 +1,212 @@
+//! Programs that only read, and what they print where a later command may use it as paths or code.
+
+use super::Call;
+use super::find::narrowed;
+use crate::arguments::{Arguments, is_option};
+use crate::shell::Shell;
+use crate::value::{self, NAME, STAR, STAR_WITH_HIDDEN, UNKNOWN, is_among};
+
+/// No argument makes one of these write.
+const READERS: &str = "wc stat file du df which whereis type diff cmp comm jq cut paste column nl od hexdump strings \
+    fold fmt expand rev join md5sum sha1sum sha256sum sha512sum shasum cksum md5 b2sum printenv ps pgrep pidof lsof \
+    free uptime sleep expr bc yes locale groups who w lsblk blkid findmnt lscpu netstat dig nslookup host ping \
+    getent getconf whatis apropos zcat bzcat xzcat zgrep zipinfo tty cal nm readelf tokei eza exa sw_vers";
+/// These print a word that can be part of a name, but is never a path.
+const NAME_PRINTERS: &str = "date whoami id uname hostname uuidgen seq nproc arch";
+
+/// What the program prints, or `None` if it is not one of those known here.
+pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
+    let Call {
+        program,
+        words,
+        state,
+    } = call;
+    let lines = |edit: &dyn Fn(&str) -> String| {
+        Arguments::parse(words, "")
+            .operands
+            .into_iter()
+            .map(|operand| edit(operand) + "\n")
+            .collect()
+    };
+    Some(match program {
+        "echo" => {
+            let (options, rest) = words.split_at(
+                words
+                    .iter()
+                    .take_while(|word| is_among(word, "-n -e -E -ne -en"))
+                    .count(),
+            );
+            let text = rest.join(" ")
+                + if options.iter().any(|option| option.contains('n')) {
+                    ""
+                } else {
+                    "\n"
+                };
+            if options.iter().any(|option| option.contains('e')) {
+                unescaped(&text)
+            } else {
+                text
+            }
+        }
+        "printf" => printf(shell, words),
+        "pwd" => format!("{}\n", state.folder),
+        "dirname" => lines(&value::parent),
+        "basename" => {
+            let arguments = Arguments::parse(words, "-s");
+            let suffix = arguments.after_first().first().copied().unwrap_or_default();
+            let name = value::base_name(arguments.first());
+            name.strip_suffix(suffix)
+                .unwrap_or(name)
+                .replace([UNKNOWN, value::FOUND], &NAME.to_string())
+                + "\n"
+        }
+        "realpath" | "readlink" => lines(&|operand| state.path(operand) + "/."),
+        "ls" => ls(words),
+        "cat" => {
+            let mut files = Arguments::parse(words, "").operands;
+            files.extend(files.is_empty().then_some("-"));
+            let mut text = String::new();
+            for file in files {
+                let contents = if file == "/dev/null" {
+                    "".into()
+                } else {
+                    shell.contents(file, state)
+                };
+                text.push_str(if shell.spend(contents.len()) {
+                    &contents
+                } else {
+                    ""
+                });
+            }
+            text
+        }
+        "grep" | "egrep" | "fgrep" | "rg" | "ag" => grep(shell, words),
+        "head" | "tail" | "tac" | "less" | "more" | "uniq" | "sort" => {
+            let arguments = Arguments::parse(
+                words,
+                if program == "sort" {
+                    "-o --output -k -t"
+                } else {
+                    "-n"
+                },
+            );
+            let second = arguments
+                .operands
+                .get(1)
+                .copied()
+                .filter(|_| program == "uniq");
+            if let Some(output) = arguments.value("-o --output").or(second) {
+                shell.change(output, crate::effects::Change::Overwrite, state);
+            } else if arguments.has("-o --compress-program") {
+                shell.may_write();
+            }
+            if arguments.operands.is_empty() {
+                filtered(shell)
+            } else {
+                value::unknown()
+            }
+        }
+        "tr" if matches!(words, [from, to] if from == "\\n" && to == "\\0") => {
+            shell.input.to_string()
+        }
+        "tr" => value::unknown(),
+        "command" if words.first().is_some_and(|word| is_among(word, "-v -V")) => value::unknown(),
+        _ if is_among(program, NAME_PRINTERS) => format!("{NAME}\n"),
+        _ if is_among(program, READERS) => value::unknown(),
+        _ => return None,
+    })
+}
+
+/// Some of the lines of the input.
+fn filtered(shell: &mut Shell<'_>) -> String {
+    let input = shell.input.clone();
+    shell.spend(input.len());
+    narrowed(&input, &mut shell.effects.searches)
+}
+
+fn ls(words: &[String]) -> String {
+    let arguments = Arguments::parse(words, "-I");
+    if arguments.has("-l") {
+        return value::unknown();
+    }
+    if arguments.operands.is_empty() {
+        return format!(
+            "{}\n",
+            if arguments.has("-a -A") {
+                STAR_WITH_HIDDEN
+            } else {
+                STAR
+            }
+        );
+    }
+    // A folder is listed by its entries' bare names; a file or a pattern stands for itself.
+    let stands_for_itself = |operand: &str| {
+        arguments.has("-d") || !value::is_known(operand) || value::base_name(operand).contains('.')
+    };
+    arguments
+        .operands
+        .iter()
+        .map(|operand| {
+            if stands_for_itself(operand) {
+                format!("{operand}\n")
+            } else {
+                format!("{NAME}\n")
+            }
+        })
+        .collect()
+}
+
+fn grep(shell: &mut Shell<'_>, words: &[String]) -> String {
+    let arguments = Arguments::parse(
+        words,
+        "-e -f -m -A -B -C -g -t --regexp --glob --type --include --exclude --exclude-dir",
+    );
+    if arguments.has("--pre --hostname-bin --pager") {
+        shell.may_write();
+    }
+    let places = if arguments.has("-e -f --regexp --files") {
+        &arguments.operands
+    } else {
+        arguments.after_first()
+    };
+    match places {
+        _ if !arguments.has("-l -L --files-with-matches --files-without-match --files") => {
+            if places.is_empty() && !arguments.has("-o -c -n") {
+                filtered(shell)
+            } else {
+                value::unknown()
+            }
+        }
+        [] => format!("{NAME}\n"),
+        _ => places
+            .iter()
+            .map(|place| format!("{place}/{NAME}\n"))
+            .collect(),
+    }
+}
+
+fn printf(shell: &mut Shell<'_>, words: &[String]) -> String {
+    let Some((format, mut values)) = words.split_first().filter(|(format, _)| !is_option(format))
+    else {
+        return value::unknown();
+    };
+    let (format, mut text) = (unescaped(format), String::new());
+    while shell.spend(format.len()) {
+        let mut pieces = format.split('%');
+        text.extend(pieces.next());
+        for piece in pieces {
+            text.extend(values.split_off_first().map(String::as_str));
+            text.extend(piece.split_once(char::is_alphabetic).map(|(_, rest)| rest));
+        }
+        if values.is_empty() || !format.contains('%') {
+            break;
+        }
+    }
+    text
+}
+
+fn unescaped(text: &str) -> String {
+    text.replace("\\n", "\n")
+        .replace("\\0", "\n")
+        .replace("\\t", "\t")
+}

@@ -1,0 +1,199 @@
+//! What the functions of the standard libraries and of common database libraries do.
+
+use super::{Script, Value};
+use crate::effects::{Change, Stop};
+use crate::programs::{files, sql};
+use crate::value::{self, NAME, STAR_WITH_HIDDEN, is_among};
+
+const TREE_REMOVERS: &str = "rmtree remove_tree rm_rf rm_r remove_dir remove_entry remove_entry_secure rimraf rimrafSync removeSync emptyDir emptyDirSync";
+const FILE_MODULES: &str = "os fs fse fsp promises fs/promises fs-extra Deno File FileUtils";
+const PROCESS_MODULES: &str = "subprocess sp os child_process cp Kernel Bun";
+const KEEP_THEIR_ARGUMENT: &str = "str String list sorted abspath realpath normpath normalize fspath as_posix toString to_s absolute filter strip";
+/// These empty or drop whatever they are called on.
+const DATABASE_DROPS: &str = "dropDatabase drop_database drop_collection dropCollection drop_all flushall flushdb flushAll flushDb delete_all destroy_all dropAllTables";
+
+impl Script<'_, '_> {
+    /// The value of `owner.name`, where `receiver` is the value of `owner`.
+    pub(super) fn attribute(&mut self, owner: &str, name: &str, receiver: Value) -> Value {
+        self.database_call(owner, name, false);
+        match (owner, name) {
+            ("env", _) => self.variable(name),
+            (_, "parent") => receiver.iter().map(|path| value::parent(path)).collect(),
+            ("Dir", "home") => self.variable("HOME"),
+            ("Dir", "pwd") => self.variable("PWD"),
+            (_, "name" | "path" | "to_s") => receiver,
+            _ => Value::new(),
+        }
+    }
+
+    /// Performs `owner.name(arguments)`, and returns its value.
+    pub(super) fn call(
+        &mut self,
+        owner: &str,
+        name: &str,
+        receiver: Value,
+        arguments: &[Value],
+    ) -> Value {
+        // `remove(path)` and `path.remove()` are the same to us.
+        let first = arguments.first().cloned().unwrap_or_default();
+        let subject = if receiver.is_empty() {
+            first.clone()
+        } else {
+            receiver.clone()
+        };
+        if self.acts {
+            self.act(owner, name, &subject, arguments);
+        }
+        let wildcards = |patterns: &[String]| {
+            Vec::from_iter(patterns.iter().map(|pattern| wildcard_path(pattern)))
+        };
+        match name {
+            "Path" | "PurePath" | "Pathname" | "join" | "resolve" | "joinpath" => {
+                let mut pieces = (!receiver.is_empty())
+                    .then_some(&receiver)
+                    .into_iter()
+                    .chain(arguments);
+                let start = pieces.next().cloned().unwrap_or_else(|| vec![".".into()]);
+                pieces.fold(start, |path, piece| self.joined(&path, "/", piece))
+            }
+            "expanduser" | "expand_path" | "expandvars" => {
+                let home = self.variable("HOME").concat();
+                let expand = |path: &String| {
+                    path.strip_prefix('~')
+                        .or_else(|| path.strip_prefix("$HOME"))
+                        .map_or_else(|| path.clone(), |rest| format!("{home}{rest}"))
+                };
+                subject.iter().map(expand).collect()
+            }
+            "home" | "homedir" => self.variable("HOME"),
+            "getcwd" | "cwd" => self.variable("PWD"),
+            "getenv" | "get" | "fetch"
+                if name == "getenv" || is_among(owner, "environ env ENV") =>
+            {
+                self.variable(&first.concat())
+            }
+            "gettempdir" | "tmpdir" | "sys_get_temp_dir" => vec!["/tmp".into()],
+            "mkdtemp" | "mkdtempSync" | "mktmpdir" | "TemporaryDirectory"
+            | "NamedTemporaryFile" => vec!["/tmp/tmp.XXXXXXXXXX".into()],
+            "dirname" => subject.iter().map(|path| value::parent(path)).collect(),
+            "glob" | "iglob" | "globSync" if receiver.is_empty() => wildcards(&first),
+            "glob" => self.joined(&receiver, "/", &wildcards(&first)),
+            "rglob" | "walk" => self.joined(&subject, "/", &[NAME.into()]),
+            "iterdir" | "scandir" => self.joined(&subject, "/", &[STAR_WITH_HIDDEN.into()]),
+            "listdir" | "readdirSync" => vec![NAME.into()],
+            "chdir" => {
+                self.state = self
+                    .state
+                    .in_folder(first.first().map_or(&value::unknown(), |folder| folder));
+                Value::new()
+            }
+            _ if is_among(name, KEEP_THEIR_ARGUMENT) => subject,
+            _ => Value::new(),
+        }
+    }
+
+    fn act(&mut self, owner: &str, name: &str, subject: &[String], arguments: &[Value]) {
+        let is_file_call = owner.is_empty() || is_among(owner, FILE_MODULES);
+        let has_options = arguments.len() > 1;
+        let mode = arguments
+            .last()
+            .and_then(|mode| mode.first())
+            .filter(|mode| mode.len() <= 3);
+        match name {
+            _ if is_among(name, TREE_REMOVERS) || (owner == "rimraf" && name == "sync") => {
+                self.delete(subject, true)
+            }
+            "rmSync" | "rmdirSync" => self.delete(subject, has_options),
+            "rm" | "rmdir" | "remove" if is_file_call && self.is_javascript => {
+                self.delete(subject, has_options)
+            }
+            "unlink" | "unlinkSync" => self.delete(subject, false),
+            "remove" | "delete" | "rm" | "rm_f" if is_among(owner, FILE_MODULES) => {
+                self.delete(subject, false)
+            }
+            "write_text" | "write_bytes" | "writeFile" | "writeFileSync" | "writeTextFile"
+            | "file_put_contents" => self.overwrite(subject),
+            "write" | "truncate" | "truncateSync" if is_among(owner, FILE_MODULES) => {
+                self.overwrite(subject)
+            }
+            "open" | "fopen" if mode.is_some_and(|mode| mode.starts_with('w')) => {
+                self.overwrite(subject)
+            }
+            "system" | "popen" | "Popen" | "execSync" | "shell_exec" | "check_call"
+            | "check_output" | "getoutput" => self.run_command(subject),
+            "run" | "call" | "exec" if is_among(owner, PROCESS_MODULES) => {
+                self.run_command(subject)
+            }
+            "spawn" | "spawnSync" | "execFile" | "execFileSync" => self.run_command(
+                &arguments
+                    .iter()
+                    .take(2)
+                    .flatten()
+                    .cloned()
+                    .collect::<Value>(),
+            ),
+            "execute" | "executescript" | "query" | "raw" | "text" | "statement"
+            | "$executeRawUnsafe"
+                if !self.has_file_database =>
+            {
+                if let Some(stop) =
+                    sql::loss(arguments.iter().take(1).flatten().map(String::as_str))
+                {
+                    self.shell.stop(stop);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn database_call(&mut self, owner: &str, name: &str, has_no_filter: bool) {
+        let empties = match name {
+            "drop" | "deleteMany" | "delete_many" | "truncate" => {
+                has_no_filter
+                    && (name != "truncate"
+                        || owner.starts_with(char::is_uppercase)
+                        || owner == "table")
+            }
+            "remove" => {
+                has_no_filter
+                    && self.is_javascript
+                    && !owner.is_empty()
+                    && !self.variables.contains_key(owner)
+            }
+            "delete" => has_no_filter && is_among(owner, "all filter exclude objects"),
+            _ => is_among(name, DATABASE_DROPS),
+        };
+        if empties && self.acts && !self.has_file_database {
+            let does = format!("drops or empties data in a database ({owner}.{name})");
+            self.shell
+                .stop(Stop::new("database-drop", does, "Dump the data first."));
+        }
+    }
+
+    fn delete(&mut self, paths: &[String], recursive: bool) {
+        for path in paths
+            .iter()
+            .chain(paths.is_empty().then_some(&value::unknown()))
+        {
+            files::delete(self.shell, path, recursive, &self.state);
+        }
+    }
+
+    fn overwrite(&mut self, paths: &[String]) {
+        paths
+            .iter()
+            .for_each(|path| self.shell.change(path, Change::Overwrite, &self.state));
+    }
+
+    fn run_command(&mut self, words: &[String]) {
+        self.shell.run_wrapped(words, &self.state);
+    }
+}
+
+/// A pattern as a path. `**` stands for some files beneath its folder.
+fn wildcard_path(pattern: &str) -> String {
+    match pattern.split_once("**") {
+        Some((folder, _)) => format!("{folder}{NAME}"),
+        None => value::with_wildcards(pattern, false),
+    }
+}

@@ -1,0 +1,256 @@
+//! Inline code in Python, JavaScript, Ruby, Perl and PHP.
+//!
+//! One forgiving evaluator serves them all. It follows strings, variables and the calls that build
+//! paths, and hands the calls that destroy something to [`calls`].
+
+mod calls;
+mod tokens;
+
+use std::collections::BTreeMap;
+
+use self::tokens::{Token, tokens};
+use super::Call;
+use crate::limits::MAX_NESTING;
+use crate::shell::{Shell, State};
+use crate::value::{self, is_among};
+
+/// Functions that Perl and Ruby call without parentheses.
+const BARE_CALLS: &str = "unlink glob rmtree remove_tree system rm rm_f rm_r rm_rf chdir";
+/// Methods that hand each item of a list to a function.
+const ITERATORS: &str = "forEach map each";
+
+pub(crate) fn run(shell: &mut Shell<'_>, code: &str, call: Call<'_>) {
+    if !shell.spend(code.len() * 16) {
+        return;
+    }
+    let is_javascript = is_among(call.program, "node tsx ts-node deno bun mongo mongosh");
+    let tokens = tokens(code, is_javascript);
+    let mut script = Script {
+        shell,
+        state: call.state.clone(),
+        variables: BTreeMap::new(),
+        is_javascript,
+        has_file_database: ["sqlite", "duckdb"].iter().any(|name| code.contains(name)),
+        acts: false,
+        depth: 0,
+    };
+    // The first pass only binds names, since `[remove(f) for f in files]` uses one before that.
+    for acts in [false, true] {
+        script.acts = acts;
+        script.state = call.state.clone();
+        script.values_until(&mut tokens.as_slice(), None);
+    }
+}
+
+struct Script<'a, 'b> {
+    shell: &'a mut Shell<'b>,
+    state: State,
+    variables: BTreeMap<String, Value>,
+    is_javascript: bool,
+    has_file_database: bool,
+    acts: bool,
+    depth: usize,
+}
+
+/// A string, or each string of a list. Empty for anything else.
+type Value = Vec<String>;
+type Tokens<'a, 'b> = &'a mut &'b [Token<'b>];
+
+impl Script<'_, '_> {
+    /// Evaluates everything up to `closing`, and returns the value of each expression on the way.
+    fn values_until(&mut self, rest: Tokens<'_, '_>, closing: Option<char>) -> Vec<Value> {
+        let mut values = Vec::new();
+        if self.depth >= MAX_NESTING {
+            return values;
+        }
+        self.depth += 1;
+        loop {
+            match *rest {
+                [] => break,
+                [Token::Sign(sign), after @ ..] if Some(*sign) == closing => {
+                    *rest = after;
+                    break;
+                }
+                [
+                    Token::Name(name),
+                    Token::Sign('=') | Token::Name("in" | "of"),
+                    after @ ..,
+                ] if !matches!(after, [Token::Sign('=' | '>'), ..]) => {
+                    *rest = after;
+                    let value = self.expression(rest);
+                    self.variables.insert((*name).into(), value.clone());
+                    values.extend(closing.map(|_| value));
+                }
+                [Token::Name("as"), Token::Name(name), after @ ..] => {
+                    *rest = after;
+                    self.variables
+                        .insert((*name).into(), values.last().cloned().unwrap_or_default());
+                }
+                [Token::Sign(sign), after @ ..] if !matches!(sign, '(' | '[' | '{') => {
+                    *rest = after
+                }
+                _ => values.push(self.expression(rest)),
+            }
+        }
+        self.depth -= 1;
+        values
+    }
+
+    fn expression(&mut self, rest: Tokens<'_, '_>) -> Value {
+        let mut value = self.term(rest);
+        while let [Token::Sign(operator @ ('+' | '/' | '.')), after @ ..] = *rest {
+            *rest = after;
+            let right = self.term(rest);
+            value = self.joined(&value, if *operator == '/' { "/" } else { "" }, &right);
+        }
+        value
+    }
+
+    /// Each string of `left` with each of `right`.
+    fn joined(&mut self, left: &[String], separator: &str, right: &[String]) -> Value {
+        let unknown = [value::unknown()];
+        let [left, right] =
+            [left, right].map(|side| if side.is_empty() { &unknown[..] } else { side });
+        let pairs = left
+            .iter()
+            .flat_map(|left| right.iter().map(move |right| (left, right)));
+        let affordable =
+            pairs.take_while(|(left, right)| self.shell.spend(left.len() + right.len() + 64));
+        affordable
+            .map(|(left, right)| [left, separator, right].concat())
+            .collect()
+    }
+
+    fn term(&mut self, rest: Tokens<'_, '_>) -> Value {
+        let (mut owner, mut name) = ("", "");
+        let Some((first, after)) = rest
+            .split_first()
+            .filter(|(first, _)| !matches!(first, Token::Sign(')' | ']' | '}')))
+        else {
+            return Value::new();
+        };
+        *rest = after;
+        let mut value = match first {
+            Token::Text {
+                body,
+                interpolates: false,
+            } => vec![body.replace("\\\"", "\"").replace("\\'", "'")],
+            Token::Text { body, .. } => self.interpolated(body),
+            Token::Backticks(body) if self.is_javascript => self.interpolated(body),
+            Token::Backticks(body) => {
+                let command = self.interpolated(body);
+                self.call("", "system", Value::new(), &[command])
+            }
+            Token::Sign(opening @ ('(' | '[' | '{')) => {
+                self.values_until(rest, Some(closing_of(*opening))).concat()
+            }
+            Token::Sign(_) => Value::new(),
+            Token::Name(word) => {
+                name = word;
+                let value = self.variables.get(name).cloned().unwrap_or_default();
+                self.shell
+                    .spend(value.iter().map(|text| text.len() + 32).sum());
+                value
+            }
+        };
+        loop {
+            match *rest {
+                [Token::Sign('.'), Token::Name(member), after @ ..] if !member.starts_with('$') => {
+                    *rest = after;
+                    (owner, name) = (name, member);
+                    if !matches!(after, [Token::Sign('('), ..]) {
+                        self.bind_item(name, after, &value);
+                        value = self.attribute(owner, name, value);
+                    }
+                }
+                [Token::Sign('('), after @ ..] => {
+                    self.bind_item(name, rest, &value);
+                    let module = match after {
+                        [Token::Text { body, .. }, ..]
+                            if is_among(name, "require __import__ import") =>
+                        {
+                            Some(body.trim_start_matches("node:"))
+                        }
+                        _ => None,
+                    };
+                    let has_no_filter = matches!(
+                        after,
+                        [Token::Sign(')'), ..] | [Token::Sign('{'), Token::Sign('}'), ..]
+                    );
+                    *rest = after;
+                    let arguments = self.values_until(rest, Some(')'));
+                    self.database_call(owner, name, has_no_filter);
+                    value = self.call(owner, name, value, &arguments);
+                    name = module.unwrap_or(name);
+                }
+                [Token::Sign(opening @ ('[' | '{')), key, after @ ..]
+                    if is_among(name, "environ env ENV $ENV") =>
+                {
+                    let (Token::Text { body: key, .. } | Token::Name(key)) = key else {
+                        return Value::new();
+                    };
+                    *rest = after;
+                    self.values_until(rest, Some(closing_of(*opening)));
+                    (name, value) = ("", self.variable(key));
+                }
+                [Token::Text { .. } | Token::Name(_), ..]
+                    if is_among(name, BARE_CALLS) && self.depth < MAX_NESTING =>
+                {
+                    self.depth += 1;
+                    let argument = self.expression(rest);
+                    self.depth -= 1;
+                    return self.call(owner, name, value, &[argument]);
+                }
+                _ => return value,
+            }
+        }
+    }
+
+    /// Binds the parameter in `list.forEach(item => …)` or `list.each { |item| … }`.
+    fn bind_item(&mut self, method: &str, following: &[Token<'_>], items: &Value) {
+        let parameter = following.iter().take(4).find_map(|token| match token {
+            Token::Name(name) if !is_among(name, "do function async") => Some(*name),
+            _ => None,
+        });
+        if let Some(parameter) = parameter.filter(|_| is_among(method, ITERATORS)) {
+            self.variables.insert(parameter.into(), items.clone());
+        }
+    }
+
+    /// A string with `{code}`, `${code}`, `#{code}` or `$ENV{NAME}` in it.
+    fn interpolated(&mut self, mut body: &str) -> Value {
+        let mut value = vec![String::new()];
+        while let Some((before, (code, after))) = body
+            .split_once('{')
+            .and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        {
+            let inner = match before.ends_with("$ENV") {
+                true => self.variable(code),
+                false => self
+                    .values_until(&mut tokens(code, self.is_javascript).as_slice(), None)
+                    .into_iter()
+                    .next()
+                    .unwrap_or_default(),
+            };
+            value = self.joined(
+                &value,
+                before.trim_end_matches("$ENV").trim_end_matches(['$', '#']),
+                &inner,
+            );
+            body = after;
+        }
+        self.joined(&value, body, &[String::new()])
+    }
+
+    fn variable(&self, name: &str) -> Value {
+        vec![self.state.text(name, self.shell.environment)]
+    }
+}
+
+fn closing_of(opening: char) -> char {
+    match opening {
+        '(' => ')',
+        '[' => ']',
+        _ => '}',
+    }
+}

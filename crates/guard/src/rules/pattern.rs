@@ -1,0 +1,145 @@
+//! The patterns of rules, such as `volume rm|prune` or `compose down -v|--volumes`.
+//!
+//! A pattern is a list of terms, each with `|` between its choices and `*` for any text. A term
+//! that starts with `-` wants that option anywhere; one that starts with `!` wants it nowhere. The
+//! others want the first operands in order, and `..` passes over any number of them.
+
+use crate::arguments::is_option;
+use crate::value::{self, is_among, matches_loosely};
+
+/// A command's words, sorted for matching.
+pub(super) struct Words {
+    operands: Vec<Operand>,
+    /// Each option with what may be its value.
+    options: Vec<(String, String)>,
+}
+
+struct Operand {
+    text: String,
+    /// It follows an option that is not known to take a value, so it may be that value.
+    may_be_value: bool,
+}
+
+impl Words {
+    pub(super) fn new(words: &[String], with_values: &str) -> Self {
+        let (mut operands, mut options) = (Vec::new(), Vec::new());
+        let (mut words, mut after_option) = (
+            words.iter().map(|word| value::shown(word)).peekable(),
+            false,
+        );
+        while let Some(word) = words.next() {
+            if word == "--" {
+                // The rest belongs to another program or is a list of names, so only its first word counts.
+                operands.extend(words.next().map(|text| Operand {
+                    text,
+                    may_be_value: false,
+                }));
+                break;
+            }
+            if !is_option(&word) {
+                operands.push(Operand {
+                    text: word,
+                    may_be_value: std::mem::take(&mut after_option),
+                });
+                continue;
+            }
+            let takes_value = is_among(&word, with_values);
+            after_option = !takes_value && !word.contains('=');
+            options.push(match word.split_once('=') {
+                Some((name, value)) => (name.to_owned(), value.to_owned()),
+                None if takes_value => (word, words.next().unwrap_or_default()),
+                None => (word, words.peek().cloned().unwrap_or_default()),
+            });
+        }
+        Self { operands, options }
+    }
+
+    /// Whether the command could be what the pattern describes.
+    pub(super) fn may_match(&self, pattern: &str) -> bool {
+        self.matches(pattern, true)
+    }
+
+    /// Whether it is, even if none of its unknown options takes a value.
+    pub(super) fn must_match(&self, pattern: &str) -> bool {
+        self.matches(pattern, false)
+    }
+
+    fn matches(&self, pattern: &str, skips_values: bool) -> bool {
+        let (conditions, terms): (Vec<&str>, Vec<&str>) = pattern
+            .split_whitespace()
+            .partition(|term| term.starts_with(['-', '!']));
+        let holds = |condition: &&str| match condition.strip_prefix('!') {
+            Some(unwanted) => !self.has(unwanted),
+            None => self.has(condition),
+        };
+        self.starts_with(&terms, skips_values) && conditions.iter().all(holds)
+    }
+
+    /// Follows every reading of the operands at once: `reached[n]` says that `n` terms have matched.
+    fn starts_with(&self, terms: &[&str], skips_values: bool) -> bool {
+        let mut reached = vec![false; terms.len() + 1];
+        reached[0] = true;
+        let mut operands = self.operands.iter();
+        loop {
+            for (index, term) in terms.iter().enumerate() {
+                reached[index + 1] |= reached[index] && *term == "..";
+            }
+            let Some(operand) = operands
+                .next()
+                .filter(|_| !reached[terms.len()] && reached.contains(&true))
+            else {
+                return reached[terms.len()];
+            };
+            for (index, term) in terms.iter().enumerate().rev() {
+                reached[index + 1] |= reached[index] && is_choice(term, &operand.text);
+                reached[index] &= *term == ".." || (skips_values && operand.may_be_value);
+            }
+        }
+    }
+
+    pub(super) fn has(&self, term: &str) -> bool {
+        term.split('|').any(|choice| match choice.starts_with('-') {
+            true => self
+                .options
+                .iter()
+                .any(|(name, value)| is_option_choice(choice, name, value)),
+            false => self
+                .operands
+                .iter()
+                .any(|operand| matches_loosely(choice, &operand.text)),
+        })
+    }
+}
+
+pub(super) fn is_choice(term: &str, word: &str) -> bool {
+    term.split('|').any(|choice| matches_loosely(choice, word))
+}
+
+fn is_option_choice(choice: &str, name: &str, value: &str) -> bool {
+    let (wanted, wanted_value) = choice
+        .split_once('=')
+        .map_or((choice, None), |(name, value)| (name, Some(value)));
+    let value_fits = |value: &str| {
+        wanted_value.map_or_else(
+            || !is_among(value, "false none"),
+            |wanted| matches_loosely(wanted, value),
+        )
+    };
+    if wanted.len() > 2 {
+        // Go's programs take a long option with one dash or two.
+        return matches_loosely(wanted.trim_start_matches('-'), name.trim_start_matches('-'))
+            && value_fits(value);
+    }
+    let group = name
+        .strip_prefix('-')
+        .filter(|group| !group.starts_with('-'));
+    group
+        .and_then(|group| group.split_once(&wanted[1..]))
+        .is_some_and(|(_, after)| {
+            value_fits(if after.is_empty() || wanted_value.is_none() {
+                value
+            } else {
+                after
+            })
+        })
+}

@@ -1,0 +1,279 @@
+//! Follows a command through every path that it could take, and collects its effects.
+
+mod builtins;
+mod expand;
+mod flow;
+mod state;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use alfred_core::Environment;
+use alfred_core::checkpoint::Operation;
+
+pub(crate) use self::state::{Machine, State};
+use crate::Settings;
+use crate::effects::{Change, Effect, Effects, Stop};
+use crate::limits::{MAX_NESTING, MAX_WORK, Unreadable};
+use crate::syntax::{self, Node};
+use crate::value::{self, CONTENTS, is_among};
+
+pub(crate) struct Shell<'a> {
+    pub(crate) environment: &'a Environment,
+    pub(crate) settings: &'a Settings,
+    pub(crate) effects: Effects,
+    /// The standard input of the command at hand.
+    pub(crate) input: Rc<str>,
+    /// What the command has written so far, by path, so that a script is judged when it is run.
+    pub(crate) written: BTreeMap<String, Rc<str>>,
+    pub(crate) created_folders: BTreeSet<String>,
+    /// The branch that the command has switched to.
+    pub(crate) branch: Option<String>,
+    /// The source of the simple command at hand.
+    source: Rc<str>,
+    output: String,
+    functions: BTreeMap<String, Rc<Node>>,
+    depth: usize,
+    work: usize,
+    /// A limit was passed, and nothing more is followed.
+    gave_up: Option<Unreadable>,
+}
+
+impl<'a> Shell<'a> {
+    pub(crate) fn new(environment: &'a Environment, settings: &'a Settings, source: &str) -> Self {
+        Self {
+            environment,
+            settings,
+            effects: Effects::default(),
+            input: value::unknown().into(),
+            written: BTreeMap::new(),
+            created_folders: BTreeSet::new(),
+            branch: None,
+            source: value::opening(source),
+            output: String::new(),
+            functions: BTreeMap::new(),
+            depth: 0,
+            work: 0,
+            gave_up: None,
+        }
+    }
+
+    /// The effects of `command`, which this shell has followed.
+    pub(crate) fn finish(mut self, command: &str) -> Effects {
+        if let Some(cause) = self.gave_up {
+            self.unreadable(command, cause);
+        }
+        self.effects
+    }
+
+    /// Runs shell text in a shell of its own, and returns what it prints.
+    pub(crate) fn run_script(&mut self, text: &str, state: State) -> String {
+        self.capture(|shell| drop(shell.run_text(text, state)))
+    }
+
+    fn run_text(&mut self, text: &str, state: State) -> Vec<State> {
+        if !self.spend(text.len() * 4) {
+            return vec![state];
+        }
+        match syntax::parse(text, self.depth) {
+            Ok(node) => self
+                .nested(|shell| shell.run(&node, vec![state.clone()]))
+                .unwrap_or_else(|| vec![state]),
+            Err(cause) => {
+                self.unreadable(text, cause);
+                vec![state]
+            }
+        }
+    }
+
+    fn unreadable(&mut self, text: &str, cause: Unreadable) {
+        self.may_write();
+        if crate::may_be_destructive(text) {
+            let does = format!(
+                "{}, and may destroy something that no checkpoint holds",
+                cause.describe()
+            );
+            self.stop(Stop::new(
+                "unreadable",
+                does,
+                "Split it into simpler commands.",
+            ));
+        }
+    }
+
+    /// Goes one level deeper, unless that passes the limit.
+    pub(crate) fn nested<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.depth >= MAX_NESTING {
+            self.gave_up = Some(Unreadable::TooDeep);
+            return None;
+        }
+        self.depth += 1;
+        let result = run(self);
+        self.depth -= 1;
+        Some(result)
+    }
+
+    /// Accounts for work, and says whether to go on.
+    pub(crate) fn spend(&mut self, bytes: usize) -> bool {
+        self.work = self.work.saturating_add(bytes);
+        if self.work > MAX_WORK {
+            self.gave_up = Some(Unreadable::TooLong);
+        }
+        self.gave_up.is_none()
+    }
+
+    fn capture(&mut self, run: impl FnOnce(&mut Self)) -> String {
+        let outer = std::mem::take(&mut self.output);
+        run(self);
+        std::mem::replace(&mut self.output, outer)
+    }
+
+    pub(crate) fn with_input<T>(&mut self, input: Rc<str>, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.input, input);
+        let result = run(self);
+        self.input = outer;
+        result
+    }
+
+    /// A file's contents as a stream: the text if the command wrote it, else a reference.
+    pub(crate) fn contents(&self, path: &str, state: &State) -> Rc<str> {
+        if is_among(path, "- /dev/stdin") {
+            return Rc::clone(&self.input);
+        }
+        let path = value::normalised(&state.path(path));
+        match self.written.get(&path) {
+            _ if state.machine != Machine::Local => value::unknown().into(),
+            Some(text) => Rc::clone(text),
+            None => format!("{CONTENTS}{path}\n").into(),
+        }
+    }
+
+    pub(crate) fn may_write(&mut self) {
+        self.effects.may_write = true;
+    }
+
+    /// Names the checkpoint. The first operation wins, except that any other beats `script`.
+    pub(crate) fn name_operation(&mut self, operation: Operation) {
+        if matches!(self.effects.operation, None | Some(Operation::Script)) {
+            self.effects.operation = Some(operation);
+        }
+    }
+
+    pub(crate) fn record(&mut self, effect: Effect) {
+        self.may_write();
+        self.effects.list.push((effect, Rc::clone(&self.source)));
+    }
+
+    pub(crate) fn stop(&mut self, stop: Stop) {
+        self.record(Effect::Stop(stop));
+    }
+
+    pub(crate) fn change(&mut self, path: &str, change: Change, state: &State) {
+        self.write(path, change, None, state);
+    }
+
+    /// Records a change to a file, on whichever machine the command runs.
+    pub(crate) fn write(
+        &mut self,
+        path: &str,
+        change: Change,
+        contents: Option<Rc<str>>,
+        state: &State,
+    ) {
+        if path.is_empty()
+            || (!change.deletes() && is_stream(path))
+            || !self.spend(state.folder.len() + 256)
+        {
+            return;
+        }
+        self.may_write();
+        let path = state.path(path);
+        match &state.machine {
+            Machine::Local => {
+                self.remember(&path, change, contents.as_ref());
+                self.record(Effect::File {
+                    path,
+                    change,
+                    contents,
+                });
+            }
+            Machine::Remote(machine) => self.change_remote(machine, &path, change),
+            Machine::NewContainer(mounts) => {
+                let path = value::normalised(&path);
+                for (source, inside) in mounts.iter() {
+                    let beneath = |outer: &str, inner| {
+                        Some(
+                            std::path::Path::new(inner)
+                                .strip_prefix(outer)
+                                .ok()?
+                                .to_string_lossy(),
+                        )
+                    };
+                    let holds_mount = || beneath(&path, inside).map(|_| "".into());
+                    let Some(rest) = beneath(inside, &path).or_else(holds_mount) else {
+                        continue;
+                    };
+                    if source.starts_with('/') || value::starts_unknown(source) {
+                        self.record(Effect::File {
+                            path: format!("{source}/{rest}"),
+                            change,
+                            contents: None,
+                        });
+                    } else {
+                        self.change_remote(&format!("the volume {source}"), &path, change);
+                    }
+                }
+            }
+        }
+    }
+
+    pub(crate) fn change_remote(&mut self, machine: &str, path: &str, change: Change) {
+        // Whether a file exists there cannot be checked, so only a system's own files are assumed to.
+        let is_system_file = ["/etc/", "/dev/", "/boot/", "/var/lib/"]
+            .iter()
+            .any(|folder| path.starts_with(folder));
+        if change.deletes()
+            || change == Change::Rewrite
+            || (change == Change::Overwrite && is_system_file)
+        {
+            self.record(Effect::RemoteFile {
+                machine: machine.into(),
+                path: value::normalised(path),
+            });
+        }
+    }
+
+    fn remember(&mut self, path: &str, change: Change, contents: Option<&Rc<str>>) {
+        let path = value::normalised(path);
+        let earlier = self.written.remove(&path);
+        let text = match (contents, earlier) {
+            (Some(text), Some(earlier)) if change == Change::Add => {
+                format!("{earlier}{text}").into()
+            }
+            (Some(text), _) => Rc::clone(text),
+            (None, _) => return,
+        };
+        if self.spend(text.len()) {
+            self.written.insert(path, text);
+        }
+    }
+}
+
+/// A stream as plain text, in which the contents of files on disk are unknown.
+pub(crate) fn text_of(stream: &str) -> String {
+    let known = |line: &str| match line.split_once(CONTENTS) {
+        Some((before, _)) => format!("{before}{}\n", value::UNKNOWN),
+        None => line.to_owned(),
+    };
+    if stream.contains(CONTENTS) {
+        stream.split_inclusive('\n').map(known).collect()
+    } else {
+        stream.to_owned()
+    }
+}
+
+fn is_stream(path: &str) -> bool {
+    path.strip_prefix("/dev/").is_some_and(|name| {
+        is_among(name, "null stdout stderr tty zero full") || name.starts_with("fd/")
+    })
+}

@@ -1,0 +1,204 @@
+//! What a shell knows at one point of one path through a command.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use alfred_core::Environment;
+
+use crate::value::{self, NAME, UNSET, UNSET_TEMPORARY, is_among};
+
+/// More paths than this are merged, and what differs between them becomes unknown.
+const MOST_STATES: usize = 12;
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct State {
+    pub(crate) folder: String,
+    pub(crate) machine: Machine,
+    pub(super) folder_stack: Vec<String>,
+    /// `$0`, `$1` and so on.
+    pub(crate) arguments: Rc<[String]>,
+    pub(super) status: Status,
+    pub(super) options: Options,
+    variables: Rc<BTreeMap<String, Variable>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Options {
+    pub(super) exits_on_error: bool,
+    pub(super) exits_on_unset: bool,
+    pub(super) matches_hidden: bool,
+    /// A file was sourced, so that any variable may have been set.
+    pub(super) sourced: bool,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Machine {
+    Local,
+    /// Another host, or a container that outlives the command.
+    Remote(Rc<str>),
+    /// A new container, where only the mounts matter: their sources and their paths inside.
+    NewContainer(Rc<[(String, String)]>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    Succeeded,
+    Failed,
+    Either,
+    Exited,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+struct Variable {
+    /// One value, or the elements of an array. None after `unset`.
+    values: Rc<[String]>,
+    exported: bool,
+}
+
+impl State {
+    pub(crate) fn new(folder: String, machine: Machine) -> Self {
+        Self {
+            folder,
+            machine,
+            folder_stack: Vec::new(),
+            arguments: Rc::new([]),
+            status: Status::Succeeded,
+            options: Options::default(),
+            variables: Rc::default(),
+        }
+    }
+
+    /// The state of a shell that this one starts.
+    pub(crate) fn child(&self, arguments: &[String]) -> Self {
+        let mut child = Self::new(self.folder.clone(), self.machine.clone());
+        let exported = self
+            .variables
+            .iter()
+            .filter(|(name, variable)| variable.exported || *name == "HOME");
+        child.variables = Rc::new(
+            exported
+                .map(|(name, variable)| (name.clone(), variable.clone()))
+                .collect(),
+        );
+        child.options.sourced = self.options.sourced;
+        child.arguments = arguments.into();
+        child
+    }
+
+    pub(crate) fn path(&self, path: &str) -> String {
+        value::absolute(&self.folder, path)
+    }
+
+    pub(crate) fn in_folder(&self, folder: &str) -> Self {
+        Self {
+            folder: value::normalised(&self.path(folder)),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn with_status(self, status: Status) -> Self {
+        Self { status, ..self }
+    }
+
+    pub(crate) fn set(&mut self, name: &str, values: Vec<String>, export: bool) {
+        let exported = export
+            || self
+                .variables
+                .get(name)
+                .is_some_and(|variable| variable.exported);
+        Rc::make_mut(&mut self.variables).insert(
+            name.into(),
+            Variable {
+                values: values.into(),
+                exported,
+            },
+        );
+    }
+
+    pub(super) fn variable_count(&self) -> usize {
+        self.variables.len()
+    }
+
+    /// A variable's values, or `None` if it is not set.
+    pub(crate) fn get(&self, name: &str, environment: &Environment) -> Option<Vec<String>> {
+        if let Some(variable) = self.variables.get(name) {
+            return Some(variable.values.to_vec());
+        }
+        if let Ok(position) = name.parse::<usize>() {
+            return self
+                .arguments
+                .get(position)
+                .map(|argument| vec![argument.clone()]);
+        }
+        let local = self.machine == Machine::Local;
+        let value = match name {
+            "@" | "*" => return Some(self.arguments.get(1..).unwrap_or_default().to_vec()),
+            "PWD" => self.folder.clone(),
+            "HOME" if local => environment.home.to_string_lossy().into_owned(),
+            "HOME" => "~".into(),
+            _ if is_among(
+                name,
+                "$ ! ? # - RANDOM SECONDS LINENO PPID BASHPID UID EUID HOSTNAME",
+            ) =>
+            {
+                NAME.into()
+            }
+            _ if !local => value::unknown(),
+            _ => match environment.variable(name) {
+                Some(value) => value.into(),
+                None if self.options.sourced && name != "TMPDIR" => value::unknown(),
+                None => return None,
+            },
+        };
+        Some(vec![value])
+    }
+
+    /// A variable as one word, marked if it is not set.
+    pub(crate) fn text(&self, name: &str, environment: &Environment) -> String {
+        match self.get(name, environment) {
+            Some(values) => values.into_iter().next().unwrap_or_default(),
+            None if name == "TMPDIR" => UNSET_TEMPORARY.into(),
+            None => UNSET.into(),
+        }
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        if self.folder != other.folder {
+            self.folder = value::unknown();
+        }
+        let differs = |name: &&String| self.variables.get(*name) != other.variables.get(*name);
+        let names: Vec<String> = self
+            .variables
+            .keys()
+            .chain(other.variables.keys())
+            .filter(differs)
+            .cloned()
+            .collect();
+        for name in names {
+            self.set(&name, vec![value::unknown()], false);
+        }
+        self.status = Status::Either;
+    }
+}
+
+/// Joins states that differ only in their status, and keeps their number within bounds.
+pub(super) fn merged(states: Vec<State>) -> Vec<State> {
+    if states.len() < 2 {
+        return states;
+    }
+    let mut kept: Vec<State> = Vec::new();
+    for mut state in states {
+        let status = state.status;
+        let twin = kept.iter().position(|other| {
+            state.status = other.status;
+            (status == Status::Exited) == (other.status == Status::Exited) && *other == state
+        });
+        match twin {
+            Some(index) if kept[index].status != status => kept[index].status = Status::Either,
+            Some(_) => {}
+            None if kept.len() < MOST_STATES => kept.push(state.with_status(status)),
+            None => kept[MOST_STATES - 1].absorb(&state),
+        }
+    }
+    kept
+}

@@ -1,0 +1,134 @@
+//! Shell text as a tree of commands.
+//!
+//! tree-sitter-bash parses the control structure. Given raw text it misreads some ordinary lines
+//! without reporting an error (`$A/$B.txt`, `\rm` at the start of a line, two backtick
+//! substitutions in a row, a redirection on the line after a long pipeline) and rejects many
+//! here-documents. So [`tokens`] first cuts out the words, redirections and here-documents, and
+//! [`grammar`] hands the parser what is left.
+
+mod grammar;
+mod tokens;
+mod words;
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use crate::limits::{MAX_COMMAND_BYTES, Unreadable};
+
+/// Parses `text`, which is already `depth` levels deep in other shell text.
+pub(crate) fn parse(text: &str, depth: usize) -> Result<Node, Unreadable> {
+    if text.len() > MAX_COMMAND_BYTES {
+        return Err(Unreadable::TooLong);
+    }
+    tokens::Lexer::new(text, depth).script(false)
+}
+
+#[derive(Debug)]
+pub(crate) enum Node {
+    Simple(Simple),
+    /// Commands in order, each with the condition on which it runs.
+    List(Vec<(Connector, Node)>),
+    Pipeline(Vec<Node>),
+    Negated(Box<Node>),
+    Subshell(Box<Node>),
+    /// Conditions with their bodies. `else` and the arms of a `case` have an empty condition.
+    Branches {
+        arms: Vec<(Node, Node)>,
+        exhaustive: bool,
+    },
+    While {
+        condition: Box<Node>,
+        body: Box<Node>,
+    },
+    /// `header` is `NAME in WORD…`, `NAME` alone, or an arithmetic header.
+    For {
+        header: Vec<Word>,
+        body: Box<Node>,
+    },
+    Function {
+        name: String,
+        body: Rc<Node>,
+    },
+    Redirected {
+        body: Box<Node>,
+        redirects: Vec<Redirect>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Connector {
+    Always,
+    IfSucceeded,
+    IfFailed,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Simple {
+    pub(crate) words: Vec<Word>,
+    pub(crate) redirects: Vec<Redirect>,
+    /// The start of the command as it was written. Messages quote this, since expanded words may
+    /// hold secrets from the environment.
+    pub(crate) source: Rc<str>,
+}
+
+impl Simple {
+    fn of(words: Vec<Word>) -> Self {
+        Self {
+            words,
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Redirect {
+    Read(Word),
+    Write {
+        target: Word,
+        append: bool,
+        standard_output: bool,
+    },
+    /// A here-string or here-document. The latter's body is read after the rest of its line.
+    Text(Rc<OnceCell<Word>>),
+}
+
+pub(crate) type Word = Vec<Part>;
+
+#[derive(Debug)]
+pub(crate) enum Part {
+    /// Unquoted text, in which braces, `~` and wildcards are live.
+    Bare(String),
+    Literal(String),
+    DoubleQuoted(Word),
+    Parameter(Parameter),
+    Substitution(Node),
+    ProcessSubstitution(Node),
+    /// Arithmetic, or another expansion whose value is not followed. What it holds still runs.
+    Opaque(Word),
+    Array(Vec<Word>),
+}
+
+/// `$name`, or `${name[index]<operator><operand>}`.
+#[derive(Debug, Default)]
+pub(crate) struct Parameter {
+    pub(crate) name: String,
+    pub(crate) index: Option<String>,
+    pub(crate) operator: &'static str,
+    pub(crate) operand: Word,
+}
+
+/// The word's text, if it has no quotes or expansions.
+pub(crate) fn bare_text(word: &[Part]) -> Option<&str> {
+    match word {
+        [Part::Bare(text)] => Some(text),
+        _ => None,
+    }
+}
+
+pub(crate) fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit()) && text.bytes().all(is_name_byte)
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}

@@ -1,0 +1,160 @@
+//! Text that is only partly known.
+//!
+//! An expanded word is a plain `String` in which Unicode noncharacters mark what the analysis does
+//! not know and which wildcards are live. So a value passes through variables, pipes, `dirname` and
+//! `bash -c` as any text does, and the file system is consulted only for paths that get written.
+
+use std::rc::Rc;
+
+use glob::{MatchOptions, Pattern};
+
+/// Any text at all, an absolute path included.
+pub(crate) const UNKNOWN: char = '\u{FDD0}';
+/// A variable that is not set here: empty, or any text if the shell's profile sets it.
+pub(crate) const UNSET: char = '\u{FDD1}';
+/// An unset `$TMPDIR`: empty, or a scratch folder.
+pub(crate) const UNSET_TEMPORARY: char = '\u{FDD2}';
+/// An unknown name that stays below the folder before it, such as a date or a tracked file.
+pub(crate) const NAME: char = '\u{FDD3}';
+pub(crate) const STAR: char = '\u{FDD4}';
+/// `*` under `shopt -s dotglob`.
+pub(crate) const STAR_WITH_HIDDEN: char = '\u{FDD5}';
+pub(crate) const QUESTION_MARK: char = '\u{FDD6}';
+pub(crate) const BRACKET: char = '\u{FDD7}';
+/// Around a number: whatever that `find` of the command matches.
+pub(crate) const FOUND: char = '\u{FDD8}';
+/// Any untracked file, ignored or not, beneath the folder before it.
+pub(crate) const UNTRACKED: char = '\u{FDD9}';
+/// Before a path, on a line of a stream: the contents of that file.
+pub(crate) const CONTENTS: char = '\u{FDDA}';
+
+pub(crate) fn is_mark(character: char) -> bool {
+    (UNKNOWN..=CONTENTS).contains(&character)
+}
+
+pub(crate) fn is_known(text: &str) -> bool {
+    text.is_ascii() || !text.contains(is_mark)
+}
+
+/// Whether a word could turn out to be anything, an option included.
+pub(crate) fn starts_unknown(text: &str) -> bool {
+    text.starts_with([UNKNOWN, UNSET, UNSET_TEMPORARY])
+}
+
+pub(crate) fn unknown() -> String {
+    UNKNOWN.into()
+}
+
+/// Makes the wildcards of unquoted text live.
+pub(crate) fn with_wildcards(text: &str, matches_hidden: bool) -> String {
+    let last_closing = text.rfind(']');
+    let mark = |(offset, character)| match character {
+        '*' if matches_hidden => STAR_WITH_HIDDEN,
+        '*' => STAR,
+        '?' => QUESTION_MARK,
+        '[' if last_closing > Some(offset) => BRACKET,
+        other => other,
+    };
+    text.char_indices().map(mark).collect()
+}
+
+/// The text as a person would write it, with `…` for what is unknown.
+pub(crate) fn shown(text: &str) -> String {
+    let show = |character| match character {
+        STAR | STAR_WITH_HIDDEN => '*',
+        QUESTION_MARK => '?',
+        BRACKET => '[',
+        mark if is_mark(mark) => '…',
+        other => other,
+    };
+    text.chars().map(show).collect()
+}
+
+/// Enough of a command's source to quote it, and to recognise a secret that the quote cuts short.
+pub(crate) fn opening(source: &str) -> Rc<str> {
+    source[..source.floor_char_boundary(1024)].into()
+}
+
+/// `path` as seen from `folder`.
+pub(crate) fn absolute(folder: &str, path: &str) -> String {
+    // Only another machine's home stays `~`.
+    if path.starts_with('/')
+        || starts_unknown(path)
+        || (path.starts_with('~') && folder.starts_with('~'))
+    {
+        path.to_owned()
+    } else {
+        format!("{}/{path}", folder.trim_end_matches('/'))
+    }
+}
+
+/// Resolves `.` and `..` as text, which is what `cd` does.
+pub(crate) fn normalised(path: &str) -> String {
+    let mut kept: Vec<&str> = Vec::new();
+    for (index, name) in path.split('/').enumerate() {
+        match name {
+            "" | "." if index > 0 => {}
+            ".." if kept.len() > 1 => drop(kept.pop()),
+            ".." if kept == [""] => {}
+            _ => kept.push(name),
+        }
+    }
+    if kept == [""] {
+        "/".into()
+    } else {
+        kept.join("/")
+    }
+}
+
+pub(crate) fn base_name(path: &str) -> &str {
+    path.trim_end_matches('/')
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+}
+
+pub(crate) fn parent(path: &str) -> String {
+    match path.trim_end_matches('/').rsplit_once('/') {
+        _ if starts_unknown(path) && !path.contains('/') => unknown(),
+        Some(("", _)) => "/".into(),
+        Some((parent, _)) => parent.into(),
+        None => ".".into(),
+    }
+}
+
+/// A pattern in which only the marks are wildcards. What is unknown matches anything.
+pub(crate) fn pattern(text: &str) -> Option<Pattern> {
+    let mut pattern = String::new();
+    for character in text.chars() {
+        match character {
+            QUESTION_MARK => pattern.push('?'),
+            BRACKET => pattern.push('['),
+            '^' if pattern.ends_with('[') => pattern.push('!'),
+            '*' | '?' | '[' => pattern.extend(['[', character, ']']),
+            mark if is_mark(mark) => pattern.extend((!pattern.ends_with('*')).then_some('*')),
+            other => pattern.push(other),
+        }
+    }
+    Pattern::new(&pattern).ok()
+}
+
+/// Whether `text` matches `wanted`, in which `*` stands for anything, in any letter case.
+pub(crate) fn matches_loosely(wanted: &str, text: &str) -> bool {
+    if !wanted.contains('*') {
+        return wanted.eq_ignore_ascii_case(text);
+    }
+    let options = MatchOptions {
+        case_sensitive: false,
+        ..MatchOptions::new()
+    };
+    pattern(&with_wildcards(wanted, true))
+        .is_some_and(|pattern| pattern.matches_with(text, options))
+}
+
+/// Whether `word` is one of the space-separated `words`. Lists are kept in this form because an
+/// array of strings costs every start of the program one relocation for each.
+pub(crate) fn is_among(word: &str, words: &str) -> bool {
+    words
+        .split_ascii_whitespace()
+        .any(|candidate| candidate == word)
+}
