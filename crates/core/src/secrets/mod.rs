@@ -17,6 +17,8 @@ mod vendor;
 use std::borrow::Cow;
 use std::ops::Range;
 
+use serde_json::Value;
+
 /// What stands in for a secret.
 pub const REDACTED: &str = "[REDACTED]";
 
@@ -70,6 +72,31 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     }
     redacted.push_str(&text[copied..]);
     Cow::Owned(redacted)
+}
+
+/// Redacts every string in a JSON value. A member's name counts, as in `"password": "…"`.
+pub fn redact_json(value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            if let Cow::Owned(redacted) = redact(text) {
+                *text = redacted;
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(redact_json),
+        Value::Object(members) => {
+            for (name, member) in members {
+                redact_json(member);
+                let is_plain =
+                    member.is_number() || member.as_str().is_some_and(|text| text.len() <= 4096);
+                let opening = format!("\"{name}\": ");
+                let is_named = |secret: &Secret| secret.range.start >= opening.len();
+                if is_plain && find(&format!("{opening}{member}")).iter().any(is_named) {
+                    *member = REDACTED.into();
+                }
+            }
+        }
+        _ => {}
+    }
 }
 
 /// The secrets in `text`, in order and without overlaps.

@@ -226,6 +226,16 @@ fn kinds_name_the_most_specific_rule() {
     );
 }
 
+#[test]
+fn json_keeps_its_shape() {
+    let mut value = serde_json::json!({"password": 12_345_678, "db": {"apiKey": "swordfish"}, "notes": [tokens(1)[0], "fine"], "n": 1});
+    redact_json(&mut value);
+    assert_eq!(
+        value,
+        serde_json::json!({"password": REDACTED, "db": {"apiKey": REDACTED}, "notes": [REDACTED, "fine"], "n": 1})
+    );
+}
+
 /// With a rule that rescans, each of these would take hours.
 #[test]
 fn repeated_openings_are_scanned_once() {

@@ -148,8 +148,11 @@ pub(super) fn looks_random(text: &[u8]) -> bool {
 pub(super) fn looks_chosen(text: &[u8]) -> bool {
     let inner = text.strip_suffix(b"?").unwrap_or(text);
     text.len() >= 6
-        && text.is_ascii()
-        && text.iter().any(u8::is_ascii_alphanumeric)
+        && text
+            .iter()
+            .filter(|byte| byte.is_ascii_alphanumeric())
+            .count()
+            >= 3
         && inner
             .iter()
             .any(|byte| byte.is_ascii_digit() || b"!@#$%^&+".contains(byte))

@@ -1,1 +1,0 @@
-//! Branch, commit and changes.

@@ -1,0 +1,106 @@
+//! A repository's branch, last commit and number of changes.
+
+mod changes;
+pub(crate) mod index;
+mod survey;
+
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::Instant;
+
+use git2::{Repository, RepositoryOpenFlags};
+use serde::Serialize;
+
+use crate::project::GitFolders;
+use crate::{Project, text};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct GitInfo {
+    /// `None` when HEAD is detached.
+    pub branch: Option<String>,
+    /// `None` before the first commit.
+    pub commit: Option<String>,
+    /// The commit's subject.
+    pub subject: Option<String>,
+    /// The lines of `git status --short`, if they were counted in time.
+    pub changes: Option<usize>,
+}
+
+/// Git information that another thread is gathering.
+pub struct PendingGitInfo(mpsc::Receiver<GitInfo>);
+
+impl GitInfo {
+    /// Starts to gather the information, unless the project is outside git.
+    pub fn start(project: &Project) -> Option<PendingGitInfo> {
+        let git = project.git.clone()?;
+        let (root, cache) = (
+            project.root.clone(),
+            project.state.join("tidy-folders-1.cache"),
+        );
+        let (sender, receiver) = mpsc::channel();
+        let gather = move || {
+            std::thread::scope(|scope| {
+                let survey = scope.spawn(|| changes::survey(&root, &git, Some(&cache)));
+                let repository = open(&root)?;
+                let mut info = Self::of_head(&repository);
+                sender.send(info.clone()).ok()?;
+                info.changes = changes::count(&root, &repository, survey.join().ok()?);
+                sender.send(info).ok()
+            })
+        };
+        std::thread::Builder::new().spawn(gather).ok()?;
+        Some(PendingGitInfo(receiver))
+    }
+
+    fn of_head(repository: &Repository) -> Self {
+        let commit = repository
+            .head()
+            .and_then(|head| head.peel_to_commit())
+            .ok();
+        let subject = commit.as_ref().and_then(|commit| commit.summary_bytes());
+        Self {
+            branch: branch_of(repository),
+            commit: commit.as_ref().map(|commit| commit.id().to_string()),
+            subject: subject.map(|subject| text::excerpt(&String::from_utf8_lossy(subject), 200)),
+            changes: None,
+        }
+    }
+}
+
+impl PendingGitInfo {
+    /// What is known by `deadline`: nothing, if the repository cannot be opened.
+    pub fn wait(self, deadline: Instant) -> Option<GitInfo> {
+        let next = || {
+            self.0
+                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+                .ok()
+        };
+        let head = next()?;
+        next().or(Some(head))
+    }
+}
+
+/// The branch that is checked out, at the cost of one small read unless refs are in a reftable.
+pub fn branch(git: &GitFolders) -> Option<String> {
+    let head = std::fs::read(git.private.join("HEAD")).ok()?;
+    match head.trim_ascii_end().strip_prefix(b"ref: refs/heads/")? {
+        b".invalid" => branch_of(&open(&git.private)?),
+        name => Some(String::from_utf8_lossy(name).into_owned()),
+    }
+}
+
+/// Whether git ignores `path`, which starts at the project's root.
+pub fn is_ignored(project: &Project, path: &Path) -> bool {
+    let repository = project.git.as_ref().and_then(|_| open(&project.root));
+    repository.is_some_and(|repository| repository.is_path_ignored(path).unwrap_or(false))
+}
+
+fn branch_of(repository: &Repository) -> Option<String> {
+    let head = repository.find_reference("HEAD").ok()?;
+    let name = head.symbolic_target_bytes()?.strip_prefix(b"refs/heads/")?;
+    Some(String::from_utf8_lossy(name).into_owned())
+}
+
+fn open(root: &Path) -> Option<Repository> {
+    Repository::open_ext(root, RepositoryOpenFlags::NO_SEARCH, [""; 0]).ok()
+}

@@ -1,0 +1,175 @@
+//! Compares the working tree with the index at one `stat` a path, and notes what needs a closer look.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::hash::BuildHasher;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::time::SystemTime;
+
+use bstr::ByteSlice;
+use rustix::fs::AtFlags;
+
+use super::index::{Entry, Index};
+use crate::spec::stamp::{self, Stamp};
+
+pub(super) const SUBMODULE: u32 = 0o160_000;
+
+/// What the pass makes of a tracked path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Finding {
+    Same,
+    Changed,
+    /// Only the content, or git's settings, can tell.
+    Doubtful,
+}
+
+pub(super) struct Survey {
+    /// One for each entry of the index.
+    pub(super) findings: Vec<Finding>,
+    /// Paths in tracked folders that are untracked or ignored. A folder's ends in `/`.
+    pub(super) strangers: Vec<Vec<u8>>,
+}
+
+enum Item<'a> {
+    File(&'a [u8], &'a Entry),
+    /// A path that is empty or ends in `/`, and a digest of the tracked names in it.
+    Folder(&'a [u8], u64),
+}
+
+/// `cache` remembers the folders that held nothing but tracked names, so that they are not listed
+/// again until they or those names change.
+pub(super) fn survey(root: &Path, index: &Index, cache: Option<&Path>) -> Option<Survey> {
+    let base = File::open(root).ok()?;
+    let old_tidy = cache.map(stamp::read_numbers).unwrap_or_default();
+    let now = SystemTime::now();
+    let items = items(index);
+    let stat = |path: &[u8]| rustix::fs::statat(&base, path, AtFlags::SYMLINK_NOFOLLOW).ok();
+    let looks = stamp::map_in_parallel(&items, |item| match *item {
+        Item::File(_, entry) if entry.is_unwatched => (Finding::Same, 0),
+        Item::File(path, entry) => (
+            stat(path).map_or(Finding::Changed, |stat| {
+                compare(entry, &stat, index.written)
+            }),
+            0,
+        ),
+        Item::Folder(path, names) => match stat(path.strip_suffix(b"/").unwrap_or(b".")) {
+            // What lies behind a link that replaced a folder is not the folder's content.
+            Some(stat) if u32::from(stat.st_mode) & 0o170_000 != 0o040_000 => (Finding::Changed, 0),
+            Some(stat) => match Stamp::of(&stat, now) {
+                Stamp::UNSETTLED => (Finding::Doubtful, 0),
+                stamp if old_tidy.binary_search(&(stamp.0 ^ names)).is_ok() => {
+                    (Finding::Same, stamp.0 ^ names)
+                }
+                stamp => (Finding::Doubtful, stamp.0 ^ names),
+            },
+            None => (Finding::Changed, 0),
+        },
+    });
+    let mut survey = Survey {
+        findings: Vec::with_capacity(items.len()),
+        strangers: Vec::new(),
+    };
+    let (mut tidy, mut unlisted) = (Vec::new(), Vec::new());
+    let mut gone: Option<&[u8]> = None;
+    for (item, (finding, key)) in items.iter().zip(looks) {
+        let is_gone = |path: &[u8]| gone.is_some_and(|gone| path.starts_with(gone));
+        match *item {
+            Item::File(path, entry) if is_gone(path) && !entry.is_unwatched => {
+                survey.findings.push(Finding::Changed)
+            }
+            Item::File(..) => survey.findings.push(finding),
+            Item::Folder(path, _) if is_gone(path) => {}
+            Item::Folder(path, _) => match finding {
+                Finding::Same => tidy.push(key),
+                Finding::Doubtful => unlisted.push((path, key)),
+                Finding::Changed => gone = Some(path),
+            },
+        }
+    }
+    for ((_, key), strangers) in unlisted
+        .iter()
+        .zip(stamp::map_in_parallel(&unlisted, |(path, _)| {
+            strangers(root, path, index)
+        }))
+    {
+        tidy.extend((strangers.is_empty() && *key != 0).then_some(key));
+        survey.strangers.extend(strangers);
+    }
+    tidy.sort_unstable();
+    if let Some(cache) = cache.filter(|_| tidy != old_tidy) {
+        stamp::write_numbers(cache, &tidy);
+    }
+    Some(survey)
+}
+
+/// The entries, each folder before what it holds.
+fn items(index: &Index) -> Vec<Item<'_>> {
+    let hasher = foldhash::quality::FixedState::default();
+    let mut items = vec![Item::Folder(b"", 0)];
+    let mut open: Vec<(&[u8], usize)> = vec![(b"", 0)];
+    for (path, entry) in index.entries() {
+        while open
+            .pop_if(|(folder, _)| !path.starts_with(folder))
+            .is_some()
+        {}
+        while let Some(&(folder, position)) = open.last() {
+            let child = path[folder.len()..]
+                .find_byte(b'/')
+                .map(|slash| &path[..=folder.len() + slash]);
+            if let Item::Folder(_, names) = &mut items[position] {
+                *names = hasher.hash_one((*names, child.unwrap_or(path)));
+            }
+            let Some(child) = child else { break };
+            open.push((child, items.len()));
+            items.push(Item::Folder(child, 0));
+        }
+        items.push(Item::File(path, entry));
+    }
+    items
+}
+
+fn compare(entry: &Entry, stat: &rustix::fs::Stat, index_written: (u32, u32)) -> Finding {
+    let mode = u32::from(stat.st_mode);
+    let is_same_kind = (mode ^ entry.mode) & 0o170_000 == 0;
+    let is_same_mode =
+        is_same_kind && (entry.mode & 0o777 == 0 || (mode ^ entry.mode) & 0o100 == 0);
+    // Git records a size of zero for an entry whose times it could not trust.
+    let is_resized = entry.size != stat.st_size as u32;
+    let is_untouched = entry.modified == (stat.st_mtime as u32, stat.st_mtime_nsec as u32)
+        && entry.changed == (stat.st_ctime as u32, stat.st_ctime_nsec as u32)
+        && entry.modified < index_written;
+    match () {
+        () if entry.is_pending || (is_same_kind && is_resized && entry.size != 0) => {
+            Finding::Changed
+        }
+        () if is_same_mode && !is_resized && is_untouched => Finding::Same,
+        () => Finding::Doubtful,
+    }
+}
+
+/// The paths in `folder` that git could track: not sockets or pipes, and not `.git`.
+pub(super) fn children(root: &Path, folder: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let entries = fs::read_dir(root.join(OsStr::from_bytes(folder)))
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries.filter_map(move |entry| {
+        let (name, kind) = (entry.file_name(), entry.file_type().ok()?);
+        let ending: &[u8] = if kind.is_dir() { b"/" } else { b"" };
+        (name != ".git" && (kind.is_dir() || kind.is_file() || kind.is_symlink()))
+            .then(|| [folder, name.as_bytes(), ending].concat())
+    })
+}
+
+fn strangers(root: &Path, folder: &[u8], index: &Index) -> Vec<Vec<u8>> {
+    let is_tracked = |path: &[u8]| {
+        index.has(path)
+            || path
+                .strip_suffix(b"/")
+                .is_some_and(|submodule| index.has(submodule))
+    };
+    children(root, folder)
+        .filter(|path| !is_tracked(path))
+        .collect()
+}

@@ -1,1 +1,0 @@
-//! SPECs and their progress.

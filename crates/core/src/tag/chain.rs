@@ -1,0 +1,195 @@
+//! Follows each id from its SPEC to its tests, code and documents.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::ByteSlice;
+use serde::Serialize;
+
+use super::Match;
+use super::index::{Index, Occurrence};
+use super::syntax::{self, TagType};
+use crate::Project;
+use crate::spec::Spec;
+
+/// Everything that carries one id.
+#[derive(Debug, Serialize)]
+pub struct Chain {
+    pub id: String,
+    /// It has a SPEC, a test and code.
+    pub complete: bool,
+    /// A link is missing or the SPEC is defined twice. A deprecated SPEC needs no links.
+    pub broken: bool,
+    pub missing: Vec<TagType>,
+    pub spec: Vec<Match>,
+    pub test: Vec<Match>,
+    pub code: Vec<Match>,
+    pub doc: Vec<Match>,
+    /// The tests and code, when there is no SPEC.
+    pub orphans: Vec<Match>,
+    /// Each definition of the SPEC, when there are several.
+    pub duplicates: Vec<Match>,
+}
+
+/// The chains of a whole project.
+#[derive(Debug, Serialize)]
+pub struct Verification {
+    /// No chain is broken.
+    pub complete: bool,
+    pub total: usize,
+    pub broken: usize,
+    pub chains: Vec<Chain>,
+}
+
+impl Index {
+    pub fn chain(&self, project: &Project, id: &str) -> Chain {
+        Chain::new(
+            project,
+            id,
+            &self
+                .links()
+                .filter(|link| link.id == id)
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// The chains of those of `ids` that anything carries.
+    pub fn chains(&self, project: &Project, ids: &BTreeSet<&str>) -> Vec<Chain> {
+        let by_id = by_id(self.links().filter(|link| ids.contains(link.id)));
+        by_id
+            .iter()
+            .map(|(id, links)| Chain::new(project, id, links))
+            .collect()
+    }
+
+    pub fn verify(&self, project: &Project) -> Verification {
+        let mut by_id = by_id(self.links());
+        // Documents are optional, and their examples are no chain.
+        by_id.retain(|_, links| links.iter().any(|link| link.kind != TagType::Doc));
+        let chains: Vec<Chain> = by_id
+            .iter()
+            .map(|(id, links)| Chain::new(project, id, links))
+            .collect();
+        let broken = chains.iter().filter(|chain| chain.broken).count();
+        Verification {
+            complete: broken == 0,
+            total: chains.len(),
+            broken,
+            chains,
+        }
+    }
+}
+
+impl Chain {
+    fn new(project: &Project, id: &str, links: &[Occurrence<'_>]) -> Self {
+        let of = |kind| links.iter().filter(move |link| link.kind == kind);
+        let [mut spec, test, code, doc] = TagType::ALL.map(|kind| matches(of(kind)));
+        let mut definitions: Vec<&Occurrence<'_>> = of(TagType::Spec)
+            .filter(|link| link.is_definition())
+            .collect();
+        if !definitions.is_empty() {
+            // Other SPECs only refer to this one.
+            spec = matches(of(TagType::Spec).filter(|link| {
+                definitions
+                    .iter()
+                    .any(|definition| definition.spec_folder() == link.spec_folder())
+            }));
+        }
+        // A folder's `spec.md` sorts after its `plan.md`, and is the better one to name.
+        definitions.sort_by_key(|link| (link.spec_folder(), !link.path.ends_with(b"/spec.md")));
+        definitions.dedup_by_key(|link| link.spec_folder());
+        let duplicates = if definitions.len() > 1 {
+            matches(definitions.into_iter())
+        } else {
+            Vec::new()
+        };
+        let missing: Vec<TagType> = TagType::ALL
+            .into_iter()
+            .zip([&spec, &test, &code])
+            .filter(|(_, found)| found.is_empty())
+            .map(|(kind, _)| kind)
+            .collect();
+        let is_deprecated = || {
+            !spec.is_empty()
+                && Spec::find(project, id)
+                    .is_some_and(|spec| spec.status.as_deref() == Some("deprecated"))
+        };
+        Self {
+            id: id.to_owned(),
+            complete: missing.is_empty(),
+            broken: !duplicates.is_empty()
+                || !(missing.is_empty() || (code.is_empty() && is_deprecated())),
+            orphans: if spec.is_empty() {
+                [&code[..], &test[..]].concat()
+            } else {
+                Vec::new()
+            },
+            missing,
+            spec,
+            test,
+            code,
+            doc,
+            duplicates,
+        }
+    }
+
+    /// The chain's state in a few words.
+    pub fn summary(&self) -> String {
+        let missing: Vec<String> = self.missing.iter().map(|kind| format!("@{kind}")).collect();
+        let problems = [
+            (!self.orphans.is_empty()).then(|| "orphan".to_owned()),
+            (!missing.is_empty()).then(|| format!("missing {}", missing.join(", "))),
+            (!self.duplicates.is_empty())
+                .then(|| format!("duplicate @SPEC in {}", Match::places(&self.duplicates, 5))),
+        ];
+        match (self.broken, self.complete) {
+            (true, _) => problems
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("; "),
+            (false, true) => "complete".to_owned(),
+            (false, false) => "deprecated".to_owned(),
+        }
+    }
+}
+
+impl<'a> Occurrence<'a> {
+    /// The entry of `.moai/specs` that holds it.
+    pub(super) fn spec_folder(&self) -> &'a [u8] {
+        self.path.split_str("/").nth(2).unwrap_or_default()
+    }
+
+    /// Whether a SPEC TAG defines its id: in the folder named after it, or as a SPEC's title.
+    pub(super) fn is_definition(&self) -> bool {
+        let in_own_folder =
+            syntax::leading_id(self.spec_folder()).is_some_and(|(id, _)| id == self.id);
+        let is_title = self
+            .content
+            .strip_prefix("# ")
+            .is_some_and(|title| title.starts_with(self.tag));
+        self.kind == TagType::Spec
+            && self.tag.ends_with(self.id)
+            && (in_own_folder || (is_title && self.path.ends_with(b"/spec.md")))
+    }
+}
+
+fn by_id<'a>(
+    links: impl Iterator<Item = Occurrence<'a>>,
+) -> BTreeMap<&'a str, Vec<Occurrence<'a>>> {
+    let mut by_id: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    links.for_each(|link| by_id.entry(link.id).or_default().push(link));
+    by_id
+}
+
+/// A line with two TAGs of one chain is one match.
+fn matches<'a>(links: impl Iterator<Item = &'a Occurrence<'a>>) -> Vec<Match> {
+    let to_match = |link: &Occurrence<'_>| Match {
+        file: link.path.to_str_lossy().into_owned(),
+        line: link.line,
+        tag: Some(link.tag.to_owned()),
+        content: link.content.to_owned(),
+    };
+    let mut matches: Vec<Match> = links.map(to_match).collect();
+    matches.dedup_by(|next, kept| (next.line, &next.file) == (kept.line, &kept.file));
+    matches
+}
