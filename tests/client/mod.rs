@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use conversation::Conversation;
 use model::Model;
+pub(crate) use network::with_only_loopback;
 use rustix::process::{Pid, Signal, kill_process_group};
 pub(crate) use script::{Reply, bash, call, say};
 
@@ -115,7 +116,7 @@ impl Client<'_> {
             .stdin(Stdio::null())
             .stdout(File::create(&stdout).unwrap())
             .stderr(File::create(&stderr).unwrap());
-        let status = network::with_only_loopback(|| {
+        let status = with_only_loopback(|| {
             self.model
                 .serve(|url| run_to_end(self.command.env("ANTHROPIC_BASE_URL", url)))
         });

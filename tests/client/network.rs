@@ -1,10 +1,10 @@
-//! Keeps the client off the network.
+//! Keeps the client, or a browser, off the network.
 
 /// Runs `work` on a thread that, with the threads and processes it starts, has only loopback.
 ///
 /// That takes Linux and the right to make a network namespace, which `unshare -r cargo test` gives
 /// an ordinary user. Elsewhere `work` runs on the usual network.
-pub(super) fn with_only_loopback<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn with_only_loopback<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let result = std::thread::scope(|scope| {
         scope
             .spawn(|| {

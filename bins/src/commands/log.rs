@@ -1,16 +1,143 @@
 //! The `log` command.
 
 use std::process::ExitCode;
+use std::time::Duration;
 
+use alfred_core::activity::{StepStatus, names};
+use alfred_router::stats::{Entry, EntryStep, Filter, Tail};
 use anyhow::Result;
 
 use super::Invocation;
+use super::stats::{Period, explain_silence, local_time, milliseconds};
+use crate::terminal::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint};
 
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// These notes say what an event was about, and stand in its first line.
+const HEADLINE_NOTES: [&str; 3] = [names::PROMPT, names::SUBJECT, names::SOURCE];
+
+/// Show recent events: which steps ran, what they decided and why
 #[derive(clap::Args)]
-pub(super) struct Arguments {}
+#[command(after_help = "Example:\n  alfred-hooks log --follow --event PreToolUse")]
+pub(super) struct Arguments {
+    /// Keep printing events as they happen; with --json, one object a line
+    #[arg(short, long)]
+    follow: bool,
+    /// Show the last N events
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
+    limit: usize,
+    #[command(flatten)]
+    period: Period,
+    /// Show only this event, such as PreToolUse
+    #[arg(long, value_name = "NAME")]
+    event: Option<String>,
+    /// Show only the conversation whose id starts so
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Show only events with a fault or a failed step
+    #[arg(long)]
+    failures: bool,
+}
 
 impl Arguments {
-    pub(super) fn run(self, _invocation: &Invocation) -> Result<ExitCode> {
-        anyhow::bail!("not available yet")
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let filter = Filter {
+            since: self.period.since,
+            event: self.event,
+            session: self.session,
+            only_failures: self.failures,
+        };
+        let mut tail = Tail::open(&invocation.project())?;
+        tail.newer_version_notice()
+            .inspect(|notice| terminal::warning(notice));
+        let mut entries = tail.read(self.limit, |record| filter.accepts(record))?;
+        if invocation.json && !self.follow {
+            terminal::json(&entries)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        if entries.is_empty() && !self.follow {
+            explain_silence(invocation)?;
+        }
+        loop {
+            for entry in &entries {
+                terminal::line(if invocation.json {
+                    serde_json::to_string(entry)?
+                } else {
+                    describe(entry)
+                })?;
+            }
+            if !self.follow {
+                return Ok(ExitCode::SUCCESS);
+            }
+            std::thread::sleep(POLL_INTERVAL);
+            entries = tail.read(usize::MAX, |record| filter.accepts(record))?;
+        }
     }
+}
+
+fn describe(entry: &Entry) -> String {
+    let mut headline = vec![
+        paint(DIM, local_time(entry.time)),
+        paint(DIM, format_args!("{:8.8}", entry.session)),
+        paint(BOLD, format!("{} {}", entry.event, entry.tool).trim_end()),
+        paint(DIM, milliseconds(entry.duration_ms)),
+    ];
+    headline.extend(
+        HEADLINE_NOTES
+            .iter()
+            .filter_map(|&name| Some(paint(CYAN, entry.notes.get(name)?))),
+    );
+    let mut lines = vec![headline.join("  ")];
+
+    let width = entry
+        .steps
+        .iter()
+        .map(|step| step.chain.len() + step.step.len() + 1)
+        .max()
+        .unwrap_or(0);
+    lines.extend(entry.steps.iter().map(|step| describe_step(step, width)));
+    let notes = entry
+        .notes
+        .iter()
+        .filter(|(name, _)| !HEADLINE_NOTES.contains(&name.as_str()));
+    let facts: Vec<String> = notes
+        .map(|(name, text)| format!("{} {text}", paint(DIM, format_args!("{name}:"))))
+        .chain(entry.counts.iter().map(|(name, number)| {
+            format!(
+                "{} {}",
+                paint(DIM, format_args!("{name}:")),
+                (number * 100.0).round() / 100.0
+            )
+        }))
+        .collect();
+    if !facts.is_empty() {
+        lines.push(facts.join("  "));
+    }
+    lines.extend(
+        entry
+            .faults
+            .iter()
+            .map(|cause| format!("{} {cause}", paint(RED, "fault:"))),
+    );
+    lines.join("\n    ")
+}
+
+fn describe_step(step: &EntryStep, width: usize) -> String {
+    let (style, status) = match step.status {
+        StepStatus::Passed => (GREEN, "passed"),
+        StepStatus::Asked => (YELLOW, "asked"),
+        StepStatus::Blocked => (YELLOW, "blocked"),
+        StepStatus::Failed => (RED, "failed"),
+        StepStatus::TimedOut => (RED, "timed out"),
+        StepStatus::Skipped => (DIM, "skipped"),
+    };
+    let (name, status) = (
+        format!("{}/{}", step.chain, step.step),
+        paint(style, format_args!("{status:9}")),
+    );
+    let line = format!(
+        "{status} {name:width$}  {}  {}",
+        paint(DIM, milliseconds(step.duration_ms)),
+        step.detail
+    );
+    line.trim_end().to_owned()
 }

@@ -7,7 +7,9 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
+
+use jiff::Timestamp;
 
 use crate::files;
 
@@ -199,11 +201,9 @@ impl Segment {
     }
 
     /// Whether it was last written before `time`, and so need not be read for later events.
-    pub fn ends_before(&self, time: SystemTime) -> bool {
+    pub fn ends_before(&self, time: Timestamp) -> bool {
         // File times are coarser than the clock.
-        self.metadata
-            .modified()
-            .is_ok_and(|modified| modified + Duration::from_secs(2) < time)
+        self.metadata.mtime() + 2 < time.as_second()
     }
 
     fn is(&self, file: &Metadata) -> bool {

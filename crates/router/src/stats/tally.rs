@@ -1,0 +1,241 @@
+//! One pass over the log, its segments in parallel, that keeps every duration for exact percentiles.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use alfred_core::activity::{Item, Log, Record, Step, StepStatus, names, records};
+use alfred_core::text;
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::{BreakerChange, Failure, Outcomes};
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub(crate) events: Named<Vec<Sample>>,
+    pub(super) chains: Named<ChainTally>,
+    /// By the step or the event that failed, then by cause.
+    pub(super) failures: Named<Named<Failure>>,
+    pub(super) verdicts: Named<u64>,
+    pub(super) rules: Named<u64>,
+    pub(super) breaker_changes: Vec<BreakerChange>,
+    pub(super) counts: Named<Vec<f64>>,
+    pub(super) damaged_lines: u64,
+}
+
+/// One event.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample {
+    pub(crate) second: i64,
+    pub(crate) microseconds: u32,
+    pub(crate) has_failure: bool,
+}
+
+#[derive(Default)]
+pub(super) struct ChainTally {
+    pub(super) steps: Named<StepTally>,
+    /// How often each event started it.
+    pub(super) events: Named<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct StepTally {
+    /// Of the times that it was not skipped.
+    pub(super) microseconds: Vec<u32>,
+    pub(super) outcomes: Outcomes,
+}
+
+impl Tally {
+    pub(crate) fn read(log: &mut Log, since: Option<Timestamp>) -> Result<Self> {
+        let segments = log.segments.par_iter_mut();
+        let wanted =
+            segments.filter(|segment| since.is_none_or(|since| !segment.ends_before(since)));
+        let tallies = wanted.map_init(Vec::new, |bytes, segment| {
+            segment
+                .read_new(bytes)
+                .context("cannot read the activity log")?;
+            let mut tally = Self::default();
+            for record in records(bytes) {
+                match record {
+                    Some(record) if since.is_some_and(|since| record.time < since) => {}
+                    Some(record) => tally.add(&record),
+                    None => tally.damaged_lines += 1,
+                }
+            }
+            Ok(tally)
+        });
+        let mut total = Self::default();
+        tallies
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .for_each(|tally| total.merge(tally));
+        Ok(total)
+    }
+
+    fn add(&mut self, record: &Record<'_>) {
+        let mut has_failure = false;
+        let mut chains_seen = Vec::new();
+        for item in record.items() {
+            match item {
+                Item::Step(step) => {
+                    let chain = self.chains.entry(step.chain);
+                    if !chains_seen.contains(&step.chain) {
+                        chains_seen.push(step.chain);
+                        *chain.events.entry(record.event) += 1;
+                    }
+                    chain.steps.entry(step.name).add(&step);
+                    if step.status.is_failure() {
+                        has_failure = true;
+                        self.add_failure(record.time, step.name, step.detail, step.status);
+                    }
+                }
+                Item::Fault(cause) => {
+                    has_failure = true;
+                    self.add_failure(record.time, record.event, cause, StepStatus::Failed);
+                }
+                Item::Note(names::VERDICT, verdict) => *self.verdicts.entry(verdict) += 1,
+                Item::Note(names::RULE, rule) => *self.rules.entry(rule) += 1,
+                Item::Note(names::BREAKER, change) => self
+                    .breaker_changes
+                    .extend(BreakerChange::parse(record.time, change)),
+                Item::Note(..) => {}
+                Item::Count(name, number) => self.counts.entry(name).push(number),
+            }
+        }
+        let (second, microseconds) = (record.time.as_second(), microseconds(record.duration));
+        self.events.entry(record.event).push(Sample {
+            second,
+            microseconds,
+            has_failure,
+        });
+    }
+
+    fn add_failure(
+        &mut self,
+        last_time: Timestamp,
+        source: &str,
+        detail: &str,
+        status: StepStatus,
+    ) {
+        let cause = match detail.split(':').next() {
+            _ if status == StepStatus::TimedOut => "timeout".to_owned(),
+            Some("") | None => "unknown".to_owned(),
+            Some(cause) => text::one_line(cause, 60),
+        };
+        let last_detail = detail.trim_end().to_owned();
+        let failure = Failure {
+            cause: cause.clone(),
+            source: source.to_owned(),
+            count: 1,
+            last_time,
+            last_detail,
+        };
+        self.failures.entry(source).entry(&cause).merge(failure);
+    }
+}
+
+impl StepTally {
+    fn add(&mut self, step: &Step<'_>) {
+        let Outcomes {
+            passed,
+            asked,
+            blocked,
+            failed,
+            timed_out,
+            skipped,
+        } = &mut self.outcomes;
+        *match step.status {
+            StepStatus::Passed => passed,
+            StepStatus::Asked => asked,
+            StepStatus::Blocked => blocked,
+            StepStatus::Failed => failed,
+            StepStatus::TimedOut => timed_out,
+            StepStatus::Skipped => skipped,
+        } += 1;
+        if step.status != StepStatus::Skipped {
+            self.microseconds.push(microseconds(step.duration));
+        }
+    }
+}
+
+fn microseconds(duration: Duration) -> u32 {
+    duration.as_micros().try_into().unwrap_or(u32::MAX)
+}
+
+/// Values by name, in the order in which the names first came up: a chain's steps as they run.
+#[derive(Default)]
+pub(crate) struct Named<T> {
+    positions: BTreeMap<String, usize>,
+    pub(crate) entries: Vec<(String, T)>,
+}
+
+impl<T: Default> Named<T> {
+    pub(super) fn entry(&mut self, name: &str) -> &mut T {
+        // There are usually a handful of names, which differ in length and so compare at once.
+        let near = self
+            .entries
+            .iter()
+            .take(16)
+            .position(|(known, _)| known == name);
+        let position = near
+            .or_else(|| self.positions.get(name).copied())
+            .unwrap_or_else(|| {
+                self.positions.insert(name.to_owned(), self.entries.len());
+                self.entries.push((name.to_owned(), T::default()));
+                self.entries.len() - 1
+            });
+        &mut self.entries[position].1
+    }
+}
+
+/// Adds what a later part of the log gave.
+trait Merge {
+    fn merge(&mut self, later: Self);
+}
+
+/// For a struct that merges field by field. Leaving a field out does not compile.
+macro_rules! merge_fields {
+    ($type:ty: $($field:ident),*) => {
+        impl Merge for $type {
+            fn merge(&mut self, Self { $($field),* }: Self) {
+                $(self.$field.merge($field);)*
+            }
+        }
+    };
+}
+
+merge_fields!(Tally: events, chains, failures, verdicts, rules, breaker_changes, counts, damaged_lines);
+merge_fields!(ChainTally: steps, events);
+merge_fields!(StepTally: microseconds, outcomes);
+merge_fields!(Outcomes: passed, asked, blocked, failed, timed_out, skipped);
+
+impl Merge for u64 {
+    fn merge(&mut self, later: Self) {
+        *self += later;
+    }
+}
+
+impl<T> Merge for Vec<T> {
+    fn merge(&mut self, later: Self) {
+        self.extend(later);
+    }
+}
+
+impl<T: Default + Merge> Merge for Named<T> {
+    fn merge(&mut self, later: Self) {
+        later
+            .entries
+            .into_iter()
+            .for_each(|(name, value)| self.entry(&name).merge(value));
+    }
+}
+
+impl Merge for Failure {
+    fn merge(&mut self, later: Self) {
+        *self = Self {
+            count: self.count + later.count,
+            ..later
+        };
+    }
+}
