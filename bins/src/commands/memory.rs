@@ -29,7 +29,9 @@ pub(super) struct Arguments {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Find memories, best first
-    #[command(after_help = "Example:\n  alfred-hooks memory search --limit 3 connection pool timeout")]
+    #[command(
+        after_help = "Example:\n  alfred-hooks memory search --limit 3 connection pool timeout"
+    )]
     Search {
         #[arg(required = true)]
         query: Vec<String>,
@@ -38,7 +40,9 @@ enum Action {
         limit: usize,
     },
     /// Remember a text for good
-    #[command(after_help = "Example:\n  alfred-hooks memory add --tag ops 'Staging deploys need the VPN'")]
+    #[command(
+        after_help = "Example:\n  alfred-hooks memory add --tag ops 'Staging deploys need the VPN'"
+    )]
     Add {
         /// The text, or - to read it from stdin
         #[arg(required = true)]
@@ -98,20 +102,36 @@ impl Arguments {
             Action::List { limit } => list(memories, limit, json)?,
             Action::Show { id } => show(memories, &id, json)?,
             Action::Forget { ids } => {
-                let forgotten = terminal::with_spinner("Rewriting the store", || memories.forget(&ids))?;
+                let forgotten =
+                    terminal::with_spinner("Rewriting the store", || memories.forget(&ids))?;
                 let ids: Vec<&str> = forgotten.iter().map(|memory| memory.id.as_str()).collect();
-                report(json, &json!({"forgotten": ids}), format!("Forgot {}", ids.join(", ")))?;
+                report(
+                    json,
+                    &json!({"forgotten": ids}),
+                    format!("Forgot {}", ids.join(", ")),
+                )?;
             }
             Action::Import { files } => import(&run, files, json)?,
             Action::Export { file } => export(&run, file, json)?,
             Action::Embed { off: true, .. } => {
                 memories.set_model(None)?;
-                report(json, &json!({"model": null}), "Ranking by words alone.".into())?;
+                report(
+                    json,
+                    &json!({"model": null}),
+                    "Ranking by words alone.".into(),
+                )?;
             }
             Action::Embed { model, .. } => {
                 let mut command = std::process::Command::new(process::sibling(EMBED_PROGRAM)?);
-                command.arg("setup").arg(&run.project.root).args(json.then_some("--json")).arg("--").args(model);
-                return Err(command.exec()).context(format!("cannot run {EMBED_PROGRAM}, which is installed with alfred-hooks"));
+                command
+                    .arg("setup")
+                    .arg(&run.project.root)
+                    .args(json.then_some("--json"))
+                    .arg("--")
+                    .args(model);
+                return Err(command.exec()).context(format!(
+                    "cannot run {EMBED_PROGRAM}, which is installed with alfred-hooks"
+                ));
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -119,28 +139,50 @@ impl Arguments {
 }
 
 fn report(json: bool, value: &impl serde::Serialize, line: String) -> io::Result<()> {
-    if json { terminal::json(value) } else { terminal::line(line) }
+    if json {
+        terminal::json(value)
+    } else {
+        terminal::line(line)
+    }
 }
 
 fn count(number: usize) -> String {
-    format!("{number} {}", if number == 1 { "memory" } else { "memories" })
+    format!(
+        "{number} {}",
+        if number == 1 { "memory" } else { "memories" }
+    )
 }
 
 fn local(time: Timestamp) -> String {
-    TimeZone::system().to_datetime(time).strftime("%F %R").to_string()
+    TimeZone::system()
+        .to_datetime(time)
+        .strftime("%F %R")
+        .to_string()
 }
 
 fn heading(memory: &Memory) -> String {
-    format!("{} {}", paint(CYAN, format!("[{}]", text::one_line(&memory.id, 200))), paint(DIM, local(memory.time)))
+    format!(
+        "{} {}",
+        paint(CYAN, format!("[{}]", text::one_line(&memory.id, 200))),
+        paint(DIM, local(memory.time))
+    )
 }
 
 fn search(memories: &Memories<'_>, query: &str, limit: usize, json: bool) -> Result<()> {
     let found = memories.search(query, limit)?;
     let entries = found.iter().map(|found| {
         let relevance = paint(DIM, format!("relevance {:.2}", found.relevance));
-        format!("{}  {relevance}\n  {}", heading(&found.memory), found.excerpt)
+        format!(
+            "{}  {relevance}\n  {}",
+            heading(&found.memory),
+            found.excerpt
+        )
     });
-    let lines = if found.is_empty() { "No memory matches.".into() } else { entries.collect::<Vec<_>>().join("\n") };
+    let lines = if found.is_empty() {
+        "No memory matches.".into()
+    } else {
+        entries.collect::<Vec<_>>().join("\n")
+    };
     Ok(report(json, &found, lines)?)
 }
 
@@ -149,10 +191,19 @@ fn add(run: &Run, mut text: String, tags: &[String], json: bool) -> Result<()> {
         text.clear();
         // A little more than fits, so that too much is refused and not cut.
         let limit = (run.settings().memory.max_size_mb * 1e6) as u64 + 4;
-        io::stdin().take(limit).read_to_string(&mut text).context("cannot read stdin as UTF-8 text of at most MEMORY_MAX_SIZE_MB")?;
+        io::stdin()
+            .take(limit)
+            .read_to_string(&mut text)
+            .context("cannot read stdin as UTF-8 text of at most MEMORY_MAX_SIZE_MB")?;
     }
-    let memory = run.memories().add(text.trim_start_matches('\u{feff}'), tags)?;
-    Ok(report(json, &memory, format!("Remembered as [{}]", memory.id))?)
+    let memory = run
+        .memories()
+        .add(text.trim_start_matches('\u{feff}'), tags)?;
+    Ok(report(
+        json,
+        &memory,
+        format!("Remembered as [{}]", memory.id),
+    )?)
 }
 
 fn list(memories: &Memories<'_>, limit: Option<usize>, json: bool) -> Result<()> {
@@ -161,10 +212,16 @@ fn list(memories: &Memories<'_>, limit: Option<usize>, json: bool) -> Result<()>
         return Ok(terminal::json(&listed)?);
     }
     if listed.is_empty() {
-        terminal::line("No memories yet. `alfred-hooks memory import` reads this project's earlier conversations.")?;
+        terminal::line(
+            "No memories yet. `alfred-hooks memory import` reads this project's earlier conversations.",
+        )?;
     }
     for memory in &listed {
-        terminal::line(format!("{}  {}", heading(memory), text::one_line(&memory.summary, 100)))?;
+        terminal::line(format!(
+            "{}  {}",
+            heading(memory),
+            text::one_line(&memory.summary, 100)
+        ))?;
     }
     Ok(())
 }
@@ -178,21 +235,40 @@ fn show(memories: &Memories<'_>, id: &str, json: bool) -> Result<()> {
         return Ok(terminal::json(&value)?);
     }
     let word = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
-    let joined = |items: &std::collections::BTreeSet<String>| text::list(&Vec::from_iter(items), 20);
+    let joined =
+        |items: &std::collections::BTreeSet<String>| text::list(&Vec::from_iter(items), 20);
     let mut facts = vec![
         ("Source", word(&value["source"])),
         ("Session", memory.session.clone()),
-        ("Expires", expires.map_or("never".into(), |time| format!("{}, unless it is used", local(time)))),
+        (
+            "Expires",
+            expires.map_or("never".into(), |time| {
+                format!("{}, unless it is used", local(time))
+            }),
+        ),
         ("Tags", joined(&memory.tags)),
     ];
     if let Some(turn) = &memory.turn {
-        let factors = value["turn"]["quality"]["factors"].as_object().into_iter().flatten();
-        let factors: Vec<String> = factors.map(|(name, factor)| format!("{name} {factor}")).collect();
+        let factors = value["turn"]["quality"]["factors"]
+            .as_object()
+            .into_iter()
+            .flatten();
+        let factors: Vec<String> = factors
+            .map(|(name, factor)| format!("{name} {factor}"))
+            .collect();
         facts.extend([
             ("Outcome", word(&value["turn"]["outcome"])),
-            ("Quality", format!("{} ({})", turn.quality.score, factors.join(", "))),
+            (
+                "Quality",
+                format!("{} ({})", turn.quality.score, factors.join(", ")),
+            ),
             ("Model", turn.model.clone().unwrap_or_default()),
-            ("Tokens", turn.tokens.map(|tokens| format!("{} in, {} out", tokens.input, tokens.output)).unwrap_or_default()),
+            (
+                "Tokens",
+                turn.tokens
+                    .map(|tokens| format!("{} in, {} out", tokens.input, tokens.output))
+                    .unwrap_or_default(),
+            ),
             ("Tools", joined(&turn.artifacts.tools)),
             ("Changed", joined(&turn.artifacts.files_changed)),
             ("Failures", joined(&turn.artifacts.failures)),
@@ -201,9 +277,16 @@ fn show(memories: &Memories<'_>, id: &str, json: bool) -> Result<()> {
     }
     terminal::line(heading(&memory))?;
     for (name, fact) in facts.iter().filter(|(_, fact)| !fact.is_empty()) {
-        terminal::line(format!("{} {}", paint(BOLD, format!("{name:<10}")), text::one_line(fact, 1000)))?;
+        terminal::line(format!(
+            "{} {}",
+            paint(BOLD, format!("{name:<10}")),
+            text::one_line(fact, 1000)
+        ))?;
     }
-    let printable = memory.text.replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "");
+    let printable = memory.text.replace(
+        |character: char| character.is_control() && !matches!(character, '\n' | '\t'),
+        "",
+    );
     Ok(terminal::line(format!("\n{printable}"))?)
 }
 
@@ -215,13 +298,20 @@ fn import(run: &Run, mut files: Vec<PathBuf>, json: bool) -> Result<()> {
     for file in files.iter_mut().filter(|file| file.as_os_str() == "-") {
         *file = "/dev/stdin".into();
     }
-    let bar = ProgressBar::new(STEPS).with_style(ProgressStyle::with_template("Importing {wide_bar} {percent}%")?);
+    let bar = ProgressBar::new(STEPS).with_style(ProgressStyle::with_template(
+        "Importing {wide_bar} {percent}%",
+    )?);
     bar.tick();
-    let imported = run.memories().import(&files, &|share| bar.set_position((share * STEPS as f64) as u64));
+    let imported = run.memories().import(&files, &|share| {
+        bar.set_position((share * STEPS as f64) as u64)
+    });
     bar.finish_and_clear();
     let imported = imported?;
     let line = if files.is_empty() {
-        format!("Claude Code has no transcripts of {}", run.project.root.display())
+        format!(
+            "Claude Code has no transcripts of {}",
+            run.project.root.display()
+        )
     } else {
         format!(
             "Imported {} from {}; {} already known, {} too slight to keep.",
@@ -236,10 +326,18 @@ fn import(run: &Run, mut files: Vec<PathBuf>, json: bool) -> Result<()> {
 
 fn export(run: &Run, file: Option<PathBuf>, json: bool) -> Result<()> {
     let Some(file) = file.filter(|file| file.as_os_str() != "-") else {
-        return run.memories().export(&mut BufWriter::new(io::stdout().lock())).map(drop);
+        return run
+            .memories()
+            .export(&mut BufWriter::new(io::stdout().lock()))
+            .map(drop);
     };
     let mut lines = Vec::new();
     let exported = terminal::with_spinner("Exporting", || run.memories().export(&mut lines))?;
-    files::replace(&run.environment.cwd.join(&file), &lines, 0o600).with_context(|| format!("cannot write {}", file.display()))?;
-    Ok(report(json, &json!({"exported": exported}), format!("Exported {} to {}", count(exported), file.display()))?)
+    files::replace(&run.environment.cwd.join(&file), &lines, 0o600)
+        .with_context(|| format!("cannot write {}", file.display()))?;
+    Ok(report(
+        json,
+        &json!({"exported": exported}),
+        format!("Exported {} to {}", count(exported), file.display()),
+    )?)
 }

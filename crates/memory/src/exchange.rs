@@ -41,20 +41,46 @@ struct Incoming {
 pub fn transcripts(environment: &Environment, project: &Project) -> Vec<PathBuf> {
     // The client names a folder after the path, with a dash for all but letters and digits, and cuts
     // it short. Other projects' names can come out the same, so each transcript is asked too.
-    let letter = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric).unwrap_or('-');
-    let name: String = project.root.to_string_lossy().encode_utf16().map(letter).take(200).collect();
-    let client = environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.join(".claude"));
+    let letter = |unit| {
+        char::from_u32(u32::from(unit))
+            .filter(char::is_ascii_alphanumeric)
+            .unwrap_or('-')
+    };
+    let name: String = project
+        .root
+        .to_string_lossy()
+        .encode_utf16()
+        .map(letter)
+        .take(200)
+        .collect();
+    let client = environment
+        .path("CLAUDE_CONFIG_DIR")
+        .unwrap_or_else(|| environment.home.join(".claude"));
     let mut folders = entries(&client.join("projects"));
-    folders.retain(|folder| folder.file_name().is_some_and(|found| found.to_string_lossy().starts_with(&name)));
+    folders.retain(|folder| {
+        folder
+            .file_name()
+            .is_some_and(|found| found.to_string_lossy().starts_with(&name))
+    });
     let is_ours = |path: &PathBuf| {
         let lines = BufReader::new(File::open(path).ok()?).lines();
-        let start = lines.map_while(Result::ok).find_map(|line| Fields::parse(&line).ok()?.text("cwd"))?;
+        let start = lines
+            .map_while(Result::ok)
+            .find_map(|line| Fields::parse(&line).ok()?.text("cwd"))?;
         let start = files::resolve(Path::new(&start));
-        let mut inner = start.ancestors().take_while(|folder| *folder != project.root);
+        let mut inner = start
+            .ancestors()
+            .take_while(|folder| *folder != project.root);
         Some(start.starts_with(&project.root) && !inner.any(|folder| folder.join(".git").is_dir()))
     };
     let paths = folders.iter().flat_map(|folder| entries(folder));
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == "jsonl") && is_ours(path) == Some(true)).collect()
+    paths
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "jsonl")
+                && is_ours(path) == Some(true)
+        })
+        .collect()
 }
 
 impl Memories<'_> {
@@ -68,17 +94,28 @@ impl Memories<'_> {
             progress((place + 1) as f64 / paths.len() as f64 / 2.0);
         }
         let before = incoming.len();
-        incoming.retain(|Incoming { memory, is_from_transcript }| {
-            let is_poor = memory.turn.as_ref().is_some_and(|turn| turn.quality.score < self.settings.quality_threshold);
-            !(memory.text.trim().is_empty() || *is_from_transcript && is_poor)
-        });
+        incoming.retain(
+            |Incoming {
+                 memory,
+                 is_from_transcript,
+             }| {
+                let is_poor = memory
+                    .turn
+                    .as_ref()
+                    .is_some_and(|turn| turn.quality.score < self.settings.quality_threshold);
+                !(memory.text.trim().is_empty() || *is_from_transcript && is_poor)
+            },
+        );
         imported.dropped = before - incoming.len();
         for part in incoming.chunks(MEMORIES_PER_BATCH) {
             let deadline = Instant::now() + PATIENCE;
             let added = self.write(deadline, |store| {
                 self.settle_into(store, deadline)?;
                 let mut batch = store.batch()?;
-                let added = part.iter().map(|incoming| admit(&mut batch, incoming).map(usize::from)).sum::<Result<usize>>()?;
+                let added = part
+                    .iter()
+                    .map(|incoming| admit(&mut batch, incoming).map(usize::from))
+                    .sum::<Result<usize>>()?;
                 batch.commit().map(|()| added)
             })?;
             imported.added += added;
@@ -123,13 +160,25 @@ impl Memories<'_> {
                 _ if is_transcript => {}
                 (Ok(line), _) => {
                     let memory = self.parse_line(line).with_context(place)?;
-                    incoming.push(Incoming { memory, is_from_transcript: false });
+                    incoming.push(Incoming {
+                        memory,
+                        is_from_transcript: false,
+                    });
                 }
-                (Err(_), _) => return Err(anyhow!("the line is not UTF-8; save the file as UTF-8").context(place())),
+                (Err(_), _) => {
+                    return Err(
+                        anyhow!("the line is not UTF-8; save the file as UTF-8").context(place())
+                    );
+                }
             }
         }
-        let turns = transcript.finish().map(|draft| draft.finish(Source::Imported, self.settings.max_bytes()));
-        incoming.extend(turns.map(|memory| Incoming { memory, is_from_transcript: true }));
+        let turns = transcript
+            .finish()
+            .map(|draft| draft.finish(Source::Imported, self.settings.max_bytes()));
+        incoming.extend(turns.map(|memory| Incoming {
+            memory,
+            is_from_transcript: true,
+        }));
         Ok(())
     }
 
@@ -138,15 +187,23 @@ impl Memories<'_> {
         let mut value: Value = serde_json::from_str(line).ok().context(EXPECTED)?;
         let fields = value.as_object_mut().context(EXPECTED)?;
         fields.retain(|_, value| !value.is_null());
-        self.ensure_fits(fields.get("text").and_then(Value::as_str).context(EXPECTED)?)?;
+        self.ensure_fits(
+            fields
+                .get("text")
+                .and_then(Value::as_str)
+                .context(EXPECTED)?,
+        )?;
         for key in ["id", "session"] {
             if let Some(number) = fields.get_mut(key).filter(|value| value.is_number()) {
                 *number = number.to_string().into();
             }
         }
-        let time = fields.entry("time").or_insert_with(|| Timestamp::now().to_string().into());
+        let time = fields
+            .entry("time")
+            .or_insert_with(|| Timestamp::now().to_string().into());
         ensure!(
-            time.as_str().is_some_and(|time| time.parse::<Timestamp>().is_ok()),
+            time.as_str()
+                .is_some_and(|time| time.parse::<Timestamp>().is_ok()),
             "`time` is not in RFC 3339, like 2025-01-31T09:00:00Z"
         );
         redact_all(&mut value);
@@ -159,10 +216,22 @@ impl Memories<'_> {
 }
 
 /// Stores a memory unless it is known. Returns whether it did.
-fn admit(batch: &mut Batch<'_>, Incoming { memory, is_from_transcript }: &Incoming) -> Result<bool> {
+fn admit(
+    batch: &mut Batch<'_>,
+    Incoming {
+        memory,
+        is_from_transcript,
+    }: &Incoming,
+) -> Result<bool> {
     let store = batch.store;
-    if let Some(turn) = memory.turn.as_ref().filter(|turn| *is_from_transcript && !turn.prompt_id.is_empty())
-        && (store.was_forgotten(&memory.session, &turn.prompt_id)? || store.last_turn(&memory.session, Some(&turn.prompt_id))?.is_some())
+    if let Some(turn) = memory
+        .turn
+        .as_ref()
+        .filter(|turn| *is_from_transcript && !turn.prompt_id.is_empty())
+        && (store.was_forgotten(&memory.session, &turn.prompt_id)?
+            || store
+                .last_turn(&memory.session, Some(&turn.prompt_id))?
+                .is_some())
     {
         return Ok(false);
     }
@@ -171,10 +240,23 @@ fn admit(batch: &mut Batch<'_>, Incoming { memory, is_from_transcript }: &Incomi
     };
     // Files from different places may use one id for different texts, and both are kept.
     let id = format!("{}-{}", memory.id, &short_id(&[&memory.text])[..6]);
-    if *is_from_transcript || store.header(key)?.is_some_and(|header| header.digest == memory.digest()) || store.key_of(&id)?.is_some() {
+    if *is_from_transcript
+        || store
+            .header(key)?
+            .is_some_and(|header| header.digest == memory.digest())
+        || store.key_of(&id)?.is_some()
+    {
         return Ok(false);
     }
-    batch.insert(&Memory { id, ..memory.clone() }, Lifetime::Permanent).map(|()| true)
+    batch
+        .insert(
+            &Memory {
+                id,
+                ..memory.clone()
+            },
+            Lifetime::Permanent,
+        )
+        .map(|()| true)
 }
 
 fn redact_all(value: &mut Value) {

@@ -6,10 +6,10 @@ use alfred_core::{Project, files};
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::Memories;
 use crate::folder::Folder;
 use crate::memories::PATIENCE;
 use crate::store::{Store, is_damage, repair};
-use crate::Memories;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Usage {
@@ -38,8 +38,13 @@ pub struct Health {
 /// How much is stored. It reads one row, and creates nothing.
 pub fn usage(project: &Project) -> Result<Usage> {
     let folder = Folder::of(project);
-    let totals = Store::read(&folder.store(), PATIENCE)?.map(|store| store.totals()).transpose()?;
-    Ok(Usage { memories: totals.map_or(0, |totals| totals.memories.into()), bytes: files::disk_use(&folder.0) })
+    let totals = Store::read(&folder.store(), PATIENCE)?
+        .map(|store| store.totals())
+        .transpose()?;
+    Ok(Usage {
+        memories: totals.map_or(0, |totals| totals.memories.into()),
+        bytes: files::disk_use(&folder.0),
+    })
 }
 
 impl Memories<'_> {
@@ -51,7 +56,10 @@ impl Memories<'_> {
             store: self.folder.store(),
             fault: usage.as_ref().err().map(|error| format!("{error:#}")),
             is_damaged: usage.as_ref().is_err_and(is_damage),
-            usage: usage.unwrap_or_else(|_| Usage { memories: 0, bytes: files::disk_use(&self.folder.0) }),
+            usage: usage.unwrap_or_else(|_| Usage {
+                memories: 0,
+                bytes: files::disk_use(&self.folder.0),
+            }),
             queued: self.folder.queued().len(),
             set_aside: repair::set_aside(&self.folder.0),
             model_fault: model.as_deref().and_then(crate::model::fault),

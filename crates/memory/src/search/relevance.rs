@@ -22,14 +22,21 @@ const NEARLY_ALL: f32 = 0.9;
 const GATE: f32 = 0.76;
 
 /// From 0 to 1.
-pub(super) fn relevance(query: &Query, ranking: &Ranking, memories: u32, key: Key, distinct_terms: u32) -> f64 {
+pub(super) fn relevance(
+    query: &Query,
+    ranking: &Ranking,
+    memories: u32,
+    key: Key,
+    distinct_terms: u32,
+) -> f64 {
     let memories = memories.saturating_add(IMAGINED_MEMORIES);
     let weight = |term: &QueryTerm| match term.rarity {
         Rarity::Filler => 0.0,
         Rarity::Common => inverse_frequency(memories, term.frequency).min(COMMON_WEIGHT),
         Rarity::Specific => inverse_frequency(memories, term.frequency),
     };
-    let (mut whole, mut held, mut held_before, mut evidence, mut has_subject) = (0.0, 0.0, 0.0, 0.0, false);
+    let (mut whole, mut held, mut held_before, mut evidence, mut has_subject) =
+        (0.0, 0.0, 0.0, 0.0, false);
     for (index, term) in query.terms.iter().enumerate() {
         whole += weight(term);
         if ranking.holds(key, index) {
@@ -45,7 +52,8 @@ pub(super) fn relevance(query: &Query, ranking: &Ranking, memories: u32, key: Ke
     }
     // In units of one unheard-of word, discounted for the length of both texts.
     let unit = inverse_frequency(memories, 0);
-    let chance = (whole / unit).cbrt() * (1.0 + distinct_terms.min(LONG_MEMORY) as f32 / 20.0).powf(0.25);
+    let chance =
+        (whole / unit).powf(0.4) * (1.0 + distinct_terms.min(LONG_MEMORY) as f32 / 20.0).powf(0.25);
     let mut strength = (held + PREVIOUS_SHARE * held_before) / unit / chance;
     if evidence < ENOUGH_EVIDENCE && held < NEARLY_ALL * whole {
         strength = strength.min(GATE) * evidence / ENOUGH_EVIDENCE;

@@ -3,21 +3,60 @@
 //! Stems are part of the stored index, so they must not change with a library's version.
 
 const DERIVED: &[(&str, &str)] = &[
-    ("ational", "ate"), ("tional", "tion"), ("enci", "ence"), ("anci", "ance"), ("izer", "ize"),
-    ("bli", "ble"), ("alli", "al"), ("entli", "ent"), ("eli", "e"), ("ousli", "ous"),
-    ("ization", "ize"), ("ation", "ate"), ("ator", "ate"), ("alism", "al"), ("iveness", "ive"),
-    ("fulness", "ful"), ("ousness", "ous"), ("aliti", "al"), ("iviti", "ive"), ("biliti", "ble"),
+    ("ational", "ate"),
+    ("tional", "tion"),
+    ("enci", "ence"),
+    ("anci", "ance"),
+    ("izer", "ize"),
+    ("bli", "ble"),
+    ("alli", "al"),
+    ("entli", "ent"),
+    ("eli", "e"),
+    ("ousli", "ous"),
+    ("ization", "ize"),
+    ("ation", "ate"),
+    ("ator", "ate"),
+    ("alism", "al"),
+    ("iveness", "ive"),
+    ("fulness", "ful"),
+    ("ousness", "ous"),
+    ("aliti", "al"),
+    ("iviti", "ive"),
+    ("biliti", "ble"),
     ("logi", "log"),
 ];
 
 const QUALITIES: &[(&str, &str)] = &[
-    ("icate", "ic"), ("ative", ""), ("alize", "al"), ("iciti", "ic"), ("ical", "ic"), ("ful", ""), ("ness", ""),
+    ("icate", "ic"),
+    ("ative", ""),
+    ("alize", "al"),
+    ("iciti", "ic"),
+    ("ical", "ic"),
+    ("ful", ""),
+    ("ness", ""),
 ];
 
 const ENDINGS: &[(&str, &str)] = &[
-    ("al", ""), ("ance", ""), ("ence", ""), ("er", ""), ("ic", ""), ("able", ""), ("ible", ""),
-    ("ant", ""), ("ement", ""), ("ment", ""), ("ent", ""), ("sion", "s"), ("tion", "t"), ("ou", ""),
-    ("ism", ""), ("ate", ""), ("iti", ""), ("ous", ""), ("ive", ""), ("ize", ""),
+    ("al", ""),
+    ("ance", ""),
+    ("ence", ""),
+    ("er", ""),
+    ("ic", ""),
+    ("able", ""),
+    ("ible", ""),
+    ("ant", ""),
+    ("ement", ""),
+    ("ment", ""),
+    ("ent", ""),
+    ("sion", "s"),
+    ("tion", "t"),
+    ("ou", ""),
+    ("ism", ""),
+    ("ate", ""),
+    ("iti", ""),
+    ("ous", ""),
+    ("ive", ""),
+    ("ize", ""),
 ];
 
 /// Cuts a lower-case word down to its stem. Words with anything but `a` to `z` stay as they are.
@@ -59,7 +98,9 @@ fn drop_tense(word: &mut String) {
     match word.as_bytes() {
         [.., b'a', b't'] | [.., b'b', b'l'] | [.., b'i', b'z'] => word.push('e'),
         // Three letters, so that `added` stays `add`.
-        [_, _, .., first, second] if first == second && !b"aeioulsz".contains(first) => drop(word.pop()),
+        [_, _, .., first, second] if first == second && !b"aeioulsz".contains(first) => {
+            drop(word.pop())
+        }
         _ if measure(word) == 1 && ends_short(word) => word.push('e'),
         _ => {}
     }
@@ -67,7 +108,9 @@ fn drop_tense(word: &mut String) {
 
 fn replace_suffix(word: &mut String, rules: &[(&str, &str)], least_measure: usize) {
     let last = word.bytes().next_back();
-    let rule = rules.iter().find(|(suffix, _)| suffix.bytes().next_back() == last && word.ends_with(suffix));
+    let rule = rules
+        .iter()
+        .find(|(suffix, _)| suffix.bytes().next_back() == last && word.ends_with(suffix));
     if let Some((suffix, replacement)) = rule {
         // The `s` or `t` before `ion` belongs to the stem.
         let kept = usize::from(replacement.len() == 1 && suffix.ends_with("ion"));
@@ -80,13 +123,16 @@ fn replace_suffix(word: &mut String, rules: &[(&str, &str)], least_measure: usiz
 }
 
 fn is_vowel(word: &str, at: usize) -> bool {
-    let is_plain_vowel = |at: usize| matches!(word.as_bytes()[at], b'a' | b'e' | b'i' | b'o' | b'u');
+    let is_plain_vowel =
+        |at: usize| matches!(word.as_bytes()[at], b'a' | b'e' | b'i' | b'o' | b'u');
     is_plain_vowel(at) || word.as_bytes()[at] == b'y' && at > 0 && !is_plain_vowel(at - 1)
 }
 
 /// How many times a consonant follows a vowel.
 fn measure(word: &str) -> usize {
-    (1..word.len()).filter(|&at| is_vowel(word, at - 1) && !is_vowel(word, at)).count()
+    (1..word.len())
+        .filter(|&at| is_vowel(word, at - 1) && !is_vowel(word, at))
+        .count()
 }
 
 /// Whether the word ends like `hop`, which takes an `e` back, or is as short as `us(e)`.
@@ -103,7 +149,10 @@ mod tests {
     #[test]
     fn forms_of_a_word_share_a_stem() {
         let families = [
-            ("connect", "connect connects connected connecting connection connections"),
+            (
+                "connect",
+                "connect connects connected connecting connection connections",
+            ),
             ("depend", "dependency dependencies dependent"),
             ("hope", "hope hoping hoped hopeful"),
             ("hop", "hop hopping"),

@@ -29,9 +29,10 @@ const IRREGULAR_FORMS: &str = "\
     went:go women:woman won:win wore:wear written:write wrote:write";
 
 const FILLER: &str = "\
+    across almost although around either however maybe perhaps quite rather since though unless whether \
     actually ahead already always another anything appreciate ask back better carry continue else \
     even ever everything feel fine finish first get give go good great happen hello help hey hi \
-    hmm idea keep kind know last later leave let like little look lot make many maybe mean mind \
+    hmm idea keep kind know last later leave let like little look lot make many mean mind \
     much need never next nothing ok okay one perfect please put really right say second see seem \
     something sorry sound start still stop sure take tell thank thing think today tomorrow try two \
     three understand use wait want way well without work yeah yes yesterday yet";
@@ -78,9 +79,13 @@ pub(crate) enum Rarity {
 /// The word to stem in place of the lower-case `word`, or `None` for a stop word.
 pub(super) fn base_form(word: &str) -> Option<&str> {
     static FORMS: LazyLock<HashMap<&str, Option<&str>>> = LazyLock::new(|| {
-        let irregular = IRREGULAR_FORMS.split(' ').filter_map(|pair| pair.split_once(':'));
+        let irregular = IRREGULAR_FORMS
+            .split(' ')
+            .filter_map(|pair| pair.split_once(':'));
         let stop_words = STOP_WORDS.split(' ').map(|word| (word, None));
-        stop_words.chain(irregular.map(|(form, base)| (form, Some(base)))).collect()
+        stop_words
+            .chain(irregular.map(|(form, base)| (form, Some(base))))
+            .collect()
     });
     FORMS.get(word).copied().unwrap_or(Some(word))
 }
@@ -88,7 +93,10 @@ pub(super) fn base_form(word: &str) -> Option<&str> {
 pub(super) fn listed_rarity(hash: i64) -> Rarity {
     static LISTED: LazyLock<HashMap<i64, Rarity>> = LazyLock::new(|| {
         let mut listed = HashMap::default();
-        let lists = [([COMMON, COMMON_UNSPACED], Rarity::Common), ([FILLER, FILLER_UNSPACED], Rarity::Filler)];
+        let lists = [
+            ([COMMON, COMMON_UNSPACED], Rarity::Common),
+            ([FILLER, FILLER_UNSPACED], Rarity::Filler),
+        ];
         for (texts, rarity) in lists {
             for text in texts {
                 super::for_each_term(text, |term| {

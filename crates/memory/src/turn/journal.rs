@@ -20,9 +20,18 @@ pub(crate) enum Entry {
     /// A notice of the client's arrived, whose answer belongs to the last prompt.
     Notice,
     Recalled(Timestamp, Vec<String>),
-    Chunk { message: String, index: u64, text: String },
+    Chunk {
+        message: String,
+        index: u64,
+        text: String,
+    },
     Tool(ToolUse),
-    End { origin: Origin, outcome: Outcome, answer: String, model: Option<String> },
+    End {
+        origin: Origin,
+        outcome: Outcome,
+        answer: String,
+        model: Option<String>,
+    },
     /// A memory that was added by hand.
     Added(Box<Memory>),
 }
@@ -63,7 +72,9 @@ impl Entry {
 
 /// The entries that can be read.
 fn entries(path: &Path) -> io::Result<impl Iterator<Item = Entry>> {
-    let lines = BufReader::new(File::open(path)?).split(b'\n').map_while(Result::ok);
+    let lines = BufReader::new(File::open(path)?)
+        .split(b'\n')
+        .map_while(Result::ok);
     Ok(lines.filter_map(|line| serde_json::from_slice(&line).ok()))
 }
 
@@ -89,53 +100,81 @@ impl Journal {
                 }
                 Entry::Notice => journal.answers_notice = true,
                 Entry::Recalled(time, ids) => journal.recalled.push((time, ids)),
-                Entry::Chunk { message, index, text } => {
+                Entry::Chunk {
+                    message,
+                    index,
+                    text,
+                } => {
                     let ids = &mut draft.turn.message_ids;
-                    let place = ids.iter().rposition(|id| *id == message).unwrap_or_else(|| {
-                        ids.push(message);
-                        messages.push(BTreeMap::new());
-                        ids.len() - 1
-                    });
+                    let place = ids
+                        .iter()
+                        .rposition(|id| *id == message)
+                        .unwrap_or_else(|| {
+                            ids.push(message);
+                            messages.push(BTreeMap::new());
+                            ids.len() - 1
+                        });
                     messages[place].insert(index, text);
                 }
                 Entry::Tool(tool) => draft.add_tool(tool),
-                Entry::End { origin, outcome, answer, model } => {
+                Entry::End {
+                    origin,
+                    outcome,
+                    answer,
+                    model,
+                } => {
                     journal.origin.get_or_insert(origin);
                     (draft.turn.outcome, draft.turn.model, last_message) = (outcome, model, answer);
                 }
                 Entry::Added(memory) => journal.added.push(*memory),
             }
         }
-        let Some(origin) = &journal.origin else { return Ok(journal) };
+        let Some(origin) = &journal.origin else {
+            return Ok(journal);
+        };
         (draft.session, draft.time) = (origin.session.clone(), origin.time);
         draft.turn.prompt_id.clone_from(&origin.prompt_id);
-        draft.messages = messages.into_iter().map(|pieces| pieces.into_values().collect()).collect();
+        let mut whole = Vec::new();
         if let Some(mut written) = transcript::turn_of(origin, &draft.turn.prompt, limit) {
-            // The transcript may lag behind the stream, but what it has is whole.
-            for message in std::mem::take(&mut written.messages) {
-                prefer_whole(&mut draft.messages, super::clean(&message));
-            }
-            written.turn.message_ids.retain(|_| draft.turn.message_ids.is_empty());
+            whole.extend(
+                written
+                    .messages
+                    .drain(..)
+                    .map(|message| super::clean(&message)),
+            );
+            written
+                .turn
+                .message_ids
+                .retain(|_| draft.turn.message_ids.is_empty());
             draft.absorb(written);
         }
-        prefer_whole(&mut draft.messages, last_message);
+        let pieced = messages
+            .into_iter()
+            .map(|pieces| pieces.into_values().collect());
+        draft.messages = merge_messages(whole, pieced, last_message);
         Ok(journal)
     }
 }
 
-/// Puts `whole` in place of the message that was pieced together from it, or else at the end.
-fn prefer_whole(messages: &mut Vec<String>, whole: String) {
-    if whole.is_empty() || messages.contains(&whole) {
-        return;
-    }
-    // Pieces may be missing, and parts of the others withheld.
-    let is_from_whole = |message: &&mut String| {
-        let mut parts = message.lines().flat_map(|line| line.split(REDACTED)).map(str::trim).filter(|part| !part.is_empty());
-        let (found, missing): (Vec<&str>, Vec<&str>) = parts.by_ref().take(50).partition(|part| whole.contains(part));
-        found.concat().len() > 4 * missing.concat().len() || found.is_empty() && missing.is_empty()
+/// Each message once. The transcript's are whole but may lag behind the stream, whose pieces may be
+/// missing or partly withheld; the event that ends a turn has its last message.
+fn merge_messages(
+    mut whole: Vec<String>,
+    pieced: impl Iterator<Item = String>,
+    last: String,
+) -> Vec<String> {
+    whole.retain(|message| *message != last);
+    let known = whole.join("\n") + "\n" + &last;
+    let is_new = |message: &String| {
+        let parts = message
+            .lines()
+            .flat_map(|line| line.split(REDACTED))
+            .map(str::trim)
+            .take(50);
+        let (found, missing): (Vec<&str>, Vec<&str>) = parts.partition(|part| known.contains(part));
+        4 * missing.concat().len() > found.concat().len()
     };
-    match messages.iter_mut().rfind(is_from_whole) {
-        Some(message) => *message = whole,
-        None => messages.push(whole),
-    }
+    whole.extend(pieced.filter(is_new));
+    whole.push(last);
+    whole
 }

@@ -16,9 +16,15 @@ pub use prompt::Prompt;
 pub(crate) fn clean(text: &str) -> String {
     let mut text = crate::recall::without_injected(text);
     let is_unwanted = |byte: u8| byte < b' ' && byte != b'\n' && byte != b'\t';
-    if text.bytes().fold(false, |found, byte| found | is_unwanted(byte)) {
+    if text
+        .bytes()
+        .fold(false, |found, byte| found | is_unwanted(byte))
+    {
         let mut characters = text.replace("\r\n", "\n");
-        characters = characters.replace(|character| u8::try_from(character).is_ok_and(is_unwanted), " ");
+        characters = characters.replace(
+            |character| u8::try_from(character).is_ok_and(is_unwanted),
+            " ",
+        );
         text = characters.into();
     }
     alfred_core::secrets::redact(text.trim()).into_owned()

@@ -19,7 +19,9 @@ const JOB_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) fn prompt(input: &StepInput<'_>) -> Result<Outcome> {
     let memories = input.run.memories();
-    let prompt = Conversation::new(&memories, input.event).begin_turn().context("cannot note the prompt")?;
+    let prompt = Conversation::new(&memories, input.event)
+        .begin_turn()
+        .context("cannot note the prompt")?;
     let mut outcome = Outcome::default();
     if let Some(prompt) = prompt {
         let noted = json!({"files": prompt.files, "code_references": prompt.code_references, "priority": prompt.priority});
@@ -29,13 +31,22 @@ pub(super) fn prompt(input: &StepInput<'_>) -> Result<Outcome> {
 }
 
 pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
-    let StepInput { run, event, deadline, .. } = *input;
+    let StepInput {
+        run,
+        event,
+        deadline,
+        ..
+    } = *input;
     let memories = run.memories();
     let conversation = Conversation::new(&memories, event);
-    if event.name == EventName::PostCompact || event.source().as_deref() == Some("compact") {
+    let was_compacted =
+        event.name == EventName::PostCompact || event.source().as_deref() == Some("compact");
+    if was_compacted && event.agent_id.is_none() {
         conversation.note_compaction()?;
     }
-    let Some(prompt) = event.typed_prompt() else { return Ok(Outcome::default()) };
+    let Some(prompt) = event.typed_prompt() else {
+        return Ok(Outcome::default());
+    };
     let settings = &run.settings().context;
     let limits = Limits {
         bytes: run.context_left(),
@@ -55,14 +66,21 @@ pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
         recalled => recalled?,
     };
     let trace = run.trace();
-    trace.count("memory.recalled", recalled.as_ref().map_or(0, |recalled| recalled.ids.len()) as f64);
-    let Some(recalled) = recalled else { return Ok(Outcome::default()) };
+    trace.count(
+        "memory.recalled",
+        recalled.as_ref().map_or(0, |recalled| recalled.ids.len()) as f64,
+    );
+    let Some(recalled) = recalled else {
+        return Ok(Outcome::default());
+    };
     trace.count("memory.relevance", recalled.relevance);
     trace.count("memory.tokens", recalled.context.len().div_ceil(4) as f64);
     trace.note("memories", &recalled.ids.join(" "));
     run.spend_context(&recalled.context);
     let mut outcome = Outcome::context(recalled.context);
-    outcome.data.insert("memories_injected".into(), recalled.ids.into());
+    outcome
+        .data
+        .insert("memories_injected".into(), recalled.ids.into());
     Ok(outcome)
 }
 
@@ -81,7 +99,9 @@ pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     let mut end_turn = |how| {
         let id = conversation.end_turn(how)?;
-        outcome.data.extend(id.map(|id| ("memories_captured".into(), json!([id]))));
+        outcome
+            .data
+            .extend(id.map(|id| ("memories_captured".into(), json!([id]))));
         Ok(true)
     };
     let queued = match event.name {
@@ -90,9 +110,9 @@ pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
         // Notices and compactions come in the middle of a turn.
         EventName::UserPromptSubmit if event.task_notice().is_some() => Ok(false),
         EventName::SessionStart if event.source().as_deref() == Some("compact") => Ok(false),
-        EventName::SessionStart => {
-            conversation.queue_open_turn().and_then(|own| Ok(own | conversation.queue_abandoned_turns()?))
-        }
+        EventName::SessionStart => conversation
+            .queue_open_turn()
+            .and_then(|own| Ok(own | conversation.queue_abandoned_turns()?)),
         _ => conversation.queue_open_turn(),
     };
     if queued.context("cannot queue the turn")? {
@@ -109,10 +129,22 @@ pub(crate) fn background(run: &Run, arguments: &[OsString]) -> Result<()> {
         memories.repair()?;
     }
     let settled = memories.settle(started + JOB_PATIENCE)?;
-    if settled.captured + settled.dropped > 0 && run.settings().execution_settings.enable_performance_tracking {
-        run.trace().count("memory.captured", settled.captured as f64);
+    if settled.captured + settled.dropped > 0
+        && run
+            .settings()
+            .execution_settings
+            .enable_performance_tracking
+    {
+        run.trace()
+            .count("memory.captured", settled.captured as f64);
         run.trace().count("memory.dropped", settled.dropped as f64);
-        let summary = Summary { event: "Background", session_id: "", prompt_id: "", tool: "", duration: started.elapsed() };
+        let summary = Summary {
+            event: "Background",
+            session_id: "",
+            prompt_id: "",
+            tool: "",
+            duration: started.elapsed(),
+        };
         run.trace().write(&run.project, &summary, Detail::Normal)?;
     }
     Ok(())
