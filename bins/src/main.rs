@@ -1,6 +1,7 @@
 //! `alfred-hooks`: answers hook events, and runs the commands that people type.
 
 mod commands;
+mod pager;
 mod terminal;
 
 use std::io::ErrorKind;

@@ -1,25 +1,213 @@
-//! The `undo` command.
+//! `undo` and `redo`, and the report that they share with `checkpoint restore`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use alfred_core::checkpoint::{Change, FileChange, OnConflict, Reversal, RevertOptions};
+use alfred_core::{files, text};
+use alfred_router::Run;
+use alfred_router::settings::Authority;
+use alfred_router::steps::checkpoint::leave_undo_notice;
 use anyhow::Result;
 
 use super::Invocation;
+use crate::terminal::{self, CYAN, DIM, GREEN, RED, YELLOW, paint};
 
+const FILES_SHOWN: usize = 40;
+
+/// Take back the agent's last step that changed anything
+///
+/// Run it again for the step before. Your own edits since then stay: a file that you both changed is
+/// merged, or left as it is and named. The present state is saved first, so `redo` reverses it.
 #[derive(clap::Args)]
-pub(super) struct Undo {}
+#[command(
+    after_help = "Examples:\n  alfred-hooks undo\n  alfred-hooks undo --turn --dry-run\n  alfred-hooks undo src/main.rs"
+)]
+pub(super) struct Undo {
+    /// Take back every step of the last turn
+    #[arg(long)]
+    turn: bool,
+    #[command(flatten)]
+    options: Options,
+}
 
-impl Undo {
-    pub(super) fn run(self, _invocation: &Invocation) -> Result<ExitCode> {
-        anyhow::bail!("not available yet")
-    }
+/// Reverse the last undo
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  alfred-hooks redo")]
+pub(super) struct Redo {
+    #[command(flatten)]
+    options: Options,
 }
 
 #[derive(clap::Args)]
-pub(super) struct Redo {}
+struct Options {
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// On a conflict, overwrite the later changes; they are saved first
+    #[arg(long, conflicts_with = "keep")]
+    force: bool,
+    /// On a conflict, keep the later changes and count the step as done with
+    #[arg(long)]
+    keep: bool,
+    /// Only these files and folders, in the last step that changed them
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+impl Undo {
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let run = invocation.open(Authority::Event);
+        let options = self.options.resolve(invocation);
+        let reversal =
+            terminal::with_spinner("Undoing", || run.checkpoints().undo(self.turn, &options))?;
+        report(
+            invocation,
+            &run,
+            &reversal,
+            ["Undid", "Would undo", "`alfred-hooks redo` reverses this."],
+            options.on_conflict,
+        )
+    }
+}
 
 impl Redo {
-    pub(super) fn run(self, _invocation: &Invocation) -> Result<ExitCode> {
-        anyhow::bail!("not available yet")
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let run = invocation.open(Authority::Event);
+        let options = self.options.resolve(invocation);
+        let reversal = terminal::with_spinner("Redoing", || run.checkpoints().redo(&options))?;
+        report(
+            invocation,
+            &run,
+            &reversal,
+            [
+                "Reversed",
+                "Would reverse",
+                "`alfred-hooks undo` takes it back again.",
+            ],
+            options.on_conflict,
+        )
     }
+}
+
+impl Options {
+    fn resolve(&self, invocation: &Invocation) -> RevertOptions {
+        let on_conflict = match (self.force, self.keep) {
+            (true, _) => OnConflict::Overwrite,
+            (_, true) => OnConflict::Keep,
+            _ => OnConflict::Report,
+        };
+        RevertOptions {
+            paths: absolute(invocation, &self.paths),
+            on_conflict,
+            dry_run: self.dry_run,
+        }
+    }
+}
+
+/// Typed paths as checkpoints know them. A symlink stands for itself.
+pub(super) fn absolute(invocation: &Invocation, paths: &[PathBuf]) -> Vec<PathBuf> {
+    let typed = paths
+        .iter()
+        .map(|path| invocation.environment.cwd.join(path));
+    typed.map(|path| files::resolve_folders(&path)).collect()
+}
+
+/// `words` say that it was done, that it would be, and how to take it back. Conflicts make it exit 1.
+pub(super) fn report(
+    invocation: &Invocation,
+    run: &Run,
+    reversal: &Reversal,
+    [done, would, way_back]: [&str; 3],
+    on_conflict: OnConflict,
+) -> Result<ExitCode> {
+    if let Err(error) = leave_undo_notice(run, reversal) {
+        terminal::warning(&format!("the model cannot be told of this: {error:#}"));
+    }
+    let has_conflicts =
+        on_conflict != OnConflict::Keep && reversal.left.iter().any(|left| left.is_conflict);
+    let code = if has_conflicts {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    };
+    if invocation.json {
+        terminal::json(reversal)?;
+        return Ok(code);
+    }
+    for step in &reversal.steps {
+        let verb = if reversal.saved.is_some() {
+            done
+        } else {
+            would
+        };
+        let partly = if has_conflicts { " in part" } else { "" };
+        let what = if step.operation.is_agents() && !step.summary.is_empty() {
+            &step.summary
+        } else {
+            &step.name
+        };
+        terminal::line(format_args!(
+            "{verb} {}{partly}: {}",
+            paint(CYAN, &step.id),
+            text::one_line(what, 100)
+        ))?;
+    }
+    print_changes(&reversal.files, &reversal.git, FILES_SHOWN)?;
+    for left in &reversal.left {
+        let label = if left.is_conflict {
+            paint(RED, "conflict:")
+        } else {
+            paint(YELLOW, "left:")
+        };
+        terminal::line(format_args!(
+            "  {label} {}",
+            text::one_line(&left.to_string(), 300)
+        ))?;
+    }
+    if reversal.files.is_empty() && reversal.git.is_empty() {
+        terminal::line("Nothing changed.")?;
+    } else if reversal.saved.is_some() {
+        terminal::line(paint(DIM, way_back))?;
+    }
+    if has_conflicts && on_conflict == OnConflict::Report {
+        terminal::notice(
+            "Conflicts were left as they are. Run it again with --force to overwrite them, or with --keep to leave them and move on.",
+        );
+    }
+    Ok(code)
+}
+
+pub(super) fn print_changes(files: &[FileChange], git: &[String], limit: usize) -> Result<()> {
+    let mut lines: Vec<String> = files
+        .iter()
+        .take(limit)
+        .map(|file| format!("  {}", describe(file)))
+        .collect();
+    if files.len() > limit {
+        lines.push(format!(
+            "  … and {}; --json lists them all",
+            text::count(files.len() - limit, "more file")
+        ));
+    }
+    if !git.is_empty() {
+        lines.push(format!("  git: {}", text::list(git, limit)));
+    }
+    Ok(lines.iter().try_for_each(terminal::line)?)
+}
+
+/// `M src/main.rs`, with control characters in the name made visible.
+pub(super) fn describe(file: &FileChange) -> String {
+    let style = match file.change {
+        Change::Added => GREEN,
+        Change::Modified => YELLOW,
+        Change::Deleted => RED,
+    };
+    let path = file.path.display().to_string();
+    let path = if path.contains(char::is_control) {
+        format!("{path:?}")
+    } else {
+        path
+    };
+    format!("{} {path}", paint(style, file.change.letter()))
 }

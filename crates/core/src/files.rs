@@ -136,6 +136,14 @@ pub fn resolve(path: &Path) -> PathBuf {
     resolved
 }
 
+/// As [`resolve`], except that a symlink at the end stands for itself.
+pub fn resolve_folders(path: &Path) -> PathBuf {
+    match path.parent().zip(path.file_name()) {
+        Some((folder, name)) => resolve(folder).join(name),
+        None => resolve(path),
+    }
+}
+
 /// The bytes that deleting `path` would free: files that have other hard links are not counted.
 pub fn disk_use(path: &Path) -> u64 {
     walkdir::WalkDir::new(path)

@@ -70,6 +70,17 @@ impl<'a> Event<'a> {
         self.fields.text("transcript_path").map(PathBuf::from)
     }
 
+    /// The transcript of the conversation, or of one of its subagents.
+    pub fn transcript_of(&self, agent_id: Option<&str>) -> Option<PathBuf> {
+        let main = self.transcript_path()?;
+        Some(match agent_id {
+            Some(agent) => main
+                .with_extension("")
+                .join(format!("subagents/agent-{agent}.jsonl")),
+            None => main,
+        })
+    }
+
     pub fn model(&self) -> Option<String> {
         self.fields.text("model")
     }

@@ -8,6 +8,7 @@ mod event_name;
 mod fields;
 mod outcome;
 mod tool;
+mod transcript;
 
 pub use answer::{Answer, CONTEXT_LIMIT};
 pub use event::{Chunk, Event, TaskNotice};
@@ -15,3 +16,4 @@ pub use event_name::EventName;
 pub use fields::Fields;
 pub use outcome::{Decision, Outcome};
 pub use tool::{ToolAction, ToolCall};
+pub use transcript::CallFate;

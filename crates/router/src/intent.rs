@@ -16,6 +16,8 @@ pub struct Intent {
     /// Absolute paths in the project that it deletes or overwrites, each with all beneath it.
     /// The checkpoint saves ignored files there too, and asks if it cannot hold them all.
     pub destroys: Vec<PathBuf>,
+    /// Absolute paths beneath which it deletes only what git does not ignore, as `git clean -fd` does.
+    pub cleans: Vec<PathBuf>,
     /// Absolute paths that it writes without destroying them. Ignored files among them are saved
     /// if they can be, and `undo` restores them.
     pub writes: Vec<PathBuf>,

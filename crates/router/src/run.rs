@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use alfred_core::activity::Trace;
+use alfred_core::checkpoint::Checkpoints;
 use alfred_core::session::Session;
 use alfred_core::{Environment, Project};
 use alfred_protocol::{CONTEXT_LIMIT, Event, Outcome};
@@ -69,6 +70,10 @@ impl Run {
 
     pub fn settings(&self) -> &Settings {
         &self.configuration.settings
+    }
+
+    pub fn checkpoints(&self) -> Checkpoints<'_> {
+        Checkpoints::new(&self.environment, &self.project, &self.settings().checkpoints)
     }
 
     pub fn trace(&self) -> &Trace {

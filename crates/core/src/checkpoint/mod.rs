@@ -1,7 +1,82 @@
 //! Checkpoints: saving a project's state, and bringing it back.
+//!
+//! docs/checkpoints.md describes the store. In short, a *snapshot* is a saved state, a *checkpoint*
+//! is a named snapshot, and a *step* is a checkpoint with the snapshot taken when its call ended.
 
+mod capture;
+mod changes;
+mod entry;
+mod export;
+mod git;
+mod history;
+mod journal;
+mod maintenance;
 mod operation;
+mod prune;
 mod settings;
+mod snapshot;
+mod steps;
+mod store;
+mod undo;
+mod walk;
 
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+pub use capture::{Target, Unheld};
+pub use changes::{Change, FileChange};
+pub use entry::Gap;
+pub use export::GitView;
+pub use history::{Patch, StepReport, StepState, Turn};
+pub use journal::Checkpoint;
+pub use maintenance::Usage;
 pub use operation::Operation;
+pub use prune::{Pruned, Retention};
 pub use settings::{Settings, is_rebuildable};
+pub use steps::{Call, Ending, Taken};
+pub use store::OpenStep;
+use store::Store;
+pub use undo::{Left, OnConflict, Reversal, RevertOptions};
+
+use crate::{Environment, Project};
+
+/// The store's folder within a project's state.
+pub(crate) const FOLDER: &str = "checkpoints";
+
+/// How long a typed command or a background job waits for the store.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// The checkpoints of one working tree. Making one costs nothing.
+pub struct Checkpoints<'a> {
+    environment: &'a Environment,
+    project: &'a Project,
+    settings: &'a Settings,
+    folder: PathBuf,
+    deadline: Instant,
+}
+
+impl<'a> Checkpoints<'a> {
+    pub fn new(environment: &'a Environment, project: &'a Project, settings: &'a Settings) -> Self {
+        Self {
+            environment,
+            project,
+            settings,
+            folder: project.state.join(FOLDER),
+            deadline: Instant::now() + PATIENCE,
+        }
+    }
+
+    /// Gives up waiting for the store, and reading files, at `deadline`.
+    pub fn until(self, deadline: Instant) -> Self {
+        Self { deadline, ..self }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn lock(&self) -> Result<Store> {
+        Store::lock(&self.folder, self.settings.store_limit(), self.deadline)
+    }
+}

@@ -49,6 +49,14 @@ impl Operation {
         }
     }
 
+    /// Whether a tool call, and not a typed command, follows the checkpoint.
+    pub fn is_agents(self) -> bool {
+        !matches!(
+            self,
+            Self::Manual | Self::Sync | Self::Undo | Self::Redo | Self::Restore
+        )
+    }
+
     /// Whether the user is told the checkpoint's name when it is taken.
     pub fn is_announced(self) -> bool {
         matches!(

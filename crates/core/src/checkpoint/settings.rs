@@ -92,3 +92,13 @@ impl Default for Settings {
         }
     }
 }
+
+impl Settings {
+    pub(super) fn store_limit(&self) -> u64 {
+        u64::from(self.max_store_mb) << 20
+    }
+
+    pub(super) fn file_limit(&self) -> u64 {
+        u64::from(self.max_file_mb) << 20
+    }
+}

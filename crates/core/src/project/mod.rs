@@ -168,7 +168,7 @@ fn working_tree(environment: &Environment, start: &Path) -> (PathBuf, Option<Git
         folder.join(".moai").exists()
             || folder.join(".claude").exists()
             || identity::state_folder(environment, folder)
-                .join("checkpoints")
+                .join(crate::checkpoint::FOLDER)
                 .exists()
     };
     let chosen_by_client = environment.path("CLAUDE_PROJECT_DIR").is_some();

@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use alfred_chain::LogLevel;
 use alfred_core::process::BACKGROUND_FLAG;
 use alfred_core::{Environment, Project};
 use alfred_protocol::{Event, EventName, Outcome};
@@ -120,6 +121,24 @@ fn note_subject(run: &Run, event: &Event<'_>) {
         };
         tool.command().or_else(path)
     };
+    if run.settings().execution_settings.log_level == LogLevel::Debug {
+        let files = run
+            .configuration
+            .files
+            .iter()
+            .map(|file| file.path.display().to_string());
+        note("debug.settings", Some(files.collect::<Vec<_>>().join(" ")));
+        note(
+            "debug.cwd",
+            event.cwd.as_ref().map(|cwd| cwd.display().to_string()),
+        );
+        note(
+            "debug.tool_use_id",
+            event.tool.as_ref().and_then(|tool| tool.id.clone()),
+        );
+        note("debug.agent_id", event.agent_id.clone());
+        note("debug.payload_bytes", Some(event.raw.len().to_string()));
+    }
     match event.name {
         EventName::SessionStart => note("source", event.source()),
         EventName::UserPromptSubmit => note("prompt", event.typed_prompt()),

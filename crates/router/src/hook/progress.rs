@@ -92,6 +92,11 @@ impl Progress {
         self.state().safety = Safety::Settled;
     }
 
+    /// Whether a finished step has objected.
+    pub(crate) fn is_asking(&self) -> bool {
+        self.state().kept.decision.is_some()
+    }
+
     pub(crate) fn keep(&self, outcome: &Outcome) {
         self.state().kept.merge(outcome.clone());
     }

@@ -4,11 +4,10 @@ use serde_json::{Map, Value};
 
 use super::{Settings, layer};
 
-const TEMPLATES: [&str; 4] = [
+const TEMPLATES: [&str; 3] = [
     include_str!("../../../../templates/config/safety-chains.json"),
     include_str!("../../../../templates/config/context-chains.json"),
     include_str!("../../../../templates/config/memory-chains.json"),
-    include_str!("../../../../templates/config/stock-chains.json"),
 ];
 
 /// The defaults, for when no file changes them. The templates hold chains and their steps alone.

@@ -54,6 +54,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         operation,
         destructive,
         destroys,
+        cleans: Vec::new(),
         writes,
     });
     let Some(objection) = objection else {

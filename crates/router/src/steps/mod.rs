@@ -1,6 +1,6 @@
 //! The built-in steps. A new one is a function and a line in [`BUILTINS`].
 
-pub(crate) mod checkpoint;
+pub mod checkpoint;
 mod documents;
 mod guard;
 pub(crate) mod memory;

@@ -1,0 +1,147 @@
+//! Prints lists of checkpoints and diffs.
+
+use alfred_core::checkpoint::{Checkpoint, Patch, StepReport, StepState};
+use alfred_core::text;
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use crate::commands::{Invocation, undo};
+use crate::pager;
+use crate::terminal::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint};
+
+const FILES_PER_ROW: usize = 4;
+
+pub(super) fn list(invocation: &Invocation, reports: &[StepReport]) -> Result<()> {
+    if invocation.json {
+        return Ok(terminal::json(&reports)?);
+    }
+    if reports.is_empty() {
+        return Ok(terminal::line(
+            "No checkpoints yet. One is taken before each tool call that may write.",
+        )?);
+    }
+    let entries = reports
+        .iter()
+        .map(|report| format!("{}\n          {}\n", heading(report, 100), changes(report)));
+    pager::show(&invocation.environment, &entries.collect::<String>())
+}
+
+pub(super) fn show(
+    invocation: &Invocation,
+    (report, patches): (StepReport, Vec<Patch>),
+) -> Result<()> {
+    if invocation.json {
+        let mut value = json!(report);
+        value["patches"] = json!(patches);
+        return Ok(terminal::json(&value)?);
+    }
+    let Checkpoint {
+        session,
+        prompt,
+        tool,
+        ..
+    } = &report.checkpoint;
+    let mut page = heading(&report, usize::MAX) + "\n";
+    let scope = if report.whole_project {
+        "the whole project"
+    } else {
+        "only the files that its step named"
+    };
+    let facts = [
+        ("Tool", tool.as_str()),
+        ("Session", session),
+        ("Prompt", prompt),
+        ("Holds", scope),
+        ("Changed", &changes(&report)),
+    ];
+    for (label, value) in facts.into_iter().filter(|(_, value)| !value.is_empty()) {
+        page += &format!("{:10}{value}\n", format!("{label}:"));
+    }
+    if !patches.is_empty() {
+        page += &format!("\n{}", coloured(&patches));
+    }
+    pager::show(&invocation.environment, &page)
+}
+
+pub(super) fn diff(invocation: &Invocation, patches: &[Patch]) -> Result<()> {
+    if invocation.json {
+        return Ok(terminal::json(&patches)?);
+    }
+    if !pager::has_colour() {
+        // A patch has to keep every byte, escape codes included, to apply.
+        return Ok(terminal::raw(coloured(patches).as_bytes())?);
+    }
+    pager::show(&invocation.environment, &coloured(patches))
+}
+
+pub(super) fn local_time(checkpoint: &Checkpoint) -> String {
+    checkpoint
+        .time
+        .to_zoned_datetime(TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M:%S")
+        .to_string()
+}
+
+fn heading(report: &StepReport, summary_length: usize) -> String {
+    let checkpoint = &report.checkpoint;
+    let state = match report.state {
+        StepState::Undone => paint(YELLOW, "  (undone)"),
+        StepState::Denied => paint(YELLOW, "  (denied)"),
+        StepState::Open | StepState::Done => String::new(),
+    };
+    let mut heading = format!(
+        "{}  {}  {}{state}",
+        paint(CYAN, &checkpoint.id),
+        checkpoint.name,
+        paint(DIM, local_time(checkpoint))
+    );
+    if !checkpoint.summary.is_empty() {
+        heading += &format!(
+            "\n          {}",
+            paint(BOLD, text::one_line(&checkpoint.summary, summary_length))
+        );
+    }
+    heading
+}
+
+fn changes(report: &StepReport) -> String {
+    let files: Vec<String> = report.files.iter().map(undo::describe).collect();
+    let git = (!report.git.is_empty())
+        .then(|| format!("git: {}", text::list(&report.git, FILES_PER_ROW)));
+    let parts: Vec<String> = (!files.is_empty())
+        .then(|| text::list(&files, FILES_PER_ROW))
+        .into_iter()
+        .chain(git)
+        .collect();
+    match report.state {
+        _ if !parts.is_empty() => parts.join("; "),
+        StepState::Open if report.checkpoint.operation.is_agents() => paint(DIM, "not finished"),
+        StepState::Open => paint(DIM, "no step follows it"),
+        _ => paint(DIM, "no changes"),
+    }
+}
+
+/// In git's colours, on a terminal. Elsewhere the text stays exactly as it is, so that it applies.
+fn coloured(patches: &[Patch]) -> String {
+    let mut page = String::new();
+    for patch in patches {
+        if !pager::has_colour() {
+            page += &patch.text;
+            continue;
+        }
+        let mut is_in_hunk = false;
+        for line in patch.text.lines() {
+            is_in_hunk |= line.starts_with("@@");
+            let style = match line.chars().next() {
+                _ if !is_in_hunk => BOLD,
+                Some('@') => CYAN,
+                Some('+') => GREEN,
+                Some('-') => RED,
+                _ => anstyle::Style::new(),
+            };
+            page += &(paint(style, line.replace('\x1b', "␛")) + "\n");
+        }
+    }
+    page
+}

@@ -1,0 +1,9 @@
+//! The project's git state: keeping its objects, reading a saved state, and putting one back.
+
+mod link;
+mod restore;
+mod saved;
+
+pub(super) use link::{link_new_objects, object_files, retire_dropped};
+pub(super) use restore::GitPlan;
+pub(super) use saved::{SavedGit, describe_changes};

@@ -1,0 +1,308 @@
+//! Reads refs and the index from a saved git folder.
+//!
+//! Git keeps the same facts in many forms (loose, packed or reftable refs; a plain, split or sparse
+//! index), so the saved files are laid out in a scratch folder for git's own code to read.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+use tempfile::TempDir;
+
+use crate::checkpoint::entry::{Entry, Kind};
+use crate::checkpoint::snapshot::{GitSnapshot, Reader, Snapshot};
+use crate::checkpoint::store::{LINKED, ObjectId};
+use crate::checkpoint::{Checkpoints, maintenance};
+use crate::{files, process};
+
+const REF_FILES: [&str; 5] = ["HEAD", "packed-refs", "refs", "reftable", "logs/refs/stash"];
+const SETUP_FILES: [&str; 4] = ["HEAD", "config", "config.worktree", "info/sparse-checkout"];
+
+/// These mirror a remote, which no undo can turn back.
+const REMOTE_REFS: [&str; 2] = ["refs/remotes", "refs/prefetch"];
+
+/// Files besides refs and the index that a step can change to some effect: settings, hooks, and the
+/// state of a merge, rebase or bisection.
+const OTHER_FILES: [&str; 19] = [
+    "config",
+    "config.worktree",
+    "hooks",
+    "info/attributes",
+    "info/exclude",
+    "info/sparse-checkout",
+    "BISECT_LOG",
+    "BISECT_START",
+    "BISECT_TERMS",
+    "CHERRY_PICK_HEAD",
+    "MERGE_HEAD",
+    "MERGE_MODE",
+    "MERGE_MSG",
+    "REBASE_HEAD",
+    "REVERT_HEAD",
+    "SQUASH_MSG",
+    "rebase-apply",
+    "rebase-merge",
+    "sequencer",
+];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Refs {
+    /// HEAD, branches and tags, each an object id or `ref: NAME`.
+    pub(super) targets: BTreeMap<String, String>,
+    /// Each entry's commit and message, oldest first.
+    pub(super) stash: Vec<(String, String)>,
+}
+
+/// For each path, its lines in `git ls-files -v --stage`, less the path.
+pub(super) type IndexEntries = BTreeMap<Vec<u8>, Vec<String>>;
+
+pub(crate) struct SavedGit<'a> {
+    pub(super) checkpoints: &'a Checkpoints<'a>,
+    pub(super) reader: &'a Reader<'a>,
+    pub(super) snapshot: GitSnapshot,
+}
+
+/// Which parts of two saved git folders differ, if only in their bytes.
+#[derive(Default)]
+pub(super) struct Touched {
+    pub(super) refs: bool,
+    pub(super) index: bool,
+    pub(super) others: Vec<PathBuf>,
+}
+
+impl Refs {
+    pub(crate) fn head_commit(&self) -> Option<&str> {
+        let head = self.targets.get("HEAD")?;
+        Some(
+            head.strip_prefix("ref: ")
+                .map_or(Some(head), |branch| self.targets.get(branch))?,
+        )
+    }
+
+    /// The names of the refs that differ from `other`'s, as people write them.
+    pub(super) fn differences(&self, other: &Self) -> Vec<String> {
+        let names = self.targets.keys().chain(
+            other
+                .targets
+                .keys()
+                .filter(|name| !self.targets.contains_key(*name)),
+        );
+        let moved = names.filter(|name| self.targets.get(*name) != other.targets.get(*name));
+        moved
+            .map(|name| describe_ref(name))
+            .chain((self.stash != other.stash).then(|| "stash".to_owned()))
+            .collect()
+    }
+}
+
+pub(super) fn describe_ref(name: &str) -> String {
+    name.replacen("refs/heads/", "branch ", 1)
+        .replacen("refs/tags/", "tag ", 1)
+}
+
+pub(super) fn is_other_file(path: &Path) -> bool {
+    OTHER_FILES.iter().any(|other| path.starts_with(other))
+}
+
+fn is_remote(path: &Path) -> bool {
+    REMOTE_REFS.iter().any(|remote| path.starts_with(remote))
+}
+
+impl<'a> SavedGit<'a> {
+    pub(crate) fn new(
+        checkpoints: &'a Checkpoints<'a>,
+        reader: &'a Reader<'a>,
+        snapshot: GitSnapshot,
+    ) -> Self {
+        Self {
+            checkpoints,
+            reader,
+            snapshot,
+        }
+    }
+
+    /// The private folder and the common one, each as a snapshot of its own.
+    pub(super) fn folders(&self) -> [Option<Snapshot>; 2] {
+        [Some(self.snapshot.private), self.snapshot.common].map(|tree| tree.map(Snapshot::of_tree))
+    }
+
+    pub(super) fn touched(&self, other: &Self) -> Result<Touched> {
+        let mut touched = Touched::default();
+        for (position, pair) in self.folders().into_iter().zip(other.folders()).enumerate() {
+            let (Some(ours), Some(theirs)) = pair else {
+                continue;
+            };
+            for difference in self.reader.compare(&ours, &theirs)? {
+                let path = difference.path;
+                touched.refs |=
+                    REF_FILES.iter().any(|file| path.starts_with(file)) && !is_remote(&path);
+                touched.index |= position == 0 && path == Path::new("index");
+                if is_other_file(&path) && (position == 0 || is_shared_file(&path)) {
+                    touched.others.push(path);
+                }
+            }
+        }
+        Ok(touched)
+    }
+
+    pub(crate) fn refs(&self) -> Result<Refs> {
+        let folder = self.lay_out(|path| {
+            REF_FILES.iter().any(|file| path.starts_with(file)) && !is_remote(path)
+        })?;
+        let repository = git2::Repository::open_bare(folder.path().join("private"))
+            .context("cannot read the saved refs")?;
+        let mut refs = Refs::default();
+        for reference in repository
+            .references()?
+            .chain([repository.find_reference("HEAD")])
+            .flatten()
+        {
+            let name = reference.name_bytes().to_str_lossy().into_owned();
+            let target = match (reference.target(), reference.symbolic_target_bytes()) {
+                (_, Some(branch)) => format!("ref: {}", branch.to_str_lossy()),
+                (target, None) => target.map(|id| id.to_string()).unwrap_or_default(),
+            };
+            if name == "refs/stash" {
+                for entry in repository.reflog(&name)?.iter().rev() {
+                    let (commit, message) = (
+                        entry.id_new().to_string(),
+                        entry.message_bytes().unwrap_or_default(),
+                    );
+                    refs.stash
+                        .push((commit, message.to_str_lossy().into_owned()));
+                }
+            } else if (name == "HEAD" || name.starts_with("refs/")) && !is_remote(Path::new(&name))
+            {
+                refs.targets.insert(name, target);
+            }
+        }
+        Ok(refs)
+    }
+
+    pub(super) fn index(&self) -> Result<IndexEntries> {
+        let folder = self.lay_out(is_index_file)?;
+        let project_objects = self
+            .checkpoints
+            .project
+            .git
+            .as_ref()
+            .map(|git| git.common.join("objects"));
+        let output = process::git(folder.path())
+            .env("GIT_DIR", folder.path().join("private"))
+            .env("GIT_WORK_TREE", folder.path())
+            .env(
+                "GIT_OBJECT_DIRECTORY",
+                project_objects.unwrap_or_else(|| self.checkpoints.folder.join(LINKED)),
+            )
+            .env("GIT_NO_LAZY_FETCH", "1")
+            .args(["ls-files", "-v", "--stage", "-z"])
+            .output()
+            .context("cannot run git")?;
+        ensure!(
+            output.status.success(),
+            "cannot read the saved index: {}",
+            output.stderr.trim().to_str_lossy()
+        );
+        let mut entries = IndexEntries::new();
+        for (facts, path) in output
+            .stdout
+            .split_str("\0")
+            .filter_map(|line| line.split_once_str("\t"))
+        {
+            entries
+                .entry(path.to_vec())
+                .or_default()
+                .push(facts.to_str_lossy().into_owned());
+        }
+        Ok(entries)
+    }
+
+    /// The files of the saved folder `tree` that `is_wanted` picks.
+    pub(super) fn files(
+        &self,
+        tree: ObjectId,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Result<Vec<(PathBuf, Entry)>> {
+        let mut found = Vec::new();
+        self.reader
+            .descend(Path::new(""), Entry::folder(tree), &|_| true, &mut found)?;
+        found.retain(|(path, entry)| entry.kind == Kind::File && is_wanted(path));
+        Ok(found)
+    }
+
+    fn lay_out(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<TempDir> {
+        let scratch = maintenance::scratch_folder(&self.checkpoints.folder)?;
+        let is_needed =
+            |path: &Path| is_wanted(path) || SETUP_FILES.iter().any(|file| path == Path::new(file));
+        for (name, tree) in [
+            ("private", Some(self.snapshot.private)),
+            ("common", self.snapshot.common),
+        ] {
+            let Some(tree) = tree else { continue };
+            let folder = scratch.path().join(name);
+            for part in ["objects", "refs"] {
+                files::create_private_folder(&folder.join(part))?;
+            }
+            for (path, entry) in self.files(tree, is_needed)? {
+                fs::create_dir_all(folder.join(&path).parent().unwrap_or(&folder))?;
+                fs::write(folder.join(path), self.reader.objects.read(entry.id)?)?;
+            }
+        }
+        if self.snapshot.common.is_some() {
+            fs::write(scratch.path().join("private/commondir"), "../common\n")?;
+        }
+        Ok(scratch)
+    }
+}
+
+pub(super) fn is_index_file(path: &Path) -> bool {
+    path == Path::new("index") || path.to_string_lossy().starts_with("sharedindex.")
+}
+
+/// Whether a file of the common folder is every worktree's, and not the main one's own.
+pub(super) fn is_shared_file(path: &Path) -> bool {
+    ["config", "hooks", "info/attributes", "info/exclude"]
+        .iter()
+        .any(|shared| path.starts_with(shared))
+}
+
+/// What changed in git between two snapshots, in words. Reading the index is slow, so that is
+/// left out unless `with_index`.
+pub(crate) fn describe_changes(
+    checkpoints: &Checkpoints<'_>,
+    reader: &Reader<'_>,
+    [before, after]: [&Snapshot; 2],
+    with_index: bool,
+) -> Result<Vec<String>> {
+    let (before, after) = match (before.git, after.git) {
+        (Some(before), Some(after)) => (
+            SavedGit::new(checkpoints, reader, before),
+            SavedGit::new(checkpoints, reader, after),
+        ),
+        (Some(_), None) if after.tree.is_some() => return Ok(vec![".git".to_owned()]),
+        _ => return Ok(Vec::new()),
+    };
+    let touched = before.touched(&after)?;
+    let mut changes = Vec::new();
+    // A folder that git cannot read has changed as much as one can.
+    if touched.refs {
+        changes = before
+            .refs()
+            .and_then(|refs| Ok(refs.differences(&after.refs()?)))
+            .unwrap_or_else(|_| vec!["refs".to_owned()]);
+    }
+    if touched.index && with_index && before.index().ok() != after.index().ok() {
+        changes.push("index".to_owned());
+    }
+    let mut others: Vec<String> = touched
+        .others
+        .iter()
+        .flat_map(|path| path.iter().next())
+        .map(|name| format!(".git/{}", name.display()))
+        .collect();
+    others.dedup();
+    changes.extend(others);
+    Ok(changes)
+}

@@ -1,0 +1,346 @@
+//! Looks at checkpoints: lists, what a step changed, and diffs.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+
+use super::entry::{Entry, Kind};
+use super::journal::{Journal, Step};
+use super::snapshot::{Difference, Reader, Snapshot};
+use super::undo::{Reversals, TURN_GAP, is_among};
+use super::walk::ProjectRules;
+use super::{Checkpoint, Checkpoints, FileChange, changes, git};
+
+/// A checkpoint, and what the step that followed it changed.
+#[derive(Clone, Debug, Serialize)]
+pub struct StepReport {
+    #[serde(flatten)]
+    pub checkpoint: Checkpoint,
+    pub state: StepState,
+    /// Whether it holds the whole project, and not only the files that an edit named.
+    pub whole_project: bool,
+    pub files: Vec<FileChange>,
+    /// The refs and other parts of git's state, in words.
+    pub git: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepState {
+    /// No step has followed it yet, or none will.
+    Open,
+    Done,
+    Undone,
+    Denied,
+}
+
+/// One file's change as a unified diff.
+#[derive(Clone, Debug, Serialize)]
+pub struct Patch {
+    #[serde(flatten)]
+    pub file: FileChange,
+    /// For a file that git ignores or that lies outside the project, only a line that says so.
+    pub text: String,
+}
+
+/// What one turn of a conversation did.
+#[derive(Clone, Debug)]
+pub struct Turn {
+    /// The checkpoint before its first step.
+    pub checkpoint: Checkpoint,
+    pub files: Vec<PathBuf>,
+}
+
+impl Checkpoints<'_> {
+    /// The newest checkpoints, without what they changed. It takes no lock.
+    pub fn latest(&self, limit: usize) -> Result<Vec<Checkpoint>> {
+        let journal = Journal::open(&self.folder)?;
+        Ok(journal
+            .steps()
+            .filter(|step| !step.was_denied())
+            .take(limit)
+            .map(|step| step.open.checkpoint)
+            .collect())
+    }
+
+    /// The newest checkpoints that `is_wanted` picks, with what their steps changed. Those of denied
+    /// calls are left out.
+    pub fn list(
+        &self,
+        limit: usize,
+        is_wanted: impl Fn(&Checkpoint) -> bool,
+    ) -> Result<Vec<StepReport>> {
+        if !self.folder.exists() {
+            return Ok(Vec::new());
+        }
+        let (objects, journal) = self.open_for_reading()?;
+        let reader = Reader::new(&objects);
+        let mut reversals = Reversals::default();
+        let mut reports = Vec::new();
+        for step in journal.steps() {
+            if reports.len() == limit {
+                break;
+            }
+            reversals.learn(&step);
+            if !step.was_denied() && is_wanted(&step.open.checkpoint) {
+                reports.push(self.report(&reader, &step, reversals.covers_all_of(&step), false)?);
+            }
+        }
+        Ok(reports)
+    }
+
+    /// The checkpoint `name`, what its step changed, and the same as patches.
+    pub fn show(&self, name: &str) -> Result<(StepReport, Vec<Patch>)> {
+        let (objects, journal) = self.open_for_reading()?;
+        let reader = Reader::new(&objects);
+        let step = self.find(&journal, name)?;
+        let mut reversals = Reversals::default();
+        for operation in ["redo", "undo"] {
+            journal
+                .search(&format!(r#""operation":"{operation}""#))
+                .for_each(|reversal| reversals.learn(&reversal));
+        }
+        let report = self.report(&reader, &step, reversals.covers_all_of(&step), true)?;
+        Ok((
+            report,
+            self.patches(&reader, &changes::of_step(&reader, &step)?)?,
+        ))
+    }
+
+    /// From the checkpoint `from` to the checkpoint `to`, or to the present. `paths` are absolute.
+    pub fn diff(&self, from: &str, to: Option<&str>, paths: &[PathBuf]) -> Result<Vec<Patch>> {
+        let mut store = self.lock()?;
+        let journal = Journal::open(&self.folder)?;
+        let from = self.find(&journal, from)?;
+        let (before, after) = match to {
+            Some(to) => (
+                whole_view(&journal, &from),
+                whole_view(&journal, &self.find(&journal, to)?),
+            ),
+            None => {
+                let now = self
+                    .capture(&mut store, &self.target_like([&from.open.before]))?
+                    .snapshot;
+                store.objects.spool.commit()?;
+                (from.open.before, now)
+            }
+        };
+        let objects = store.unlock();
+        let reader = Reader::new(&objects);
+        let paths = self.relative_paths(paths);
+        let mut differences = reader.compare(&before, &after)?;
+        differences.retain(|file| file.is_real() && is_among(&file.path, &paths));
+        self.patches(&reader, &differences)
+    }
+
+    /// The first checkpoint of a turn, and the files that its steps changed.
+    pub fn turn(&self, session: &str, prompt: &str) -> Result<Option<Turn>> {
+        let journal = Journal::open(&self.folder)?;
+        let mut steps = Vec::new();
+        let mut since_last_found = 0;
+        for step in journal.steps() {
+            let Checkpoint {
+                session: its_session,
+                prompt: its_prompt,
+                ..
+            } = &step.open.checkpoint;
+            since_last_found += 1;
+            if its_session == session && its_prompt == prompt {
+                since_last_found = 0;
+                steps.extend((!step.was_denied()).then_some(step));
+            } else if since_last_found > TURN_GAP || its_session == session && !steps.is_empty() {
+                break;
+            }
+        }
+        let Some(first) = steps.last() else {
+            return Ok(None);
+        };
+        let objects = self.lock()?.unlock();
+        let reader = Reader::new(&objects);
+        let mut files = Vec::new();
+        for step in &steps {
+            files.extend(
+                changes::summarize(&changes::of_step(&reader, step)?)
+                    .into_iter()
+                    .map(|file| file.path),
+            );
+        }
+        files.sort();
+        files.dedup();
+        Ok(Some(Turn {
+            checkpoint: first.open.checkpoint.clone(),
+            files,
+        }))
+    }
+
+    /// The step with this name, with or without `checkpoint/`, or whose id starts this way.
+    pub(super) fn find(&self, journal: &Journal, name: &str) -> Result<Step> {
+        let bare = name
+            .trim()
+            .trim_start_matches("refs/")
+            .trim_start_matches("checkpoint/")
+            .trim_start_matches("before-");
+        let is_id =
+            (4..=8).contains(&bare.len()) && bare.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let text = if is_id {
+            format!(r#"{{"checkpoint":{{"id":"{bare}"#)
+        } else {
+            format!(r#""name":"checkpoint/before-{bare}""#)
+        };
+        let mut found = journal.search(&text);
+        let Some(step) = found.next() else {
+            bail!(
+                "no checkpoint is named {name}; `alfred-hooks checkpoint list` shows those of {}",
+                self.project.root.display()
+            );
+        };
+        ensure!(
+            !is_id || found.next().is_none(),
+            "several checkpoints have an id that starts with {bare}; give more of it, or the name"
+        );
+        Ok(step)
+    }
+
+    /// The journal is opened under the lock, so that every object that it names is in the spool's index.
+    pub(super) fn open_for_reading(&self) -> Result<(super::store::Objects, Journal)> {
+        let store = self.lock()?;
+        let journal = Journal::open(&self.folder)?;
+        Ok((store.unlock(), journal))
+    }
+
+    /// Whether the content at `path` has to stay out of diffs and branches.
+    pub(super) fn is_private(
+        &self,
+        rules: &ProjectRules<'_>,
+        path: &Path,
+        entry: Option<Entry>,
+    ) -> bool {
+        path.is_absolute()
+            || path.starts_with(".git")
+            || entry.is_some_and(|entry| entry.has(Entry::IGNORED))
+            || rules.ignores(path)
+    }
+
+    fn report(
+        &self,
+        reader: &Reader<'_>,
+        step: &Step,
+        is_undone: bool,
+        is_thorough: bool,
+    ) -> Result<StepReport> {
+        let files = changes::summarize(&changes::of_step(reader, step)?);
+        let ends = step.after().map(|after| [&step.open.before, after]);
+        let describe = |with_index| {
+            ends.map_or(Ok(Vec::new()), |ends| {
+                git::describe_changes(self, reader, ends, with_index)
+            })
+        };
+        let mut git = describe(is_thorough)?;
+        if !is_thorough && git.is_empty() && files.is_empty() {
+            git = describe(true)?;
+        }
+        Ok(StepReport {
+            checkpoint: step.open.checkpoint.clone(),
+            state: match step.close {
+                None => StepState::Open,
+                Some(_) if step.was_denied() => StepState::Denied,
+                Some(_) if is_undone => StepState::Undone,
+                Some(_) => StepState::Done,
+            },
+            whole_project: step.open.before.tree.is_some(),
+            git,
+            files,
+        })
+    }
+
+    fn patches(&self, reader: &Reader<'_>, differences: &[Difference]) -> Result<Vec<Patch>> {
+        let rules = ProjectRules::new(self.project);
+        let patch = |file: &Difference| -> Result<Patch> {
+            let ends = [file.before, file.after];
+            let note = match ends.into_iter().flatten().find_map(Entry::gap) {
+                Some(gap) => Some(format!("not saved: {gap}")),
+                None if file.path.is_absolute() => {
+                    Some("outside the project, so its content is not shown".to_owned())
+                }
+                None if ends
+                    .iter()
+                    .any(|entry| self.is_private(&rules, &file.path, *entry)) =>
+                {
+                    Some("ignored by git, so its content is not shown".to_owned())
+                }
+                None => None,
+            };
+            let text = match note {
+                Some(note) => format!(
+                    "{} {}: {note}\n",
+                    file.to_change().change.letter(),
+                    file.path.display()
+                ),
+                None => unified_diff(reader, file)?,
+            };
+            Ok(Patch {
+                file: file.to_change(),
+                text,
+            })
+        };
+        changes::without_implied_folders(differences)
+            .map(patch)
+            .collect()
+    }
+}
+
+/// The whole project as far as it was known at `step`: the last walk, and the edits saved since.
+pub(super) fn whole_view(journal: &Journal, step: &Step) -> Snapshot {
+    let mut view = step.open.before.clone();
+    let mut earlier = journal
+        .steps()
+        .skip_while(|other| other.open.checkpoint.id != step.open.checkpoint.id)
+        .skip(1);
+    while view.tree.is_none()
+        && let Some(earlier) = earlier.next()
+    {
+        view = earlier
+            .after()
+            .unwrap_or(&earlier.open.before)
+            .clone()
+            .overlaid_with(&view);
+    }
+    view
+}
+
+fn unified_diff(reader: &Reader<'_>, file: &Difference) -> Result<String> {
+    let path = file.path.display();
+    let mode = |entry: Entry| match entry.kind {
+        Kind::Link => 0o120_000,
+        Kind::Folder => 0o040_000 | u32::from(entry.mode),
+        _ => 0o100_000 | u32::from(entry.mode),
+    };
+    let mut text = format!("diff --git a/{path} b/{path}\n");
+    text += &match (file.before.map(mode), file.after.map(mode)) {
+        (None, Some(new)) => format!("new file mode {new:06o}\n"),
+        (Some(old), None) => format!("deleted file mode {old:06o}\n"),
+        (Some(old), Some(new)) if old != new => format!("old mode {old:06o}\nnew mode {new:06o}\n"),
+        _ => String::new(),
+    };
+    let content = |entry: Option<Entry>| {
+        entry
+            .filter(|entry| !entry.is_folder())
+            .map(|entry| reader.objects.read(entry.id))
+            .transpose()
+    };
+    let (old, new) = (
+        content(file.before)?.unwrap_or_default(),
+        content(file.after)?.unwrap_or_default(),
+    );
+    let [from, to] = [("a", file.before), ("b", file.after)]
+        .map(|(side, entry)| entry.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}")));
+    let patch = git2::Patch::from_buffers(&old, None, &new, None, None)?.to_buf()?;
+    let patch = String::from_utf8_lossy(&patch);
+    match patch.find("\n@@") {
+        Some(start) => text += &format!("--- {from}\n+++ {to}{}", &patch[start..]),
+        None if old != new => text += &format!("Binary files {from} and {to} differ\n"),
+        None => {}
+    }
+    Ok(text)
+}

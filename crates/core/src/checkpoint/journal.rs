@@ -1,0 +1,247 @@
+//! The list of checkpoints: one checksummed JSON line per record, read from the end.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::ops::Deref;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use bstr::{ByteSlice, ByteVec};
+use foldhash::HashMap;
+use jiff::Timestamp;
+use memmap2::Mmap;
+use serde::{Deserialize, Serialize};
+
+use super::Operation;
+use super::entry::Entry;
+use super::snapshot::Snapshot;
+use crate::files;
+
+pub(crate) const FILE: &str = "journal";
+
+/// A checkpoint, and the occasion for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// Eight hexadecimal digits.
+    pub id: String,
+    /// `checkpoint/before-{operation}-{time}`.
+    pub name: String,
+    pub time: Timestamp,
+    pub operation: Operation,
+    /// Empty for what the user typed.
+    pub session: String,
+    pub prompt: String,
+    pub tool: String,
+    /// The command or the file, cleared of secrets.
+    pub summary: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Record {
+    Open(Open),
+    Close(Close),
+}
+
+/// A checkpoint is taken.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Open {
+    pub(crate) checkpoint: Checkpoint,
+    pub(crate) before: Snapshot,
+    /// The paths that the call named. Ignored files among them are the agent's work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) named: Vec<StoredPath>,
+    /// The folders that a written file was going to need.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) missing_folders: Vec<StoredPath>,
+}
+
+/// The step that followed a checkpoint has ended. A later record for the same id replaces it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Close {
+    pub(crate) id: String,
+    pub(crate) time: Timestamp,
+    /// `None` if the call was denied.
+    pub(crate) after: Option<Snapshot>,
+    /// Paths that changed while the step was open but its call was not running.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) foreign: Vec<StoredPath>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reverted: Option<Reverted>,
+}
+
+/// What an undo or a redo has taken back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Reverted {
+    pub(crate) steps: Vec<String>,
+    /// The paths that it was limited to, if it was.
+    pub(crate) only: Vec<StoredPath>,
+    /// The paths that it left because of a conflict.
+    pub(crate) except: Vec<StoredPath>,
+}
+
+/// A path from the project's root, or an absolute one outside it. Bytes that are not UTF-8 are escaped.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub(crate) struct StoredPath(pub(crate) PathBuf);
+
+impl From<String> for StoredPath {
+    fn from(escaped: String) -> Self {
+        Self(OsString::from_vec(Vec::unescape_bytes(escaped)).into())
+    }
+}
+
+impl From<StoredPath> for String {
+    fn from(path: StoredPath) -> Self {
+        path.as_os_str().as_bytes().escape_bytes().to_string()
+    }
+}
+
+impl Deref for StoredPath {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl std::borrow::Borrow<Path> for StoredPath {
+    fn borrow(&self) -> &Path {
+        &self.0
+    }
+}
+
+/// A checkpoint with what followed it.
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub(crate) open: Open,
+    pub(crate) close: Option<Close>,
+    /// The ends of other steps that began and ended while this one ran.
+    pub(crate) inner: Vec<(Snapshot, Snapshot)>,
+}
+
+impl Step {
+    pub(crate) fn after(&self) -> Option<&Snapshot> {
+        self.close.as_ref()?.after.as_ref()
+    }
+
+    /// The entries from which everything that it needs can be reached.
+    pub(crate) fn roots(&self) -> impl Iterator<Item = Entry> {
+        self.open
+            .before
+            .roots()
+            .chain(self.after().into_iter().flat_map(Snapshot::roots))
+    }
+
+    pub(crate) fn was_denied(&self) -> bool {
+        self.close
+            .as_ref()
+            .is_some_and(|close| close.after.is_none())
+    }
+}
+
+/// A record starts its own line, so that one cut short by a kill cannot spoil the next.
+fn encode(record: &Record) -> io::Result<Vec<u8>> {
+    let json = serde_json::to_string(record)?;
+    Ok(format!("\n{:08x} {json}", crc32fast::hash(json.as_bytes())).into_bytes())
+}
+
+fn decode(line: &[u8]) -> Option<Record> {
+    let (checksum, json) = line.split_once_str(" ")?;
+    let is_intact = u32::from_str_radix(checksum.to_str().ok()?, 16).ok()? == crc32fast::hash(json);
+    is_intact.then(|| serde_json::from_slice(json).ok())?
+}
+
+pub(crate) fn append(folder: &Path, record: &Record) -> io::Result<()> {
+    files::append_private(&folder.join(FILE), &encode(record)?).map(drop)
+}
+
+/// Call with the store locked.
+pub(crate) fn rewrite(folder: &Path, records: impl Iterator<Item = Record>) -> io::Result<()> {
+    let lines = records
+        .map(|record| encode(&record))
+        .collect::<io::Result<Vec<_>>>()?;
+    files::replace_private(&folder.join(FILE), &lines.concat())
+}
+
+/// The journal as it stood when it was opened. Reading it needs no lock.
+pub(crate) struct Journal(Option<Mmap>);
+
+impl Journal {
+    pub(crate) fn open(folder: &Path) -> io::Result<Self> {
+        let file = files::if_present(File::open(folder.join(FILE)))?;
+        Ok(Self(file.as_ref().map(files::map).transpose()?))
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.0.as_deref().unwrap_or_default()
+    }
+
+    /// Oldest first.
+    pub(crate) fn records(&self) -> impl Iterator<Item = Record> {
+        self.bytes().lines().filter_map(decode)
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.bytes().find_iter(r#" {"open":"#).count()
+    }
+
+    /// Newest first.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = Step> {
+        Self::steps_in(self.bytes())
+    }
+
+    /// The steps whose opening record holds `text`, newest first, found without decoding the others.
+    pub(crate) fn search<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Step> {
+        let bytes = self.bytes();
+        let mut starts: Vec<usize> = bytes
+            .find_iter(text)
+            .map(|at| bytes[..at].rfind_byte(b'\n').unwrap_or(0))
+            .collect();
+        starts.dedup();
+        starts.into_iter().rev().filter_map(move |start| {
+            let mut lines = bytes[start..].lines_with_terminator();
+            let Record::Open(open) = lines.find_map(|line| decode(line.trim_end()))? else {
+                return None;
+            };
+            let last_mention =
+                start + bytes[start..].rfind(format!(r#""id":"{}""#, open.checkpoint.id))?;
+            let end = bytes[last_mention..]
+                .find_byte(b'\n')
+                .map_or(bytes.len(), |length| last_mention + length);
+            Self::steps_in(&bytes[start..end]).last()
+        })
+    }
+
+    fn steps_in(bytes: &[u8]) -> impl Iterator<Item = Step> {
+        // Positions count lines from the end.
+        let mut closes: HashMap<String, (usize, Close)> = HashMap::default();
+        let mut later: Vec<(usize, usize, Snapshot, Snapshot)> = Vec::new();
+        let records = bytes.rsplit_str("\n").filter_map(decode).enumerate();
+        records.filter_map(move |(position, record)| {
+            let open = match record {
+                Record::Open(open) => open,
+                Record::Close(close) => {
+                    closes.entry(close.id.clone()).or_insert((position, close));
+                    return None;
+                }
+            };
+            let (closed_at, close) = closes.remove(&open.checkpoint.id).unzip();
+            let closed_at = closed_at.unwrap_or(position);
+            let opened_inside = later
+                .iter()
+                .rev()
+                .take_while(|(opened, ..)| *opened > closed_at);
+            let inner = opened_inside.filter(|(_, closed, ..)| *closed > closed_at);
+            let inner = inner
+                .map(|(.., before, after)| (before.clone(), after.clone()))
+                .collect();
+            let step = Step { open, close, inner };
+            if let Some(after) = step.after().filter(|_| !closes.is_empty()) {
+                later.push((position, closed_at, step.open.before.clone(), after.clone()));
+            }
+            Some(step)
+        })
+    }
+}

@@ -1,0 +1,389 @@
+//! Opens a step before a tool call, and closes it when the call has ended.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use jiff::{SignedDuration, Timestamp};
+
+use super::capture::Captured;
+use super::journal::{Close, Journal, Open, Record, Step, StoredPath};
+use super::snapshot::{Reader, Snapshot};
+use super::store::{Head, ObjectId, Store};
+use super::{Checkpoint, Checkpoints, OpenStep, Operation, Target, Unheld};
+use crate::text;
+
+/// The client stops a call well before this.
+const LONGEST_CALL: SignedDuration = SignedDuration::from_mins(30);
+
+const SUMMARY_LENGTH: usize = 500;
+
+/// A tool call that is about to run.
+#[derive(Clone, Debug)]
+pub struct Call<'a> {
+    pub operation: Operation,
+    pub session: &'a str,
+    pub prompt: &'a str,
+    pub agent: Option<&'a str>,
+    pub id: Option<&'a str>,
+    pub tool: &'a str,
+    /// The command or the file. It is cleared of secrets when it is stored.
+    pub summary: &'a str,
+}
+
+/// A checkpoint just taken.
+#[derive(Debug)]
+pub struct Taken {
+    pub checkpoint: Checkpoint,
+    /// What the call is about to destroy for good.
+    pub unheld: Vec<Unheld>,
+    /// Whether every file was reached in time.
+    pub is_complete: bool,
+    /// Whether [`Checkpoints::notices`] has anything to say.
+    pub has_notices: bool,
+    /// Whether [`Checkpoints::maintain`] is due.
+    pub wants_maintenance: bool,
+}
+
+/// How an open step ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The client reported the call's end. What changed before `started` was not its doing.
+    Reported {
+        started: Option<Timestamp>,
+    },
+    /// The call returned, and its work goes on.
+    Launched,
+    /// Background work has ended. The user may have worked meanwhile, so only what it named counts.
+    BackgroundDone,
+    /// The call must be over, but nobody said so. What changed after `ended` was not its doing.
+    Unreported {
+        ended: Option<Timestamp>,
+    },
+    Denied,
+    /// The step is closed already, and nothing more will be heard of it.
+    Forgotten,
+}
+
+impl OpenStep {
+    /// How the step ends if nothing is known of its call.
+    pub fn presumed_ending(&self) -> Ending {
+        if self.waited {
+            Ending::Denied
+        } else {
+            Ending::Unreported { ended: None }
+        }
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        Timestamp::now().duration_since(self.opened_at).abs() > LONGEST_CALL
+    }
+}
+
+impl Checkpoints<'_> {
+    /// Takes the checkpoint before `call`.
+    pub fn begin(&self, call: &Call<'_>, target: &Target) -> Result<Taken> {
+        let mut store = self.lock()?;
+        let Captured {
+            snapshot,
+            unheld,
+            is_complete,
+            has_surprises,
+        } = self.capture(&mut store, target)?;
+        let mut open = name_checkpoint(&mut store.head, call, snapshot);
+        let relative = |path: &Path| StoredPath(self.project.relative(path).to_owned());
+        let named = target
+            .destroys
+            .iter()
+            .chain(target.writes.iter().filter(|path| !path.is_dir()));
+        open.named = named
+            .filter(|path| **path != self.project.root)
+            .map(|path| relative(path))
+            .collect();
+        let folders = target.files.iter().flat_map(|file| {
+            file.ancestors()
+                .skip(1)
+                .take_while(|folder| !folder.exists())
+        });
+        open.missing_folders = folders.map(relative).collect();
+        let checkpoint = open.checkpoint.clone();
+        store.head.open.push(OpenStep {
+            id: checkpoint.id.clone(),
+            session: call.session.to_owned(),
+            agent: call.agent.map(str::to_owned),
+            call: call.id.map(str::to_owned),
+            opened_at: Timestamp::now(),
+            is_provisional: false,
+            waited: false,
+            in_background: false,
+        });
+        store.append(&Record::Open(open))?;
+        Ok(Taken {
+            checkpoint,
+            unheld,
+            is_complete,
+            has_notices: target.whole_project && (has_surprises || store.head.cannot_link),
+            wants_maintenance: !is_complete || store.objects.spool.wants_sealing(),
+        })
+    }
+
+    /// Takes a checkpoint of the whole project, and of `extra` paths even if git ignores them.
+    pub fn create(
+        &self,
+        operation: Operation,
+        label: &str,
+        extra: &[PathBuf],
+    ) -> Result<Checkpoint> {
+        let mut store = self.lock()?;
+        let whole_project = extra.is_empty() || self.refusal().is_none();
+        let captured = self.capture(
+            &mut store,
+            &Target {
+                whole_project,
+                files: extra.to_vec(),
+                ..Target::default()
+            },
+        )?;
+        record_typed(&mut store, operation, label, captured.snapshot, Vec::new())
+    }
+
+    /// What the newest whole checkpoint leaves out against expectation, in sentences for the user.
+    pub fn notices(&self) -> Result<Vec<String>> {
+        let store = self.lock()?;
+        let journal = Journal::open(&self.folder)?;
+        let newest = journal
+            .steps()
+            .map(|step| step.open.before)
+            .find(|snapshot| snapshot.tree.is_some());
+        let unsaved: Vec<String> = self
+            .surprises(&store, &newest.unwrap_or_default())?
+            .iter()
+            .map(Unheld::to_string)
+            .collect();
+        let mut notices = Vec::new();
+        if !unsaved.is_empty() {
+            notices.push(format!(
+                "checkpoints leave out {}. Add such files to .gitignore, or raise checkpoints.max_file_mb or max_store_mb",
+                text::list(&unsaved, 5)
+            ));
+        }
+        if store.head.cannot_link {
+            notices.push(format!(
+                "checkpoints hold files and refs but not git's history, whose objects cannot be hard-linked into {}. \
+                 Set ALFRED_HOME to a folder on the project's file system to cover it",
+                self.environment.state_home.display()
+            ));
+        }
+        Ok(notices)
+    }
+
+    /// The steps whose calls may still be running. It reads one small file and takes no lock.
+    pub fn open_steps(&self) -> Result<Vec<OpenStep>> {
+        Ok(match Head::peek(&self.folder) {
+            Some(head) => head.open,
+            None if self.folder.is_dir() => self.lock()?.head.open,
+            None => Vec::new(),
+        })
+    }
+
+    /// Notes that the user is being asked whether step `id` may run.
+    pub fn note_waiting(&self, id: &str) -> Result<()> {
+        let mut store = self.lock()?;
+        store
+            .head
+            .open
+            .iter_mut()
+            .filter(|step| step.id == id)
+            .for_each(|step| step.waited = true);
+        store.save_head()
+    }
+
+    /// Closes step `id`. A provisional ending gives way to a later one. Returns whether
+    /// [`Self::maintain`] is due.
+    pub fn close(&self, id: &str, ending: Ending, is_provisional: bool) -> Result<bool> {
+        let mut store = self.lock()?;
+        let Some(position) = store.head.open.iter().position(|step| step.id == id) else {
+            return Ok(false);
+        };
+        let step = Journal::open(&self.folder)?
+            .steps()
+            .find(|step| step.open.checkpoint.id == id);
+        let in_background = ending == Ending::Launched
+            && step
+                .as_ref()
+                .is_some_and(|step| !step.open.named.is_empty());
+        if is_provisional || in_background {
+            let open = &mut store.head.open[position];
+            (open.is_provisional, open.in_background) = (true, in_background);
+        } else {
+            store.head.open.remove(position);
+        }
+        let Some(step) = step.filter(|_| ending != Ending::Forgotten) else {
+            return store.save_head().map(|()| false);
+        };
+        let (close, is_complete) = self
+            .end(&mut store, &step, ending)
+            .context("cannot record what the call changed")?;
+        store.append(&Record::Close(close))?;
+        Ok(!is_complete || store.objects.spool.wants_sealing())
+    }
+
+    /// The record that closes `step` now, and whether every file was reached in time.
+    pub(super) fn end(
+        &self,
+        store: &mut Store,
+        step: &Step,
+        ending: Ending,
+    ) -> Result<(Close, bool)> {
+        let Open {
+            checkpoint,
+            before,
+            named,
+            ..
+        } = &step.open;
+        let mut close = Close {
+            id: checkpoint.id.clone(),
+            time: Timestamp::now(),
+            ..Close::default()
+        };
+        if ending == Ending::Denied {
+            return Ok((close, true));
+        }
+        let mut target = self.target_like([before]);
+        target.writes = named
+            .iter()
+            .map(|path| self.project.root.join(&**path))
+            .collect();
+        let Captured {
+            snapshot: mut after,
+            is_complete,
+            ..
+        } = self.capture(store, &target)?;
+
+        let is_foreign = |path: &Path| match ending {
+            Ending::Reported {
+                started: Some(started),
+            } => self.changed_at(path).0 < started,
+            Ending::Unreported { ended } => {
+                // A deletion leaves no time of its own, and bringing a file back does no harm.
+                let (changed_at, exists) = self.changed_at(path);
+                exists && changed_at > ended.unwrap_or(checkpoint.time + LONGEST_CALL)
+            }
+            Ending::BackgroundDone => !named.iter().any(|named| path.starts_with(&**named)),
+            _ => false,
+        };
+        if !matches!(
+            ending,
+            Ending::Reported { started: None } | Ending::Launched
+        ) {
+            let changed = Reader::new(&store.objects)
+                .compare(before, &after)?
+                .into_iter()
+                .map(|change| change.path);
+            close.foreign = changed
+                .filter(|path| is_foreign(path))
+                .map(StoredPath)
+                .collect();
+        }
+        let is_long_over = matches!(ending, Ending::Unreported { .. })
+            && close.time > checkpoint.time + LONGEST_CALL;
+        if ending == Ending::BackgroundDone || is_long_over {
+            after.git = step.after().unwrap_or(before).git;
+        }
+        close.after = Some(after);
+        Ok((close, is_complete))
+    }
+
+    /// A target that covers all that `snapshots` cover.
+    pub(super) fn target_like<'s>(
+        &self,
+        snapshots: impl IntoIterator<Item = &'s Snapshot>,
+    ) -> Target {
+        let mut target = Target::default();
+        for snapshot in snapshots {
+            target.whole_project |= snapshot.tree.is_some();
+            target.files.extend(
+                snapshot
+                    .grafts
+                    .keys()
+                    .map(|path| self.project.root.join(&**path)),
+            );
+        }
+        target.files.sort();
+        target.files.dedup();
+        target
+    }
+
+    /// When `path` last changed and whether it exists. For one that is gone, its folder's time is a bound.
+    pub(super) fn changed_at(&self, path: &Path) -> (Timestamp, bool) {
+        let path = self.project.root.join(path);
+        let nearest = path
+            .ancestors()
+            .find_map(|found| Some((found.symlink_metadata().ok()?, found == path)));
+        let time = |metadata: &std::fs::Metadata| {
+            Timestamp::new(metadata.ctime(), metadata.ctime_nsec() as i32)
+        };
+        nearest.map_or((Timestamp::MAX, false), |(metadata, exists)| {
+            (time(&metadata).unwrap_or_default(), exists)
+        })
+    }
+}
+
+/// Records a checkpoint that the user's own command takes.
+pub(super) fn record_typed(
+    store: &mut Store,
+    operation: Operation,
+    label: &str,
+    snapshot: Snapshot,
+    named: Vec<StoredPath>,
+) -> Result<Checkpoint> {
+    let call = Call {
+        operation,
+        session: "",
+        prompt: "",
+        agent: None,
+        id: None,
+        tool: "",
+        summary: label,
+    };
+    let open = Open {
+        named,
+        ..name_checkpoint(&mut store.head, &call, snapshot)
+    };
+    let checkpoint = open.checkpoint.clone();
+    store.append(&Record::Open(open))?;
+    Ok(checkpoint)
+}
+
+fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
+    let now = Timestamp::now();
+    // Names differ by a millisecond at least. After a clock was set far back, they follow the clock.
+    let (millisecond, last) = (now.as_millisecond(), head.named_at.as_millisecond());
+    let unique = if (millisecond..millisecond + 60_000).contains(&last) {
+        last + 1
+    } else {
+        millisecond
+    };
+    head.named_at = Timestamp::from_millisecond(unique).unwrap_or(now);
+    let name = format!(
+        "checkpoint/before-{}-{}",
+        call.operation.as_str(),
+        head.named_at.strftime("%Y%m%dT%H%M%S%.3fZ")
+    );
+    let checkpoint = Checkpoint {
+        id: ObjectId::of(format!("{name} {now}").as_bytes()).to_string()[..8].to_owned(),
+        name,
+        time: now,
+        operation: call.operation,
+        session: call.session.to_owned(),
+        prompt: call.prompt.to_owned(),
+        tool: call.tool.to_owned(),
+        summary: text::excerpt(call.summary, SUMMARY_LENGTH),
+    };
+    Open {
+        checkpoint,
+        before,
+        named: Vec::new(),
+        missing_folders: Vec::new(),
+    }
+}

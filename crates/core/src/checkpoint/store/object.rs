@@ -1,0 +1,65 @@
+//! Object ids: git's SHA-1 of a blob, so that the project's own objects can stand in for ours.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use sha1::{Digest, Sha1};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct ObjectId(pub(crate) [u8; 20]);
+
+/// Hashes a blob that arrives in pieces.
+pub(crate) struct BlobHasher(Sha1);
+
+impl BlobHasher {
+    pub(crate) fn new(length: u64) -> Self {
+        Self(Sha1::new_with_prefix(format!("blob {length}\0")))
+    }
+
+    pub(crate) fn update(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    pub(crate) fn finish(self) -> ObjectId {
+        ObjectId(self.0.finalize().into())
+    }
+}
+
+impl ObjectId {
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        let mut hasher = BlobHasher::new(bytes.len() as u64);
+        hasher.update(bytes);
+        hasher.finish()
+    }
+
+    pub(crate) fn to_git(self) -> git2::Oid {
+        git2::Oid::from_bytes(&self.0).expect("20 bytes are a SHA-1")
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for ObjectId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl Serialize for ObjectId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for ObjectId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut id = Self::default();
+        hex::decode_to_slice(<&str>::deserialize(deserializer)?, &mut id.0)
+            .map_err(serde::de::Error::custom)?;
+        Ok(id)
+    }
+}

@@ -1,0 +1,404 @@
+//! Undo, redo and restore. Each saves the present state first and is recorded as a step itself.
+
+mod apply;
+mod plan;
+mod select;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+pub(super) use plan::FilePlan;
+use select::{GIT_STATE, Search, Selected};
+pub(super) use select::{Reversals, TURN_GAP, is_among};
+use serde::Serialize;
+
+use super::entry::{Entry, Gap};
+use super::git::GitPlan;
+use super::journal::{Close, Journal, Record, Reverted, Step, StoredPath};
+use super::snapshot::{Reader, Snapshot};
+use super::steps::record_typed;
+use super::store::Store;
+use super::{Checkpoint, Checkpoints, Ending, FileChange, Operation, Target, changes};
+
+/// How far back steps that were never closed are looked for.
+const UNCLOSED_SEARCH: usize = 256;
+
+#[derive(Clone, Debug, Default)]
+pub struct RevertOptions {
+    /// Absolute paths. If there are any, nothing else is touched, nor is git's state.
+    pub paths: Vec<PathBuf>,
+    pub on_conflict: OnConflict,
+    pub dry_run: bool,
+}
+
+/// What happens to a path whose later changes cannot be told apart from the step's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnConflict {
+    /// It is left, and the step stays the next to be undone.
+    #[default]
+    Report,
+    /// It is left, and the step counts as undone.
+    Keep,
+    Overwrite,
+}
+
+/// What an undo, a redo or a restore did, or would do.
+#[derive(Debug, Serialize)]
+pub struct Reversal {
+    /// The steps taken back, newest first, or the checkpoint restored.
+    pub steps: Vec<Checkpoint>,
+    pub files: Vec<FileChange>,
+    /// The refs and other parts of git's state, in words.
+    pub git: Vec<String>,
+    pub left: Vec<Left>,
+    /// The checkpoint of the state just before.
+    pub saved: Option<Checkpoint>,
+}
+
+/// Something that stays as it is.
+#[derive(Clone, Debug, Serialize)]
+pub struct Left {
+    #[serde(serialize_with = "changes::serialize_path")]
+    pub path: PathBuf,
+    pub reason: String,
+    /// Whether trying again can succeed, once the cause is dealt with.
+    pub is_conflict: bool,
+}
+
+impl Left {
+    pub(super) fn conflict(path: impl Into<PathBuf>, reason: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            reason: reason.into(),
+            is_conflict: true,
+        }
+    }
+
+    fn beyond_reach(path: &Path, reason: String) -> Self {
+        Self {
+            is_conflict: false,
+            ..Self::conflict(path, reason)
+        }
+    }
+
+    pub(super) fn in_git(what: String) -> Self {
+        Self::conflict(GIT_STATE, format!("{what} has been changed since"))
+    }
+
+    pub(super) fn within_git(self) -> Self {
+        Self::conflict(GIT_STATE, self.to_string())
+    }
+}
+
+impl fmt::Display for Left {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.path.display(), self.reason)
+    }
+}
+
+/// One undo, redo or restore, ready to be planned.
+struct Job<'a> {
+    operation: Operation,
+    selected: Vec<Selected>,
+    target: Target,
+    current: Snapshot,
+    options: &'a RevertOptions,
+    left: Vec<Left>,
+}
+
+impl Checkpoints<'_> {
+    /// Takes back the last step that changed anything, or every step of its turn.
+    pub fn undo(&self, whole_turn: bool, options: &RevertOptions) -> Result<Reversal> {
+        self.take_back(Operation::Undo, whole_turn, options)
+    }
+
+    /// Takes back the last undo.
+    pub fn redo(&self, options: &RevertOptions) -> Result<Reversal> {
+        self.take_back(Operation::Redo, false, options)
+    }
+
+    /// Puts back what the checkpoint `name` holds. Ignored files that exist stay unless they are named.
+    pub fn restore(&self, name: &str, with_git: bool, options: &RevertOptions) -> Result<Reversal> {
+        let mut store = self.lock()?;
+        self.close_unclosed(&mut store)?;
+        let mut step = self.find(&Journal::open(&self.folder)?, name)?;
+        let mut target = self.target_like([&step.open.before]);
+        let mut current = self.capture(&mut store, &target)?.snapshot;
+        let paths = self.relative_paths(&options.paths);
+        let reader = Reader::new(&store.objects);
+        let mut files = reader.compare(&step.open.before, &current)?;
+        // What git has come to ignore since is not in the tree, and has to be saved on its own.
+        let hidden = files
+            .iter()
+            .filter(|file| file.after.and_then(Entry::gap) == Some(Gap::Ignored));
+        let hidden = hidden.filter(|file| file.before.is_some_and(|entry| entry.gap().is_none()));
+        let known = target.files.len();
+        target.files.extend(
+            hidden
+                .filter(|file| !file.is_ignored())
+                .map(|file| self.project.root.join(&file.path)),
+        );
+        if target.files.len() > known {
+            current = self.capture(&mut store, &target)?.snapshot;
+            files = Reader::new(&store.objects).compare(&step.open.before, &current)?;
+        }
+        let mut left = Vec::new();
+        files.retain(|file| {
+            let is_named = paths.contains(&file.path)
+                || step
+                    .open
+                    .named
+                    .iter()
+                    .any(|named| file.path.starts_with(&**named));
+            let is_wanted = file.is_real() && is_among(&file.path, &paths);
+            let is_spared = file.is_ignored() && file.after.is_some() && !is_named;
+            if is_wanted && is_spared && file.before.is_some() {
+                left.push(Left::beyond_reach(
+                    &file.path,
+                    "git ignores it; name it to restore it".to_owned(),
+                ));
+            }
+            is_wanted && !is_spared
+        });
+        step.close = Some(Close {
+            after: Some(current.clone()),
+            ..Close::default()
+        });
+        let selected = vec![Selected {
+            step,
+            files,
+            has_git_changes: with_git && paths.is_empty(),
+        }];
+        self.carry_out(
+            &mut store,
+            Job {
+                operation: Operation::Restore,
+                selected,
+                target,
+                current,
+                options,
+                left,
+            },
+        )
+    }
+
+    fn take_back(
+        &self,
+        operation: Operation,
+        whole_turn: bool,
+        options: &RevertOptions,
+    ) -> Result<Reversal> {
+        let mut store = self.lock()?;
+        self.close_unclosed(&mut store)?;
+        let paths = self.relative_paths(&options.paths);
+        let search = Search {
+            operation,
+            whole_turn,
+            paths: &paths,
+        };
+        let mut selected = search.run(
+            self,
+            &Reader::new(&store.objects),
+            &Journal::open(&self.folder)?,
+        )?;
+        if selected.is_empty() {
+            let what = if paths.is_empty() {
+                "anything"
+            } else {
+                "those paths"
+            };
+            match operation {
+                Operation::Redo => bail!("nothing to redo: no undo is left to take back"),
+                _ => bail!(
+                    "nothing to undo: no remaining step in {} changed {what}",
+                    self.project.root.display()
+                ),
+            }
+        }
+        let ends = selected
+            .iter()
+            .flat_map(|Selected { step, .. }| [Some(&step.open.before), step.after()]);
+        let mut target = self.target_like(ends.flatten());
+        let changed = selected.iter().flat_map(|selected| &selected.files);
+        target.writes = changed
+            .map(|file| self.project.root.join(&file.path))
+            .collect();
+        let current = self.capture(&mut store, &target)?.snapshot;
+        // A folder that an edit made lies outside its checkpoint, and is only ever removed if empty.
+        for Selected { step, files, .. } in &mut selected {
+            files.retain(|file| {
+                !step
+                    .open
+                    .missing_folders
+                    .iter()
+                    .any(|folder| **folder == file.path)
+                    || self.project.root.join(&file.path).is_dir()
+            });
+            let closed_at = step
+                .close
+                .as_ref()
+                .map_or(Timestamp::MIN, |close| close.time);
+            // If there was no time to read a file when the step ended, it may still be as it was then.
+            for file in files
+                .iter_mut()
+                .filter(|file| file.after.and_then(Entry::gap) == Some(Gap::NoTime))
+            {
+                if self.changed_at(&file.path).0 <= closed_at {
+                    file.after = Reader::new(&store.objects).find(&current, &file.path)?;
+                }
+            }
+        }
+        target.files = self.target_like([&current]).files;
+        target.writes.clear();
+        self.carry_out(
+            &mut store,
+            Job {
+                operation,
+                selected,
+                target,
+                current,
+                options,
+                left: Vec::new(),
+            },
+        )
+    }
+
+    fn carry_out(&self, store: &mut Store, job: Job<'_>) -> Result<Reversal> {
+        let Job {
+            operation,
+            selected,
+            target,
+            current,
+            options,
+            mut left,
+        } = job;
+        let steps: Vec<Checkpoint> = selected
+            .iter()
+            .map(|selected| selected.step.open.checkpoint.clone())
+            .collect();
+        let touched = selected
+            .iter()
+            .flat_map(|selected| &selected.files)
+            .filter(|file| file.is_ignored());
+        let named = touched.map(|file| StoredPath(file.path.clone())).collect();
+        let label = steps
+            .iter()
+            .map(|step| step.name.as_str())
+            .collect::<Vec<_>>()
+            .join(" ");
+        let saved = (!options.dry_run)
+            .then(|| record_typed(store, operation, &label, current.clone(), named))
+            .transpose()?;
+
+        let reader = Reader::new(&store.objects);
+        let mut git = GitPlan::new(self, &reader, &current, options.on_conflict);
+        let mut files = FilePlan::new(&reader, current, options.on_conflict);
+        let mut git_result = Ok(());
+        for Selected {
+            step,
+            files: differences,
+            has_git_changes,
+        } in selected
+        {
+            files.revert(differences)?;
+            if let Some(after) = step.after().filter(|_| has_git_changes) {
+                git_result = git_result.and_then(|()| git.revert(&step.open.before, after));
+            }
+        }
+        let mut reversal = Reversal {
+            files: changes::summarize(&files.differences()?),
+            git: git.describe()?,
+            steps,
+            left: Vec::new(),
+            saved,
+        };
+        if !options.dry_run {
+            let failures = files.apply(&self.project.root)?;
+            reversal.files.retain(|file| {
+                !failures
+                    .iter()
+                    .any(|failure| file.path.starts_with(&failure.path))
+            });
+            left.extend(failures);
+            let oldest = reversal
+                .steps
+                .last()
+                .map_or(Timestamp::MIN, |step| step.time);
+            git_result = git_result.and_then(|()| git.apply(oldest));
+        }
+        if let Err(error) = git_result {
+            reversal.git.clear();
+            left.push(Left::conflict(GIT_STATE, format!("{error:#}")));
+        }
+        reversal.left = [left, files.left, git.left].concat();
+        if let Some(saved) = &reversal.saved {
+            let conflicts = reversal
+                .left
+                .iter()
+                .filter(|left| left.is_conflict && options.on_conflict != OnConflict::Keep);
+            let reverted = (operation != Operation::Restore).then(|| Reverted {
+                steps: reversal.steps.iter().map(|step| step.id.clone()).collect(),
+                only: self
+                    .relative_paths(&options.paths)
+                    .into_iter()
+                    .map(StoredPath)
+                    .collect(),
+                except: conflicts
+                    .map(|left| StoredPath(left.path.clone()))
+                    .collect(),
+            });
+            // `.git` may have come back, so the project is looked at afresh.
+            let project = crate::Project::at(self.environment, &self.project.root);
+            let after = Checkpoints::new(self.environment, &project, self.settings)
+                .capture(store, &target)?
+                .snapshot;
+            let close = Close {
+                id: saved.id.clone(),
+                time: Timestamp::now(),
+                after: Some(after),
+                foreign: Vec::new(),
+                reverted,
+            };
+            store.append(&Record::Close(close))?;
+        }
+        Ok(reversal)
+    }
+
+    /// Closes the steps whose end nobody reported, and an undo that was killed.
+    fn close_unclosed(&self, store: &mut Store) -> Result<()> {
+        let is_unclosed = |step: &Step| {
+            step.close.is_none()
+                && !matches!(
+                    step.open.checkpoint.operation,
+                    Operation::Manual | Operation::Sync
+                )
+        };
+        for step in Journal::open(&self.folder)?
+            .steps()
+            .take(UNCLOSED_SEARCH)
+            .filter(is_unclosed)
+        {
+            let open = store
+                .head
+                .open
+                .iter_mut()
+                .find(|open| open.id == step.open.checkpoint.id);
+            let ending = open.map_or(Ending::Unreported { ended: None }, |open| {
+                open.is_provisional = true;
+                open.presumed_ending()
+            });
+            let (close, _) = self.end(store, &step, ending)?;
+            store.append(&Record::Close(close))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn relative_paths(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        paths
+            .iter()
+            .map(|path| self.project.relative(path).to_owned())
+            .collect()
+    }
+}

@@ -1,0 +1,173 @@
+//! Works out what each path has to become to take steps back, keeping what was done since.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::apply::Writer;
+use super::{Left, OnConflict};
+use crate::checkpoint::entry::{Entry, Kind, same};
+use crate::checkpoint::snapshot::{Difference, Reader, Snapshot};
+
+pub(crate) struct FilePlan<'a> {
+    reader: &'a Reader<'a>,
+    current: Snapshot,
+    on_conflict: OnConflict,
+    wanted: BTreeMap<PathBuf, Option<Entry>>,
+    pub(crate) left: Vec<Left>,
+}
+
+impl<'a> FilePlan<'a> {
+    pub(crate) fn new(reader: &'a Reader<'a>, current: Snapshot, on_conflict: OnConflict) -> Self {
+        Self {
+            reader,
+            current,
+            on_conflict,
+            wanted: BTreeMap::new(),
+            left: Vec::new(),
+        }
+    }
+
+    /// Plans to take back one step's `differences`. Call it for the newest step first.
+    pub(crate) fn revert(&mut self, differences: Vec<Difference>) -> Result<()> {
+        for Difference {
+            path,
+            before,
+            after,
+        } in differences
+        {
+            let now = match self.wanted.get(&path) {
+                Some(wanted) => *wanted,
+                None => self.reader.find(&self.current, &path)?,
+            };
+            match self.resolve(&path, before, after, now)? {
+                Ok(wanted) => drop(self.wanted.insert(path, wanted)),
+                Err(left) => self.left.push(left),
+            }
+        }
+        Ok(())
+    }
+
+    fn resolve(
+        &self,
+        path: &Path,
+        before: Option<Entry>,
+        after: Option<Entry>,
+        now: Option<Entry>,
+    ) -> Result<Result<Option<Entry>, Left>> {
+        let is_folder = |entry: Option<Entry>| entry.is_some_and(Entry::is_folder);
+        let kind = |entry: Option<Entry>| entry.map(|entry| entry.kind);
+        let overwrites = self.on_conflict == OnConflict::Overwrite;
+        if same(now, before) {
+            return Ok(Ok(now));
+        }
+        // A folder goes only if it ends up empty, so nothing in it has to be saved for that.
+        if before.is_none()
+            && is_folder(after)
+            && now.is_some_and(|now| now.is_folder() || now.gap().is_some())
+        {
+            return Ok(Ok(None));
+        }
+        if let Some(gap) = before.and_then(Entry::gap) {
+            return Ok(Err(Left::beyond_reach(
+                path,
+                format!("the checkpoint does not hold it: {gap}"),
+            )));
+        }
+        if let Some(gap) = now
+            .and_then(Entry::gap)
+            .filter(|_| !overwrites || before.is_none())
+        {
+            let reason = format!("it cannot be saved first: {gap}");
+            return Ok(Err(if before.is_none() {
+                Left::beyond_reach(path, reason)
+            } else {
+                Left::conflict(path, reason)
+            }));
+        }
+        // An undo that was killed may have removed a file, and not yet made the folder in its place.
+        let is_half_replaced = now.is_none() && after.is_some() && kind(before) != kind(after);
+        if same(now, after) || overwrites || is_half_replaced {
+            return Ok(Ok(before));
+        }
+        if is_folder(before) && is_folder(now) {
+            return Ok(Ok(if is_folder(after) { now } else { before }));
+        }
+        let merged = match (before, after, now) {
+            (Some(before), Some(after), Some(now)) => self.merge(before, after, now)?,
+            _ => None,
+        };
+        let reason = if now.is_none() {
+            "it has been deleted since"
+        } else {
+            "it has been changed since"
+        };
+        Ok(merged.map(Some).ok_or_else(|| Left::conflict(path, reason)))
+    }
+
+    /// Takes the change from `before` to `after` out of the file `now`, if they touch different lines.
+    fn merge(&self, before: Entry, after: Entry, now: Entry) -> Result<Option<Entry>> {
+        const TEXT_LIMIT: usize = 8 << 20;
+        if [before, after, now]
+            .iter()
+            .any(|entry| entry.kind != Kind::File)
+        {
+            return Ok(None);
+        }
+        let mode = if now.mode == after.mode {
+            before.mode
+        } else {
+            now.mode
+        };
+        if before.id == after.id || before.id == now.id || after.id == now.id {
+            let id = if now.id == after.id {
+                before.id
+            } else {
+                now.id
+            };
+            return Ok(Some(Entry { mode, id, ..now }));
+        }
+        let objects = self.reader.objects;
+        let texts = [
+            objects.read(after.id)?,
+            objects.read(now.id)?,
+            objects.read(before.id)?,
+        ];
+        if texts
+            .iter()
+            .any(|text| text.len() > TEXT_LIMIT || text.contains(&0))
+        {
+            return Ok(None);
+        }
+        let Ok(merged) = diffy::merge_bytes(&texts[0], &texts[1], &texts[2]) else {
+            return Ok(None);
+        };
+        Ok(Some(Entry {
+            mode,
+            id: objects.store(&merged)?,
+            ..now
+        }))
+    }
+
+    /// From what is there to what is wanted, in order.
+    pub(crate) fn differences(&self) -> Result<Vec<Difference>> {
+        let mut differences = Vec::new();
+        for (path, &after) in &self.wanted {
+            let before = self.reader.find(&self.current, path)?;
+            if !same(before, after) {
+                differences.push(Difference {
+                    path: path.clone(),
+                    before,
+                    after,
+                });
+            }
+        }
+        Ok(differences)
+    }
+
+    /// Carries the plan out beneath `root`, and returns the paths that could not be written.
+    pub(crate) fn apply(&self, root: &Path) -> Result<Vec<Left>> {
+        Ok(Writer::new(root, self.reader.objects).apply(&self.differences()?))
+    }
+}

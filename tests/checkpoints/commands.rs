@@ -1,0 +1,130 @@
+//! The `checkpoint` commands.
+
+use std::fs;
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+
+use crate::support::Sandbox;
+
+#[test]
+fn list_and_show_tell_what_each_step_changed() {
+    let sandbox = Sandbox::with_work_in_progress();
+    sandbox.agent_runs("rm -rf src/lib.rs; echo more >> README.md; touch new; git branch -D feature");
+    let step = &sandbox.checkpoints()[0];
+    let files = json!([{"path": "README.md", "change": "modified"}, {"path": "new", "change": "added"}, {"path": "src/lib.rs", "change": "deleted"}]);
+    assert_eq!((&step["files"], &step["git"], &step["session"]), (&files, &json!(["branch feature"]), &json!("session-1")));
+    assert!(sandbox.run(&["checkpoint", "list"]).success().contains("M README.md, A new, D src/lib.rs; git: branch feature"));
+
+    let (id, name) = (step["id"].as_str().unwrap(), step["name"].as_str().unwrap());
+    assert!(name.starts_with("checkpoint/before-delete-20"), "{name}");
+    for spelling in [id, &id[..5], name, name.trim_start_matches("checkpoint/")] {
+        assert!(sandbox.run(&["checkpoint", "show", spelling]).success().contains("\n+more\n"));
+    }
+    assert!(sandbox.run(&["checkpoint", "show", "nonsense"]).failure().contains("checkpoint list"));
+    sandbox.undo();
+    assert_eq!(sandbox.run(&["checkpoint", "show", id, "--json"]).json()["state"], "undone");
+    sandbox.run(&["redo"]).success();
+    assert_eq!(sandbox.run(&["checkpoint", "show", id, "--json"]).json()["state"], "done");
+}
+
+#[test]
+fn diff_applies_and_never_shows_ignored_content() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.run(&["checkpoint", "create", "start"]).success();
+    let start = sandbox.newest_checkpoint();
+    sandbox.agent_writes(".env", "hidden words\n");
+    let edit = sandbox.newest_checkpoint();
+    sandbox.shell("echo more >> README.md; rm src/lib.rs; echo new > src/new.rs");
+    for arguments in [["diff", &start], ["show", &edit], ["diff", &edit]] {
+        let text = sandbox.run(&["checkpoint", arguments[0], arguments[1]]).success();
+        assert!(text.contains(".env") && !text.contains("hidden words"), "{text}");
+    }
+    sandbox.shell(&format!("alfred-hooks checkpoint diff {start} -- README.md src | git apply -R"));
+    assert_eq!(sandbox.shell("git status --porcelain"), "");
+}
+
+#[test]
+fn restore_goes_back_whole_and_can_be_undone() {
+    let sandbox = Sandbox::with_work_in_progress();
+    let then = sandbox.tree();
+    let id = sandbox.run(&["checkpoint", "create", "--json"]).json()["id"].as_str().unwrap().to_owned();
+    sandbox.shell("rm -r src; echo mine > mine; git add -A; git commit -qm Later; git stash clear");
+    let now = sandbox.tree();
+    sandbox.run(&["checkpoint", "restore", &id, "--dry-run"]).success();
+    assert_eq!(sandbox.tree(), now);
+    sandbox.run(&["checkpoint", "restore", &id]).success();
+    assert_eq!(sandbox.tree(), then);
+    sandbox.undo();
+    assert_eq!(sandbox.tree(), now);
+    sandbox.run(&["checkpoint", "restore", &id, "src/lib.rs"]).success();
+    assert_eq!([sandbox.exists("src/lib.rs"), sandbox.exists("src/main.rs"), sandbox.exists("mine")], [true, false, true]);
+    assert!(sandbox.run(&["checkpoint", "restore"]).failure().contains("name the checkpoint"));
+}
+
+#[test]
+fn git_sees_checkpoints_as_commits_on_the_projects_head() {
+    let sandbox = Sandbox::with_work_in_progress();
+    sandbox.agent_runs("touch first");
+    sandbox.agent_writes("README.md", "edited\n");
+    sandbox.agent_writes("src/main.rs", "gone\n");
+    let (id, before) = (sandbox.newest_checkpoint(), sandbox.tree());
+    let git = |arguments: &str| sandbox.shell(&format!("alfred-hooks checkpoint git {arguments}"));
+    assert_eq!(git(&format!("show {id}:src/main.rs")), "fn main() {}\nstaged\nunstaged\n");
+    assert_eq!(git(&format!("show {id}:README.md")), "edited\n");
+    assert_eq!(git(&format!("rev-parse {id}^")), sandbox.shell("git rev-parse HEAD"));
+    assert_eq!(git(&format!("diff --name-only {id}")), "src/main.rs\n");
+    assert_eq!(git("for-each-ref").matches("refs/checkpoint/before-").count(), 3);
+    git("gc -q --prune=now");
+    sandbox.shell("git init -q --bare ../remote");
+    sandbox.run(&["checkpoint", "git", "push", "--mirror", "../remote"]).failure();
+    assert_eq!(sandbox.tree(), before);
+    sandbox.undo();
+}
+
+#[test]
+fn a_branch_holds_no_ignored_file() {
+    let sandbox = Sandbox::with_work_in_progress();
+    sandbox.write("data/private", "x");
+    sandbox.agent_runs("rm -r src data");
+    let name = sandbox.checkpoints()[0]["name"].as_str().unwrap().to_owned();
+    sandbox.run(&["checkpoint", "branch", &name]).success();
+    let files = sandbox.shell(&format!("git fsck --strict; git ls-tree -r --name-only {name}"));
+    assert!(files.contains("src/untracked.bin") && !files.contains(".env") && !files.contains("data"), "{files}");
+    assert!(sandbox.run(&["checkpoint", "branch", &name, "main"]).failure().contains("cannot make the branch main"));
+}
+
+#[test]
+fn pruning_by_size_keeps_the_newest_whole() {
+    let sandbox = Sandbox::with_repository();
+    let mut states = Vec::new();
+    for _ in 0..6 {
+        states.push(sandbox.tree());
+        sandbox.agent_runs("head -c 600000 /dev/urandom > noise");
+    }
+    // The project drops the objects that the store shares with it.
+    sandbox.shell("git gc -q --prune=now");
+    let pruned = sandbox.run(&["checkpoint", "prune", "--max-size", "2", "--json"]).json();
+    assert_eq!((&pruned["removed"], &pruned["kept"]), (&json!(3), &json!(3)), "{pruned}");
+    for expected in states.iter().rev().take(3) {
+        sandbox.undo();
+        assert!(sandbox.tree() == *expected);
+    }
+    sandbox.run(&["checkpoint", "prune", "--all"]).success();
+    assert!(sandbox.checkpoints().is_empty());
+    sandbox.assert_undoes("rm -r src noise");
+}
+
+#[test]
+fn the_checkpoints_of_a_deleted_project_go_once_they_are_old() {
+    let mut sandbox = Sandbox::with_repository();
+    sandbox.agent_runs("touch file");
+    fs::remove_dir_all(&sandbox.project).unwrap();
+    sandbox.project = sandbox.base.join("other");
+    sandbox.write("file", "");
+    let journal = sandbox.state_files().into_iter().find(|file| file.ends_with("journal")).unwrap();
+    sandbox.run(&["checkpoint", "prune"]).success();
+    fs::File::open(&journal).unwrap().set_modified(SystemTime::now() - Duration::from_secs(15 * 86_400)).unwrap();
+    assert_eq!(sandbox.run(&["checkpoint", "prune", "--json"]).json()["other_stores"], 1);
+    assert!(!journal.exists());
+}
