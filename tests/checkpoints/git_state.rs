@@ -16,7 +16,9 @@ const GIT_STEPS: [&str; 8] = [
 #[test]
 fn git_steps_undo_exactly() {
     let sandbox = Sandbox::with_work_in_progress();
-    GIT_STEPS.iter().for_each(|step| sandbox.assert_undoes(step));
+    GIT_STEPS
+        .iter()
+        .for_each(|step| sandbox.assert_undoes(step));
     sandbox.shell("git fsck --strict");
 }
 
@@ -33,7 +35,14 @@ fn every_kind_of_repository_is_covered() {
     for kind in kinds {
         let sandbox = Sandbox::new();
         // Older versions of git lack some of them.
-        if !sandbox.command("bash").args(["-c", kind]).output().unwrap().status.success() {
+        if !sandbox
+            .command("bash")
+            .args(["-c", kind])
+            .output()
+            .unwrap()
+            .status
+            .success()
+        {
             continue;
         }
         sandbox.shell("mkdir src; touch README.md src/{main,lib}.rs; echo .env > .gitignore; git add -A; git commit -qm First");
@@ -41,8 +50,20 @@ fn every_kind_of_repository_is_covered() {
         for step in &GIT_STEPS[..4] {
             sandbox.assert_undoes(&format!("{step} # {}", kind.replace('"', "")));
         }
-        let branch = sandbox.run(&["checkpoint", "branch", &sandbox.newest_checkpoint(), "rescued"]).success();
-        assert!(sandbox.shell("git show rescued:README.md").contains("second"), "{kind}: {branch}");
+        let branch = sandbox
+            .run(&[
+                "checkpoint",
+                "branch",
+                &sandbox.newest_checkpoint(),
+                "rescued",
+            ])
+            .success();
+        assert!(
+            sandbox
+                .shell("git show rescued:README.md")
+                .contains("second"),
+            "{kind}: {branch}"
+        );
     }
 }
 
@@ -76,7 +97,12 @@ fn files_of_submodules_and_nested_repositories_are_saved() {
          git init -q nested; echo 1 > nested/file",
     );
     sandbox.assert_undoes("rm module/file nested/file");
-    assert!(sandbox.agent_runs_approved("rm -rf nested").unwrap().contains("nested"));
+    assert!(
+        sandbox
+            .agent_runs_approved("rm -rf nested")
+            .unwrap()
+            .contains("nested")
+    );
 }
 
 #[test]
@@ -92,7 +118,11 @@ fn history_comes_back_after_git_has_pruned_it() {
 
 #[test]
 fn the_whole_project_comes_back_with_its_repository() {
-    for command in ["rm -rf .git", "find . -mindepth 1 -delete", "rm -rf .git && git init -q -b fresh && git add -A && git commit -qm Fresh"] {
+    for command in [
+        "rm -rf .git",
+        "find . -mindepth 1 -delete",
+        "rm -rf .git && git init -q -b fresh && git add -A && git commit -qm Fresh",
+    ] {
         let sandbox = Sandbox::with_work_in_progress();
         let before = sandbox.tree();
         sandbox.agent_runs_approved(command);
@@ -116,10 +146,19 @@ fn what_the_user_did_in_git_since_stays() {
     sandbox.agent_runs("git branch -D feature; git stash drop -q; git reset -q");
     sandbox.shell("git branch mine; echo x > mine; git add mine; echo y >> README.md; git stash push -q -m mine README.md; git gc -q");
     sandbox.undo();
-    assert_eq!(sandbox.shell("git branch --format='%(refname:short)'"), "feature\nmain\nmine\n");
-    assert_eq!(sandbox.shell("git diff --cached --name-only"), "mine\nsrc/main.rs\n");
+    assert_eq!(
+        sandbox.shell("git branch --format='%(refname:short)'"),
+        "feature\nmain\nmine\n"
+    );
+    assert_eq!(
+        sandbox.shell("git diff --cached --name-only"),
+        "mine\nsrc/main.rs\n"
+    );
     let stash = sandbox.shell("git stash list");
-    assert!(stash.lines().count() == 3 && stash.lines().next().unwrap().ends_with("mine"), "{stash}");
+    assert!(
+        stash.lines().count() == 3 && stash.lines().next().unwrap().ends_with("mine"),
+        "{stash}"
+    );
 }
 
 #[test]
@@ -127,7 +166,12 @@ fn a_branch_that_the_user_has_moved_since_is_a_conflict() {
     let sandbox = Sandbox::with_repository();
     sandbox.agent_runs("git commit -q --allow-empty -m Agent");
     sandbox.shell("git commit -q --allow-empty -m User");
-    assert!(sandbox.run(&["undo"]).failure().contains("branch main has been changed since"));
+    assert!(
+        sandbox
+            .run(&["undo"])
+            .failure()
+            .contains("branch main has been changed since")
+    );
     assert_eq!(sandbox.shell("git log -1 --format=%s"), "User\n");
 }
 
@@ -136,7 +180,9 @@ fn another_worktrees_commit_during_a_step_stays() {
     let sandbox = Sandbox::with_repository();
     sandbox.shell("git worktree add -q -b side ../side");
     let call = Sandbox::call("Bash", &serde_json::json!({"command": "make"}));
-    sandbox.play(&call, || drop(sandbox.shell("touch built; git -C ../side commit -q --allow-empty -m Side")));
+    sandbox.play(&call, || {
+        drop(sandbox.shell("touch built; git -C ../side commit -q --allow-empty -m Side"))
+    });
     sandbox.undo();
     assert_eq!(sandbox.shell("git log -1 --format=%s side"), "Side\n");
     assert!(!sandbox.exists("built"));

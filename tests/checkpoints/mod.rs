@@ -18,12 +18,18 @@ impl Sandbox {
         let answer = self.hook("PreToolUse", &call);
         self.shell(command);
         self.hook("PostToolUse", &call);
-        answer["hookSpecificOutput"]["permissionDecisionReason"].as_str().map(str::to_owned)
+        answer["hookSpecificOutput"]["permissionDecisionReason"]
+            .as_str()
+            .map(str::to_owned)
     }
 
     /// `checkpoint list`, newest first.
     pub(crate) fn checkpoints(&self) -> Vec<Value> {
-        self.run(&["checkpoint", "list", "--json"]).json().as_array().unwrap().clone()
+        self.run(&["checkpoint", "list", "--json"])
+            .json()
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     pub(crate) fn newest_checkpoint(&self) -> String {
@@ -76,7 +82,11 @@ fn in_the_real_client_undo_returns_uncommitted_work() {
     let before = sandbox.tree();
     let script = [bash("rm -rf src && git reset --hard"), say("Done.")];
     let conversation = sandbox.client().converse("Clean up.", script);
-    assert!(!sandbox.exists("src/untracked.bin"), "{:?}", conversation.tool_results());
+    assert!(
+        !sandbox.exists("src/untracked.bin"),
+        "{:?}",
+        conversation.tool_results()
+    );
     sandbox.undo();
     assert_eq!(sandbox.tree(), before);
 }
