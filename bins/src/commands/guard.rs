@@ -109,7 +109,10 @@ fn explain(run: &Run, command: &str) -> Result<Explanation> {
         cwd: &environment.cwd,
     };
     let analysis = context.command(command);
-    let verdict = analysis.verdict(context.project);
+    let verdict = match analysis.verdict() {
+        "undoable" if analysis.destroys_only_rebuildable(context.project) => "safe",
+        verdict => verdict,
+    };
     let Analysis {
         only_reads,
         destroys,

@@ -26,7 +26,10 @@ pub(crate) enum Effect {
         contents: Option<Rc<str>>,
     },
     /// A file on another machine or in a container is destroyed.
-    RemoteFile { machine: String, path: String },
+    RemoteFile {
+        machine: String,
+        path: String,
+    },
     /// `cp`, `mv` and their like. With `into`, the destination is a folder even if it is not there yet.
     Transfer {
         sources: Vec<String>,
@@ -41,11 +44,23 @@ pub(crate) enum Effect {
         replaces: bool,
     },
     /// Git discards work in the repository around `folder`: in its files, or else in its refs.
-    Discard { folder: String, in_refs: bool },
+    Discard {
+        folder: String,
+        in_refs: bool,
+    },
     /// `git clean` without `-x`.
-    CleanUntracked { path: String },
+    CleanUntracked {
+        path: String,
+    },
+    NewFolder {
+        path: String,
+    },
+    /// Git drops commits or files that it can bring back by itself, in any repository.
+    Supersede,
     /// A recursive change of owner or mode.
-    Permissions { path: String },
+    Permissions {
+        path: String,
+    },
     /// Something that is irreversible wherever it runs.
     Stop(Stop),
 }

@@ -18,7 +18,7 @@ mod value;
 use std::path::{Path, PathBuf};
 
 use alfred_core::Environment;
-use alfred_core::checkpoint::Operation;
+use alfred_core::checkpoint::{Operation, is_rebuildable};
 
 use crate::effects::{Effects, Stop};
 pub use crate::keywords::may_be_destructive;
@@ -47,6 +47,8 @@ pub struct Analysis {
     pub destructive: bool,
     /// Paths in the project that it deletes or overwrites, each with all beneath it.
     pub destroys: Vec<PathBuf>,
+    /// It also destroys things in the project that have no path here, as `git reset --hard` does.
+    pub destroys_unnamed: bool,
     /// Paths in the project that it creates, appends to or moves.
     pub writes: Vec<PathBuf>,
     /// Paths that it destroys where checkpoints do not reach.
@@ -104,23 +106,31 @@ impl Context<'_> {
 
 impl Analysis {
     /// `safe`, `undoable` or `irreversible`, provided that a checkpoint holds what it destroys.
-    pub fn verdict(&self, project: &Path) -> &'static str {
-        let is_rebuildable = |path: &PathBuf| {
-            let inside = path.strip_prefix(project).unwrap_or(path);
-            inside
-                .iter()
-                .take(1)
-                .any(|name| alfred_core::checkpoint::is_rebuildable(name.as_encoded_bytes()))
-        };
+    pub fn verdict(&self) -> &'static str {
         match self.objection {
             Some(_) => "irreversible",
-            None if !self.destructive
-                || (!self.destroys.is_empty() && self.destroys.iter().all(is_rebuildable)) =>
-            {
-                "safe"
-            }
-            None => "undoable",
+            None if self.destructive => "undoable",
+            None => "safe",
         }
+    }
+
+    /// Whether all that it destroys lies in ignored folders that a build makes again. This opens the repository.
+    pub fn destroys_only_rebuildable(&self, project: &Path) -> bool {
+        let Ok(repository) = git2::Repository::open(project) else {
+            return false;
+        };
+        let is_rebuilt = |folder: &Path| {
+            folder
+                .file_name()
+                .is_some_and(|name| is_rebuildable(name.as_encoded_bytes()))
+                && repository.is_path_ignored(folder.join("")).unwrap_or(false)
+        };
+        let mut paths = self
+            .destroys
+            .iter()
+            .chain(&self.writes)
+            .filter_map(|path| path.strip_prefix(project).ok());
+        !self.destroys_unnamed && paths.all(|path| path.ancestors().any(is_rebuilt))
     }
 }
 

@@ -7,7 +7,7 @@ pub(crate) const MAX_NESTING: usize = 48;
 /// Commands and operators in one script.
 pub(crate) const MAX_TOKENS: usize = 100_000;
 /// The work allowed on one command, in bytes expanded; each command and word costs a fixed amount more.
-pub(crate) const MAX_WORK: usize = 256 << 20;
+pub(crate) const MAX_WORK: usize = 128 << 20;
 /// Folder entries read for the wildcards and `find`s of one command.
 pub(crate) const MAX_ENTRIES: usize = 500_000;
 /// The longest file that is read for the SQL or the list of names in it.

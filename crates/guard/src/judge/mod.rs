@@ -5,6 +5,7 @@ mod places;
 mod protection;
 mod transfers;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -35,6 +36,7 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
         places: Places::new(context),
         resolver: Resolver::new(&effects.searches, context.project),
         moves: Vec::new(),
+        created: BTreeSet::new(),
         source: "".into(),
         analysis,
     };
@@ -86,6 +88,8 @@ struct Judge<'a> {
     resolver: Resolver<'a>,
     /// What the command has moved so far: from where, to where.
     moves: Vec<(PathBuf, PathBuf)>,
+    /// What the command has made so far, where nothing was before.
+    created: BTreeSet<PathBuf>,
     source: Rc<str>,
     analysis: Analysis,
 }
@@ -112,6 +116,14 @@ impl Judge<'_> {
                 replaces,
             } => self.link(path, target, *replaces),
             Effect::Discard { folder, in_refs } => self.discard(folder, *in_refs),
+            Effect::Supersede => self.lose_unnamed(),
+            Effect::NewFolder { path } => {
+                let new = self
+                    .targets(path, true)
+                    .into_iter()
+                    .filter(|target| target.extent == Extent::Whole && !exists(&target.path));
+                self.created.extend(new.map(|target| target.path));
+            }
             Effect::CleanUntracked { path } => self.clean_untracked(path),
             Effect::RemoteFile { machine, path } => {
                 let is_cache = |name: &str| {
@@ -168,6 +180,12 @@ impl Judge<'_> {
         }
     }
 
+    /// Something in the project is destroyed, but not by a path that can be named.
+    fn lose_unnamed(&mut self) {
+        self.analysis.destructive = true;
+        self.analysis.destroys_unnamed = true;
+    }
+
     /// The targets of a path, or none if its start is unknown.
     fn targets(&mut self, path: &str, follows_last: bool) -> Vec<Target> {
         let rooted = path
@@ -184,13 +202,15 @@ impl Judge<'_> {
         if value::starts_unknown(path) && (change.deletes() || change == Change::Rewrite) {
             return self.unknown_start(path, change);
         }
+        self.resolver.takes_trees = change != Change::Delete;
         for target in self.targets(path, !change.deletes()) {
             self.target(&target, change, contents);
         }
+        self.resolver.takes_trees = true;
     }
 
     fn unknown_start(&mut self, path: &str, change: Change) {
-        self.analysis.destructive = true;
+        self.lose_unnamed();
         if let Some(name) = path
             .strip_prefix(UNSET_TEMPORARY)
             .and_then(|rest| rest.strip_prefix('/')?.split('/').next())
@@ -234,7 +254,14 @@ impl Judge<'_> {
         let Target { path, extent } = target;
         let is_whole = *extent == Extent::Whole && change != Change::Clean;
         let place = self.places.of(path, !is_whole);
-        // Without `-r`, `rm` leaves a folder alone. The matches of a search are everything in it.
+        // Without `-r`, a folder is neither removed nor written to.
+        let is_spared = matches!(change, Change::Delete | Change::Rewrite | Change::Overwrite)
+            && is_whole
+            && path.is_dir()
+            && !path.is_symlink();
+        if is_spared && (place != Place::Outside || change == Change::Overwrite) {
+            return;
+        }
         let destroys = match change {
             Change::Add => false,
             Change::Overwrite => is_whole && exists(path) || place == Place::Device,
@@ -245,6 +272,10 @@ impl Judge<'_> {
         }
         if destroys && *extent != Extent::Some {
             self.destroy_what_was_moved_to(path);
+        }
+        if !change.deletes() && change != Change::Rewrite && is_whole && !destroys && !exists(path)
+        {
+            self.created.insert(path.clone());
         }
         let verb = if change.deletes() {
             "deletes"
@@ -263,14 +294,15 @@ impl Judge<'_> {
                 self.analysis.destructive |= change.deletes();
                 return self.analysis.writes.extend(is_whole.then(|| path.clone()));
             }
+            Place::Project if *extent == Extent::Some => return self.lose_unnamed(),
             Place::Project => {
                 self.analysis.destructive = true;
-                return self
-                    .analysis
-                    .destroys
-                    .extend((*extent != Extent::Some).then(|| path.clone()));
+                return self.analysis.destroys.push(path.clone());
             }
             _ if !destroys => return,
+            Place::Outside if path.ancestors().any(|folder| self.created.contains(folder)) => {
+                return;
+            }
             Place::Scratch => return self.analysis.elsewhere.push(path.clone()),
             Place::History => Stop::new(
                 "git-folder",
@@ -320,7 +352,7 @@ impl Judge<'_> {
     }
 
     fn discard(&mut self, folder: &str, in_refs: bool) {
-        self.analysis.destructive = true;
+        self.lose_unnamed();
         if value::starts_unknown(folder) {
             let does = "discards work in a repository that is not known before it runs";
             return self.object(&Stop::new("unknown-target", does, "Write the folder out."));

@@ -31,6 +31,8 @@ pub(super) struct Resolver<'a> {
     project: &'a Path,
     /// The symlinks that the command has made so far, and where they lead.
     pub(super) links: Vec<(PathBuf, PathBuf)>,
+    /// Whether a folder that a search matches stands for everything in it.
+    pub(super) takes_trees: bool,
     entries_left: usize,
 }
 
@@ -40,6 +42,7 @@ impl<'a> Resolver<'a> {
             searches,
             project,
             links: Vec::new(),
+            takes_trees: true,
             entries_left: MAX_ENTRIES,
         }
     }
@@ -170,7 +173,9 @@ impl<'a> Resolver<'a> {
             let is_skipped =
                 entry.depth() > 0 && is_rebuildable(entry.file_name().as_encoded_bytes());
             if entry.file_type().is_dir()
-                && (judgement.pruned || is_skipped || (is_taken && judgement.matched == Some(true)))
+                && (judgement.pruned
+                    || is_skipped
+                    || (is_taken && self.takes_trees && judgement.matched == Some(true)))
             {
                 walk.skip_current_dir();
             }

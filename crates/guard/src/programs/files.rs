@@ -37,7 +37,9 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         _ => {
             writer(shell, call)?;
             shell.may_write();
-            return Some(String::new());
+            if is_among(program, "mkdir touch rm cp mv ln") {
+                return Some(String::new());
+            }
         }
     }
     Some(value::unknown())
@@ -55,7 +57,8 @@ fn writer(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
             .for_each(|path| shell.change(path, change, state))
     };
     match program {
-        "rm" | "grm" | "srm" | "unlink" | "rimraf" | "del" | "del-cli" | "premove" => {
+        "rm" | "grm" | "srm" | "unlink" | "rimraf" | "del" | "del-cli" | "premove"
+        | "Remove-Item" => {
             let arguments = Arguments::parse(words, "");
             let recursive =
                 arguments.has("-r -R --recursive") || !is_among(program, "rm grm srm unlink");
@@ -88,14 +91,10 @@ fn writer(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
                 Change::Overwrite,
             );
         }
-        "mkdir" => {
-            let folders = Arguments::parse(words, "-m --mode").operands;
-            shell.created_folders.extend(
-                folders
-                    .iter()
-                    .map(|folder| value::normalised(&state.path(folder))),
-            );
-        }
+        "mkdir" => Arguments::parse(words, "-m --mode")
+            .operands
+            .iter()
+            .for_each(|folder| shell.create_folder(folder, state)),
         "chmod" | "chown" | "chgrp" => {
             let arguments = Arguments::parse(words, "");
             for path in arguments
@@ -112,6 +111,12 @@ fn writer(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
         "cp" | "gcp" | "mv" | "gmv" | "install" | "ln" => transfer(shell, call),
         "rsync" => rsync(shell, call),
         "tar" => tar(shell, call),
+        "unzip" => {
+            let arguments = Arguments::parse(words, "-d -P");
+            if arguments.has("-o") {
+                unpack_over(shell, arguments.value("-d"), state);
+            }
+        }
         _ => return None,
     }
     Some(())
@@ -147,10 +152,7 @@ fn mktemp(shell: &mut Shell<'_>, call: Call<'_>) -> String {
         }
         (folder, _) => format!("{}/tmp.XXXXXXXXXX", folder.unwrap_or(&temporary)),
     };
-    shell.may_write();
-    shell
-        .created_folders
-        .insert(value::normalised(&call.state.path(&path)));
+    shell.create_folder(&path, call.state);
     path
 }
 
@@ -282,6 +284,16 @@ fn tar(shell: &mut Shell<'_>, call: Call<'_>) {
         .filter(|archive| *archive != "-" && arguments.has("-c --create"))
     {
         shell.change(archive, Change::Overwrite, call.state);
+    } else if arguments.has("--overwrite") {
+        unpack_over(shell, arguments.value("-C --directory"), call.state);
+    }
+}
+
+/// An archive's names are not known, so any file in the folder may be replaced.
+fn unpack_over(shell: &mut Shell<'_>, folder: Option<&str>, state: &State) {
+    let folder = state.path(folder.unwrap_or("."));
+    if std::fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        shell.change(&format!("{folder}/{}", value::NAME), Change::Rewrite, state);
     }
 }
 

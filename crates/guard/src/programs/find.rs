@@ -249,7 +249,7 @@ pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         expression.prints = true;
         test = Test::All(vec![test, Test::Action]);
     }
-    if expression.writes_file {
+    if expression.writes_file || starts.iter().any(|start| value::starts_unknown(start)) {
         shell.may_write();
     }
     let (test, mut output) = (Rc::new(test), String::new());

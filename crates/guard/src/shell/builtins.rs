@@ -49,6 +49,9 @@ impl Shell<'_> {
             self.may_write();
             arguments.drain(..skipped);
         }
+        if matches!(&arguments[..], [first, second, ..] if first == "command" && second == "cd") {
+            arguments.remove(0);
+        }
         let Some(name) = arguments.first() else {
             return vec![state];
         };
@@ -93,7 +96,10 @@ impl Shell<'_> {
                 state.options.sourced |= !value::is_known(&text);
                 return Some(self.run_text(&text, state));
             }
-            "trap" => drop(self.run_script(Arguments::parse(words, "").first(), state.clone())),
+            "trap" => {
+                state.traps.push(Arguments::parse(words, "").first().into());
+                self.spend(state.traps.len() * 1024);
+            }
             "set" => set_options(words, &mut state),
             "shopt" => state.options.matches_hidden |= words.iter().any(|word| word == "dotglob"),
             "shift" => state.arguments = state.arguments.get(1..).unwrap_or_default().into(),

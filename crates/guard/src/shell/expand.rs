@@ -104,13 +104,11 @@ impl Shell<'_> {
                 }
                 Part::Parameter(parameter) => self.parameter(parameter, state),
                 Part::Substitution(node) => {
-                    let output =
-                        self.capture(|shell| drop(shell.deeper(node, vec![state.clone()])));
+                    let output = self.capture(|shell| shell.subshell(node, vec![state.clone()]));
                     vec![text_of(&output).trim_end_matches('\n').to_owned()]
                 }
                 Part::ProcessSubstitution(node) => {
-                    let output =
-                        self.capture(|shell| drop(shell.deeper(node, vec![state.clone()])));
+                    let output = self.capture(|shell| shell.subshell(node, vec![state.clone()]));
                     let path = format!("/dev/fd/{}", self.written.len() + 10);
                     self.written.insert(path.clone(), output.into());
                     vec![path]

@@ -27,14 +27,14 @@ impl Shell<'_> {
             }
             Node::Simple(simple) => each(states, |state| self.simple(simple, state)),
             Node::Subshell(inner) => {
-                self.deeper(inner, states.clone());
+                self.subshell(inner, states.clone());
                 undecided(states)
             }
             Node::Pipeline(stages) => {
                 let mut stream = Rc::clone(&self.input);
                 for stage in stages {
                     let run = |shell: &mut Self| {
-                        shell.capture(|shell| drop(shell.run(stage, states.clone())))
+                        shell.capture(|shell| shell.subshell(stage, states.clone()))
                     };
                     stream = self.with_input(stream, run).into();
                 }
@@ -231,7 +231,8 @@ impl Shell<'_> {
         }
         for (path, change, standard_output) in files {
             // Writing nothing is done to empty a file that is there.
-            let empties = change == Change::Overwrite && standard_output && output.is_empty();
+            let empties =
+                change == Change::Overwrite && standard_output && output.trim_start().is_empty();
             let change = if empties { Change::Rewrite } else { change };
             self.write(
                 &path,

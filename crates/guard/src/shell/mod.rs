@@ -68,7 +68,25 @@ impl<'a> Shell<'a> {
 
     /// Runs shell text in a shell of its own, and returns what it prints.
     pub(crate) fn run_script(&mut self, text: &str, state: State) -> String {
-        self.capture(|shell| drop(shell.run_text(text, state)))
+        self.capture(|shell| {
+            let states = shell.run_text(text, state);
+            shell.end_shell(states);
+        })
+    }
+
+    /// Runs `node` in a copy of the shell.
+    fn subshell(&mut self, node: &Node, mut states: Vec<State>) {
+        states.iter_mut().for_each(|state| state.traps.clear());
+        let states = self.deeper(node, states);
+        self.end_shell(states);
+    }
+
+    fn end_shell(&mut self, states: Vec<State>) {
+        for mut state in states {
+            for trap in std::mem::take(&mut state.traps) {
+                self.run_text(&trap, state.clone().with_status(state::Status::Either));
+            }
+        }
     }
 
     fn run_text(&mut self, text: &str, state: State) -> Vec<State> {
@@ -166,6 +184,15 @@ impl<'a> Shell<'a> {
 
     pub(crate) fn stop(&mut self, stop: Stop) {
         self.record(Effect::Stop(stop));
+    }
+
+    pub(crate) fn create_folder(&mut self, path: &str, state: &State) {
+        self.may_write();
+        if state.machine == Machine::Local && self.spend(state.folder.len() + 256) {
+            let path = value::normalised(&state.path(path));
+            self.created_folders.insert(path.clone());
+            self.record(Effect::NewFolder { path });
+        }
     }
 
     pub(crate) fn change(&mut self, path: &str, change: Change, state: &State) {

@@ -18,6 +18,8 @@ pub(crate) struct State {
     /// `$0`, `$1` and so on.
     pub(crate) arguments: Rc<[String]>,
     pub(super) status: Status,
+    /// What `trap` has set to run when the shell ends.
+    pub(super) traps: Vec<Rc<str>>,
     pub(super) options: Options,
     variables: Rc<BTreeMap<String, Variable>>,
 }
@@ -63,6 +65,7 @@ impl State {
             folder_stack: Vec::new(),
             arguments: Rc::new([]),
             status: Status::Succeeded,
+            traps: Vec::new(),
             options: Options::default(),
             variables: Rc::default(),
         }

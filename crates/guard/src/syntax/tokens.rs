@@ -179,7 +179,7 @@ impl<'a> Lexer<'a> {
             if word.is_empty() {
                 simple.source =
                     crate::value::opening(start[..start.len() - self.rest.len()].trim_end());
-                let stuck = simple.words.is_empty() && simple.redirects.is_empty();
+                let stuck = self.rest.len() == start.len();
                 return if stuck {
                     Err(Unreadable::Syntax)
                 } else {

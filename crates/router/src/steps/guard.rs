@@ -38,8 +38,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         ToolAction::EditFile(path) => edit(tool, &cwd.join(path), context),
         ToolAction::Unknown => other_tool(tool, context),
     };
-    run.trace()
-        .note("verdict", analysis.verdict(context.project));
+    run.trace().note("verdict", analysis.verdict());
     let Analysis {
         only_reads,
         operation,

@@ -164,7 +164,8 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
         "reset" => arguments.has("--hard"),
         "checkout" => {
             let is_path = |operand: &&str| {
-                std::path::Path::new(&state.path(operand)).exists() || !value::is_known(operand)
+                std::path::Path::new(&state.path(operand)).exists()
+                    || operand.contains([value::STAR, '*'])
             };
             forced
                 || arguments.separator.is_some()
@@ -179,6 +180,9 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
     };
     if discards {
         discard(shell, false, state);
+    }
+    if is_among(subcommand, "rm rebase") && !arguments.has("--cached") || arguments.has("--amend") {
+        shell.record(Effect::Supersede);
     }
     match (subcommand, arguments.first()) {
         ("merge" | "rebase", _) => shell.name_operation(Operation::Merge),

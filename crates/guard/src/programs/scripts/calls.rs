@@ -2,11 +2,11 @@
 
 use super::{Script, Value};
 use crate::effects::{Change, Stop};
-use crate::programs::{files, sql};
+use crate::programs::{Call, files, sql};
 use crate::value::{self, NAME, STAR_WITH_HIDDEN, is_among};
 
 const TREE_REMOVERS: &str = "rmtree remove_tree rm_rf rm_r remove_dir remove_entry remove_entry_secure rimraf rimrafSync removeSync emptyDir emptyDirSync";
-const FILE_MODULES: &str = "os fs fse fsp promises fs/promises fs-extra Deno File FileUtils";
+const FILE_MODULES: &str = "os shutil fs fse fsp promises fs/promises fs-extra Deno File FileUtils";
 const PROCESS_MODULES: &str = "subprocess sp os child_process cp Kernel Bun";
 const KEEP_THEIR_ARGUMENT: &str = "str String list sorted abspath realpath normpath normalize fspath as_posix toString to_s absolute filter strip";
 /// These empty or drop whatever they are called on.
@@ -54,7 +54,15 @@ impl Script<'_, '_> {
                     .into_iter()
                     .chain(arguments);
                 let start = pieces.next().cloned().unwrap_or_else(|| vec![".".into()]);
-                pieces.fold(start, |path, piece| self.joined(&path, "/", piece))
+                pieces.fold(start, |path, piece| {
+                    let restarts = (name != "join" || !self.is_javascript)
+                        && piece.first().is_some_and(|piece| piece.starts_with('/'));
+                    if restarts {
+                        piece.clone()
+                    } else {
+                        self.joined(&path, "/", piece)
+                    }
+                })
             }
             "expanduser" | "expand_path" | "expandvars" => {
                 let home = self.variable("HOME").concat();
@@ -95,10 +103,10 @@ impl Script<'_, '_> {
     fn act(&mut self, owner: &str, name: &str, subject: &[String], arguments: &[Value]) {
         let is_file_call = owner.is_empty() || is_among(owner, FILE_MODULES);
         let has_options = arguments.len() > 1;
-        let mode = arguments
-            .last()
-            .and_then(|mode| mode.first())
-            .filter(|mode| mode.len() <= 3);
+        let opens_to_write = arguments
+            .iter()
+            .flatten()
+            .any(|mode| is_among(mode, "w wb wt w+ w+b"));
         match name {
             _ if is_among(name, TREE_REMOVERS) || (owner == "rimraf" && name == "sync") => {
                 self.delete(subject, true)
@@ -108,16 +116,22 @@ impl Script<'_, '_> {
                 self.delete(subject, has_options)
             }
             "unlink" | "unlinkSync" => self.delete(subject, false),
-            "remove" | "delete" | "rm" | "rm_f" if is_among(owner, FILE_MODULES) => {
-                self.delete(subject, false)
-            }
+            "remove" | "delete" | "rm" | "rm_f" if is_file_call => self.delete(subject, false),
             "write_text" | "write_bytes" | "writeFile" | "writeFileSync" | "writeTextFile"
             | "file_put_contents" => self.overwrite(subject),
             "write" | "truncate" | "truncateSync" if is_among(owner, FILE_MODULES) => {
                 self.overwrite(subject)
             }
-            "open" | "fopen" if mode.is_some_and(|mode| mode.starts_with('w')) => {
-                self.overwrite(subject)
+            "open" | "fopen" if opens_to_write => self.overwrite(subject),
+            "move" | "rename" | "renameSync" | "replace" | "mv"
+                if is_among(owner, FILE_MODULES) =>
+            {
+                self.transfer("mv", arguments)
+            }
+            "copy" | "copy2" | "copyfile" | "copyFileSync" | "cpSync" | "cp"
+                if is_among(owner, FILE_MODULES) =>
+            {
+                self.transfer("cp", arguments)
             }
             "system" | "popen" | "Popen" | "execSync" | "shell_exec" | "check_call"
             | "check_output" | "getoutput" => self.run_command(subject),
@@ -176,6 +190,21 @@ impl Script<'_, '_> {
             .chain(paths.is_empty().then_some(&value::unknown()))
         {
             files::delete(self.shell, path, recursive, &self.state);
+        }
+    }
+
+    fn transfer(&mut self, program: &str, arguments: &[Value]) {
+        if let [sources, destination, ..] = arguments
+            && destination.len() == 1
+        {
+            files::transfer(
+                self.shell,
+                Call {
+                    program,
+                    words: &[&sources[..], destination].concat(),
+                    state: &self.state,
+                },
+            );
         }
     }
 

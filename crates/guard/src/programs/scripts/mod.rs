@@ -20,7 +20,7 @@ const BARE_CALLS: &str = "unlink glob rmtree remove_tree system rm rm_f rm_r rm_
 const ITERATORS: &str = "forEach map each";
 
 pub(crate) fn run(shell: &mut Shell<'_>, code: &str, call: Call<'_>) {
-    if !shell.spend(code.len() * 16) {
+    if !shell.spend(code.len() * 8) {
         return;
     }
     let is_javascript = is_among(call.program, "node tsx ts-node deno bun mongo mongosh");
@@ -28,7 +28,7 @@ pub(crate) fn run(shell: &mut Shell<'_>, code: &str, call: Call<'_>) {
     let mut script = Script {
         shell,
         state: call.state.clone(),
-        variables: BTreeMap::new(),
+        variables: BTreeMap::from([("__dirname".into(), vec![".".into()])]),
         is_javascript,
         has_file_database: ["sqlite", "duckdb"].iter().any(|name| code.contains(name)),
         acts: false,
@@ -86,7 +86,7 @@ impl Script<'_, '_> {
                     self.variables
                         .insert((*name).into(), values.last().cloned().unwrap_or_default());
                 }
-                [Token::Sign(sign), after @ ..] if !matches!(sign, '(' | '[' | '{') => {
+                [Token::Sign(sign), after @ ..] if !matches!(sign, '(' | '[' | '{' | '.') => {
                     *rest = after
                 }
                 _ => values.push(self.expression(rest)),
@@ -122,14 +122,17 @@ impl Script<'_, '_> {
     }
 
     fn term(&mut self, rest: Tokens<'_, '_>) -> Value {
-        let (mut owner, mut name) = ("", "");
+        // What has no name of its own, such as a list, still owns the methods called on it.
+        let (mut owner, mut name) = ("", "value");
         let Some((first, after)) = rest
             .split_first()
             .filter(|(first, _)| !matches!(first, Token::Sign(')' | ']' | '}')))
         else {
             return Value::new();
         };
-        *rest = after;
+        if *first != Token::Sign('.') {
+            *rest = after;
+        }
         let mut value = match first {
             Token::Text {
                 body,
@@ -192,6 +195,13 @@ impl Script<'_, '_> {
                     *rest = after;
                     self.values_until(rest, Some(closing_of(*opening)));
                     (name, value) = ("", self.variable(key));
+                }
+                [Token::Sign('['), after @ ..]
+                    if !is_among(name, "in of return") && self.depth < MAX_NESTING =>
+                {
+                    *rest = after;
+                    self.values_until(rest, Some(']'));
+                    name = "value";
                 }
                 [Token::Text { .. } | Token::Name(_), ..]
                     if is_among(name, BARE_CALLS) && self.depth < MAX_NESTING =>

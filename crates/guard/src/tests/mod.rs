@@ -1,0 +1,181 @@
+//! The analysis in a small world: a project, a sibling repository and a home.
+
+mod hostile;
+
+use std::fs;
+use std::path::PathBuf;
+
+use alfred_core::Environment;
+
+use crate::{Analysis, Context, Settings};
+
+pub(crate) struct World {
+    _folder: tempfile::TempDir,
+    project: PathBuf,
+    environment: Environment,
+    settings: Settings,
+}
+
+impl World {
+    pub(crate) fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let base = folder.path().canonicalize().unwrap();
+        let files = "home/.bashrc home/notes/plan.md home/notes/README.md other/.git/HEAD other/README.md \
+            app/README.md app/src/main.rs app/src/lib.rs app/src/old.bak app/docs/plan.md app/data/shop.db \
+            app/node_modules/left-pad/old.bak app/libs/nested/.git/HEAD app/libs/nested/code.c";
+        for file in files.split_whitespace().map(|file| base.join(file)) {
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, "text\n").unwrap();
+        }
+        let project = base.join("app");
+        git2::Repository::init_opts(
+            &project,
+            git2::RepositoryInitOptions::new()
+                .initial_head("main")
+                .unwrap(),
+        )
+        .unwrap();
+        fs::write(
+            project.join("data/down.sql"),
+            "\u{feff}-- undo\r\nDROP TABLE orders;\r\n",
+        )
+        .unwrap();
+        std::os::unix::fs::symlink(base.join("home/notes"), project.join("shortcut")).unwrap();
+        let environment = Environment::isolated(&base.join("home"), &project);
+        Self {
+            _folder: folder,
+            project,
+            environment,
+            settings: Settings::default(),
+        }
+    }
+
+    fn context(&self) -> Context<'_> {
+        Context {
+            environment: &self.environment,
+            settings: &self.settings,
+            project: &self.project,
+            cwd: &self.project,
+        }
+    }
+
+    pub(crate) fn analyse(&self, command: &str) -> Analysis {
+        self.context().command(command)
+    }
+}
+
+#[test]
+fn commands_get_their_verdicts() {
+    let world = World::new();
+    let (mut expected, mut wrong) = ("", Vec::new());
+    for line in include_str!("verdicts.txt")
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
+        if let Some(heading) = line.strip_prefix("== ") {
+            expected = heading;
+            continue;
+        }
+        let analysis = world.analyse(&line.replace('⏎', "\n"));
+        let found = match &analysis.objection {
+            Some(objection) => &objection.rule,
+            None if analysis.only_reads => "reads",
+            None => analysis.verdict(),
+        };
+        if found != expected {
+            wrong.push(format!("{line}: {found}, not {expected}"));
+        }
+        if let Some(objection) = &analysis.objection {
+            assert!(
+                crate::built_in_rules()
+                    .iter()
+                    .any(|(name, _)| *name == objection.rule),
+                "{objection:?}"
+            );
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn only_what_is_destroyed_is_named() {
+    let world = World::new();
+    for (command, expected) in [
+        ("rm -rf src docs/missing", "src"),
+        ("rm src/*.rs", "src/lib.rs src/main.rs"),
+        ("find . -name '*.bak' -delete", "src/old.bak"),
+        (
+            "find src -maxdepth 1 ! -name '*.rs' -type f | xargs rm",
+            "src/old.bak",
+        ),
+        ("find src -mtime +30 -delete", ""),
+        ("cd docs && git clean -fdx", "docs"),
+        ("git clean -fd src", "src/lib.rs src/main.rs src/old.bak"),
+        ("git reset --hard", ""),
+        ("mv data docs/ && rm -r docs", "data docs"),
+        ("cp ~/notes/*.md docs", "docs/plan.md"),
+        (
+            "echo a >> README.md; echo b > src/lib.rs; echo c > new.txt",
+            "src/lib.rs",
+        ),
+        ("rm shortcut", "shortcut"),
+    ] {
+        let expected: Vec<PathBuf> = expected
+            .split_whitespace()
+            .map(|path| world.project.join(path))
+            .collect();
+        assert_eq!(world.analyse(command).destroys, expected, "{command}");
+    }
+}
+
+#[test]
+fn operations_name_the_checkpoint() {
+    use alfred_core::checkpoint::Operation::{Delete, Merge, Script};
+    let world = World::new();
+    for (command, expected) in [
+        ("rm -fr src", Some(Delete)),
+        ("bash -c 'git rm README.md'", Some(Delete)),
+        ("git rebase main", Some(Merge)),
+        ("git reset --hard", Some(Merge)),
+        ("python3 build.py", Some(Script)),
+        ("git merge-base a b; echo rm -rf x", None),
+    ] {
+        assert_eq!(world.analyse(command).operation, expected, "{command}");
+    }
+}
+
+#[test]
+fn a_reason_holds_no_secret_of_the_command_or_the_environment() {
+    let mut world = World::new();
+    world.environment = world
+        .environment
+        .with_variable("DATABASE", "from-the-environment");
+    let command = "psql $DATABASE postgres://app:hunter2hunter2@db/shop -c 'DROP TABLE orders'";
+    let reason = world.analyse(command).objection.unwrap().reason;
+    assert!(reason.contains("drop table orders"), "{reason}");
+    assert!(
+        !reason.contains("hunter2") && !reason.contains("from-the"),
+        "{reason}"
+    );
+}
+
+#[test]
+fn git_calls_come_in_order_with_their_folders() {
+    let world = World::new();
+    let calls = crate::git_calls(
+        "cd src && git -C .. add . && bash -c 'git commit -m x'",
+        &world.project,
+        &world.environment,
+    );
+    let found: Vec<_> = calls
+        .iter()
+        .map(|call| (call.subcommand.as_str(), call.folder.clone().unwrap()))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            ("add", world.project.clone()),
+            ("commit", world.project.join("src"))
+        ]
+    );
+}
