@@ -167,3 +167,49 @@ fn the_browser_shows_a_project_without_events() {
             .contains("No conversation has been recorded")
     );
 }
+
+#[test]
+fn the_timeline_gives_each_step_its_files_and_a_command_that_restores_it() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write(".env", "MODE=first-value\n");
+    let before = sandbox.tree();
+    sandbox.hook(
+        "UserPromptSubmit",
+        &json!({"prompt": "Clear out the sources"}),
+    );
+    sandbox.agent_runs("rm -rf src .env");
+    sandbox.hook(
+        "PreToolUse",
+        &Sandbox::call("Bash", &json!({"command": "git push --force origin main"})),
+    );
+    sandbox.hook(
+        "UserPromptSubmit",
+        &json!({"session_id": "session-2", "prompt": "Something else"}),
+    );
+
+    let data = sandbox.dashboard_data();
+    assert!(!data.to_string().contains("first-value"));
+    assert_eq!(data["timeline"]["conversations"][0]["id"], "session-2");
+    let [prompt, removal, push] = &data["timeline"]["conversations"][1]["moments"]
+        .as_array()
+        .unwrap()[..]
+    else {
+        panic!("{data}")
+    };
+    assert_eq!(prompt["text"], "Clear out the sources");
+    assert_eq!(
+        [&removal["verdict"], &push["verdict"]],
+        ["undoable", "irreversible"]
+    );
+    assert_eq!(push["objections"][0]["status"], "asked");
+    assert!(
+        removal["checkpoint"]["changes"]
+            .as_array()
+            .unwrap()
+            .contains(&json!(["deleted", "src/lib.rs"])),
+        "{removal}"
+    );
+    assert!(data["stats"]["checkpoints"]["stored"].as_u64() > Some(0));
+    sandbox.shell(removal["checkpoint"]["restore"].as_str().unwrap());
+    assert_eq!(sandbox.tree(), before);
+}

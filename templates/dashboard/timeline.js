@@ -3,12 +3,13 @@
 const VERDICT_TONES = { safe: "plain", undoable: "info", irreversible: "warn" };
 const OBJECTIONS = { asked: ["warn", "asked"], blocked: ["warn", "blocked"], failed: ["bad", "failed"], timed_out: ["bad", "timed out"] };
 const CHANGE_MARKS = { added: "A", modified: "M", deleted: "D" };
+const ROWS_SHOWN = 3;
 const STARTS = { resume: "Conversation resumed", compact: "Conversation compacted", clear: "Conversation cleared" };
 
 const isPrompt = (moment) => moment.event === "UserPromptSubmit" && moment.text != null;
 const isCall = (moment) => ["PreToolUse", "PreSkillShellCommand"].includes(moment.event);
 const hasTrouble = (moment) => moment.objections.length > 0 || moment.faults.length > 0 || moment.tool_error != null;
-const hasChanges = (moment) => moment.checkpoint?.changes.length > 0;
+const hasChanges = (moment) => moment.checkpoint?.changes.length > 0 || moment.checkpoint?.git.length > 0;
 
 function copyable(command) {
   const code = html("code", command);
@@ -20,17 +21,16 @@ function copyable(command) {
     button.textContent = copied ? "Copied" : "Selected";
     setTimeout(() => (button.textContent = "Copy"), 1500);
   };
-  return html("div.restore", code, button);
+  return fill(html("div.restore"), { title: "Brings back the state before this step" }, [code, button]);
 }
 
-function checkpointView({ restore, changes, more_changes }) {
-  const change = ({ kind, path }) =>
-    html(`li.${kind}`, fill(html("b"), { title: kind }, [CHANGE_MARKS[kind]]), html("span", path));
-  return html(
-    "div.saved",
-    html("ul.changes", changes.map(change), more_changes > 0 && html("li.muted", `and ${whole(more_changes)} more`)),
-    restore ? copyable(restore) : html("span.muted", "Its checkpoint has been pruned"),
-  );
+function checkpointView({ restore, changes, more_changes, git }) {
+  const row = (tone, mark, text) => html(`li.${tone}`, fill(html("b"), { title: tone }, [mark]), text);
+  const rows = [...git.map((change) => row("info", "git", change)), ...changes.map(([kind, path]) => row(kind, CHANGE_MARKS[kind], path))];
+  const folded = rows.splice(rows.length > ROWS_SHOWN + 1 ? ROWS_SHOWN : rows.length);
+  const unlisted = more_changes > 0 && html("li", `and ${whole(more_changes)} more`);
+  const rest = folded.length > 0 && html("details", html("summary", `${whole(folded.length + more_changes)} more`), html("ul", folded, unlisted));
+  return html("div.saved", html("div.changes", html("ul", rows), rest), copyable(restore));
 }
 
 function headline(moment) {
@@ -41,7 +41,7 @@ function headline(moment) {
   if (moment.event === "SessionStart") return html("span.muted", STARTS[moment.text] ?? "Conversation started");
   const verdict = moment.verdict && fill(badge(VERDICT_TONES[moment.verdict] ?? "plain", moment.verdict), { title: moment.rule ?? "" }, []);
   const name = isCall(moment) || moment.tool_error != null ? moment.tool : `${moment.event} ${moment.tool}`;
-  return [html("b.tool", name), html("code.subject", moment.text), verdict];
+  return [html("b.tool", name), html("code.subject", moment.text), moment.checkpoint?.is_undone && badge("good", "undone"), verdict];
 }
 
 function momentView(moment) {
@@ -79,7 +79,7 @@ function timelineView({ conversations, is_cut }) {
   let chosen = 0;
 
   function isShown(moment) {
-    const texts = [moment.text, moment.tool, moment.verdict, moment.checkpoint?.id, ...(moment.checkpoint?.changes ?? []).map(({ path }) => path)];
+    const texts = [moment.text, moment.tool, moment.verdict, moment.checkpoint?.restore, ...(moment.checkpoint?.changes ?? []).map(([, path]) => path)];
     const isFound = texts.join("\n").toLowerCase().includes(search.value.toLowerCase());
     return isFound && (!onlyNotable.checked || isPrompt(moment) || hasTrouble(moment) || hasChanges(moment));
   }
@@ -101,7 +101,7 @@ function timelineView({ conversations, is_cut }) {
   show();
   return html(
     "div.card.timeline",
-    html("div.picker", buttons, is_cut && empty("Older events are left out. `alfred-hooks log` has them.")),
+    html("div.picker", buttons, is_cut && empty("Older events are left out. The log command has them.")),
     html("div.pane", html("div.toolbar", search, html("label", onlyNotable, "Only changes and problems"), session), list),
   );
 }

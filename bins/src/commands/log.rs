@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use alfred_core::activity::{StepStatus, names};
+use alfred_router::settings::Authority;
 use alfred_router::stats::{Entry, EntryStep, Filter, Tail};
 use anyhow::Result;
 
@@ -55,7 +56,7 @@ impl Arguments {
             return Ok(ExitCode::SUCCESS);
         }
         if entries.is_empty() && !self.follow {
-            explain_silence(invocation)?;
+            explain_silence(&invocation.open(Authority::Event))?;
         }
         loop {
             for entry in &entries {

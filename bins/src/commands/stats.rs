@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use alfred_core::{files, text};
-use alfred_router::dashboard;
 use alfred_router::settings::Authority;
 use alfred_router::stats::{Runs, Stats, Store, parse_since};
+use alfred_router::{Run, dashboard};
 use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
@@ -37,14 +37,14 @@ pub(super) struct Period {
 
 impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        let since = self.period.since;
+        let (run, since) = (invocation.open(Authority::Event), self.period.since);
         if let Some(file) = self.html {
-            write_dashboard(invocation, &invocation.environment.cwd.join(file), since)?;
+            let page =
+                terminal::with_spinner("Reading the log", || dashboard::render(&run, since))?;
+            write_page(invocation, &invocation.environment.cwd.join(file), &page)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let stats = terminal::with_spinner("Reading the log", || {
-            Stats::gather(&invocation.project(), since)
-        })?;
+        let stats = terminal::with_spinner("Reading the log", || Stats::gather(&run, since))?;
         stats
             .warnings
             .iter()
@@ -54,7 +54,7 @@ impl Arguments {
             return Ok(ExitCode::SUCCESS);
         }
         if stats.total.count == 0 {
-            explain_silence(invocation)?;
+            explain_silence(&run)?;
         } else {
             print_tables(&stats)?;
         }
@@ -69,9 +69,7 @@ impl Arguments {
     }
 }
 
-fn write_dashboard(invocation: &Invocation, file: &Path, since: Option<Timestamp>) -> Result<()> {
-    let run = invocation.open(Authority::Event);
-    let page = terminal::with_spinner("Reading the log", || dashboard::render(&run, since))?;
+fn write_page(invocation: &Invocation, file: &Path, page: &str) -> Result<()> {
     // `/dev/stdout` or a pipe is written to, not replaced. A new file is private: it holds prompts.
     let is_stream = file.metadata().is_ok_and(|metadata| !metadata.is_file());
     let written = if is_stream {
@@ -89,8 +87,7 @@ fn write_dashboard(invocation: &Invocation, file: &Path, since: Option<Timestamp
 }
 
 /// Says why there may be no events to show.
-pub(super) fn explain_silence(invocation: &Invocation) -> io::Result<()> {
-    let run = invocation.open(Authority::Event);
+pub(super) fn explain_silence(run: &Run) -> io::Result<()> {
     let reason = if run
         .settings()
         .execution_settings

@@ -1,15 +1,14 @@
 """A conversation of 20 prompts and 200 tool calls, as turns for the real client and as the events that it sends."""
 
-import random
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .history import sentence
 from .project import Project, bash, new_id, tool
 from .repositories import source_path
+from .writer import Writer
 
 TURNS = 20
 LINES_PER_CHUNK = 4
@@ -30,8 +29,8 @@ class Happening:
 
 def turns(project: Project) -> Iterator[Turn]:
     """Each turn has three reads, two edits, a new file, two commands that only read and two that may write."""
-    choice = random.Random(0)
-    for number, start in enumerate(choice.sample(range(0, project.size, 10), TURNS)):
+    writer = Writer(1)
+    for number, start in enumerate(writer.random.sample(range(0, project.size, 10), TURNS)):
         first, second, third = (project.root / source_path(start + offset) for offset in (1, 2, 3))
         folder, test = first.parent.relative_to(project.root), f"tests/test_{number}.py"
 
@@ -55,8 +54,8 @@ def turns(project: Project) -> Iterator[Turn]:
             bash(f"git diff --stat -- {folder}"),
             bash(chores[number % len(chores)]),
         ]
-        answer = "".join(f"{sentence(choice)}\n" for _ in range(24))
-        yield Turn(f"In {folder}/{first.name}: {sentence(choice)} {sentence(choice)}", calls, answer)
+        answer = "".join(f"{writer.sentence(writer.draw(8))}\n" for _ in range(24))
+        yield Turn(f"In {folder}/{first.name}: {writer.sentence(writer.draw(16))}", calls, answer)
 
 
 def perform(project: Project, call: dict[str, Any]) -> dict[str, Any]:

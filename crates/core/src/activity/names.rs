@@ -1,5 +1,8 @@
 //! The notes and counts that reports give a meaning to. `log` shows any others as they are.
 
+/// Stands for the event in the record of a background job.
+pub const BACKGROUND_EVENT: &str = "Background";
+
 /// Note: what the user typed.
 pub const PROMPT: &str = "prompt";
 /// Note: a tool call's command, or the file that it names.

@@ -35,12 +35,15 @@ struct Data {
 pub fn render(run: &Run, since: Option<Timestamp>) -> Result<String> {
     let mut log = open_log(&run.project)?;
     let tally = Tally::read(&mut log, since)?;
+    let periods = Periods::of(&tally);
+    let mut stats = Stats::new(run, &log, since, tally);
+    let timeline = Timeline::read(run, since, &mut stats.warnings)?;
     let data = Data {
         version: alfred_core::VERSION,
         generated: Timestamp::now(),
-        periods: Periods::of(&tally),
-        stats: Stats::new(&run.project, &log, since, tally),
-        timeline: Timeline::read(run, since)?,
+        stats,
+        periods,
+        timeline,
         flows: Vec::new(),
     };
     // Without a `<`, no text can end the element that holds it.

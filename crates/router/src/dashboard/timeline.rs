@@ -1,8 +1,10 @@
 //! What happened in each conversation: the log's events, joined with their checkpoints.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use alfred_core::activity::{Record, StepStatus, names};
+use alfred_core::checkpoint::{Change, StepReport, StepState};
+use alfred_core::text;
 use alfred_protocol::EventName;
 use anyhow::Result;
 use jiff::Timestamp;
@@ -13,6 +15,7 @@ use crate::stats::{Entry, EntryStep, Filter, Tail};
 
 /// Keeps the page to a size that opens at once and can be sent by mail.
 const MOST_MOMENTS: usize = 2000;
+const MOST_CHANGES: usize = 50;
 
 #[derive(Serialize)]
 pub(super) struct Timeline {
@@ -42,27 +45,27 @@ struct Moment {
     /// The steps that asked, blocked or failed.
     objections: Vec<EntryStep>,
     faults: Vec<String>,
+    /// `None` also if the call was denied, or its checkpoint has been pruned.
     checkpoint: Option<Saved>,
 }
 
 /// A checkpoint, and what changed after it. Only names go into the page, never a file's contents.
 #[derive(Serialize)]
 struct Saved {
-    id: String,
-    /// `None` once the checkpoint has been pruned.
-    restore: Option<String>,
-    changes: Vec<Change>,
+    restore: String,
+    is_undone: bool,
+    changes: Vec<(Change, String)>,
     more_changes: usize,
-}
-
-#[derive(Serialize)]
-struct Change {
-    kind: &'static str,
-    path: String,
+    /// Moved refs and the like, in words.
+    git: Vec<String>,
 }
 
 impl Timeline {
-    pub(super) fn read(run: &Run, since: Option<Timestamp>) -> Result<Self> {
+    pub(super) fn read(
+        run: &Run,
+        since: Option<Timestamp>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
         let filter = Filter {
             since,
             ..Filter::default()
@@ -71,6 +74,10 @@ impl Timeline {
             filter.accepts(record) && is_notable(record)
         })?;
         let is_cut = entries.len() > MOST_MOMENTS;
+        let mut checkpoints = checkpoints_of(run, &entries).unwrap_or_else(|error| {
+            warnings.push(format!("the timeline lacks its checkpoints: {error:#}"));
+            HashMap::new()
+        });
         let mut conversations: Vec<Conversation> = Vec::new();
         let mut positions = HashMap::new();
         for entry in entries.into_iter().rev().take(MOST_MOMENTS) {
@@ -81,7 +88,9 @@ impl Timeline {
                 });
                 conversations.len() - 1
             });
-            conversations[position].moments.push(entry.into());
+            conversations[position]
+                .moments
+                .push(Moment::new(entry, &mut checkpoints));
         }
         conversations
             .iter_mut()
@@ -90,6 +99,42 @@ impl Timeline {
             conversations,
             is_cut,
         })
+    }
+}
+
+/// By id.
+fn checkpoints_of(run: &Run, entries: &[Entry]) -> Result<HashMap<String, Saved>> {
+    let ids: HashSet<&String> = entries
+        .iter()
+        .filter_map(|entry| entry.notes.get(names::CHECKPOINT))
+        .collect();
+    let reports = run
+        .checkpoints()
+        .list(ids.len(), |checkpoint| ids.contains(&checkpoint.id))?;
+    Ok(reports
+        .iter()
+        .map(|report| (report.checkpoint.id.clone(), report.into()))
+        .collect())
+}
+
+impl From<&StepReport> for Saved {
+    fn from(report: &StepReport) -> Self {
+        let cleared = |text: &str| text::excerpt(text, 300);
+        let files = report.files.iter().take(MOST_CHANGES);
+        Self {
+            restore: format!("alfred-hooks checkpoint restore {}", report.checkpoint.id),
+            is_undone: report.state == StepState::Undone,
+            changes: files
+                .map(|file| (file.change, cleared(&file.path.to_string_lossy())))
+                .collect(),
+            more_changes: report.files.len().saturating_sub(MOST_CHANGES),
+            git: report
+                .git
+                .iter()
+                .take(MOST_CHANGES)
+                .map(|change| cleared(change))
+                .collect(),
+        }
     }
 }
 
@@ -108,8 +153,8 @@ fn is_objection(status: StepStatus) -> bool {
     !matches!(status, StepStatus::Passed | StepStatus::Skipped)
 }
 
-impl From<Entry> for Moment {
-    fn from(mut entry: Entry) -> Self {
+impl Moment {
+    fn new(mut entry: Entry, checkpoints: &mut HashMap<String, Saved>) -> Self {
         let mut note = |name| entry.notes.remove(name);
         entry.steps.retain(|step| is_objection(step.status));
         Self {
@@ -119,12 +164,7 @@ impl From<Entry> for Moment {
             verdict: note(names::VERDICT),
             rule: note(names::RULE),
             tool_error: note(names::TOOL_ERROR),
-            checkpoint: note(names::CHECKPOINT).map(|id| Saved {
-                id,
-                restore: None,
-                changes: Vec::new(),
-                more_changes: 0,
-            }),
+            checkpoint: note(names::CHECKPOINT).and_then(|id| checkpoints.remove(&id)),
             memories_recalled: entry
                 .counts
                 .remove(names::MEMORY_RECALLED)

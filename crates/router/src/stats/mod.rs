@@ -15,12 +15,14 @@ use jiff::Timestamp;
 pub use since::parse_since;
 pub(crate) use tally::{Sample, Tally};
 
+use crate::Run;
+
 impl Stats {
-    /// The figures for `project`, from `since` on or for all that the log holds.
-    pub fn gather(project: &Project, since: Option<Timestamp>) -> Result<Self> {
-        let mut log = open_log(project)?;
+    /// The figures for `run`'s project, from `since` on or for all that the log holds.
+    pub fn gather(run: &Run, since: Option<Timestamp>) -> Result<Self> {
+        let mut log = open_log(&run.project)?;
         let tally = Tally::read(&mut log, since)?;
-        Ok(Self::new(project, &log, since, tally))
+        Ok(Self::new(run, &log, since, tally))
     }
 }
 

@@ -3,22 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use alfred_core::Project;
 use alfred_core::activity::{Log, names};
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::figures::*;
 use super::tally::{ChainTally, Named, Sample, Tally};
+use crate::Run;
 
 const BREAKER_CHANGES_SHOWN: usize = 20;
 
 impl Stats {
-    pub(crate) fn new(
-        project: &Project,
-        log: &Log,
-        since: Option<Timestamp>,
-        mut tally: Tally,
-    ) -> Self {
+    pub(crate) fn new(run: &Run, log: &Log, since: Option<Timestamp>, mut tally: Tally) -> Self {
         let counts: BTreeMap<_, _> = tally.counts.entries.into_iter().collect();
         let values = |name| counts.get(name).map_or(&[][..], Vec::as_slice);
         let sum = |name| values(name).iter().sum::<f64>();
@@ -42,7 +38,7 @@ impl Stats {
             let lines = alfred_core::text::count(tally.damaged_lines as usize, "damaged line");
             warnings.push(format!("left out {lines} of the activity log"));
         }
-        let mut store = |found: anyhow::Result<Store>| {
+        let mut store = |found: Result<Store>| {
             found
                 .map_err(|error| warnings.push(format!("{error:#}")))
                 .unwrap_or_default()
@@ -50,7 +46,7 @@ impl Stats {
         let events = &tally.events.entries;
         let changes = tally.breaker_changes.len();
         Self {
-            project: project.name(),
+            project: run.project.name(),
             since,
             total: Runs::of_events(events.iter().flat_map(|(_, samples)| samples)),
             events: events
@@ -74,7 +70,7 @@ impl Stats {
             guard: GuardStats::new(tally.verdicts, tally.rules),
             checkpoints: CheckpointStats {
                 taken: sum(names::CHECKPOINTS_TAKEN) as u64,
-                store: store(Store::of_checkpoints(project)),
+                store: store(Store::of_checkpoints(run)),
             },
             memory: MemoryStats {
                 captures: sum(names::MEMORY_CAPTURED) as u64,
@@ -82,7 +78,7 @@ impl Stats {
                 searches,
                 recalls,
                 memories_recalled: sum(names::MEMORY_RECALLED) as u64,
-                store: store(Store::of_memories(project)),
+                store: store(Store::of_memories(run)),
             },
             injection: InjectionStats {
                 count: values(names::CONTEXT_CHARACTERS).len(),
@@ -98,12 +94,23 @@ impl Stats {
 }
 
 impl Store {
-    fn of_checkpoints(_project: &Project) -> anyhow::Result<Self> {
-        Ok(Self::default())
+    fn of_checkpoints(run: &Run) -> Result<Self> {
+        let usage = run
+            .checkpoints()
+            .usage()
+            .context("cannot measure the checkpoints")?;
+        Ok(Self {
+            stored: Some(usage.count as u64),
+            disk_bytes: Some(usage.bytes),
+        })
     }
 
-    fn of_memories(_project: &Project) -> anyhow::Result<Self> {
-        Ok(Self::default())
+    fn of_memories(run: &Run) -> Result<Self> {
+        let usage = alfred_memory::usage(&run.project).context("cannot measure the memories")?;
+        Ok(Self {
+            stored: Some(usage.memories),
+            disk_bytes: Some(usage.bytes),
+        })
     }
 }
 

@@ -103,6 +103,10 @@ impl Tally {
                 Item::Count(name, number) => self.counts.entry(name).push(number),
             }
         }
+        // Nobody waits for a background job, so it has no part in the latency of events.
+        if record.event == names::BACKGROUND_EVENT {
+            return;
+        }
         let (second, microseconds) = (record.time.as_second(), microseconds(record.duration));
         self.events.entry(record.event).push(Sample {
             second,
