@@ -88,6 +88,14 @@ impl Told {
         memchr::memmem::find(&self.digests, &digest(listener, thing)).is_some()
     }
 
+    /// Whether `thing` has yet to be told. From now on it counts as told.
+    pub fn is_news(&mut self, listener: Option<&str>, thing: &str) -> io::Result<bool> {
+        if self.has(listener, thing) {
+            return Ok(false);
+        }
+        self.add(listener, thing).map(|()| true)
+    }
+
     pub fn add(&mut self, listener: Option<&str>, thing: &str) -> io::Result<()> {
         let digest = digest(listener, thing);
         self.digests.extend(digest);

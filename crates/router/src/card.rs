@@ -1,1 +1,199 @@
-//! The project card.
+//! The project card: what the user and the model are told when a conversation starts.
+
+use std::time::Instant;
+
+use alfred_core::checkpoint::Checkpoint;
+use alfred_core::git_info::GitInfo;
+use alfred_core::spec::{self, Progress};
+use alfred_core::{VERSION, language, moai, text};
+use serde::Serialize;
+
+use crate::Run;
+
+const COUNTED_CHECKPOINTS: usize = 10;
+const NAMED_CHECKPOINTS: usize = 3;
+const MOST_PROBLEMS: usize = 8;
+
+#[derive(Debug, Serialize)]
+pub struct Card {
+    pub version: &'static str,
+    pub root: String,
+    pub name: String,
+    /// MoAI's `personal` or `team`.
+    pub mode: Option<String>,
+    pub language: String,
+    pub conversation_language: Option<String>,
+    pub git: Option<GitInfo>,
+    /// The latest ten, newest first.
+    pub checkpoints: Vec<Checkpoint>,
+    pub specs: Progress,
+    /// What the user should put right, each as a sentence.
+    pub problems: Vec<String>,
+}
+
+impl Card {
+    /// Never fails: what cannot be read becomes a problem. Changes that git's side has not counted
+    /// by `deadline` are left out.
+    pub fn gather(run: &Run, deadline: Instant) -> Self {
+        let project = &run.project;
+        let git = GitInfo::start(project);
+        let mut problems = configuration_problems(run);
+        let config = or_problem(moai::Config::read(project), "Ignoring", &mut problems);
+        let (specs, unreadable) = or_problem(spec::progress(project), "SPECs:", &mut problems);
+        let checkpoints = run.checkpoints().latest(COUNTED_CHECKPOINTS);
+        let checkpoints = or_problem(checkpoints, "Checkpoints:", &mut problems);
+        problems.extend(unreadable.iter().filter_map(|spec| {
+            Some(format!(
+                "Cannot read {}: {}",
+                spec.path,
+                spec.error.as_ref()?
+            ))
+        }));
+        Self {
+            version: VERSION,
+            root: project.root.display().to_string(),
+            name: config
+                .name
+                .unwrap_or_else(|| text::one_line(&project.name(), 60)),
+            mode: config.mode,
+            language: config.language.unwrap_or_else(|| {
+                language::detect(project)
+                    .unwrap_or("Unknown Language")
+                    .to_owned()
+            }),
+            conversation_language: config.conversation_language,
+            checkpoints,
+            specs,
+            problems,
+            git: git.and_then(|git| git.wait(deadline)),
+        }
+    }
+
+    /// The card as the user sees it. Its first line is the title.
+    pub fn for_user(&self) -> String {
+        let mode = self
+            .mode
+            .as_ref()
+            .map(|mode| format!(" ({mode})"))
+            .unwrap_or_default();
+        let mut lines = vec![
+            format!("Version: {}", self.version),
+            format!("Language: {}", self.language),
+        ];
+        if let Some(git) = &self.git {
+            lines.push(branch_line(git));
+            lines.push(git.changes.map_or_else(
+                || "Changes: not counted in time".to_owned(),
+                |changes| format!("Changes: {changes}"),
+            ));
+            lines.extend(
+                git.subject
+                    .as_deref()
+                    .map(|subject| format!("Last: {}", shortened(subject))),
+            );
+        }
+        if !self.checkpoints.is_empty() {
+            lines.push(format!("Checkpoints: {} available", self.checkpoints.len()));
+            let names = self
+                .checkpoints
+                .iter()
+                .take(NAMED_CHECKPOINTS)
+                .map(|checkpoint| checkpoint.name.trim_start_matches("checkpoint/before-"));
+            lines.extend(names.map(|name| format!("  - {name}")));
+            lines.push(
+                "Restore: `alfred-hooks undo`, or `alfred-hooks checkpoint restore NAME`"
+                    .to_owned(),
+            );
+        }
+        lines.extend((self.specs.total > 0).then(|| self.specs.to_string()));
+        lines.extend(
+            self.problems
+                .iter()
+                .take(MOST_PROBLEMS)
+                .map(|problem| format!("! {}", text::excerpt(problem, 500))),
+        );
+        let unshown = self.problems.len().saturating_sub(MOST_PROBLEMS);
+        lines.extend(
+            (unshown > 0)
+                .then(|| format!("! {unshown} more; `alfred-hooks status --json` lists all")),
+        );
+        format!(
+            "alfred-hooks: {}{mode}\n  {}",
+            self.name,
+            lines.join("\n  ")
+        )
+    }
+
+    /// The few lines that the model gets.
+    pub fn for_model(&self) -> String {
+        let mut lines = vec![format!(
+            "Project: {}. Language: {}.",
+            self.name, self.language
+        )];
+        lines.extend(
+            self.conversation_language
+                .as_ref()
+                .map(|language| format!("Conversation language: {language}")),
+        );
+        if let Some(git) = &self.git {
+            let changes = git
+                .changes
+                .map(|changes| format!(", {}", text::count(changes, "uncommitted change")));
+            lines.push(branch_line(git) + &changes.unwrap_or_default());
+        }
+        lines
+            .extend((self.specs.total > 0).then(|| format!("{} in {}/", self.specs, spec::FOLDER)));
+        if !self.checkpoints.is_empty() {
+            lines.push("`alfred-hooks checkpoint list` shows what earlier steps changed, and `alfred-hooks undo` takes the last one back.".to_owned());
+        }
+        lines.join("\n")
+    }
+}
+
+fn or_problem<T: Default>(
+    result: anyhow::Result<T>,
+    opening: &str,
+    problems: &mut Vec<String>,
+) -> T {
+    result.unwrap_or_else(|error| {
+        problems.push(format!("{opening} {error:#}"));
+        T::default()
+    })
+}
+
+fn configuration_problems(run: &Run) -> Vec<String> {
+    let configuration = &run.configuration;
+    let untrusted = (!configuration.untrusted.is_empty()).then(|| {
+        format!(
+            "Skipped until you run `alfred-hooks trust` in this project: {}",
+            text::list(&configuration.untrusted, 8)
+        )
+    });
+    let errors = configuration
+        .errors
+        .iter()
+        .map(|error| format!("Ignoring {error}"));
+    errors
+        .chain(untrusted)
+        .chain(configuration.warnings.iter().cloned())
+        .collect()
+}
+
+fn branch_line(git: &GitInfo) -> String {
+    let commit = git
+        .commit
+        .as_ref()
+        .map_or("no commits yet", |commit| &commit[..7]);
+    format!(
+        "Branch: {} ({commit})",
+        git.branch.as_deref().unwrap_or("detached HEAD")
+    )
+}
+
+fn shortened(subject: &str) -> String {
+    if subject.chars().count() > 50 {
+        subject.chars().take(47).chain("...".chars()).collect()
+    } else {
+        subject.to_owned()
+    }
+}

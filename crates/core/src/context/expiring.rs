@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -67,8 +67,12 @@ impl ExpiringStore {
     }
 
     /// Removes the files of expired values.
-    pub(crate) fn sweep(&self) {
-        for file in self.files() {
+    pub(crate) fn sweep(&self, deadline: Instant) {
+        for file in self
+            .files()
+            .into_iter()
+            .take_while(|_| Instant::now() < deadline)
+        {
             if read(&file).is_ok_and(|entry| entry.is_some_and(|entry| !entry.is_fresh())) {
                 let _ = fs::remove_file(file);
             }

@@ -1,6 +1,6 @@
 //! Phase context: a JSON value that one step of a workflow leaves for the next.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -24,16 +24,22 @@ impl Phases {
     /// Replaces the phase's value. Returns whether secrets had to be removed from it.
     pub fn save(&self, phase: &str, value: &Value, lifetime: Duration) -> Result<bool> {
         ensure!(!phase.trim().is_empty(), "the phase needs a name");
-        let limit = text::bytes(Self::LARGEST_VALUE as u64);
-        ensure!(
-            value.to_string().len() <= Self::LARGEST_VALUE,
-            "the value is over {limit}; save a file's path instead"
-        );
+        Self::ensure_fits(&value.to_string())?;
         let mut redacted = value.clone();
         secrets::redact_json(&mut redacted);
         let had_secrets = redacted != *value;
         self.0.set(phase, redacted, lifetime)?;
         Ok(had_secrets)
+    }
+
+    /// Refuses a value's text if it is past the limit.
+    pub fn ensure_fits(json: &str) -> Result<()> {
+        let limit = text::bytes(Self::LARGEST_VALUE as u64);
+        ensure!(
+            json.len() <= Self::LARGEST_VALUE,
+            "the value is over {limit}; save a file's path instead"
+        );
+        Ok(())
     }
 
     /// The phase's value, unless it has none or that has expired.
@@ -46,8 +52,8 @@ impl Phases {
         self.0.clear(phase)
     }
 
-    /// Removes expired values from the disk.
-    pub fn sweep(&self) {
-        self.0.sweep();
+    /// Removes expired values from the disk, until `deadline`.
+    pub fn sweep(&self, deadline: Instant) {
+        self.0.sweep(deadline);
     }
 }

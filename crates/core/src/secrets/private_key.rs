@@ -161,7 +161,10 @@ fn bare_lines(bytes: &[u8]) -> Vec<Range<usize>> {
     let mut previous_line_end = None;
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]) {
-        let line = bytes[start..end].trim_ascii();
+        let line = match bytes[start..end].trim_ascii() {
+            [b'+' | b'-', in_diff @ ..] if matches!(in_diff.len(), 64 | 70) => in_diff,
+            line => line,
+        };
         let line_end = start + bytes[start..end].trim_ascii_end().len();
         let is_encoded = || !line.is_empty() && line.iter().all(|&byte| is_base64(byte));
         let is_full = matches!(line.len(), 64 | 70)

@@ -207,6 +207,8 @@ fn a_key_cut_at_any_lines_leaves_no_line_behind() {
             );
         }
     }
+    let hunk = format!("@@ -2 +2 @@\n-{}\n+{}\n", body[0], body[1]);
+    assert_eq!(redact(&hunk), format!("@@ -2 +2 @@\n-{REDACTED}\n"));
     assert_eq!(redact(&key[..50]), REDACTED);
     assert_eq!(redact(&key[50..]), REDACTED);
     assert_eq!(redact(&key[50..230]), REDACTED);

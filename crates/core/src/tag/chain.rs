@@ -132,6 +132,11 @@ impl Chain {
         }
     }
 
+    /// The matches of each of [`TagType::ALL`].
+    pub fn links(&self) -> [&[Match]; 4] {
+        [&self.spec, &self.test, &self.code, &self.doc]
+    }
+
     /// The chain's state in a few words.
     pub fn summary(&self) -> String {
         let missing: Vec<String> = self.missing.iter().map(|kind| format!("@{kind}")).collect();

@@ -20,7 +20,8 @@ const LARGEST_FILE: u64 = 4 << 20;
 pub struct Finding {
     /// The same for the same finding, so that it can be told once.
     pub key: String,
-    pub message: String,
+    /// `None` if another finding of this edit says it already.
+    pub message: Option<String>,
 }
 
 /// Whether the project's SPECs carry TAGs. Later MoAI releases write SPECs without them.
@@ -99,14 +100,14 @@ pub fn check_edit(
                 .filter_map(|chain| judge(chain, path, &before, &after)),
         );
     }
-    if let Some(kind) = lacking.filter(|_| findings.is_empty()) {
+    if let Some(kind) = lacking {
         let message = format!(
             "{} has no @{kind} TAG. Add `@{kind}:<ID>` with its SPEC's id; `alfred-hooks tag suggest KEYWORD` finds one.",
             path.display()
         );
         findings.push(Finding {
             key: format!("lacks {kind} {}", path.display()),
-            message,
+            message: findings.is_empty().then_some(message),
         });
     }
     Ok(findings)
@@ -180,10 +181,10 @@ fn judge(
         format!("added @{kind}:{id}, for which there is no SPEC")
     };
     Some(Finding {
-        message: format!(
+        message: Some(format!(
             "The edit of {file} {problem}, so the TAG chain {id} is broken ({}). See `alfred-hooks tag verify {id}`.",
             chain.summary()
-        ),
+        )),
         key: problem,
     })
 }

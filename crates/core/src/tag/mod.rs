@@ -31,12 +31,14 @@ pub struct Match {
 }
 
 impl Match {
+    /// `path:line`.
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
+
     /// `path:line` of the first `limit` matches, then how many more there are.
     pub fn places(matches: &[Self], limit: usize) -> String {
-        let places: Vec<String> = matches
-            .iter()
-            .map(|found| format!("{}:{}", found.file, found.line))
-            .collect();
+        let places: Vec<String> = matches.iter().map(Self::place).collect();
         text::list(&places, limit)
     }
 }
@@ -52,11 +54,12 @@ pub struct Suggestion {
 }
 
 impl Index {
-    /// The distinct ids of each type.
-    pub fn ids(&self) -> BTreeMap<TagType, BTreeSet<&str>> {
+    /// The distinct ids of each type, or of `only` one.
+    pub fn ids(&self, only: Option<TagType>) -> BTreeMap<TagType, BTreeSet<&str>> {
         let mut ids = BTreeMap::from(TagType::ALL.map(|kind| (kind, BTreeSet::new())));
         self.links()
             .for_each(|link| _ = ids.entry(link.kind).or_default().insert(link.id));
+        ids.retain(|kind, _| only.is_none_or(|only| only == *kind));
         ids
     }
 

@@ -1,10 +1,60 @@
-//! The just-in-time documents step.
+//! The step that offers the model the documents that fit a prompt or a file, each once.
 
+use alfred_core::context::{Document, Selection};
+use alfred_core::files;
 use alfred_protocol::Outcome;
 use anyhow::Result;
 
 use crate::StepInput;
 
-pub(super) fn run(_input: &StepInput<'_>) -> Result<Outcome> {
-    Ok(Outcome::default())
+pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
+    let StepInput { run, event, .. } = input;
+    let Selection {
+        mut documents,
+        errors,
+    } = select(input).unwrap_or_default();
+    if documents.is_empty() && errors.is_empty() {
+        return Ok(Outcome::default());
+    }
+    let mut told = input.session().told(input.deadline)?;
+    let listener = event.agent_id.as_deref();
+    let mut outcome = Outcome::default();
+    documents.retain(|document| !told.has(listener, &document.line()));
+    if let Some(text) = Document::fit(&mut documents, run.context_left()) {
+        documents
+            .iter()
+            .try_for_each(|document| told.add(listener, &document.line()))?;
+        run.spend_context(&text);
+        run.trace()
+            .count("documents.offered", documents.len() as f64);
+        outcome.context.push(text);
+    }
+    for error in errors {
+        if told.is_news(None, &error)? {
+            outcome
+                .messages
+                .push(format!("alfred-hooks ignores {error}"));
+        }
+    }
+    Ok(outcome)
+}
+
+fn select(input: &StepInput<'_>) -> Option<Selection> {
+    let (project, settings) = (&input.run.project, &input.run.settings().context);
+    match &input.event.tool {
+        None => Some(Selection::for_prompt(
+            project,
+            settings,
+            &input.event.typed_prompt()?,
+        )),
+        Some(_) if !settings.has_file_rules() => None,
+        Some(tool) => {
+            let file = files::resolve(&input.cwd().join(tool.file_path()?));
+            Some(Selection::for_file(
+                project,
+                settings,
+                project.relative(&file),
+            ))
+        }
+    }
 }

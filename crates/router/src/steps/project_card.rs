@@ -1,10 +1,20 @@
-//! The project card step.
+//! The step that shows the project card.
+
+use std::time::{Duration, Instant};
 
 use alfred_protocol::Outcome;
 use anyhow::Result;
 
 use crate::StepInput;
+use crate::card::Card;
 
-pub(super) fn run(_input: &StepInput<'_>) -> Result<Outcome> {
-    Ok(Outcome::default())
+/// A huge repository or a cold disk holds up the conversation's start no longer than this.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
+    let card = Card::gather(input.run, input.deadline.min(Instant::now() + PATIENCE));
+    Ok(Outcome {
+        context: vec![card.for_model()],
+        ..Outcome::message(card.for_user())
+    })
 }

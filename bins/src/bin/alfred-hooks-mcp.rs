@@ -1,0 +1,7 @@
+//! The MCP server behind `alfred-hooks mcp`.
+
+fn main() -> anyhow::Result<()> {
+    // The background jobs that a tool starts are copies of this program.
+    alfred_router::answer_if_hook();
+    alfred_mcp::serve(alfred_core::Environment::capture()?)
+}

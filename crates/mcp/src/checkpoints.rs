@@ -1,0 +1,75 @@
+//! The tools for checkpoints. They only look: restoring is the user's to ask for.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use alfred_core::checkpoint::Checkpoints;
+use alfred_core::text;
+use alfred_router::Run;
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::tool::{Tool, leading};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const MOST_FILES: usize = 20;
+
+fn checkpoints(run: &Run) -> Checkpoints<'_> {
+    run.checkpoints().until(Instant::now() + PATIENCE)
+}
+
+/// List the checkpoints taken before each tool call, newest first, with what each call changed.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct List {
+    /// How many at most; 20 by default.
+    limit: Option<u16>,
+}
+
+impl Tool for List {
+    const NAME: &str = "checkpoint_list";
+
+    fn call(self, run: &Run) -> Result<Value> {
+        let steps = checkpoints(run).list(self.limit.unwrap_or(20).into(), |_| true)?;
+        let steps = steps.iter().map(|step| {
+            let files: Vec<String> = step.files.iter().map(|file| format!("{} {}", file.change.letter(), file.path.display())).collect();
+            let checkpoint = &step.checkpoint;
+            json!({"id": checkpoint.id, "name": checkpoint.name, "summary": checkpoint.summary, "state": step.state, "files": text::list(&files, MOST_FILES), "git": step.git})
+        });
+        Ok(leading(steps).into())
+    }
+}
+
+/// Show a unified diff from a checkpoint to the present or to another. Ignored files are only named.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Diff {
+    /// A checkpoint's id or name.
+    from: String,
+    /// A checkpoint's id or name; the present by default.
+    to: Option<String>,
+    /// Only these files or folders, from the project's root.
+    #[serde(default)]
+    paths: Vec<PathBuf>,
+}
+
+impl Tool for Diff {
+    const NAME: &str = "checkpoint_diff";
+
+    fn call(self, run: &Run) -> Result<Value> {
+        let paths: Vec<PathBuf> = self
+            .paths
+            .iter()
+            .map(|path| run.project.root.join(path))
+            .collect();
+        let patches = checkpoints(run).diff(&self.from, self.to.as_deref(), &paths)?;
+        let diff: String = patches.into_iter().map(|patch| patch.text).collect();
+        Ok(if diff.is_empty() {
+            "No differences.".into()
+        } else {
+            diff.into()
+        })
+    }
+}

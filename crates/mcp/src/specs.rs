@@ -1,0 +1,160 @@
+//! The tools for SPECs and TAGs.
+
+use std::path::PathBuf;
+
+use alfred_core::spec;
+use alfred_core::tag::{self, Index, TagType};
+use alfred_router::Run;
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::tool::{Tool, leading};
+
+/// List the SPECs in .moai/specs with id, title, status and path, and how many are completed.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SpecList {
+    /// Only those with this status, such as draft or completed.
+    status: Option<String>,
+}
+
+impl Tool for SpecList {
+    const NAME: &str = "spec_list";
+
+    fn call(self, run: &Run) -> Result<Value> {
+        let mut list = spec::list(&run.project)?;
+        let wanted = self.status.map(|status| status.to_lowercase());
+        list.specs
+            .retain(|spec| wanted.is_none() || spec.status == wanted);
+        Ok(with_list(json!(list.progress), "specs", &list.specs))
+    }
+}
+
+/// Find the lines with a TAG such as @CODE:AUTH-001, by regular expression. Placeholders and ignored files are left out.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TagSearch {
+    /// Such as AUTH-001 or @(TEST|CODE):PAY.
+    pattern: String,
+    /// Only these files or folders, from the project's root.
+    #[serde(default)]
+    paths: Vec<PathBuf>,
+}
+
+impl Tool for TagSearch {
+    const NAME: &str = "tag_search";
+
+    fn call(self, run: &Run) -> Result<Value> {
+        // Named paths would be searched even if ignored or outside, so they only narrow the result.
+        let paths: Vec<_> = self
+            .paths
+            .iter()
+            .map(|path| run.project.relative(path.strip_prefix(".").unwrap_or(path)))
+            .collect();
+        let mut search = tag::search(&run.project, &self.pattern, &[])?;
+        search.matches.retain(|found| {
+            found.tag.is_some()
+                && (paths.is_empty()
+                    || paths
+                        .iter()
+                        .any(|path| std::path::Path::new(&found.file).starts_with(path)))
+        });
+        Ok(with_unreadable(
+            with_list(json!({}), "matches", &search.matches),
+            &search.unreadable,
+        ))
+    }
+}
+
+/// List the TAG ids in use, by type.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TagList {
+    #[serde(rename = "type")]
+    kind: Option<TagType>,
+}
+
+impl Tool for TagList {
+    const NAME: &str = "tag_list";
+
+    fn call(self, run: &Run) -> Result<Value> {
+        let index = Index::refresh(&run.project)?;
+        Ok(with_unreadable(
+            json!(index.ids(self.kind)),
+            &index.unreadable,
+        ))
+    }
+}
+
+/// Suggest existing TAG ids whose domain holds a keyword, best first. Use it before making up a new id.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TagSuggest {
+    keyword: String,
+    /// SPEC by default.
+    #[serde(rename = "type")]
+    kind: Option<TagType>,
+}
+
+impl Tool for TagSuggest {
+    const NAME: &str = "tag_suggest";
+
+    fn call(self, run: &Run) -> Result<Value> {
+        Ok(json!(Index::refresh(&run.project)?.suggest(
+            &self.keyword,
+            self.kind.unwrap_or(TagType::Spec)
+        )))
+    }
+}
+
+/// Check the chain @SPEC, @TEST, @CODE of one id and give its places, or name every broken chain.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TagVerify {
+    /// Such as AUTH-001; the whole project by default.
+    id: Option<String>,
+}
+
+impl Tool for TagVerify {
+    const NAME: &str = "tag_verify";
+
+    fn call(self, run: &Run) -> Result<Value> {
+        let index = Index::refresh(&run.project)?;
+        let reply = match self.id {
+            Some(id) => json!(index.chain(&run.project, &tag::parse_id(&id)?)),
+            None => {
+                let all = index.verify(&run.project);
+                let broken: Vec<_> = all
+                    .chains
+                    .iter()
+                    .filter(|chain| chain.broken)
+                    .map(|chain| format!("{}: {}", chain.id, chain.summary()))
+                    .collect();
+                with_list(
+                    json!({"complete": all.complete, "total": all.total}),
+                    "broken",
+                    &broken,
+                )
+            }
+        };
+        Ok(with_unreadable(reply, &index.unreadable))
+    }
+}
+
+fn with_list(mut reply: Value, name: &str, items: &[impl serde::Serialize]) -> Value {
+    let shown = leading(items);
+    if shown.len() < items.len() {
+        reply["left_out"] = (items.len() - shown.len()).into();
+    }
+    reply[name] = shown.into();
+    reply
+}
+
+fn with_unreadable(mut reply: Value, unreadable: &[String]) -> Value {
+    if !unreadable.is_empty() {
+        reply["unreadable"] = alfred_core::text::list(unreadable, 10).into();
+    }
+    reply
+}

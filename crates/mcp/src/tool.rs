@@ -1,0 +1,92 @@
+//! What a tool is, and the one way that its reply takes to the model.
+
+use alfred_core::{secrets, text};
+use alfred_router::Run;
+use anyhow::{Result, anyhow};
+use rmcp::model::{JsonObject, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+/// The client warns of replies over 10,000 tokens.
+const LONGEST_REPLY: usize = 40_000;
+
+/// A tool's arguments. The type's doc comment describes the tool to the model.
+pub(crate) trait Tool: DeserializeOwned + JsonSchema {
+    const NAME: &str;
+    const EFFECT: Effect = Effect::Reads;
+
+    /// A string is replied as it is, and any other value as JSON.
+    fn call(self, run: &Run) -> Result<Value>;
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) enum Effect {
+    Reads,
+    Adds,
+    Removes,
+}
+
+pub(crate) struct Entry {
+    pub(crate) name: &'static str,
+    pub(crate) describe: fn() -> rmcp::model::Tool,
+    pub(crate) call: fn(&Run, JsonObject) -> Result<Value>,
+}
+
+pub(crate) const fn entry<T: Tool>() -> Entry {
+    Entry {
+        name: T::NAME,
+        describe: describe::<T>,
+        call: call::<T>,
+    }
+}
+
+fn describe<T: Tool>() -> rmcp::model::Tool {
+    let mut schema = std::mem::take(schemars::schema_for!(T).ensure_object());
+    let description = schema
+        .remove("description")
+        .and_then(|text| Some(text.as_str()?.replace('\n', " ")));
+    schema.retain(|key, _| key != "title" && key != "$schema");
+    schema.entry("properties").or_insert_with(|| json!({}));
+    let annotations = ToolAnnotations::new()
+        .read_only(T::EFFECT == Effect::Reads)
+        .destructive(T::EFFECT == Effect::Removes)
+        .open_world(false);
+    rmcp::model::Tool::new(T::NAME, description.unwrap_or_default(), schema)
+        .with_annotations(annotations)
+}
+
+fn call<T: Tool>(run: &Run, arguments: JsonObject) -> Result<Value> {
+    let tool: T = serde_path_to_error::deserialize(Value::Object(arguments))
+        .map_err(|error| anyhow!("bad arguments: {error}"))?;
+    tool.call(run)
+}
+
+/// The reply's text: cleared of secrets, then cut to a size that the model can use.
+pub(crate) fn render(mut reply: Value) -> String {
+    secrets::redact_json(&mut reply);
+    let mut text = match reply {
+        Value::String(text) => text,
+        reply => reply.to_string(),
+    };
+    if text.len() > LONGEST_REPLY {
+        let more = text::bytes((text.len() - LONGEST_REPLY) as u64);
+        text.truncate(text.floor_char_boundary(LONGEST_REPLY));
+        text += &format!("\n[{more} more; ask for less, such as one id or one path]");
+    }
+    text
+}
+
+/// As many of `items` as fit in a reply, so that a long list is still valid JSON.
+pub(crate) fn leading(items: impl IntoIterator<Item: Serialize>) -> Vec<Value> {
+    let mut left = LONGEST_REPLY * 9 / 10;
+    let values = items.into_iter().map(|item| json!(item));
+    values
+        .take_while(|value| {
+            left.checked_sub(value.to_string().len())
+                .map(|rest| left = rest)
+                .is_some()
+        })
+        .collect()
+}

@@ -1,0 +1,58 @@
+//! `spec list`, and the progress on the card.
+
+use serde_json::json;
+
+use super::write_spec;
+use crate::card::let_times_settle;
+use crate::support::Sandbox;
+
+#[test]
+fn every_spec_is_listed_and_unreadable_ones_are_named() {
+    let sandbox = Sandbox::new();
+    assert_eq!(
+        sandbox.run(&["spec", "list", "--json"]).json(),
+        json!({"total": 0, "completed": 0, "percentage": 0, "specs": []})
+    );
+    write_spec(&sandbox, "A-001", "completed");
+    write_spec(&sandbox, "A-002", "deprecated");
+    sandbox.write(
+        ".moai/specs/SPEC-B-001/spec.md",
+        "\u{feff}# SPEC-B-001: 결제\r\n\r\n---\r\nStatus: \"Completed\" # May\r\n---\r\n",
+    );
+    sandbox.write(".moai/specs/SPEC-C-001/spec.md", b"\xff\xfe-\0-\0-\0");
+    sandbox.shell("cd .moai/specs && mkdir SPEC-D-001 SPEC-E-001 notes && mkfifo SPEC-D-001/spec.md && touch SPEC-E-001/plan.md notes/spec.md SPEC-F-001.md");
+    let output = sandbox.run(&["spec", "list"]);
+    assert!(
+        output.stderr.contains("SPEC-C-001/spec.md")
+            && output.stderr.contains("SPEC-D-001/spec.md"),
+        "{output:?}"
+    );
+    assert_eq!(
+        output.success(),
+        "ID     STATUS      TITLE\nA-001  completed   Title of A-001\nA-002  deprecated  Title of A-002\nB-001  completed   결제\n\
+         C-001  unreadable\nD-001  unreadable\n\nSPEC Progress: 2/5 (40%)\n"
+    );
+    let_times_settle();
+    for _ in ["cold", "warm"] {
+        let card = sandbox.run(&["status"]).success();
+        assert!(
+            card.contains("2/5 (40%)") && card.contains("SPEC-C-001"),
+            "{card}"
+        );
+    }
+}
+
+#[test]
+fn progress_follows_an_edit_that_keeps_size_and_time() {
+    let sandbox = Sandbox::new();
+    write_spec(&sandbox, "A-001", "completed");
+    let completed = || {
+        let_times_settle();
+        sandbox.run(&["status", "--json"]).json()["specs"]["completed"].clone()
+    };
+    assert_eq!([completed(), completed()], [1, 1]);
+    sandbox.shell("cp -p .moai/specs/*/spec.md ../old");
+    write_spec(&sandbox, "A-001", "in-review");
+    sandbox.shell("touch -r ../old .moai/specs/*/spec.md");
+    assert_eq!(completed(), 0);
+}
