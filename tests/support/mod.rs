@@ -1,5 +1,6 @@
 //! A project, a home and a state folder of a test's own, and the built binary run in them.
 
+mod killer;
 mod payload;
 mod tree;
 
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub(crate) use killer::Killer;
 use serde_json::Value;
 pub(crate) use tree::Tree;
 
@@ -34,6 +36,17 @@ pub(crate) struct Output {
     pub(crate) stderr: String,
 }
 
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+}
+
 impl Output {
     /// Runs `command` to its end with `stdin` as its input.
     pub(crate) fn of(command: &mut Command, stdin: &[u8]) -> Self {
@@ -48,12 +61,7 @@ impl Output {
             scope.spawn(move || pipe.write_all(stdin));
             child.wait_with_output().unwrap()
         });
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self {
-            code: output.status.code(),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
-        }
+        output.into()
     }
 
     /// Stdout, after checking for exit 0.

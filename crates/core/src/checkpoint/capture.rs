@@ -111,6 +111,9 @@ impl Checkpoints<'_> {
         time_limit: TimeLimit,
         rereads_rules: bool,
     ) -> Result<Captured> {
+        if target.whole_project {
+            store.check_packs()?;
+        }
         let Store {
             objects,
             head,

@@ -120,7 +120,9 @@ impl Checkpoints<'_> {
     /// Compresses the spool into a pack, without the store's lock for most of the time.
     /// Call with the maintenance lock held.
     pub(super) fn seal(&self) -> Result<()> {
-        let objects = self.lock()?.unlock();
+        let mut store = self.lock()?;
+        store.check_packs()?;
+        let objects = store.unlock();
         let spooled = objects.spool.objects();
         if spooled.is_empty() {
             return Ok(());
@@ -136,11 +138,9 @@ impl Checkpoints<'_> {
         }
         pack.finish()?;
         let sealed: HashSet<ObjectId> = spooled.into_iter().map(|(id, _)| id).collect();
-        Ok(self
-            .lock()?
-            .objects
-            .spool
-            .retain(|id| !sealed.contains(&id), has_lost_objects)?)
+        let mut store = self.lock()?;
+        store.check_packs()?;
+        store.replace_spool(|id| !sealed.contains(&id), has_lost_objects)
     }
 
     pub fn usage(&self) -> Result<Usage> {
@@ -189,10 +189,8 @@ impl Checkpoints<'_> {
         let _maintenance = self.lock_maintenance(true)?;
         self.seal()?;
         let mut store = self.lock()?;
-        store.objects.spool.retain(|_| true, true)?;
-        store.head.linked_for = [None; 2];
-        store.head.linked_at = jiff::Timestamp::UNIX_EPOCH;
-        store.save_head()?;
+        store.head.forget_links();
+        store.replace_spool(|_| true, true)?;
         let is_broken = |name: &str| broken.iter().any(|problem| problem.starts_with(name));
         let journal = Journal::open(&self.folder)?;
         journal::rewrite(

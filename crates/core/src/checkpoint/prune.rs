@@ -102,7 +102,7 @@ impl Checkpoints<'_> {
         if !dry_run {
             self.seal()?;
             let mut store = self.lock()?;
-            (store.head.linked_for, store.head.linked_at) = ([None; 2], Timestamp::UNIX_EPOCH);
+            store.head.forget_links();
             store.save_head()?;
             git::retire_dropped(&self.folder)?;
         }
@@ -154,7 +154,7 @@ impl Checkpoints<'_> {
         let mut new_packs = vec![copier.finish_pack(&self.folder)?];
 
         // Hooks have gone on meanwhile, and may rely on anything in the old packs.
-        let store = self.lock()?;
+        let mut store = self.lock()?;
         let journal = Journal::open(&self.folder)?;
         copier.copy(&store.objects, self.cache_roots(&store)?)?;
         for step in journal
@@ -165,7 +165,7 @@ impl Checkpoints<'_> {
         }
         new_packs.push(copier.finish_pack(&self.folder)?);
         if copier.has_lost_objects {
-            store.objects.spool.retain(|_| true, true)?;
+            store.replace_spool(|_| true, true)?;
         }
         journal::rewrite(
             &self.folder,
@@ -181,10 +181,13 @@ impl Checkpoints<'_> {
                 .flatten()
                 .any(|name| file.file_stem() == Some(name.as_ref()))
         };
-        old_packs
-            .iter()
-            .filter(|file| !is_new(file))
-            .try_for_each(fs::remove_file)?;
+        store.head.packs.clear();
+        store.save_head()?;
+        for file in old_packs.iter().filter(|file| !is_new(file)) {
+            files::if_present(fs::remove_file(file))?;
+        }
+        store.check_packs()?;
+        store.save_head()?;
         drop(store);
         retired
             .iter()

@@ -1,5 +1,6 @@
 //! The store's small mutable state. Losing it loses no checkpoint.
 
+use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
@@ -9,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ObjectId;
+use super::damage::Mark;
 use crate::files;
 
 const FILE: &str = "head";
@@ -24,6 +26,10 @@ pub(crate) struct Head {
     pub(crate) linked_for: [Option<ObjectId>; 2],
     /// The project's objects are on another file system, or cannot be linked for another reason.
     pub(crate) cannot_link: bool,
+    /// The store's files as they were left.
+    pub(super) spool_mark: Mark,
+    pub(crate) packs: BTreeMap<String, Mark>,
+    pub(super) has_links: bool,
     /// The project's own setting, for when another project's session prunes this store.
     pub(crate) keep_days: Option<u32>,
 }
@@ -83,6 +89,11 @@ impl HeadFile {
 }
 
 impl Head {
+    /// Makes the next checkpoint go through all of the project's objects again.
+    pub(crate) fn forget_links(&mut self) {
+        (self.linked_for, self.linked_at) = ([None; 2], Timestamp::UNIX_EPOCH);
+    }
+
     /// Reads it without the lock. Returns `None` if it is damaged, or in the middle of a write.
     pub(crate) fn peek(folder: &Path) -> Option<Self> {
         match files::if_present(std::fs::read(folder.join(FILE))).ok()? {

@@ -1,5 +1,6 @@
 //! A working tree's private store, and the lock that orders all work on it.
 
+mod damage;
 mod head;
 mod object;
 mod objects;
@@ -53,9 +54,13 @@ impl Store {
             files::lock_until(&lock, deadline)?;
             check_format(&lock)?;
             let (head_file, head) = HeadFile::open(folder)?;
+            let mut objects = Objects::open(folder, size_limit)?;
+            if damage::heal_spool(&objects.spool, &head)? {
+                objects.reopen()?;
+            }
             Ok(Self {
                 folder: folder.to_owned(),
-                objects: Objects::open(folder, size_limit)?,
+                objects,
                 head,
                 head_file,
                 lock,
@@ -69,7 +74,7 @@ impl Store {
         let mut append = || {
             self.objects.spool.commit()?;
             journal::append(&self.folder, record)?;
-            self.head_file.save(&self.head)
+            self.save_head()
         };
         append().with_context(|| {
             format!(
@@ -80,7 +85,28 @@ impl Store {
     }
 
     pub(crate) fn save_head(&mut self) -> Result<()> {
+        self.head.spool_mark = self.objects.spool.mark()?;
         Ok(self.head_file.save(&self.head)?)
+    }
+
+    /// Call before relying on the packs for anything new, and after adding one.
+    pub(crate) fn check_packs(&mut self) -> Result<()> {
+        if damage::set_aside_changed_packs(&self.folder, &mut self.head)? {
+            self.replace_spool(|_| true, true)?;
+        }
+        Ok(())
+    }
+
+    /// Keeps only the spooled objects that `keep` picks. If the store `has_lost_objects`, the next
+    /// walk saves every file afresh.
+    pub(crate) fn replace_spool(
+        &mut self,
+        keep: impl Fn(ObjectId) -> bool,
+        has_lost_objects: bool,
+    ) -> Result<()> {
+        self.objects.spool.retain(keep, has_lost_objects)?;
+        self.objects.reopen()?;
+        self.save_head()
     }
 
     /// Frees the lock and keeps the objects readable. Only maintenance, which has a lock of its own,

@@ -61,6 +61,11 @@ impl Objects {
         })
     }
 
+    pub(super) fn reopen(&mut self) -> io::Result<()> {
+        *self = Self::open(&self.folder, self.size_limit)?;
+        Ok(())
+    }
+
     pub(crate) fn read(&self, id: ObjectId) -> Result<Vec<u8>> {
         let damaged =
             || format!("the checkpoint store has lost object {id}; run `alfred-hooks doctor`");

@@ -13,6 +13,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use foldhash::HashMap;
 
 use super::ObjectId;
+use super::damage::{self, Mark};
 use crate::files;
 
 pub(super) const INDEX_FILE: &str = "spool.index";
@@ -181,6 +182,10 @@ impl Spool {
         }
     }
 
+    pub(super) fn mark(&self) -> io::Result<Mark> {
+        Ok(damage::mark(&self.data.metadata()?))
+    }
+
     pub(crate) fn size(&self) -> u64 {
         self.end.load(Ordering::Relaxed)
     }
@@ -190,9 +195,9 @@ impl Spool {
         self.records().committed > 2000 || self.size() > 32 << 20
     }
 
-    /// Replaces the spool with one that holds only the objects that `keep` picks.
-    /// `has_lost_objects` tells every walk cache to stop vouching for them.
-    pub(crate) fn retain(
+    /// Replaces the spool's files with ones that hold only the objects that `keep` picks. It has to
+    /// be opened again afterwards.
+    pub(super) fn retain(
         &self,
         keep: impl Fn(ObjectId) -> bool,
         has_lost_objects: bool,
