@@ -16,8 +16,9 @@ def fill_log(project: Project) -> int:
         project.send(happening.event, **happening.fields)
     current = next(project.state.glob("projects/*/activity/*/current.log"))
     lines = current.read_bytes().splitlines(keepends=True)
+    recorded = json.loads(project.run("stats", "--json"))["total"]["count"]  # Background jobs are not events.
     per_segment = SEGMENT_BYTES * len(lines) // sum(map(len, lines))
-    missing = EVENTS - len(lines)
+    missing = EVENTS // recorded * len(lines)
     for number, start in enumerate(range(0, missing, per_segment), 1):
         segment = (lines[index % len(lines)] for index in range(start, min(start + per_segment, missing)))
         current.with_name(f"{number:08}.log").write_bytes(b"".join(segment))
