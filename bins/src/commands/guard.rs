@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use alfred_guard::{Analysis, Context, Decision};
+use alfred_core::checkpoint::Target;
+use alfred_guard::{Analysis, Context, Decision, Objection};
 use alfred_router::Run;
 use alfred_router::settings::Authority;
 use anyhow::Result;
@@ -11,6 +12,9 @@ use serde::Serialize;
 
 use super::Invocation;
 use crate::terminal::{self, BOLD, GREEN, RED, YELLOW, paint};
+
+/// The rule under which the checkpoint step objects.
+const NOT_IN_CHECKPOINT: &str = "not-in-checkpoint";
 
 /// Show how the guard judges commands
 #[derive(clap::Args)]
@@ -76,13 +80,8 @@ impl Arguments {
             }
             Command::Rules if invocation.json => terminal::json(&rules(&run))?,
             Command::Rules => {
-                let row = |rule: RuleReport| {
-                    vec![
-                        rule.name,
-                        format!("{:?}", rule.decision).to_lowercase(),
-                        rule.stops,
-                    ]
-                };
+                let row =
+                    |rule: RuleReport| vec![rule.name, rule.decision.as_str().into(), rule.stops];
                 terminal::table(
                     &["Rule", "Decision", "Stops a command that"],
                     rules(&run).into_iter().map(row),
@@ -109,38 +108,80 @@ fn explain(run: &Run, command: &str) -> Result<Explanation> {
         cwd: &environment.cwd,
     };
     let analysis = context.command(command);
-    let verdict = match analysis.verdict() {
-        "undoable" if analysis.destroys_only_rebuildable(context.project) => "safe",
-        verdict => verdict,
-    };
     let Analysis {
-        only_reads,
         destroys,
+        cleans,
         writes,
         elsewhere,
         objection,
         ..
-    } = analysis;
+    } = &analysis;
+    let checkpoints = run.checkpoints();
+    let is_taken = !analysis.only_reads
+        && run.settings().checkpoints.enabled
+        && checkpoints.refusal().is_none();
+    let mut unheld = Vec::new();
+    if is_taken && !(destroys.is_empty() && cleans.is_empty()) {
+        let target = Target {
+            destroys: destroys.clone(),
+            cleans: cleans.clone(),
+            ..Target::default()
+        };
+        unheld = terminal::with_spinner("Looking at the project", || checkpoints.unheld(&target))?;
+    }
+    let gap = match unheld.first() {
+        Some(first) => Some(format!("The checkpoint cannot hold {first}.")),
+        None => (analysis.destructive && !is_taken)
+            .then(|| "No checkpoint is taken in this project.".to_owned()),
+    };
+    let gap = gap.map(|reason| Objection {
+        rule: NOT_IN_CHECKPOINT.into(),
+        decision: context.settings.decision_for(NOT_IN_CHECKPOINT),
+        reason,
+    });
+    let objection = objection.clone().or(gap);
+    let only_rebuildable =
+        analysis.destructive && analysis.destroys_only_rebuildable(context.project);
+
+    let lost: Vec<PathBuf> = unheld
+        .iter()
+        .map(|unheld| context.project.join(&unheld.path))
+        .collect();
+    let is_held = |path: &PathBuf| {
+        is_taken
+            && !only_rebuildable
+            && !lost
+                .iter()
+                .any(|lost| lost.starts_with(path) || path.starts_with(lost))
+    };
     let report = |path: &PathBuf, effect, held| PathReport {
         path: path.to_string_lossy().into_owned(),
         effect,
         held,
     };
-    let paths = destroys.iter().map(|path| report(path, "destroyed", true));
-    let paths = paths.chain(writes.iter().map(|path| report(path, "written", true)));
-    let paths = paths
-        .chain(
-            elsewhere
-                .iter()
-                .map(|path| report(path, "destroyed", false)),
-        )
-        .collect();
+    let mut paths = Vec::new();
+    for (list, effect) in [
+        (destroys, "destroyed"),
+        (cleans, "cleaned"),
+        (writes, "named"),
+    ] {
+        paths.extend(list.iter().map(|path| report(path, effect, is_held(path))));
+    }
+    let more = lost
+        .iter()
+        .filter(|path| !destroys.contains(path))
+        .chain(elsewhere);
+    paths.extend(more.map(|path| report(path, "destroyed", false)));
     Ok(Explanation {
-        verdict,
+        verdict: match objection {
+            Some(_) => "irreversible",
+            None if only_rebuildable => "safe",
+            None => analysis.verdict(),
+        },
         rule: objection.as_ref().map(|objection| objection.rule.clone()),
         decision: objection.as_ref().map(|objection| objection.decision),
         reason: objection.map(|objection| objection.reason),
-        checkpoint: !only_reads && run.settings().checkpoints.enabled,
+        checkpoint: is_taken,
         paths,
     })
 }
@@ -158,8 +199,14 @@ fn print(explanation: &Explanation) -> std::io::Result<()> {
         _ => RED,
     };
     field("Verdict:", &paint(colour, explanation.verdict))?;
-    if let (Some(rule), Some(reason)) = (&explanation.rule, &explanation.reason) {
-        field("Rule:", rule)?;
+    if let Explanation {
+        rule: Some(rule),
+        decision: Some(decision),
+        reason: Some(reason),
+        ..
+    } = explanation
+    {
+        field("Rule:", &format!("{rule} ({})", decision.as_str()))?;
         field("Reason:", reason)?;
     }
     field(

@@ -19,6 +19,7 @@ pub(crate) struct Effects {
 }
 
 /// Paths are absolute, or start with a mark of [`crate::value`].
+#[derive(PartialEq)]
 pub(crate) enum Effect {
     File {
         path: String,
@@ -86,6 +87,7 @@ impl Change {
 }
 
 /// Why a command is irreversible.
+#[derive(PartialEq)]
 pub(crate) struct Stop {
     pub(crate) rule: String,
     /// Completes "The command …".

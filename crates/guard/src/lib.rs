@@ -43,24 +43,26 @@ pub struct Analysis {
     /// It provably only reads, or only runs our own commands.
     pub only_reads: bool,
     pub operation: Option<Operation>,
-    /// It destroys something, whether or not that has a path.
+    /// It destroys something in the project, whether or not that has a path.
     pub destructive: bool,
     /// Paths in the project that it deletes or overwrites, each with all beneath it.
     pub destroys: Vec<PathBuf>,
+    /// Folders in the project in which it deletes what git neither tracks nor ignores.
+    pub cleans: Vec<PathBuf>,
     /// It also destroys things in the project that have no path here, as `git reset --hard` does.
     pub destroys_unnamed: bool,
     /// Paths in the project that it creates, appends to or moves.
     pub writes: Vec<PathBuf>,
     /// Paths that it destroys where checkpoints do not reach.
     pub elsewhere: Vec<PathBuf>,
-    /// Why it must not run unasked, even after a checkpoint.
+    /// Why no checkpoint can undo it.
     pub objection: Option<Objection>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Objection {
     pub rule: String,
-    /// `Ask` or `Deny`.
+
     pub decision: Decision,
     /// One line for the user and the model alike.
     pub reason: String,
@@ -87,11 +89,8 @@ impl Context<'_> {
 
     /// Analyses SQL that a tool sends to a database.
     pub fn sql(&self, sql: &str) -> Option<Objection> {
-        Objection::new(
-            &programs::sql::loss([sql].into_iter())?,
-            "This query",
-            self.settings,
-        )
+        programs::sql::loss([sql].into_iter())
+            .map(|stop| Objection::new(&stop, "This query", self.settings))
     }
 
     /// Analyses an editing tool's change to `path`. `new_contents` gives the whole file afterwards.
@@ -135,15 +134,12 @@ impl Analysis {
 }
 
 impl Objection {
-    /// None if the user has waived the rule.
-    fn new(stop: &Stop, subject: &str, settings: &Settings) -> Option<Self> {
+    fn new(stop: &Stop, subject: &str, settings: &Settings) -> Self {
         let Stop {
             rule,
             does,
             instead,
         } = stop;
-        let decision =
-            Some(settings.decision_for(rule)).filter(|decision| *decision != Decision::Waive)?;
         let instead = settings
             .rules
             .get(rule)
@@ -153,11 +149,11 @@ impl Objection {
             &format!("{subject} {does}. {instead} (alfred-hooks guard: {rule})"),
             700,
         );
-        Some(Self {
+        Self {
             rule: rule.clone(),
-            decision,
+            decision: settings.decision_for(rule),
             reason,
-        })
+        }
     }
 }
 

@@ -6,6 +6,8 @@ pub const MAX_COMMAND_BYTES: usize = 16 << 20;
 pub(crate) const MAX_NESTING: usize = 48;
 /// Commands and operators in one script.
 pub(crate) const MAX_TOKENS: usize = 100_000;
+/// Words in one script, counting each quote, escape and expansion as one more.
+pub(crate) const MAX_WORDS: usize = 500_000;
 /// The work allowed on one command, in bytes expanded; each command and word costs a fixed amount more.
 pub(crate) const MAX_WORK: usize = 128 << 20;
 /// Folder entries read for the wildcards and `find`s of one command.

@@ -40,13 +40,25 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
         source: "".into(),
         analysis,
     };
-    for (effect, source) in &effects.list {
-        judge.source = Rc::clone(source);
-        judge.effect(effect);
+    // A command that is reached in several states often does the same in each.
+    for run in effects
+        .list
+        .chunk_by(|(_, first), (_, second)| Rc::ptr_eq(first, second))
+    {
+        for (index, (effect, source)) in run.iter().enumerate() {
+            if !run[index.saturating_sub(32)..index]
+                .iter()
+                .any(|(earlier, _)| earlier == effect)
+            {
+                judge.source = Rc::clone(source);
+                judge.effect(effect);
+            }
+        }
     }
     let mut analysis = judge.analysis;
     for paths in [
         &mut analysis.destroys,
+        &mut analysis.cleans,
         &mut analysis.writes,
         &mut analysis.elsewhere,
     ] {
@@ -66,20 +78,21 @@ pub(crate) fn judge_edit(
     let named = [path, &real]
         .map(|path| protection::settings_files(path, context))
         .concat();
-    let (stop, subject) = match named.first() {
+    let stop = match named.first() {
         Some((file, owner)) => {
             let contents = new_contents();
             let after = contents.as_deref().map_or(After::Unknown, After::Text);
-            (
-                protection::is_lowered(file, *owner, after, "")
-                    .then(|| lowers_protection(&file.to_string_lossy()))?,
-                "This edit",
-            )
+            protection::is_lowered(file, *owner, after, "").then(|| {
+                lowers_protection(
+                    &file.to_string_lossy(),
+                    "Leave those entries as they are, or ask the user.",
+                )
+            })?
         }
-        None if real.starts_with(&context.environment.state_home) => (changes_store(), "This edit"),
+        None if real.starts_with(&context.environment.state_home) => changes_store(),
         None => return None,
     };
-    Objection::new(&stop, subject, context.settings)
+    Some(Objection::new(&stop, "This edit", context.settings))
 }
 
 struct Judge<'a> {
@@ -167,16 +180,15 @@ impl Judge<'_> {
 
     /// Keeps the first of the strictest objections.
     fn object(&mut self, stop: &Stop) {
-        self.analysis.destructive = true;
-        let strictness = self
+        let decision = self.context.settings.decision_for(&stop.rule);
+        if self
             .analysis
             .objection
             .as_ref()
-            .map(|objection| objection.decision);
-        if strictness < Some(self.context.settings.decision_for(&stop.rule)) {
+            .is_none_or(|kept| kept.decision < decision)
+        {
             let subject = format!("`{}`", text::excerpt(&value::shown(&self.source), 120));
-            self.analysis.objection = Objection::new(stop, &subject, self.context.settings)
-                .or(self.analysis.objection.take());
+            self.analysis.objection = Some(Objection::new(stop, &subject, self.context.settings));
         }
     }
 
@@ -346,7 +358,10 @@ impl Judge<'_> {
         };
         for (file, owner) in protection::settings_files(path, self.context) {
             if protection::is_lowered(&file, owner, after, &self.source) {
-                self.object(&lowers_protection(&self.places.shown(&file)));
+                self.object(&lowers_protection(
+                    &self.places.shown(&file),
+                    "Use the Edit tool, whose changes can be checked, or ask the user.",
+                ));
             }
         }
     }
@@ -384,43 +399,13 @@ impl Judge<'_> {
         }
     }
 
-    /// Names the untracked paths themselves, so that ignored files next to them need not be saved.
     fn clean_untracked(&mut self, path: &str) {
-        for target in self.targets(path, true) {
-            if self.places.of(&target.path, true) == Place::Project {
-                let untracked =
-                    untracked_beneath(&target.path).unwrap_or_else(|| vec![target.path]);
-                self.analysis.destroys.extend(untracked);
+        for Target { path, .. } in self.targets(path, true) {
+            if self.places.of(&path, true) == Place::Project {
+                self.analysis.cleans.push(path);
             }
         }
     }
-}
-
-fn untracked_beneath(path: &Path) -> Option<Vec<PathBuf>> {
-    let root = path
-        .ancestors()
-        .find(|folder| exists(&folder.join(".git")))?;
-    let repository = git2::Repository::open(root).ok()?;
-    let mut options = git2::StatusOptions::new();
-    options
-        .show(git2::StatusShow::Workdir)
-        .include_untracked(true)
-        .recurse_untracked_dirs(true)
-        .exclude_submodules(true)
-        .update_index(false);
-    let statuses = repository.statuses(Some(&mut options)).ok()?;
-    // An entry that ends in a slash is a nested repository, which `git clean` leaves alone.
-    let untracked = statuses
-        .iter()
-        .filter(|entry| entry.status().is_wt_new() && !entry.path_bytes().ends_with(b"/"));
-    let paths = untracked.map(|entry| {
-        root.join(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(entry.path_bytes()))
-    });
-    Some(
-        paths
-            .filter(|untracked| untracked.starts_with(path))
-            .collect(),
-    )
 }
 
 /// A path that we may not look at is taken to exist.
@@ -431,15 +416,11 @@ fn exists(path: &Path) -> bool {
     )
 }
 
-fn lowers_protection(file: &str) -> Stop {
+fn lowers_protection(file: &str, instead: &str) -> Stop {
     let does = format!(
         "changes {file} in a way that may switch off or loosen the hooks, the checkpoints or the guard"
     );
-    Stop::new(
-        "protection",
-        does,
-        "Use the Edit tool and leave those entries as they are, or ask the user.",
-    )
+    Stop::new("protection", does, instead)
 }
 
 fn changes_store() -> Stop {

@@ -18,6 +18,7 @@ const DRY_RUN: &str =
 /// The rules that are written as code, with what they stop.
 const CODED_RULES: &str = "\
 outside-project: deletes or overwrites files outside the project and the scratch folders
+not-in-checkpoint: destroys something in the project that the checkpoint could not hold
 unknown-target: removes a tree whose path is not known, or starts with an unset variable
 remote-files: deletes files on another machine or in a container
 git-folder: deletes or overwrites a repository's history

@@ -59,9 +59,11 @@ impl Shell<'_> {
         for word in assignments {
             self.assign(word, true, &mut inner);
         }
-        if let Some(body) = self.functions.get(name).cloned() {
+        // While a function runs, its name stands for the program that it may wrap, which also ends recursion.
+        if let Some((name, body)) = self.functions.remove_entry(name) {
             inner.arguments = arguments.into();
             let mut states = self.deeper(&body, vec![inner]);
+            self.functions.insert(name, body);
             for returned in &mut states {
                 returned.arguments = Rc::clone(&state.arguments);
             }

@@ -23,7 +23,7 @@ impl Shell<'_> {
         let mut text = String::new();
         self.append(word, false, state, &mut text);
         let (mut fields, mut pending) = (Vec::new(), vec![text]);
-        while let Some(text) = pending.pop().filter(|text| self.spend(text.len() + 128)) {
+        while let Some(text) = pending.pop().filter(|text| self.spend(text.len() + 256)) {
             if text.is_ascii() {
                 fields.extend((!text.is_empty()).then_some(text));
             } else if let Some((before, choices, after)) = first_braces(&text) {
@@ -35,7 +35,7 @@ impl Shell<'_> {
                             .map(|choice| [before, choice, after].concat()),
                     );
                 }
-            } else {
+            } else if self.spend(128 * text.matches(GAP).count()) {
                 fields.extend(
                     text.split(GAP)
                         .filter(|field| !field.is_empty())
@@ -43,7 +43,7 @@ impl Shell<'_> {
                 );
             }
         }
-        self.spend(fields.len() * 32);
+
         fields
     }
 

@@ -76,6 +76,14 @@ impl Shell<'_> {
             let after = self.run_or_inspect(node, entering, &passing);
             passing.extend(after);
             states = merged(passing);
+            if states.len() > 1 {
+                self.spend(
+                    states
+                        .iter()
+                        .map(|state| 256 * state.variable_count())
+                        .sum(),
+                );
+            }
         }
         states
     }

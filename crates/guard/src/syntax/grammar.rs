@@ -6,12 +6,9 @@ use tree_sitter::{Node as Parsed, Parser};
 
 use super::tokens::Token;
 use super::{Connector, Node, Simple, bare_text};
-use crate::limits::{MAX_NESTING, MAX_TOKENS, Unreadable};
+use crate::limits::{MAX_NESTING, Unreadable};
 
 pub(super) fn parse(tokens: Vec<Token>, depth: usize) -> Result<Node, Unreadable> {
-    if tokens.len() > MAX_TOKENS {
-        return Err(Unreadable::TooLong);
-    }
     if is_flat(&tokens) {
         return Ok(assemble(tokens.into_iter().map(|token| match token {
             Token::Simple(simple) => Piece::Command(Node::Simple(simple)),

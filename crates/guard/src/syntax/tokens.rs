@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::words::Quoting;
 use super::{Node, Part, Redirect, Simple, Word, bare_text, grammar};
-use crate::limits::{MAX_NESTING, Unreadable};
+use crate::limits::{MAX_NESTING, MAX_TOKENS, Unreadable};
 
 pub(super) enum Token {
     Simple(Simple),
@@ -18,6 +18,7 @@ pub(super) enum Token {
 pub(super) struct Lexer<'a> {
     pub(super) rest: &'a str,
     pub(super) depth: usize,
+    pub(super) words_read: usize,
     here_documents: Vec<HereDocument>,
 }
 
@@ -45,6 +46,7 @@ impl<'a> Lexer<'a> {
         Self {
             rest: text,
             depth,
+            words_read: 0,
             here_documents: Vec::new(),
         }
     }
@@ -120,6 +122,10 @@ impl<'a> Lexer<'a> {
                 if word != "!" || !self.rest.starts_with(" {") {
                     tokens.push(Token::Syntax(word));
                 }
+                // In `for name do`, the `do` follows a word, and is reserved all the same.
+                if word == "for" && self.rest.split_ascii_whitespace().nth(1) == Some("do") {
+                    tokens.push(self.single_word()?);
+                }
             } else if self.eat_word("case") {
                 let subject = self.single_word()?;
                 self.rest = self
@@ -145,7 +151,9 @@ impl<'a> Lexer<'a> {
                     Token::Simple(simple)
                 });
             }
-            if open_parentheses > MAX_NESTING {
+            if tokens.len() > MAX_TOKENS {
+                return Err(Unreadable::TooLong);
+            } else if open_parentheses > MAX_NESTING {
                 return Err(Unreadable::TooDeep);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::tokens::{Lexer, ends_word};
 use super::{Parameter, Part, Word, is_name, is_name_byte};
-use crate::limits::Unreadable;
+use crate::limits::{MAX_WORDS, Unreadable};
 
 /// What surrounds a word, which decides where it ends and which quotes count.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,8 +22,12 @@ impl<'a> Lexer<'a> {
     /// The word at the cursor, which is empty if none starts there.
     pub(super) fn word(&mut self, quoting: Quoting) -> Result<Word, Unreadable> {
         let quoted = matches!(quoting, Quoting::Double | Quoting::HereDocument);
-        let mut parts = Word::new();
+        let mut parts = Word::with_capacity(1);
         loop {
+            self.words_read += 1;
+            if self.words_read > MAX_WORDS {
+                return Err(Unreadable::TooLong);
+            }
             let plain = self.take_while(|byte| match (byte, quoting) {
                 (b'\\' | b'$' | b'`', _) => false,
                 (_, Quoting::HereDocument) => true,

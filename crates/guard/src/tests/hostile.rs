@@ -10,9 +10,8 @@ const REMOVAL: &str = "rm -r ~/notes";
 #[test]
 fn what_is_past_a_limit_is_asked_about_only_if_it_may_destroy() {
     let world = World::new();
-    let nested = |opening: &str, closing: &str| {
-        format!("{}@{}", opening.repeat(20_000), closing.repeat(20_000))
-    };
+    let nested =
+        |opening: &str, closing: &str| format!("{}@{}", opening.repeat(2000), closing.repeat(2000));
     for shape in [
         nested("( ", " )"),
         nested("$(", ")"),
@@ -23,8 +22,12 @@ fn what_is_past_a_limit_is_asked_about_only_if_it_may_destroy() {
         nested("eval ", ""),
         nested("(", ""),
         format!("a={}; {} @", "x".repeat(100_000), "a=$a$a; ".repeat(60)),
-        format!("echo {}{}; @", "x".repeat(100_000), "{a,b}".repeat(60)),
-        format!("@ #{}", " ".repeat(crate::MAX_COMMAND_BYTES)),
+        format!("echo {}; @", "a ".repeat(crate::limits::MAX_WORDS)),
+        format!(
+            "a={}; echo \"$a\"{}; @",
+            "x".repeat(1000),
+            "{a,b,c,d,e,f,g,h}".repeat(60)
+        ),
     ] {
         let label = &shape[..12];
         assert!(
@@ -40,6 +43,11 @@ fn what_is_past_a_limit_is_asked_about_only_if_it_may_destroy() {
             "{label}"
         );
     }
+    let too_long = format!("rm -r src #{}", "x".repeat(crate::MAX_COMMAND_BYTES));
+    assert_eq!(
+        world.analyse(&too_long).objection.unwrap().rule,
+        "unreadable"
+    );
 }
 
 #[test]

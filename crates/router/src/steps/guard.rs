@@ -44,6 +44,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         operation,
         destructive,
         destroys,
+        cleans,
         writes,
         objection,
         ..
@@ -53,7 +54,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         operation,
         destructive,
         destroys,
-        cleans: Vec::new(),
+        cleans,
         writes,
     });
     let Some(objection) = objection else {
@@ -62,15 +63,16 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     run.trace().note("rule", &objection.rule);
     Ok(match objection.decision {
         Decision::Deny => Outcome::deny(objection.reason),
-        Decision::Ask | Decision::Waive => Outcome::ask(objection.reason),
+        Decision::Ask => Outcome::ask(objection.reason),
+        Decision::Waive => Outcome::default(),
     })
 }
 
 fn edit(tool: &ToolCall<'_>, path: &Path, context: Context<'_>) -> Analysis {
-    let operation = match () {
-        () if tool.edit_count() >= REFACTOR_EDITS => Some(Operation::Refactor),
-        () => is_critical(path).then_some(Operation::CriticalFile),
-    };
+    let is_refactor = tool.edit_count() >= REFACTOR_EDITS;
+    let operation = is_refactor
+        .then_some(Operation::Refactor)
+        .or_else(|| is_critical(path).then_some(Operation::CriticalFile));
     let objection = context.edit(path, &|| edited(&tool.input, path));
     Analysis {
         operation,

@@ -225,7 +225,15 @@ fn clean(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &State) {
             _ if path.starts_with(':') || path.contains('*') => ".",
             plain => plain,
         };
-        if arguments.has("-x -X") {
+        // A second `-f` takes nested repositories too.
+        if arguments.has("-x -X")
+            || arguments
+                .options
+                .iter()
+                .filter(|flag| flag.name == "-f")
+                .count()
+                > 1
+        {
             shell.change(path, Change::Clean, state);
         } else if state.machine == Machine::Local {
             shell.record(Effect::CleanUntracked {
