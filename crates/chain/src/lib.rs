@@ -1,8 +1,32 @@
-//! Chains of steps: their configuration and the engine that runs them.
+//! Chains of steps: their configuration, the engine that runs them, and what it keeps between runs.
+//!
+//! The engine knows scripts and commands. Built-in steps come from its [`Host`].
 
+mod catalog;
+mod condition;
 mod config;
+mod engine;
+pub mod field_path;
+mod flow;
+pub mod log_file;
+mod matcher;
+mod payload;
+pub mod process;
+mod report;
+mod script;
+mod store;
+mod validate;
+mod webhook;
 
+pub use catalog::Catalog;
 pub use config::{Binding, Chain, ExecutionSettings, HookMetadata, LogLevel};
-
-/// Ends the process group of every script step that is still running.
-pub fn stop_children() {}
+pub use engine::{Engine, History, Host, Rejection, StepKind, TimedOut, Tone};
+pub use flow::{Flow, Node};
+pub use matcher::Matcher;
+pub use payload::{Payload, with_fields};
+pub use process::stop_children;
+pub use report::{ChainReport, ChainStatus, Status, StepReport};
+pub use script::{Scripts, ToolFacts};
+pub use store::{Breaker, BreakerState, Breakers, FailedRun, Runs, StateFile, file_name};
+pub use validate::{Finding, Surroundings, validate};
+pub use webhook::Webhook;

@@ -1,0 +1,308 @@
+//! Tests on the tool, its file, the payload and earlier results.
+
+use std::path::Path;
+
+use alfred_core::files;
+use alfred_protocol::Event;
+use anyhow::{Context, Result, ensure};
+use globset::{GlobBuilder, GlobMatcher};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::field_path::{self, FieldPath};
+use crate::{History, Matcher, Status, matcher};
+
+/// A test. It holds if every key that it has holds.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Condition {
+    /// The tool's name fits this matcher, such as `Edit|Write`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<String>,
+    /// The tool's file fits one of these globs, from the project's root. A glob with no `/` fits a
+    /// file's name in any folder.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    files: Vec<String>,
+    /// A path into the payload or into what earlier steps passed on, such as `tool_input.command`.
+    /// Alone, it holds if the value is there and is not `false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+    /// `field` has this value. A number or `true` also equals its text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    equals: Option<Value>,
+    /// This regular expression is found in `field`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    matches: Option<String>,
+    /// `field` is a number above this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    greater_than: Option<f64>,
+    /// `field` is a number below this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    less_than: Option<f64>,
+    /// This step has run, and passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passed: Option<String>,
+    /// This step has failed or timed out, or its breaker is open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failed: Option<String>,
+    /// Each of these holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    all: Vec<Condition>,
+    /// At least one of these holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    any: Vec<Condition>,
+    /// This does not hold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not: Option<Box<Condition>>,
+}
+
+/// What a condition is tested on.
+pub(crate) struct Facts<'a> {
+    pub(crate) event: &'a Event<'a>,
+    pub(crate) history: &'a History,
+    pub(crate) root: &'a Path,
+}
+
+impl Condition {
+    /// It is an error if a pattern, glob or path is malformed.
+    pub(crate) fn holds(&self, facts: &Facts<'_>) -> Result<bool> {
+        // Nothing is cut short, so that a mistake shows whatever the input.
+        let each = |conditions: &[Self]| -> Result<Vec<bool>> {
+            conditions
+                .iter()
+                .map(|condition| condition.holds(facts))
+                .collect()
+        };
+        let tool = facts.event.tool.as_ref().map_or("", |tool| &tool.name);
+        let passed = |step: &String| {
+            let result = facts
+                .history
+                .steps
+                .iter()
+                .rfind(|result| result.step == *step)?;
+            Some(matches!(result.status, Status::Passed | Status::Asked))
+        };
+        let tests = [
+            Matcher::new(self.tool.as_deref()).accepts(tool)?,
+            self.files.is_empty() || self.file_fits(facts)?,
+            self.field_fits(facts)?,
+            self.passed
+                .as_ref()
+                .is_none_or(|step| passed(step) == Some(true)),
+            self.failed
+                .as_ref()
+                .is_none_or(|step| passed(step) == Some(false)),
+            !each(&self.all)?.contains(&false),
+            self.any.is_empty() || each(&self.any)?.contains(&true),
+            self.not
+                .as_ref()
+                .map_or(Ok(true), |inner| inner.holds(facts).map(|holds| !holds))?,
+        ];
+        Ok(!tests.contains(&false))
+    }
+
+    fn file_fits(&self, facts: &Facts<'_>) -> Result<bool> {
+        let globs: Vec<GlobMatcher> = self
+            .files
+            .iter()
+            .map(|glob| compile_glob(glob))
+            .collect::<Result<_>>()?;
+        let Some(file) = facts.event.tool.as_ref().and_then(|tool| tool.file_path()) else {
+            return Ok(false);
+        };
+        let named = facts
+            .root
+            .join(facts.event.cwd.as_deref().unwrap_or(facts.root))
+            .join(file);
+        let fits = |path: &Path| {
+            let relative = path.strip_prefix(facts.root).unwrap_or(path);
+            globs
+                .iter()
+                .any(|glob| glob.is_match(relative) || glob.is_match(path))
+        };
+        Ok(fits(&named) || fits(&files::resolve(&named)))
+    }
+
+    fn field_fits(&self, facts: &Facts<'_>) -> Result<bool> {
+        let compares = self.equals.is_some()
+            || self.matches.is_some()
+            || self.greater_than.or(self.less_than).is_some();
+        let Some(field) = &self.field else {
+            ensure!(
+                !compares,
+                "`equals`, `matches`, `greater_than` and `less_than` need a `field`"
+            );
+            return Ok(true);
+        };
+        let path = FieldPath::parse(field)
+            .with_context(|| format!("`{field}` is not a path such as `a.b[0]`"))?;
+        let pattern = self.matches.as_deref().map(matcher::compile).transpose()?;
+        let passed_on = || {
+            path.find(&serde_json::to_string(&facts.history.data).ok()?)
+                .map(field_path::bare)
+        };
+        let Some(text) = path
+            .find(facts.event.raw)
+            .map(field_path::bare)
+            .or_else(passed_on)
+        else {
+            return Ok(false);
+        };
+        // `pass_output_to_next` makes every value a string, so values are compared as text.
+        let number = text.trim().parse::<f64>().ok();
+        let equals = |value: &Value| {
+            field_path::bare(&value.to_string()) == text
+                || number.is_some() && value.as_f64() == number
+        };
+        Ok((compares || text != "false")
+            && self.equals.as_ref().is_none_or(equals)
+            && pattern.is_none_or(|pattern| pattern.is_match(&text))
+            && self
+                .greater_than
+                .is_none_or(|bound| number.is_some_and(|number| number > bound))
+            && self
+                .less_than
+                .is_none_or(|bound| number.is_some_and(|number| number < bound)))
+    }
+
+    /// The steps whose results it asks about.
+    pub(crate) fn steps(&self) -> Vec<&str> {
+        let inner = self
+            .all
+            .iter()
+            .chain(&self.any)
+            .chain(self.not.as_deref())
+            .flat_map(Self::steps);
+        self.passed
+            .iter()
+            .chain(&self.failed)
+            .map(String::as_str)
+            .chain(inner)
+            .collect()
+    }
+
+    /// The test in words.
+    pub(crate) fn describe(&self) -> String {
+        let field = self.field.as_deref().unwrap_or_default();
+        let joined = |conditions: &[Self], word| {
+            let parts: Vec<String> = conditions.iter().map(Self::describe).collect();
+            (!parts.is_empty()).then(|| format!("({})", parts.join(word)))
+        };
+        let comparisons = [
+            self.equals
+                .as_ref()
+                .map(|value| format!("{field} = {value}")),
+            self.matches
+                .as_ref()
+                .map(|pattern| format!("{field} ~ /{pattern}/")),
+            self.greater_than.map(|bound| format!("{field} > {bound}")),
+            self.less_than.map(|bound| format!("{field} < {bound}")),
+        ];
+        let others = [
+            self.tool.as_ref().map(|tool| format!("tool is {tool}")),
+            (!self.files.is_empty()).then(|| format!("file is {}", self.files.join(" or "))),
+            self.field
+                .clone()
+                .filter(|_| comparisons.iter().all(Option::is_none)),
+            self.passed.as_ref().map(|step| format!("{step} passed")),
+            self.failed.as_ref().map(|step| format!("{step} failed")),
+            joined(&self.all, " and "),
+            joined(&self.any, " or "),
+            self.not
+                .as_ref()
+                .map(|inner| format!("not ({})", inner.describe())),
+        ];
+        let parts: Vec<String> = others.into_iter().chain(comparisons).flatten().collect();
+        if parts.is_empty() {
+            "always".to_owned()
+        } else {
+            parts.join(" and ")
+        }
+    }
+}
+
+fn compile_glob(glob: &str) -> Result<GlobMatcher> {
+    let whole = match glob.trim_start_matches("./") {
+        folder if folder.ends_with('/') => format!("{folder}**"),
+        name if !glob.contains('/') => format!("**/{name}"),
+        path => path.to_owned(),
+    };
+    let compiled = GlobBuilder::new(&whole).literal_separator(true).build();
+    Ok(compiled
+        .with_context(|| format!("`{glob}` is not a glob"))?
+        .compile_matcher())
+}
+
+#[cfg(test)]
+mod tests {
+    use alfred_protocol::EventName;
+    use serde_json::json;
+
+    use super::*;
+
+    fn test(condition: &Value) -> Result<bool> {
+        let payload = r#"{"tool_name": "Write", "count": "3", "off": false,
+                          "tool_input": {"file_path": "/nowhere/src/api/users.py"}}"#;
+        let event = Event::parse(EventName::PreToolUse, payload).unwrap();
+        let mut history = History::default();
+        history.data.insert("coverage_percent".into(), json!(72.5));
+        let facts = Facts {
+            event: &event,
+            history: &history,
+            root: Path::new("/nowhere"),
+        };
+        Condition::deserialize(condition).unwrap().holds(&facts)
+    }
+
+    #[test]
+    fn each_kind_of_test_tells_true_from_false() {
+        for (holds, fails) in [
+            (json!({"tool": "Edit|Write"}), json!({"tool": "Bash"})),
+            (
+                json!({"files": ["*.rs", "*.py"]}),
+                json!({"files": ["src/*.py"]}),
+            ),
+            (json!({"files": ["src/"]}), json!({"files": ["./*.py"]})),
+            (json!({"field": "count"}), json!({"field": "off"})),
+            (
+                json!({"field": "count", "equals": 3.0}),
+                json!({"field": "count", "equals": "4"}),
+            ),
+            (
+                json!({"field": "off", "equals": false}),
+                json!({"field": "absent", "equals": false}),
+            ),
+            (
+                json!({"field": "tool_name", "matches": "^W"}),
+                json!({"field": "tool_name", "matches": "^r"}),
+            ),
+            (
+                json!({"field": "coverage_percent", "less_than": 80}),
+                json!({"field": "count", "greater_than": 3}),
+            ),
+            (
+                json!({"not": {"failed": "never-ran"}}),
+                json!({"passed": "never-ran"}),
+            ),
+            (
+                json!({"any": [{"tool": "Bash"}, {}]}),
+                json!({"all": [{"tool": "Bash"}, {}]}),
+            ),
+        ] {
+            assert!(test(&holds).unwrap(), "{holds}");
+            assert!(!test(&fails).unwrap(), "{fails}");
+        }
+    }
+
+    #[test]
+    fn a_malformed_test_is_an_error() {
+        for condition in [
+            json!({"files": ["["]}),
+            json!({"field": "a", "matches": "("}),
+            json!({"equals": 1}),
+        ] {
+            assert!(test(&condition).is_err(), "{condition}");
+        }
+    }
+}

@@ -1,0 +1,305 @@
+//! Runs a step once, and reads how it ended.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use alfred_core::text;
+use alfred_protocol::{Decision, Outcome};
+use anyhow::anyhow;
+use serde_json::{Map, Value};
+
+use super::sequence::Walk;
+use super::{Engine, History, Rejection, StepKind, TimedOut};
+use crate::process::{self, Finished};
+use crate::script::{answer, variables};
+use crate::{Payload, Status};
+
+/// A script may print this much, besides twice its input, which it may repeat with fields added.
+const STDOUT_LIMIT: usize = 1 << 20;
+
+/// How much of a reason, or of a failed script's output, goes to the model.
+const REASON_LIMIT: usize = 4000;
+
+pub(super) type Attempt = Result<Outcome, Failure>;
+
+pub(super) enum Program<'a> {
+    BuiltIn(StepKind),
+    Script(PathBuf),
+    /// Shell text, or a program if it has arguments.
+    Command(&'a str, Option<&'a [String]>),
+}
+
+#[derive(Debug)]
+pub(super) struct Failure {
+    pub(super) kind: FailureKind,
+    /// A few words with no colon in them, by which `stats` groups failures.
+    pub(super) cause: String,
+    pub(super) output: String,
+    pub(super) data: Box<Map<String, Value>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FailureKind {
+    Broke,
+    TimedOut,
+    /// See [`Rejection`].
+    Rejected,
+    BreakerOpen,
+}
+
+impl Failure {
+    pub(super) fn new(kind: FailureKind, cause: impl Into<String>, output: String) -> Self {
+        Self {
+            kind,
+            cause: cause.into(),
+            output,
+            data: Box::default(),
+        }
+    }
+
+    pub(super) fn status(&self) -> Status {
+        match self.kind {
+            FailureKind::Broke | FailureKind::Rejected => Status::Failed,
+            FailureKind::TimedOut => Status::TimedOut,
+            FailureKind::BreakerOpen => Status::Skipped,
+        }
+    }
+
+    /// On one line, cleared of secrets.
+    pub(super) fn summary(&self) -> String {
+        match text::excerpt(&self.output, 300) {
+            output if output.is_empty() => self.cause.clone(),
+            output => format!("{}: {output}", self.cause),
+        }
+    }
+}
+
+impl Engine<'_> {
+    pub(super) fn attempt_built_in(
+        &self,
+        step: &str,
+        payload: &Payload<'_>,
+        history: &History,
+        deadline: Instant,
+    ) -> Attempt {
+        let run = || {
+            payload.with_event(|event| self.host.run_built_in(step, event, &history.data, deadline))
+        };
+        let result = catch_unwind(AssertUnwindSafe(run))
+            .unwrap_or_else(|_| Err(anyhow!("the step panicked")));
+        result.map_err(|error| match error.downcast::<Rejection>() {
+            Ok(Rejection { reason, data }) => Failure {
+                data: data.into(),
+                ..Failure::new(FailureKind::Rejected, "a failed check", clip(&reason))
+            },
+            Err(error) if error.is::<TimedOut>() => {
+                Failure::new(FailureKind::TimedOut, "timed out", format!("{error:#}"))
+            }
+            Err(error) => Failure::new(FailureKind::Broke, "an error", format!("{error:#}")),
+        })
+    }
+}
+
+impl Walk<'_, '_> {
+    pub(super) fn attempt(
+        &mut self,
+        step: &str,
+        program: &Program<'_>,
+        number: u32,
+        deadline: Instant,
+    ) -> Attempt {
+        let host = self.engine.host;
+        let project_folder = host
+            .environment()
+            .path("CLAUDE_PROJECT_DIR")
+            .unwrap_or_else(|| host.project().root.clone());
+        let mut command = match program {
+            Program::BuiltIn(_) => {
+                return self
+                    .engine
+                    .attempt_built_in(step, &self.payload, self.history, deadline);
+            }
+            Program::Script(path) => command_of("bash", [path]),
+            Program::Command(text, None) => command_of("/bin/sh", ["-c", text]),
+            Program::Command(name, Some(arguments)) => {
+                // The one substitution that the client makes in this form.
+                let expand = |text: &str| {
+                    text.replace("${CLAUDE_PROJECT_DIR}", &project_folder.to_string_lossy())
+                };
+                command_of(
+                    &expand(name),
+                    arguments.iter().map(|argument| expand(argument)),
+                )
+            }
+        };
+        self.set_variables(
+            command.env("CLAUDE_PROJECT_DIR", &project_folder),
+            step,
+            number,
+        );
+
+        let name = command.get_program().to_owned();
+        let input = self.payload.text();
+        let finished = process::run(
+            command,
+            input.as_bytes(),
+            STDOUT_LIMIT + 2 * input.len(),
+            deadline,
+        );
+        while process::is_stopping() {
+            // Whoever stopped the children answers and ends the process.
+            std::thread::park();
+        }
+        let cannot_start = |error| {
+            Failure::new(
+                FailureKind::Broke,
+                "no start",
+                format!("cannot run {}: {error}", name.display()),
+            )
+        };
+        let script = if let Program::Script(path) = program {
+            Some(path.as_path())
+        } else {
+            None
+        };
+        self.read_result(&finished.map_err(cannot_start)?, script)
+    }
+
+    fn set_variables(&mut self, command: &mut Command, step: &str, attempt: u32) {
+        if !self
+            .variables
+            .as_ref()
+            .is_some_and(|(payload, _)| payload.is_same(&self.payload))
+        {
+            self.variables = Some((
+                self.payload.clone(),
+                self.payload.with_event(variables::of_input),
+            ));
+        }
+        let (event, root) = (self.payload.original(), &self.engine.host.project().root);
+        let context = variables::shared_context(&root.to_string_lossy(), event, self.history);
+        command
+            // The shell library prefers this to stdin, and it holds the calling hook's input.
+            .env_remove("_HOOK_INPUT")
+            .envs(
+                self.variables
+                    .iter()
+                    .flat_map(|(_, variables)| variables)
+                    .map(|(name, value)| (name, value)),
+            )
+            .envs(
+                self.engine
+                    .files()
+                    .binary
+                    .iter()
+                    .map(|binary| ("ALFRED_HOOKS_BIN", binary)),
+            )
+            .env("ALFRED_WORKSPACE", root)
+            .env("ALFRED_EVENT", event.name.as_str())
+            .env("ALFRED_SESSION_ID", variables::fitted(&event.session_id))
+            .env(
+                "ALFRED_PROMPT_ID",
+                variables::fitted(event.prompt_id.as_deref().unwrap_or_default()),
+            )
+            .env("ALFRED_CHAIN", self.name)
+            .env("ALFRED_STEP", step)
+            .env("ALFRED_ATTEMPT", attempt.to_string())
+            .env("ALFRED_PREVIOUS_OUTPUT", &self.previous_output)
+            .env("ALFRED_CONTEXT", variables::fitted(&context))
+            .env(
+                variables::DEPTH,
+                self.engine.depth(&self.lineage).to_string(),
+            );
+    }
+
+    fn read_result(&mut self, finished: &Finished, script: Option<&Path>) -> Attempt {
+        let (stdout, stderr) = (finished.stdout.text(), finished.stderr.text());
+        let failure = |kind, cause: &str| {
+            Err(Failure::new(
+                kind,
+                cause,
+                clip(&[stdout.trim(), stderr.trim()].join("\n")),
+            ))
+        };
+        let Some(code) = finished.code else {
+            return failure(FailureKind::TimedOut, "timed out");
+        };
+        let mut outcome = answer::read(self.payload.original().name, &stdout, self.payload.text());
+        match code {
+            2 if script.is_some_and(|script| is_syntax_error(&stderr, script)) => {
+                return failure(FailureKind::Broke, "a syntax error");
+            }
+            2 => {
+                let stated = outcome
+                    .decision
+                    .take()
+                    .map(|decision| decision.reason().to_owned());
+                let reasons: Vec<&str> = stated
+                    .iter()
+                    .map(String::as_str)
+                    .chain([stderr.trim()])
+                    .collect();
+                let reason = reasons.join("\n");
+                outcome = Outcome {
+                    messages: outcome.messages,
+                    ..Outcome::deny(if reason.is_empty() { &stdout } else { &reason })
+                };
+            }
+            // As in the client, a denial holds whatever the exit code.
+            _ if outcome.is_denied() => {}
+            // What was cut off may have been a denial.
+            0 if finished.stdout.overflowed() && stdout.trim_start().starts_with('{') => {
+                let advice = "it printed more JSON than 1 MB and twice its input".to_owned();
+                return Err(Failure::new(FailureKind::Broke, "too much output", advice));
+            }
+            0 => {}
+            _ => return failure(FailureKind::Broke, &format!("exit code {code}")),
+        }
+        if let Some(Decision::Ask(reason) | Decision::Deny(reason)) = &mut outcome.decision {
+            *reason = clip(reason);
+        }
+        outcome
+            .messages
+            .iter_mut()
+            .for_each(|message| *message = clip(message));
+        if self.passes_output()
+            && !stdout.trim().is_empty()
+            && !stdout.trim_start().starts_with('{')
+        {
+            self.previous_output = variables::fitted(&clip(&stdout));
+        }
+        Ok(outcome)
+    }
+}
+
+fn command_of<S: AsRef<std::ffi::OsStr>>(
+    program: &str,
+    arguments: impl IntoIterator<Item = S>,
+) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments);
+    command
+}
+
+/// Bash exits 2 when it cannot parse a script, which is no decision to block.
+fn is_syntax_error(stderr: &str, script: &Path) -> bool {
+    let place = format!("{}: line ", script.display());
+    let mut last_lines = stderr.lines().rev().take(2);
+    last_lines.any(|line| {
+        line.starts_with(&place)
+            && (line.contains("syntax error") || line.contains("unexpected EOF"))
+    })
+}
+
+/// The start and the end of a long text.
+fn clip(text: &str) -> String {
+    let text = text.trim();
+    if text.len() <= REASON_LIMIT {
+        return text.to_owned();
+    }
+    let start = &text[..text.floor_char_boundary(REASON_LIMIT / 2)];
+    let end = &text[text.ceil_char_boundary(text.len() - REASON_LIMIT / 2)..];
+    format!("{start}\n…\n{end}")
+}

@@ -1,0 +1,258 @@
+//! One step of a chain: what runs for its name, its breaker, its retries and its record.
+
+use std::time::{Duration, Instant};
+
+use alfred_core::activity::{StepRecord, names};
+use alfred_core::text;
+use alfred_protocol::{Decision, Outcome};
+
+use super::attempt::{Attempt, Failure, FailureKind, Program};
+use super::sequence::Walk;
+use super::{Engine, History, StepKind};
+use crate::catalog::{Policy, STOPPING_TIME};
+use crate::report::milliseconds;
+use crate::store::Admission;
+use crate::{BreakerState, LogLevel, Payload, Status, StepReport, script};
+
+pub(super) struct Step<'a> {
+    pub(super) name: &'a str,
+    pub(super) position: &'a str,
+    pub(super) policy: &'a Policy,
+    pub(super) timeout: Duration,
+}
+
+impl Engine<'_> {
+    /// A step of a default chain. If it fails it is reported, and the chain goes on.
+    pub(super) fn run_default_step(
+        &self,
+        chain: &str,
+        step: &str,
+        payload: &Payload<'_>,
+        history: &mut History,
+    ) -> Outcome {
+        let started = Instant::now();
+        let result = self.attempt_built_in(step, payload, history, self.host.shared_deadline());
+        history
+            .steps
+            .push(self.report(chain, step, &result, started));
+        let outcome = result.unwrap_or_else(|failure| {
+            Outcome::message(format!("alfred-hooks: {step} failed: {}", failure.output))
+        });
+        self.host.step_ended(&outcome);
+        history.data.extend(outcome.data.clone());
+        outcome
+    }
+
+    fn report(&self, chain: &str, step: &str, result: &Attempt, started: Instant) -> StepReport {
+        let (status, detail) = match result {
+            Ok(Outcome { decision: None, .. }) => (Status::Passed, String::new()),
+            Ok(Outcome {
+                decision: Some(Decision::Ask(reason)),
+                ..
+            }) => (Status::Asked, text::excerpt(reason, 300)),
+            Ok(Outcome {
+                decision: Some(Decision::Deny(reason)),
+                ..
+            }) => (Status::Blocked, text::excerpt(reason, 300)),
+            Err(failure) => (failure.status(), failure.summary()),
+        };
+        let duration = started.elapsed();
+        let (chain, step) = (chain.to_owned(), step.to_owned());
+        let record = StepRecord {
+            chain: chain.clone(),
+            step: step.clone(),
+            status: status.into(),
+            duration,
+            detail: detail.clone(),
+        };
+        self.host.trace().step(record);
+        StepReport {
+            chain,
+            step,
+            position: String::new(),
+            status,
+            attempts: 1,
+            duration_ms: milliseconds(duration),
+            detail,
+        }
+    }
+
+    fn program<'a>(&self, step: &Step<'a>) -> Result<Program<'a>, Failure> {
+        let built_in = self.host.built_in(step.name);
+        if built_in == Some(StepKind::Protected) {
+            return Ok(Program::BuiltIn(StepKind::Protected));
+        }
+        if let Some((command, arguments)) = &step.policy.command {
+            return Ok(Program::Command(command, arguments.as_deref()));
+        }
+        let Some(path) = self
+            .files()
+            .scripts
+            .iter()
+            .find_map(|scripts| scripts.find(step.name))
+        else {
+            return built_in.map(Program::BuiltIn).ok_or_else(|| {
+                self.journal.write(
+                    LogLevel::Warn,
+                    format_args!("Hook script not found: {}", step.name),
+                );
+                let advice = if self.host.trusts_project() {
+                    format!(
+                        "there is no {}.sh under .claude/hooks; see `alfred-hooks chain validate`",
+                        step.name
+                    )
+                } else {
+                    "this project's scripts run only after `alfred-hooks trust`".to_owned()
+                };
+                Failure::new(FailureKind::Broke, "script not found", advice)
+            });
+        };
+        match script::line_ending_fault(&path, self.host.project().relative(&path)) {
+            Some(fault) => Err(Failure::new(FailureKind::Broke, "CRLF", fault)),
+            None => Ok(Program::Script(path)),
+        }
+    }
+
+    fn note_breaker(&self, step: &str, state: BreakerState) {
+        self.host
+            .trace()
+            .note(names::BREAKER, &format!("{step} {}", state.as_str()));
+        self.journal.write(
+            LogLevel::Warn,
+            format_args!("Circuit breaker {}: {step}", state.as_str()),
+        );
+    }
+}
+
+impl Walk<'_, '_> {
+    pub(super) fn run_step(&mut self, step: &Step<'_>) -> Attempt {
+        let (engine, started) = (self.engine, Instant::now());
+        let mut attempts = 0;
+        let result = engine.program(step).and_then(|program| match program {
+            Program::BuiltIn(StepKind::Protected) => {
+                self.run_attempts(step, &program, 1, &mut attempts)
+            }
+            _ => self.run_behind_breaker(step, &program, &mut attempts),
+        });
+        if attempts > 1 {
+            engine
+                .host
+                .trace()
+                .count(names::RETRIES, f64::from(attempts - 1));
+        }
+        let report = engine.report(self.name, step.name, &result, started);
+        self.history.steps.push(StepReport {
+            position: step.position.to_owned(),
+            attempts,
+            ..report
+        });
+        result
+    }
+
+    fn run_behind_breaker(
+        &mut self,
+        step: &Step<'_>,
+        program: &Program<'_>,
+        attempts: &mut u32,
+    ) -> Attempt {
+        let engine = self.engine;
+        let breakers = &engine.files().breakers;
+        let admission = (!engine.overrides_breakers)
+            .then(|| engine.or_report(breakers.admit(step.name, step.timeout)));
+        let most_attempts = match admission.flatten() {
+            None | Some(Admission::Closed) => step.policy.attempts,
+            Some(Admission::Trial) => {
+                engine.note_breaker(step.name, BreakerState::HalfOpen);
+                1
+            }
+            Some(Admission::Refused(breaker)) => {
+                engine.journal.write(
+                    LogLevel::Warn,
+                    format_args!("Hook {} skipped: its circuit breaker is open", step.name),
+                );
+                let advice = format!(
+                    "it failed {} in a row, and is tried again in {} s or after `alfred-hooks chain reset`. Last: {}",
+                    text::count(breaker.failures as usize, "time"),
+                    breaker.retry_in_seconds.unwrap_or(0),
+                    breaker.cause,
+                );
+                return Err(Failure::new(
+                    FailureKind::BreakerOpen,
+                    "breaker open",
+                    advice,
+                ));
+            }
+        };
+        let result = self.run_attempts(step, program, most_attempts, attempts);
+        let fault = result
+            .as_ref()
+            .err()
+            .filter(|failure| failure.kind != FailureKind::Rejected)
+            .map(Failure::summary);
+        if let Some(state) = engine
+            .or_report(breakers.record(step.name, fault.as_deref()))
+            .flatten()
+        {
+            engine.note_breaker(step.name, state);
+        }
+        result
+    }
+
+    fn run_attempts(
+        &mut self,
+        step: &Step<'_>,
+        program: &Program<'_>,
+        most: u32,
+        attempts: &mut u32,
+    ) -> Attempt {
+        let (Engine { host, journal, .. }, name) = (self.engine, step.name);
+        loop {
+            *attempts += 1;
+            journal.write(
+                LogLevel::Info,
+                format_args!("Executing hook: {name} (attempt {attempts}/{most})"),
+            );
+            journal.flush();
+            let mut result = Ok(Outcome::default());
+            match program {
+                Program::BuiltIn(StepKind::Protected | StepKind::Core) => {
+                    result = self.attempt(name, program, *attempts, host.shared_deadline());
+                }
+                _ => host.outside_deadline(step.timeout + STOPPING_TIME, &mut || {
+                    result = self.attempt(name, program, *attempts, Instant::now() + step.timeout);
+                }),
+            }
+            match &mut result {
+                Ok(Outcome {
+                    decision: Some(Decision::Deny(reason)),
+                    ..
+                }) => {
+                    journal.write(
+                        LogLevel::Warn,
+                        format_args!("Hook {name} blocked: {reason}"),
+                    );
+                }
+                Ok(_) => journal.write(
+                    LogLevel::Info,
+                    format_args!("Hook {name} completed successfully"),
+                ),
+                Err(failure) if failure.kind == FailureKind::TimedOut => {
+                    let seconds = step.timeout.as_secs();
+                    failure.cause = format!("timed out after {seconds}s, exit code 124");
+                    journal.write(
+                        LogLevel::Warn,
+                        format_args!("Hook {name} timed out ({seconds}s)"),
+                    );
+                }
+                Err(failure) => journal.write(
+                    LogLevel::Warn,
+                    format_args!("Hook {name} failed with {}", failure.summary()),
+                ),
+            }
+            if result.is_ok() || *attempts >= most {
+                return result;
+            }
+            journal.write(LogLevel::Warn, format_args!("Retrying hook {name}..."));
+        }
+    }
+}

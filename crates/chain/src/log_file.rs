@@ -1,0 +1,242 @@
+//! The logs in `.claude/logs`: many writers, rotated by size, hidden from git.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Seek, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use alfred_core::{Environment, Project, files};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use once_cell::sync::OnceCell;
+use rustix::fs::OFlags;
+
+pub const CHAIN_LOG: &str = "chain-execution.log";
+pub const ERROR_LOG: &str = "errors.log";
+pub const AUDIT_LOG: &str = "audit.log";
+pub const EVIDENCE: &str = "evidence.json";
+
+/// Each file that the engine, the stock hooks and the shell library write in the log folder starts
+/// with one of these names.
+pub const OWN_FILES: [&str; 7] = [
+    CHAIN_LOG,
+    ERROR_LOG,
+    AUDIT_LOG,
+    EVIDENCE,
+    "hooks.log",
+    "metrics.json",
+    ".gitignore",
+];
+
+/// The size past which a log is rotated.
+pub const ROTATE_AT: u64 = 200 << 10;
+
+const ARCHIVES_KEPT: usize = 5;
+const ARCHIVE_STAMP: &str = "%Y%m%d-%H%M%S";
+const LOCK_WAIT: Duration = Duration::from_secs(2);
+
+pub fn folder(project: &Project) -> PathBuf {
+    project.root.join(".claude/logs")
+}
+
+/// Creates the project's log folder, with a `.gitignore` that hides it, and returns its path.
+pub fn prepare_folder(project: &Project) -> io::Result<PathBuf> {
+    let folder = folder(project);
+    let ignore = folder.join(".gitignore");
+    // An empty one is what a kill, or a full disk, leaves behind.
+    if !ignore
+        .symlink_metadata()
+        .is_ok_and(|metadata| metadata.len() > 0)
+    {
+        fs::create_dir_all(&folder)?;
+        fs::write(ignore, "*\n")?;
+    }
+    Ok(folder)
+}
+
+/// The local time.
+pub fn now(environment: &Environment) -> DateTime {
+    static ZONE: OnceCell<TimeZone> = OnceCell::new();
+    let zone = ZONE.get_or_init(|| {
+        // `TimeZone::system` lists the whole zone database, which takes longer than a script step.
+        let from_file = || TimeZone::tzif("Local", &fs::read("/etc/localtime").ok()?).ok();
+        match environment.variable("TZ") {
+            Some(_) => TimeZone::system(),
+            None => from_file().unwrap_or(TimeZone::UTC),
+        }
+    });
+    zone.to_datetime(Timestamp::now())
+}
+
+/// `[YYYY-MM-DD HH:MM:SS] text` and a newline.
+pub fn line(environment: &Environment, text: &str) -> String {
+    format!("[{}] {text}\n", now(environment).strftime("%F %T"))
+}
+
+/// An open log. Writers take turns by its lock, and rotation empties it in place, so no writer is
+/// ever left holding a file that has been archived.
+#[derive(Debug)]
+pub struct LogFile {
+    path: PathBuf,
+    file: File,
+}
+
+impl LogFile {
+    /// Opens or creates the log. A symlink is refused, since a cloned project could aim it anywhere.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+        let file = OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .custom_flags(flags)
+            .open(path)?;
+        Ok(Self {
+            path: path.to_owned(),
+            file,
+        })
+    }
+
+    /// Appends whole `lines`, after rotating the log if it is over `limit` bytes.
+    pub fn append(&self, environment: &Environment, lines: &str, limit: u64) -> io::Result<()> {
+        // Without the lock the lines are still written, by one append, and rotation can wait.
+        let is_locked = files::lock_until(&self.file, Instant::now() + LOCK_WAIT).is_ok();
+        let is_full = self
+            .file
+            .metadata()
+            .is_ok_and(|metadata| metadata.len() > limit);
+        let rotated = if is_locked && is_full {
+            self.rotate(now(environment))
+        } else {
+            Ok(())
+        };
+        let written = (&self.file).write_all(lines.as_bytes());
+        self.file.unlock().and(written).and(rotated)
+    }
+
+    /// A kill between the rename and the truncation repeats lines in the next archive, and loses none.
+    fn rotate(&self, now: DateTime) -> io::Result<()> {
+        let beside = |suffix: &str| {
+            let mut name = self.path.clone().into_os_string();
+            name.push(suffix);
+            PathBuf::from(name)
+        };
+        let partial = beside(".rotating");
+        files::if_present(fs::remove_file(&partial))?;
+        let mut archive = GzEncoder::new(File::create_new(&partial)?, Compression::fast());
+        (&self.file).rewind()?;
+        io::copy(&mut &self.file, &mut archive)?;
+        archive.finish()?;
+
+        // Stamps only rise, so that neither two rotations in a second nor a clock that was set back
+        // overwrites an archive or has the newest taken for the oldest.
+        let mut archives = self.archives()?;
+        let after_newest = archives
+            .last()
+            .and_then(|(stamp, _)| stamp.checked_add(SignedDuration::from_secs(1)).ok());
+        let stamp = now.max(after_newest.unwrap_or(now));
+        fs::rename(
+            &partial,
+            beside(&format!(".old.{}.gz", stamp.strftime(ARCHIVE_STAMP))),
+        )?;
+        self.file.set_len(0)?;
+        archives.truncate(archives.len().saturating_sub(ARCHIVES_KEPT - 1));
+        archives
+            .iter()
+            .try_for_each(|(_, path)| fs::remove_file(path))
+    }
+
+    /// Oldest first.
+    fn archives(&self) -> io::Result<Vec<(DateTime, PathBuf)>> {
+        let name = self
+            .path
+            .file_name()
+            .ok_or(ErrorKind::InvalidInput)?
+            .to_string_lossy();
+        let archive = |entry: io::Result<fs::DirEntry>| {
+            let path = entry.ok()?.path();
+            let file_name = path.file_name()?.to_string_lossy();
+            let stamp = file_name
+                .strip_prefix(&*name)?
+                .strip_prefix(".old.")?
+                .trim_end_matches(".gz");
+            Some((DateTime::strptime(ARCHIVE_STAMP, stamp).ok()?, path))
+        };
+        let mut archives: Vec<_> = fs::read_dir(self.path.with_file_name("."))?
+            .filter_map(archive)
+            .collect();
+        archives.sort();
+        Ok(archives)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use super::*;
+
+    fn all_text(log: &LogFile) -> String {
+        let mut text = String::new();
+        for (_, path) in log.archives().unwrap() {
+            flate2::read::GzDecoder::new(File::open(path).unwrap())
+                .read_to_string(&mut text)
+                .unwrap();
+        }
+        text + &fs::read_to_string(&log.path).unwrap()
+    }
+
+    #[test]
+    fn writers_lose_and_tear_no_line_across_rotations() {
+        let folder = tempfile::tempdir().unwrap();
+        let (environment, path) = (
+            &Environment::isolated(folder.path(), folder.path()),
+            &folder.path().join("a.log"),
+        );
+        let line =
+            |writer: usize, number: usize| format!("{writer} {number:03} {}\n", "x".repeat(43));
+        std::thread::scope(|scope| {
+            for writer in 0..8 {
+                scope.spawn(move || {
+                    let log = LogFile::open(path).unwrap();
+                    (0..100).for_each(|number| {
+                        log.append(environment, &line(writer, number), 8000)
+                            .unwrap()
+                    });
+                });
+            }
+        });
+        let log = LogFile::open(path).unwrap();
+        assert_eq!(log.archives().unwrap().len(), 4);
+        let text = all_text(&log);
+        let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
+        lines.sort_unstable();
+        assert_eq!(
+            lines,
+            (0..800)
+                .map(|index| line(index / 100, index % 100))
+                .collect::<Vec<_>>()
+        );
+    }
+
+    #[test]
+    fn the_five_newest_archives_stay_even_if_the_clock_went_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let environment = Environment::isolated(folder.path(), folder.path());
+        fs::write(folder.path().join("a.log.old.29990101-000000.gz"), "").unwrap();
+        let log = LogFile::open(&folder.path().join("a.log")).unwrap();
+        (0..9).for_each(|number| log.append(&environment, &format!("{number}\n"), 1).unwrap());
+        assert_eq!(all_text(&log), "3\n4\n5\n6\n7\n8\n");
+    }
+
+    #[test]
+    fn a_symlink_is_not_written_through() {
+        let folder = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink("target", folder.path().join("a.log")).unwrap();
+        assert!(LogFile::open(&folder.path().join("a.log")).is_err());
+    }
+}

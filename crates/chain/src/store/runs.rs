@@ -1,0 +1,105 @@
+//! Each chain's last run, and the input of its last failed one.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{StateFile, file_name};
+use crate::{ChainReport, History};
+
+/// A failed run's input is not cleared of secrets, so it is not kept for long.
+const FAILED_RUN_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// What it takes to run a failed chain again.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct FailedRun {
+    pub chain: String,
+    pub event: String,
+    /// Where its scripts ran, unless the name is not UTF-8.
+    pub cwd: Option<String>,
+    pub input: String,
+    /// The position in the sequence of the entry that failed.
+    pub(crate) position: usize,
+    /// That entry's input, if earlier steps had changed it.
+    pub(crate) input_there: Option<String>,
+    pub(crate) history_there: History,
+}
+
+impl FailedRun {
+    /// The input as the entry that failed got it.
+    pub fn input_at_failure(&self) -> &str {
+        self.input_there.as_deref().unwrap_or(&self.input)
+    }
+}
+
+pub struct Runs {
+    folder: PathBuf,
+}
+
+impl Runs {
+    pub fn new(project_state: &Path) -> Self {
+        Self {
+            folder: project_state.join("chains"),
+        }
+    }
+
+    pub fn last(&self, chain: &str) -> Result<Option<ChainReport>> {
+        self.file("last", chain).read()
+    }
+
+    pub(crate) fn save_last(&self, report: &ChainReport) -> Result<()> {
+        self.file("last", &report.chain).write(report)
+    }
+
+    /// The last failed run of `chain`, or of whichever chain failed last.
+    pub fn failed(&self, chain: Option<&str>) -> Result<Option<FailedRun>> {
+        let newest = self.expire_failed().into_iter().min();
+        match (chain, newest) {
+            (Some(chain), _) => self.file("failed", chain).read(),
+            (None, Some((_, path))) => StateFile(path).read(),
+            (None, None) => Ok(None),
+        }
+    }
+
+    pub(crate) fn save_failed(&self, run: &FailedRun) -> Result<()> {
+        self.expire_failed();
+        self.file("failed", &run.chain).write(run)
+    }
+
+    pub fn forget_failed(&self, chain: &str) -> Result<()> {
+        self.file("failed", chain)
+            .take::<serde::de::IgnoredAny>()
+            .map(drop)
+    }
+
+    /// Removes the failed runs that are past their time, and returns the others with their ages.
+    pub fn expire_failed(&self) -> Vec<(Duration, PathBuf)> {
+        let keep = |entry: std::io::Result<fs::DirEntry>| {
+            let path = entry.ok()?.path();
+            let age = path
+                .metadata()
+                .ok()?
+                .modified()
+                .ok()?
+                .elapsed()
+                .unwrap_or_else(|ahead| ahead.duration());
+            if age > FAILED_RUN_LIFE {
+                let _ = fs::remove_file(path);
+                return None;
+            }
+            Some((age, path))
+        };
+        fs::read_dir(self.folder.join("failed"))
+            .into_iter()
+            .flatten()
+            .filter_map(keep)
+            .collect()
+    }
+
+    fn file(&self, kind: &str, chain: &str) -> StateFile {
+        StateFile(self.folder.join(kind).join(file_name(chain)))
+    }
+}
