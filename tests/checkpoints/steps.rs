@@ -245,6 +245,25 @@ fn another_conversations_edit_during_a_long_command_is_not_that_commands() {
 }
 
 #[test]
+fn an_edit_stays_its_own_while_another_conversations_command_comes_and_goes() {
+    let sandbox = Sandbox::with_repository();
+    let edit = Sandbox::call("Write", &json!({"file_path": sandbox.project.join("ours")}));
+    let command = with(bash("make"), "session_id", json!("other"));
+    sandbox.play(&edit, || {
+        drop(sandbox.play(&command, || sandbox.write("ours", "x")))
+    });
+    let files: Vec<Value> = sandbox
+        .checkpoints()
+        .iter()
+        .map(|step| step["files"].clone())
+        .collect();
+    assert_eq!(
+        files,
+        [json!([]), json!([{"path": "ours", "change": "added"}])]
+    );
+}
+
+#[test]
 fn background_work_is_answerable_for_the_paths_that_it_named() {
     let sandbox = Sandbox::with_repository();
     let call = bash("sleep 5; rm -r src");

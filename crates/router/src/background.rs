@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Instant;
 
-use alfred_core::activity::{Detail, Summary};
+use alfred_core::activity::{Detail, Summary, names};
 use alfred_core::{Environment, Project};
 use anyhow::anyhow;
 
@@ -31,7 +31,7 @@ pub(crate) fn run(arguments: &[OsString]) {
         run.trace()
             .fault(&format!("background job {}: {error:#}", job.display()));
         let summary = Summary {
-            event: "Background",
+            event: names::BACKGROUND_EVENT,
             session_id: "",
             prompt_id: "",
             tool: "",

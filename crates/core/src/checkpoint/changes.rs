@@ -129,7 +129,7 @@ pub(super) fn of_step(reader: &Reader<'_>, step: &Step) -> Result<Vec<Difference
             || difference.path.ancestors().any(|path| named.contains(path));
         difference.is_real() && is_own && !foreign.contains(difference.path.as_path())
     });
-    for (before, after) in &step.inner {
+    for (before, after) in &step.concurrent {
         let theirs = reader.compare(before, after)?;
         differences.retain(|ours| {
             let found = theirs

@@ -117,8 +117,9 @@ impl std::borrow::Borrow<Path> for StoredPath {
 pub(crate) struct Step {
     pub(crate) open: Open,
     pub(crate) close: Option<Close>,
-    /// The ends of other steps that began and ended while this one ran.
-    pub(crate) inner: Vec<(Snapshot, Snapshot)>,
+    /// States before and after changes that other steps are answerable for: edits that overlapped
+    /// this step, and any step that began and ended within it.
+    pub(crate) concurrent: Vec<(Snapshot, Snapshot)>,
 }
 
 impl Step {
@@ -229,15 +230,28 @@ impl Journal {
             };
             let (closed_at, close) = closes.remove(&open.checkpoint.id).unzip();
             let closed_at = closed_at.unwrap_or(position);
-            let opened_inside = later
-                .iter()
-                .rev()
-                .take_while(|(opened, ..)| *opened > closed_at);
-            let inner = opened_inside.filter(|(_, closed, ..)| *closed > closed_at);
-            let inner = inner
-                .map(|(.., before, after)| (before.clone(), after.clone()))
-                .collect();
-            let step = Step { open, close, inner };
+            let mut concurrent = Vec::new();
+            // An edit's one file is its own, whatever else ran meanwhile.
+            if open.before.tree.is_some() {
+                let opened_inside = later
+                    .iter()
+                    .rev()
+                    .take_while(|(opened, ..)| *opened > closed_at);
+                let theirs = opened_inside
+                    .filter(|(_, closed, before, _)| *closed > closed_at || before.tree.is_none());
+                concurrent
+                    .extend(theirs.map(|(.., before, after)| (before.clone(), after.clone())));
+                let still_open = closes
+                    .values()
+                    .filter_map(|(_, close)| close.after.as_ref());
+                let edits = still_open.filter(|after| after.tree.is_none());
+                concurrent.extend(edits.map(|after| (open.before.clone(), after.clone())));
+            }
+            let step = Step {
+                open,
+                close,
+                concurrent,
+            };
             if let Some(after) = step.after().filter(|_| !closes.is_empty()) {
                 later.push((position, closed_at, step.open.before.clone(), after.clone()));
             }

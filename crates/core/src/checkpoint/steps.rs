@@ -144,7 +144,13 @@ impl Checkpoints<'_> {
                 ..Target::default()
             },
         )?;
-        record_typed(&mut store, operation, label, captured.snapshot, Vec::new())
+        let checkpoint = record_typed(&mut store, operation, label, captured.snapshot, Vec::new())?;
+        if store.unlock().spool.wants_sealing()
+            && let Some(_maintenance) = self.lock_maintenance(false)?
+        {
+            self.seal()?;
+        }
+        Ok(checkpoint)
     }
 
     /// What the newest whole checkpoint leaves out against expectation, in sentences for the user.

@@ -9,6 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use alfred_chain::LogLevel;
+use alfred_core::activity::names;
 use alfred_core::process::BACKGROUND_FLAG;
 use alfred_core::{Environment, Project};
 use alfred_protocol::{Event, EventName, Outcome};
@@ -101,7 +102,8 @@ fn handle(name: &str, progress: &Arc<Progress>) -> Result<Outcome> {
             .iter()
             .map(|text| text.chars().count())
             .sum();
-        run.trace().count("context.characters", characters as f64);
+        run.trace()
+            .count(names::CONTEXT_CHARACTERS, characters as f64);
     }
     Ok(outcome)
 }
@@ -140,12 +142,12 @@ fn note_subject(run: &Run, event: &Event<'_>) {
         note("debug.payload_bytes", Some(event.raw.len().to_string()));
     }
     match event.name {
-        EventName::SessionStart => note("source", event.source()),
-        EventName::UserPromptSubmit => note("prompt", event.typed_prompt()),
-        EventName::PreToolUse | EventName::PreSkillShellCommand => note("subject", subject()),
+        EventName::SessionStart => note(names::SOURCE, event.source()),
+        EventName::UserPromptSubmit => note(names::PROMPT, event.typed_prompt()),
+        EventName::PreToolUse | EventName::PreSkillShellCommand => note(names::SUBJECT, subject()),
         EventName::PostToolUseFailure => {
-            note("subject", subject());
-            note("tool_error", event.tool_error())
+            note(names::SUBJECT, subject());
+            note(names::TOOL_ERROR, event.tool_error())
         }
         _ => None,
     };

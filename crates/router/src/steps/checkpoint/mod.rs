@@ -5,8 +5,10 @@ mod undo_notice;
 
 use std::path::{Path, PathBuf};
 
-use alfred_core::checkpoint::{Call, Operation, Taken, Target, Unheld};
+use alfred_core::activity::names;
+use alfred_core::checkpoint::{Call, Ending, Operation, Taken, Target, Unheld};
 use alfred_core::{files, process, text};
+use alfred_guard::Decision;
 use alfred_protocol::{Outcome, ToolAction, ToolCall};
 use anyhow::Result;
 pub(super) use closing::close;
@@ -16,84 +18,52 @@ pub(super) use undo_notice::undo_notice;
 use crate::intent::Intent;
 use crate::{Run, StepInput};
 
-/// Takes the checkpoint, and asks if the call destroys anything that it does not hold.
+/// The guard's name for an objection from this step.
+const RULE: &str = "not-in-checkpoint";
+
+/// Takes the checkpoint, and objects if the call destroys anything that it does not hold.
 pub(super) fn take(input: &StepInput<'_>) -> Result<Outcome> {
     let run = input.run;
-    let unknown = Intent::default();
-    let intent = run.intent.get().unwrap_or(&unknown);
-    let tool = input
-        .event
-        .tool
-        .as_ref()
-        .filter(|tool| !tool.only_reads() && !intent.skips_checkpoint);
-    let Some(tool) = tool else {
+    let Some(tool) = input.event.tool.as_ref().filter(|tool| !tool.only_reads()) else {
         run.progress.settle_call();
         return Ok(Outcome::default());
     };
-    // Without the guard's word, the router falls back on its own cautious look at the command.
-    match run.intent.get() {
-        Some(intent) if intent.destructive => run.progress.distrust_call(),
-        Some(_) => run.progress.settle_call(),
-        None => {}
-    }
-    let outcome = match run
-        .settings()
-        .checkpoints
-        .enabled
-        .then(|| save(input, tool, intent))
-    {
-        Some(Ok(outcome)) => outcome,
-        Some(Err(error)) if intent.destructive => {
-            run.trace().fault(&format!("checkpoint: {error:#}"));
-            unprotected(&format!("no checkpoint could be taken ({error:#})"))
-        }
-        Some(Err(error))
-            if run
-                .checkpoints()
-                .refusal()
-                .is_some_and(|refusal| refusal == error.to_string()) =>
-        {
-            Outcome::default()
-        }
-        Some(Err(error)) => return Err(error),
-        None if intent.destructive => unprotected("checkpoints are switched off"),
-        None => Outcome::default(),
+    // Without the guard's word the call stays unsettled, and the router takes its own cautious look.
+    let Some(intent) = run.intent.get() else {
+        return save(input, tool, &Intent::default());
     };
-    if run.intent.get().is_some() {
+    if !intent.destructive {
         run.progress.settle_call();
+        return save(input, tool, intent);
     }
+    run.progress.distrust_call();
+    let outcome = save(input, tool, intent).unwrap_or_else(|error| {
+        run.trace().fault(&format!("checkpoint: {error:#}"));
+        object(run, &format!("no checkpoint could be taken ({error:#}). Run `alfred-hooks doctor`, or have the user confirm"))
+    });
+    run.progress.settle_call();
     Ok(outcome)
 }
 
 fn save(input: &StepInput<'_>, tool: &ToolCall<'_>, intent: &Intent) -> Result<Outcome> {
     let (run, event) = (input.run, input.event);
+    if intent.skips_checkpoint {
+        return Ok(Outcome::default());
+    }
+    let checkpoints = run.checkpoints().until(input.deadline);
+    let (operation, summary, target) = describe(input, tool, intent);
+    let switched_off =
+        (!run.settings().checkpoints.enabled).then(|| "checkpoints are switched off".to_owned());
+    if let Some(cause) =
+        switched_off.or_else(|| target.whole_project.then(|| checkpoints.refusal())?)
+    {
+        return Ok(if intent.destructive {
+            object(run, &cause)
+        } else {
+            Outcome::default()
+        });
+    }
     closing::close_earlier_calls(input)?;
-    let whole_project = || Target {
-        destroys: intent.destroys.clone(),
-        cleans: intent.cleans.clone(),
-        writes: intent.writes.clone(),
-        ..Target::whole_project()
-    };
-    let (operation, summary, target) = match tool.action() {
-        ToolAction::EditFile(path) => {
-            let files = edited_files(&input.cwd().join(path));
-            let summary = run.project.relative(&files[0]).display().to_string();
-            (
-                Operation::Edit,
-                summary,
-                Target {
-                    files,
-                    ..Target::default()
-                },
-            )
-        }
-        ToolAction::Shell(command) => (Operation::Command, command, whole_project()),
-        _ => (
-            Operation::Tool,
-            tool.command().unwrap_or_else(|| tool.name.clone()),
-            whole_project(),
-        ),
-    };
     let call = Call {
         operation: intent.operation.unwrap_or(operation),
         session: &event.session_id,
@@ -103,15 +73,16 @@ fn save(input: &StepInput<'_>, tool: &ToolCall<'_>, intent: &Intent) -> Result<O
         tool: &tool.name,
         summary: &summary,
     };
-    let checkpoints = run.checkpoints().until(input.deadline);
     let taken = checkpoints.begin(&call, &target)?;
-    run.trace().note("checkpoint", &taken.checkpoint.id);
-    run.trace().count("checkpoints.taken", 1.0);
+    run.trace().note(names::CHECKPOINT, &taken.checkpoint.id);
+    run.trace().count(names::CHECKPOINTS_TAKEN, 1.0);
     if taken.wants_maintenance {
         start_maintenance(run)?;
     }
-    let mut outcome = judge(&taken, intent);
-    if outcome.decision.is_some() || run.progress.is_asking() {
+    let mut outcome = judge(run, &taken, intent);
+    if outcome.is_denied() {
+        checkpoints.close(&taken.checkpoint.id, Ending::Denied, false)?;
+    } else if outcome.decision.is_some() || run.progress.is_asking() {
         checkpoints.note_waiting(&taken.checkpoint.id)?;
     }
     let told = input.session().folder.join("checkpoint-notices");
@@ -127,6 +98,46 @@ fn save(input: &StepInput<'_>, tool: &ToolCall<'_>, intent: &Intent) -> Result<O
     Ok(outcome)
 }
 
+/// The call's ordinary operation name, what to list it as, and what to save.
+fn describe(
+    input: &StepInput<'_>,
+    tool: &ToolCall<'_>,
+    intent: &Intent,
+) -> (Operation, String, Target) {
+    let Intent {
+        destroys,
+        cleans,
+        writes,
+        ..
+    } = intent.clone();
+    let whole_project = Target {
+        destroys,
+        cleans,
+        writes,
+        ..Target::whole_project()
+    };
+    match tool.action() {
+        ToolAction::EditFile(path) => {
+            let files = edited_files(&input.cwd().join(path));
+            let summary = input.run.project.relative(&files[0]).display().to_string();
+            (
+                Operation::Edit,
+                summary,
+                Target {
+                    files,
+                    ..Target::default()
+                },
+            )
+        }
+        ToolAction::Shell(command) => (Operation::Command, command, whole_project),
+        _ => (
+            Operation::Tool,
+            tool.command().unwrap_or_else(|| tool.name.clone()),
+            whole_project,
+        ),
+    }
+}
+
 /// The file that an edit reaches, and the symlink that leads there if there is one.
 fn edited_files(path: &Path) -> Vec<PathBuf> {
     let path = files::resolve_folders(path);
@@ -137,17 +148,21 @@ fn edited_files(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-fn judge(taken: &Taken, intent: &Intent) -> Outcome {
+fn judge(run: &Run, taken: &Taken, intent: &Intent) -> Outcome {
     let checkpoint = &taken.checkpoint;
-    if !taken.unheld.is_empty() {
+    if intent.destructive && !taken.is_complete {
+        object(
+            run,
+            "the project's checkpoint is still being saved. Try again in a few seconds",
+        )
+    } else if !taken.unheld.is_empty() {
         let unheld: Vec<String> = taken.unheld.iter().map(Unheld::to_string).collect();
-        unprotected(&format!(
-            "the checkpoint cannot hold {}",
-            text::list(&unheld, 3)
-        ))
-    } else if intent.destructive && !taken.is_complete {
-        Outcome::ask(
-            "This could not be undone yet: the project's checkpoint is still being saved. Try again in a few seconds.",
+        let unheld = text::list(&unheld, 3);
+        object(
+            run,
+            &format!(
+                "the checkpoint cannot hold {unheld}. Move it aside in place of deleting it, or have the user confirm"
+            ),
         )
     } else if checkpoint.operation.is_announced() {
         Outcome::message(format!(
@@ -159,11 +174,18 @@ fn judge(taken: &Taken, intent: &Intent) -> Outcome {
     }
 }
 
-fn unprotected(cause: &str) -> Outcome {
-    let cause = text::one_line(cause, 400);
-    Outcome::ask(format!(
-        "This could not be undone: {cause}. Move or copy what matters aside first, or have the user confirm."
-    ))
+fn object(run: &Run, cause: &str) -> Outcome {
+    run.trace().note(names::VERDICT, "irreversible");
+    run.trace().note(names::RULE, RULE);
+    let reason = format!(
+        "This could not be undone: {}. (alfred-hooks guard: {RULE})",
+        text::one_line(cause, 500)
+    );
+    match run.settings().guard.decision_for(RULE) {
+        Decision::Waive => Outcome::default(),
+        Decision::Ask => Outcome::ask(reason),
+        Decision::Deny => Outcome::deny(reason),
+    }
 }
 
 /// Starts the first snapshot and pruning, which the conversation does not wait for.
