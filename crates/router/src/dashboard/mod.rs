@@ -6,14 +6,15 @@
 mod periods;
 mod timeline;
 
+use alfred_chain::Flow;
 use anyhow::Result;
 use jiff::Timestamp;
 use periods::Periods;
 use serde::Serialize;
 use timeline::Timeline;
 
-use crate::Run;
 use crate::stats::{Stats, Tally, open_log};
+use crate::{Run, chains};
 
 macro_rules! template {
     ($($name:literal),+) => {
@@ -28,7 +29,7 @@ struct Data {
     stats: Stats,
     periods: Periods,
     timeline: Timeline,
-    flows: Vec<()>,
+    flows: Vec<Flow>,
 }
 
 /// The page for `run`'s project, from `since` on or for all that the log holds.
@@ -44,7 +45,7 @@ pub fn render(run: &Run, since: Option<Timestamp>) -> Result<String> {
         stats,
         periods,
         timeline,
-        flows: Vec::new(),
+        flows: chains::flows(run),
     };
     // Without a `<`, no text can end the element that holds it.
     let json = serde_json::to_string(&data)?.replace('<', "\\u003c");
