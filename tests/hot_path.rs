@@ -80,7 +80,6 @@ impl Calls {
             (1, 0),
             "{case} starts a program or opens a socket:\n{listing}"
         );
-        println!("{case}: {count} of {budget}");
     }
 }
 
@@ -124,24 +123,24 @@ fn each_event_keeps_to_its_budget_whatever_the_size_of_the_project() {
         let [read, edit] = ["Read", "Edit"].map(|tool| Sandbox::call(tool, &file));
         let listing = bash("git status && ls src | wc -l");
         for (case, event, fields, budget) in [
-            ("an event with no chain", "CwdChanged", &json!({}), 999),
-            ("before a read", "PreToolUse", &read, 999),
-            ("after a read", "PostToolUse", &read, 999),
+            ("an event with no chain", "CwdChanged", &json!({}), 30),
+            ("before a read", "PreToolUse", &read, 30),
+            ("after a read", "PostToolUse", &read, 35),
             (
                 "before a command that only reads",
                 "PreToolUse",
                 &listing,
-                999,
+                30,
             ),
-            ("after it", "PostToolUse", &listing, 999),
+            ("after it", "PostToolUse", &listing, 40),
             (
                 "a chunk of the answer",
                 "MessageDisplay",
                 &json!({"delta": "Done.\n", "index": 0}),
-                999,
+                35,
             ),
-            ("before an edit", "PreToolUse", &edit, 999),
-            ("after an edit", "PostToolUse", &edit, 999),
+            ("before an edit", "PreToolUse", &edit, 95),
+            ("after an edit", "PostToolUse", &edit, 90),
         ] {
             sandbox.write("src/lib.rs", case);
             Calls::of(&sandbox, event, fields).assert_at_most(budget, case);
@@ -155,7 +154,7 @@ fn a_prompt_that_recalls_a_memory_keeps_to_its_budget() {
     let sandbox = project(0);
     let prompt =
         json!({"session_id": "later", "prompt": "Do staging deploys need the office VPN?"});
-    Calls::of(&sandbox, "UserPromptSubmit", &prompt).assert_at_most(999, "a prompt");
+    Calls::of(&sandbox, "UserPromptSubmit", &prompt).assert_at_most(110, "a prompt");
     assert_eq!(
         sandbox.run(&["stats", "--json"]).json()["memory"]["recalls"],
         1
@@ -170,7 +169,7 @@ fn a_checkpoint_costs_one_call_for_each_unchanged_file() {
     sandbox.write("src/lib.rs", "changed");
     let calls = Calls::of(&sandbox, "PreToolUse", &bash("make clean"));
     assert!(calls.count() > FOLDERS * 10, "no walk took place");
-    calls.assert_at_most(FOLDERS * 11 + 9999, "a checkpoint");
+    calls.assert_at_most(FOLDERS * 11 + 200, "a checkpoint");
 }
 
 #[test]

@@ -48,7 +48,9 @@ function chainsView(flows, chains) {
     depends_on: [],
     nodes: steps.map((step) => ({ kind: "step", name: step.name })),
   }));
-  const hasRun = (node) => (node.kind ?? "chain") === "chain" && recorded.has(node.name) || (node.nodes ?? node.branches ?? [node.then ?? [], node.otherwise ?? []].flat()).some(hasRun);
+  const children = (node) => [node.nodes, node.branches, node.then, node.otherwise].flatMap((nodes) => nodes ?? []);
+  // A chain made only of other chains records no step under its own name.
+  const hasRun = (node) => (node.kind !== "step" && recorded.has(node.name)) || children(node).some(hasRun);
   const views = (isWanted) => [...flows, ...former].filter(isWanted).map((flow) => flowView(flow, recorded));
   const unused = views((flow) => !hasRun(flow));
   return card(

@@ -36,7 +36,7 @@ function failuresView({ failures, retries }) {
       "li",
       html("div.row", html("span", html("b", failure.source), " ", failure.cause), html("span", whole(failure.count))),
       styled(shares([["bad", 1]]), { width: `${(failure.count / failures[0].count) * 100}%` }),
-      html("p.muted", `Last on ${dayAndTime(failure.last_time)}: ${failure.last_detail}`),
+      html("p.muted", `${dayAndTime(failure.last_time)} · `, message(failure.last_detail)),
     );
   const list = failures.length ? html("ul.list", failures.slice(0, 50).map(row)) : empty("Nothing failed.");
   return card("Failures by cause", counted(retries, "retry", "retries"), list);

@@ -24,6 +24,8 @@ function styled(node, style) {
 const card = (title, note, ...content) =>
   html("div.card", html("div.card-head", html("h3", title), html("span.muted", note)), content);
 const badge = (tone, text) => html(`span.badge.${tone}`, text);
+/** Messages put commands between backticks. */
+const message = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html("code", part) : part));
 const empty = (text) => html("p.empty", text);
 
 function table(heading, rows) {

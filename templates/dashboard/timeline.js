@@ -46,7 +46,7 @@ function headline(moment) {
 
 function momentView(moment) {
   const kind = isPrompt(moment) ? "prompt" : hasTrouble(moment) ? "trouble" : hasChanges(moment) ? "change" : "quiet";
-  const remark = (tone, label, text) => html(`p.remark.${tone}`, html("b", label), " ", text);
+  const remark = (tone, label, text) => html(`p.remark.${tone}`, html("b", `${label}:`), " ", message(text));
   return html(
     `li.moment.${kind}`,
     html("time", clock(moment.time)),
