@@ -1,43 +1,159 @@
-//! The `setup` command.
+//! `init`, `sync`, `uninstall` and `trust`.
 
 use std::process::ExitCode;
 
+use alfred_router::setup::{self, Action, Mode, Report, Scope};
 use anyhow::Result;
+use serde_json::json;
 
 use super::Invocation;
+use crate::terminal::{self, DIM, GREEN, paint};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ScopeArgument {
+    /// This project, for you alone; nothing shows in `git status`
+    Local,
+    /// This project, in files to commit; replaces the Python Alfred
+    Project,
+    /// All your projects
+    User,
+}
+
+impl From<ScopeArgument> for Scope {
+    fn from(argument: ScopeArgument) -> Self {
+        match argument {
+            ScopeArgument::Local => Self::Local,
+            ScopeArgument::Project => Self::Project,
+            ScopeArgument::User => Self::User,
+        }
+    }
+}
 
 #[derive(clap::Args)]
-pub(super) struct Init {}
+struct Preview {
+    /// List the files that would change, and change none
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// Register the hooks, the MCP server and the slash commands, and trust this project
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  alfred-hooks init --scope project")]
+pub(super) struct Init {
+    /// Where to register
+    #[arg(long, value_enum, default_value = "local")]
+    scope: ScopeArgument,
+    #[command(flatten)]
+    preview: Preview,
+}
 
 impl Init {
-    pub(super) fn run(self, _invocation: &Invocation) -> Result<ExitCode> {
-        anyhow::bail!("not available yet")
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let scope = self.scope.into();
+        let report = terminal::with_spinner("Setting up", || {
+            setup::init(&invocation.environment, &invocation.project(), scope, self.preview.mode())
+        })?;
+        let done = format!("Set up in {scope} scope. Start a new Claude Code session to use it.");
+        self.preview.print(invocation, &report, &done, "Already set up; nothing changed.")
     }
 }
 
+/// Rewrite .claude/hooks/alfred from the templates, and register what the bound chains need
+///
+/// A checkpoint is taken first. Outside that folder only our own entries in the client's settings
+/// change, and `_lib/common.sh` is created if there is none.
 #[derive(clap::Args)]
-pub(super) struct Sync {}
+#[command(after_help = "Example:\n  alfred-hooks sync")]
+pub(super) struct Sync {
+    #[command(flatten)]
+    preview: Preview,
+}
 
 impl Sync {
-    pub(super) fn run(self, _invocation: &Invocation) -> Result<ExitCode> {
-        anyhow::bail!("not available yet")
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let report = terminal::with_spinner("Syncing", || {
+            setup::sync(&invocation.environment, &invocation.project(), self.preview.mode())
+        })?;
+        self.preview.print(invocation, &report, "Synced.", "Already up to date.")
     }
 }
 
+/// Remove what `init` added, and put back what it replaced
+///
+/// Checkpoints and memories are kept.
 #[derive(clap::Args)]
-pub(super) struct Uninstall {}
+#[command(after_help = "Example:\n  alfred-hooks uninstall")]
+pub(super) struct Uninstall {
+    /// Remove this scope alone [default: what `init` set up from this project]
+    #[arg(long, value_enum)]
+    scope: Option<ScopeArgument>,
+    #[command(flatten)]
+    preview: Preview,
+}
 
 impl Uninstall {
-    pub(super) fn run(self, _invocation: &Invocation) -> Result<ExitCode> {
-        anyhow::bail!("not available yet")
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let scope = self.scope.map(Scope::from);
+        let report = setup::uninstall(&invocation.environment, &invocation.project(), scope, self.preview.mode())?;
+        self.preview.print(invocation, &report, "Uninstalled.", "Nothing to remove.")
     }
 }
 
+/// Let this project's own files run commands, call webhooks and loosen protections on events
 #[derive(clap::Args)]
-pub(super) struct Trust {}
+#[command(after_help = "Example:\n  alfred-hooks trust")]
+pub(super) struct Trust {
+    /// Take the trust back
+    #[arg(long)]
+    revoke: bool,
+}
 
 impl Trust {
-    pub(super) fn run(self, _invocation: &Invocation) -> Result<ExitCode> {
-        anyhow::bail!("not available yet")
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let project = invocation.project();
+        setup::trust(&project, !self.revoke)?;
+        let root = project.root.display().to_string();
+        if invocation.json {
+            terminal::json(&json!({"project": root, "trusted": !self.revoke}))?;
+        } else {
+            terminal::line(format_args!("{} {root}", if self.revoke { "No longer trusting" } else { "Trusted" }))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Preview {
+    fn mode(&self) -> Mode {
+        if self.dry_run { Mode::DryRun } else { Mode::Apply }
+    }
+
+    fn print(&self, invocation: &Invocation, report: &Report, done: &str, unchanged: &str) -> Result<ExitCode> {
+        if invocation.json {
+            let mut value = serde_json::to_value(report)?;
+            value["dry_run"] = self.dry_run.into();
+            terminal::json(&value)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        if let Some(checkpoint) = &report.checkpoint {
+            terminal::line(format_args!("{} {checkpoint}", paint(DIM, "Saved")))?;
+        }
+        let project = invocation.project();
+        for change in &report.changes {
+            let verb = match (change.action, self.dry_run) {
+                (Action::Write, false) => "Wrote",
+                (Action::Write, true) => "Would write",
+                (Action::Remove, false) => "Removed",
+                (Action::Remove, true) => "Would remove",
+            };
+            terminal::line(format_args!("{} {}", paint(DIM, verb), project.relative(&change.path).display()))?;
+        }
+        if report.changes.is_empty() {
+            terminal::line(unchanged)?;
+        } else if !self.dry_run {
+            terminal::line(paint(GREEN, done))?;
+        }
+        report.notes.iter().try_for_each(terminal::line)?;
+        report.warnings.iter().for_each(|warning| terminal::warning(warning));
+        Ok(ExitCode::SUCCESS)
     }
 }

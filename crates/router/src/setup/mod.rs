@@ -1,9 +1,114 @@
 //! Registers the hooks with the client, and removes them.
+//!
+//! Each event has to run once, however many scopes register it. User and local scope spell their
+//! entries alike, so the client merges them. Project scope and the plugin are shared between
+//! machines and go through a launcher script, which gives way to the other two. Local scope holds
+//! only what user and project scope leave uncovered.
 
-pub(crate) fn is_superseded(
-    _: &alfred_core::Environment,
-    _: &alfred_core::Project,
-    _: alfred_protocol::EventName,
-) -> bool {
-    false
+mod document;
+mod edited_file;
+pub(crate) mod entry;
+mod exclude;
+pub(crate) mod hooks_folder;
+mod install;
+pub(crate) mod mcp;
+pub(crate) mod needs;
+pub(crate) mod places;
+mod plan;
+mod project_files;
+mod receipt;
+pub(crate) mod registration;
+mod settings_file;
+mod stamped;
+mod uninstall;
+pub(crate) mod validity;
+mod work;
+
+use std::fmt;
+
+use alfred_core::{Environment, Project};
+use anyhow::{Context, Result};
+pub use plan::{Action, FileChange};
+pub(crate) use registration::is_superseded;
+pub use registration::stale_registration;
+use serde::Serialize;
+pub use settings_file::plugin_hooks;
+use work::Work;
+
+/// Which of the client's settings files holds the hooks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    User,
+    Project,
+    Local,
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::User => "user",
+            Self::Project => "project",
+            Self::Local => "local",
+        })
+    }
+}
+
+/// Whether a command changes anything, or only says what it would change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Apply,
+    DryRun,
+}
+
+/// What a command did.
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    pub changes: Vec<FileChange>,
+    /// The checkpoint that was taken first.
+    pub checkpoint: Option<String>,
+    pub notes: Vec<String>,
+    /// What may keep the hooks from running, or was left undone.
+    pub warnings: Vec<String>,
+}
+
+/// Registers the hooks, the MCP server and the slash commands in `scope`, and trusts the project.
+pub fn init(environment: &Environment, project: &Project, scope: Scope, mode: Mode) -> Result<Report> {
+    let mut report = register(environment, project, scope, mode)?;
+    // User scope can be set up from anywhere, and a folder such as Downloads is nobody's project.
+    let is_project = !places::is_above_projects(environment, project)
+        && (project.git.is_some() || project.root.join(".claude").exists());
+    if mode == Mode::Apply && is_project && !project.is_trusted() {
+        trust(project, true)?;
+        report.notes.push("This project is now trusted: its own chains and scripts run on events.".into());
+    }
+    Ok(report)
+}
+
+/// [`init`], without granting trust.
+pub(crate) fn register(environment: &Environment, project: &Project, scope: Scope, mode: Mode) -> Result<Report> {
+    Work::run(environment, project, mode, |work| work.init(scope))
+}
+
+/// Rewrites `.claude/hooks/alfred`, and brings our entries in every scope up to date.
+pub fn sync(environment: &Environment, project: &Project, mode: Mode) -> Result<Report> {
+    Work::run(environment, project, mode, |work| work.sync())
+}
+
+/// Takes back `init` in `scope`; with none, whatever `init` did from this project.
+pub fn uninstall(environment: &Environment, project: &Project, scope: Option<Scope>, mode: Mode) -> Result<Report> {
+    let report = Work::run(environment, project, mode, |work| work.uninstall(scope))?;
+    if mode == Mode::Apply && registration::Registration::read(environment, project).is_empty() && !is_linked(project) {
+        trust(project, false)?;
+    }
+    Ok(report)
+}
+
+pub fn trust(project: &Project, trusted: bool) -> Result<()> {
+    let cannot_record = || format!("cannot record trust in {}", project.workspace_state.display());
+    project.set_trusted(trusted).with_context(cannot_record)
+}
+
+fn is_linked(project: &Project) -> bool {
+    project.git.as_ref().is_some_and(|git| git.is_linked())
 }

@@ -1,0 +1,144 @@
+//! What the client's settings files register today.
+
+use std::path::PathBuf;
+
+use alfred_core::{Environment, Project, text};
+use alfred_protocol::EventName;
+use serde_json::Value;
+
+use super::entry::{self, Entry};
+use super::needs::{self, Need};
+use super::places::{self, LAUNCHER};
+use super::{Scope, document, plan, settings_file, validity};
+use crate::Run;
+
+/// The settings files that apply to a project, from the weakest to the strongest.
+pub(crate) struct Registration {
+    pub(crate) sources: Vec<Source>,
+}
+
+pub(crate) struct Source {
+    pub(crate) scope: Scope,
+    pub(crate) path: PathBuf,
+    /// The main checkout's local file, seen from a linked worktree.
+    pub(crate) is_inherited: bool,
+    /// `Null` if the file is missing or does not parse.
+    pub(crate) settings: Value,
+    /// Why the client ignores the file.
+    pub(crate) rejection: Option<String>,
+    pub(crate) ours: Vec<Entry>,
+}
+
+impl Source {
+    fn read(scope: Scope, path: PathBuf, is_inherited: bool) -> Self {
+        let parsed = plan::read(&path)
+            .and_then(|bytes| bytes.map(|bytes| document::parse_strictly(&path, &bytes)).transpose());
+        let mut source = Self { scope, path, is_inherited, settings: Value::Null, rejection: None, ours: Vec::new() };
+        match parsed {
+            Ok(settings) => source.set(settings.unwrap_or_default()),
+            Err(error) => source.rejection = Some(format!("{error:#}")),
+        }
+        source
+    }
+
+    pub(super) fn set(&mut self, settings: Value) {
+        self.rejection = validity::check_file(&settings).err().map(|malformed| malformed.describe(&self.path));
+        self.ours = entry::entries(&settings).into_iter().filter(Entry::is_ours).collect();
+        self.settings = settings;
+    }
+}
+
+impl Registration {
+    pub(crate) fn read(environment: &Environment, project: &Project) -> Self {
+        let main_root = places::main_root(project);
+        let mut sources: Vec<Source> = Vec::new();
+        for (scope, root) in [(Scope::User, &*project.root), (Scope::Project, &project.root), (Scope::Local, main_root), (Scope::Local, &project.root)] {
+            let path = places::settings_file(environment, root, scope);
+            if sources.iter().all(|source| source.path != path) {
+                sources.push(Source::read(scope, path, root != project.root));
+            }
+        }
+        Self { sources }
+    }
+
+    /// Whether the project's own file for `scope` has entries of ours.
+    pub(crate) fn has(&self, scope: Scope) -> bool {
+        self.sources.iter().any(|source| source.scope == scope && !source.is_inherited && !source.ours.is_empty())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.sources.iter().all(|source| source.ours.is_empty()) && !self.has_plugin()
+    }
+
+    pub(crate) fn has_plugin(&self) -> bool {
+        let enabled = |source: &Source| source.settings["enabledPlugins"]["alfred@alfred-hooks"].as_bool();
+        self.sources.iter().rev().find_map(enabled).unwrap_or(false)
+    }
+
+    /// The file whose `disableAllHooks` switches every hook off.
+    pub(crate) fn disabled_by(&self) -> Option<&Source> {
+        let deciding = self.accepted().rfind(|source| source.settings["disableAllHooks"].is_boolean());
+        deciding.filter(|source| source.settings["disableAllHooks"] == true)
+    }
+
+    pub(crate) fn accepted(&self) -> impl DoubleEndedIterator<Item = &Source> {
+        self.sources.iter().filter(|source| source.rejection.is_none())
+    }
+
+    /// The needs that the entries of the `counted` files leave uncovered.
+    pub(crate) fn uncovered(&self, needs: &[Need], counted: impl Fn(&Source) -> bool) -> Vec<Need> {
+        let is_covered = |need: &Need| {
+            let all = self.accepted().filter(|source| counted(source)).flat_map(|source| &source.ours);
+            let (launched, direct): (Vec<&Entry>, Vec<&Entry>) =
+                all.filter(|entry| entry.event == need.event.as_str()).partition(|entry| entry.uses_launcher());
+            need.is_covered_by(if direct.is_empty() { &launched } else { &direct })
+        };
+        needs.iter().filter(|need| !is_covered(need)).cloned().collect()
+    }
+
+    /// The needs that neither a settings file nor the plugin covers.
+    pub(crate) fn missing(&self, needs: &[Need]) -> Vec<Need> {
+        let mut missing = self.uncovered(needs, |_| true);
+        if self.has_plugin() {
+            let plugin = entry::entries(&settings_file::shipped_plugin_hooks());
+            missing.retain(|need| {
+                let is_for_event = |entry: &&Entry| entry.event == need.event.as_str();
+                let gives_way = self.accepted().flat_map(|source| &source.ours).any(|entry| is_for_event(&entry));
+                gives_way || !need.is_covered_by(&plugin.iter().filter(is_for_event).collect::<Vec<_>>())
+            });
+        }
+        missing
+    }
+}
+
+/// A line for the project card if the registered events, matchers or timeouts no longer cover the
+/// bound chains. It reads three small files. Someone who wired a few events by hand is not told.
+pub fn stale_registration(run: &Run) -> Option<String> {
+    let registration = Registration::read(&run.environment, &run.project);
+    let by_init = |source: &Source| source.ours.iter().any(|entry| entry.hook.get("timeout").is_some());
+    if !registration.sources.iter().any(by_init) && !registration.has_plugin() {
+        return None;
+    }
+    let missing = registration.missing(&needs::needs(run.settings()));
+    let events: Vec<&str> = missing.iter().map(|need| need.event.as_str()).collect();
+    (!events.is_empty()).then(|| {
+        format!("The registered hooks no longer cover the chains bound to {}: run `alfred-hooks sync`", text::list(&events, 4))
+    })
+}
+
+/// Whether a launcher started this process for an event that a stronger registration answers too.
+pub(crate) fn is_superseded(environment: &Environment, project: &Project, event: EventName) -> bool {
+    let Some(launcher) = environment.variable("ALFRED_LAUNCHER") else { return false };
+    // The client read its files where it started, wherever the conversation has moved since.
+    let start = environment.path("CLAUDE_PROJECT_DIR").unwrap_or_else(|| project.root.clone());
+    let started_in = if start == project.root { project.clone() } else { Project::locate(environment, &start) };
+    let reads_project_file = || alfred_core::files::resolve(&start) == started_in.root;
+    Registration::read(environment, &started_in).accepted().any(|source| {
+        let answers = |entry: &Entry| {
+            entry.event == event.as_str()
+                && !(entry.uses_launcher() && launcher.ends_with(LAUNCHER))
+                && entry.find_program(environment, &start).is_some()
+        };
+        source.ours.iter().any(answers) && (source.scope != Scope::Project || reads_project_file())
+    })
+}

@@ -1,0 +1,116 @@
+//! Plans `uninstall`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::registration::Source;
+use super::work::Work;
+use super::{Scope, exclude, places, plan, project_files, settings_file, stamped};
+
+impl Work<'_> {
+    pub(super) fn uninstall(&mut self, scope: Option<Scope>) -> Result<()> {
+        let is_project = !places::is_above_projects(self.environment, self.project);
+        match scope {
+            Some(Scope::User) => self.uninstall_user()?,
+            Some(scope) if is_project => self.uninstall_from_project(&[scope])?,
+            Some(_) => {}
+            None => {
+                let is_set_up_here = self.registration.has(Scope::Local) || self.registration.has(Scope::Project) || !self.own_files()?.is_empty();
+                let root = self.project.root.to_string_lossy();
+                if !is_project || !is_set_up_here && self.receipt(Scope::User).origin.as_deref() == Some(&root) {
+                    self.uninstall_user()?;
+                }
+                if is_project {
+                    self.uninstall_from_project(&[Scope::Project, Scope::Local])?;
+                }
+            }
+        }
+        self.note_what_stays();
+        Ok(())
+    }
+
+    fn uninstall_user(&mut self) -> Result<()> {
+        self.unregister(Scope::User)?;
+        let folder = places::client_folder(self.environment, &self.project.root, Scope::User);
+        project_files::unedited(stamped::commands(&folder, ""))?.iter().for_each(|path| self.last.clear(path));
+        Ok(())
+    }
+
+    fn uninstall_from_project(&mut self, scopes: &[Scope]) -> Result<()> {
+        let removes_the_teams = scopes.contains(&Scope::Project) && self.registration.has(Scope::Project);
+        let own_files = self.own_files()?;
+        // Scripts come back before the entries that run them.
+        let restored = if scopes.contains(&Scope::Project) { self.restore_displaced(&own_files)? } else { Vec::new() };
+        scopes.iter().try_for_each(|&scope| self.unregister(scope))?;
+
+        let stays = self.registration.has(Scope::Project) || !scopes.contains(&Scope::Local) && !removes_the_teams;
+        if !stays {
+            for path in own_files.iter().chain(&self.logs()).filter(|path| !restored.contains(path)) {
+                if removes_the_teams || !self.tracked.contains(path) {
+                    self.last.clear(path);
+                }
+            }
+        }
+        if !self.registration.has(Scope::Local) && scopes.contains(&Scope::Local) {
+            self.last.then(exclude::hide(self.project, &BTreeSet::new())?);
+        }
+        Ok(())
+    }
+
+    fn unregister(&mut self, scope: Scope) -> Result<()> {
+        let path = self.settings_path(scope);
+        // A file that does not parse stops the command only if it may hold something of ours.
+        let mentions_us = plan::read(&path)?.is_some_and(|bytes| memchr::memmem::find(&bytes, places::PROGRAM.as_bytes()).is_some());
+        if mentions_us || self.receipt(scope).replaced_hooks.is_some() {
+            self.edit_settings(scope, |file, replaced_hooks| settings_file::unregister(file, replaced_hooks.as_deref()))?;
+        }
+        let is_shared = |source: &Source| source.is_inherited && !source.ours.is_empty();
+        if scope != Scope::Local || !self.registration.sources.iter().any(is_shared) {
+            self.edit_mcp_server(scope, None);
+        }
+        self.vacated.push(scope);
+        Ok(())
+    }
+
+    /// Puts back the files that `init` replaced, except where somebody has put another since.
+    fn restore_displaced(&mut self, own_files: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let mut restored = Vec::new();
+        for (name, file) in self.receipt(Scope::Project).displaced.clone() {
+            let path = self.project.root.join(name);
+            if path.symlink_metadata().is_err() || own_files.contains(&path) {
+                self.plan.create(&path, hex::decode(file.hex)?, file.mode);
+                restored.push(path);
+            }
+        }
+        Ok(restored)
+    }
+
+    /// The chain log, and the `.gitignore` beside it if that would be left alone in its folder.
+    fn logs(&self) -> Vec<PathBuf> {
+        let folder = self.project.root.join(".claude/logs");
+        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let (mut logs, others): (Vec<PathBuf>, Vec<PathBuf>) =
+            files.partition(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains("chain-execution.log")));
+        if others == [folder.join(".gitignore")] {
+            logs.extend(others);
+        }
+        logs
+    }
+
+    fn note_what_stays(&mut self) {
+        for source in self.registration.sources.iter().filter(|source| !source.ours.is_empty()) {
+            let place = if source.is_inherited { " in the main checkout" } else { "" };
+            self.report.notes.push(format!(
+                "The hooks still run from {}: `alfred-hooks uninstall --scope {}`{place} removes them.",
+                self.shown(&source.path),
+                source.scope
+            ));
+        }
+        if self.registration.has_plugin() {
+            self.report.notes.push("The plugin still runs: `claude plugin uninstall alfred@alfred-hooks` removes it.".into());
+        }
+        self.report.notes.push(format!("Checkpoints and memories stay in {}", self.project.state.display()));
+    }
+}
