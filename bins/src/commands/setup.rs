@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use alfred_core::Project;
 use alfred_router::setup::{self, Action, Mode, Report, Scope};
 use anyhow::Result;
 use serde_json::json;
@@ -134,12 +135,23 @@ impl Preview {
             terminal::json(&value)?;
             return Ok(ExitCode::SUCCESS);
         }
+        print_changes(&invocation.project(), report, self.dry_run)?;
+        if report.changes.is_empty() {
+            terminal::line(unchanged)?;
+        } else if !self.dry_run {
+            terminal::line(paint(GREEN, done))?;
+        }
+        report.warnings.iter().for_each(|warning| terminal::warning(warning));
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub(super) fn print_changes(project: &Project, report: &Report, is_dry_run: bool) -> Result<()> {
         if let Some(checkpoint) = &report.checkpoint {
             terminal::line(format_args!("{} {checkpoint}", paint(DIM, "Saved")))?;
         }
-        let project = invocation.project();
         for change in &report.changes {
-            let verb = match (change.action, self.dry_run) {
+            let verb = match (change.action, is_dry_run) {
                 (Action::Write, false) => "Wrote",
                 (Action::Write, true) => "Would write",
                 (Action::Remove, false) => "Removed",
@@ -147,13 +159,5 @@ impl Preview {
             };
             terminal::line(format_args!("{} {}", paint(DIM, verb), project.relative(&change.path).display()))?;
         }
-        if report.changes.is_empty() {
-            terminal::line(unchanged)?;
-        } else if !self.dry_run {
-            terminal::line(paint(GREEN, done))?;
-        }
-        report.notes.iter().try_for_each(terminal::line)?;
-        report.warnings.iter().for_each(|warning| terminal::warning(warning));
-        Ok(ExitCode::SUCCESS)
-    }
+Ok(report.notes.iter().try_for_each(terminal::line)?)
 }
