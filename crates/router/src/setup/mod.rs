@@ -32,7 +32,6 @@ pub use plan::{Action, FileChange};
 pub(crate) use registration::is_superseded;
 pub use registration::stale_registration;
 use serde::Serialize;
-pub use settings_file::plugin_hooks;
 use work::Work;
 
 /// Which of the client's settings files holds the hooks.

@@ -1,12 +1,11 @@
 //! Adds and removes hook entries in one settings file.
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::edited_file::EditedFile;
 use super::entry::{Entry, entries};
-use super::needs::{self, Need};
-use crate::settings::Settings;
+use super::needs::Need;
 
 /// The group that registers `need`. With `args` the client starts no shell, so the path needs no
 /// quoting. No entry is `async`: the client kills those when it exits, and they would lose their order.
@@ -18,12 +17,7 @@ fn group(program: &str, need: &Need) -> Value {
     }
 }
 
-/// What the plugin's `hooks.json` has to hold for `settings`.
-pub fn plugin_hooks(settings: &Settings) -> Value {
-    let registered = |need: &Need| (need.event.to_string(), json!([group("${CLAUDE_PLUGIN_ROOT}/alfred-hooks", need)]));
-    json!({"hooks": needs::needs(settings).iter().map(registered).collect::<Map<_, _>>()})
-}
-
+/// What the plugin registers: the needs of the default chains, as a test ensures.
 pub(super) fn shipped_plugin_hooks() -> Value {
     serde_json::from_str(include_str!("../../../../templates/plugin/hooks/hooks.json")).unwrap_or_default()
 }
@@ -102,8 +96,9 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::plan::Plan;
     use super::*;
+    use crate::setup::needs;
+    use crate::setup::plan::Plan;
 
     fn settings_text() -> impl Strategy<Value = String> {
         let hooks = prop::sample::select(vec![

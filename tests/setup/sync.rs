@@ -1,0 +1,74 @@
+//! `sync`, and the project card's reminder to run it.
+
+use serde_json::json;
+
+use super::{LAUNCHER, LOCAL, USER};
+use crate::support::Sandbox;
+
+#[test]
+fn the_folder_is_replaced_after_a_checkpoint_and_nothing_outside_it() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.shell("echo .claude/ >> .gitignore");
+    sandbox.run(&["init"]).success();
+    sandbox.shell("echo edited >> .claude/commands/alfred/undo.md; echo '# mine' > .claude/hooks/_lib/common.sh");
+    let pristine = sandbox.tree();
+    sandbox.write(".claude/hooks/alfred/old/notes.txt", "only copy\n");
+    sandbox.shell(&format!("chmod -x {LAUNCHER}; cd .claude/hooks/alfred; ln -sf ../../../README.md common.sh; ln -s ../../../src link"));
+
+    let checkpoint = sandbox.run(&["sync", "--json"]).json()["checkpoint"].as_str().unwrap().to_owned();
+    assert_eq!(sandbox.tree(), pristine);
+    let saved = sandbox.run(&["checkpoint", "git", "show", &format!("{checkpoint}:.claude/hooks/alfred/old/notes.txt")]);
+    assert_eq!(saved.success(), "only copy\n");
+}
+
+#[test]
+fn a_linked_folder_is_not_written_through() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.shell("mkdir -p .claude/hooks && ln -s ../../src .claude/hooks/alfred");
+    sandbox.run(&["sync"]).success();
+    assert!(sandbox.exists(LAUNCHER));
+    assert_eq!(sandbox.git_status(), "");
+}
+
+#[test]
+fn scripts_find_the_library_where_they_look_for_it() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write(".claude/hooks/skill/mine.sh", "source \"$(dirname \"$0\")/../_lib/common.sh\"\nget_tool_name\n");
+    sandbox.run(&["sync"]).success();
+    assert_eq!(sandbox.shell(r#"echo '{"tool_name": "Edit"}' | bash .claude/hooks/skill/mine.sh"#), "Edit\n");
+}
+
+#[test]
+fn a_newly_bound_chain_is_registered_for_this_project_alone() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.run(&["init", "--scope", "user"]).success();
+    let user = sandbox.read(USER);
+    let card = || sandbox.hook("SessionStart", &json!({"source": "startup"}))["systemMessage"].to_string();
+    sandbox.write(".claude/hooks/skill/slow.sh", "true\n");
+    let bind = |on, seconds| {
+        let settings = json!({"chains": {"mine": {"sequence": ["slow"], "on": on}}, "hook_metadata": {"slow": {"timeout_seconds": seconds}}});
+        sandbox.write(".claude/alfred.json", settings.to_string());
+    };
+    assert!(!card().contains("alfred-hooks sync"));
+
+    for (on, seconds) in [
+        (json!([{"event": "CwdChanged"}]), 1),
+        (json!([{"event": "CwdChanged"}, {"event": "PreToolUse", "matcher": "Read|Edit"}]), 1),
+        (json!([{"event": "CwdChanged"}, {"event": "PreToolUse", "matcher": "Read|Edit"}]), 500),
+    ] {
+        bind(on, seconds);
+        assert!(card().contains("alfred-hooks sync"), "{}", card());
+        sandbox.run(&["sync"]).success();
+        assert!(!card().contains("alfred-hooks sync"), "{}", card());
+    }
+    let hooks = &sandbox.read_json(LOCAL)["hooks"];
+    assert_eq!(Vec::from_iter(hooks.as_object().unwrap().keys()).len(), 2, "{hooks}");
+    assert!(hooks["PreToolUse"][0]["matcher"].as_str().unwrap().contains("^Read$"));
+    assert!(hooks["PreToolUse"][0]["hooks"][0]["timeout"].as_u64().unwrap() > 500);
+    assert_eq!(sandbox.read(USER), user);
+
+    bind(json!([]), 1);
+    assert!(!card().contains("alfred-hooks sync"));
+    sandbox.run(&["sync"]).success();
+    assert!(!sandbox.exists(LOCAL));
+}
