@@ -23,7 +23,9 @@ impl Arguments {
         // The generator panics on a closed pipe, so it writes to memory.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "alfred-hooks", &mut script);
-        terminal::raw(&script)?;
+        // For bash it spells a hyphenated program name in two ways, and then completes no subcommand.
+        let script = String::from_utf8(script)?.replace("alfred__subcmd__hooks", "alfred__hooks");
+        terminal::raw(script.as_bytes())?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -13,20 +13,23 @@ use super::plan::{self, Plan};
 use super::places::HOOKS_FOLDER;
 
 /// The files that git tracks where setup writes.
-pub(super) struct Tracked(BTreeSet<PathBuf>);
+pub(super) struct Tracked<'a> {
+ project: &'a Project,
+ names: BTreeSet<PathBuf>,
+}
 
-impl Tracked {
-    pub(super) fn list(project: &Project) -> Self {
-        let places = [".claude", ".claude/settings.local.json", ".claude/commands", ".claude/hooks", HOOKS_FOLDER];
+impl<'a> Tracked<'a> {
+    pub(super) fn list(project: &'a Project) -> Self {
+        let places = [".claude", ".claude/settings.local.json", ".claude/commands", ".claude/hooks"];
         let places: Vec<PathBuf> = places.iter().filter_map(|place| as_git_sees(project, &project.root.join(place))).collect();
         let listing = (project.git.is_some() && !places.is_empty())
             .then(|| process::git(&project.root).args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(places).output().ok());
         let names = listing.flatten().map(|output| output.stdout).unwrap_or_default();
-        Self(names.split(|&byte| byte == 0).map(|name| project.root.join(OsStr::from_bytes(name))).collect())
+        Self { project, names: names.split(|&byte| byte == 0).map(|name| OsStr::from_bytes(name).into()).collect() }
     }
 
     pub(super) fn contains(&self, path: &Path) -> bool {
-        self.0.contains(path) || self.0.contains(&files::resolve(path))
+        as_git_sees(self.project, path).is_some_and(|name| self.names.contains(&name))
     }
 }
 
@@ -63,7 +66,13 @@ pub(super) fn hide(project: &Project, paths: &BTreeSet<PathBuf>) -> Result<Plan>
 
 /// The path from the root, past any symlink; `None` if it leads out of the project.
 fn as_git_sees(project: &Project, path: &Path) -> Option<PathBuf> {
-    Some(files::resolve(path).strip_prefix(&project.root).ok()?.to_owned())
+    let folder = project.root.join(HOOKS_FOLDER);
+    // Links at or in our own folder are replaced, not followed.
+    let real = match folder.parent().filter(|_| path.starts_with(&folder)) {
+        Some(above) => files::resolve(above).join(path.strip_prefix(above).ok()?),
+        None => files::resolve(path),
+    };
+    Some(real.strip_prefix(&project.root).ok()?.to_owned())
 }
 
 fn pattern(path: &Path) -> Vec<u8> {

@@ -21,7 +21,7 @@ pub(super) struct Work<'a> {
     pub(super) project: &'a Project,
     /// Kept up to date with the planned edits.
     pub(super) registration: Registration,
-    pub(super) tracked: Tracked,
+    pub(super) tracked: Tracked<'a>,
     pub(super) plan: Plan,
     /// Steps that have to wait until no entry needs the files any more.
     pub(super) last: Plan,
