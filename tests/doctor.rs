@@ -195,12 +195,13 @@ fn damaged_stores() {
     sandbox.run(&["checkpoint", "create"]).success();
     sandbox.run(&["memory", "add", "The staging database listens on port 5433"]).success();
     for path in sandbox.state_files() {
-        if ["/objects/", "/memory"].iter().any(|part| path.to_str().unwrap().contains(part)) {
+        if ["/objects/", "/spool", "/memory/"].iter().any(|part| path.to_str().unwrap().contains(part)) {
             // Objects may be hard links to the project's own.
             std::fs::remove_file(&path).unwrap();
             sandbox.write(path, "garbled ".repeat(600));
         }
     }
-    assert_fault(&sandbox, "checkpoints", "");
-    assert_fault(&sandbox, "memory", "");
+    assert_fault(&sandbox, "memory", "cannot use the memory store");
+    sandbox.run(&["doctor", "--fix"]).failure();
+    assert_cured_by_its_fix(&sandbox, "checkpoints", "damaged");
 }

@@ -63,7 +63,7 @@ fn a_newly_bound_chain_is_registered_for_this_project_alone() {
     }
     let hooks = &sandbox.read_json(LOCAL)["hooks"];
     assert_eq!(Vec::from_iter(hooks.as_object().unwrap().keys()).len(), 2, "{hooks}");
-    assert!(hooks["PreToolUse"][0]["matcher"].as_str().unwrap().contains("^Read$"));
+    assert!(hooks["PreToolUse"][0]["matcher"].as_str().unwrap().ends_with("|^(Edit|Read)$"));
     assert!(hooks["PreToolUse"][0]["hooks"][0]["timeout"].as_u64().unwrap() > 500);
     assert_eq!(sandbox.read(USER), user);
 

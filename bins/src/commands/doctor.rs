@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use alfred_core::text;
 use alfred_router::doctor::{self, Finding, Status};
+use alfred_router::settings::Authority;
 use alfred_router::setup::Report;
 use anyhow::Result;
 use serde_json::json;
@@ -20,12 +21,19 @@ pub(super) struct Arguments {
     /// Make the fixes that lose nothing and grant no trust, then check again
     #[arg(long)]
     fix: bool,
+    /// Give up the checkpoints that are damaged, so that the next one saves every file afresh
+    #[arg(long)]
+    drop_broken_checkpoints: bool,
 }
 
 impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let (environment, project) = (&invocation.environment, &invocation.project());
         let examine = || terminal::with_spinner("Checking", || doctor::examine(environment, project));
+        if self.drop_broken_checkpoints {
+            let dropped = invocation.open(Authority::Event).checkpoints().repair()?;
+            terminal::notice(format_args!("Dropped {}.", text::count(dropped, "checkpoint")));
+        }
         let mut findings = examine();
         let mut repairs: Vec<Report> = Vec::new();
         if self.fix && findings.iter().any(|finding| finding.repair.is_some()) {

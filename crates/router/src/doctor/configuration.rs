@@ -1,8 +1,10 @@
 //! Checks of our own configuration: its files, trust, chains and breakers.
 
+use alfred_chain::{Breaker, BreakerState, Breakers};
 use alfred_core::text;
 
 use super::{Finding, Patient, or_ok};
+use crate::chains;
 use crate::settings::{Authority, Configuration};
 
 pub(super) fn check_files(patient: &Patient) -> Vec<Finding> {
@@ -29,10 +31,24 @@ pub(super) fn check_trust(patient: &Patient) -> Vec<Finding> {
     }]
 }
 
-pub(super) fn check_chains(_patient: &Patient) -> Vec<Finding> {
-    Vec::new()
+pub(super) fn check_chains(patient: &Patient) -> Vec<Finding> {
+    const FIX: &str = "correct that, then check with `alfred-hooks chain validate`";
+    let finding = |found: alfred_chain::Finding| if found.is_error { Finding::fault(found.message, FIX) } else { Finding::warning(found.message, FIX) };
+    let count = text::count(patient.run.settings().chains.len(), "chain");
+    or_ok(chains::findings(&patient.run).into_iter().map(finding).collect(), format!("{count}, and all their steps are there"))
 }
 
-pub(super) fn check_breakers(_patient: &Patient) -> Vec<Finding> {
-    Vec::new()
+pub(super) fn check_breakers(patient: &Patient) -> Vec<Finding> {
+    let breakers = match Breakers::new(&patient.run.project.state, &patient.run.settings().execution_settings).list() {
+        Ok(breakers) => breakers,
+        Err(error) => return vec![Finding::fault(format!("{error:#}"), "upgrade if a newer version wrote it; otherwise run `alfred-hooks chain reset`")],
+    };
+    let finding = |breaker: Breaker| {
+        let Breaker { step, failures, cause, .. } = &breaker;
+        Finding::fault(
+            format!("the circuit breaker of {step} is {} after {}; the last: {cause}", breaker.state.as_str(), text::count(*failures as usize, "failure")),
+            format!("mend the step, then run `alfred-hooks chain reset {}`", shlex::try_quote(step).unwrap_or_default()),
+        )
+    };
+    or_ok(breakers.into_iter().filter(|breaker| breaker.state != BreakerState::Closed).map(finding).collect(), "none is open")
 }

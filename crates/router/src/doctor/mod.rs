@@ -60,6 +60,7 @@ pub enum Status {
 #[serde(rename_all = "snake_case")]
 pub enum Repair {
     MakeStatePrivate,
+    RebuildMemory,
     Register(Scope),
     Sync,
 }
@@ -86,6 +87,7 @@ pub fn repair(environment: &Environment, project: &Project, findings: &[Finding]
     let repairs: BTreeSet<Repair> = findings.iter().filter_map(|finding| finding.repair).collect();
     let make = |repair| match repair {
         Repair::MakeStatePrivate => stores::make_private(environment, project),
+        Repair::RebuildMemory => stores::rebuild_memory(environment, project),
         Repair::Register(scope) => setup::register(environment, project, scope, Mode::Apply),
         Repair::Sync => setup::sync(environment, project, Mode::Apply),
     };

@@ -8,7 +8,12 @@ use alfred_core::{Environment, Project, files, text};
 use anyhow::{Context, Result};
 
 use super::{Finding, Patient, Repair, or_ok};
+use crate::Run;
+use crate::settings::Authority;
 use crate::setup::Report;
+
+/// The newest ones, so that the check does not slow down as history grows.
+const CHECKPOINTS_VERIFIED: usize = 200;
 
 /// Below this, a project's first snapshot may well not fit.
 const LOW_SPACE: u64 = 200_000_000;
@@ -53,10 +58,56 @@ pub(super) fn make_private(environment: &Environment, project: &Project) -> Resu
     Ok(report)
 }
 
-pub(super) fn check_checkpoints(_patient: &Patient) -> Vec<Finding> {
-    Vec::new()
+pub(super) fn check_checkpoints(patient: &Patient) -> Vec<Finding> {
+    let (checkpoints, settings) = (patient.run.checkpoints(), &patient.run.settings().checkpoints);
+    let mut findings = Vec::new();
+    if !settings.enabled {
+        findings.push(Finding::warning("checkpoints are switched off, so nothing can be undone", "remove `checkpoints.enabled` from the settings"));
+    }
+    findings.extend(checkpoints.refusal().map(|refusal| Finding::warning(refusal, "run `alfred-hooks doctor` in a project")));
+    findings.push(match checkpoints.verify(CHECKPOINTS_VERIFIED).and_then(|broken| Ok((broken, checkpoints.usage()?))) {
+        Err(error) => Finding::fault(
+            format!("cannot read the checkpoint store: {error:#}"),
+            format!("unless a newer version wrote it, move {} away; a new store is started", checkpoints.folder().display()),
+        ),
+        Ok((broken, _)) if !broken.is_empty() => Finding::fault(
+            format!("the checkpoint store is damaged: {}", text::list(&broken, 2)),
+            "run `alfred-hooks doctor --drop-broken-checkpoints`",
+        ),
+        Ok((_, usage)) => {
+            let size = format!("{}, {}", text::count(usage.count, "checkpoint"), text::bytes(usage.bytes));
+            if usage.bytes >> 20 > settings.max_store_mb {
+                Finding::warning(format!("{size}, which is over `checkpoints.max_store_mb`"), "run `alfred-hooks checkpoint prune`")
+            } else {
+                Finding::ok(size)
+            }
+        }
+    });
+    findings
 }
 
-pub(super) fn check_memory(_patient: &Patient) -> Vec<Finding> {
-    Vec::new()
+pub(super) fn check_memory(patient: &Patient) -> Vec<Finding> {
+    let health = patient.run.memories().health();
+    let mut findings = Vec::new();
+    if let Some(fault) = &health.fault {
+        let message = format!("cannot use the memory store {}: {fault}", health.store.display());
+        findings.push(if health.is_damaged {
+            Finding::fault(message, "run `alfred-hooks doctor --fix`, which sets it aside and keeps what can be read").repaired_by(Repair::RebuildMemory)
+        } else {
+            Finding::fault(message, "upgrade if a newer version wrote it; otherwise close what holds it, and check its permissions")
+        });
+    }
+    findings.extend(health.model_fault.map(|fault| Finding::fault(format!("cannot use the sentence model: {fault}"), "run `alfred-hooks memory embed`")));
+    for path in &health.set_aside {
+        findings.push(Finding::warning(format!("a damaged store was set aside as {}", path.display()), "delete it once you miss no memory"));
+    }
+    let waiting = if health.queued == 0 { String::new() } else { format!(", {} waiting", text::count(health.queued, "turn")) };
+    let memories = health.usage.memories;
+    or_ok(findings, format!("{memories} {}, {}{waiting}", if memories == 1 { "memory" } else { "memories" }, text::bytes(health.usage.bytes)))
+}
+
+pub(super) fn rebuild_memory(environment: &Environment, project: &Project) -> Result<Report> {
+    let set_aside = Run::new(environment.clone(), project.clone(), Authority::Event).memories().repair()?;
+    let notes = set_aside.map(|path| format!("Rebuilt the memory store; the damaged one is {}", path.display()));
+    Ok(Report { notes: notes.into_iter().collect(), ..Report::default() })
 }

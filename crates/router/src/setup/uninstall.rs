@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use alfred_chain::log_file;
 use anyhow::Result;
 
 use super::registration::Source;
@@ -89,10 +90,10 @@ impl Work<'_> {
 
     /// The chain log, and the `.gitignore` beside it if that would be left alone in its folder.
     fn logs(&self) -> Vec<PathBuf> {
-        let folder = self.project.root.join(".claude/logs");
+        let folder = log_file::folder(self.project);
         let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let (mut logs, others): (Vec<PathBuf>, Vec<PathBuf>) =
-            files.partition(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains("chain-execution.log")));
+            files.partition(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains(log_file::CHAIN_LOG)));
         if others == [folder.join(".gitignore")] {
             logs.extend(others);
         }

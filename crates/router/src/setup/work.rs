@@ -5,6 +5,7 @@ use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use alfred_core::checkpoint::Operation;
 use alfred_core::{Environment, Project, files};
 use anyhow::{Context, Result};
 
@@ -15,6 +16,8 @@ use super::plan::{self, ChangedMeanwhile, Plan};
 use super::receipt::{self, Receipt};
 use super::registration::Registration;
 use super::{FileChange, Mode, Report, Scope, places};
+use crate::Run;
+use crate::settings::Authority;
 
 pub(super) struct Work<'a> {
     pub(super) environment: &'a Environment,
@@ -144,7 +147,12 @@ impl<'a> Work<'a> {
     }
 
     fn take_checkpoint(&self) -> Result<String> {
-        Ok(String::new())
+        let run = Run::new(self.environment.clone(), self.project.clone(), Authority::Event);
+        // Named one by one, the files are saved even where git ignores all of `.claude`.
+        let folder = walkdir::WalkDir::new(self.project.root.join(places::HOOKS_FOLDER)).follow_root_links(false);
+        let files = folder.into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+        let files: Vec<PathBuf> = files.map(walkdir::DirEntry::into_path).collect();
+        Ok(run.checkpoints().create(Operation::Sync, "rewrite .claude/hooks/alfred", &files)?.name)
     }
 }
 
