@@ -8,8 +8,8 @@ use super::entry::Entry;
 use crate::chains;
 use crate::settings::Settings;
 
-/// Default chains that have nothing to do on a tool that only reads.
-const CHAINS_FOR_WRITING_TOOLS: [&str; 3] = ["safety", "close_steps", "report_undo"];
+/// Built-in steps that have nothing to do on a tool that only reads.
+const STEPS_FOR_WRITING_TOOLS: [&str; 4] = ["guard", "checkpoint", "checkpoint-close", "undo-notice"];
 
 /// The router answers before its own deadline; the client's timeout is only the backstop.
 const MARGIN_SECONDS: u64 = 5;
@@ -37,10 +37,12 @@ impl Need {
         let is_tool_call = event == EventName::PreToolUse || event.follows_tool();
         let has_work = |name: &str| name != "file_documents" || settings.context.has_file_rules();
         let (mut wants_writing_tools, mut matchers) = (false, Vec::new());
-        for (name, chain) in settings.chains.iter().filter(|(name, chain)| chain.is_enabled() && has_work(name)) {
+        // The protections run as they are shipped, whatever a file says.
+        let chains = settings.chains.iter().chain(chains::protections());
+        for (_, chain) in chains.filter(|(name, chain)| chain.is_enabled() && has_work(name)) {
             for matcher in chain.matchers(event) {
                 match matcher {
-                    Matcher::Everything if is_tool_call && CHAINS_FOR_WRITING_TOOLS.contains(&name.as_str()) => wants_writing_tools = true,
+                    Matcher::Everything if is_tool_call && chain.has_only(|step| STEPS_FOR_WRITING_TOOLS.contains(&step)) => wants_writing_tools = true,
                     Matcher::Everything => matchers.push(None),
                     Matcher::Names(text) | Matcher::Pattern(text) => matchers.push(Some(text.to_owned())),
                 }
