@@ -8,8 +8,14 @@ use crate::support::{BINARY, Output, Sandbox};
 /// Runs the launcher as a client with a bare PATH would.
 fn launch(sandbox: &Sandbox, argument: &str) -> Output {
     let mut command = sandbox.command(sandbox.project.join(LAUNCHER));
-    command.arg(argument).env("PATH", "/usr/bin:/bin").env("CLAUDE_PROJECT_DIR", &sandbox.project);
-    Output::of(&mut command, sandbox.payload(argument, &json!({})).to_string().as_bytes())
+    command
+        .arg(argument)
+        .env("PATH", "/usr/bin:/bin")
+        .env("CLAUDE_PROJECT_DIR", &sandbox.project);
+    Output::of(
+        &mut command,
+        sandbox.payload(argument, &json!({})).to_string().as_bytes(),
+    )
 }
 
 #[test]
@@ -20,9 +26,19 @@ fn local_scope_gives_way_to_the_others_in_either_order() {
             for scope in order {
                 sandbox.run(&["init", "--scope", scope]).success();
             }
-            assert!(sandbox.read_json(file)["hooks"]["Stop"].is_array() && !sandbox.exists(LOCAL), "{order:?}");
-            assert!(sandbox.read_json("../home/.claude.json")["projects"].is_null(), "{order:?}");
-            assert_eq!(sandbox.git_status().contains(LAUNCHER), scope == "project", "{order:?}");
+            assert!(
+                sandbox.read_json(file)["hooks"]["Stop"].is_array() && !sandbox.exists(LOCAL),
+                "{order:?}"
+            );
+            assert!(
+                sandbox.read_json("../home/.claude.json")["projects"].is_null(),
+                "{order:?}"
+            );
+            assert_eq!(
+                sandbox.git_status().contains(LAUNCHER),
+                scope == "project",
+                "{order:?}"
+            );
         }
     }
 }
@@ -30,8 +46,20 @@ fn local_scope_gives_way_to_the_others_in_either_order() {
 #[test]
 fn uninstall_in_a_project_keeps_user_scope_that_was_set_up_elsewhere() {
     let sandbox = Sandbox::with_repository();
-    Output::of(sandbox.command(BINARY).args(["init", "--scope", "user"]).current_dir(&sandbox.home), b"").success();
-    assert!(sandbox.run(&["uninstall"]).success().contains("uninstall --scope user"));
+    Output::of(
+        sandbox
+            .command(BINARY)
+            .args(["init", "--scope", "user"])
+            .current_dir(&sandbox.home),
+        b"",
+    )
+    .success();
+    assert!(
+        sandbox
+            .run(&["uninstall"])
+            .success()
+            .contains("uninstall --scope user")
+    );
     assert!(sandbox.exists(USER));
     sandbox.run(&["uninstall", "--scope", "user"]).success();
     assert_eq!(sandbox.shell("ls -A ~"), "");
@@ -42,16 +70,24 @@ fn the_clients_own_folder_can_be_moved() {
     let mut sandbox = Sandbox::new();
     sandbox.set_variable("CLAUDE_CONFIG_DIR", "~/work");
     sandbox.run(&["init", "--scope", "user"]).success();
-    assert_eq!(sandbox.shell("ls -A ~; LC_ALL=C ls -A ~/work"), "work\n.claude.json\ncommands\nsettings.json\n");
+    assert_eq!(
+        sandbox.shell("ls -A ~; LC_ALL=C ls -A ~/work"),
+        "work\n.claude.json\ncommands\nsettings.json\n"
+    );
 }
 
 #[test]
 fn worktrees_are_set_up_and_taken_down_apart() {
     let sandbox = Sandbox::with_repository();
-    sandbox.shell("git worktree add -q ../other && alfred-hooks init && cd ../other && alfred-hooks init");
+    sandbox.shell(
+        "git worktree add -q ../other && alfred-hooks init && cd ../other && alfred-hooks init",
+    );
     assert_eq!(sandbox.shell("git -C ../other status --porcelain"), "");
     sandbox.shell("cd ../other && alfred-hooks uninstall");
-    assert!(!sandbox.exists("../other/.claude") && sandbox.read("../home/.claude.json").contains("\"alfred\""));
+    assert!(
+        !sandbox.exists("../other/.claude")
+            && sandbox.read("../home/.claude.json").contains("\"alfred\"")
+    );
     assert_eq!(sandbox.git_status(), "");
 }
 
@@ -59,9 +95,23 @@ fn worktrees_are_set_up_and_taken_down_apart() {
 fn committed_files_name_no_machine_and_the_launcher_finds_the_program() {
     let sandbox = Sandbox::with_repository();
     let program = sandbox.install_elsewhere();
-    Output::of(sandbox.command(program).args(["init", "--scope", "project"]), b"").success();
-    assert_eq!(sandbox.shell("grep -rl alfred-test- .claude .mcp.json || true"), "");
-    assert!(launch(&sandbox, "SessionStart").json()["systemMessage"].as_str().unwrap().contains("main"));
+    Output::of(
+        sandbox
+            .command(program)
+            .args(["init", "--scope", "project"]),
+        b"",
+    )
+    .success();
+    assert_eq!(
+        sandbox.shell("grep -rl alfred-test- .claude .mcp.json || true"),
+        ""
+    );
+    assert!(
+        launch(&sandbox, "SessionStart").json()["systemMessage"]
+            .as_str()
+            .unwrap()
+            .contains("main")
+    );
 }
 
 #[test]
@@ -69,12 +119,19 @@ fn the_launcher_gives_way_only_to_an_entry_that_works() {
     let sandbox = Sandbox::with_repository();
     let program = sandbox.install_elsewhere();
     for scope in ["user", "project"] {
-        Output::of(sandbox.command(&program).args(["init", "--scope", scope]), b"").success();
+        Output::of(
+            sandbox.command(&program).args(["init", "--scope", scope]),
+            b"",
+        )
+        .success();
     }
     let shows_card = || launch(&sandbox, "SessionStart").json()["systemMessage"].is_string();
     assert!(!shows_card());
     let working = sandbox.read(USER);
-    for broken in [working.replace("my tools", "gone"), working.replacen('{', "{\"env\": 1,", 1)] {
+    for broken in [
+        working.replace("my tools", "gone"),
+        working.replacen('{', "{\"env\": 1,", 1),
+    ] {
         sandbox.write(USER, broken);
         assert!(shows_card());
     }
@@ -85,10 +142,18 @@ fn a_teammate_without_the_program_gets_one_hint() {
     let sandbox = Sandbox::with_repository();
     sandbox.run(&["init", "--scope", "project"]).success();
     std::fs::remove_dir_all(&sandbox.state).unwrap();
-    assert!(launch(&sandbox, "SessionStart").json()["systemMessage"].as_str().unwrap().contains("cargo install"));
+    assert!(
+        launch(&sandbox, "SessionStart").json()["systemMessage"]
+            .as_str()
+            .unwrap()
+            .contains("cargo install")
+    );
     for event in ["PreToolUse", "PreCompact", "Stop"] {
         let output = launch(&sandbox, event);
-        assert_eq!((output.code, &*output.stdout, &*output.stderr), (Some(0), "", ""));
+        assert_eq!(
+            (output.code, &*output.stdout, &*output.stderr),
+            (Some(0), "", "")
+        );
     }
     assert!(launch(&sandbox, "undo").failure().contains("not installed"));
 }

@@ -15,9 +15,17 @@ fn the_folder_is_replaced_after_a_checkpoint_and_nothing_outside_it() {
     sandbox.write(".claude/hooks/alfred/old/notes.txt", "only copy\n");
     sandbox.shell(&format!("chmod -x {LAUNCHER}; cd .claude/hooks/alfred; ln -sf ../../../README.md common.sh; ln -s ../../../src link"));
 
-    let checkpoint = sandbox.run(&["sync", "--json"]).json()["checkpoint"].as_str().unwrap().to_owned();
+    let checkpoint = sandbox.run(&["sync", "--json"]).json()["checkpoint"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     assert_eq!(sandbox.tree(), pristine);
-    let saved = sandbox.run(&["checkpoint", "git", "show", &format!("{checkpoint}:.claude/hooks/alfred/old/notes.txt")]);
+    let saved = sandbox.run(&[
+        "checkpoint",
+        "git",
+        "show",
+        &format!("{checkpoint}:.claude/hooks/alfred/old/notes.txt"),
+    ]);
     assert_eq!(saved.success(), "only copy\n");
 }
 
@@ -33,9 +41,15 @@ fn a_linked_folder_is_not_written_through() {
 #[test]
 fn scripts_find_the_library_where_they_look_for_it() {
     let sandbox = Sandbox::with_repository();
-    sandbox.write(".claude/hooks/skill/mine.sh", "source \"$(dirname \"$0\")/../_lib/common.sh\"\nget_tool_name\n");
+    sandbox.write(
+        ".claude/hooks/skill/mine.sh",
+        "source \"$(dirname \"$0\")/../_lib/common.sh\"\nget_tool_name\n",
+    );
     sandbox.run(&["sync"]).success();
-    assert_eq!(sandbox.shell(r#"echo '{"tool_name": "Edit"}' | bash .claude/hooks/skill/mine.sh"#), "Edit\n");
+    assert_eq!(
+        sandbox.shell(r#"echo '{"tool_name": "Edit"}' | bash .claude/hooks/skill/mine.sh"#),
+        "Edit\n"
+    );
 }
 
 #[test]
@@ -43,7 +57,8 @@ fn a_newly_bound_chain_is_registered_for_this_project_alone() {
     let sandbox = Sandbox::with_repository();
     sandbox.run(&["init", "--scope", "user"]).success();
     let user = sandbox.read(USER);
-    let card = || sandbox.hook("SessionStart", &json!({"source": "startup"}))["systemMessage"].to_string();
+    let card =
+        || sandbox.hook("SessionStart", &json!({"source": "startup"}))["systemMessage"].to_string();
     sandbox.write(".claude/hooks/skill/slow.sh", "true\n");
     let bind = |on, seconds| {
         let settings = json!({"chains": {"mine": {"sequence": ["slow"], "on": on}}, "hook_metadata": {"slow": {"timeout_seconds": seconds}}});
@@ -53,8 +68,14 @@ fn a_newly_bound_chain_is_registered_for_this_project_alone() {
 
     for (on, seconds) in [
         (json!([{"event": "CwdChanged"}]), 1),
-        (json!([{"event": "CwdChanged"}, {"event": "PreToolUse", "matcher": "Read|Edit"}]), 1),
-        (json!([{"event": "CwdChanged"}, {"event": "PreToolUse", "matcher": "Read|Edit"}]), 500),
+        (
+            json!([{"event": "CwdChanged"}, {"event": "PreToolUse", "matcher": "Read|Edit"}]),
+            1,
+        ),
+        (
+            json!([{"event": "CwdChanged"}, {"event": "PreToolUse", "matcher": "Read|Edit"}]),
+            500,
+        ),
     ] {
         bind(on, seconds);
         assert!(card().contains("alfred-hooks sync"), "{}", card());
@@ -62,9 +83,23 @@ fn a_newly_bound_chain_is_registered_for_this_project_alone() {
         assert!(!card().contains("alfred-hooks sync"), "{}", card());
     }
     let hooks = &sandbox.read_json(LOCAL)["hooks"];
-    assert_eq!(Vec::from_iter(hooks.as_object().unwrap().keys()).len(), 2, "{hooks}");
-    assert!(hooks["PreToolUse"][0]["matcher"].as_str().unwrap().ends_with("|^(Edit|Read)$"));
-    assert!(hooks["PreToolUse"][0]["hooks"][0]["timeout"].as_u64().unwrap() > 500);
+    assert_eq!(
+        Vec::from_iter(hooks.as_object().unwrap().keys()).len(),
+        2,
+        "{hooks}"
+    );
+    assert!(
+        hooks["PreToolUse"][0]["matcher"]
+            .as_str()
+            .unwrap()
+            .ends_with("|^(Edit|Read)$")
+    );
+    assert!(
+        hooks["PreToolUse"][0]["hooks"][0]["timeout"]
+            .as_u64()
+            .unwrap()
+            > 500
+    );
     assert_eq!(sandbox.read(USER), user);
 
     bind(json!([]), 1);

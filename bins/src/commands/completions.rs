@@ -12,7 +12,9 @@ use crate::terminal;
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  alfred-hooks completions bash > ~/.local/share/bash-completion/completions/alfred-hooks")]
+#[command(
+    after_help = "Example:\n  alfred-hooks completions bash > ~/.local/share/bash-completion/completions/alfred-hooks"
+)]
 pub(super) struct Arguments {
     /// The shell to complete in
     shell: clap_complete::Shell,

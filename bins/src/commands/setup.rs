@@ -52,10 +52,20 @@ impl Init {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let scope = self.scope.into();
         let report = terminal::with_spinner("Setting up", || {
-            setup::init(&invocation.environment, &invocation.project(), scope, self.preview.mode())
+            setup::init(
+                &invocation.environment,
+                &invocation.project(),
+                scope,
+                self.preview.mode(),
+            )
         })?;
         let done = format!("Set up in {scope} scope. Start a new Claude Code session to use it.");
-        self.preview.print(invocation, &report, &done, "Already set up; nothing changed.")
+        self.preview.print(
+            invocation,
+            &report,
+            &done,
+            "Already set up; nothing changed.",
+        )
     }
 }
 
@@ -73,9 +83,14 @@ pub(super) struct Sync {
 impl Sync {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let report = terminal::with_spinner("Syncing", || {
-            setup::sync(&invocation.environment, &invocation.project(), self.preview.mode())
+            setup::sync(
+                &invocation.environment,
+                &invocation.project(),
+                self.preview.mode(),
+            )
         })?;
-        self.preview.print(invocation, &report, "Synced.", "Already up to date.")
+        self.preview
+            .print(invocation, &report, "Synced.", "Already up to date.")
     }
 }
 
@@ -95,8 +110,14 @@ pub(super) struct Uninstall {
 impl Uninstall {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let scope = self.scope.map(Scope::from);
-        let report = setup::uninstall(&invocation.environment, &invocation.project(), scope, self.preview.mode())?;
-        self.preview.print(invocation, &report, "Uninstalled.", "Nothing to remove.")
+        let report = setup::uninstall(
+            &invocation.environment,
+            &invocation.project(),
+            scope,
+            self.preview.mode(),
+        )?;
+        self.preview
+            .print(invocation, &report, "Uninstalled.", "Nothing to remove.")
     }
 }
 
@@ -117,7 +138,14 @@ impl Trust {
         if invocation.json {
             terminal::json(&json!({"project": root, "trusted": !self.revoke}))?;
         } else {
-            terminal::line(format_args!("{} {root}", if self.revoke { "No longer trusting" } else { "Trusted" }))?;
+            terminal::line(format_args!(
+                "{} {root}",
+                if self.revoke {
+                    "No longer trusting"
+                } else {
+                    "Trusted"
+                }
+            ))?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -125,10 +153,20 @@ impl Trust {
 
 impl Preview {
     fn mode(&self) -> Mode {
-        if self.dry_run { Mode::DryRun } else { Mode::Apply }
+        if self.dry_run {
+            Mode::DryRun
+        } else {
+            Mode::Apply
+        }
     }
 
-    fn print(&self, invocation: &Invocation, report: &Report, done: &str, unchanged: &str) -> Result<ExitCode> {
+    fn print(
+        &self,
+        invocation: &Invocation,
+        report: &Report,
+        done: &str,
+        unchanged: &str,
+    ) -> Result<ExitCode> {
         if invocation.json {
             let mut value = serde_json::to_value(report)?;
             value["dry_run"] = self.dry_run.into();
@@ -141,23 +179,30 @@ impl Preview {
         } else if !self.dry_run {
             terminal::line(paint(GREEN, done))?;
         }
-        report.warnings.iter().for_each(|warning| terminal::warning(warning));
+        report
+            .warnings
+            .iter()
+            .for_each(|warning| terminal::warning(warning));
         Ok(ExitCode::SUCCESS)
     }
 }
 
 pub(super) fn print_changes(project: &Project, report: &Report, is_dry_run: bool) -> Result<()> {
-        if let Some(checkpoint) = &report.checkpoint {
-            terminal::line(format_args!("{} {checkpoint}", paint(DIM, "Saved")))?;
-        }
-        for change in &report.changes {
-            let verb = match (change.action, is_dry_run) {
-                (Action::Write, false) => "Wrote",
-                (Action::Write, true) => "Would write",
-                (Action::Remove, false) => "Removed",
-                (Action::Remove, true) => "Would remove",
-            };
-            terminal::line(format_args!("{} {}", paint(DIM, verb), project.relative(&change.path).display()))?;
-        }
-Ok(report.notes.iter().try_for_each(terminal::line)?)
+    if let Some(checkpoint) = &report.checkpoint {
+        terminal::line(format_args!("{} {checkpoint}", paint(DIM, "Saved")))?;
+    }
+    for change in &report.changes {
+        let verb = match (change.action, is_dry_run) {
+            (Action::Write, false) => "Wrote",
+            (Action::Write, true) => "Would write",
+            (Action::Remove, false) => "Removed",
+            (Action::Remove, true) => "Would remove",
+        };
+        terminal::line(format_args!(
+            "{} {}",
+            paint(DIM, verb),
+            project.relative(&change.path).display()
+        ))?;
+    }
+    Ok(report.notes.iter().try_for_each(terminal::line)?)
 }

@@ -78,13 +78,24 @@ pub fn examine(environment: &Environment, project: &Project) -> Vec<Finding> {
         run: Run::new(environment.clone(), project.clone(), Authority::Typed),
         registration: Registration::read(environment, project),
     };
-    let findings = |&(check, run): &Check| run(&patient).into_iter().map(move |finding| Finding { check, ..finding });
+    let findings = |&(check, run): &Check| {
+        run(&patient)
+            .into_iter()
+            .map(move |finding| Finding { check, ..finding })
+    };
     CHECKS.iter().flat_map(findings).collect()
 }
 
 /// Makes the repairs that `findings` offer. Returns what each one changed, or why it could not.
-pub fn repair(environment: &Environment, project: &Project, findings: &[Finding]) -> Vec<Result<setup::Report>> {
-    let repairs: BTreeSet<Repair> = findings.iter().filter_map(|finding| finding.repair).collect();
+pub fn repair(
+    environment: &Environment,
+    project: &Project,
+    findings: &[Finding],
+) -> Vec<Result<setup::Report>> {
+    let repairs: BTreeSet<Repair> = findings
+        .iter()
+        .filter_map(|finding| finding.repair)
+        .collect();
     let make = |repair| match repair {
         Repair::MakeStatePrivate => stores::make_private(environment, project),
         Repair::RebuildMemory => stores::rebuild_memory(environment, project),
@@ -96,25 +107,45 @@ pub fn repair(environment: &Environment, project: &Project, findings: &[Finding]
 
 impl Finding {
     fn ok(message: impl Into<String>) -> Self {
-        Self { check: "", status: Status::Ok, message: message.into(), fix: None, repair: None }
+        Self {
+            check: "",
+            status: Status::Ok,
+            message: message.into(),
+            fix: None,
+            repair: None,
+        }
     }
 
     fn warning(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { status: Status::Warning, fix: Some(fix.into()), ..Self::ok(message) }
+        Self {
+            status: Status::Warning,
+            fix: Some(fix.into()),
+            ..Self::ok(message)
+        }
     }
 
     fn fault(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { status: Status::Fault, ..Self::warning(message, fix) }
+        Self {
+            status: Status::Fault,
+            ..Self::warning(message, fix)
+        }
     }
 
     fn repaired_by(self, repair: Repair) -> Self {
-        Self { repair: Some(repair), ..self }
+        Self {
+            repair: Some(repair),
+            ..self
+        }
     }
 }
 
 /// `findings`, or the good news if there are none.
 fn or_ok(findings: Vec<Finding>, message: impl Into<String>) -> Vec<Finding> {
-    if findings.is_empty() { vec![Finding::ok(message)] } else { findings }
+    if findings.is_empty() {
+        vec![Finding::ok(message)]
+    } else {
+        findings
+    }
 }
 
 impl Patient {

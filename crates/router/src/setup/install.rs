@@ -20,6 +20,9 @@ impl Work<'_> {
             self.project.root.display()
         );
         let needs = self.needs(Authority::Typed);
+        if is_project && self.receipt(Scope::Local).earlier_logs.is_none() {
+            self.receipt(Scope::Local).earlier_logs = Some(self.log_names());
+        }
         match scope {
             Scope::User => self.init_user(&program)?,
             Scope::Project => self.init_project(&needs)?,
@@ -52,10 +55,14 @@ impl Work<'_> {
             self.register_user(&program)?;
         }
         if self.registration.has(Scope::Project) {
-            self.edit_settings(Scope::Project, |file, _| settings_file::register(file, &launcher(), &needs))?;
+            self.edit_settings(Scope::Project, |file, _| {
+                settings_file::register(file, &launcher(), &needs)
+            })?;
         }
         if self.registration.is_empty() {
-            self.report.notes.push("The hooks are not registered here: run `alfred-hooks init`.".into());
+            self.report
+                .notes
+                .push("The hooks are not registered here: run `alfred-hooks init`.".into());
         } else {
             self.settle_local_scope(&program, &needs, false)?;
         }
@@ -66,14 +73,22 @@ impl Work<'_> {
     }
 
     fn find_program(&mut self) -> Result<String> {
-        Ok(self.program.insert(places::installed_program(self.environment)?).clone())
+        Ok(self
+            .program
+            .insert(places::installed_program(self.environment)?)
+            .clone())
     }
 
     /// Registering runs nothing, so it need not wait for trust.
     fn needs(&mut self, authority: Authority) -> Vec<Need> {
         let configuration = Configuration::load(self.environment, self.project, authority);
         if authority == Authority::Typed {
-            self.report.warnings.extend(configuration.errors.iter().map(|error| format!("ignoring {error}")));
+            self.report.warnings.extend(
+                configuration
+                    .errors
+                    .iter()
+                    .map(|error| format!("ignoring {error}")),
+            );
         }
         needs::needs(&configuration.settings)
     }
@@ -81,7 +96,9 @@ impl Work<'_> {
     /// One project's chains are no reason to run in all of them: those go to its local scope.
     fn register_user(&mut self, program: &str) -> Result<()> {
         let needs = self.needs(Authority::None);
-        self.edit_settings(Scope::User, |file, _| settings_file::register(file, program, &needs))
+        self.edit_settings(Scope::User, |file, _| {
+            settings_file::register(file, program, &needs)
+        })
     }
 
     fn init_user(&mut self, program: &str) -> Result<()> {
@@ -102,16 +119,23 @@ impl Work<'_> {
             Some(old) if stamped::was_ours(&old) => self.write_stamped(executor, Scope::Project)?,
             Some(_) => {
                 self.displace(&executor.path)?;
-                self.plan.create(&executor.path, executor.text.into_bytes(), executor.mode);
+                self.plan
+                    .create(&executor.path, executor.text.into_bytes(), executor.mode);
             }
             None => {}
         }
-        let has_python = |work: &Self, scope| work.entries(|source| source == scope).any(|entry| entry.is_python_alfred());
+        let has_python = |work: &Self, scope| {
+            work.entries(|source| source == scope)
+                .any(|entry| entry.is_python_alfred())
+        };
         let replaces_python = has_python(self, Scope::Project) || has_python(self, Scope::Local);
         for scope in [Scope::Project, Scope::Local] {
-            if scope == Scope::Project || has_python(self, scope) && !self.tracked.contains(&self.settings_path(scope)) {
+            if scope == Scope::Project
+                || has_python(self, scope) && !self.tracked.contains(&self.settings_path(scope))
+            {
                 self.edit_settings(scope, |file, replaced_hooks| {
-                    *replaced_hooks = settings_file::hooks_with_python_alfred(file)?.or(replaced_hooks.take());
+                    *replaced_hooks =
+                        settings_file::hooks_with_python_alfred(file)?.or(replaced_hooks.take());
                     if scope == Scope::Project {
                         settings_file::register(file, &launcher(), needs)?;
                     }
@@ -127,7 +151,9 @@ impl Work<'_> {
             }
         }
         if is_new {
-            self.report.notes.push("Commit these files to give the hooks to your team.".into());
+            self.report
+                .notes
+                .push("Commit these files to give the hooks to your team.".into());
         }
         Ok(())
     }
@@ -146,22 +172,39 @@ impl Work<'_> {
     }
 
     /// Leaves in local scope exactly what the other two scopes do not cover.
-    fn settle_local_scope(&mut self, program: &str, needs: &[Need], is_requested: bool) -> Result<()> {
+    fn settle_local_scope(
+        &mut self,
+        program: &str,
+        needs: &[Need],
+        is_requested: bool,
+    ) -> Result<()> {
         let (environment, root) = (self.environment, &self.project.root);
         let works = |entry: &Entry| entry.find_program(environment, root).is_some();
-        let user_changes = self.plan.changes().iter().any(|change| change.path == self.settings_path(Scope::User));
-        let wanted = self.registration.uncovered(needs, |source| match source.scope {
-            Scope::User => user_changes || source.ours.iter().all(works),
-            Scope::Project => true,
-            Scope::Local => false,
-        });
+        let user_changes = self
+            .plan
+            .changes()
+            .iter()
+            .any(|change| change.path == self.settings_path(Scope::User));
+        let wanted = self
+            .registration
+            .uncovered(needs, |source| match source.scope {
+                Scope::User => user_changes || source.ours.iter().all(works),
+                Scope::Project => true,
+                Scope::Local => false,
+            });
         let has_local = self.registration.has(Scope::Local);
         if !is_requested && !has_local && self.registration.missing(needs).is_empty() {
             return Ok(());
         }
         if wanted.is_empty() && is_requested {
-            let scope = if self.registration.has(Scope::User) { Scope::User } else { Scope::Project };
-            self.report.notes.push(format!("The hooks are registered in {scope} scope already, so local scope needs none."));
+            let scope = if self.registration.has(Scope::User) {
+                Scope::User
+            } else {
+                Scope::Project
+            };
+            self.report.notes.push(format!(
+                "The hooks are registered in {scope} scope already, so local scope needs none."
+            ));
         }
         if wanted.is_empty() && !has_local {
             return Ok(());
@@ -173,15 +216,21 @@ impl Work<'_> {
             self.shown(&path)
         );
         // Spelled like the user's entries, an event that both scopes have runs once.
-        let of_user = self.entries(|scope| scope == Scope::User).find(|entry| {
-            entry.is_ours() && entry.hook["args"][0].is_string() && works(entry)
-        });
+        let of_user = self
+            .entries(|scope| scope == Scope::User)
+            .find(|entry| entry.is_ours() && entry.hook["args"][0].is_string() && works(entry));
         let program = of_user.as_ref().map_or(program, Entry::program);
-        self.edit_settings(Scope::Local, |file, _| settings_file::register(file, program, &wanted))
+        self.edit_settings(Scope::Local, |file, _| {
+            settings_file::register(file, program, &wanted)
+        })
     }
 
     fn settle_local_mcp_server(&mut self, program: &str, requested: Scope) {
-        let is_listed = |scope| ServerList::of(self.environment, self.project, scope).command().is_ok_and(|command| command.is_some());
+        let is_listed = |scope| {
+            ServerList::of(self.environment, self.project, scope)
+                .command()
+                .is_ok_and(|command| command.is_some())
+        };
         if requested == Scope::Local && !is_listed(Scope::User) && !is_listed(Scope::Project) {
             self.edit_mcp_server(Scope::Local, Some(program));
         } else if is_listed(Scope::Local) && !super::is_linked(self.project) {
@@ -191,15 +240,30 @@ impl Work<'_> {
 
     /// Every hook entry, ours or not, of the chosen scopes.
     pub(super) fn entries(&self, is_chosen: impl Fn(Scope) -> bool) -> impl Iterator<Item = Entry> {
-        let sources = self.registration.sources.iter().filter(move |source| is_chosen(source.scope) && !source.is_inherited);
+        let sources = self
+            .registration
+            .sources
+            .iter()
+            .filter(move |source| is_chosen(source.scope) && !source.is_inherited);
         sources.flat_map(|source| entry::entries(&source.settings))
     }
 
     fn warn_of_obstacles(&mut self) {
-        let rejections = self.registration.sources.iter().filter_map(|source| source.rejection.as_ref());
-        self.report.warnings.extend(rejections.map(|cause| format!("Claude Code ignores a settings file, hooks and all: {cause}")));
+        let rejections = self
+            .registration
+            .sources
+            .iter()
+            .filter_map(|source| source.rejection.as_ref());
+        self.report.warnings.extend(
+            rejections.map(|cause| {
+                format!("Claude Code ignores a settings file, hooks and all: {cause}")
+            }),
+        );
         if let Some(source) = self.registration.disabled_by() {
-            self.report.warnings.push(format!("no hook runs while {} sets disableAllHooks", source.path.display()));
+            self.report.warnings.push(format!(
+                "no hook runs while {} sets disableAllHooks",
+                source.path.display()
+            ));
         }
         if self.entries(|_| true).any(|entry| entry.is_python_alfred()) {
             self.report.notes.push("The Python Alfred still runs too; `alfred-hooks init --scope project` replaces it.".into());

@@ -72,20 +72,32 @@ pub struct Report {
 }
 
 /// Registers the hooks, the MCP server and the slash commands in `scope`, and trusts the project.
-pub fn init(environment: &Environment, project: &Project, scope: Scope, mode: Mode) -> Result<Report> {
+pub fn init(
+    environment: &Environment,
+    project: &Project,
+    scope: Scope,
+    mode: Mode,
+) -> Result<Report> {
     let mut report = register(environment, project, scope, mode)?;
     // User scope can be set up from anywhere, and a folder such as Downloads is nobody's project.
     let is_project = !places::is_above_projects(environment, project)
         && (project.git.is_some() || project.root.join(".claude").exists());
     if mode == Mode::Apply && is_project && !project.is_trusted() {
         trust(project, true)?;
-        report.notes.push("This project is now trusted: its own chains and scripts run on events.".into());
+        report
+            .notes
+            .push("This project is now trusted: its own chains and scripts run on events.".into());
     }
     Ok(report)
 }
 
 /// [`init`], without granting trust.
-pub(crate) fn register(environment: &Environment, project: &Project, scope: Scope, mode: Mode) -> Result<Report> {
+pub(crate) fn register(
+    environment: &Environment,
+    project: &Project,
+    scope: Scope,
+    mode: Mode,
+) -> Result<Report> {
     Work::run(environment, project, mode, |work| work.init(scope))
 }
 
@@ -95,16 +107,29 @@ pub fn sync(environment: &Environment, project: &Project, mode: Mode) -> Result<
 }
 
 /// Takes back `init` in `scope`; with none, whatever `init` did from this project.
-pub fn uninstall(environment: &Environment, project: &Project, scope: Option<Scope>, mode: Mode) -> Result<Report> {
+pub fn uninstall(
+    environment: &Environment,
+    project: &Project,
+    scope: Option<Scope>,
+    mode: Mode,
+) -> Result<Report> {
     let report = Work::run(environment, project, mode, |work| work.uninstall(scope))?;
-    if mode == Mode::Apply && registration::Registration::read(environment, project).is_empty() && !is_linked(project) {
+    if mode == Mode::Apply
+        && registration::Registration::read(environment, project).is_empty()
+        && !is_linked(project)
+    {
         trust(project, false)?;
     }
     Ok(report)
 }
 
 pub fn trust(project: &Project, trusted: bool) -> Result<()> {
-    let cannot_record = || format!("cannot record trust in {}", project.workspace_state.display());
+    let cannot_record = || {
+        format!(
+            "cannot record trust in {}",
+            project.workspace_state.display()
+        )
+    };
     project.set_trusted(trusted).with_context(cannot_record)
 }
 

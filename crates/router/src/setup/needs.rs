@@ -9,13 +9,15 @@ use crate::chains;
 use crate::settings::Settings;
 
 /// Built-in steps that have nothing to do on a tool that only reads.
-const STEPS_FOR_WRITING_TOOLS: [&str; 4] = ["guard", "checkpoint", "checkpoint-close", "undo-notice"];
+const STEPS_FOR_WRITING_TOOLS: [&str; 4] =
+    ["guard", "checkpoint", "checkpoint-close", "undo-notice"];
 
 /// The router answers before its own deadline; the client's timeout is only the backstop.
 const MARGIN_SECONDS: u64 = 5;
 
 /// Every tool but the known readers, so that MCP tools and tools newer than this program match.
-static WRITING_TOOLS: Lazy<String> = Lazy::new(|| format!("^(?!(?:{})$).*", ToolCall::READING.join("|")));
+static WRITING_TOOLS: Lazy<String> =
+    Lazy::new(|| format!("^(?!(?:{})$).*", ToolCall::READING.join("|")));
 
 #[derive(Clone, Debug)]
 pub(crate) struct Need {
@@ -28,8 +30,12 @@ pub(crate) struct Need {
 
 pub(crate) fn needs(settings: &Settings) -> Vec<Need> {
     // A hook on WorktreeCreate would replace the client's own way of creating worktrees.
-    let events = EventName::ALL.iter().filter(|&&event| event != EventName::WorktreeCreate);
-    events.filter_map(|&event| Need::of(settings, event)).collect()
+    let events = EventName::ALL
+        .iter()
+        .filter(|&&event| event != EventName::WorktreeCreate);
+    events
+        .filter_map(|&event| Need::of(settings, event))
+        .collect()
 }
 
 impl Need {
@@ -42,18 +48,28 @@ impl Need {
         for (_, chain) in chains.filter(|(name, chain)| chain.is_enabled() && has_work(name)) {
             for matcher in chain.matchers(event) {
                 match matcher {
-                    Matcher::Everything if is_tool_call && chain.has_only(|step| STEPS_FOR_WRITING_TOOLS.contains(&step)) => wants_writing_tools = true,
+                    Matcher::Everything
+                        if is_tool_call
+                            && chain.has_only(|step| STEPS_FOR_WRITING_TOOLS.contains(&step)) =>
+                    {
+                        wants_writing_tools = true
+                    }
                     Matcher::Everything => matchers.push(None),
-                    Matcher::Names(text) | Matcher::Pattern(text) => matchers.push(Some(text.to_owned())),
+                    Matcher::Names(text) | Matcher::Pattern(text) => {
+                        matchers.push(Some(text.to_owned()))
+                    }
                 }
             }
         }
-        matchers.retain(|matcher| !(wants_writing_tools && names_no_reader(Matcher::new(matcher.as_deref()))));
+        matchers.retain(|matcher| {
+            !(wants_writing_tools && names_no_reader(Matcher::new(matcher.as_deref())))
+        });
         (wants_writing_tools || !matchers.is_empty()).then(|| Self {
             event,
             wants_writing_tools,
             matchers,
-            timeout_seconds: chains::worst_case(settings, event).as_secs_f64().ceil() as u64 + MARGIN_SECONDS,
+            timeout_seconds: chains::worst_case(settings, event).as_secs_f64().ceil() as u64
+                + MARGIN_SECONDS,
         })
     }
 
@@ -75,8 +91,13 @@ impl Need {
             EventName::UserPromptSubmit => 30.0,
             _ => 600.0,
         };
-        let has_time = |entry: &&Entry| entry.hook["timeout"].as_f64().unwrap_or(default_timeout) >= self.timeout_seconds as f64;
-        entries.iter().all(has_time) && entries.iter().any(|entry| self.is_let_through_by(entry.matcher.as_deref()))
+        let has_time = |entry: &&Entry| {
+            entry.hook["timeout"].as_f64().unwrap_or(default_timeout) >= self.timeout_seconds as f64
+        };
+        entries.iter().all(has_time)
+            && entries
+                .iter()
+                .any(|entry| self.is_let_through_by(entry.matcher.as_deref()))
     }
 
     fn is_let_through_by(&self, registered: Option<&str>) -> bool {
@@ -84,17 +105,24 @@ impl Need {
         let Some(rest) = registered.and_then(|text| text.strip_prefix(&*WRITING_TOOLS)) else {
             let registered = Matcher::new(registered);
             return registered == Matcher::Everything
-                || !self.wants_writing_tools && self.matchers().all(|wanted| registered.covers(wanted));
+                || !self.wants_writing_tools
+                    && self.matchers().all(|wanted| registered.covers(wanted));
         };
         let rest = Matcher::Pattern(rest.strip_prefix('|').unwrap_or("^$"));
-        self.matchers().all(|wanted| names_no_reader(wanted) || rest.covers(wanted))
+        self.matchers()
+            .all(|wanted| names_no_reader(wanted) || rest.covers(wanted))
     }
 
     fn matchers(&self) -> impl Iterator<Item = Matcher<'_>> {
-        self.matchers.iter().map(|text| Matcher::new(text.as_deref()))
+        self.matchers
+            .iter()
+            .map(|text| Matcher::new(text.as_deref()))
     }
 }
 
 fn names_no_reader(matcher: Matcher<'_>) -> bool {
-    matches!(matcher, Matcher::Names(_)) && !ToolCall::READING.iter().any(|tool| matcher.accepts(tool).unwrap_or(true))
+    matches!(matcher, Matcher::Names(_))
+        && !ToolCall::READING
+            .iter()
+            .any(|tool| matcher.accepts(tool).unwrap_or(true))
 }

@@ -35,7 +35,11 @@ pub(super) struct Plan {
 
 enum Step {
     /// Writes a file that someone else may write too, if it still holds `old`.
-    Edit { old: Option<Vec<u8>>, new: Option<Vec<u8>>, mode: u32 },
+    Edit {
+        old: Option<Vec<u8>>,
+        new: Option<Vec<u8>>,
+        mode: u32,
+    },
     /// Writes a file of ours, in place of whatever is there.
     Create { bytes: Vec<u8>, mode: u32 },
     /// Removes a file, link or folder.
@@ -58,20 +62,32 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     let Some(metadata) = files::if_present(path.metadata()).with_context(cannot_read)? else {
         return Ok(None);
     };
-    ensure!(metadata.is_file() && metadata.len() <= SIZE_LIMIT, "{}: expected a file of at most 256 MB", path.display());
+    ensure!(
+        metadata.is_file() && metadata.len() <= SIZE_LIMIT,
+        "{}: expected a file of at most 256 MB",
+        path.display()
+    );
     files::if_present(fs::read(path)).with_context(cannot_read)
 }
 
 impl Plan {
     /// Changes a file from `old` to `new`, through a symlink and keeping its mode. `None` is no file.
-    pub(super) fn edit(&mut self, path: &Path, old: Option<Vec<u8>>, new: Option<Vec<u8>>, mode: u32) {
+    pub(super) fn edit(
+        &mut self,
+        path: &Path,
+        old: Option<Vec<u8>>,
+        new: Option<Vec<u8>>,
+        mode: u32,
+    ) {
         if old != new {
-            self.steps.push((path.to_owned(), Step::Edit { old, new, mode }));
+            self.steps
+                .push((path.to_owned(), Step::Edit { old, new, mode }));
         }
     }
 
     pub(super) fn create(&mut self, path: &Path, bytes: Vec<u8>, mode: u32) {
-        self.steps.push((path.to_owned(), Step::Create { bytes, mode }));
+        self.steps
+            .push((path.to_owned(), Step::Create { bytes, mode }));
     }
 
     pub(super) fn clear(&mut self, path: &Path) {
@@ -94,14 +110,22 @@ impl Plan {
     pub(super) fn changes(&self) -> Vec<FileChange> {
         let change = |(path, step): &(PathBuf, Step)| {
             let removes = matches!(step, Step::Clear | Step::Edit { new: None, .. });
-            FileChange { action: if removes { Action::Remove } else { Action::Write }, path: path.clone() }
+            FileChange {
+                action: if removes {
+                    Action::Remove
+                } else {
+                    Action::Write
+                },
+                path: path.clone(),
+            }
         };
         self.steps.iter().map(change).collect()
     }
 
     pub(super) fn apply(self) -> Result<()> {
         for (path, step) in self.steps {
-            step.apply(&path).with_context(|| format!("cannot change {}", path.display()))?;
+            step.apply(&path)
+                .with_context(|| format!("cannot change {}", path.display()))?;
         }
         Ok(())
     }
@@ -118,7 +142,10 @@ impl Step {
                 }
             }
             Self::Create { bytes, mode } => {
-                if !path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+                if !path
+                    .symlink_metadata()
+                    .is_ok_and(|metadata| metadata.is_file())
+                {
                     remove(path)?;
                 }
                 write(path, &bytes, mode)?;
@@ -133,8 +160,18 @@ impl Step {
 fn write(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     // A run that was killed in this very write left its temporary file beside the target.
     let target = files::resolve(path);
-    for sibling in target.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten() {
-        if sibling.file_name().as_encoded_bytes().starts_with(b".alfred-tmp-") {
+    for sibling in target
+        .parent()
+        .and_then(|folder| folder.read_dir().ok())
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        if sibling
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(b".alfred-tmp-")
+        {
             files::if_present(fs::remove_file(sibling.path()))?;
         }
     }
@@ -149,8 +186,13 @@ fn remove(path: &Path) -> io::Result<()> {
         None => return Ok(()),
     }
     let folders: Vec<&Path> = path.ancestors().skip(1).collect();
-    let claude = folders.iter().position(|folder| folder.ends_with(".claude"));
-    let _ = folders.iter().take(claude.map_or(0, |position| position + 1)).try_for_each(fs::remove_dir);
+    let claude = folders
+        .iter()
+        .position(|folder| folder.ends_with(".claude"));
+    let _ = folders
+        .iter()
+        .take(claude.map_or(0, |position| position + 1))
+        .try_for_each(fs::remove_dir);
     Ok(())
 }
 

@@ -24,6 +24,8 @@ pub(super) struct Receipt {
     pub(super) replaced_hooks: Option<String>,
     /// Files that ours replaced, by their path from the project's root.
     pub(super) displaced: BTreeMap<String, DisplacedFile>,
+    /// What `.claude/logs` held before the project was first set up.
+    pub(super) earlier_logs: Option<Vec<String>>,
     /// The project from which user scope was set up.
     pub(super) origin: Option<String>,
 }
@@ -38,16 +40,23 @@ pub(super) struct DisplacedFile {
 }
 
 pub(super) fn path(environment: &Environment, project: &Project, scope: Scope) -> PathBuf {
-    let folder = if scope == Scope::User { &environment.state_home } else { &project.state };
+    let folder = if scope == Scope::User {
+        &environment.state_home
+    } else {
+        &project.state
+    };
     folder.join(format!("setup-{scope}.json"))
 }
 
 impl Receipt {
     /// A damaged receipt counts as none: our entries can still be told apart and removed.
     pub(super) fn load(path: &Path) -> Result<Self> {
-        let stored: serde_json::Value = serde_json::from_slice(&plan::read(path)?.unwrap_or_default()).unwrap_or_default();
+        let stored: serde_json::Value =
+            serde_json::from_slice(&plan::read(path)?.unwrap_or_default()).unwrap_or_default();
         ensure!(
-            stored["format"].as_u64().is_none_or(|format| format <= FORMAT),
+            stored["format"]
+                .as_u64()
+                .is_none_or(|format| format <= FORMAT),
             "{} was written by a newer version of alfred-hooks; upgrade this one",
             path.display()
         );
@@ -58,7 +67,12 @@ impl Receipt {
         let saved = if *self == Self::default() {
             files::if_present(fs::remove_file(path)).map(drop)
         } else {
-            files::replace_private(path, serde_json::json!({"format": FORMAT, "receipt": self}).to_string().as_bytes())
+            files::replace_private(
+                path,
+                serde_json::json!({"format": FORMAT, "receipt": self})
+                    .to_string()
+                    .as_bytes(),
+            )
         };
         saved.with_context(|| format!("cannot write {}", path.display()))
     }

@@ -31,9 +31,19 @@ pub(crate) struct Source {
 
 impl Source {
     fn read(scope: Scope, path: PathBuf, is_inherited: bool) -> Self {
-        let parsed = plan::read(&path)
-            .and_then(|bytes| bytes.map(|bytes| document::parse_strictly(&path, &bytes)).transpose());
-        let mut source = Self { scope, path, is_inherited, settings: Value::Null, rejection: None, ours: Vec::new() };
+        let parsed = plan::read(&path).and_then(|bytes| {
+            bytes
+                .map(|bytes| document::parse_strictly(&path, &bytes))
+                .transpose()
+        });
+        let mut source = Self {
+            scope,
+            path,
+            is_inherited,
+            settings: Value::Null,
+            rejection: None,
+            ours: Vec::new(),
+        };
         match parsed {
             Ok(settings) => source.set(settings.unwrap_or_default()),
             Err(error) => source.rejection = Some(format!("{error:#}")),
@@ -42,8 +52,13 @@ impl Source {
     }
 
     pub(super) fn set(&mut self, settings: Value) {
-        self.rejection = validity::check_file(&settings).err().map(|malformed| malformed.describe(&self.path));
-        self.ours = entry::entries(&settings).into_iter().filter(Entry::is_ours).collect();
+        self.rejection = validity::check_file(&settings)
+            .err()
+            .map(|malformed| malformed.describe(&self.path));
+        self.ours = entry::entries(&settings)
+            .into_iter()
+            .filter(Entry::is_ours)
+            .collect();
         self.settings = settings;
     }
 }
@@ -52,7 +67,12 @@ impl Registration {
     pub(crate) fn read(environment: &Environment, project: &Project) -> Self {
         let main_root = places::main_root(project);
         let mut sources: Vec<Source> = Vec::new();
-        for (scope, root) in [(Scope::User, &*project.root), (Scope::Project, &project.root), (Scope::Local, main_root), (Scope::Local, &project.root)] {
+        for (scope, root) in [
+            (Scope::User, &*project.root),
+            (Scope::Project, &project.root),
+            (Scope::Local, main_root),
+            (Scope::Local, &project.root),
+        ] {
             let path = places::settings_file(environment, root, scope);
             if sources.iter().all(|source| source.path != path) {
                 sources.push(Source::read(scope, path, root != project.root));
@@ -63,7 +83,9 @@ impl Registration {
 
     /// Whether the project's own file for `scope` has entries of ours.
     pub(crate) fn has(&self, scope: Scope) -> bool {
-        self.sources.iter().any(|source| source.scope == scope && !source.is_inherited && !source.ours.is_empty())
+        self.sources
+            .iter()
+            .any(|source| source.scope == scope && !source.is_inherited && !source.ours.is_empty())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -71,29 +93,46 @@ impl Registration {
     }
 
     pub(crate) fn has_plugin(&self) -> bool {
-        let enabled = |source: &Source| source.settings["enabledPlugins"]["alfred@alfred-hooks"].as_bool();
+        let enabled =
+            |source: &Source| source.settings["enabledPlugins"]["alfred@alfred-hooks"].as_bool();
         self.sources.iter().rev().find_map(enabled).unwrap_or(false)
     }
 
     /// The file whose `disableAllHooks` switches every hook off.
     pub(crate) fn disabled_by(&self) -> Option<&Source> {
-        let deciding = self.accepted().rfind(|source| source.settings["disableAllHooks"].is_boolean());
+        let deciding = self
+            .accepted()
+            .rfind(|source| source.settings["disableAllHooks"].is_boolean());
         deciding.filter(|source| source.settings["disableAllHooks"] == true)
     }
 
     pub(crate) fn accepted(&self) -> impl DoubleEndedIterator<Item = &Source> {
-        self.sources.iter().filter(|source| source.rejection.is_none())
+        self.sources
+            .iter()
+            .filter(|source| source.rejection.is_none())
     }
 
     /// The needs that the entries of the `counted` files leave uncovered.
     pub(crate) fn uncovered(&self, needs: &[Need], counted: impl Fn(&Source) -> bool) -> Vec<Need> {
         let is_covered = |need: &Need| {
-            let all = self.accepted().filter(|source| counted(source)).flat_map(|source| &source.ours);
-            let (launched, direct): (Vec<&Entry>, Vec<&Entry>) =
-                all.filter(|entry| entry.event == need.event.as_str()).partition(|entry| entry.uses_launcher());
-            need.is_covered_by(if direct.is_empty() { &launched } else { &direct })
+            let all = self
+                .accepted()
+                .filter(|source| counted(source))
+                .flat_map(|source| &source.ours);
+            let (launched, direct): (Vec<&Entry>, Vec<&Entry>) = all
+                .filter(|entry| entry.event == need.event.as_str())
+                .partition(|entry| entry.uses_launcher());
+            need.is_covered_by(if direct.is_empty() {
+                &launched
+            } else {
+                &direct
+            })
         };
-        needs.iter().filter(|need| !is_covered(need)).cloned().collect()
+        needs
+            .iter()
+            .filter(|need| !is_covered(need))
+            .cloned()
+            .collect()
     }
 
     /// The needs that neither a settings file nor the plugin covers.
@@ -103,8 +142,12 @@ impl Registration {
             let plugin = entry::entries(&settings_file::shipped_plugin_hooks());
             missing.retain(|need| {
                 let is_for_event = |entry: &&Entry| entry.event == need.event.as_str();
-                let gives_way = self.accepted().flat_map(|source| &source.ours).any(|entry| is_for_event(&entry));
-                gives_way || !need.is_covered_by(&plugin.iter().filter(is_for_event).collect::<Vec<_>>())
+                let gives_way = self
+                    .accepted()
+                    .flat_map(|source| &source.ours)
+                    .any(|entry| is_for_event(&entry));
+                gives_way
+                    || !need.is_covered_by(&plugin.iter().filter(is_for_event).collect::<Vec<_>>())
             });
         }
         missing
@@ -115,30 +158,53 @@ impl Registration {
 /// bound chains. It reads three small files. Someone who wired a few events by hand is not told.
 pub fn stale_registration(run: &Run) -> Option<String> {
     let registration = Registration::read(&run.environment, &run.project);
-    let by_init = |source: &Source| source.ours.iter().any(|entry| entry.hook.get("timeout").is_some());
+    let by_init = |source: &Source| {
+        source
+            .ours
+            .iter()
+            .any(|entry| entry.hook.get("timeout").is_some())
+    };
     if !registration.sources.iter().any(by_init) && !registration.has_plugin() {
         return None;
     }
     let missing = registration.missing(&needs::needs(run.settings()));
     let events: Vec<&str> = missing.iter().map(|need| need.event.as_str()).collect();
     (!events.is_empty()).then(|| {
-        format!("The registered hooks no longer cover the chains bound to {}: run `alfred-hooks sync`", text::list(&events, 4))
+        format!(
+            "The registered hooks no longer cover the chains bound to {}: run `alfred-hooks sync`",
+            text::list(&events, 4)
+        )
     })
 }
 
 /// Whether a launcher started this process for an event that a stronger registration answers too.
-pub(crate) fn is_superseded(environment: &Environment, project: &Project, event: EventName) -> bool {
-    let Some(launcher) = environment.variable("ALFRED_LAUNCHER") else { return false };
+pub(crate) fn is_superseded(
+    environment: &Environment,
+    project: &Project,
+    event: EventName,
+) -> bool {
+    let Some(launcher) = environment.variable("ALFRED_LAUNCHER") else {
+        return false;
+    };
     // The client read its files where it started, wherever the conversation has moved since.
-    let start = environment.path("CLAUDE_PROJECT_DIR").unwrap_or_else(|| project.root.clone());
-    let started_in = if start == project.root { project.clone() } else { Project::locate(environment, &start) };
+    let start = environment
+        .path("CLAUDE_PROJECT_DIR")
+        .unwrap_or_else(|| project.root.clone());
+    let started_in = if start == project.root {
+        project.clone()
+    } else {
+        Project::locate(environment, &start)
+    };
     let reads_project_file = || alfred_core::files::resolve(&start) == started_in.root;
-    Registration::read(environment, &started_in).accepted().any(|source| {
-        let answers = |entry: &Entry| {
-            entry.event == event.as_str()
-                && !(entry.uses_launcher() && launcher.ends_with(LAUNCHER))
-                && entry.find_program(environment, &start).is_some()
-        };
-        source.ours.iter().any(answers) && (source.scope != Scope::Project || reads_project_file())
-    })
+    Registration::read(environment, &started_in)
+        .accepted()
+        .any(|source| {
+            let answers = |entry: &Entry| {
+                entry.event == event.as_str()
+                    && !(entry.uses_launcher() && launcher.ends_with(LAUNCHER))
+                    && entry.find_program(environment, &start).is_some()
+            };
+            source.ours.iter().any(answers)
+                && (source.scope != Scope::Project || reads_project_file())
+        })
 }

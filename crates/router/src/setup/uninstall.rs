@@ -18,9 +18,13 @@ impl Work<'_> {
             Some(scope) if is_project => self.uninstall_from_project(&[scope])?,
             Some(_) => {}
             None => {
-                let is_set_up_here = self.registration.has(Scope::Local) || self.registration.has(Scope::Project) || !self.own_files()?.is_empty();
+                let is_set_up_here = self.registration.has(Scope::Local)
+                    || self.registration.has(Scope::Project)
+                    || !self.own_files()?.is_empty();
                 let root = self.project.root.to_string_lossy();
-                if !is_project || !is_set_up_here && self.receipt(Scope::User).origin.as_deref() == Some(&root) {
+                if !is_project
+                    || !is_set_up_here && self.receipt(Scope::User).origin.as_deref() == Some(&root)
+                {
                     self.uninstall_user()?;
                 }
                 if is_project {
@@ -35,27 +39,42 @@ impl Work<'_> {
     fn uninstall_user(&mut self) -> Result<()> {
         self.unregister(Scope::User)?;
         let folder = places::client_folder(self.environment, &self.project.root, Scope::User);
-        project_files::unedited(stamped::commands(&folder, ""))?.iter().for_each(|path| self.last.clear(path));
+        project_files::unedited(stamped::commands(&folder, ""))?
+            .iter()
+            .for_each(|path| self.last.clear(path));
         Ok(())
     }
 
     fn uninstall_from_project(&mut self, scopes: &[Scope]) -> Result<()> {
-        let removes_the_teams = scopes.contains(&Scope::Project) && self.registration.has(Scope::Project);
+        let removes_the_teams =
+            scopes.contains(&Scope::Project) && self.registration.has(Scope::Project);
         let own_files = self.own_files()?;
         // Scripts come back before the entries that run them.
-        let restored = if scopes.contains(&Scope::Project) { self.restore_displaced(&own_files)? } else { Vec::new() };
-        scopes.iter().try_for_each(|&scope| self.unregister(scope))?;
+        let restored = if scopes.contains(&Scope::Project) {
+            self.restore_displaced(&own_files)?
+        } else {
+            Vec::new()
+        };
+        scopes
+            .iter()
+            .try_for_each(|&scope| self.unregister(scope))?;
 
-        let stays = self.registration.has(Scope::Project) || !scopes.contains(&Scope::Local) && !removes_the_teams;
+        let stays = self.registration.has(Scope::Project)
+            || !scopes.contains(&Scope::Local) && !removes_the_teams;
         if !stays {
-            for path in own_files.iter().chain(&self.logs()).filter(|path| !restored.contains(path)) {
+            for path in own_files
+                .iter()
+                .chain(&self.logs())
+                .filter(|path| !restored.contains(path))
+            {
                 if removes_the_teams || !self.tracked.contains(path) {
                     self.last.clear(path);
                 }
             }
         }
         if !self.registration.has(Scope::Local) && scopes.contains(&Scope::Local) {
-            self.last.then(exclude::hide(self.project, &BTreeSet::new())?);
+            self.last
+                .then(exclude::hide(self.project, &BTreeSet::new())?);
         }
         Ok(())
     }
@@ -63,9 +82,13 @@ impl Work<'_> {
     fn unregister(&mut self, scope: Scope) -> Result<()> {
         let path = self.settings_path(scope);
         // A file that does not parse stops the command only if it may hold something of ours.
-        let mentions_us = plan::read(&path)?.is_some_and(|bytes| memchr::memmem::find(&bytes, places::PROGRAM.as_bytes()).is_some());
+        let mentions_us = plan::read(&path)?.is_some_and(|bytes| {
+            memchr::memmem::find(&bytes, places::PROGRAM.as_bytes()).is_some()
+        });
         if mentions_us || self.receipt(scope).replaced_hooks.is_some() {
-            self.edit_settings(scope, |file, replaced_hooks| settings_file::unregister(file, replaced_hooks.as_deref()))?;
+            self.edit_settings(scope, |file, replaced_hooks| {
+                settings_file::unregister(file, replaced_hooks.as_deref())
+            })?;
         }
         let is_shared = |source: &Source| source.is_inherited && !source.ours.is_empty();
         if scope != Scope::Local || !self.registration.sources.iter().any(is_shared) {
@@ -88,21 +111,48 @@ impl Work<'_> {
         Ok(restored)
     }
 
-    /// The chain log, and the `.gitignore` beside it if that would be left alone in its folder.
-    fn logs(&self) -> Vec<PathBuf> {
-        let folder = log_file::folder(self.project);
-        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let (mut logs, others): (Vec<PathBuf>, Vec<PathBuf>) =
-            files.partition(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains(log_file::CHAIN_LOG)));
-        if others == [folder.join(".gitignore")] {
-            logs.extend(others);
-        }
-        logs
+    /// The logs that we started, and their `.gitignore` if it has nothing left to hide. The shell
+    /// executor's logs have the same names, so those that were there before `init` stay.
+    fn logs(&mut self) -> Vec<PathBuf> {
+        let earlier = self.receipt(Scope::Local).earlier_logs.clone();
+        let is_ours = |name: &String| match &earlier {
+            Some(earlier) => {
+                !earlier.contains(name)
+                    && log_file::OWN_FILES.iter().any(|own| name.starts_with(own))
+            }
+            None => name.starts_with(log_file::CHAIN_LOG) || name == ".gitignore",
+        };
+        let (mut ours, others): (Vec<String>, Vec<String>) =
+            self.log_names().into_iter().partition(is_ours);
+        ours.retain(|name| name != ".gitignore" || others.is_empty());
+        ours.iter()
+            .map(|name| log_file::folder(self.project).join(name))
+            .collect()
+    }
+
+    pub(super) fn log_names(&self) -> Vec<String> {
+        let listing = log_file::folder(self.project)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
+        listing
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .collect()
     }
 
     fn note_what_stays(&mut self) {
-        for source in self.registration.sources.iter().filter(|source| !source.ours.is_empty()) {
-            let place = if source.is_inherited { " in the main checkout" } else { "" };
+        for source in self
+            .registration
+            .sources
+            .iter()
+            .filter(|source| !source.ours.is_empty())
+        {
+            let place = if source.is_inherited {
+                " in the main checkout"
+            } else {
+                ""
+            };
             self.report.notes.push(format!(
                 "The hooks still run from {}: `alfred-hooks uninstall --scope {}`{place} removes them.",
                 self.shown(&source.path),
@@ -110,8 +160,14 @@ impl Work<'_> {
             ));
         }
         if self.registration.has_plugin() {
-            self.report.notes.push("The plugin still runs: `claude plugin uninstall alfred@alfred-hooks` removes it.".into());
+            self.report.notes.push(
+                "The plugin still runs: `claude plugin uninstall alfred@alfred-hooks` removes it."
+                    .into(),
+            );
         }
-        self.report.notes.push(format!("Checkpoints and memories stay in {}", self.project.state.display()));
+        self.report.notes.push(format!(
+            "Checkpoints and memories stay in {}",
+            self.project.state.display()
+        ));
     }
 }
