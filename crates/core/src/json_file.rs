@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
+use jsonc_parser::errors::ParseError;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 use serde_json::{Map, Value};
 
@@ -34,7 +35,7 @@ impl JsonFile {
             path.display()
         );
         let text = files::read_text(path).with_context(cannot_read)?;
-        let tree = parse(&text).map_err(|error| {
+        let value = value_of(&text).map_err(|error| {
             anyhow!(
                 "{}:{}: not valid JSON: {}",
                 path.display(),
@@ -42,7 +43,6 @@ impl JsonFile {
                 error.kind()
             )
         })?;
-        let value = tree.map_or_else(|| Value::Object(Map::new()), Value::from);
         Ok(Some(Self {
             path: path.to_owned(),
             value,
@@ -90,7 +90,12 @@ impl JsonFile {
     }
 }
 
-fn parse(text: &str) -> Result<Option<ast::Value<'_>>, jsonc_parser::errors::ParseError> {
+/// What a file with this text would be read as.
+pub fn value_of(text: &str) -> Result<Value, ParseError> {
+    Ok(parse(text)?.map_or_else(|| Value::Object(Map::new()), Value::from))
+}
+
+fn parse(text: &str) -> Result<Option<ast::Value<'_>>, ParseError> {
     let options = ParseOptions {
         allow_loose_object_property_names: false,
         allow_missing_commas: false,

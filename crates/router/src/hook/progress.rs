@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use alfred_chain::{ExecutionSettings, LogLevel};
+use alfred_chain::ExecutionSettings;
 use alfred_core::activity::{Detail, Summary, Trace};
 use alfred_core::{Environment, Project};
 use alfred_protocol::{Answer, Event, EventName, Outcome};
@@ -71,11 +71,7 @@ impl Progress {
     }
 
     pub(super) fn set_detail(&self, settings: &ExecutionSettings) {
-        self.state().detail = match (settings.enable_performance_tracking, settings.log_level) {
-            (false, _) => Detail::Faults,
-            (true, LogLevel::Debug) => Detail::Debug,
-            (true, _) => Detail::Normal,
-        };
+        self.state().detail = settings.detail();
     }
 
     pub(crate) fn set_timeout(&self, timeout: Duration) {

@@ -83,9 +83,11 @@ pub(crate) fn retire_dropped(store: &Path) -> io::Result<()> {
     };
     let dropped: Vec<PathBuf> = object_files(&linked).filter(is_dropped).collect();
     // A pack is useless without its index, so nothing is removed until all are in the new place.
-    dropped
-        .iter()
-        .try_for_each(|file| link(&linked, &retired, file))?;
+    for file in &dropped {
+        link(&linked, &retired, file)?;
+        // If it was retired once before, this renews its ctime, which says when it was dropped.
+        fs::set_permissions(retired.join(file), retired.join(file).metadata()?.permissions())?;
+    }
     dropped
         .iter()
         .rev()
