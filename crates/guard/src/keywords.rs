@@ -20,7 +20,7 @@ pub fn may_be_destructive(command: &str) -> bool {
     let forces = |verb, option| command.contains(verb) && command.contains(option);
     let mut seen = std::collections::HashSet::new();
     let mut words = command.split(|character: char| !character.is_ascii_alphanumeric());
-    forces("push", " -f")
+    words.any(|word| word.len() > 1 && seen.insert(word) && is_destructive(word))
+        || forces("push", " -f")
         || forces("down", " -v")
-        || words.any(|word| word.len() > 1 && seen.insert(word) && is_destructive(word))
 }

@@ -33,7 +33,8 @@ pub(crate) fn is_mark(character: char) -> bool {
 }
 
 pub(crate) fn is_known(text: &str) -> bool {
-    text.is_ascii() || !text.contains(is_mark)
+    // Every mark starts with this byte.
+    memchr::memchr(0xEF, text.as_bytes()).is_none() || !text.contains(is_mark)
 }
 
 /// Whether a word could turn out to be anything, an option included.

@@ -146,7 +146,10 @@ impl Judge<'_> {
                 let is_scratch = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"]
                     .iter()
                     .any(|folder| path.starts_with(folder));
-                if !is_scratch && !path.split('/').any(is_cache) {
+                let is_marker = [".pid", ".lock", ".sock"]
+                    .iter()
+                    .any(|ending| path.ends_with(ending));
+                if !is_scratch && !is_marker && !path.split('/').any(is_cache) {
                     let does = format!(
                         "destroys {} on {}, where no checkpoint reaches",
                         value::shown(path),

@@ -74,6 +74,7 @@ pub(super) fn is_lowered(file: &Path, owner: Owner, after: After<'_>, source: &s
         .unwrap_or_default();
     let before = parse(&text);
     let after = match after {
+        After::Text(text) if owner == Owner::Ours && parse(text).is_null() => return true,
         After::Text(text) => parse(text),
         After::Nothing => Value::Null,
         After::Unknown => {

@@ -109,7 +109,7 @@ fn writer(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
             }
         }
         "cp" | "gcp" | "mv" | "gmv" | "install" | "ln" => transfer(shell, call),
-        "rsync" => rsync(shell, call),
+        "rsync" | "scp" => rsync(shell, call),
         "tar" => tar(shell, call),
         "unzip" => {
             let arguments = Arguments::parse(words, "-d -P");
@@ -212,7 +212,14 @@ pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
 }
 
 fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
-    let arguments = Arguments::parse(call.words, RSYNC_VALUES);
+    let arguments = Arguments::parse(
+        call.words,
+        if call.program == "scp" {
+            "-i -P -o -F -J -l"
+        } else {
+            RSYNC_VALUES
+        },
+    );
     let Some((destination, sources)) = arguments.operands.split_last() else {
         return;
     };
@@ -255,7 +262,11 @@ fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
                 ),
             }
         }
-    } else if remote(destination).is_none() && call.state.machine == Machine::Local {
+    } else if let Some((host, path)) = remote(destination) {
+        if !path.ends_with('/') && !keeps {
+            shell.change_remote(&host, &path, Change::Overwrite);
+        }
+    } else if call.state.machine == Machine::Local {
         // With a slash at its end, a source stands for what is in it.
         let source =
             |source: &&str| call.state.path(source) + if source.ends_with('/') { "." } else { "" };
@@ -377,6 +388,9 @@ fn awk(shell: &mut Shell<'_>, call: Call<'_>) {
     }
     // `>` and `|` redirect only in a print statement; before the first one they compare.
     let program = arguments.first();
+    if program.contains("system(") {
+        super::scripts::run(shell, program, call);
+    }
     let redirects = program
         .find("print")
         .is_some_and(|start| program[start..].contains(['>', '|']));

@@ -42,7 +42,7 @@ impl Shell<'_> {
         let Some((path, words)) = words.split_first() else {
             return value::unknown();
         };
-        if !self.spend(words.iter().map(|word| word.len() + 64).sum()) {
+        if !self.spend(words.iter().map(|word| word.len() + 256).sum()) {
             return value::unknown();
         }
         let call = Call {

@@ -79,6 +79,7 @@ pub(crate) fn with_files_read(stream: &str) -> String {
 /// The first statement that loses data and is not rolled back.
 pub(crate) fn loss<'a>(scripts: impl Iterator<Item = &'a str>) -> Option<Stop> {
     let (mut pending, mut in_transaction) = (None, false);
+    let mut new_tables = std::collections::BTreeSet::new();
     for statement in scripts.flat_map(statements) {
         let words: Vec<&str> = statement.iter().map(String::as_str).collect();
         match words[..] {
@@ -89,6 +90,11 @@ pub(crate) fn loss<'a>(scripts: impl Iterator<Item = &'a str>) -> Option<Stop> {
                 (pending, in_transaction) = (None, false)
             }
             ["COMMIT", ..] => in_transaction = false,
+            ["CREATE", "TABLE", name, ..] | ["CREATE", "TEMP" | "TEMPORARY", "TABLE", name, ..] => {
+                drop(new_tables.insert(name.to_owned()))
+            }
+            ["DROP", "TABLE", name] | ["DELETE", "FROM", name, ..] if new_tables.contains(name) => {
+            }
             _ => pending = pending.or_else(|| statement_loss(&words)),
         }
         if pending.is_some() && !in_transaction {
@@ -104,7 +110,12 @@ fn statement_loss(words: &[&str]) -> Option<Stop> {
             return None;
         }
         // A common table expression or a block can hold the statement that matters.
-        ["EXPLAIN" | "WITH" | "DO" | "BEGIN" | "IF" | "MATCH", ..] => {
+        ["WITH", ..] => {
+            &words[words
+                .windows(2)
+                .position(|pair| pair == ["DELETE", "FROM"])?..]
+        }
+        ["EXPLAIN" | "DO" | "BEGIN" | "IF" | "MATCH", ..] => {
             let start = words
                 .iter()
                 .position(|word| is_among(word, "DELETE TRUNCATE DROP"))?;

@@ -80,7 +80,10 @@ pub(crate) fn apply_table(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Strin
     let is_plain = !call.words.iter().any(|word| value::starts_unknown(word));
     let asks_version = matches!(call.words, [only] if only == "--version");
     if asks_version || (is_plain && tool.lines("reads").any(|pattern| words.must_match(pattern))) {
-        return None;
+        let mut prints = tool.lines("prints").filter_map(|line| line.split_once(' '));
+        return prints
+            .find(|(_, pattern)| words.must_match(pattern))
+            .map(|(prefix, _)| format!("{prefix}{}\n", value::NAME));
     }
     let asks_help = words.must_match("help")
         || call
@@ -145,6 +148,20 @@ fn follow_data(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'_>)
     }
     let outputs = tool.line("output");
     let arguments = Arguments::parse(call.words, &[outputs, tool.line("values")].join(" "));
+    if tool
+        .lines("mirrors")
+        .any(|pattern| words.may_match(pattern))
+    {
+        let with_filters = Arguments::parse(
+            call.words,
+            &["--exclude --include -x", tool.line("values")].join(" "),
+        );
+        shell.change(
+            with_filters.operands.last().unwrap_or(&""),
+            Change::DeleteTree,
+            call.state,
+        );
+    }
     for path in arguments.values(outputs).filter(|path| *path != "-") {
         shell.change(path, Change::Overwrite, call.state);
     }

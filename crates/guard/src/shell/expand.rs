@@ -68,7 +68,7 @@ impl Shell<'_> {
             all => all,
         };
         self.append(rest, true, state, &mut text);
-        if text.contains([GAP, QUOTED]) {
+        if text.contains(GAP) || text.contains(QUOTED) {
             unmarked(&text)
         } else {
             text
@@ -137,7 +137,7 @@ impl Shell<'_> {
                     }));
                 }
             }
-            if !self.spend(text.len() - before) {
+            if !self.spend(2 * (text.len() - before)) {
                 return;
             }
         }
@@ -286,6 +286,9 @@ fn brace_mark(character: char) -> char {
 }
 
 fn unmarked(field: &str) -> String {
+    if field.is_ascii() {
+        return field.to_owned();
+    }
     let plain = |character| match character {
         OPEN => Some('{'),
         COMMA => Some(','),

@@ -90,7 +90,7 @@ impl<'a> Shell<'a> {
     }
 
     fn run_text(&mut self, text: &str, state: State) -> Vec<State> {
-        if !self.spend(text.len() * 4) {
+        if !self.spend(text.len()) {
             return vec![state];
         }
         match syntax::parse(text, self.depth) {

@@ -63,7 +63,7 @@ impl State {
             folder,
             machine,
             folder_stack: Vec::new(),
-            arguments: Rc::new([]),
+            arguments: Rc::new(["bash".into()]),
             status: Status::Succeeded,
             traps: Vec::new(),
             options: Options::default(),
@@ -84,7 +84,9 @@ impl State {
                 .collect(),
         );
         child.options.sourced = self.options.sourced;
-        child.arguments = arguments.into();
+        if !arguments.is_empty() {
+            child.arguments = arguments.into();
+        }
         child
     }
 

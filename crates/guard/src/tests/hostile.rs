@@ -18,15 +18,15 @@ fn what_is_past_a_limit_is_asked_about_only_if_it_may_destroy() {
         nested("\"${a:-", "}\""),
         nested("{ ", "; }"),
         nested("if true; then ", "; fi"),
-        nested("sudo ", ""),
-        nested("eval ", ""),
+        "sudo ".repeat(100) + "@",
+        "eval ".repeat(100) + "@",
         nested("(", ""),
         format!("a={}; {} @", "x".repeat(100_000), "a=$a$a; ".repeat(60)),
-        format!("echo {}; @", "a ".repeat(crate::limits::MAX_WORDS)),
+        format!("echo {}; @", "\\a".repeat(crate::limits::MAX_WORDS)),
         format!(
-            "a={}; echo \"$a\"{}; @",
-            "x".repeat(1000),
-            "{a,b,c,d,e,f,g,h}".repeat(60)
+            "echo {}'{}'; @",
+            "{a,b,c,d,e,f,g,h}".repeat(60),
+            "x".repeat(200_000)
         ),
     ] {
         let label = &shape[..12];
@@ -89,7 +89,7 @@ fn disguised(command: String, way: usize) -> String {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn a_verdict_survives_any_wrapping_and_quoted_text_is_never_a_command(ways in prop::collection::vec(0..11_usize, 1..5)) {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use alfred_core::activity::names;
 use alfred_core::checkpoint::Operation;
 use alfred_guard::{Analysis, Context, Decision};
 use alfred_protocol::{Fields, Outcome, ToolAction, ToolCall};
@@ -38,7 +39,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         ToolAction::EditFile(path) => edit(tool, &cwd.join(path), context),
         ToolAction::Unknown => other_tool(tool, context),
     };
-    run.trace().note("verdict", analysis.verdict());
+    run.trace().note(names::VERDICT, analysis.verdict());
     let Analysis {
         only_reads,
         operation,
@@ -60,7 +61,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let Some(objection) = objection else {
         return Ok(Outcome::default());
     };
-    run.trace().note("rule", &objection.rule);
+    run.trace().note(names::RULE, &objection.rule);
     Ok(match objection.decision {
         Decision::Deny => Outcome::deny(objection.reason),
         Decision::Ask => Outcome::ask(objection.reason),

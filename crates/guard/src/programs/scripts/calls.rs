@@ -43,9 +43,29 @@ impl Script<'_, '_> {
         };
         if self.acts {
             self.act(owner, name, &subject, arguments);
+        } else if let Some(parameter) = self.first_parameters.get(name)
+            && self.shell.spend(first.iter().map(String::len).sum())
+        {
+            let known = self.variables.entry(parameter.clone()).or_default();
+            known.extend(
+                first
+                    .iter()
+                    .cloned()
+                    .chain(first.is_empty().then(value::unknown)),
+            );
         }
+        let home = self.variable("HOME").concat();
+        let with_home = |path: &String| {
+            path.strip_prefix('~')
+                .or_else(|| path.strip_prefix("$HOME"))
+                .map_or_else(|| path.clone(), |rest| format!("{home}{rest}"))
+        };
         let wildcards = |patterns: &[String]| {
-            Vec::from_iter(patterns.iter().map(|pattern| wildcard_path(pattern)))
+            Vec::from_iter(
+                patterns
+                    .iter()
+                    .map(|pattern| wildcard_path(&with_home(pattern))),
+            )
         };
         match name {
             "Path" | "PurePath" | "Pathname" | "join" | "resolve" | "joinpath" => {
@@ -64,15 +84,7 @@ impl Script<'_, '_> {
                     }
                 })
             }
-            "expanduser" | "expand_path" | "expandvars" => {
-                let home = self.variable("HOME").concat();
-                let expand = |path: &String| {
-                    path.strip_prefix('~')
-                        .or_else(|| path.strip_prefix("$HOME"))
-                        .map_or_else(|| path.clone(), |rest| format!("{home}{rest}"))
-                };
-                subject.iter().map(expand).collect()
-            }
+            "expanduser" | "expand_path" | "expandvars" => subject.iter().map(with_home).collect(),
             "home" | "homedir" => self.variable("HOME"),
             "getcwd" | "cwd" => self.variable("PWD"),
             "getenv" | "get" | "fetch"
@@ -168,12 +180,7 @@ impl Script<'_, '_> {
                         || owner.starts_with(char::is_uppercase)
                         || owner == "table")
             }
-            "remove" => {
-                has_no_filter
-                    && self.is_javascript
-                    && !owner.is_empty()
-                    && !self.variables.contains_key(owner)
-            }
+            "remove" => has_no_filter && self.is_mongo,
             "delete" => has_no_filter && is_among(owner, "all filter exclude objects"),
             _ => is_among(name, DATABASE_DROPS),
         };

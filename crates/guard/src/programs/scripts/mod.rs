@@ -29,7 +29,9 @@ pub(crate) fn run(shell: &mut Shell<'_>, code: &str, call: Call<'_>) {
         shell,
         state: call.state.clone(),
         variables: BTreeMap::from([("__dirname".into(), vec![".".into()])]),
+        first_parameters: BTreeMap::new(),
         is_javascript,
+        is_mongo: call.program.starts_with("mongo"),
         has_file_database: ["sqlite", "duckdb"].iter().any(|name| code.contains(name)),
         acts: false,
         depth: 0,
@@ -46,7 +48,10 @@ struct Script<'a, 'b> {
     shell: &'a mut Shell<'b>,
     state: State,
     variables: BTreeMap<String, Value>,
+    /// The functions that the code defines, each with the name of its first parameter.
+    first_parameters: BTreeMap<String, String>,
     is_javascript: bool,
+    is_mongo: bool,
     has_file_database: bool,
     acts: bool,
     depth: usize,
@@ -80,6 +85,33 @@ impl Script<'_, '_> {
                     let value = self.expression(rest);
                     self.variables.insert((*name).into(), value.clone());
                     values.extend(closing.map(|_| value));
+                }
+                // `for folder, _, names in walk(…)`: the first name is the one that holds a path.
+                [
+                    Token::Name("for"),
+                    Token::Name(first),
+                    Token::Sign(','),
+                    _,
+                    Token::Sign(','),
+                    _,
+                    Token::Name("in"),
+                    after @ ..,
+                ] => {
+                    *rest = after;
+                    let value = self.expression(rest);
+                    self.variables.insert((*first).into(), value);
+                }
+                [
+                    Token::Name("def" | "function"),
+                    Token::Name(function),
+                    Token::Sign('('),
+                    Token::Name(parameter),
+                    after @ ..,
+                ] => {
+                    *rest = after;
+                    self.values_until(rest, Some(')'));
+                    self.first_parameters
+                        .insert((*function).into(), (*parameter).into());
                 }
                 [Token::Name("as"), Token::Name(name), after @ ..] => {
                     *rest = after;
@@ -200,7 +232,10 @@ impl Script<'_, '_> {
                     if !is_among(name, "in of return") && self.depth < MAX_NESTING =>
                 {
                     *rest = after;
-                    self.values_until(rest, Some(']'));
+                    let index = self.values_until(rest, Some(']'));
+                    if name == "Dir" {
+                        value = self.call("Dir", "glob", Value::new(), &index);
+                    }
                     name = "value";
                 }
                 [Token::Text { .. } | Token::Name(_), ..]

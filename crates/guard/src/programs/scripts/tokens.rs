@@ -46,6 +46,18 @@ pub(super) fn tokens(code: &str, is_javascript: bool) -> Vec<Token<'_>> {
                 tokens.push(Token::Name(&rest[..length]));
                 length
             }
+            // Perl's `unlink <*.bak>`.
+            '<' if tokens.last() == Some(&Token::Name("unlink")) => {
+                let length = through(">");
+                tokens.extend([
+                    Token::Name("glob"),
+                    Token::Text {
+                        body: &rest[1..length],
+                        interpolates: false,
+                    },
+                ]);
+                length
+            }
             ':' | '-' if rest.starts_with("::") || rest.starts_with("->") => {
                 tokens.push(Token::Sign('.'));
                 2

@@ -1,0 +1,32 @@
+//! Feeds arbitrary text to the guard's analysis, which runs nothing and writes nothing.
+
+#![no_main]
+
+use std::path::Path;
+
+use alfred_core::Environment;
+use alfred_guard::{Context, Settings};
+
+libfuzzer_sys::fuzz_target!(|command: &str| {
+    let project = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz_targets");
+    let context = Context {
+        environment: &Environment::isolated(Path::new("/nonexistent/home"), &project),
+        settings: &Settings::default(),
+        project: &project,
+        cwd: &project,
+    };
+    let analysis = context.command(command);
+    assert!(!analysis.only_reads || analysis.verdict() == "safe");
+    assert!(analysis.destructive || analysis.destroys.is_empty());
+    assert!(
+        analysis
+            .destroys
+            .iter()
+            .all(|path| path.starts_with(&project))
+    );
+    assert!(
+        analysis
+            .objection
+            .is_none_or(|objection| !objection.reason.contains('\n'))
+    );
+});
