@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use alfred_core::checkpoint::Operation;
 
-use crate::programs::find::Search;
+use crate::search::Search;
 
 #[derive(Default)]
 pub(crate) struct Effects {

@@ -10,6 +10,7 @@ mod keywords;
 mod limits;
 mod programs;
 mod rules;
+mod search;
 mod settings;
 mod shell;
 mod syntax;

@@ -1,5 +1,6 @@
 //! Weighs effects against the project and the file system.
 
+mod files;
 mod paths;
 mod places;
 mod protection;
@@ -15,12 +16,10 @@ use alfred_core::text;
 
 use self::paths::{Extent, Resolver, Target};
 use self::places::{Place, Places};
-use self::protection::After;
-use crate::effects::{Change, Effect, Effects, Stop};
-use crate::value::{self, UNKNOWN, UNSET_TEMPORARY};
+use self::protection::{After, changes_store, lowers_protection};
+use crate::effects::{Effect, Effects, Stop};
+use crate::value::{self, UNSET_TEMPORARY};
 use crate::{Analysis, Context, Objection};
-
-const MOVE_INSTEAD: &str = "Move it to a scratch folder instead, or leave it to the user.";
 
 pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
     let analysis = Analysis {
@@ -213,162 +212,6 @@ impl Judge<'_> {
         }
     }
 
-    fn file(&mut self, path: &str, change: Change, contents: Option<&str>) {
-        if value::starts_unknown(path) && (change.deletes() || change == Change::Rewrite) {
-            return self.unknown_start(path, change);
-        }
-        self.resolver.takes_trees = change != Change::Delete;
-        for target in self.targets(path, !change.deletes()) {
-            self.target(&target, change, contents);
-        }
-        self.resolver.takes_trees = true;
-    }
-
-    fn unknown_start(&mut self, path: &str, change: Change) {
-        self.lose_unnamed();
-        if let Some(name) = path
-            .strip_prefix(UNSET_TEMPORARY)
-            .and_then(|rest| rest.strip_prefix('/')?.split('/').next())
-        {
-            // Set, it leads to a scratch folder; empty, to something that is not there.
-            if !name.is_empty()
-                && !name.starts_with(value::is_mark)
-                && self
-                    .resolver
-                    .targets(&format!("/{name}"), false)
-                    .iter()
-                    .all(|target| target.extent != Extent::Whole || !exists(&target.path))
-            {
-                return;
-            }
-        }
-        let is_unset = !path.starts_with(UNKNOWN);
-        let rest = value::shown(
-            path.trim_start_matches(|character| value::starts_unknown(&String::from(character))),
-        );
-        let does = match change {
-            _ if is_unset && rest.starts_with('/') && change.deletes() => format!(
-                "starts with a variable that is not set in this call, so it would delete {rest}"
-            ),
-            Change::DeleteTree | Change::Clean => {
-                "removes a tree whose path is not known before it runs".into()
-            }
-            Change::Delete if rest.contains("/*") => {
-                "deletes files in a folder that is not known before it runs".into()
-            }
-            _ => return,
-        };
-        self.object(&Stop::new(
-            "unknown-target",
-            does,
-            "Write the path out, or set the variable in the same command.",
-        ));
-    }
-
-    fn target(&mut self, target: &Target, change: Change, contents: Option<&str>) {
-        let Target { path, extent } = target;
-        let is_whole = *extent == Extent::Whole && change != Change::Clean;
-        let place = self.places.of(path, !is_whole);
-        // Without `-r`, a folder is neither removed nor written to.
-        let is_spared = matches!(change, Change::Delete | Change::Rewrite | Change::Overwrite)
-            && is_whole
-            && path.is_dir()
-            && !path.is_symlink();
-        if is_spared && (place != Place::Outside || change == Change::Overwrite) {
-            return;
-        }
-        let destroys = match change {
-            Change::Add => false,
-            Change::Overwrite => is_whole && exists(path) || place == Place::Device,
-            _ => true,
-        };
-        if is_whole {
-            self.check_settings(path, change, contents);
-        }
-        if destroys && *extent != Extent::Some {
-            self.destroy_what_was_moved_to(path);
-        }
-        if !change.deletes() && change != Change::Rewrite && is_whole && !destroys && !exists(path)
-        {
-            self.created.insert(path.clone());
-        }
-        let verb = if change.deletes() {
-            "deletes"
-        } else {
-            "overwrites"
-        };
-        let shown = format!(
-            "{}{}",
-            if is_whole { "" } else { "files in " },
-            self.places.shown(path)
-        );
-        let stop = match place {
-            Place::Store if path.ends_with("config.json") && is_whole => return,
-            Place::Store => changes_store(),
-            Place::Project | Place::History if !destroys || (is_whole && !exists(path)) => {
-                self.analysis.destructive |= change.deletes();
-                return self.analysis.writes.extend(is_whole.then(|| path.clone()));
-            }
-            Place::Project if *extent == Extent::Some => return self.lose_unnamed(),
-            Place::Project => {
-                self.analysis.destructive = true;
-                return self.analysis.destroys.push(path.clone());
-            }
-            _ if !destroys => return,
-            Place::Outside if path.ancestors().any(|folder| self.created.contains(folder)) => {
-                return;
-            }
-            Place::Scratch => return self.analysis.elsewhere.push(path.clone()),
-            Place::History => Stop::new(
-                "git-folder",
-                format!("{verb} {shown}, which holds a repository's history and unpushed commits"),
-                "Use git's own commands, or clone afresh into another folder.",
-            ),
-            Place::AroundProject => Stop::new(
-                "outside-project",
-                format!("{verb} {shown} and with it the whole project, history included"),
-                "Name the files inside the project that should go.",
-            ),
-            Place::Device => Stop::new(
-                "disk",
-                format!("{verb} the device {shown}"),
-                "Check the device with `lsblk`, and leave this to the user.",
-            ),
-            Place::Outside => {
-                let instead = if change.deletes() {
-                    MOVE_INSTEAD
-                } else {
-                    "Append to it, or change it with the Edit tool, which saves it first."
-                };
-                Stop::new(
-                    "outside-project",
-                    format!(
-                        "{verb} {shown}, outside the project, where no checkpoint can bring it back"
-                    ),
-                    instead,
-                )
-            }
-        };
-        self.analysis.elsewhere.push(path.clone());
-        self.object(&stop);
-    }
-
-    fn check_settings(&mut self, path: &Path, change: Change, contents: Option<&str>) {
-        let after = match contents {
-            _ if change.deletes() => After::Nothing,
-            Some(text) if change != Change::Add && value::is_known(text) => After::Text(text),
-            _ => After::Unknown,
-        };
-        for (file, owner) in protection::settings_files(path, self.context) {
-            if protection::is_lowered(&file, owner, after, &self.source) {
-                self.object(&lowers_protection(
-                    &self.places.shown(&file),
-                    "Use the Edit tool, whose changes can be checked, or ask the user.",
-                ));
-            }
-        }
-    }
-
     fn discard(&mut self, folder: &str, in_refs: bool) {
         self.lose_unnamed();
         if value::starts_unknown(folder) {
@@ -416,20 +259,5 @@ fn exists(path: &Path) -> bool {
     path.symlink_metadata().map_or_else(
         |error| error.kind() == std::io::ErrorKind::PermissionDenied,
         |_| true,
-    )
-}
-
-fn lowers_protection(file: &str, instead: &str) -> Stop {
-    let does = format!(
-        "changes {file} in a way that may switch off or loosen the hooks, the checkpoints or the guard"
-    );
-    Stop::new("protection", does, instead)
-}
-
-fn changes_store() -> Stop {
-    Stop::new(
-        "protection",
-        "changes the store that holds the checkpoints themselves",
-        "Use the `alfred-hooks` commands, or ask the user.",
     )
 }

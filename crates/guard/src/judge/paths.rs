@@ -7,7 +7,7 @@ use alfred_core::checkpoint::is_rebuildable;
 use alfred_core::files::resolve;
 
 use crate::limits::MAX_ENTRIES;
-use crate::programs::find::Search;
+use crate::search::Search;
 use crate::value::{self, FOUND, NAME, STAR_WITH_HIDDEN, UNSET, UNSET_TEMPORARY, UNTRACKED};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

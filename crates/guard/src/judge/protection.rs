@@ -6,6 +6,7 @@ use alfred_core::files::{read_text, resolve};
 use serde_json::Value;
 
 use crate::Context;
+use crate::effects::Stop;
 
 /// The client's files, which register our hooks.
 const CLIENT_FILES: [&str; 2] = ["settings.json", "settings.local.json"];
@@ -183,4 +184,19 @@ fn is_loosened(before: &Value, after: &Value) -> bool {
         || (changes("/checkpoints/enabled") && after["checkpoints"]["enabled"] == false)
         || changes("/execution_settings/timeout_ms")
         || changes_safety_chain
+}
+
+pub(super) fn lowers_protection(file: &str, instead: &str) -> Stop {
+    let does = format!(
+        "changes {file} in a way that may switch off or loosen the hooks, the checkpoints or the guard"
+    );
+    Stop::new("protection", does, instead)
+}
+
+pub(super) fn changes_store() -> Stop {
+    Stop::new(
+        "protection",
+        "changes the store that holds the checkpoints themselves",
+        "Use the `alfred-hooks` commands, or ask the user.",
+    )
 }

@@ -1,130 +1,20 @@
 //! `find` and `fd`. Their matches are looked for only if something is about to destroy them.
 
-use std::path::Path;
 use std::rc::Rc;
 
 use alfred_core::checkpoint::Operation;
-use glob::{MatchOptions, Pattern};
 
 use super::Call;
 use crate::arguments::{Arguments, is_option};
 use crate::effects::Change;
 use crate::limits::MAX_NESTING;
+use crate::search::{Search, Test};
 use crate::shell::{Machine, Shell};
 use crate::value::{self, FOUND, NAME, is_among};
 
 /// Tests that take a value, and which are not evaluated.
 const OTHER_TESTS: &str = "-regex -iregex -newer -newermt -anewer -cnewer -user -group -uid -gid -perm -atime -amin \
     -ctime -cmin -links -inum -lname -samefile -fstype -xtype";
-
-#[derive(Clone)]
-pub(crate) struct Search {
-    /// The starting point as it was written, which `-path` patterns refer to.
-    pub(crate) start: String,
-    pub(crate) min_depth: usize,
-    pub(crate) max_depth: usize,
-    test: Rc<Test>,
-    /// Only some of the matches are used.
-    narrowed: bool,
-}
-
-enum Test {
-    All(Vec<Test>),
-    Any(Vec<Test>),
-    Not(Box<Test>),
-    Name(Pattern, bool),
-    Path(Pattern, bool),
-    Kind(char),
-    Empty,
-    /// `-mtime` and `-mmin`: the sign, the number, and its unit in seconds.
-    Age(char, u64, u64),
-    Prune,
-    /// `-delete`, `-exec` or `-print`: an entry that gets this far is a match.
-    Action,
-    Unknown,
-}
-
-/// What a search makes of one entry.
-#[derive(Default)]
-pub(crate) struct Judgement {
-    /// Whether it is a match, and if so whether certainly.
-    pub(crate) matched: Option<bool>,
-    pub(crate) pruned: bool,
-}
-
-impl Search {
-    pub(crate) fn judge(&self, entry: &walkdir::DirEntry, shown: &Path) -> Judgement {
-        let mut judgement = Judgement::default();
-        self.test
-            .evaluate(entry, shown, !self.narrowed, &mut judgement);
-        judgement
-    }
-}
-
-impl Test {
-    /// The test's value, if it is known. `reached` tells whether evaluation certainly gets here.
-    fn evaluate(
-        &self,
-        entry: &walkdir::DirEntry,
-        shown: &Path,
-        reached: bool,
-        judgement: &mut Judgement,
-    ) -> Option<bool> {
-        let options = |case_sensitive| MatchOptions {
-            case_sensitive,
-            ..MatchOptions::new()
-        };
-        Some(match self {
-            Self::All(tests) | Self::Any(tests) => {
-                let (decisive, mut certain) = (matches!(self, Self::Any(_)), true);
-                for test in tests {
-                    match test.evaluate(entry, shown, reached && certain, judgement) {
-                        Some(value) if value == decisive => return Some(decisive),
-                        value => certain &= value.is_some(),
-                    }
-                }
-                return certain.then_some(!decisive);
-            }
-            Self::Not(test) => !test.evaluate(entry, shown, reached, judgement)?,
-            Self::Name(pattern, exact) => {
-                pattern.matches_with(value::base_name(&shown.to_string_lossy()), options(*exact))
-            }
-            Self::Path(pattern, exact) => {
-                pattern.matches_with(&shown.to_string_lossy(), options(*exact))
-            }
-            Self::Kind('d') => entry.file_type().is_dir(),
-            Self::Kind('f') => entry.file_type().is_file(),
-            Self::Kind('l') => entry.file_type().is_symlink(),
-            // Nothing is lost with an empty file or folder, so every entry counts as one that is not.
-            Self::Empty => false,
-            Self::Age(sign, number, unit) => {
-                let age = entry
-                    .metadata()
-                    .ok()?
-                    .modified()
-                    .ok()?
-                    .elapsed()
-                    .unwrap_or_default()
-                    .as_secs()
-                    / unit;
-                match sign {
-                    '+' => age > *number,
-                    '-' => age < *number,
-                    _ => age == *number,
-                }
-            }
-            Self::Prune => {
-                judgement.pruned |= reached;
-                true
-            }
-            Self::Action => {
-                judgement.matched = judgement.matched.max(Some(reached));
-                true
-            }
-            Self::Kind(_) | Self::Unknown => return None,
-        })
-    }
-}
 
 #[derive(Default)]
 struct Expression<'a> {

@@ -1,8 +1,10 @@
 //! What each program does with its arguments. Programs whose behaviour depends on paths or on
 //! embedded code are modules here; all others are lines of the rule table.
 
+mod copying;
+mod editors;
 mod files;
-pub(crate) mod find;
+mod find;
 mod git;
 mod interpreters;
 mod own;

@@ -1,5 +1,6 @@
 //! SQL handed to a database client.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Call;
@@ -79,7 +80,7 @@ pub(crate) fn with_files_read(stream: &str) -> String {
 /// The first statement that loses data and is not rolled back.
 pub(crate) fn loss<'a>(scripts: impl Iterator<Item = &'a str>) -> Option<Stop> {
     let (mut pending, mut in_transaction) = (None, false);
-    let mut new_tables = std::collections::BTreeSet::new();
+    let mut new_tables = BTreeSet::new();
     for statement in scripts.flat_map(statements) {
         let words: Vec<&str> = statement.iter().map(String::as_str).collect();
         match words[..] {
@@ -91,7 +92,7 @@ pub(crate) fn loss<'a>(scripts: impl Iterator<Item = &'a str>) -> Option<Stop> {
             }
             ["COMMIT", ..] => in_transaction = false,
             ["CREATE", "TABLE", name, ..] | ["CREATE", "TEMP" | "TEMPORARY", "TABLE", name, ..] => {
-                drop(new_tables.insert(name.to_owned()))
+                new_tables.insert(name.to_owned());
             }
             ["DROP", "TABLE", name] | ["DELETE", "FROM", name, ..] if new_tables.contains(name) => {
             }

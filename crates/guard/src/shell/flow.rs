@@ -73,6 +73,10 @@ impl Shell<'_> {
                         .map(|state| state.with_status(Status::Exited)),
                 );
             }
+            // The shell may not have ended where it seemed to, since a profile can set any variable.
+            if entering.is_empty() && *connector == Connector::Always {
+                entering = undecided(std::mem::take(&mut passing));
+            }
             let after = self.run_or_inspect(node, entering, &passing);
             passing.extend(after);
             states = merged(passing);

@@ -7,6 +7,7 @@
 //! [`grammar`] hands the parser what is left.
 
 mod grammar;
+mod redirects;
 mod tokens;
 mod words;
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use alfred_core::checkpoint::Operation;
 
-use super::{Call, files, owned};
+use super::{Call, copying, owned};
 use crate::GitCall;
 use crate::arguments::Arguments;
 use crate::effects::{Change, Effect, Stop};
@@ -74,7 +74,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         refs(shell, subcommand, &arguments, &state);
         match subcommand.as_str() {
             "push" => push::run(shell, &arguments, &state),
-            "mv" => files::transfer(
+            "mv" => copying::transfer(
                 shell,
                 Call {
                     program: "mv",

@@ -2,7 +2,7 @@
 
 use super::{Script, Value};
 use crate::effects::{Change, Stop};
-use crate::programs::{Call, files, sql};
+use crate::programs::{Call, copying, files, sql};
 use crate::value::{self, NAME, STAR_WITH_HIDDEN, is_among};
 
 const TREE_REMOVERS: &str = "rmtree remove_tree rm_rf rm_r remove_dir remove_entry remove_entry_secure rimraf rimrafSync removeSync emptyDir emptyDirSync";
@@ -204,7 +204,7 @@ impl Script<'_, '_> {
         if let [sources, destination, ..] = arguments
             && destination.len() == 1
         {
-            files::transfer(
+            copying::transfer(
                 self.shell,
                 Call {
                     program,

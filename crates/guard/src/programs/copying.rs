@@ -1,0 +1,162 @@
+//! Programs that copy, move, link, mirror or unpack files.
+
+use super::Call;
+use crate::arguments::Arguments;
+use crate::effects::{Change, Effect};
+use crate::shell::{Machine, Shell, State};
+use crate::value;
+
+const RSYNC_VALUES: &str = "-e --rsh --exclude --include --exclude-from --include-from --files-from -f --filter \
+    --backup-dir --link-dest --chmod --chown --rsync-path --log-file --bwlimit --port --timeout";
+
+pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
+    let Call {
+        program,
+        words,
+        state,
+    } = call;
+    let arguments = Arguments::parse(
+        words,
+        "-t --target-directory -S --suffix -m -o -g --mode --owner --group",
+    );
+    let folder = arguments.value("-t --target-directory");
+    let (destination, sources) = match (folder, arguments.operands.split_last()) {
+        (Some(folder), _) => (folder, arguments.operands.as_slice()),
+        (None, Some((last, sources))) if !sources.is_empty() => (*last, sources),
+        _ => return,
+    };
+    let keeps = arguments.has("-n --no-clobber -b --backup -i --interactive");
+    if state.machine != Machine::Local {
+        return shell.change(
+            destination,
+            if keeps {
+                Change::Add
+            } else {
+                Change::Overwrite
+            },
+            state,
+        );
+    }
+    let destination = state.path(destination);
+    if program == "ln" {
+        let target = value::absolute(&value::parent(&destination), sources.first().unwrap_or(&""));
+        return shell.record(Effect::Link {
+            path: destination,
+            target,
+            replaces: arguments.has("-f --force") && !keeps,
+        });
+    }
+    if let [source] = sources {
+        let contents = shell.contents(source, state);
+        shell
+            .written
+            .insert(value::normalised(&destination), contents);
+    }
+    let is_made = shell
+        .created_folders
+        .contains(&value::normalised(&destination));
+    shell.record(Effect::Transfer {
+        into: folder.is_some() || sources.len() > 1 || is_made,
+        sources: sources.iter().map(|source| state.path(source)).collect(),
+        destination,
+        moves: program.ends_with("mv"),
+        replaces: !keeps,
+    });
+}
+
+pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
+    let arguments = Arguments::parse(
+        call.words,
+        if call.program == "scp" {
+            "-i -P -o -F -J -l"
+        } else {
+            RSYNC_VALUES
+        },
+    );
+    let Some((destination, sources)) = arguments.operands.split_last() else {
+        return;
+    };
+    if arguments.has("-n --dry-run --list-only") {
+        return;
+    }
+    let remote = |place: &'_ str| {
+        place
+            .split_once(':')
+            .filter(|(host, _)| !host.contains('/'))
+            .map(|(host, path)| (host.to_owned(), path.to_owned()))
+    };
+    let keeps = arguments.has("-b --backup --backup-dir --ignore-existing");
+    if arguments
+        .options
+        .iter()
+        .any(|flag| flag.name.starts_with("--del"))
+        && !arguments.has("-b --backup --backup-dir")
+    {
+        let spares_repository = arguments
+            .values("--exclude")
+            .any(|pattern| pattern.trim_matches(['/', '*']) == ".git");
+        for source in sources {
+            let name = if source.ends_with('/') {
+                ""
+            } else {
+                value::base_name(source)
+            };
+            let target = format!("{}/{name}", destination.trim_end_matches('/'));
+            match remote(&target) {
+                Some((host, path)) => shell.change_remote(&host, &path, Change::DeleteTree),
+                None => shell.change(
+                    &target,
+                    if spares_repository {
+                        Change::Clean
+                    } else {
+                        Change::DeleteTree
+                    },
+                    call.state,
+                ),
+            }
+        }
+    } else if let Some((host, path)) = remote(destination) {
+        if !path.ends_with('/') && !keeps {
+            shell.change_remote(&host, &path, Change::Overwrite);
+        }
+    } else if call.state.machine == Machine::Local {
+        // With a slash at its end, a source stands for what is in it.
+        let source =
+            |source: &&str| call.state.path(source) + if source.ends_with('/') { "." } else { "" };
+        shell.record(Effect::Transfer {
+            sources: sources
+                .iter()
+                .filter(|source| remote(source).is_none())
+                .map(source)
+                .collect(),
+            destination: call.state.path(destination),
+            into: sources.len() > 1,
+            moves: arguments.has("--remove-source-files"),
+            replaces: !keeps,
+        });
+    }
+}
+
+pub(super) fn tar(shell: &mut Shell<'_>, call: Call<'_>) {
+    let mut words = call.words.to_vec();
+    if let Some(first) = words.first_mut().filter(|first| !first.starts_with('-')) {
+        first.insert(0, '-');
+    }
+    let arguments = Arguments::parse(&words, "-f --file -C --directory --exclude -T -X");
+    if let Some(archive) = arguments
+        .value("-f --file")
+        .filter(|archive| *archive != "-" && arguments.has("-c --create"))
+    {
+        shell.change(archive, Change::Overwrite, call.state);
+    } else if arguments.has("--overwrite") {
+        unpack_over(shell, arguments.value("-C --directory"), call.state);
+    }
+}
+
+/// An archive's names are not known, so any file in the folder may be replaced.
+pub(super) fn unpack_over(shell: &mut Shell<'_>, folder: Option<&str>, state: &State) {
+    let folder = state.path(folder.unwrap_or("."));
+    if std::fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        shell.change(&format!("{folder}/{}", value::NAME), Change::Rewrite, state);
+    }
+}

@@ -1,0 +1,114 @@
+//! Records changes to files, on whichever machine the command runs.
+
+use std::rc::Rc;
+
+use super::{Machine, Shell, State};
+use crate::effects::{Change, Effect};
+use crate::value::{self, is_among};
+
+impl Shell<'_> {
+    pub(crate) fn create_folder(&mut self, path: &str, state: &State) {
+        self.may_write();
+        if state.machine == Machine::Local && self.spend(state.folder.len() + 256) {
+            let path = value::normalised(&state.path(path));
+            self.created_folders.insert(path.clone());
+            self.record(Effect::NewFolder { path });
+        }
+    }
+
+    pub(crate) fn change(&mut self, path: &str, change: Change, state: &State) {
+        self.write(path, change, None, state);
+    }
+
+    /// Records a change to a file, on whichever machine the command runs.
+    pub(crate) fn write(
+        &mut self,
+        path: &str,
+        change: Change,
+        contents: Option<Rc<str>>,
+        state: &State,
+    ) {
+        if path.is_empty()
+            || (!change.deletes() && is_stream(path))
+            || !self.spend(state.folder.len() + 256)
+        {
+            return;
+        }
+        self.may_write();
+        let path = state.path(path);
+        match &state.machine {
+            Machine::Local => {
+                self.remember(&path, change, contents.as_ref());
+                self.record(Effect::File {
+                    path,
+                    change,
+                    contents,
+                });
+            }
+            Machine::Remote(machine) => self.change_remote(machine, &path, change),
+            Machine::NewContainer(mounts) => {
+                let path = value::normalised(&path);
+                for (source, inside) in mounts.iter() {
+                    let beneath = |outer: &str, inner| {
+                        Some(
+                            std::path::Path::new(inner)
+                                .strip_prefix(outer)
+                                .ok()?
+                                .to_string_lossy(),
+                        )
+                    };
+                    let holds_mount = || beneath(&path, inside).map(|_| "".into());
+                    let Some(rest) = beneath(inside, &path).or_else(holds_mount) else {
+                        continue;
+                    };
+                    if source.starts_with('/') || value::starts_unknown(source) {
+                        self.record(Effect::File {
+                            path: format!("{source}/{rest}"),
+                            change,
+                            contents: None,
+                        });
+                    } else {
+                        self.change_remote(&format!("the volume {source}"), &path, change);
+                    }
+                }
+            }
+        }
+    }
+
+    pub(crate) fn change_remote(&mut self, machine: &str, path: &str, change: Change) {
+        // Whether a file exists there cannot be checked, so only a system's own files are assumed to.
+        let is_system_file = ["/etc/", "/dev/", "/boot/", "/var/lib/"]
+            .iter()
+            .any(|folder| path.starts_with(folder));
+        if change.deletes()
+            || change == Change::Rewrite
+            || (change == Change::Overwrite && is_system_file)
+        {
+            self.record(Effect::RemoteFile {
+                machine: machine.into(),
+                path: value::normalised(path),
+            });
+        }
+    }
+
+    fn remember(&mut self, path: &str, change: Change, contents: Option<&Rc<str>>) {
+        let path = value::normalised(path);
+        let earlier = self.written.remove(&path);
+        let text = match (contents, earlier) {
+            (Some(text), Some(earlier)) if change == Change::Add => {
+                format!("{earlier}{text}").into()
+            }
+            (Some(text), _) => Rc::clone(text),
+            (None, _) => return,
+        };
+        if self.spend(text.len()) {
+            self.written.insert(path, text);
+        }
+    }
+}
+
+fn is_stream(path: &str) -> bool {
+    path.strip_prefix("/dev/").is_some_and(|name| {
+        is_among(name, "null stdout stderr tty zero full") || name.starts_with("fd/")
+    })
+}
