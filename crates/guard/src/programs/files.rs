@@ -5,6 +5,7 @@ use alfred_core::checkpoint::Operation;
 use super::Call;
 use super::copying::{rsync, tar, transfer, unpack_over};
 use super::editors::{awk, sed};
+use super::readers::reshaped;
 use crate::arguments::Arguments;
 use crate::effects::{Change, Effect};
 use crate::shell::{Machine, Shell, State};
@@ -18,8 +19,14 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         state,
     } = call;
     match program {
-        "sed" | "gsed" => sed(shell, call),
-        "awk" | "gawk" | "mawk" => awk(shell, call),
+        "sed" | "gsed" => {
+            sed(shell, call);
+            return Some(reshaped(shell));
+        }
+        "awk" | "gawk" | "mawk" => {
+            awk(shell, call);
+            return Some(reshaped(shell));
+        }
         "tee" => {
             let arguments = Arguments::parse(words, "");
             let change = if arguments.has("-a --append") {

@@ -7,8 +7,8 @@ use crate::shell::Shell;
 use crate::value::{self, NAME, STAR, STAR_WITH_HIDDEN, UNKNOWN, is_among};
 
 /// No argument makes one of these write.
-const READERS: &str = "wc stat file du df which whereis type diff cmp comm jq cut paste column nl od hexdump strings \
-    fold fmt expand rev join md5sum sha1sum sha256sum sha512sum shasum cksum md5 b2sum printenv ps pgrep pidof lsof \
+const READERS: &str = "df which whereis type diff cmp comm jq paste column nl od hexdump strings \
+    fold fmt expand rev join sha1sum sha512sum shasum cksum md5 b2sum printenv ps pgrep pidof lsof \
     free uptime sleep expr bc yes locale groups who w lsblk blkid findmnt lscpu netstat dig nslookup host ping \
     getent getconf whatis apropos zcat bzcat xzcat zgrep zipinfo tty cal nm readelf tokei eza exa sw_vers";
 /// These print a word that can be part of a name, but is never a path.
@@ -109,7 +109,10 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "tr" if matches!(words, [from, to] if from == "\\n" && to == "\\0") => {
             shell.input.to_string()
         }
-        "tr" => value::unknown(),
+        "tr" | "cut" => reshaped(shell),
+        "du" | "wc" | "stat" | "file" | "md5sum" | "sha256sum" => {
+            lines(&|operand| format!("{operand}/{NAME}")) + &value::unknown()
+        }
         "command" if words.first().is_some_and(|word| is_among(word, "-v -V")) => value::unknown(),
         _ if is_among(program, NAME_PRINTERS) => format!("{NAME}\n"),
         _ if is_among(program, READERS) => value::unknown(),
@@ -122,6 +125,15 @@ fn filtered(shell: &mut Shell<'_>) -> String {
     let input = shell.input.clone();
     shell.spend(input.len());
     narrowed(&input, &mut shell.effects.searches)
+}
+
+/// What a filter that rewrites lines prints: anything, and maybe some of the paths that it is fed.
+pub(super) fn reshaped(shell: &mut Shell<'_>) -> String {
+    let input = filtered(shell);
+    let paths = input
+        .split_inclusive('\n')
+        .filter(|line| line.contains([NAME, value::FOUND]) && line.ends_with('\n'));
+    paths.collect::<String>() + &value::unknown()
 }
 
 fn ls(words: &[String]) -> String {

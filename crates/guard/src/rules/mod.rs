@@ -148,19 +148,21 @@ fn follow_data(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'_>)
     }
     let outputs = tool.line("output");
     let arguments = Arguments::parse(call.words, &[outputs, tool.line("values")].join(" "));
-    if tool
-        .lines("mirrors")
-        .any(|pattern| words.may_match(pattern))
-    {
-        let with_filters = Arguments::parse(
-            call.words,
-            &["--exclude --include -x", tool.line("values")].join(" "),
-        );
-        shell.change(
-            with_filters.operands.last().unwrap_or(&""),
-            Change::DeleteTree,
-            call.state,
-        );
+    for (key, change) in [
+        ("mirrors", Change::DeleteTree),
+        ("overwrites", Change::Overwrite),
+    ] {
+        if tool.lines(key).any(|pattern| words.may_match(pattern)) {
+            let with_filters = Arguments::parse(
+                call.words,
+                &["--exclude --include -x", tool.line("values")].join(" "),
+            );
+            shell.change(
+                with_filters.operands.last().unwrap_or(&""),
+                change,
+                call.state,
+            );
+        }
     }
     for path in arguments.values(outputs).filter(|path| *path != "-") {
         shell.change(path, Change::Overwrite, call.state);
