@@ -270,3 +270,15 @@ fn damaged_stores() {
     sandbox.run(&["doctor", "--fix"]).failure();
     assert_cured_by_its_fix(&sandbox, "checkpoints", "damaged");
 }
+
+#[test]
+fn a_state_folder_that_only_the_client_knows() {
+    let sandbox = set_up();
+    sandbox.write(USER, r#"{"env": {"ALFRED_HOME": "~/elsewhere"}}"#);
+    assert_fault(&sandbox, "settings", "~/elsewhere");
+    sandbox.write(
+        USER,
+        json!({"env": {"ALFRED_HOME": sandbox.state}}).to_string(),
+    );
+    sandbox.run(&["doctor"]).success();
+}

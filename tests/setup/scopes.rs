@@ -157,3 +157,28 @@ fn a_teammate_without_the_program_gets_one_hint() {
     }
     assert!(launch(&sandbox, "undo").failure().contains("not installed"));
 }
+
+#[test]
+fn a_client_started_by_a_chain_does_not_inherit_giving_way() {
+    let mut sandbox = Sandbox::with_repository();
+    sandbox.run(&["init"]).success();
+    sandbox.set_variable(
+        "ALFRED_LAUNCHER",
+        &format!("{}:{LAUNCHER}", std::process::id()),
+    );
+    assert!(sandbox.hook("SessionStart", &json!({}))["systemMessage"].is_string());
+}
+
+#[test]
+fn project_scope_warns_if_the_team_would_not_get_the_launcher() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.run(&["init"]).success();
+    assert_eq!(sandbox.run(&["init", "--scope", "project"]).stderr, "");
+    sandbox.write(".gitignore", ".claude/*\n!.claude/settings.json\n");
+    assert!(
+        sandbox
+            .run(&["init", "--scope", "project"])
+            .stderr
+            .contains("git add --force")
+    );
+}

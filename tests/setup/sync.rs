@@ -107,3 +107,29 @@ fn a_newly_bound_chain_is_registered_for_this_project_alone() {
     sandbox.run(&["sync"]).success();
     assert!(!sandbox.exists(LOCAL));
 }
+
+#[test]
+fn a_deadline_set_in_the_clients_settings_gets_its_timeout() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["init"]).success();
+    sandbox.edit_json(LOCAL, |settings| {
+        settings["env"] = json!({"HOOK_EXECUTION_TIMEOUT": "90000"})
+    });
+    sandbox.run(&["doctor"]).failure();
+    sandbox.run(&["sync"]).success();
+    assert_eq!(
+        sandbox.read_json(LOCAL)["hooks"]["PreToolUse"][0]["hooks"][0]["timeout"],
+        95
+    );
+}
+
+#[test]
+fn no_setting_unregisters_the_checkpoint() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        ".claude/alfred.json",
+        r#"{"chains": {"safety": {"enabled": false}, "report_undo": {"enabled": false}}}"#,
+    );
+    sandbox.run(&["init"]).success();
+    assert!(sandbox.read_json(LOCAL)["hooks"]["PreToolUse"].is_array());
+}

@@ -1,5 +1,6 @@
 //! Finds and explains what is wrong. A new check is a function and a line in [`CHECKS`].
 
+mod client_settings;
 mod configuration;
 mod registration;
 mod round_trip;
@@ -20,7 +21,7 @@ use crate::setup::{self, Mode, Scope};
 type Check = (&'static str, fn(&Patient) -> Vec<Finding>);
 
 const CHECKS: &[Check] = &[
-    ("settings", registration::check_settings_files),
+    ("settings", client_settings::check),
     ("registration", registration::check_entries),
     ("mcp", registration::check_mcp_server),
     ("templates", registration::check_templates),
@@ -74,9 +75,11 @@ struct Patient {
 
 /// Runs every check. Nothing is changed, and none of the project's scripts is run.
 pub fn examine(environment: &Environment, project: &Project) -> Vec<Finding> {
+    let registration = Registration::read(environment, project);
+    let environment = registration.as_hooks_get(environment, Scope::Local);
     let patient = Patient {
-        run: Run::new(environment.clone(), project.clone(), Authority::Typed),
-        registration: Registration::read(environment, project),
+        run: Run::new(environment, project.clone(), Authority::Typed),
+        registration,
     };
     let findings = |&(check, run): &Check| {
         run(&patient)

@@ -1,84 +1,15 @@
-//! Checks of what the client is told: settings files, hook entries, the MCP server and templates.
+//! Checks of what the client is told: hook entries, the MCP server and templates.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use alfred_core::{files, text};
-use alfred_protocol::EventName;
 
-use super::{Finding, Patient, Repair, or_ok};
+use super::{Finding, Patient, Repair, Status, or_ok};
 use crate::setup::entry::{self, Entry};
 use crate::setup::mcp::ServerList;
 use crate::setup::places::{self, HOOKS_FOLDER};
 use crate::setup::registration::Source;
-use crate::setup::{Scope, hooks_folder, needs, validity};
-
-const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/ClaudeCode/managed-settings.json"
-} else {
-    "/etc/claude-code/managed-settings.json"
-};
-
-pub(super) fn check_settings_files(patient: &Patient) -> Vec<Finding> {
-    let Patient { registration, .. } = patient;
-    let mut findings = Vec::new();
-    for source in &registration.sources {
-        if let Some(cause) = &source.rejection {
-            findings.push(Finding::fault(
-                format!("Claude Code rejects a settings file, hooks and all: {cause}"),
-                "correct that line",
-            ));
-            continue;
-        }
-        for event in source.settings["hooks"]
-            .as_object()
-            .into_iter()
-            .flat_map(|hooks| hooks.keys())
-        {
-            if EventName::parse(event).is_none() {
-                let nearest = text::nearest(event, EventName::ALL.iter().map(|name| name.as_str()));
-                let fix = nearest.map_or("remove it, unless your client is newer".into(), |name| {
-                    format!("rename it to {name}")
-                });
-                findings.push(Finding::warning(
-                    format!("{}: unknown event {event}", patient.shown(&source.path)),
-                    fix,
-                ));
-            } else if let Err(malformed) = validity::check_event(&source.settings, event) {
-                let message = format!(
-                    "Claude Code skips a malformed hook: {}",
-                    malformed.describe(&source.path)
-                );
-                findings.push(Finding::fault(message, "correct that line"));
-            }
-        }
-    }
-    if let Some(source) = registration.disabled_by() {
-        let message = format!(
-            "hooks are disabled: {} sets disableAllHooks",
-            patient.shown(&source.path)
-        );
-        findings.push(Finding::fault(
-            message,
-            "remove disableAllHooks from that file",
-        ));
-    }
-    let managed = alfred_core::json_file::JsonFile::read(Path::new(MANAGED_SETTINGS))
-        .ok()
-        .flatten();
-    for key in ["disableAllHooks", "allowManagedHooksOnly"] {
-        if managed.as_ref().is_some_and(|file| file.value[key] == true) {
-            findings.push(Finding::fault(
-                format!("hooks are disabled: {MANAGED_SETTINGS} sets {key}"),
-                "ask your administrator to allow them",
-            ));
-        }
-    }
-    or_ok(
-        findings,
-        "Claude Code's settings files are well formed, and hooks are on",
-    )
-}
+use crate::setup::{Scope, hooks_folder, needs};
 
 pub(super) fn check_entries(patient: &Patient) -> Vec<Finding> {
     let Patient { run, registration } = patient;
@@ -168,20 +99,35 @@ fn check_programs(patient: &Patient, source: &Source) -> Option<Finding> {
     ))
 }
 
-/// A launcher gives way to a direct entry, and the client merges entries that are spelled alike.
 fn check_doubles(patient: &Patient) -> Option<Finding> {
-    let all: Vec<(&Source, &Entry)> = patient
-        .registration
-        .accepted()
+    // A launcher gives way to a direct entry, and the client merges entries that are spelled alike.
+    let runs_twice =
+        |a: &Entry, b: &Entry| a.uses_launcher() == b.uses_launcher() && !a.is_spelled_like(b);
+    if let Some((events, files)) = pairs(patient, runs_twice) {
+        return Some(needs_sync(format!(
+            "doubled: {events} would run twice, from {files}"
+        )));
+    }
+    let (events, files) = pairs(patient, |a, b| a.hook == b.hook && a.matcher == b.matcher)?;
+    let message = format!("doubled: {events} in {files}; the entries are alike, so each runs once");
+    Some(Finding {
+        status: Status::Warning,
+        ..needs_sync(message)
+    })
+}
+
+/// The events and files in which two of our entries for one event make a pair.
+fn pairs(patient: &Patient, is_pair: impl Fn(&Entry, &Entry) -> bool) -> Option<(String, String)> {
+    let sources = patient.registration.accepted();
+    let all: Vec<(&Source, &Entry)> = sources
         .flat_map(|source| source.ours.iter().map(move |entry| (source, entry)))
         .collect();
     let (mut events, mut files) = (BTreeSet::new(), BTreeSet::new());
     for (position, (source, entry)) in all.iter().enumerate() {
         for (other_source, other) in &all[..position] {
-            if entry.event == other.event
-                && entry.uses_launcher() == other.uses_launcher()
-                && !entry.is_spelled_like(other)
-            {
+            // A linked worktree may repeat the main checkout's entries, to do without them one day.
+            let is_own_copy = other_source.is_inherited && entry.is_spelled_like(other);
+            if entry.event == other.event && !is_own_copy && is_pair(entry, other) {
                 events.insert(entry.event.as_str());
                 files.extend([
                     patient.shown(&source.path),
@@ -190,13 +136,11 @@ fn check_doubles(patient: &Patient) -> Option<Finding> {
             }
         }
     }
-    let (events, files) = (Vec::from_iter(events), Vec::from_iter(files));
     (!events.is_empty()).then(|| {
-        needs_sync(format!(
-            "doubled: {} would run twice, from {}",
-            text::list(&events, 4),
-            files.join(" and ")
-        ))
+        (
+            text::list(&Vec::from_iter(events), 4),
+            Vec::from_iter(files).join(" and "),
+        )
     })
 }
 

@@ -55,6 +55,13 @@ impl<'a> Tracked<'a> {
     }
 }
 
+pub(super) fn is_ignored(project: &Project, path: &str) -> bool {
+    let answer = process::git(&project.root)
+        .args(["check-ignore", "--quiet", path])
+        .output();
+    project.git.is_some() && answer.is_ok_and(|answer| answer.status.success())
+}
+
 /// Makes our block name exactly `paths`. Files are named one by one, because an ignored folder
 /// would hide the user's files in it from git and from checkpoints.
 pub(super) fn hide(project: &Project, paths: &BTreeSet<PathBuf>) -> Result<Plan> {

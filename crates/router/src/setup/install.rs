@@ -81,7 +81,13 @@ impl Work<'_> {
 
     /// Registering runs nothing, so it need not wait for trust.
     fn needs(&mut self, authority: Authority) -> Vec<Need> {
-        let configuration = Configuration::load(self.environment, self.project, authority);
+        let strongest = if authority == Authority::None {
+            Scope::User
+        } else {
+            Scope::Local
+        };
+        let environment = self.registration.as_hooks_get(self.environment, strongest);
+        let configuration = Configuration::load(&environment, self.project, authority);
         if authority == Authority::Typed {
             self.report.warnings.extend(
                 configuration

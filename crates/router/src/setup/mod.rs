@@ -79,6 +79,15 @@ pub fn init(
     mode: Mode,
 ) -> Result<Report> {
     let mut report = register(environment, project, scope, mode)?;
+    if mode == Mode::Apply
+        && scope == Scope::Project
+        && exclude::is_ignored(project, places::LAUNCHER)
+    {
+        report.warnings.push(format!(
+            "git ignores {}, which the hooks run: commit its folder with `git add --force`",
+            places::LAUNCHER
+        ));
+    }
     // User scope can be set up from anywhere, and a folder such as Downloads is nobody's project.
     let is_project = !places::is_above_projects(environment, project)
         && (project.git.is_some() || project.root.join(".claude").exists());

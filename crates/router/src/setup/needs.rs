@@ -1,5 +1,7 @@
 //! The events, matchers and timeouts that the bound chains need from the client.
 
+use std::time::Duration;
+
 use alfred_chain::Matcher;
 use alfred_protocol::{EventName, ToolCall};
 use once_cell::sync::Lazy;
@@ -9,8 +11,13 @@ use crate::chains;
 use crate::settings::Settings;
 
 /// Built-in steps that have nothing to do on a tool that only reads.
-const STEPS_FOR_WRITING_TOOLS: [&str; 4] =
-    ["guard", "checkpoint", "checkpoint-close", "undo-notice"];
+const STEPS_FOR_WRITING_TOOLS: [&str; 5] = [
+    "guard",
+    "checkpoint",
+    "checkpoint-close",
+    "undo-notice",
+    "memory-stream",
+];
 
 /// The router answers before its own deadline; the client's timeout is only the backstop.
 const MARGIN_SECONDS: u64 = 5;
@@ -25,7 +32,7 @@ pub(crate) struct Need {
     wants_writing_tools: bool,
     /// What is wanted besides. `None` is everything.
     matchers: Vec<Option<String>>,
-    pub(super) timeout_seconds: u64,
+    longest_run: Duration,
 }
 
 pub(crate) fn needs(settings: &Settings) -> Vec<Need> {
@@ -68,9 +75,12 @@ impl Need {
             event,
             wants_writing_tools,
             matchers,
-            timeout_seconds: chains::worst_case(settings, event).as_secs_f64().ceil() as u64
-                + MARGIN_SECONDS,
+            longest_run: chains::worst_case(settings, event),
         })
+    }
+
+    pub(super) fn timeout_seconds(&self) -> u64 {
+        self.longest_run.as_secs() + MARGIN_SECONDS
     }
 
     pub(super) fn matcher(&self) -> Option<String> {
@@ -92,7 +102,8 @@ impl Need {
             _ => 600.0,
         };
         let has_time = |entry: &&Entry| {
-            entry.hook["timeout"].as_f64().unwrap_or(default_timeout) >= self.timeout_seconds as f64
+            entry.hook["timeout"].as_f64().unwrap_or(default_timeout)
+                > self.longest_run.as_secs_f64()
         };
         entries.iter().all(has_time)
             && entries

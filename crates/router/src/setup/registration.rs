@@ -106,6 +106,30 @@ impl Registration {
         deciding.filter(|source| source.settings["disableAllHooks"] == true)
     }
 
+    /// The value that `env` in the files up to `strongest` gives a variable.
+    pub(crate) fn variable(&self, name: &str, strongest: Scope) -> Option<String> {
+        let mut sources = self
+            .accepted()
+            .filter(|source| source.scope <= strongest)
+            .rev();
+        let value = sources.find_map(|source| source.settings["env"].get(name))?;
+        Some(
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned),
+        )
+    }
+
+    /// `environment` with the variables behind our timeouts as hooks get them, which the user's
+    /// shell may not.
+    pub(crate) fn as_hooks_get(&self, environment: &Environment, strongest: Scope) -> Environment {
+        let names = ["HOOK_EXECUTION_TIMEOUT", "HOOK_MAX_RETRIES"].into_iter();
+        let set = names.filter_map(|name| Some((name, self.variable(name, strongest)?)));
+        set.fold(environment.clone(), |environment, (name, value)| {
+            environment.with_variable(name, value)
+        })
+    }
+
     pub(crate) fn accepted(&self) -> impl DoubleEndedIterator<Item = &Source> {
         self.sources
             .iter()
@@ -183,7 +207,12 @@ pub(crate) fn is_superseded(
     project: &Project,
     event: EventName,
 ) -> bool {
-    let Some(launcher) = environment.variable("ALFRED_LAUNCHER") else {
+    let launcher = environment
+        .variable("ALFRED_LAUNCHER")
+        .and_then(|value| value.split_once(':'));
+    let Some((_, launcher)) =
+        launcher.filter(|(process, _)| process.parse() == Ok(std::process::id()))
+    else {
         return false;
     };
     // The client read its files where it started, wherever the conversation has moved since.

@@ -10,7 +10,7 @@ use super::needs::Need;
 /// The group that registers `need`. With `args` the client starts no shell, so the path needs no
 /// quoting. No entry is `async`: the client kills those when it exits, and they would lose their order.
 fn group(program: &str, need: &Need) -> Value {
-    let hooks = json!([{"type": "command", "command": program, "args": [need.event.as_str()], "timeout": need.timeout_seconds}]);
+    let hooks = json!([{"type": "command", "command": program, "args": [need.event.as_str()], "timeout": need.timeout_seconds()}]);
     match need.matcher() {
         Some(matcher) => json!({"matcher": matcher, "hooks": hooks}),
         None => json!({"hooks": hooks}),
