@@ -11,8 +11,8 @@ use git2::{DiffFindOptions, ObjectType, Oid, Repository, StatusOptions, StatusSh
 
 use super::index::{Entry, Index};
 use super::survey::{self, Finding, SUBMODULE, Survey};
-use crate::process;
 use crate::project::GitFolders;
+use crate::{files, process};
 
 /// The part of the count that needs no libgit2, and so can run while that starts.
 pub(super) fn survey(
@@ -44,7 +44,11 @@ fn tracked(root: &Path, repository: &Repository, index: &Index, survey: &Survey)
         let file = || root.join(OsStr::from_bytes(path));
         match finding {
             Finding::Same => {}
-            Finding::Doubtful if entry.mode == SUBMODULE => {
+            // A link in a submodule's place, or a path such as `.`, could lead back to this repository.
+            Finding::Doubtful
+                if entry.mode == SUBMODULE
+                    && files::resolve(&file()).as_os_str() == file().as_os_str() =>
+            {
                 changed.extend(
                     is_submodule_changed(&file(), index.id(entry)).then(|| path.to_owned()),
                 );

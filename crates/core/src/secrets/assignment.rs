@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use super::name::{Sensitivity, sensitivity, split_last_word};
+use super::name::{
+    Sensitivity, inner_sensitivity, may_end_telling_name, sensitivity, split_last_word,
+};
 use super::value::{
-    self, JUDGED_LENGTH, is_digest, is_expression, is_path, is_placeholder, is_plain_word,
-    looks_chosen, looks_random,
+    self, JUDGED_LENGTH, is_common_word, is_digest, is_expression, is_path, is_placeholder,
+    is_plain_word, looks_chosen, looks_random,
 };
 use super::{Secret, SecretKind, is_one_of, is_word, rest, run_end, skip_blanks, window};
 
@@ -26,15 +28,19 @@ enum Link {
 
 pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
     let name = &bytes[word.clone()];
-    // Most words are followed by a space and another word, and end in a letter that no telling name does.
-    let is_prose = matches!(rest(bytes, word.end), [b' ', b'a'..=b'z', ..]);
-    if name.len() < 2 || (is_prose && !b"dtynsehw".contains(&(name[name.len() - 1] | 0x20))) {
+    // Most words are ruled out by their last two letters, or by what follows them.
+    let is_assigned = match rest(bytes, word.end) {
+        [b'=' | b':', ..] | [b' ', b'=', ..] | [b'"' | b'\'', b':', ..] => true,
+        [] | [b'.' | b')' | b';', ..] => return None,
+        _ => false,
+    };
+    if !is_assigned && !may_end_telling_name(name) {
         return None;
     }
     if name.eq_ignore_ascii_case(b"identified")
         && rest(bytes, word.end)
-            .get(..4)?
-            .eq_ignore_ascii_case(b" by ")
+            .get(..5)
+            .is_some_and(|by| by[..4].eq_ignore_ascii_case(b" by ") && by[4] != b'`')
     {
         return secret_at(
             bytes,
@@ -44,12 +50,33 @@ pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
             word.end + 4,
         );
     }
-    let sensitivity = sensitivity(name)?;
+    let sensitivity = match sensitivity(name) {
+        // In a sentence, the name is two words: "API key", "access token".
+        Some(alone @ (Sensitivity::Possible | Sensitivity::Likely)) => alone.max(
+            with_previous_word(bytes, &word)
+                .and_then(sensitivity)
+                .unwrap_or(alone),
+        ),
+        None if is_assigned => inner_sensitivity(name)?,
+        found => found?,
+    };
     let (link, start) = link(bytes, word)?;
     secret_at(bytes, name, sensitivity, link, start).or_else(|| {
         let start = (link == Link::Colon).then(|| past_type(bytes, start))??;
         secret_at(bytes, name, sensitivity, Link::Equals, start)
     })
+}
+
+fn with_previous_word<'a>(bytes: &'a [u8], word: &Range<usize>) -> Option<&'a [u8]> {
+    let before = bytes[..word.start].strip_suffix(b" ")?;
+    let length = before
+        .iter()
+        .rev()
+        .take(16)
+        .take_while(|byte| byte.is_ascii_alphabetic())
+        .count();
+    let is_noun = is_one_of(&bytes[word.clone()], "key token");
+    is_noun.then(|| &bytes[before.len() - length..word.end])
 }
 
 /// The word for a password in the other languages that MoAI projects are written in.
@@ -149,6 +176,7 @@ fn link(bytes: &[u8], word: Range<usize>) -> Option<(Link, usize)> {
                 {
                     then(Link::Literal, 0)
                 }
+                _ if rest(bytes, position).starts_with(b"to ") => then(Link::Adjacent, 3),
                 _ => Some(
                     past_verb(bytes, position)
                         .map_or((Link::Adjacent, position), |start| (Link::Verb, start)),
@@ -189,7 +217,7 @@ fn past_verb(bytes: &[u8], mut position: usize) -> Option<usize> {
         let word = &bytes[position..end];
         let has_colon = bytes.get(end) == Some(&b':');
         position = skip_blanks(bytes, end + usize::from(has_colon));
-        if is_one_of(word, "is was") || (index == 0 && word == b"to") || (index > 0 && has_colon) {
+        if is_one_of(word, "is was") || (index > 0 && has_colon) {
             return Some(if rest(bytes, position).starts_with(b"now ") {
                 position + 4
             } else {
@@ -257,13 +285,14 @@ fn is_quoted_secret(text: &[u8], name: &[u8], level: Sensitivity, link: Link) ->
         // A passphrase, unless it is a label or a message, or the quote really closed a string.
         let is_about_secret = text
             .split(|byte| !is_word(*byte))
-            .any(|word| sensitivity(word).is_some() || is_one_of(word, "is must the"));
+            .any(|word| sensitivity(word).is_some() || is_one_of(word, "is must the not"));
         return level >= Sensitivity::Key
             && link != Link::Adjacent
             && text[0].is_ascii_alphanumeric()
-            && !is_about_secret;
+            && (!is_about_secret || text.last().is_some_and(u8::is_ascii_digit));
     }
-    if b",;)".contains(&text[0]) && text.len() < 6 {
+    let is_pattern = level < Sensitivity::Key && text.iter().any(|byte| b"[({\\".contains(byte));
+    if is_pattern || (b",;)".contains(&text[0]) && text.len() < 6) {
         return false;
     }
     let is_name = || {
@@ -280,11 +309,11 @@ fn is_quoted_secret(text: &[u8], name: &[u8], level: Sensitivity, link: Link) ->
 }
 
 fn is_bare_secret(text: &[u8], after: &[u8], level: Sensitivity, link: Link) -> bool {
-    let is_call = text.contains(&b'(') && !looks_random(text);
+    let is_call = text.iter().any(|byte| b"([".contains(byte)) && !looks_random(text);
     if text.starts_with(b"--")
         || ((link != Link::Literal || is_call || text.contains(&b'.'))
             && is_expression(text)
-            && (link != Link::Literal || !looks_chosen(text)))
+            && (link != Link::Literal || text.contains(&b'[') || !looks_chosen(text)))
     {
         return false;
     }
@@ -298,14 +327,33 @@ fn is_bare_secret(text: &[u8], after: &[u8], level: Sensitivity, link: Link) -> 
         [b',' | b';' | b')' | b'}', ..] | [b' ', b'{' | b'}' | b'=' | b'|' | b'+' | b'?', ..]
     );
     match link {
-        Link::Equals if is_variable && (is_in_code || is_telling_variable(text)) => false,
+        Link::Equals
+            if is_variable
+                && ((is_in_code && (!looks_chosen(text) || sensitivity(text).is_some()))
+                    || is_telling_variable(text)
+                    || is_snake_case(text)) =>
+        {
+            false
+        }
         Link::Adjacent if text.iter().all(|byte| !byte.is_ascii_alphabetic()) => false,
+        Link::Verb if level == Sensitivity::Key => looks_secret(text, level),
         Link::Adjacent | Link::Verb if level < Sensitivity::Password => {
             text.len() >= 12
                 && looks_secret(text, level)
                 && (link == Link::Verb || level == Sensitivity::Key || !is_digest(text))
         }
         _ if looks_secret(text, level) => true,
+        Link::Literal => {
+            let least = match level {
+                Sensitivity::Possible => return false,
+                Sensitivity::Likely => 12,
+                Sensitivity::Key | Sensitivity::Password => 4,
+            };
+            text.len() >= least
+                && text[0].is_ascii_alphanumeric()
+                && !is_common_word(text)
+                && !(level == Sensitivity::Likely && is_snake_case(text))
+        }
         _ if level < Sensitivity::Key
             || text.len() < 4
             || !text[0].is_ascii_alphanumeric()
@@ -313,16 +361,12 @@ fn is_bare_secret(text: &[u8], after: &[u8], level: Sensitivity, link: Link) -> 
         {
             false
         }
-        Link::Literal => true,
+
         Link::Equals | Link::Colon => {
-            !is_in_code && (level == Sensitivity::Password || ends_line(after))
+            !is_in_code
+                && (ends_line(after) || (level == Sensitivity::Password && ends_clause(after)))
         }
-        Link::Verb => {
-            ends_line(after)
-                || after.starts_with(b".")
-                || after.starts_with(b",")
-                || after.starts_with(b" and ")
-        }
+        Link::Verb => ends_line(after) || ends_clause(after),
         Link::Adjacent => false,
     }
 }
@@ -333,6 +377,21 @@ fn is_telling_variable(text: &[u8]) -> bool {
     sensitivity(text).is_some()
         && (!front.is_empty() || is_plain_word(last))
         && !text.last().is_some_and(u8::is_ascii_digit)
+}
+
+fn is_snake_case(text: &[u8]) -> bool {
+    text.contains(&b'_') && !text.iter().any(u8::is_ascii_digit)
+}
+
+/// A word that a sentence runs on from, as in "password: user input", only describes a password.
+fn ends_clause(after: &[u8]) -> bool {
+    match after {
+        [b' ', next @ ..] if next.first().is_some_and(u8::is_ascii_alphabetic) => is_one_of(
+            &next[..run_end(window(next, 0, 16), 0, is_word)],
+            "and but so if please then for on at user username host",
+        ),
+        _ => true,
+    }
 }
 
 fn ends_line(after: &[u8]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::value::{is_placeholder, is_plain_word, looks_random};
+use super::value::{is_path, is_placeholder, is_plain_word, looks_random};
 use super::{
     Secret, SecretKind, ends_with_ignoring_case, is_base64, is_one_of, is_word, run_end,
     skip_blanks, window,
@@ -17,8 +17,10 @@ pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
         b'r' if name.eq_ignore_ascii_case(b"bearer") => {
             let range = credentials(bytes, skip_blanks(bytes, word.end))?;
             let token = &bytes[range.clone()];
-            (token.len() >= 12 && (looks_random(token) || token.iter().any(u8::is_ascii_digit)))
-                .then_some(range)
+            (token.len() >= 12
+                && !is_path(token)
+                && (looks_random(token) || token.iter().any(u8::is_ascii_digit)))
+            .then_some(range)
         }
         b'n' if ends_with_ignoring_case(name, "authorization") => {
             authorization(bytes, value_start(bytes, word.end)?)

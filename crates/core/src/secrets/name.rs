@@ -17,8 +17,39 @@ pub(super) enum Sensitivity {
 
 const LONGEST_NAME: usize = 80;
 
+/// A quick test of a name's last two letters, which those that sentences and flags use all pass.
+pub(super) fn may_end_telling_name(name: &[u8]) -> bool {
+    let &[.., second_last, last] = name else {
+        return false;
+    };
+    last.is_ascii_digit()
+        || matches!(
+            &[second_last | 0x20, last | 0x20],
+            b"rd"
+                | b"wd"
+                | b"ss"
+                | b"pw"
+                | b"se"
+                | b"de"
+                | b"th"
+                | b"ey"
+                | b"en"
+                | b"et"
+                | b"al"
+                | b"ls"
+                | b"ds"
+                | b"id"
+                | b"sk"
+                | b"ue"
+                | b"ed"
+                | b"od"
+                | b"ev"
+                | b"ta"
+        )
+}
+
 pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
-    if name.len() > LONGEST_NAME {
+    if name.len() < 2 || name.len() > LONGEST_NAME {
         return None;
     }
     let mut buffer = [0; 16];
@@ -27,9 +58,10 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
         (front, last) = split_last_word(front);
     }
     let owner = || split_last_word(front).1;
-    let is_variable = || !front.is_empty() && !name.iter().any(u8::is_ascii_lowercase);
+    let is_variable =
+        || (!front.is_empty() || name == b"TOKEN") && !name.iter().any(u8::is_ascii_lowercase);
     Some(match lower_case(last, &mut buffer) {
-        b"passphrase" | b"passcode" | b"requirepass" | b"masterauth" | b"storepass"
+        b"passphrase" | b"dbpass" | b"passcode" | b"requirepass" | b"masterauth" | b"storepass"
         | b"keypass" | b"sshpass" => Sensitivity::Password,
         b"pass" | b"pw" | b"pwd"
             if is_one_of(
@@ -39,7 +71,7 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
         {
             return None;
         }
-        b"pass" | b"pw" if front.is_empty() => Sensitivity::Likely,
+        b"pass" if front.is_empty() => Sensitivity::Likely,
         b"pass" | b"pw" | b"pwd" => Sensitivity::Password,
         b"apikey" | b"secretkey" | b"accesskey" | b"privatekey" | b"authtoken" | b"accesstoken"
         | b"psk" | b"mnemonic" => Sensitivity::Key,
@@ -59,11 +91,11 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
         {
             return None;
         }
-        b"key" | b"pat" | b"auth" | b"salt" if is_variable() => Sensitivity::Likely,
+        b"key" | b"auth" | b"salt" if is_variable() => Sensitivity::Likely,
         b"token"
             if is_one_of(
                 owner(),
-                "page next continuation cancellation sync eos bos pad unk",
+                "page progress max next continuation cancellation sync eos bos pad unk",
             ) =>
         {
             return None;
@@ -77,11 +109,9 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
         {
             Sensitivity::Key
         }
-        b"token" | b"credential" | b"credentials" | b"creds" | b"sessionid" | b"sig" => {
-            Sensitivity::Likely
-        }
+        b"token" | b"credential" | b"credentials" | b"creds" | b"sessionid" => Sensitivity::Likely,
         b"signature" if is_one_of(owner(), "amz goog") => Sensitivity::Likely,
-        b"key" | b"auth" => Sensitivity::Possible,
+        b"key" | b"auth" | b"pat" | b"sig" => Sensitivity::Possible,
         _ if ends_with_ignoring_case(last, "password")
             || ends_with_ignoring_case(last, "passwd") =>
         {
@@ -90,6 +120,18 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
         _ if ends_with_ignoring_case(last, "secret") => Sensitivity::Key,
         _ => return None,
     })
+}
+
+/// For a name whose telling word is not its last: `DB_PASSWORD_ADMIN`, but not `password_file`.
+pub(super) fn inner_sensitivity(name: &[u8]) -> Option<Sensitivity> {
+    const ABOUT_A_SECRET: &str = "id ids name file path dir url uri endpoint arn ref hash digest sha checksum fingerprint type kind \
+        algorithm encryption method version regex pattern chars prefix header length ttl expiry lifetime timeout at";
+    let (front, last) = split_last_word(name);
+    match sensitivity(front).filter(|_| !is_one_of(last, ABOUT_A_SECRET))? {
+        Sensitivity::Password | Sensitivity::Key => Some(Sensitivity::Likely),
+        Sensitivity::Likely => Some(Sensitivity::Possible),
+        Sensitivity::Possible => None,
+    }
 }
 
 /// Words that may follow the telling one: `SECRET_KEY_BASE`, `password_confirmation`.

@@ -116,6 +116,8 @@ fn awkward_values_go_whole() {
         ("password = \"§\"", "correct horse battery staple"),
         ("{\"password\": \"§\"}", "a\\\"b9cdef"),
         ("PASSWORD=§", "a&b;c9,d"),
+        ("PASSWORD=§", "testing"),
+        ("PASSWORD=§", "Pa$$w0rd(1)"),
         ("password: §", "비밀번호123abc!"),
         ("API_KEY=§ next", &long),
         ("Cookie: §\nHost: x", "sid=abc123; theme=dark"),

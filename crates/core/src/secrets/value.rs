@@ -58,8 +58,10 @@ fn bare(bytes: &[u8], start: usize) -> Option<Value> {
         .get(start..end)?
         .iter()
         .rev()
-        .take_while(|byte| b",;.)]}".contains(byte))
+        .take_while(|byte| b",;:.)]}".contains(byte))
         .count();
+    // A closing bracket belongs to a value that opened one.
+    end += usize::from(bytes[start..end].contains(&b'(') && bytes.get(end) == Some(&b')'));
     (end > start).then_some(Value {
         range: start..end,
         is_quoted: false,
@@ -95,7 +97,7 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
         }
         [b'<' | b'{' | b'[', inner @ ..] => inner
             .iter()
-            .all(|&byte| is_word(byte) && !byte.is_ascii_digit() || b" .>}]<%=".contains(&byte)),
+            .all(|&byte| is_word(byte) && !byte.is_ascii_digit() || b" .>}]<%=!:@".contains(&byte)),
         [b'%', name @ .., b'%'] => is_variable(name),
         _ => {
             let first_word = &value[..run_end(value, 0, |byte| byte.is_ascii_alphabetic())];
@@ -194,7 +196,8 @@ pub(super) fn is_expression(value: &[u8]) -> bool {
     if name.is_empty() {
         return value.len() < 4 || matches!(value[0], b'(' | b'[' | b'{');
     }
-    if name[0].is_ascii_digit() || looks_random(name) {
+    let is_generated = |name: &[u8]| !name.contains(&b'_') && looks_random(name);
+    if name[0].is_ascii_digit() || is_generated(name) {
         return false;
     }
     match &value[end..] {
@@ -206,8 +209,9 @@ pub(super) fn is_expression(value: &[u8]) -> bool {
         | [b'?' | b'!', b'.', ..] => true,
         [b'.', member @ ..] => {
             let member = &member[..run_end(member, 0, is_word)];
-            !looks_random(member)
-                && (!member.iter().any(u8::is_ascii_digit) || value.contains(&b'('))
+            !is_generated(member)
+                && (!member.iter().any(u8::is_ascii_digit)
+                    || value.iter().any(|byte| b"(_".contains(byte)))
         }
         _ => false,
     }
@@ -215,25 +219,30 @@ pub(super) fn is_expression(value: &[u8]) -> bool {
 
 /// Whether the value is a keyword, a type, or a word that describes a secret rather than being one.
 pub(super) fn is_plain_word(value: &[u8]) -> bool {
-    const WORDS: &str = "true false null nil none undefined yes no on off str string bytes int bool boolean number any text char varchar \
-        unknown object optional option self this new await async function lambda if not in is as or and the a an to for of from with \
-        it its that be been was are will can cannot must should may never always also still now only just then there here too very \
-        at by my our your what where which when how same different wrong right correct incorrect valid invalid empty blank set unset \
-        sent kept read shown hidden weak strong short long good bad fine ok okay safe secure insecure mandatory necessary present absent \
-        public private visible plain plaintext default reset change enter please use see error failure mismatch match lost forgotten \
-        known gone random unique sensitive case-sensitive password passwd token secret key value field input include omit inherit \
-        write does did has have one some ask prompt env file stdin";
-    let value = value
-        .strip_suffix(b"?")
-        .or(value.strip_suffix(b":"))
-        .or(value.strip_suffix(b"!"))
-        .unwrap_or(value);
     let is_lower_case = value.iter().skip(1).all(u8::is_ascii_lowercase);
-    is_one_of(value, WORDS)
+    is_common_word(value)
         || (is_lower_case
             && ["ed", "ing", "tion", "able", "ly"]
                 .iter()
                 .any(|ending| ends_with_ignoring_case(value, ending)))
         || (value.iter().all(u8::is_ascii_alphabetic)
             && is_one_of(split_last_word(value).1, "str string type field bytes"))
+}
+
+pub(super) fn is_common_word(value: &[u8]) -> bool {
+    const WORDS: &str = "true false null nil none undefined yes no on off str string bytes int bool boolean number any text char varchar \
+        unknown object optional option self this new await async function lambda if not in is as or and the a an to for of from with \
+        it its that be been was are will can cannot must should may never always also still now only just then there here too very \
+        at by my our your what where which when how same different wrong right correct incorrect valid invalid empty blank set unset \
+        sent given kept read shown hidden weak strong short long good bad fine ok okay safe secure insecure mandatory necessary present absent \
+        public private visible plain plaintext default reset change enter please use see error failure mismatch match lost forgotten \
+        known gone random unique sensitive case-sensitive password passwd token secret key value field input include omit inherit \
+        write does did has have one some ask prompt env file stdin options flag argument values passphrase \
+        credentials";
+    let value = value
+        .strip_suffix(b"?")
+        .or(value.strip_suffix(b":"))
+        .or(value.strip_suffix(b"!"))
+        .unwrap_or(value);
+    is_one_of(value, WORDS)
 }

@@ -126,9 +126,8 @@ const FORMATS: &[(&str, &str, Body, usize)] = &[
     ("xAI", "xai-", Alphanumeric, 40),
 ];
 
-/// Bit `second & 127` of entry `first` is set when a prefix opens with those two bytes.
-const OPENINGS: [u128; 128] = {
-    let mut openings = [0; 128];
+const TABLES: ([u128; 128], [u128; 128]) = {
+    let (mut openings, mut formats) = ([0; 128], [0; 128]);
     let mut format = 0;
     while format < FORMATS.len() {
         let prefixes = FORMATS[format].1.as_bytes();
@@ -136,13 +135,19 @@ const OPENINGS: [u128; 128] = {
         while index < prefixes.len() {
             if index == 0 || prefixes[index - 1] == b' ' {
                 openings[prefixes[index] as usize] |= 1 << prefixes[index + 1];
+                formats[prefixes[index] as usize] |= 1 << format;
             }
             index += 1;
         }
         format += 1;
     }
-    openings
+    (openings, formats)
 };
+
+/// Bit `format` of entry `first` is set when one of that format's prefixes opens with that byte.
+const FORMATS_BY_FIRST_BYTE: [u128; 128] = TABLES.1;
+/// Bit `second` of entry `first` is set when a prefix opens with those two bytes.
+const OPENINGS: [u128; 128] = TABLES.0;
 
 /// A token is judged by this much of its body, however long it is.
 const JUDGED_LENGTH: usize = 128;
@@ -222,10 +227,21 @@ fn prefixed(bytes: &[u8], word_start: usize, start: usize) -> Option<Secret> {
     if !stands_alone && telling_length.is_none() {
         return None;
     }
-    FORMATS.iter().find_map(|&(vendor, prefixes, body, least)| {
+    let mut left = FORMATS_BY_FIRST_BYTE[usize::from(first & 127)];
+    let mut formats = std::iter::from_fn(|| {
+        let format = FORMATS.get(left.trailing_zeros() as usize)?;
+        left &= left - 1;
+        Some(format)
+    });
+    let in_base64 = matches!(bytes[..start], [.., b'/' | b'+']);
+    formats.find_map(|&(vendor, prefixes, body, least)| {
         let mut prefixes = prefixes.as_bytes().split(|&byte| byte == b' ');
         let prefix = prefixes.find(|prefix| prefix[0] == first && text.starts_with(prefix))?;
         if !stands_alone && (telling_length? >= prefix.len() || matches!(body, Hex)) {
+            return None;
+        }
+        if in_base64 && matches!(body, Alphanumeric) && prefix.iter().all(u8::is_ascii_alphanumeric)
+        {
             return None;
         }
         let end = body_end(bytes, start + prefix.len(), body, least, prefix.len())?;

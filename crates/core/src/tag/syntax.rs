@@ -193,8 +193,10 @@ pub(super) fn is_example_place(path: &[u8]) -> bool {
         || (in_moai && matches!(name, b"memory" | b"indexes" | b"cache"))
         || ((in_moai || name.starts_with(b".")) && name.contains_str("backup"))
         || path == b"backups"
-        || name.contains_str(".backup")
-        || [&b".bak"[..], b".orig", b"~"]
+        || [".backup-", ".backup_", ".backup.2"]
+            .iter()
+            .any(|dated| name.contains_str(dated))
+        || [&b".bak"[..], b".backup", b".orig", b"~"]
             .iter()
             .any(|ending| name.ends_with(ending))
 }
