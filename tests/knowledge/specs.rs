@@ -56,3 +56,51 @@ fn progress_follows_an_edit_that_keeps_size_and_time() {
     sandbox.shell("touch -r ../old .moai/specs/*/spec.md");
     assert_eq!(completed(), 0);
 }
+
+#[test]
+fn the_card_agrees_with_the_list_whatever_git_tracks() {
+    let sandbox = Sandbox::with_repository();
+    for id in ["A-001", "A-0011", "B-001", "C-001"] {
+        write_spec(&sandbox, id, "completed");
+    }
+    for (change, completed, total) in [
+        (
+            "touch SPEC-A-001/plan.md && git add -A && git commit -qm Specs",
+            4,
+            4,
+        ),
+        ("cp -r SPEC-B-001 SPEC-D-001", 5, 5),
+        ("echo > SPEC-A-001/spec.md", 4, 5),
+        ("rm SPEC-A-001/spec.md", 4, 4),
+        (
+            "git rm -q --cached SPEC-A-001/spec.md && cp SPEC-B-001/spec.md SPEC-A-001",
+            5,
+            5,
+        ),
+        ("rm -r SPEC-B-001", 4, 4),
+        ("ln -s SPEC-C-001 SPEC-B-001", 5, 5),
+        (
+            "git add -A && git update-index --assume-unchanged SPEC-C-001/spec.md && echo > SPEC-C-001/spec.md",
+            3,
+            5,
+        ),
+        (
+            "cd .. && mv specs moved && ln -s moved specs && cp -r moved/SPEC-D-001 moved/SPEC-E-001",
+            4,
+            6,
+        ),
+    ] {
+        sandbox.shell(&format!("cd .moai/specs && {change}"));
+        let_times_settle();
+        for counts in [
+            sandbox.run(&["status", "--json"]).json()["specs"].take(),
+            sandbox.run(&["spec", "list", "--json"]).json(),
+        ] {
+            assert_eq!(
+                [&counts["completed"], &counts["total"]],
+                [completed, total],
+                "{change}"
+            );
+        }
+    }
+}

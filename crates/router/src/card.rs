@@ -8,7 +8,7 @@ use alfred_core::spec::{self, Progress};
 use alfred_core::{VERSION, language, moai, text};
 use serde::Serialize;
 
-use crate::Run;
+use crate::{Run, setup};
 
 const COUNTED_CHECKPOINTS: usize = 10;
 const NAMED_CHECKPOINTS: usize = 3;
@@ -39,9 +39,17 @@ impl Card {
         let git = GitInfo::start(project);
         let mut problems = configuration_problems(run);
         let config = or_problem(moai::Config::read(project), "Ignoring", &mut problems);
-        let (specs, unreadable) = or_problem(spec::progress(project), "SPECs:", &mut problems);
+
         let checkpoints = run.checkpoints().latest(COUNTED_CHECKPOINTS);
         let checkpoints = or_problem(checkpoints, "Checkpoints:", &mut problems);
+        let language = config.language.unwrap_or_else(|| {
+            language::detect(project)
+                .unwrap_or("Unknown Language")
+                .to_owned()
+        });
+        let seen = git.as_ref().and_then(|git| git.specs(deadline));
+        let (specs, unreadable) =
+            or_problem(spec::progress(project, seen), "SPECs:", &mut problems);
         problems.extend(unreadable.iter().filter_map(|spec| {
             Some(format!(
                 "Cannot read {}: {}",
@@ -56,11 +64,7 @@ impl Card {
                 .name
                 .unwrap_or_else(|| text::one_line(&project.name(), 60)),
             mode: config.mode,
-            language: config.language.unwrap_or_else(|| {
-                language::detect(project)
-                    .unwrap_or("Unknown Language")
-                    .to_owned()
-            }),
+            language,
             conversation_language: config.conversation_language,
             checkpoints,
             specs,
@@ -175,6 +179,7 @@ fn configuration_problems(run: &Run) -> Vec<String> {
         .map(|error| format!("Ignoring {error}"));
     errors
         .chain(untrusted)
+        .chain(setup::stale_registration(run))
         .chain(configuration.warnings.iter().cloned())
         .collect()
 }

@@ -15,14 +15,8 @@ use crate::project::GitFolders;
 use crate::{files, process};
 
 /// The part of the count that needs no libgit2, and so can run while that starts.
-pub(super) fn survey(
-    root: &Path,
-    git: &GitFolders,
-    cache: Option<&Path>,
-) -> Option<(Index, Survey)> {
-    let index = Index::read(git)?;
-    let survey = survey::survey(root, &index, cache)?;
-    Some((index, survey))
+pub(super) fn survey(root: &Path, index: Index, cache: Option<&Path>) -> Option<(Index, Survey)> {
+    survey::survey(root, &index, cache).map(|survey| (index, survey))
 }
 
 pub(super) fn count(
@@ -121,7 +115,12 @@ fn is_submodule_changed(root: &Path, commit: &[u8]) -> bool {
     repository
         .refname_to_id("HEAD")
         .is_ok_and(|head| head.as_bytes() != commit)
-        || count(root, &repository, survey(root, &git, None)).is_some_and(|changes| changes > 0)
+        || count(
+            root,
+            &repository,
+            Index::read(&git).and_then(|index| survey(root, index, None)),
+        )
+        .is_some_and(|changes| changes > 0)
 }
 
 /// `None` where git's settings ask for more than a comparison of names byte by byte.

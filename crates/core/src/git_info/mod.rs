@@ -12,6 +12,7 @@ use git2::{Repository, RepositoryOpenFlags};
 use serde::Serialize;
 
 use crate::project::GitFolders;
+use crate::spec::Seen;
 use crate::{Project, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -27,7 +28,10 @@ pub struct GitInfo {
 }
 
 /// Git information that another thread is gathering.
-pub struct PendingGitInfo(mpsc::Receiver<GitInfo>);
+pub struct PendingGitInfo {
+    info: mpsc::Receiver<GitInfo>,
+    specs: mpsc::Receiver<Seen>,
+}
 
 impl GitInfo {
     /// Starts to gather the information, unless the project is outside git.
@@ -37,10 +41,19 @@ impl GitInfo {
             project.root.clone(),
             project.state.join("tidy-folders-1.cache"),
         );
-        let (sender, receiver) = mpsc::channel();
+        let ((sender, info), (spec_sender, specs)) = (mpsc::channel(), mpsc::channel());
         let gather = move || {
             std::thread::scope(|scope| {
-                let survey = scope.spawn(|| changes::survey(&root, &git, Some(&cache)));
+                let survey = scope.spawn(|| {
+                    let index = index::Index::read(&git)?;
+                    // Dropping the sender at once lets the caller look at untracked SPECs meanwhile.
+                    let spec_sender = index.has(survey::SPECS).then_some(spec_sender);
+                    let (index, mut survey) = changes::survey(&root, index, Some(&cache))?;
+                    if let Some((sender, seen)) = spec_sender.zip(survey.specs.take()) {
+                        let _ = sender.send(seen);
+                    }
+                    Some((index, survey))
+                });
                 let repository = open(&root)?;
                 let mut info = Self::of_head(&repository);
                 sender.send(info.clone()).ok()?;
@@ -49,7 +62,7 @@ impl GitInfo {
             })
         };
         std::thread::Builder::new().spawn(gather).ok()?;
-        Some(PendingGitInfo(receiver))
+        Some(PendingGitInfo { info, specs })
     }
 
     fn of_head(repository: &Repository) -> Self {
@@ -68,10 +81,17 @@ impl GitInfo {
 }
 
 impl PendingGitInfo {
+    /// The SPECs' files, if git tracks their folder and they have been looked at by `deadline`.
+    pub fn specs(&self, deadline: Instant) -> Option<Seen> {
+        self.specs
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            .ok()
+    }
+
     /// What is known by `deadline`: nothing, if the repository cannot be opened.
     pub fn wait(self, deadline: Instant) -> Option<GitInfo> {
         let next = || {
-            self.0
+            self.info
                 .recv_timeout(deadline.saturating_duration_since(Instant::now()))
                 .ok()
         };

@@ -1,9 +1,9 @@
 //! Compares the working tree with the index at one `stat` a path, and notes what needs a closer look.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::hash::BuildHasher;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -11,9 +11,13 @@ use bstr::ByteSlice;
 use rustix::fs::AtFlags;
 
 use super::index::{Entry, Index};
+use crate::spec::Seen;
 use crate::spec::stamp::{self, Stamp};
 
 pub(super) const SUBMODULE: u32 = 0o160_000;
+const FILE: u32 = 0o100_000;
+const FOLDER: u32 = 0o040_000;
+pub(super) const SPECS: &[u8] = b".moai/specs/";
 
 /// What the pass makes of a tracked path.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +33,8 @@ pub(super) struct Survey {
     pub(super) findings: Vec<Finding>,
     /// Paths in tracked folders that are untracked or ignored. A folder's ends in `/`.
     pub(super) strangers: Vec<Vec<u8>>,
+    /// The SPECs, if their folder is tracked and in place.
+    pub(super) specs: Option<Seen>,
 }
 
 enum Item<'a> {
@@ -47,15 +53,16 @@ pub(super) fn survey(root: &Path, index: &Index, cache: Option<&Path>) -> Option
     let stat = |path: &[u8]| rustix::fs::statat(&base, path, AtFlags::SYMLINK_NOFOLLOW).ok();
     let looks = stamp::map_in_parallel(&items, |item| match *item {
         Item::File(_, entry) if entry.is_unwatched => (Finding::Same, 0),
-        Item::File(path, entry) => (
-            stat(path).map_or(Finding::Changed, |stat| {
-                compare(entry, &stat, index.written)
-            }),
-            0,
-        ),
+        Item::File(path, entry) => stat(path).map_or((Finding::Changed, 0), |stat| {
+            let is_spec = path.starts_with(SPECS) && kind(stat.st_mode) == FILE;
+            (
+                compare(entry, &stat, index.written),
+                if is_spec { Stamp::of(&stat, now).0 } else { 0 },
+            )
+        }),
         Item::Folder(path, names) => match stat(path.strip_suffix(b"/").unwrap_or(b".")) {
             // What lies behind a link that replaced a folder is not the folder's content.
-            Some(stat) if u32::from(stat.st_mode) & 0o170_000 != 0o040_000 => (Finding::Changed, 0),
+            Some(stat) if kind(stat.st_mode) != FOLDER => (Finding::Changed, 0),
             Some(stat) => match Stamp::of(&stat, now) {
                 Stamp::UNSETTLED => (Finding::Doubtful, 0),
                 stamp if old_tidy.binary_search(&(stamp.0 ^ names)).is_ok() => {
@@ -69,10 +76,11 @@ pub(super) fn survey(root: &Path, index: &Index, cache: Option<&Path>) -> Option
     let mut survey = Survey {
         findings: Vec::with_capacity(items.len()),
         strangers: Vec::new(),
+        specs: None,
     };
     let (mut tidy, mut unlisted) = (Vec::new(), Vec::new());
     let mut gone: Option<&[u8]> = None;
-    for (item, (finding, key)) in items.iter().zip(looks) {
+    for (item, &(finding, key)) in items.iter().zip(&looks) {
         let is_gone = |path: &[u8]| gone.is_some_and(|gone| path.starts_with(gone));
         match *item {
             Item::File(path, entry) if is_gone(path) && !entry.is_unwatched => {
@@ -96,11 +104,56 @@ pub(super) fn survey(root: &Path, index: &Index, cache: Option<&Path>) -> Option
         tidy.extend((strangers.is_empty() && *key != 0).then_some(key));
         survey.strangers.extend(strangers);
     }
+    if index.has(SPECS) {
+        survey.specs = specs(&base, now, items.iter().zip(looks), &survey.strangers);
+    }
     tidy.sort_unstable();
     if let Some(cache) = cache.filter(|_| tidy != old_tidy) {
         stamp::write_numbers(cache, &tidy);
     }
     Some(survey)
+}
+
+/// Every name in the folder of SPECs is tracked or a stranger, so the folder needs no listing.
+fn specs<'a>(
+    base: &File,
+    now: SystemTime,
+    looks: impl Iterator<Item = (&'a Item<'a>, (Finding, u64))>,
+    strangers: &'a [Vec<u8>],
+) -> Option<Seen> {
+    let split = |path: &'a [u8]| {
+        let inner = path
+            .strip_prefix(SPECS)
+            .filter(|inner| inner.starts_with(b"SPEC-"))?;
+        Some(inner.split_once_str("/").unwrap_or((inner, b"")))
+    };
+    let mut found: Vec<(&[u8], u64)> = strangers
+        .iter()
+        .filter_map(|path| Some((split(path)?.0, 0)))
+        .collect();
+    for (item, (finding, stamp)) in looks {
+        match *item {
+            Item::Folder(path, _) if SPECS.starts_with(path) && finding == Finding::Changed => {
+                return None;
+            }
+            Item::Folder(..) => {}
+            Item::File(path, _) => found.extend(
+                split(path).map(|(name, file)| (name, if file == b"spec.md" { stamp } else { 0 })),
+            ),
+        }
+    }
+    found.sort_by_key(|&(name, stamp)| (name, stamp == 0));
+    found.dedup_by_key(|(name, _)| *name);
+    let stamps = found.into_iter().map(|(name, stamp)| {
+        let file = [name, b"/spec.md"].concat();
+        let stamp = if stamp == 0 {
+            Stamp::at(base, [SPECS, &file].concat(), now)
+        } else {
+            Stamp(stamp)
+        };
+        (OsString::from_vec(file).into(), stamp)
+    });
+    Some(Seen(stamps.collect()))
 }
 
 /// The entries, each folder before what it holds.
@@ -129,11 +182,15 @@ fn items(index: &Index) -> Vec<Item<'_>> {
     items
 }
 
+/// A mode's type differs between systems.
+fn kind(mode: impl Into<u32>) -> u32 {
+    mode.into() & 0o170_000
+}
+
 fn compare(entry: &Entry, stat: &rustix::fs::Stat, index_written: (u32, u32)) -> Finding {
-    let mode = u32::from(stat.st_mode);
-    let is_same_kind = (mode ^ entry.mode) & 0o170_000 == 0;
-    let is_same_mode =
-        is_same_kind && (entry.mode & 0o777 == 0 || (mode ^ entry.mode) & 0o100 == 0);
+    let is_same_kind = kind(stat.st_mode) == kind(entry.mode);
+    let is_same_mode = is_same_kind
+        && (entry.mode & 0o777 == 0 || (stat.st_mode & 0o100 == 0) == (entry.mode & 0o100 == 0));
     // Git records a size of zero for an entry whose times it could not trust.
     let is_resized = entry.size != stat.st_size as u32;
     let is_untouched = entry.modified == (stat.st_mtime as u32, stat.st_mtime_nsec as u32)

@@ -1,17 +1,16 @@
 //! SPECs: the files `.moai/specs/SPEC-<ID>/spec.md`, and how many of them are completed.
 
 mod front_matter;
+mod progress;
 pub(crate) mod stamp;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use foldhash::HashSet;
+pub use progress::{Seen, progress};
 use serde::Serialize;
-use stamp::Stamp;
 
 use crate::{Project, files, text};
 
@@ -140,7 +139,7 @@ impl std::fmt::Display for Progress {
 }
 
 /// Where each SPEC's file would be, from [`FOLDER`], in no particular order.
-pub(crate) fn candidates(project: &Project) -> Result<Vec<PathBuf>> {
+fn candidates(project: &Project) -> Result<Vec<PathBuf>> {
     let folder = project.root.join(FOLDER);
     let list = || -> io::Result<Vec<PathBuf>> {
         let mut candidates = Vec::new();
@@ -168,44 +167,4 @@ pub fn list(project: &Project) -> Result<SpecList> {
         progress: Progress::of(specs.iter().map(Spec::is_completed)),
         specs,
     })
-}
-
-/// The progress of [`list`] and the SPECs with an error, at one `stat` for each unchanged file.
-pub fn progress(project: &Project) -> Result<(Progress, Vec<Spec>)> {
-    let candidates = candidates(project)?;
-    if candidates.is_empty() {
-        return Ok(Default::default());
-    }
-    let folder = File::open(project.root.join(FOLDER))?;
-    let cache = project.state.join("specs-1.cache");
-    // Each number is a file's stamp, with the lowest bit standing for "completed".
-    let old_numbers = stamp::read_numbers(&cache);
-    let known: HashSet<u64> = old_numbers.iter().copied().collect();
-    let now = SystemTime::now();
-    let (mut numbers, mut completed, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
-    for (file, stamp) in candidates
-        .iter()
-        .zip(stamp::map_in_parallel(&candidates, |file| {
-            Stamp::at(&folder, file, now)
-        }))
-    {
-        let number = |is_completed: bool| stamp.0 & !1 | u64::from(is_completed);
-        let mut is_lasting = stamp != Stamp::MISSING && stamp != Stamp::UNSETTLED;
-        let cached = [false, true]
-            .into_iter()
-            .find(|&is_completed| is_lasting && known.contains(&number(is_completed)));
-        let is_completed = cached.or_else(|| {
-            let spec = Spec::read(project, file)?;
-            let is_completed = spec.is_completed();
-            is_lasting &= spec.error.is_none();
-            unreadable.extend(spec.error.is_some().then_some(spec));
-            Some(is_completed)
-        });
-        completed.extend(is_completed);
-        numbers.extend(is_completed.filter(|_| is_lasting).map(number));
-    }
-    if numbers != old_numbers {
-        stamp::write_numbers(&cache, &numbers);
-    }
-    Ok((Progress::of(completed.into_iter()), unreadable))
 }
