@@ -26,9 +26,10 @@ impl Sandbox {
         serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
     }
 
-    /// The visible part of the document once its script has run, in a browser with no network.
-    fn dashboard_in_browser(&self) -> String {
-        self.dashboard();
+    /// The visible part of the document after its script and then `actions`, in a browser with no network.
+    fn dashboard_in_browser(&self, actions: &str) -> String {
+        let page = self.dashboard() + &format!("<script>{actions}</script>");
+        self.write(self.base.join("dashboard.html"), page);
         let found = self.shell(
             "command -v chromium || command -v chromium-browser || command -v google-chrome",
         );
@@ -147,7 +148,7 @@ fn plots_keep_only_periods_with_events_when_the_clock_has_jumped() {
 #[test]
 #[ignore = "needs Chromium"]
 fn the_browser_shows_users_text_as_text() {
-    let body = with_markup_everywhere().dashboard_in_browser();
+    let body = with_markup_everywhere().dashboard_in_browser("");
     assert!(
         body.contains("&lt;/script&gt;&lt;img src=x&gt;&lt;!-- /* script */ /* data */ &amp;amp;"),
         "{body}"
@@ -163,7 +164,7 @@ fn the_browser_shows_users_text_as_text() {
 fn the_browser_shows_a_project_without_events() {
     assert!(
         Sandbox::new()
-            .dashboard_in_browser()
+            .dashboard_in_browser("")
             .contains("No conversation has been recorded")
     );
 }
@@ -212,4 +213,23 @@ fn the_timeline_gives_each_step_its_files_and_a_command_that_restores_it() {
     assert!(data["stats"]["checkpoints"]["stored"].as_u64() > Some(0));
     sandbox.shell(removal["checkpoint"]["restore"].as_str().unwrap());
     assert_eq!(sandbox.tree(), before);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_click_or_a_search_opens_another_conversation() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.agent_runs("rm src/lib.rs");
+    sandbox.hook(
+        "UserPromptSubmit",
+        &json!({"session_id": "session-2", "prompt": "Something else"}),
+    );
+    let click = "document.querySelectorAll('.picker button')[1].click()";
+    let search = "const box = document.querySelector('input'); box.value = 'LIB.RS'; box.dispatchEvent(new Event('input'))";
+    let shows_the_step = |actions| {
+        sandbox
+            .dashboard_in_browser(actions)
+            .contains("checkpoint restore")
+    };
+    assert_eq!(["", click, search].map(shows_the_step), [false, true, true]);
 }

@@ -1,7 +1,7 @@
 //! `stats` and `log`.
 
 use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use alfred_core::{Environment, Project};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Sandbox, eventually};
+use crate::support::{BINARY, Killer, Sandbox, eventually};
 
 impl Sandbox {
     /// Records an invented event that took `milliseconds` and ended `hours_ago`.
@@ -314,4 +314,43 @@ fn hooks_at_once_rotate_the_log_and_lose_no_line() {
     let stats = sandbox.stats();
     assert_eq!(stats["events"]["CwdChanged"]["count"], 32);
     assert_eq!(stats["total"]["count"], nearly_full + 32);
+}
+
+#[test]
+fn a_killed_rotation_loses_no_line_and_the_next_event_finishes_it() {
+    const CLOSED_KEPT: usize = 63;
+    let (sandbox, mut killer) = (Sandbox::new(), Killer::new(7));
+    sandbox.invent("Old", 1, 0, |_| {});
+    let (current, line) = (
+        sandbox.current_log(),
+        fs::read(sandbox.current_log()).unwrap(),
+    );
+    let folder = current.parent().unwrap();
+    let payload = sandbox.payload("CwdChanged", &json!({})).to_string();
+    while !killer.is_done() {
+        fs::remove_dir_all(folder).unwrap();
+        // With so many to prune, rotation is a good part of the run, and kills land in it.
+        (1..=200).for_each(|number| sandbox.write(folder.join(format!("{number:08}.log")), &line));
+        File::create(&current)
+            .unwrap()
+            .write_all_at(&line, 4_000_000)
+            .unwrap();
+
+        let killed = killer.run(
+            sandbox.command(BINARY).arg("CwdChanged"),
+            payload.as_bytes(),
+        );
+        sandbox.hook("Notification", &json!({}));
+
+        let stats = sandbox.stats();
+        let count = |event| stats["events"][event]["count"].as_u64().unwrap_or(0) as usize;
+        assert_eq!(
+            (count("Old"), count("Notification")),
+            (CLOSED_KEPT, 1),
+            "{stats}"
+        );
+        assert!(count("CwdChanged") == 1 || killed.code.is_none(), "{stats}");
+        assert_eq!(stats["warnings"], json!([]));
+        assert!(folder.join("00000201.log").exists());
+    }
 }

@@ -1,6 +1,6 @@
 // Each chain as a flow of steps, with how those went.
 
-const arrows = (parts) => parts.filter((part) => part).map((part, index) => [index > 0 && html("span.arrow", "→"), part]);
+const arrows = (parts) => parts.map((part, index) => [index > 0 && html("span.arrow", "→"), part]);
 
 function stepView(name, isCritical, runs) {
   const title = html("b", name, isCritical && html("span.muted", " critical"));
@@ -25,7 +25,7 @@ function nodeViews(nodes, chain, recorded) {
 }
 
 function flowView(flow, recorded) {
-  const marks = [!flow.enabled && "disabled", flow.background && "in the background", flow.when && `if ${flow.when}`];
+  const marks = [!flow.on.length && "when called", !flow.enabled && "disabled", flow.background && "in the background", flow.when && `if ${flow.when}`];
   const triggers = [
     ...flow.on.map((event) => badge("info", event)),
     ...[...flow.depends_on.map((name) => `after ${name}`), ...marks].filter((mark) => mark).map((mark) => badge("plain", mark)),
@@ -33,7 +33,7 @@ function flowView(flow, recorded) {
   return html(
     "div.chain",
     html("div", html("b", flow.name), html("p.muted", flow.description)),
-    html("div.flow", arrows([triggers.length > 0 && html("div.triggers", triggers), ...nodeViews(flow.nodes, flow.name, recorded)])),
+    html("div.flow", arrows([html("div.triggers", triggers), ...nodeViews(flow.nodes, flow.name, recorded)])),
   );
 }
 

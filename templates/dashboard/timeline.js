@@ -44,12 +44,13 @@ function headline(moment) {
   return [html("b.tool", name), html("code.subject", moment.text), moment.checkpoint?.is_undone && badge("good", "undone"), verdict];
 }
 
-function momentView(moment) {
+function momentView(moment, index, moments) {
+  const isNewDay = index > 0 && day(moments[index - 1].time) !== day(moment.time);
   const kind = isPrompt(moment) ? "prompt" : hasTrouble(moment) ? "trouble" : hasChanges(moment) ? "change" : "quiet";
   const remark = (tone, label, text) => html(`p.remark.${tone}`, html("b", `${label}:`), " ", message(text));
   return html(
     `li.moment.${kind}`,
-    html("time", clock(moment.time)),
+    html("time", isNewDay && `${day(moment.time)}\n`, clock(moment.time)),
     html(
       "div.body",
       html("div.headline", headline(moment)),
