@@ -35,10 +35,16 @@ const REPORT_LIMIT: u64 = 256 << 20;
 /// The percentage and where it comes from. `None` if there is no report and no tool to make one.
 pub(super) fn total(input: &StepInput<'_>, suites: &[Suite]) -> Result<Option<(f64, String)>> {
     let project = &input.run.project;
-    let folders = suites.iter().map(|suite| &suite.folder).chain([&project.root]);
+    let folders = suites
+        .iter()
+        .map(|suite| &suite.folder)
+        .chain([&project.root]);
     if let Some(report) = folders.into_iter().find_map(|folder| newest_report(folder)) {
         let name = project.relative(&report).display().to_string();
-        return Ok(Some((read(input, &report).with_context(|| format!("cannot read {name}"))?, name)));
+        return Ok(Some((
+            read(input, &report).with_context(|| format!("cannot read {name}"))?,
+            name,
+        )));
     }
     for suite in suites {
         if let Some(percent) = measure(input, suite)? {
@@ -49,8 +55,19 @@ pub(super) fn total(input: &StepInput<'_>, suites: &[Suite]) -> Result<Option<(f
 }
 
 fn newest_report(folder: &Path) -> Option<PathBuf> {
-    let with_time = |path: PathBuf| Some((path.metadata().ok().filter(fs::Metadata::is_file)?.modified().ok()?, path));
-    let reports = REPORTS.iter().filter_map(|name| with_time(folder.join(name)));
+    let with_time = |path: PathBuf| {
+        Some((
+            path.metadata()
+                .ok()
+                .filter(fs::Metadata::is_file)?
+                .modified()
+                .ok()?,
+            path,
+        ))
+    };
+    let reports = REPORTS
+        .iter()
+        .filter_map(|name| with_time(folder.join(name)));
     reports.max_by_key(|(time, _)| *time).map(|(_, path)| path)
 }
 
@@ -60,12 +77,21 @@ fn read(input: &StepInput<'_>, report: &Path) -> Result<f64> {
         let mut command = suite::python_tool(input, folder, "coverage");
         command.args(["report", "--precision=2"]);
         let output = suite::run(input, command, folder)?.output;
-        let mut percentages = output.lines().filter(|line| line.starts_with("TOTAL")).flat_map(str::split_whitespace);
+        let mut percentages = output
+            .lines()
+            .filter(|line| line.starts_with("TOTAL"))
+            .flat_map(str::split_whitespace);
         let total = percentages.find_map(|word| word.strip_suffix('%')?.parse().ok());
-        return total.with_context(|| format!("`coverage report` gave no total: {}", output.trim()));
+        return total
+            .with_context(|| format!("`coverage report` gave no total: {}", output.trim()));
     }
-    ensure!(report.metadata()?.len() <= REPORT_LIMIT, "it is over the limit of {} MB", REPORT_LIMIT >> 20);
-    percent_in(&files::read_text(report)?).context("it has no total in Cobertura, lcov, Istanbul, coverage.py or Go form")
+    ensure!(
+        report.metadata()?.len() <= REPORT_LIMIT,
+        "it is over the limit of {} MB",
+        REPORT_LIMIT >> 20
+    );
+    percent_in(&files::read_text(report)?)
+        .context("it has no total in Cobertura, lcov, Istanbul, coverage.py or Go form")
 }
 
 /// Runs the whole suite with coverage on. A tool that lacks its coverage plugin writes no report.
@@ -74,23 +100,39 @@ fn measure(input: &StepInput<'_>, suite: &Suite) -> Result<Option<f64>> {
     let scratch = tempfile::tempdir()?;
     let report = scratch.path().join("report");
     let (mut command, option) = match suite.tool {
-        Tool::Cargo => (command(&["cargo", "llvm-cov", "--lcov", "--ignore-run-fail"]), "--output-path="),
+        Tool::Cargo => (
+            command(&["cargo", "llvm-cov", "--lcov", "--ignore-run-fail"]),
+            "--output-path=",
+        ),
         Tool::Go => (command(&["go", "test", "./..."]), "-coverprofile="),
-        Tool::Pytest => (suite::python_tool(input, &suite.folder, "pytest"), "--cov-report=xml:"),
+        Tool::Pytest => (
+            suite::python_tool(input, &suite.folder, "pytest"),
+            "--cov-report=xml:",
+        ),
         Tool::Npm => {
-            let Some(script) = ["coverage", "test:coverage"].into_iter().find(|script| suite::has_npm_script(&suite.folder, script)) else {
+            let Some(script) = ["coverage", "test:coverage"]
+                .into_iter()
+                .find(|script| suite::has_npm_script(&suite.folder, script))
+            else {
                 return Ok(None);
             };
             suite::run(input, command(&["npm", "run", script]), &suite.folder)?;
-            return newest_report(&suite.folder).map(|report| read(input, &report)).transpose();
+            return newest_report(&suite.folder)
+                .map(|report| read(input, &report))
+                .transpose();
         }
     };
     if suite.tool == Tool::Pytest {
-        command.args(["-q", "--cov=."]).env("COVERAGE_FILE", scratch.path().join("data"));
+        command
+            .args(["-q", "--cov=."])
+            .env("COVERAGE_FILE", scratch.path().join("data"));
     }
     command.arg(joined(option, &report));
     suite::run(input, command, &suite.folder)?;
-    Ok(files::read_text(&report).ok().as_deref().and_then(percent_in))
+    Ok(files::read_text(&report)
+        .ok()
+        .as_deref()
+        .and_then(percent_in))
 }
 
 /// The share of lines, or of Go's statements, that ran.
@@ -98,28 +140,58 @@ fn percent_in(report: &str) -> Option<f64> {
     let share = |(covered, all): (f64, f64)| (all > 0.0).then(|| 100.0 * covered / all);
     let report = report.trim_start();
     if report.starts_with('<') {
-        let rate: f64 = attribute(report.split_once("<coverage")?.1, "line-rate")?.parse().ok()?;
+        let rate: f64 = attribute(report.split_once("<coverage")?.1, "line-rate")?
+            .parse()
+            .ok()?;
         Some(100.0 * rate)
     } else if report.starts_with('{') {
         let json: Value = serde_json::from_str(report).ok()?;
-        let places = ["/total/lines/pct", "/totals/percent_covered", "/data/0/totals/lines/percent"];
-        places.iter().find_map(|place| json.pointer(place)?.as_f64())
+        let places = [
+            "/total/lines/pct",
+            "/totals/percent_covered",
+            "/data/0/totals/lines/percent",
+        ];
+        places
+            .iter()
+            .find_map(|place| json.pointer(place)?.as_f64())
     } else if report.starts_with("mode:") {
         // A block is listed once for each package whose tests could reach it.
         let mut blocks: HashMap<&str, (f64, bool)> = HashMap::new();
         for line in report.lines().skip(1) {
             let mut fields = line.trim_end().rsplitn(3, ' ');
-            if let (Some(runs), Some(Ok(statements)), Some(block)) = (fields.next(), fields.next().map(str::parse), fields.next()) {
+            if let (Some(runs), Some(Ok(statements)), Some(block)) =
+                (fields.next(), fields.next().map(str::parse), fields.next())
+            {
                 blocks.entry(block).or_insert((statements, false)).1 |= runs != "0";
             }
         }
-        let statements = |ran_only: bool| blocks.values().filter(|(_, ran)| *ran || !ran_only).map(|(count, _)| count).sum();
+        let statements = |ran_only: bool| {
+            blocks
+                .values()
+                .filter(|(_, ran)| *ran || !ran_only)
+                .map(|(count, _)| count)
+                .sum()
+        };
         share((statements(true), statements(false)))
     } else {
-        let sum = |key| report.lines().filter_map(|line| line.strip_prefix(key)?.trim().parse::<f64>().ok()).sum();
+        let sum = |key| {
+            report
+                .lines()
+                .filter_map(|line| line.strip_prefix(key)?.trim().parse::<f64>().ok())
+                .sum()
+        };
         // The totals are optional in lcov, and the lines are not.
-        let runs = || report.lines().filter_map(|line| line.strip_prefix("DA:")?.split(',').nth(1));
-        share((sum("LH:"), sum("LF:"))).or_else(|| share((runs().filter(|runs| runs.trim() != "0").count() as f64, runs().count() as f64)))
+        let runs = || {
+            report
+                .lines()
+                .filter_map(|line| line.strip_prefix("DA:")?.split(',').nth(1))
+        };
+        share((sum("LH:"), sum("LF:"))).or_else(|| {
+            share((
+                runs().filter(|runs| runs.trim() != "0").count() as f64,
+                runs().count() as f64,
+            ))
+        })
     }
 }
 

@@ -13,7 +13,14 @@ use super::counts::Counts;
 use crate::StepInput;
 
 const OUTPUT_LIMIT: usize = 16 << 20;
-const PYTHON_MARKERS: [&str; 6] = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "setup.py", "conftest.py"];
+const PYTHON_MARKERS: [&str; 6] = [
+    "pytest.ini",
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    "setup.py",
+    "conftest.py",
+];
 
 /// pytest's exit code for a file, such as `conftest.py`, that holds no test.
 const NO_TESTS_COLLECTED: i32 = 5;
@@ -45,38 +52,78 @@ pub(super) struct Ran {
 impl Suite {
     /// Rust and Go keep tests beside the code, so any of their files has a suite.
     pub(super) fn of_file(file: &Path, root: &Path) -> Option<Self> {
-        let relative = file.strip_prefix(root).ok().filter(|_| file.is_file())?.to_string_lossy().to_lowercase();
+        let relative = file
+            .strip_prefix(root)
+            .ok()
+            .filter(|_| file.is_file())?
+            .to_string_lossy()
+            .to_lowercase();
         let nearest = |markers: &[&str]| {
-            let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(root));
+            let mut folders = file
+                .ancestors()
+                .skip(1)
+                .take_while(|folder| folder.starts_with(root));
             folders.find(|folder| markers.iter().any(|marker| folder.join(marker).is_file()))
         };
         let (tool, folder, only) = match file.extension()?.to_str()? {
             "rs" => (Tool::Cargo, nearest(&["Cargo.toml"])?, None),
             "go" => (Tool::Go, nearest(&["go.mod"])?, file.parent()),
-            "py" if relative.contains("test") => (Tool::Pytest, nearest(&PYTHON_MARKERS[..5]).unwrap_or(root), Some(file)),
-            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" if relative.contains("test") || relative.contains("spec") => {
+            "py" if relative.contains("test") => (
+                Tool::Pytest,
+                nearest(&PYTHON_MARKERS[..5]).unwrap_or(root),
+                Some(file),
+            ),
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts"
+                if relative.contains("test") || relative.contains("spec") =>
+            {
                 (Tool::Npm, nearest(&["package.json"])?, Some(file))
             }
             _ => return None,
         };
         // With `./` before it, no name is taken for an option.
-        let only = only.and_then(|path| path.strip_prefix(folder).ok()).map(|path| Path::new(".").join(path));
-        Some(Self { tool, folder: folder.to_owned(), only })
+        let only = only
+            .and_then(|path| path.strip_prefix(folder).ok())
+            .map(|path| Path::new(".").join(path));
+        Some(Self {
+            tool,
+            folder: folder.to_owned(),
+            only,
+        })
     }
 
     pub(super) fn all_in(root: &Path) -> Vec<Self> {
         let has = |name: &str| root.join(name).is_file();
         let has_python_tests = |folder: &str| {
-            let mut names = fs::read_dir(root.join(folder)).into_iter().flatten().flatten().map(|entry| entry.file_name());
-            names.any(|name| name.to_str().is_some_and(|name| name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py")))
+            let mut names = fs::read_dir(root.join(folder))
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.file_name());
+            names.any(|name| {
+                name.to_str().is_some_and(|name| {
+                    name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py")
+                })
+            })
         };
         let found = [
             (Tool::Cargo, has("Cargo.toml")),
             (Tool::Go, has("go.mod")),
             (Tool::Npm, has_npm_script(root, "test")),
-            (Tool::Pytest, PYTHON_MARKERS.into_iter().any(has) || [".", "tests", "test"].into_iter().any(has_python_tests)),
+            (
+                Tool::Pytest,
+                PYTHON_MARKERS.into_iter().any(has)
+                    || [".", "tests", "test"].into_iter().any(has_python_tests),
+            ),
         ];
-        found.into_iter().filter(|(_, is_there)| *is_there).map(|(tool, _)| Self { tool, folder: root.to_owned(), only: None }).collect()
+        found
+            .into_iter()
+            .filter(|(_, is_there)| *is_there)
+            .map(|(tool, _)| Self {
+                tool,
+                folder: root.to_owned(),
+                only: None,
+            })
+            .collect()
     }
 
     pub(super) fn name(&self) -> &'static str {
@@ -98,14 +145,22 @@ impl Suite {
             Tool::Pytest => python_tool(input, &self.folder, "pytest"),
         };
         if self.tool == Tool::Pytest {
-            command.args(["-q", "--tb=short"]).arg(joined("--junitxml=", &junit));
+            command
+                .args(["-q", "--tb=short"])
+                .arg(joined("--junitxml=", &junit));
         }
-        command.args(self.only.as_deref().or((self.tool == Tool::Go).then_some(Path::new("./..."))));
+        command.args(
+            self.only
+                .as_deref()
+                .or((self.tool == Tool::Go).then_some(Path::new("./..."))),
+        );
         let mut ran = run(input, command, &self.folder)?;
         match self.tool {
             Tool::Go => (ran.counts, ran.output) = Counts::of_go_events(&ran.output),
             Tool::Cargo | Tool::Npm | Tool::Pytest => {
-                let reported = fs::read_to_string(junit).ok().and_then(|xml| Counts::of_junit(&xml));
+                let reported = fs::read_to_string(junit)
+                    .ok()
+                    .and_then(|xml| Counts::of_junit(&xml));
                 ran.counts = reported.or_else(|| Counts::of_summary(&ran.output));
             }
         }
@@ -117,10 +172,15 @@ impl Suite {
 }
 
 pub(super) fn has_npm_script(folder: &Path, script: &str) -> bool {
-    JsonFile::read(&folder.join("package.json")).ok().flatten().is_some_and(|package| {
-        // What `npm init` writes fails on purpose.
-        package.value["scripts"][script].as_str().is_some_and(|text| !text.contains("no test specified"))
-    })
+    JsonFile::read(&folder.join("package.json"))
+        .ok()
+        .flatten()
+        .is_some_and(|package| {
+            // What `npm init` writes fails on purpose.
+            package.value["scripts"][script]
+                .as_str()
+                .is_some_and(|text| !text.contains("no test specified"))
+        })
 }
 
 pub(super) fn command(words: &[&str]) -> Command {
@@ -139,10 +199,14 @@ pub(super) fn python_tool(input: &StepInput<'_>, folder: &Path, tool: &str) -> C
         let path = input.run.environment.variable("PATH").unwrap_or_default();
         std::env::split_paths(path).any(|folder| folder.join(program).is_file())
     };
-    let mut own = [".venv", "venv"].into_iter().map(|name| folder.join(name).join("bin").join(tool));
+    let mut own = [".venv", "venv"]
+        .into_iter()
+        .map(|name| folder.join(name).join("bin").join(tool));
     match own.find(|program| program.is_file()) {
         Some(program) => Command::new(program),
-        None if folder.join("pyproject.toml").is_file() && is_on_path("poetry") => command(&["poetry", "run", tool]),
+        None if folder.join("pyproject.toml").is_file() && is_on_path("poetry") => {
+            command(&["poetry", "run", tool])
+        }
         None if is_on_path(tool) => command(&[tool]),
         None => command(&["python3", "-m", tool]),
     }
@@ -151,9 +215,23 @@ pub(super) fn python_tool(input: &StepInput<'_>, folder: &Path, tool: &str) -> C
 pub(super) fn run(input: &StepInput<'_>, mut command: Command, folder: &Path) -> Result<Ran> {
     let program = command.get_program().to_owned();
     // `CI` keeps Jest and Vitest out of their watch modes.
-    command.current_dir(folder).env("CI", "true").env("NO_COLOR", "1").env("CARGO_TERM_COLOR", "never").env_remove("FORCE_COLOR");
+    command
+        .current_dir(folder)
+        .env("CI", "true")
+        .env("NO_COLOR", "1")
+        .env("CARGO_TERM_COLOR", "never")
+        .env_remove("FORCE_COLOR");
     let finished = process::run(command, b"", OUTPUT_LIMIT, input.deadline);
-    let finished = finished.with_context(|| format!("cannot run {}; is it installed and on PATH?", program.display()))?;
+    let finished = finished.with_context(|| {
+        format!(
+            "cannot run {}; is it installed and on PATH?",
+            program.display()
+        )
+    })?;
     let output = format!("{}\n{}", finished.stderr.text(), finished.stdout.text());
-    Ok(Ran { code: finished.code.ok_or(TimedOut)?, output, counts: None })
+    Ok(Ran {
+        code: finished.code.ok_or(TimedOut)?,
+        output,
+        counts: None,
+    })
 }
