@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use alfred_chain::ToolFacts;
-use alfred_core::{files, secrets, text};
+use alfred_core::secrets::{self, SecretKind};
+use alfred_core::{files, text};
 use alfred_protocol::Outcome;
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -24,6 +25,18 @@ const CREDENTIAL_ENDINGS: [&str; 9] = [
 ];
 
 const CONFIGURATION_FILES: [&str; 3] = ["package.json", "pyproject.toml", "tsconfig.json"];
+
+/// A prefix in lower case, how many letters and digits follow it, and whose it is.
+const TOKEN_SHAPES: [(&str, usize, &str); 8] = [
+    ("sk-", 20, "OpenAI"),
+    ("ghp_", 36, "GitHub"),
+    ("akia", 16, "AWS"),
+    ("xoxa-", 1, "Slack"),
+    ("xoxb-", 1, "Slack"),
+    ("xoxp-", 1, "Slack"),
+    ("xoxr-", 1, "Slack"),
+    ("xoxs-", 1, "Slack"),
+];
 
 /// The key under which these steps pass on what they have found.
 const FINDINGS: &str = "security_findings";
@@ -72,7 +85,7 @@ pub(super) fn warn_of_secrets(input: &StepInput<'_>) -> Result<Outcome> {
         .or_else(from_variable)
         .or_else(|| facts.call.command())
         .unwrap_or_default();
-    let secrets = secrets::find(&output);
+    let secrets = possible_secrets(&output);
     if secrets.is_empty() {
         return Ok(Outcome::default());
     }
@@ -80,7 +93,7 @@ pub(super) fn warn_of_secrets(input: &StepInput<'_>) -> Result<Outcome> {
     let named = secrets
         .iter()
         .take(MOST_NAMED)
-        .map(|secret| format!("{} on line {}", secret.kind, line_of(secret.range.start)));
+        .map(|(offset, kind)| format!("{kind} on line {}", line_of(*offset)));
     let finding = format!(
         "this call holds {} ({}); keep secrets out of files and commits",
         text::count(secrets.len(), "possible secret"),
@@ -91,6 +104,57 @@ pub(super) fn warn_of_secrets(input: &StepInput<'_>) -> Result<Outcome> {
         .data
         .insert("secrets_found".to_owned(), secrets.len().into());
     Ok(outcome)
+}
+
+/// Offsets and kinds, one for a line. The redactor spares what looks like a placeholder or a plain
+/// word; a warning costs less than a redaction, so here the bare shapes count too.
+fn possible_secrets(text: &str) -> Vec<(usize, SecretKind)> {
+    let mut found: Vec<_> = secrets::find(text)
+        .into_iter()
+        .map(|secret| (secret.range.start, secret.kind))
+        .collect();
+    let lower = text.to_ascii_lowercase();
+    let after = |word: &'static str| {
+        lower
+            .match_indices(word)
+            .map(|(offset, word)| (offset, &lower[offset + word.len()..]))
+    };
+    for (prefix, length, vendor) in TOKEN_SHAPES {
+        let is_token = |(offset, rest): &(usize, &str)| {
+            !lower[..*offset].ends_with(char::is_alphanumeric)
+                && rest
+                    .bytes()
+                    .take(length)
+                    .filter(u8::is_ascii_alphanumeric)
+                    .count()
+                    == length
+        };
+        found.extend(
+            after(prefix)
+                .filter(is_token)
+                .map(|(offset, _)| (offset, SecretKind::VendorToken(vendor))),
+        );
+    }
+    let is_quoted_value = |rest: &str| {
+        let value = rest
+            .trim_start_matches(['"', '\'', ' '])
+            .strip_prefix(['=', ':'])
+            .map(|value| value.trim_start_matches(' '));
+        matches!(value.map(str::as_bytes), Some([quote @ (b'"' | b'\''), first, ..]) if first != quote)
+    };
+    let named = ["password", "secret"]
+        .into_iter()
+        .flat_map(after)
+        .filter(|(_, rest)| is_quoted_value(rest));
+    found.extend(named.map(|(offset, _)| (offset, SecretKind::NamedValue)));
+    found.sort_by_key(|(offset, _)| *offset);
+    let mut previous = None;
+    found.retain(|(offset, _)| {
+        previous
+            .replace(*offset)
+            .is_none_or(|previous| text[previous..*offset].contains('\n'))
+    });
+    found
 }
 
 pub(super) fn sum_up(input: &StepInput<'_>) -> Result<Outcome> {

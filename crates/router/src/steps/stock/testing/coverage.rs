@@ -34,17 +34,14 @@ const REPORT_LIMIT: u64 = 256 << 20;
 
 /// The percentage and where it comes from. `None` if there is no report and no tool to make one.
 pub(super) fn total(input: &StepInput<'_>, suites: &[Suite]) -> Result<Option<(f64, String)>> {
-    let project = &input.run.project;
     let folders = suites
         .iter()
         .map(|suite| &suite.folder)
-        .chain([&project.root]);
-    if let Some(report) = folders.into_iter().find_map(|folder| newest_report(folder)) {
-        let name = project.relative(&report).display().to_string();
-        return Ok(Some((
-            read(input, &report).with_context(|| format!("cannot read {name}"))?,
-            name,
-        )));
+        .chain([&input.run.project.root]);
+    for folder in folders {
+        if let Some(total) = reported_in(input, folder)? {
+            return Ok(Some(total));
+        }
     }
     for suite in suites {
         if let Some(percent) = measure(input, suite)? {
@@ -54,7 +51,8 @@ pub(super) fn total(input: &StepInput<'_>, suites: &[Suite]) -> Result<Option<(f
     Ok(None)
 }
 
-fn newest_report(folder: &Path) -> Option<PathBuf> {
+/// The total of the newest report in `folder` that can be read. It is an error if none of them can.
+fn reported_in(input: &StepInput<'_>, folder: &Path) -> Result<Option<(f64, String)>> {
     let with_time = |path: PathBuf| {
         Some((
             path.metadata()
@@ -65,10 +63,22 @@ fn newest_report(folder: &Path) -> Option<PathBuf> {
             path,
         ))
     };
-    let reports = REPORTS
+    let mut reports: Vec<_> = REPORTS
         .iter()
-        .filter_map(|name| with_time(folder.join(name)));
-    reports.max_by_key(|(time, _)| *time).map(|(_, path)| path)
+        .filter_map(|name| with_time(folder.join(name)))
+        .collect();
+    reports.sort_by_key(|(time, _)| *time);
+    let mut first_error = None;
+    for (_, report) in reports.iter().rev() {
+        let name = input.run.project.relative(report).display().to_string();
+        match read(input, report) {
+            Ok(percent) => return Ok(Some((percent, name))),
+            Err(error) => {
+                first_error = first_error.or(Some(error.context(format!("cannot read {name}"))))
+            }
+        }
+    }
+    first_error.map_or(Ok(None), Err)
 }
 
 fn read(input: &StepInput<'_>, report: &Path) -> Result<f64> {
@@ -117,9 +127,7 @@ fn measure(input: &StepInput<'_>, suite: &Suite) -> Result<Option<f64>> {
                 return Ok(None);
             };
             suite::run(input, command(&["npm", "run", script]), &suite.folder)?;
-            return newest_report(&suite.folder)
-                .map(|report| read(input, &report))
-                .transpose();
+            return Ok(reported_in(input, &suite.folder)?.map(|(percent, _)| percent));
         }
     };
     if suite.tool == Tool::Pytest {

@@ -195,21 +195,34 @@ pub(super) fn joined(option: &str, path: &Path) -> OsString {
 
 /// `tool` from the project's virtual environment, through Poetry, from PATH, or as a module.
 pub(super) fn python_tool(input: &StepInput<'_>, folder: &Path, tool: &str) -> Command {
-    let is_on_path = |program: &str| {
+    let on_path = |program: &str| {
         let path = input.run.environment.variable("PATH").unwrap_or_default();
-        std::env::split_paths(path).any(|folder| folder.join(program).is_file())
+        std::env::split_paths(path)
+            .map(|folder| folder.join(program))
+            .find(|program| program.is_file())
     };
     let mut own = [".venv", "venv"]
         .into_iter()
         .map(|name| folder.join(name).join("bin").join(tool));
-    match own.find(|program| program.is_file()) {
-        Some(program) => Command::new(program),
-        None if folder.join("pyproject.toml").is_file() && is_on_path("poetry") => {
-            command(&["poetry", "run", tool])
-        }
-        None if is_on_path(tool) => command(&[tool]),
-        None => command(&["python3", "-m", tool]),
+    if let Some(program) = own.find(|program| program.is_file()) {
+        return Command::new(program);
     }
+    if folder.join("pyproject.toml").is_file() && on_path("poetry").is_some() {
+        return command(&["poetry", "run", tool]);
+    }
+    on_path(tool).map(Command::new).unwrap_or_else(|| {
+        // pytest's plugins are in pytest's own Python, which need not be the first on PATH.
+        let launcher = on_path("pytest")
+            .and_then(|pytest| fs::read_to_string(pytest).ok())
+            .unwrap_or_default();
+        let python = launcher
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("#!"));
+        let python =
+            python.filter(|python| python.contains("python") && Path::new(python).is_file());
+        command(&[python.unwrap_or("python3"), "-m", tool])
+    })
 }
 
 pub(super) fn run(input: &StepInput<'_>, mut command: Command, folder: &Path) -> Result<Ran> {
