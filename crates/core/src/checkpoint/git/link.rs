@@ -86,7 +86,10 @@ pub(crate) fn retire_dropped(store: &Path) -> io::Result<()> {
     for file in &dropped {
         link(&linked, &retired, file)?;
         // If it was retired once before, this renews its ctime, which says when it was dropped.
-        fs::set_permissions(retired.join(file), retired.join(file).metadata()?.permissions())?;
+        fs::set_permissions(
+            retired.join(file),
+            retired.join(file).metadata()?.permissions(),
+        )?;
     }
     dropped
         .iter()

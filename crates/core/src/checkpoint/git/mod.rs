@@ -1,9 +1,10 @@
 //! The project's git state: keeping its objects, reading a saved state, and putting one back.
 
+mod apply;
 mod link;
-mod restore;
+mod plan;
 mod saved;
 
 pub(super) use link::{link_new_objects, object_files, retire_dropped};
-pub(super) use restore::GitPlan;
+pub(super) use plan::GitPlan;
 pub(super) use saved::{SavedGit, describe_changes};

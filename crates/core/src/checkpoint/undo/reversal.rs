@@ -1,0 +1,82 @@
+//! What an undo, a redo or a restore is asked to do, and what it reports.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::select::GIT_STATE;
+use crate::checkpoint::{Checkpoint, FileChange, changes};
+
+#[derive(Clone, Debug, Default)]
+pub struct RevertOptions {
+    /// Absolute paths. If there are any, nothing else is touched, nor is git's state.
+    pub paths: Vec<PathBuf>,
+    pub on_conflict: OnConflict,
+    pub dry_run: bool,
+}
+
+/// What happens to a path whose later changes cannot be told apart from the step's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnConflict {
+    /// It is left, and the step stays the next to be undone.
+    #[default]
+    Report,
+    /// It is left, and the step counts as undone.
+    Keep,
+    Overwrite,
+}
+
+/// What an undo, a redo or a restore did, or would do.
+#[derive(Debug, Serialize)]
+pub struct Reversal {
+    /// The steps taken back, newest first, or the checkpoint restored.
+    pub steps: Vec<Checkpoint>,
+    pub files: Vec<FileChange>,
+    /// The refs and other parts of git's state, in words.
+    pub git: Vec<String>,
+    pub left: Vec<Left>,
+    /// The checkpoint of the state just before.
+    pub saved: Option<Checkpoint>,
+}
+
+/// Something that stays as it is.
+#[derive(Clone, Debug, Serialize)]
+pub struct Left {
+    #[serde(serialize_with = "changes::serialize_path")]
+    pub path: PathBuf,
+    pub reason: String,
+    /// Whether trying again can succeed, once the cause is dealt with.
+    pub is_conflict: bool,
+}
+
+impl Left {
+    pub(crate) fn conflict(path: impl Into<PathBuf>, reason: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            reason: reason.into(),
+            is_conflict: true,
+        }
+    }
+
+    pub(super) fn beyond_reach(path: &Path, reason: String) -> Self {
+        Self {
+            is_conflict: false,
+            ..Self::conflict(path, reason)
+        }
+    }
+
+    pub(crate) fn in_git(what: String) -> Self {
+        Self::conflict(GIT_STATE, format!("{what} has been changed since"))
+    }
+
+    pub(crate) fn within_git(self) -> Self {
+        Self::conflict(GIT_STATE, self.to_string())
+    }
+}
+
+impl fmt::Display for Left {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.path.display(), self.reason)
+    }
+}
