@@ -55,12 +55,13 @@ pub fn serve(environment: Environment) -> Result<()> {
             .await
         {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            service => Ok(drop(
+            service => {
                 service
                     .context("the MCP handshake failed")?
                     .waiting()
-                    .await?,
-            )),
+                    .await?;
+                Ok(())
+            }
         }
     });
     // A read of stdin cannot be cancelled, and would hold up an orderly shutdown.

@@ -65,7 +65,11 @@ impl Scanner {
         // A later `-p` belongs to the program that this one runs, as in `sshpass -p … ssh -p 22`.
         self.style = None;
         let password = &bytes[range.clone()];
-        (!is_placeholder(password) && password[0] != b'-').then_some(Secret {
+        if is_placeholder(password) || password[0] == b'-' {
+            return None;
+        }
+        range.end = value::read_in_full(bytes, start)?.range.end;
+        Some(Secret {
             range,
             kind: SecretKind::NamedValue,
         })

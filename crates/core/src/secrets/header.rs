@@ -14,7 +14,7 @@ const SCHEMES: &str =
 pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
     let name = &bytes[word.clone()];
     let range = match name[name.len() - 1] | 0x20 {
-        b'r' if name.eq_ignore_ascii_case(b"bearer") => {
+        b'r' if name.eq_ignore_ascii_case(b"bearer") && bytes.get(word.end) == Some(&b' ') => {
             let range = credentials(bytes, skip_blanks(bytes, word.end))?;
             let token = &bytes[range.clone()];
             (token.len() >= 12

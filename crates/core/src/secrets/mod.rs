@@ -5,7 +5,9 @@
 
 mod assignment;
 mod command;
+mod formats;
 mod header;
+mod link;
 mod name;
 mod private_key;
 #[cfg(test)]
@@ -89,7 +91,9 @@ pub fn redact_json(value: &mut Value) {
                 let is_plain =
                     member.is_number() || member.as_str().is_some_and(|text| text.len() <= 4096);
                 let opening = format!("\"{name}\": ");
-                let is_named = |secret: &Secret| secret.range.start >= opening.len();
+                let is_named = |secret: &Secret| {
+                    secret.range.start <= opening.len() + 1 || secret.kind == SecretKind::Header
+                };
                 if is_plain && find(&format!("{opening}{member}")).iter().any(is_named) {
                     *member = REDACTED.into();
                 }

@@ -120,6 +120,7 @@ fn awkward_values_go_whole() {
         ("PASSWORD=§", "Pa$$w0rd(1)"),
         ("password: §", "비밀번호123abc!"),
         ("API_KEY=§ next", &long),
+        ("docker login -p § host", &long),
         ("Cookie: §\nHost: x", "sid=abc123; theme=dark"),
         (
             "https://hooks.slack.com/services/§ ok",
@@ -251,6 +252,7 @@ fn repeated_openings_are_scanned_once() {
         "sk-",
         "eyJa.",
         "Bearer ",
+        "bearer:",
         "Authorization:",
         "key=\"",
         "-----END PRIVATE KEY-----",

@@ -6,7 +6,8 @@ use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::Match;
-use super::index::{Index, Occurrence};
+use super::index::Index;
+use super::occurrence::Occurrence;
 use super::syntax::{self, TagType};
 use crate::Project;
 use crate::spec::Spec;

@@ -8,7 +8,8 @@ use std::path::Path;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::index::{Index, Occurrence, decode_links, encode_text};
+use super::index::Index;
+use super::occurrence::{Occurrence, decode_links, encode_text};
 use super::rules::Rules;
 use super::syntax::{self, TagType};
 use crate::{Project, git_info, spec};

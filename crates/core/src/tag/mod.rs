@@ -3,6 +3,7 @@
 mod chain;
 mod edit;
 mod index;
+mod occurrence;
 mod rules;
 mod search;
 mod syntax;
@@ -13,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use chain::{Chain, Verification};
 pub use edit::{Finding, check_edit, is_in_use};
 pub use index::Index;
+use occurrence::Occurrence;
 pub use search::{Search, search};
 use serde::Serialize;
 pub use syntax::{TagType, domain, ids_named_in, parse_id};
@@ -73,12 +75,11 @@ impl Index {
             .links()
             .filter(|link| domain(link.id).contains(&keyword) || link.id == keyword)
         {
-            let (uses, best): &mut (usize, Option<index::Occurrence<'_>>) =
+            let (uses, best): &mut (usize, Option<Occurrence<'_>>) =
                 found.entry(link.id).or_default();
             *uses += 1;
-            let merit = |link: &index::Occurrence<'_>| {
-                (link.is_definition(), link.path.ends_with(b"/spec.md"))
-            };
+            let merit =
+                |link: &Occurrence<'_>| (link.is_definition(), link.path.ends_with(b"/spec.md"));
             if link.kind == kind && best.is_none_or(|best| merit(&link) > merit(&best)) {
                 *best = Some(link);
             }
@@ -96,7 +97,7 @@ impl Index {
             ];
             std::cmp::Reverse((fits, uses))
         });
-        let suggestion = |(_, link): (usize, index::Occurrence<'_>)| Suggestion {
+        let suggestion = |(_, link): (usize, Occurrence<'_>)| Suggestion {
             id: link.id.to_owned(),
             file: String::from_utf8_lossy(link.path).into_owned(),
             line: link.line,
