@@ -16,7 +16,7 @@ from .framework.writer import Writer
 
 SLOW_MS = 100
 # Their output is the history itself.
-PROPORTIONAL = ("memory export",)
+PROPORTIONAL = ("memory export", "stats --html")
 WITHOUT_ARGUMENTS = (
     *("status", "checkpoint list", "checkpoint prune", "guard rules", "chain list", "chain validate", "chain status"),
     *("memory list", "memory export", "spec list", "tag list", "tag verify", "stats", "log", "config show"),

@@ -81,6 +81,8 @@ def replay(bench: Bench, size: int) -> None:
     ]
     rows = ([event, *cells(timings[0]), *cells(timings[1])] for event, timings in events.items())
     report.table(f"{size:,} files: {theirs.total_ms / ours.total_ms:.1f}x less hook time", ["event", *columns], rows)
+    our_cpu, their_cpu = (sum(run.cpu_ms for run in side.runs) for side in (ours, theirs))
+    report.paragraph(f"In CPU time: {our_cpu:,.0f} ms against {their_cpu:,.0f} ms, {their_cpu / our_cpu:.1f}x less.")
     if size in TARGETS:
         label = f"a conversation, {size:,} files: less hook time than the peers"
         bench.targets.at_least(label, theirs.total_ms / ours.total_ms, TARGETS[size], "x")
