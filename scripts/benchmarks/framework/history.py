@@ -27,6 +27,8 @@ def add_history(bench: Bench, project: Project, memories: int, checkpoints: int)
         bench.once(project.hook("PreToolUse", **call))
         project.change_files(1)
         bench.once(project.hook("PostToolUse", **call))
+    # Packs the store, as the start of a conversation would have done along the way.
+    project.run("checkpoint", "prune")
 
 
 @functools.cache
