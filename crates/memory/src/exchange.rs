@@ -1,13 +1,13 @@
 //! Import and export.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use alfred_core::{Environment, Project, files, secrets};
 use alfred_protocol::Fields;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
@@ -21,6 +21,9 @@ use crate::{Memories, Memory, Source};
 
 /// Hooks wait for no more than one commit, so a commit stays short.
 const MEMORIES_PER_BATCH: usize = 4000;
+const LONGEST_LINE: u64 = 256 << 20;
+/// A file whose first lines are neither memories nor a conversation is not read to its end.
+const MOST_ROWS_BEFORE_TRANSCRIPT: usize = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Imported {
@@ -143,34 +146,37 @@ impl Memories<'_> {
 
     fn read_file(&self, path: &Path, incoming: &mut Vec<Incoming>) -> Result<()> {
         let cannot_read = || format!("cannot read {}", path.display());
-        let file = BufReader::new(File::open(path).with_context(cannot_read)?);
+        let mut file = BufReader::new(File::open(path).with_context(cannot_read)?);
         let mut transcript = Reader::new(None, self.settings.max_bytes());
-        let mut is_transcript = false;
-        for (number, line) in (1..).zip(file.split(b'\n')) {
-            let line = line.with_context(cannot_read)?;
+        let (mut is_transcript, mut errors, mut line) = (false, Vec::new(), Vec::new());
+        for number in 1.. {
+            line.clear();
+            let length = file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).with_context(cannot_read)?;
+            if length == 0 || errors.len() > MOST_ROWS_BEFORE_TRANSCRIPT && !is_transcript {
+                break;
+            }
             let place = || format!("{}:{number}: nothing was imported", path.display());
-            let text = str::from_utf8(&line).map(|line| line.trim_start_matches('\u{feff}').trim());
-            match (text, text.ok().and_then(|line| Fields::parse(line).ok())) {
-                (Ok(""), _) => {}
-                (_, Some(row)) if row.raw("type").is_some() && row.raw("text").is_none() => {
+            ensure!((length as u64) < LONGEST_LINE, "{}: the line is longer than 256 MB", place());
+            let text = str::from_utf8(&line).ok().map(|line| line.trim_start_matches('\u{feff}').trim());
+            let has = |row: &Fields<'_>, key| row.raw(key).is_some();
+            match text.and_then(|line| Fields::parse(line).ok()) {
+                Some(row) if has(&row, "type") && !has(&row, "text") && (has(&row, "sessionId") || has(&row, "message")) => {
                     is_transcript = true;
                     transcript.read(&row);
                 }
-                // The client may be in the middle of a row, or may have been killed there.
-                _ if is_transcript => {}
-                (Ok(line), _) => {
-                    let memory = self.parse_line(line).with_context(place)?;
-                    incoming.push(Incoming {
-                        memory,
-                        is_from_transcript: false,
-                    });
-                }
-                (Err(_), _) => {
-                    return Err(
-                        anyhow!("the line is not UTF-8; save the file as UTF-8").context(place())
-                    );
+                _ if text == Some("") || is_transcript => {}
+                _ => {
+                    let text = text.context("the line is not UTF-8; save the file as UTF-8");
+                    match text.and_then(|line| self.parse_line(line)).with_context(place) {
+                        Ok(memory) => incoming.push(Incoming { memory, is_from_transcript: false }),
+                        Err(error) => errors.push(error),
+                    }
                 }
             }
+        }
+        // A transcript has rows of many other kinds, and the client may have been killed in one.
+        if let Some(error) = errors.into_iter().next().filter(|_| !is_transcript) {
+            return Err(error);
         }
         let turns = transcript
             .finish()

@@ -62,13 +62,13 @@ impl<'a> Memories<'a> {
             let mut query = Query::new(text, Timestamp::now());
             let is_live = |_, header: &_| self.is_live(header);
             let hits = search::run(store, &mut query, meaning.as_ref(), limit, is_live)?;
-            let found = hits.iter().map(|hit| {
+            let rounded = |number: f64| (number * 1e3).round() / 1e3;
+ let found = hits.iter().map(|hit| {
                 let memory = store.memory(hit.key)?;
                 let excerpt = search::excerpt(&memory, &query, 300);
                 Ok(Found {
                     memory,
-                    score: hit.score.into(),
-                    relevance: hit.relevance,
+                    score: rounded(hit.score.into()), relevance: rounded(hit.relevance),
                     excerpt,
                 })
             });
@@ -169,7 +169,7 @@ impl<'a> Memories<'a> {
             // The copies go first: after a kill the id is still known, and the command can be repeated.
             self.scrub_copies(&forgotten)?;
             batch.commit()?;
-            store.rewrite()?;
+            store.rewrite().context("the memories are deleted, but the store could not be rewritten")?;
             Ok(forgotten)
         })
     }

@@ -74,7 +74,7 @@ pub(crate) fn run(
                 let by_meaning =
                     0.5 + 0.5 * (similarity - SIMILARITY_GATE) / (1.0 - SIMILARITY_GATE);
                 let matches_itself =
-                    by_meaning > 0.0 || (0..query.terms.len()).any(|term| ranking.holds(key, term));
+                    by_meaning > 0.0 || ranking.held_by(key).any(|is_held| is_held);
                 hits.push(Hit {
                     key,
                     header,

@@ -15,7 +15,7 @@ use crate::terms::{Rarity, for_each_term};
 const END_LENGTH: usize = 1200;
 /// Dates in longer prompts are mostly those of pasted logs.
 const LONGEST_WITH_DATES: usize = 300;
-/// What a term counts for when it is not in the first or the last line.
+/// What a term counts for when it is neither in the first line nor in a closing question.
 const BODY_WEIGHT: f32 = 0.5;
 /// How slowly repeating a term stops adding to its weight.
 const REPEAT_SATURATION: f32 = 2.0;

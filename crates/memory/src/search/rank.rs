@@ -22,7 +22,7 @@ const DATE_WEIGHT: f32 = 2.0;
 /// Past this many postings, commoner terms only add to sessions that rarer ones have found.
 const OPEN_BUDGET: u32 = 8_000;
 /// Past this many, still commoner terms are left out.
-const TOTAL_BUDGET: u32 = 150_000;
+const TOTAL_BUDGET: u32 = 100_000;
 /// A period with more memories than this does not tell them apart.
 const MOST_DATED: i64 = 10_000;
 
@@ -33,7 +33,7 @@ pub(super) struct Ranking {
     found: Vec<u32>,
     sessions: Vec<FoundSession>,
     slots: Vec<Slot>,
-    /// For each term of the query, the memories of found sessions that hold it.
+    /// For each term of the query that was not left out, the memories of found sessions that hold it.
     holders: Vec<Vec<Key>>,
 }
 
@@ -82,7 +82,10 @@ impl Ranking {
         for term in &query.terms {
             postings.clear();
             let fits = |budget| spent == 0 || spent.saturating_add(term.frequency) <= budget;
-            if term.frequency > 0 && fits(TOTAL_BUDGET) {
+            if !fits(TOTAL_BUDGET) {
+                break;
+            }
+            if term.frequency > 0 {
                 let finds_sessions = fits(OPEN_BUDGET);
                 let (mut in_sessions, mut in_openings, mut last_session) = (0, 0, 0);
                 store.scan_postings(term.hash, |posting| {
@@ -239,8 +242,8 @@ impl Ranking {
         best
     }
 
-    /// Whether the memory holds the query's term number `term`.
-    pub(super) fn holds(&self, key: Key, term: usize) -> bool {
-        self.holders[term].binary_search(&key).is_ok()
+    /// For each term of the query that was not left out, whether the memory holds it.
+    pub(super) fn held_by(&self, key: Key) -> impl Iterator<Item = bool> {
+        self.holders.iter().map(move |holders| holders.binary_search(&key).is_ok())
     }
 }

@@ -37,13 +37,14 @@ pub(super) fn relevance(
     };
     let (mut whole, mut held, mut held_before, mut evidence, mut has_subject) =
         (0.0, 0.0, 0.0, 0.0, false);
-    for (index, term) in query.terms.iter().enumerate() {
+    let places = ranking.held_by(key).zip(ranking.held_by(Key(key.0 - 1)));
+    for (term, (is_held, is_held_before)) in query.terms.iter().zip(places) {
         whole += weight(term);
-        if ranking.holds(key, index) {
+        if is_held {
             held += weight(term);
             evidence += term.evidence;
             has_subject |= term.rarity == Rarity::Specific;
-        } else if key.position() > 0 && ranking.holds(Key(key.0 - 1), index) {
+        } else if is_held_before {
             held_before += weight(term);
         }
     }
