@@ -62,6 +62,9 @@ fn a_turn_becomes_one_memory_with_its_artifacts() {
         [&turn["outcome"], &turn["model"], &turn["prompt_id"]],
         ["completed", "a-model", "a-1"]
     );
+    sandbox
+        .run(&["checkpoint", "show", turn["checkpoint"].as_str().unwrap()])
+        .success();
     assert_eq!(turn["message_ids"], json!(["m1", "m2"]));
     assert_eq!(memory["tags"], json!(["bug", "rust"]));
     assert_eq!(turn["quality"]["factors"]["work"], 1.0);

@@ -20,6 +20,7 @@ fn a_fact_reaches_the_next_conversation_and_a_token_no_file() {
         .converse(&format!("{QUESTION} Log in with {}", token()), script);
     let turn = &sandbox.only_memory()["turn"];
     assert_eq!(turn["answer"], format!("A look first.\n\n{ANSWER}"));
+    assert_eq!(turn["artifacts"]["files_changed"][0], "pool-size");
     assert!(
         turn["model"].is_string() && turn["tokens"]["output"].as_u64() > Some(0),
         "{turn}"

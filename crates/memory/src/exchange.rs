@@ -151,24 +151,44 @@ impl Memories<'_> {
         let (mut is_transcript, mut errors, mut line) = (false, Vec::new(), Vec::new());
         for number in 1.. {
             line.clear();
-            let length = file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).with_context(cannot_read)?;
+            let length = file
+                .by_ref()
+                .take(LONGEST_LINE)
+                .read_until(b'\n', &mut line)
+                .with_context(cannot_read)?;
             if length == 0 || errors.len() > MOST_ROWS_BEFORE_TRANSCRIPT && !is_transcript {
                 break;
             }
             let place = || format!("{}:{number}: nothing was imported", path.display());
-            ensure!((length as u64) < LONGEST_LINE, "{}: the line is longer than 256 MB", place());
-            let text = str::from_utf8(&line).ok().map(|line| line.trim_start_matches('\u{feff}').trim());
+            ensure!(
+                (length as u64) < LONGEST_LINE,
+                "{}: the line is longer than 256 MB",
+                place()
+            );
+            let text = str::from_utf8(&line)
+                .ok()
+                .map(|line| line.trim_start_matches('\u{feff}').trim());
             let has = |row: &Fields<'_>, key| row.raw(key).is_some();
             match text.and_then(|line| Fields::parse(line).ok()) {
-                Some(row) if has(&row, "type") && !has(&row, "text") && (has(&row, "sessionId") || has(&row, "message")) => {
+                Some(row)
+                    if has(&row, "type")
+                        && !has(&row, "text")
+                        && (has(&row, "sessionId") || has(&row, "message")) =>
+                {
                     is_transcript = true;
                     transcript.read(&row);
                 }
                 _ if text == Some("") || is_transcript => {}
                 _ => {
                     let text = text.context("the line is not UTF-8; save the file as UTF-8");
-                    match text.and_then(|line| self.parse_line(line)).with_context(place) {
-                        Ok(memory) => incoming.push(Incoming { memory, is_from_transcript: false }),
+                    match text
+                        .and_then(|line| self.parse_line(line))
+                        .with_context(place)
+                    {
+                        Ok(memory) => incoming.push(Incoming {
+                            memory,
+                            is_from_transcript: false,
+                        }),
                         Err(error) => errors.push(error),
                     }
                 }

@@ -6,6 +6,7 @@
 
 mod exchange;
 mod folder;
+mod forget;
 mod hash;
 mod health;
 mod memories;

@@ -1,10 +1,9 @@
 //! The memories of one workspace, as commands and the MCP server use them.
 
-use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use alfred_core::{Environment, Project, activity, files, text};
+use alfred_core::{Environment, Project, files, text};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -14,7 +13,7 @@ use crate::hash::short_id;
 use crate::search::{self, Query};
 use crate::store::{Store, is_busy, is_damage, repair};
 use crate::turn::clean;
-use crate::turn::journal::{self, Entry};
+use crate::turn::journal::Entry;
 use crate::{Memory, Settings, Source};
 
 /// How long a command waits for another process to finish with the store.
@@ -63,12 +62,13 @@ impl<'a> Memories<'a> {
             let is_live = |_, header: &_| self.is_live(header);
             let hits = search::run(store, &mut query, meaning.as_ref(), limit, is_live)?;
             let rounded = |number: f64| (number * 1e3).round() / 1e3;
- let found = hits.iter().map(|hit| {
+            let found = hits.iter().map(|hit| {
                 let memory = store.memory(hit.key)?;
                 let excerpt = search::excerpt(&memory, &query, 300);
                 Ok(Found {
                     memory,
-                    score: rounded(hit.score.into()), relevance: rounded(hit.relevance),
+                    score: rounded(hit.score.into()),
+                    relevance: rounded(hit.relevance),
                     excerpt,
                 })
             });
@@ -146,34 +146,6 @@ impl<'a> Memories<'a> {
         ))
     }
 
-    /// Removes these memories from the disk: the store, the turn's journal, and our logs. If an id is
-    /// unknown, it fails and removes none.
-    pub fn forget(&self, ids: &[String]) -> Result<Vec<Memory>> {
-        let deadline = Instant::now() + PATIENCE;
-        self.write(deadline, |store| {
-            self.settle_into(store, deadline)?;
-            let mut keys = std::collections::BTreeSet::new();
-            for id in ids {
-                keys.insert(store.key_of(bare(id))?.with_context(|| Self::unknown(id))?);
-            }
-            let mut batch = store.batch()?;
-            let forgotten = keys
-                .into_iter()
-                .map(|key| batch.remove(key))
-                .collect::<Result<Vec<_>>>()?;
-            for memory in &forgotten {
-                if let Some(turn) = &memory.turn {
-                    batch.mark_forgotten(&memory.session, &turn.prompt_id)?;
-                }
-            }
-            // The copies go first: after a kill the id is still known, and the command can be repeated.
-            self.scrub_copies(&forgotten)?;
-            batch.commit()?;
-            store.rewrite().context("the memories are deleted, but the store could not be rewritten")?;
-            Ok(forgotten)
-        })
-    }
-
     /// The error for an id that no memory has.
     pub fn unknown(id: &str) -> String {
         format!("no memory has the id {id}; `alfred-hooks memory list` shows the ids")
@@ -191,25 +163,6 @@ impl<'a> Memories<'a> {
 
     pub(crate) fn verify(&self) -> Result<()> {
         Store::read(&self.folder.store(), PATIENCE)?.map_or(Ok(()), |store| store.verify())
-    }
-
-    fn scrub_copies(&self, forgotten: &[Memory]) -> Result<()> {
-        for memory in forgotten {
-            repair::scrub(&self.folder.0, memory)?;
-            // Unless another turn has begun, the journal holds this one, or its last pieces.
-            let path = self.folder.journal(&short_id(&[&memory.session]));
-            if let Some(turn) = &memory.turn
-                && journal::start_of(&path).is_none_or(|(_, prompt)| prompt.text == turn.prompt)
-            {
-                files::if_present(fs::remove_file(path))?;
-            }
-        }
-        let logged = forgotten.iter().map(|memory| activity::Forgotten {
-            prompt_id: memory.turn.as_ref().map_or("", |turn| &turn.prompt_id),
-            text: &memory.text,
-        });
-        activity::scrub(self.environment, self.project, &logged.collect::<Vec<_>>())
-            .context("cannot clear the log")
     }
 
     fn queue(&self, entry: &Entry) -> Result<()> {
@@ -291,7 +244,7 @@ impl<'a> Memories<'a> {
 }
 
 /// An id may be copied with the brackets that it is shown in.
-fn bare(id: &str) -> &str {
+pub(crate) fn bare(id: &str) -> &str {
     id.strip_prefix('[')
         .and_then(|id| id.strip_suffix(']'))
         .unwrap_or(id)

@@ -1,17 +1,19 @@
 //! Turns the queue into memories.
 
 use std::fs;
+use std::path::Path;
 use std::time::Instant;
 
-use alfred_core::files;
+use alfred_core::checkpoint::{self, Checkpoints};
+use alfred_core::{Project, files};
 use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::folder::{entries, is_older_than};
 use crate::store::{Batch, Lifetime, Store};
-use crate::turn::journal::Journal;
-use crate::turn::{Draft, quality};
-use crate::{Memories, Source};
+use crate::turn::journal::{Journal, Origin};
+use crate::turn::{Draft, clean, quality};
+use crate::{Memories, Memory, Outcome, Source};
 
 const JOURNALS_PER_BATCH: usize = 64;
 /// The client deletes a conversation's transcript, and so the means to resume it, after 30 days.
@@ -118,8 +120,7 @@ impl Memories<'_> {
                 Lifetime::Expires
             }
         };
-        let score =
-            |memory: &crate::Memory| memory.turn.as_ref().map_or(0.0, |turn| turn.quality.score);
+        let score = |memory: &Memory| memory.turn.as_ref().map_or(0.0, |turn| turn.quality.score);
         if let Some(key) = earlier {
             let stored = store.memory(key)?;
             if stored.turn.is_none() {
@@ -131,14 +132,14 @@ impl Memories<'_> {
             let mut whole = Draft::reopen(stored.clone());
             // A copy taken while the turn was running gives way to the turn itself.
             if has_prompt
-                && whole.turn.outcome == crate::Outcome::Interrupted
+                && whole.turn.outcome == Outcome::Interrupted
                 && draft.messages.iter().any(|message| !message.is_empty())
             {
                 whole.messages.clear();
             }
             whole.absorb(draft);
             let finished = whole.finish(stored.source, self.settings.max_bytes());
-            let memory = crate::Memory {
+            let memory = Memory {
                 id: stored.id,
                 last_used: stored.last_used,
                 ..finished
@@ -164,5 +165,33 @@ impl Memories<'_> {
         Ok(())
     }
 
-    fn link_checkpoint(&self, _origin: &crate::turn::journal::Origin, _draft: &mut Draft) {}
+    /// A memory is worth having without the link, so trouble with the checkpoints is no failure here.
+    fn link_checkpoint(&self, origin: &Origin, draft: &mut Draft) {
+        let Some(root) = origin
+            .root
+            .as_deref()
+            .map(Path::new)
+            .filter(|root| root.is_dir())
+        else {
+            return;
+        };
+        // Without an id, every turn of the conversation would pass for this one.
+        if origin.prompt_id.is_empty() {
+            return;
+        }
+        let (project, settings) = (
+            Project::at(self.environment, root),
+            checkpoint::Settings::default(),
+        );
+        if let Ok(Some(turn)) = Checkpoints::new(self.environment, &project, &settings)
+            .turn(&origin.session, &origin.prompt_id)
+        {
+            draft.turn.checkpoint = Some(turn.checkpoint.name);
+            draft
+                .turn
+                .artifacts
+                .files_changed
+                .extend(turn.files.iter().map(|path| clean(&path.to_string_lossy())));
+        }
+    }
 }

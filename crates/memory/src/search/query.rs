@@ -8,13 +8,14 @@ use jiff::Timestamp;
 
 use super::dates;
 use crate::store::Store;
-use crate::terms::{Rarity, for_each_term};
+use crate::terms::{Rarity, for_each_term, has_pointer};
 
 /// Of a long prompt, this much of each end is searched for: what is asked stands before or after
 /// what is pasted.
 const END_LENGTH: usize = 1200;
 /// Dates in longer prompts are mostly those of pasted logs.
 const LONGEST_WITH_DATES: usize = 300;
+const LONGEST_REMARK: usize = 60;
 /// What a term counts for when it is neither in the first line nor in a closing question.
 const BODY_WEIGHT: f32 = 0.5;
 /// How slowly repeating a term stops adding to its weight.
@@ -24,6 +25,8 @@ pub(crate) struct Query {
     /// Rarest first, once [`Query::look_up`] has run.
     pub(crate) terms: Vec<QueryTerm>,
     pub(super) periods: Vec<Range<i64>>,
+    /// Whether it is a short remark on what is on the screen, like "wrap this in a transaction".
+    pub(super) is_remark: bool,
 }
 
 pub(crate) struct QueryTerm {
@@ -33,6 +36,7 @@ pub(crate) struct QueryTerm {
     pub(crate) frequency: u32,
     pub(super) hash: i64,
     pub(super) evidence: f32,
+    pub(super) is_code: bool,
     count: f32,
     is_prominent: bool,
 }
@@ -66,6 +70,7 @@ impl Query {
                     frequency: 0,
                     hash: term.hash(),
                     evidence: term.evidence(),
+                    is_code: term.is_code(),
                     count: 0.0,
                     is_prominent: false,
                 });
@@ -80,7 +85,14 @@ impl Query {
         } else {
             Vec::new()
         };
-        Self { terms, periods }
+        let is_remark = text.len() <= LONGEST_REMARK
+            && has_pointer(&text)
+            && !terms.iter().any(|term| term.is_code);
+        Self {
+            terms,
+            periods,
+            is_remark,
+        }
     }
 
     /// Whether any memory could be relevant to it. If not, the store need not be opened.

@@ -244,6 +244,8 @@ impl Ranking {
 
     /// For each term of the query that was not left out, whether the memory holds it.
     pub(super) fn held_by(&self, key: Key) -> impl Iterator<Item = bool> {
-        self.holders.iter().map(move |holders| holders.binary_search(&key).is_ok())
+        self.holders
+            .iter()
+            .map(move |holders| holders.binary_search(&key).is_ok())
     }
 }

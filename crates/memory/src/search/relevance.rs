@@ -16,10 +16,16 @@ const PREVIOUS_SHARE: f32 = 0.5;
 const LONG_MEMORY: u32 = 200;
 /// Two specific words, or one and three common ones.
 const ENOUGH_EVIDENCE: f32 = 2.0;
-/// Less evidence will do when the memory holds this share of the prompt.
+/// Less evidence will do when the memory holds this share of the prompt, and either the match is a
+/// piece of code or the memory is short.
 const NEARLY_ALL: f32 = 0.9;
+const SHORT_MEMORY: u32 = 20;
+/// Among fewer memories than this, even one word is no coincidence.
+const YOUNG_STORE: u32 = 50;
+/// A remark is about the conversation at hand, unless it matches unusually well.
+const REMARK_SHARE: f32 = 0.8;
 /// The strength that counts as a relevance of 0.5.
-const GATE: f32 = 0.76;
+const GATE: f32 = 0.68;
 
 /// From 0 to 1.
 pub(super) fn relevance(
@@ -35,28 +41,35 @@ pub(super) fn relevance(
         Rarity::Common => inverse_frequency(memories, term.frequency).min(COMMON_WEIGHT),
         Rarity::Specific => inverse_frequency(memories, term.frequency),
     };
-    let (mut whole, mut held, mut held_before, mut evidence, mut has_subject) =
-        (0.0, 0.0, 0.0, 0.0, false);
+    let (mut whole, mut held_before) = (0.0, 0.0);
+    let mut held = Vec::new();
     let places = ranking.held_by(key).zip(ranking.held_by(Key(key.0 - 1)));
     for (term, (is_held, is_held_before)) in query.terms.iter().zip(places) {
         whole += weight(term);
-        if is_held {
-            held += weight(term);
-            evidence += term.evidence;
-            has_subject |= term.rarity == Rarity::Specific;
+        if is_held && term.rarity != Rarity::Filler {
+            held.push(term);
         } else if is_held_before {
             held_before += weight(term);
         }
     }
-    if !has_subject {
+    if !held.iter().any(|term| term.rarity == Rarity::Specific) {
         return 0.0;
     }
+    let held_weight: f32 = held.iter().copied().map(weight).sum();
     // In units of one unheard-of word, discounted for the length of both texts.
     let unit = inverse_frequency(memories, 0);
-    let chance =
-        (whole / unit).powf(0.4) * (1.0 + distinct_terms.min(LONG_MEMORY) as f32 / 20.0).powf(0.25);
-    let mut strength = (held + PREVIOUS_SHARE * held_before) / unit / chance;
-    if evidence < ENOUGH_EVIDENCE && held < NEARLY_ALL * whole {
+    let length = 1.0 + distinct_terms.min(LONG_MEMORY) as f32 / SHORT_MEMORY as f32;
+    let chance = (whole / unit + 0.5).powf(0.4) * length.powf(0.25);
+    let mut strength = (held_weight + PREVIOUS_SHARE * held_before) / unit / chance;
+    if query.is_remark {
+        strength *= REMARK_SHARE;
+    }
+    let evidence: f32 = held.iter().map(|term| term.evidence).sum();
+    let is_exact = held_weight >= NEARLY_ALL * whole
+        && (held.iter().any(|term| term.is_code)
+            || distinct_terms <= SHORT_MEMORY
+                && (held.len() > 1 || memories < YOUNG_STORE + IMAGINED_MEMORIES));
+    if evidence < ENOUGH_EVIDENCE && !is_exact {
         strength = strength.min(GATE) * evidence / ENOUGH_EVIDENCE;
     }
     f64::from(strength / (strength + GATE))

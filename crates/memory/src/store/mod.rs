@@ -172,6 +172,8 @@ impl Store {
 
     /// Rewrites the file. SQLite zeroes a deleted row, but not copies left where it once stood.
     pub(crate) fn rewrite(&self) -> Result<()> {
-        Ok(self.connection.execute_batch("PRAGMA cache_size=-2000; VACUUM")?)
+        Ok(self
+            .connection
+            .execute_batch("PRAGMA cache_size=-2000; VACUUM")?)
     }
 }

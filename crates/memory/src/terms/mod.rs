@@ -3,7 +3,7 @@
 mod stem;
 mod words;
 
-pub(crate) use words::Rarity;
+pub(crate) use words::{Rarity, has_pointer};
 
 use crate::hash::stable_hash;
 
@@ -24,7 +24,7 @@ enum Shape {
     Word,
     /// Two characters of a script that does not set its words apart.
     Pair,
-    /// One such character, or kana that mostly spell grammar.
+    /// One such character, kana that mostly spell grammar, or `well-known` beside its two words.
     Fragment,
 }
 
@@ -49,6 +49,14 @@ impl Term<'_> {
             Shape::Fragment => Rarity::Filler,
             Shape::Word | Shape::Pair => words::listed_rarity(self.hash()),
         }
+    }
+
+    /// Whether it is no word of any language, like `e0502` or `main.rs`.
+    pub(crate) fn is_code(&self) -> bool {
+        self.text.len() > 3
+            && self
+                .text
+                .contains(|character: char| character.is_ascii() && !character.is_alphabetic())
     }
 
     /// What sharing this term proves, where one specific word counts 1.
@@ -109,10 +117,18 @@ fn visit_compound(
     };
     if start > 0 && end <= LONGEST_WORD {
         fold_case(&text[..end], buffer);
+        let is_prose = buffer
+            .bytes()
+            .all(|byte| byte.is_ascii_alphabetic() || byte == b'-')
+            && buffer.matches('-').count() == 1;
         visit(Term {
             text: buffer,
             offset,
-            shape: Shape::Word,
+            shape: if is_prose {
+                Shape::Fragment
+            } else {
+                Shape::Word
+            },
         });
     }
     end

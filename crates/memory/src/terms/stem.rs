@@ -99,7 +99,7 @@ fn drop_tense(word: &mut String) {
         [.., b'a', b't'] | [.., b'b', b'l'] | [.., b'i', b'z'] => word.push('e'),
         // Three letters, so that `added` stays `add`.
         [_, _, .., first, second] if first == second && !b"aeioulsz".contains(first) => {
-            drop(word.pop())
+            word.truncate(word.len() - 1)
         }
         _ if measure(word) == 1 && ends_short(word) => word.push('e'),
         _ => {}

@@ -29,13 +29,16 @@ const IRREGULAR_FORMS: &str = "\
     went:go women:woman won:win wore:wear written:write wrote:write";
 
 const FILLER: &str = "\
-    across almost although around either however maybe perhaps quite rather since though unless whether \
-    actually ahead already always another anything appreciate ask back better carry continue else \
-    even ever everything feel fine finish first get give go good great happen hello help hey hi \
-    hmm idea keep kind know last later leave let like little look lot make many mean mind \
-    much need never next nothing ok okay one perfect please put really right say second see seem \
-    something sorry sound start still stop sure take tell thank thing think today tomorrow try two \
-    three understand use wait want way well without work yeah yes yesterday yet";
+    across actually agree ahead almost already alright although always another anything anyway \
+    appreciate around ask awesome back bad best better bit carry continue cool disagree earlier \
+    either else even ever everything exactly excellent feel fine finish first forget get give go \
+    good great guess happen hello help hey hi hmm hold however idea instead keep kind know last \
+    later leave let like little look lot make many maybe mean mind minute moment much need never \
+    next nice nope nothing often ok okay one perfect perhaps pick please pretty probably put quick \
+    quickly quite rather really right say second see seem since something soon sorry sound start \
+    still stop stuff suggest sure take tell thank thing think though three today together tomorrow \
+    try two understand unless use usually wait want way well whether without wonder work worry wow \
+    yeah yep yes yesterday yet yup";
 
 const FILLER_UNSPACED: &str = "\
     주세요 해주세요 해줘 줘 합니다 습니다 입니다 니까 감사 고마워 고맙 계속해 진행해 다시 \
@@ -45,26 +48,34 @@ const FILLER_UNSPACED: &str = "\
     需要 然后 再试 方法 場合 今日";
 
 const COMMON: &str = "\
-    add app application apply argument array avoid block branch break bug build bump call case \
-    change changelog check class clean clear close code command comment commit compile condition \
-    config configuration constant contain convert copy correct create current data debug default \
-    define delete dependency describe description detail diff different directory disable doc \
-    document documentation drop edit empty enable end ensure error example exist expect explain \
-    extract fail failure feature field file find fix folder follow format full function generate \
-    git handle helper implement import improve include increase info input install instead issue \
-    item level library line lint list load local log logic long loop main merge message method \
-    miss module move name new number object open option output package page parameter part pass \
-    patch path place point possible print problem process program project provide public pull push \
-    read readme reason rebase reduce refactor release remove rename replace repo repository \
-    request require resolve response result return revert review run save script separate server \
-    set setting short show simple simplify single small source split statement status step string \
-    summary support switch system tag task test text time tool type undo unit unused update user \
-    value variable verify version warning whole write wrong";
+    add amend app application apply argument array assert avoid block bottom branch break bug \
+    build bump call case catch change changelog check checkout cherry class clean cleanup clear \
+    close code column command comment commit compile condition config configuration constant \
+    contain convert copy correct count create current data debug default define delete dependency \
+    deprecate describe description detail diff different dir directory disable doc document \
+    documentation draft drop duplicate edit empty enable end endpoint ensure error example \
+    exception execute exist exit expect explain extract fail failure fast feature fetch field file \
+    find fix flag folder follow format full function generate git guide handle header helper \
+    implement import improve include increase indent info inline input install instead interface \
+    issue item layer level library limit line link lint list load local log logic long loop main \
+    mark match merge message method miss mock model module move name new number object open option \
+    order outdated output package page parameter part pass patch path place point possible print \
+    problem process program project property provide public pull push query range read readme \
+    reason rebase reduce refactor reference release remove rename replace repo repository request \
+    require rerun reset resolve response restart restore result retry return revert review rewrite \
+    row run save script section select send separate server set setting short show simple simplify \
+    single size skip slow small sort source space split squash stack stash state statement status \
+    step string structure style suite summary support swap switch system table tag task temporary \
+    test text throw time tool top touch trace tree turn type typo undo unit unused update upgrade \
+    user value variable verbose verify version view warning whole wrap write wrong";
 
 const COMMON_UNSPACED: &str = "\
     테스트를 실행해 파일을 코드를 커밋해 수정해 추가해 삭제해 함수를 오류 에러 빌드 변경 확인해 \
     测试 运行 文件 代码 提交 修改 修复 添加 删除 函数 错误 检查 行测 テスト 実行 ファイル \
     コード コミット 修正 追加 削除 関数 エラー ビルド 変更 確認";
+
+/// Point at what is on the screen.
+const POINTERS: &str = "this these those here that it";
 
 /// How much a term says about what a text is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +99,16 @@ pub(super) fn base_form(word: &str) -> Option<&str> {
             .collect()
     });
     FORMS.get(word).copied().unwrap_or(Some(word))
+}
+
+/// Whether `text` has a word like the `this` of "rename this".
+pub(crate) fn has_pointer(text: &str) -> bool {
+    let mut words = text.split(|character: char| !character.is_alphanumeric());
+    words.any(|word| {
+        POINTERS
+            .split(' ')
+            .any(|pointer| word.eq_ignore_ascii_case(pointer))
+    })
 }
 
 pub(super) fn listed_rarity(hash: i64) -> Rarity {

@@ -1,0 +1,104 @@
+//! Removes a memory from every place that has its text.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::time::Instant;
+
+use alfred_core::checkpoint::{self, Checkpoint, Checkpoints};
+use alfred_core::project::{GitFolders, known_projects};
+use alfred_core::{Project, activity, files, text};
+use anyhow::{Context, Result};
+
+use crate::hash::short_id;
+use crate::memories::{PATIENCE, bare};
+use crate::store::repair;
+use crate::turn::journal;
+use crate::{Memories, Memory};
+
+/// A command that has this much of the start of a memory quotes it.
+const QUOTE_LENGTH: usize = 40;
+
+impl Memories<'_> {
+    /// Removes these memories from the disk: the store, the turn's journal, and our logs. If an id is
+    /// unknown, it fails and removes none.
+    pub fn forget(&self, ids: &[String]) -> Result<Vec<Memory>> {
+        let deadline = Instant::now() + PATIENCE;
+        self.write(deadline, |store| {
+            self.settle_into(store, deadline)?;
+            let mut keys = BTreeSet::new();
+            for id in ids {
+                keys.insert(store.key_of(bare(id))?.with_context(|| Self::unknown(id))?);
+            }
+            let mut batch = store.batch()?;
+            let forgotten = keys
+                .into_iter()
+                .map(|key| batch.remove(key))
+                .collect::<Result<Vec<_>>>()?;
+            for memory in &forgotten {
+                if let Some(turn) = &memory.turn {
+                    batch.mark_forgotten(&memory.session, &turn.prompt_id)?;
+                }
+            }
+            // The copies go first: after a kill the id is still known, and the command can be repeated.
+            self.scrub_copies(&forgotten)?;
+            batch.commit()?;
+            store
+                .rewrite()
+                .context("the memories are deleted, but the store could not be rewritten")?;
+            Ok(forgotten)
+        })
+    }
+
+    fn scrub_copies(&self, forgotten: &[Memory]) -> Result<()> {
+        for memory in forgotten {
+            repair::scrub(&self.folder.0, memory)?;
+            // Unless another turn has begun, the journal holds this one, or its last pieces.
+            let path = self.folder.journal(&short_id(&[&memory.session]));
+            if let Some(turn) = &memory.turn
+                && journal::start_of(&path).is_none_or(|(_, prompt)| prompt.text == turn.prompt)
+            {
+                files::if_present(fs::remove_file(path))?;
+            }
+        }
+        let logged = forgotten.iter().map(|memory| activity::Forgotten {
+            prompt_id: memory.turn.as_ref().map_or("", |turn| &turn.prompt_id),
+            text: &memory.text,
+        });
+        activity::scrub(self.environment, self.project, &logged.collect::<Vec<_>>())
+            .context("cannot clear the log")?;
+        self.scrub_checkpoints(forgotten)
+            .context("cannot clear the checkpoints' log")
+    }
+
+    /// Blanks the commands that the turns ran, and any that added the memories, in every worktree.
+    fn scrub_checkpoints(&self, forgotten: &[Memory]) -> Result<()> {
+        let is_forgotten = |checkpoint: &Checkpoint| {
+            forgotten.iter().any(|memory| match &memory.turn {
+                Some(turn) => {
+                    checkpoint.session == memory.session && checkpoint.prompt == turn.prompt_id
+                }
+                None => checkpoint
+                    .summary
+                    .contains(text::one_line(&memory.text, QUOTE_LENGTH).trim_end_matches('…')),
+            })
+        };
+        let common = self.project.git.as_ref().map(|git| &git.common);
+        // A working tree that is gone may have been one of this repository's.
+        let mut known = known_projects(self.environment);
+        known.retain(|(root, state)| {
+            *state != self.project.state
+                && (!root.exists()
+                    || GitFolders::at(root).is_some_and(|git| Some(&git.common) == common))
+        });
+        let others = known.into_iter().map(|(root, state)| Project {
+            root,
+            state,
+            ..self.project.clone()
+        });
+        let settings = checkpoint::Settings::default();
+        for project in others.chain([self.project.clone()]) {
+            Checkpoints::new(self.environment, &project, &settings).scrub(is_forgotten)?;
+        }
+        Ok(())
+    }
+}
