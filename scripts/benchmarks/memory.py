@@ -3,11 +3,10 @@
 import contextlib
 import itertools
 import json
-import random
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,41 +14,9 @@ from .framework import Bench
 from .framework.cache import cached
 from .framework.project import Project, new_id
 from .framework.timing import Case
+from .framework.writer import STOP_WORDS, Writer
 
 SIZES = (1_000, 10_000, 100_000)
-TURNS_PER_SESSION = 20
-STOP_WORDS = ("the", "a", "to", "of", "in", "is", "it", "and", "for", "with", "when", "that")
-SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]
-
-
-class Writer:
-    """Text whose words follow Zipf's law, with stop words in between and a topic for each session."""
-
-    def __init__(self, seed: int) -> None:
-        self.random = random.Random(seed)
-        self.words = ["".join(parts) for parts in itertools.product(SYLLABLES, repeat=3)][::3]
-        self.weights = list(itertools.accumulate(1 / (rank + 10) for rank in range(len(self.words))))
-
-    def draw(self, count: int) -> list[str]:
-        return self.random.choices(self.words, cum_weights=self.weights, k=count)
-
-    def sentence(self, words: list[str]) -> str:
-        stop_words = self.random.choices(STOP_WORDS, k=len(words))
-        pairs = zip(stop_words, words, strict=True)
-        return " ".join(f"{stop} {word}" if place % 2 else word for place, (stop, word) in enumerate(pairs)) + "."
-
-    def memories(self, count: int) -> Iterator[dict[str, str]]:
-        topic: list[str] = []
-        for number in range(count):
-            if number % TURNS_PER_SESSION == 0:
-                topic = self.draw(30)
-            sentences = [self.sentence(self.draw(7) + self.random.sample(topic, 3)) for _ in range(4)]
-            yield {
-                "id": f"m{number}",
-                "session": f"s{number // TURNS_PER_SESSION}",
-                "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_700_000_000 + 300 * number)),
-                "text": " ".join(sentences),
-            }
 
 
 def corpus(bench: Bench, size: int) -> Path:
@@ -111,13 +78,17 @@ def measure(bench: Bench, size: int) -> None:
     project.run("memory", "import", folder / "memories.jsonl")
     lines = writer.random.sample((folder / "memories.jsonl").read_text().splitlines(), 50)
     # Each prompt comes back to a stored turn: eight of its words, and two others.
-    subjects = [[word for word in json.loads(line)["text"].replace(".", "").split() if len(word) == 6] for line in lines]
+    subjects = [
+        [word for word in json.loads(line)["text"].replace(".", "").split() if len(word) == 6] for line in lines
+    ]
     prompts = [writer.sentence(writer.random.sample(words, 8) + writer.draw(2)) for words in subjects]
     pasted = "\n".join(writer.sentence(writer.draw(10)) for _ in range(1300))[:100_000]
     chunk = project.hook("MessageDisplay", message_id="m", index=1, final=False, delta="\n".join(prompts[:4]) + "\n")
     cases = {
         "an empty Rust program": bench.empty_program(),
-        "a prompt with recall": replace(prompting(project, itertools.cycle(prompts).__next__), expect="past-conversations"),
+        "a prompt with recall": replace(
+            prompting(project, itertools.cycle(prompts).__next__), expect="past-conversations"
+        ),
         "a 100 KB prompt": prompting(project, lambda: pasted),
         "a chunk": chunk,
         "storing a turn": storing(project, writer),

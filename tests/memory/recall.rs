@@ -187,3 +187,46 @@ fn worktrees_and_subfolders_share_memories_and_namesakes_do_not() {
     sandbox.project = sandbox.base.join("other/project");
     assert_eq!(sandbox.prompt_in("b", "1", FOLLOW_UP), "");
 }
+
+#[test]
+fn each_stage_can_be_switched_off() {
+    for (chain, stored, is_injected) in [
+        ("memory_prompt", 1, true),
+        ("memory_recall", 2, false),
+        ("memory_stream", 2, true),
+        ("memory_capture", 1, true),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.configure(&json!({"chains": {chain: {"enabled": false}}}));
+        sandbox.remember(FOLLOW_UP);
+        assert_eq!(
+            !sandbox.prompt_in("a", "1", QUESTION).is_empty(),
+            is_injected,
+            "{chain}"
+        );
+        sandbox.stop_with("a", "1", ANSWER);
+        assert_eq!(sandbox.memories().len(), stored, "{chain}");
+    }
+}
+
+#[test]
+fn a_fact_deep_in_a_long_answer_is_what_is_shown() {
+    let sandbox = Sandbox::new();
+    let padding = |name: &str| {
+        (0..400)
+            .map(|number| format!("Then {name}{number} was checked. "))
+            .collect::<String>()
+    };
+    let fact = "The Grafana dashboards are provisioned by Ansible.";
+    sandbox.whole_turn(
+        "a",
+        "1",
+        "Give me a tour of the infrastructure",
+        &[&padding("host"), fact, " ", &padding("disk")].concat(),
+    );
+    assert!(
+        sandbox
+            .prompt_in("b", "1", "Who provisions our Grafana dashboards?")
+            .contains(fact)
+    );
+}

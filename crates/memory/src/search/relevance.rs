@@ -22,6 +22,7 @@ const NEARLY_ALL: f32 = 0.9;
 const SHORT_MEMORY: u32 = 20;
 /// Among fewer memories than this, even one word is no coincidence.
 const YOUNG_STORE: u32 = 50;
+const MOST_CROWDING: f32 = 1.15;
 /// A remark is about the conversation at hand, unless it matches unusually well.
 const REMARK_SHARE: f32 = 0.8;
 /// The strength that counts as a relevance of 0.5.
@@ -35,6 +36,11 @@ pub(super) fn relevance(
     key: Key,
     distinct_terms: u32,
 ) -> f64 {
+    let is_young = memories < YOUNG_STORE;
+    // The more memories there are, the likelier that one matches by chance.
+    let crowding = (memories as f32 / IMAGINED_MEMORIES as f32)
+        .powf(0.13)
+        .clamp(1.0, MOST_CROWDING);
     let memories = memories.saturating_add(IMAGINED_MEMORIES);
     let weight = |term: &QueryTerm| match term.rarity {
         Rarity::Filler => 0.0,
@@ -59,7 +65,7 @@ pub(super) fn relevance(
     // In units of one unheard-of word, discounted for the length of both texts.
     let unit = inverse_frequency(memories, 0);
     let length = 1.0 + distinct_terms.min(LONG_MEMORY) as f32 / SHORT_MEMORY as f32;
-    let chance = (whole / unit + 0.5).powf(0.4) * length.powf(0.25);
+    let chance = (whole / unit + 0.5).powf(0.4) * length.powf(0.25) * crowding;
     let mut strength = (held_weight + PREVIOUS_SHARE * held_before) / unit / chance;
     if query.is_remark {
         strength *= REMARK_SHARE;
@@ -67,8 +73,7 @@ pub(super) fn relevance(
     let evidence: f32 = held.iter().map(|term| term.evidence).sum();
     let is_exact = held_weight >= NEARLY_ALL * whole
         && (held.iter().any(|term| term.is_code)
-            || distinct_terms <= SHORT_MEMORY
-                && (held.len() > 1 || memories < YOUNG_STORE + IMAGINED_MEMORIES));
+            || distinct_terms <= SHORT_MEMORY && (held.len() > 1 || is_young));
     if evidence < ENOUGH_EVIDENCE && !is_exact {
         strength = strength.min(GATE) * evidence / ENOUGH_EVIDENCE;
     }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use alfred_core::activity::{Detail, Summary};
+use alfred_core::activity::{Detail, Summary, names};
 use alfred_core::process::spawn_background;
 use alfred_memory::{Conversation, Limits, is_busy, is_damage};
 use alfred_protocol::{EventName, Outcome};
@@ -67,15 +67,18 @@ pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
     };
     let trace = run.trace();
     trace.count(
-        "memory.recalled",
+        names::MEMORY_RECALLED,
         recalled.as_ref().map_or(0, |recalled| recalled.ids.len()) as f64,
     );
     let Some(recalled) = recalled else {
         return Ok(Outcome::default());
     };
-    trace.count("memory.relevance", recalled.relevance);
-    trace.count("memory.tokens", recalled.context.len().div_ceil(4) as f64);
-    trace.note("memories", &recalled.ids.join(" "));
+    trace.count(names::MEMORY_RELEVANCE, recalled.relevance);
+    trace.count(
+        names::MEMORY_TOKENS,
+        recalled.context.len().div_ceil(4) as f64,
+    );
+    trace.note(names::MEMORIES, &recalled.ids.join(" "));
     run.spend_context(&recalled.context);
     let mut outcome = Outcome::context(recalled.context);
     outcome
@@ -136,10 +139,11 @@ pub(crate) fn background(run: &Run, arguments: &[OsString]) -> Result<()> {
             .enable_performance_tracking
     {
         run.trace()
-            .count("memory.captured", settled.captured as f64);
-        run.trace().count("memory.dropped", settled.dropped as f64);
+            .count(names::MEMORY_CAPTURED, settled.captured as f64);
+        run.trace()
+            .count(names::MEMORY_DROPPED, settled.dropped as f64);
         let summary = Summary {
-            event: "Background",
+            event: names::BACKGROUND_EVENT,
             session_id: "",
             prompt_id: "",
             tool: "",
