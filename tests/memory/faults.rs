@@ -2,13 +2,11 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Stdio;
-use std::time::Duration;
 
 use serde_json::json;
 
 use super::{ANSWER, FOLLOW_UP, QUESTION};
-use crate::support::{BINARY, Sandbox, eventually};
+use crate::support::{BINARY, Killer, Sandbox, eventually};
 
 fn set_aside(sandbox: &Sandbox) -> Vec<PathBuf> {
     let mut files = sandbox.state_files();
@@ -159,26 +157,65 @@ fn conversations_at_once_lose_no_turn() {
 }
 
 #[test]
-fn killed_writers_leave_a_sound_store() {
+fn killing_the_job_that_stores_a_turn_neither_loses_nor_doubles_it() {
     let sandbox = Sandbox::new();
-    for round in 0..40_u64 {
-        let mut command = sandbox.command(BINARY);
-        command
-            .args([
+    // The test queues each turn itself, so that the only job is the one that it kills.
+    sandbox.configure(&json!({"chains": {"memory_capture": {"enabled": false}}}));
+    sandbox.remember("A first memory");
+    let folder = sandbox.memory_store().with_file_name("");
+    let (mut killer, mut turns) = (Killer::new(5), 0);
+    while !killer.is_done() {
+        turns += 1;
+        sandbox.prompt_in(
+            "a",
+            &turns.to_string(),
+            &format!("Count tapir{turns} in the wetland census"),
+        );
+        let journal = fs::read_dir(folder.join("open"))
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap();
+        let name = format!("queue/{turns}-{}", journal.file_name().display());
+        fs::rename(journal.path(), folder.join(name)).unwrap();
+        killer.run(
+            sandbox
+                .command(BINARY)
+                .args(["--background", "memory"])
+                .arg(&sandbox.project),
+            b"",
+        );
+        let found = sandbox
+            .run(&[
                 "memory",
-                "add",
-                &format!("Round {round} of the tapir census"),
+                "search",
+                "--json",
+                "-n",
+                "1",
+                &format!("tapir{turns}"),
             ])
-            .stdout(Stdio::null());
-        let mut writer = command.spawn().unwrap();
-        std::thread::sleep(Duration::from_micros(round * 7919 % 15_000));
-        writer.kill().unwrap();
-        writer.wait().unwrap();
+            .json();
+        assert_eq!(
+            found[0]["text"],
+            format!("Count tapir{turns} in the wetland census")
+        );
     }
-    sandbox.remember("The last tapir");
-    let found = sandbox
-        .run(&["memory", "search", "--json", "--limit", "99", "tapir"])
-        .json();
-    assert_eq!(found.as_array().unwrap().len(), sandbox.memories().len());
+    assert_eq!(sandbox.memories().len(), turns + 1);
     assert!(set_aside(&sandbox).is_empty());
+}
+
+#[test]
+fn a_killed_forget_can_be_repeated() {
+    let sandbox = Sandbox::new();
+    sandbox.import_lines(&notes(50));
+    let mut killer = Killer::new(7);
+    while !killer.is_done() {
+        let id = sandbox.remember("The quokka merger is off");
+        killer.run(sandbox.command(BINARY).args(["memory", "forget", &id]), b"");
+        if !sandbox.found_ids("quokka").is_empty() {
+            sandbox.run(&["memory", "forget", &id]).success();
+        }
+        assert_eq!(sandbox.state_files_with("quokka"), [] as [PathBuf; 0]);
+        assert_eq!(sandbox.memories().len(), 50);
+    }
 }

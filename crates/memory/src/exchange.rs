@@ -17,6 +17,7 @@ use crate::hash::short_id;
 use crate::memories::PATIENCE;
 use crate::store::{Batch, Lifetime};
 use crate::turn::transcript::Reader;
+use crate::turn::without_controls;
 use crate::{Memories, Memory, Source};
 
 /// Hooks wait for no more than one commit, so a commit stays short.
@@ -287,7 +288,7 @@ fn admit(
 
 fn redact_all(value: &mut Value) {
     match value {
-        Value::String(text) => *text = secrets::redact(text).into_owned(),
+        Value::String(text) => *text = secrets::redact(&without_controls(text)).into_owned(),
         Value::Array(items) => items.iter_mut().for_each(redact_all),
         Value::Object(members) => members.values_mut().for_each(redact_all),
         _ => {}

@@ -17,13 +17,7 @@ pub(super) fn cleared(chunk: &Chunk) -> String {
     let mut cleared = String::with_capacity(text.len());
     let mut follows_secret = chunk.index > 0;
     let mut rest = &text[..];
-    while let Some(start) = rest.find(is_encoded) {
-        let (gap, from_run) = rest.split_at(start);
-        let (run, after) = from_run.split_at(
-            from_run
-                .find(|character| !is_encoded(character))
-                .unwrap_or(from_run.len()),
-        );
+    while let Some((gap, run, after)) = super::split_at_run(rest, is_encoded) {
         // A line number, or the `n` of an escaped line break, may stand between two lines of a key.
         let is_gap = run == "n"
             || run == "+"

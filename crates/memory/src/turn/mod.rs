@@ -8,24 +8,56 @@ mod prompt;
 pub(crate) mod quality;
 pub(crate) mod transcript;
 
+use std::borrow::Cow;
+
+use alfred_core::secrets;
 pub use conversation::Conversation;
 pub(crate) use draft::Draft;
 pub use prompt::Prompt;
 
-/// `text` as it may be kept: without secrets, control characters or memories that we injected.
+use crate::recall::without_injected;
+
+/// `text` as it may be kept: without secrets, terminal codes or memories that we injected.
 pub(crate) fn clean(text: &str) -> String {
-    let mut text = crate::recall::without_injected(text);
+    secrets::redact(without_injected(&without_controls(text)).trim()).into_owned()
+}
+
+/// Pasted output comes with colour codes, which would stick to the words after them.
+pub(crate) fn without_controls(text: &str) -> Cow<'_, str> {
     let is_unwanted = |byte: u8| byte < b' ' && byte != b'\n' && byte != b'\t';
-    if text
+    // With no early exit, this is compiled to vector instructions.
+    if !text
         .bytes()
         .fold(false, |found, byte| found | is_unwanted(byte))
     {
-        let mut characters = text.replace("\r\n", "\n");
-        characters = characters.replace(
-            |character| u8::try_from(character).is_ok_and(is_unwanted),
-            " ",
-        );
-        text = characters.into();
+        return Cow::Borrowed(text);
     }
-    alfred_core::secrets::redact(text.trim()).into_owned()
+    // A line at a time, so that a code that never ends takes no more than its line with it.
+    let lines = text.lines().map(|line| {
+        anstream::adapter::strip_str(line)
+            .to_string()
+            .replace(['\r', '\x0c'], " ")
+    });
+    Cow::Owned(lines.collect::<Vec<_>>().join("\n"))
+}
+
+/// What comes before the first run of characters that belong, that run, and the rest.
+fn split_at_run(text: &str, belongs: impl Fn(char) -> bool) -> Option<(&str, &str, &str)> {
+    let (before, rest) = text.split_at(text.find(&belongs)?);
+    let (run, after) = rest.split_at(
+        rest.find(|character| !belongs(character))
+            .unwrap_or(rest.len()),
+    );
+    Some((before, run, after))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn pasted_output_loses_its_codes_and_keeps_its_words() {
+        assert_eq!(
+            super::clean("\x1b[31merror\x1b[0m: 실패\r\n\x1b]open\nnext\0"),
+            "error: 실패\n\nnext"
+        );
+    }
 }

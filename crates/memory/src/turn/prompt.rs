@@ -37,13 +37,7 @@ impl Prompt {
         let is_part =
             |character: char| character.is_ascii_alphanumeric() || "_-./:~".contains(character);
         let mut rest = &scanned[..];
-        while let Some(start) = rest.find(is_part) {
-            let (before, from_name) = rest.split_at(start);
-            let (name, after) = from_name.split_at(
-                from_name
-                    .find(|character| !is_part(character))
-                    .unwrap_or(from_name.len()),
-            );
+        while let Some((before, name, after)) = super::split_at_run(rest, is_part) {
             let is_marked =
                 after.starts_with("()") || before.ends_with('`') && after.starts_with('`');
             prompt.note_name(name.trim_end_matches(['.', ':', '-']), is_marked);
