@@ -87,8 +87,12 @@ fn nothing_in_the_conversation_is_injected_until_a_compaction() {
     sandbox.hook("SessionEnd", &of("a", "1", json!({})));
     sandbox.hook("SessionStart", &of("a", "1", json!({"source": "resume"})));
     assert_eq!(sandbox.prompt_in("a", "2", FOLLOW_UP), "");
+    sandbox.stop_with("a", "2", "It is the pool.");
+    assert_eq!(sandbox.memories().len(), 3);
     sandbox.hook("SessionStart", &of("a", "2", json!({"source": "compact"})));
     assert!(sandbox.prompt_in("a", "3", FOLLOW_UP).contains(ANSWER));
+    sandbox.stop_with("a", "3", "Still the pool.");
+    assert_eq!(sandbox.memories().len(), 4);
     assert_eq!(sandbox.prompt_in("a", "4", FOLLOW_UP), "");
 }
 

@@ -1,6 +1,7 @@
 //! Chooses the memories that go with a prompt, and words them for the model.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fs;
 use std::io;
 use std::path::PathBuf;
@@ -57,8 +58,8 @@ pub struct Recalled {
 /// What a conversation has in its context already.
 #[derive(Default)]
 struct Shown {
-    /// The second of the last compaction, which dropped the turns before it.
-    compacted: Option<i64>,
+    /// The last compaction, which dropped the turns before it.
+    compacted: Option<Timestamp>,
     digests: Vec<i64>,
 }
 
@@ -99,7 +100,14 @@ impl Conversation<'_> {
             limits.memories.max(CONSIDERED),
             |key, header| {
                 let is_in_context = Some(key.session()) == session
-                    && shown.compacted.is_none_or(|time| header.time > time);
+                    && shown.compacted.is_none_or(|compacted| {
+                        match header.time.cmp(&compacted.as_second()) {
+                            Ordering::Equal => store
+                                .memory(key)
+                                .is_ok_and(|memory| memory.time > compacted),
+                            order => order.is_gt(),
+                        }
+                    });
                 !is_in_context && memories.is_live(header)
             },
         )?;
@@ -122,7 +130,7 @@ impl Conversation<'_> {
     pub fn note_compaction(&self) -> io::Result<()> {
         files::replace_private(
             &self.shown_file(),
-            format!("compacted {}", Timestamp::now().as_second()).as_bytes(),
+            format!("compacted {}", Timestamp::now()).as_bytes(),
         )
     }
 
