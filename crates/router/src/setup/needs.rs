@@ -105,7 +105,13 @@ impl Need {
             entry.hook["timeout"].as_f64().unwrap_or(default_timeout)
                 > self.longest_run.as_secs_f64()
         };
-        entries.iter().all(has_time)
+        // Of entries that are spelled alike, the client runs the last, with its timeout.
+        let is_last = |position: usize| {
+            !entries[position + 1..]
+                .iter()
+                .any(|later| later.is_spelled_like(entries[position]))
+        };
+        (0..entries.len()).all(|position| !is_last(position) || has_time(&entries[position]))
             && entries
                 .iter()
                 .any(|entry| self.is_let_through_by(entry.matcher.as_deref()))
