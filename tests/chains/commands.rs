@@ -27,6 +27,7 @@ fn a_chain_warns_of_a_failure_and_goes_on() {
         &output.stderr,
         &[
             "Executing chain: main",
+            "\nhi\n",
             "[1/3] Running: one (timeout: 5s)",
             "Chain completed: main (3/3 hooks, 1 failed) - ",
         ],

@@ -131,10 +131,12 @@ fn other_files_and_untrusted_projects_run_no_tests() {
     let sandbox = Sandbox::with_repository();
     sandbox.configure(&json!({"chains": {"test_workflow": {"on": [{"event": "PostToolUse"}]}}}));
     sandbox.write("test_a.py", "open('ran', 'w')");
-    assert_eq!(
-        sandbox.hook("PostToolUse", &write_call("README.md", "")),
-        json!({"continue": true})
+    let answers = [(); 2].map(|()| sandbox.hook("PostToolUse", &write_call("README.md", "")));
+    assert_has(
+        answers[0]["systemMessage"].as_str().unwrap(),
+        &["Evidence is in"],
     );
+    assert_eq!(answers[1], json!({"continue": true}));
     assert_has(
         sandbox.hook("PostToolUse", &write_call("test_a.py", ""))["systemMessage"]
             .as_str()

@@ -65,10 +65,15 @@ fn conclude(
     run: &Run,
     Execution { outcome, report }: &Execution,
 ) -> Result<ExitCode> {
+    // A warning is often addressed to both the model and the user.
+    let for_user = outcome
+        .messages
+        .iter()
+        .filter(|message| !outcome.context.contains(message));
     for text in outcome
         .context
         .iter()
-        .chain(&outcome.messages)
+        .chain(for_user)
         .filter(|text| !text.trim().is_empty())
     {
         terminal::notice(text);

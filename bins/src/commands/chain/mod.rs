@@ -96,6 +96,7 @@ impl Arguments {
 
 fn paint(tone: Tone, text: &str) -> String {
     let style = match tone {
+        Tone::Output => return text.to_owned(),
         Tone::Progress => CYAN,
         Tone::Success => GREEN,
         Tone::Warning => YELLOW,
@@ -107,6 +108,7 @@ fn paint(tone: Tone, text: &str) -> String {
 /// A line on stderr, after the symbol that the shell executor gives it.
 fn tell(tone: Tone, text: &str) {
     let symbol = match tone {
+        Tone::Output => return terminal::notice(text),
         Tone::Progress => "⛓ ",
         Tone::Success => "✓",
         Tone::Warning => "⚠",

@@ -38,9 +38,11 @@ pub(crate) struct EntryObject {
     /// Overrides the step's `hook_metadata` here.
     #[schemars(range(min = 1, max = 600))]
     #[serde(alias = "timeout", skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "super::number::whole")]
     timeout_seconds: Option<u32>,
     /// Overrides the step's `hook_metadata` here.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "super::number::whole")]
     retry_count: Option<u32>,
     /// Overrides the step's `hook_metadata` here.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,6 +1,7 @@
 //! The `chains`, `hook_metadata` and `execution_settings` sections of the configuration.
 
 mod entry;
+mod number;
 
 use alfred_core::activity::Detail;
 use alfred_protocol::{Event, EventName};
@@ -111,12 +112,14 @@ pub struct HookMetadata {
     /// How long one attempt may take. Default: `default_timeout_seconds`.
     #[schemars(range(min = 1, max = 600))]
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "number::whole")]
     pub timeout_seconds: Option<u32>,
     /// Seconds added to the timeout for each MB of input, up to 600 in all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds_per_mb: Option<u32>,
     /// Further attempts after a failure or a timeout. Default: `default_retry_count`.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "number::whole")]
     pub retry_count: Option<u32>,
     /// Fail the chain when this step fails. Default: false.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -137,11 +140,14 @@ pub struct ExecutionSettings {
     pub timeout_ms: u32,
     /// How many chains run at once.
     #[schemars(range(min = 1))]
+    #[serde(deserialize_with = "number::whole")]
     pub max_parallel_chains: u32,
     /// The timeout of a step that has none of its own.
     #[schemars(range(min = 1, max = 600))]
+    #[serde(deserialize_with = "number::whole")]
     pub default_timeout_seconds: u32,
     /// The retries of a step that has none of its own.
+    #[serde(deserialize_with = "number::whole")]
     pub default_retry_count: u32,
     /// A cap on every `retry_count`.
     pub max_retries: u32,
@@ -196,6 +202,7 @@ impl Default for ExecutionSettings {
 pub enum LogLevel {
     Debug,
     Info,
+    #[serde(alias = "warning")]
     Warn,
     Error,
 }

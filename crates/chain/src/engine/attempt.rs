@@ -1,5 +1,6 @@
 //! Runs a step once, and reads how it ended.
 
+use std::ffi::OsStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +12,7 @@ use anyhow::anyhow;
 use serde_json::{Map, Value};
 
 use super::sequence::Walk;
-use super::{Engine, History, Rejection, StepKind, TimedOut};
+use super::{Engine, History, Rejection, StepKind, TimedOut, Tone};
 use crate::process::{self, Finished};
 use crate::script::{answer, variables};
 use crate::{Payload, Status};
@@ -121,7 +122,13 @@ impl Walk<'_, '_> {
                     .engine
                     .attempt_built_in(step, &self.payload, self.history, deadline);
             }
-            Program::Script(path) => command_of("bash", [path]),
+            Program::Script(path) => {
+                let find = || {
+                    process::find_program(host.environment(), "bash")
+                        .unwrap_or_else(|| "/bin/bash".into())
+                };
+                command_of(self.engine.files().bash.get_or_init(find), [path])
+            }
             Program::Command(text, None) => command_of("/bin/sh", ["-c", text]),
             Program::Command(name, Some(arguments)) => {
                 // The one substitution that the client makes in this form.
@@ -129,7 +136,7 @@ impl Walk<'_, '_> {
                     text.replace("${CLAUDE_PROJECT_DIR}", &project_folder.to_string_lossy())
                 };
                 command_of(
-                    &expand(name),
+                    expand(name),
                     arguments.iter().map(|argument| expand(argument)),
                 )
             }
@@ -148,10 +155,7 @@ impl Walk<'_, '_> {
             STDOUT_LIMIT + 2 * input.len(),
             deadline,
         );
-        while process::is_stopping() {
-            // Whoever stopped the children answers and ends the process.
-            std::thread::park();
-        }
+
         let cannot_start = |error| {
             Failure::new(
                 FailureKind::Broke,
@@ -264,19 +268,27 @@ impl Walk<'_, '_> {
             .messages
             .iter_mut()
             .for_each(|message| *message = clip(message));
-        if self.passes_output()
-            && !stdout.trim().is_empty()
-            && !stdout.trim_start().starts_with('{')
+        let plain_text =
+            Some(stdout.trim()).filter(|text| !text.is_empty() && !text.starts_with('{'));
+        if let Some(text) = plain_text.filter(|_| self.passes_output()) {
+            self.previous_output = variables::fitted(&clip(text));
+        }
+        for text in plain_text
+            .into_iter()
+            .chain([stderr.trim()])
+            .filter(|text| code == 0 && !text.is_empty())
         {
-            self.previous_output = variables::fitted(&clip(&stdout));
+            self.engine
+                .host
+                .tell(Tone::Output, format_args!("{}", clip(text)));
         }
         Ok(outcome)
     }
 }
 
-fn command_of<S: AsRef<std::ffi::OsStr>>(
-    program: &str,
-    arguments: impl IntoIterator<Item = S>,
+fn command_of(
+    program: impl AsRef<OsStr>,
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
 ) -> Command {
     let mut command = Command::new(program);
     command.args(arguments);

@@ -9,6 +9,7 @@ mod sequence;
 mod step;
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::time::{Duration, Instant};
 
@@ -74,6 +75,8 @@ pub enum StepKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
+    /// What a step itself printed.
+    Output,
     Progress,
     Success,
     Warning,
@@ -145,7 +148,8 @@ struct Files {
     scripts: Vec<Scripts>,
     breakers: Breakers,
     runs: Runs,
-    binary: Option<std::path::PathBuf>,
+    binary: Option<PathBuf>,
+    bash: OnceCell<PathBuf>,
 }
 
 impl<'a> Engine<'a> {
@@ -178,6 +182,7 @@ impl<'a> Engine<'a> {
                 breakers: Breakers::new(&project.state, self.catalog.settings),
                 runs: Runs::new(&project.state),
                 binary: alfred_core::process::sibling("alfred-hooks").ok(),
+                bash: OnceCell::new(),
             }
         })
     }

@@ -5,14 +5,17 @@ mod stop;
 
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+use alfred_core::Environment;
 pub use capture::Capture;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use stop::Group;
-pub(crate) use stop::is_stopping;
+
 pub use stop::stop_children;
 
 /// What is kept of stderr, which is only ever shown.
@@ -35,7 +38,23 @@ pub struct Finished {
 
 /// Runs `command` in a process group of its own with `input` on stdin, keeping `stdout_limit`
 /// bytes of its output. At `deadline` it is stopped with everything that it started.
+///
+/// It never returns after [`stop_children`], whose caller ends the program: the child's death is no
+/// failure to retry or to count.
 pub fn run(
+    command: Command,
+    input: &[u8],
+    stdout_limit: usize,
+    deadline: Instant,
+) -> io::Result<Finished> {
+    let finished = run_to_end(command, input, stdout_limit, deadline);
+    while stop::is_stopping() {
+        std::thread::park();
+    }
+    finished
+}
+
+fn run_to_end(
     mut command: Command,
     input: &[u8],
     stdout_limit: usize,
@@ -45,9 +64,8 @@ pub fn run(
     let (stdout_reader, stdout_writer) = io::pipe()?;
     let (stderr_reader, stderr_writer) = io::pipe()?;
     rustix::io::ioctl_fionbio(&stdin_writer, true)?;
-    // Holding the reading end spares us SIGPIPE from a child that ignores its input.
     command
-        .stdin(stdin_reader.try_clone()?)
+        .stdin(stdin_reader)
         .stdout(stdout_writer)
         .stderr(stderr_writer);
     let mut pipes = Pipes {
@@ -59,12 +77,15 @@ pub fn run(
         ],
     };
     pipes.send();
-    let (mut child, group) = Group::spawn(command)?;
+    let (mut child, group) = Group::spawn(&mut command)?;
 
+    // `command` holds the child's ends of the pipes open until here. So a child that ignores its input
+    // raises no SIGPIPE, and a silent one wakes us once, by its exit.
     let code = wait(&mut child, &mut pipes, deadline);
+    pipes.stdin = None;
+    drop(command);
     if matches!(code, Ok(Some(_))) {
         let until = Instant::now() + LINGER;
-        pipes.stdin = None;
         while pipes.has_open_output() && Instant::now() < until {
             pipes.pump(None, until)?;
         }
@@ -80,6 +101,17 @@ pub fn run(
         stdout,
         stderr,
     })
+}
+
+/// Where PATH has `program`.
+pub fn find_program(environment: &Environment, program: &str) -> Option<PathBuf> {
+    let is_executable = |path: &PathBuf| {
+        path.metadata()
+            .is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+    };
+    std::env::split_paths(environment.variable("PATH")?)
+        .map(|folder| folder.join(program))
+        .find(is_executable)
 }
 
 fn wait(child: &mut Child, pipes: &mut Pipes<'_>, deadline: Instant) -> io::Result<Option<i32>> {

@@ -30,7 +30,7 @@ struct Identity {
 pub(super) struct Group(Identity);
 
 impl Group {
-    pub(super) fn spawn(mut command: Command) -> io::Result<(Child, Self)> {
+    pub(super) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
         static SPAWNED: AtomicU32 = AtomicU32::new(0);
         // The clock tells us from an earlier process that had the same id.
         let clock = jiff::Timestamp::now().subsec_nanosecond();
@@ -76,7 +76,7 @@ pub fn stop_children() {
 }
 
 /// Whether [`stop_children`] has been called, so that a step's end says nothing about the step.
-pub(crate) fn is_stopping() -> bool {
+pub(super) fn is_stopping() -> bool {
     running().is_none()
 }
 

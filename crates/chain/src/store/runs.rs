@@ -92,11 +92,21 @@ impl Runs {
             }
             Some((age, path))
         };
-        fs::read_dir(self.folder.join("failed"))
-            .into_iter()
-            .flatten()
-            .filter_map(keep)
-            .collect()
+        let kept_in = |folder: PathBuf| {
+            fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .filter_map(keep)
+                .collect()
+        };
+        // A hook that is killed while it hands over a job leaves that job's input behind.
+        kept_in(self.jobs_folder());
+        kept_in(self.folder.join("failed"))
+    }
+
+    /// Where a background job's input waits for the moment that the job takes to start.
+    pub fn jobs_folder(&self) -> PathBuf {
+        self.folder.join("jobs")
     }
 
     fn file(&self, kind: &str, chain: &str) -> StateFile {

@@ -6,7 +6,7 @@ use std::fs::{self, OpenOptions};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use alfred_chain::{ChainReport, Engine, History, Payload, StateFile, Webhook, file_name};
+use alfred_chain::{ChainReport, Engine, History, Payload, Runs, StateFile, Webhook, file_name};
 use alfred_core::session::Session;
 use alfred_core::{files, process, secrets};
 use alfred_protocol::{Event, EventName, Outcome};
@@ -86,7 +86,11 @@ pub(super) fn start_webhook(
 }
 
 fn start(run: &Run, job: &Job) -> Result<()> {
-    let file = StateFile(run.project.state.join("chains/jobs").join(unique_name()));
+    let file = StateFile(
+        Runs::new(&run.project.state)
+            .jobs_folder()
+            .join(unique_name()),
+    );
     let started = file.write(job).and_then(|()| {
         process::spawn_background(
             &run.environment,

@@ -162,7 +162,8 @@ pub(super) fn collect_evidence(input: &StepInput<'_>) -> Result<Outcome> {
     });
     let mut evidence: serde_json::Map<String, Value> = figures.collect();
     // An edit that ran no tests leaves the last evidence standing.
-    if evidence.is_empty() && ToolFacts::of(event).call.new_text().is_some() {
+    let is_edit = ToolFacts::of(event).call.new_text().is_some();
+    if evidence.is_empty() && is_edit && log_file::folder(project).join(EVIDENCE).exists() {
         return Ok(Outcome::default());
     }
     evidence.extend(fields(json!({
@@ -171,6 +172,11 @@ pub(super) fn collect_evidence(input: &StepInput<'_>) -> Result<Outcome> {
         "session_id": event.session_id,
         "file": named_file(input, "CC_TOOL_FILE_PATH").map(|file| project.relative(&file).display().to_string()),
     })));
+    let mut found = Vec::from_iter(
+        evidence
+            .get("exit_code")
+            .map(|code| format!("exit code {code}")),
+    );
     for (kind, names) in ARTIFACTS {
         let mut present: Vec<String> = names
             .iter()
@@ -188,6 +194,7 @@ pub(super) fn collect_evidence(input: &StepInput<'_>) -> Result<Outcome> {
                     .map(|entry| format!("test-results/{}", entry.file_name().display())),
             );
         }
+        found.extend(present.iter().cloned());
         evidence.insert(kind.to_owned(), present.into());
     }
     let mut evidence = Value::from(evidence);
@@ -201,6 +208,10 @@ pub(super) fn collect_evidence(input: &StepInput<'_>) -> Result<Outcome> {
         .with_context(|| format!("cannot write {file}"))?;
     Ok(Outcome {
         data: fields(json!({"evidence_file": file})),
-        ..Outcome::message(format!("Evidence is in {file}."))
+        ..Outcome::message(
+            [format!("Evidence is in {file}"), found.join(", ")]
+                .join(": ")
+                .trim_end_matches([':', ' ']),
+        )
     })
 }

@@ -195,12 +195,7 @@ pub(super) fn joined(option: &str, path: &Path) -> OsString {
 
 /// `tool` from the project's virtual environment, through Poetry, from PATH, or as a module.
 pub(super) fn python_tool(input: &StepInput<'_>, folder: &Path, tool: &str) -> Command {
-    let on_path = |program: &str| {
-        let path = input.run.environment.variable("PATH").unwrap_or_default();
-        std::env::split_paths(path)
-            .map(|folder| folder.join(program))
-            .find(|program| program.is_file())
-    };
+    let on_path = |program| process::find_program(&input.run.environment, program);
     let mut own = [".venv", "venv"]
         .into_iter()
         .map(|name| folder.join(name).join("bin").join(tool));
