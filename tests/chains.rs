@@ -2,6 +2,7 @@
 
 mod commands;
 mod events;
+mod faults;
 mod flow;
 mod jobs;
 mod processes;

@@ -360,33 +360,3 @@ fn a_breaker_opens_across_processes_and_a_trial_closes_it() {
     execute(&sandbox, "main", &json!({})).success();
     assert_eq!(state(), "closed");
 }
-
-#[test]
-fn a_chain_runs_although_its_state_and_log_cannot_be_kept() {
-    let sandbox = project(
-        &only(&json!({"sequence": ["fail", "block"]})),
-        &[("fail", "exit 1"), ("block", "exit 2")],
-    );
-    execute(&sandbox, "main", &json!({}));
-    let files: Vec<_> = sandbox
-        .state_files()
-        .into_iter()
-        .filter(|path| path.to_string_lossy().contains("/chains/"))
-        .collect();
-    assert_eq!(files.len(), 3);
-    std::fs::remove_dir_all(sandbox.project.join(".claude/logs")).unwrap();
-    sandbox.write(".claude/logs", "a file in the folder's place");
-    for content in ["", "{\"version\":1,\"content\":[", "{\"version\":99}"] {
-        files.iter().for_each(|file| sandbox.write(file, content));
-        assert_eq!(execute(&sandbox, "main", &json!({})).code, Some(2));
-    }
-    assert!(
-        files
-            .iter()
-            .all(|file| sandbox.read(file) == "{\"version\":99}")
-    );
-    assert_has(
-        &sandbox.run(&["chain", "status"]).failure(),
-        &["newer alfred-hooks"],
-    );
-}

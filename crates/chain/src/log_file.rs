@@ -105,16 +105,22 @@ impl LogFile {
     pub fn append(&self, environment: &Environment, lines: &str, limit: u64) -> io::Result<()> {
         // Without the lock the lines are still written, by one append, and rotation can wait.
         let is_locked = files::lock_until(&self.file, Instant::now() + LOCK_WAIT).is_ok();
-        let is_full = self
+        let mut length = self
             .file
             .metadata()
-            .is_ok_and(|metadata| metadata.len() > limit);
-        let rotated = if is_locked && is_full {
-            self.rotate(now(environment))
-        } else {
-            Ok(())
-        };
+            .ok()
+            .filter(|_| is_locked)
+            .map(|metadata| metadata.len());
+        let mut rotated = Ok(());
+        if length.is_some_and(|length| length > limit) {
+            rotated = self.rotate(now(environment));
+            length = self.file.metadata().ok().map(|metadata| metadata.len());
+        }
         let written = (&self.file).write_all(lines.as_bytes());
+        if let (Err(_), Some(length)) = (&written, length) {
+            // A full disk takes part of a line, which the next line would be joined to.
+            let _ = self.file.set_len(length);
+        }
         self.file.unlock().and(written).and(rotated)
     }
 
