@@ -119,6 +119,7 @@ fn only_edits_that_lower_the_protection_ask() {
             ours,
             r#"{"guard": {"rules": {"disk": {"decision": "waive"}}}}"#,
         ),
+        write(ours, "// Quieter.\r\n{\"guard\": {\"enabled\": false,}}"),
         write(ours, r#"{"chains": {"safety": {"sequence": []}}}"#),
         write(
             users_file.to_str().unwrap(),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use alfred_core::checkpoint::Target;
-use alfred_guard::{Analysis, Context, Decision, Objection};
+use alfred_guard::{Analysis, Context, Decision, NOT_IN_CHECKPOINT, Objection};
 use alfred_router::Run;
 use alfred_router::settings::Authority;
 use anyhow::Result;
@@ -12,9 +12,6 @@ use serde::Serialize;
 
 use super::Invocation;
 use crate::terminal::{self, BOLD, GREEN, RED, YELLOW, paint};
-
-/// The rule under which the checkpoint step objects.
-const NOT_IN_CHECKPOINT: &str = "not-in-checkpoint";
 
 /// Show how the guard judges commands
 #[derive(clap::Args)]

@@ -28,6 +28,9 @@ pub use crate::rules::built_in_rules;
 pub use crate::settings::{Decision, Rule, Settings};
 use crate::shell::{Machine, Shell, State};
 
+/// The rule for a command that destroys something which its checkpoint could not hold.
+pub const NOT_IN_CHECKPOINT: &str = "not-in-checkpoint";
+
 /// Where a call would run.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {

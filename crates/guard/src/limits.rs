@@ -11,7 +11,7 @@ pub(crate) const MAX_WORDS: usize = 500_000;
 /// The work allowed on one command, in bytes expanded; each command and word costs a fixed amount more.
 pub(crate) const MAX_WORK: usize = 128 << 20;
 /// Folder entries read for the wildcards and `find`s of one command.
-pub(crate) const MAX_ENTRIES: usize = 500_000;
+pub(crate) const MAX_ENTRIES: usize = 200_000;
 /// The longest file that is read for the SQL or the list of names in it.
 pub(crate) const MAX_FILE_BYTES: u64 = 4 << 20;
 

@@ -65,17 +65,18 @@ pub(super) fn settings_files(path: &Path, context: &Context<'_>) -> Vec<(PathBuf
 
 /// Whether the change lowers the protection that the file gives now. `source` is the command that makes it.
 pub(super) fn is_lowered(file: &Path, owner: Owner, after: After<'_>, source: &str) -> bool {
-    let parse = |text: &str| {
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or(Value::Null)
+    // The client reads strict JSON, and we allow comments.
+    let parse = |text: &str| match (owner, text.trim_start_matches('\u{feff}')) {
+        (Owner::Client, text) => serde_json::from_str(text).unwrap_or_default(),
+        (Owner::Ours, text) => alfred_core::json_file::value_of(text).unwrap_or_default(),
     };
     let text = file
         .is_file()
         .then(|| read_text(file).ok())
         .flatten()
         .unwrap_or_default();
-    let before = parse(&text);
+    let before: Value = parse(&text);
     let after = match after {
-        After::Text(text) if owner == Owner::Ours && parse(text).is_null() => return true,
         After::Text(text) => parse(text),
         After::Nothing => Value::Null,
         After::Unknown => {

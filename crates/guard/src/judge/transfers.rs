@@ -50,7 +50,9 @@ impl Judge<'_> {
                     continue;
                 }
                 if new_path.is_dir() && !moves {
-                    self.merge(&target.path, &new_path, replaces);
+                    if replaces && new_path != target.path {
+                        self.merge(&target.path, &new_path);
+                    }
                 } else if !new_path.is_dir() {
                     self.replace(new_path, replaces);
                 }
@@ -71,7 +73,7 @@ impl Judge<'_> {
     }
 
     /// A folder copied onto another replaces the files that both have.
-    fn merge(&mut self, source: &Path, destination: &Path, replaces: bool) {
+    fn merge(&mut self, source: &Path, destination: &Path) {
         let mut walk = walkdir::WalkDir::new(source).min_depth(1).into_iter();
         while let Some(entry) = walk.next() {
             if !self.resolver.may_read() {
@@ -82,7 +84,7 @@ impl Judge<'_> {
                 destination.join(entry.path().strip_prefix(source).unwrap_or(entry.path()));
             match (entry.file_type().is_dir(), exists(&counterpart)) {
                 (true, false) => walk.skip_current_dir(),
-                (false, true) => self.replace(counterpart, replaces),
+                (false, true) => self.replace(counterpart, true),
                 _ => {}
             }
         }

@@ -84,7 +84,12 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             },
         );
     }
-    scripts::run(shell, &code, call);
+    let words = if inline.is_empty() {
+        rest.get(1..).unwrap_or_default()
+    } else {
+        rest
+    };
+    scripts::run(shell, &code, Call { words, ..call });
     None
 }
 

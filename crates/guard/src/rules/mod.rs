@@ -73,6 +73,13 @@ pub(crate) fn apply_users_rules(shell: &mut Shell<'_>, call: Call<'_>) {
 pub(crate) fn apply_table(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let Some(tool) = Tool::named(call.program) else {
         shell.may_write();
+        // Whatever the program, `run … -- COMMAND` means what it always does.
+        let runs = call
+            .words
+            .first()
+            .is_some_and(|word| word == "run" || word == "exec");
+        let separator = call.words.iter().position(|word| runs && word == "--")?;
+        shell.run_program(&call.words[separator + 1..], call.state);
         return None;
     };
     shell.spend(4096 + call.words.len() * 512);

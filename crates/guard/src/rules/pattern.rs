@@ -28,7 +28,10 @@ impl Words {
             false,
         );
         while let Some(word) = words.next() {
-            if word == "--" {
+            if word == "--" && operands.is_empty() {
+                // As in `npm exec tool -- arguments`.
+                continue;
+            } else if word == "--" {
                 // The rest belongs to another program or is a list of names, so only its first word counts.
                 operands.extend(words.next().map(|text| Operand {
                     text,

@@ -107,8 +107,10 @@ impl Shell<'_> {
     }
 }
 
+/// Whether writing to `path` sends text somewhere, and replaces nothing.
 fn is_stream(path: &str) -> bool {
-    path.strip_prefix("/dev/").is_some_and(|name| {
-        is_among(name, "null stdout stderr tty zero full") || name.starts_with("fd/")
-    })
+    let prefixes =
+        "/dev/std /dev/fd/ /dev/tty /dev/pts/ /dev/tcp/ /dev/udp/ /dev/cu. /proc/sys/ /sys/";
+    is_among(path, "/dev/null /dev/zero /dev/full /dev/console /dev/kmsg")
+        || prefixes.split(' ').any(|prefix| path.starts_with(prefix))
 }

@@ -10,7 +10,7 @@ const FILE_MODULES: &str = "os shutil fs fse fsp promises fs/promises fs-extra D
 const PROCESS_MODULES: &str = "subprocess sp os child_process cp Kernel Bun";
 const KEEP_THEIR_ARGUMENT: &str = "str String list sorted abspath realpath normpath normalize fspath as_posix toString to_s absolute filter strip";
 /// These empty or drop whatever they are called on.
-const DATABASE_DROPS: &str = "dropDatabase drop_database drop_collection dropCollection drop_all flushall flushdb flushAll flushDb delete_all destroy_all dropAllTables";
+const DATABASE_DROPS: &str = "dropDatabase drop_database drop_collection dropCollection drop_all flushall flushdb flushAll flushDb deleteMany delete_many delete_all destroy_all dropAllTables";
 
 impl Script<'_, '_> {
     /// The value of `owner.name`, where `receiver` is the value of `owner`.
@@ -18,6 +18,7 @@ impl Script<'_, '_> {
         self.database_call(owner, name, false);
         match (owner, name) {
             ("env", _) => self.variable(name),
+            (_, "argv") => self.call.words.to_vec(),
             (_, "parent") => receiver.iter().map(|path| value::parent(path)).collect(),
             ("Dir", "home") => self.variable("HOME"),
             ("Dir", "pwd") => self.variable("PWD"),
@@ -147,7 +148,10 @@ impl Script<'_, '_> {
             }
             "system" | "popen" | "Popen" | "execSync" | "shell_exec" | "check_call"
             | "check_output" | "getoutput" => self.run_command(subject),
-            "run" | "call" | "exec" if is_among(owner, PROCESS_MODULES) => {
+            "run" | "call" | "exec"
+                if is_among(owner, PROCESS_MODULES)
+                    || (owner.is_empty() && (name == "exec") == self.is_javascript) =>
+            {
                 self.run_command(subject)
             }
             "spawn" | "spawnSync" | "execFile" | "execFileSync" => self.run_command(
@@ -174,13 +178,13 @@ impl Script<'_, '_> {
 
     pub(super) fn database_call(&mut self, owner: &str, name: &str, has_no_filter: bool) {
         let empties = match name {
-            "drop" | "deleteMany" | "delete_many" | "truncate" => {
+            "drop" | "truncate" => {
                 has_no_filter
                     && (name != "truncate"
                         || owner.starts_with(char::is_uppercase)
                         || owner == "table")
             }
-            "remove" => has_no_filter && self.is_mongo,
+            "remove" => has_no_filter && self.call.program.starts_with("mongo"),
             "delete" => has_no_filter && is_among(owner, "all filter exclude objects"),
             _ => is_among(name, DATABASE_DROPS),
         };

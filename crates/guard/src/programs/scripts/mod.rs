@@ -27,11 +27,12 @@ pub(crate) fn run(shell: &mut Shell<'_>, code: &str, call: Call<'_>) {
     let tokens = tokens(code, is_javascript);
     let mut script = Script {
         shell,
+        call,
         state: call.state.clone(),
         variables: BTreeMap::from([("__dirname".into(), vec![".".into()])]),
         first_parameters: BTreeMap::new(),
         is_javascript,
-        is_mongo: call.program.starts_with("mongo"),
+        aliases: BTreeMap::new(),
         has_file_database: ["sqlite", "duckdb"].iter().any(|name| code.contains(name)),
         acts: false,
         depth: 0,
@@ -46,12 +47,15 @@ pub(crate) fn run(shell: &mut Shell<'_>, code: &str, call: Call<'_>) {
 
 struct Script<'a, 'b> {
     shell: &'a mut Shell<'b>,
+    /// The interpreter, with the arguments that the code is given.
+    call: Call<'a>,
     state: State,
     variables: BTreeMap<String, Value>,
     /// The functions that the code defines, each with the name of its first parameter.
     first_parameters: BTreeMap<String, String>,
     is_javascript: bool,
-    is_mongo: bool,
+    /// `import name as alias`, by alias.
+    aliases: BTreeMap<String, String>,
     has_file_database: bool,
     acts: bool,
     depth: usize,
@@ -113,6 +117,16 @@ impl Script<'_, '_> {
                     self.first_parameters
                         .insert((*function).into(), (*parameter).into());
                 }
+                [
+                    Token::Name("import"),
+                    Token::Name(name),
+                    Token::Name("as"),
+                    Token::Name(alias),
+                    after @ ..,
+                ] => {
+                    *rest = after;
+                    self.aliases.insert((*alias).into(), (*name).into());
+                }
                 [Token::Name("as"), Token::Name(name), after @ ..] => {
                     *rest = after;
                     self.variables
@@ -154,6 +168,7 @@ impl Script<'_, '_> {
     }
 
     fn term(&mut self, rest: Tokens<'_, '_>) -> Value {
+        let original;
         // What has no name of its own, such as a list, still owns the methods called on it.
         let (mut owner, mut name) = ("", "value");
         let Some((first, after)) = rest
@@ -181,7 +196,8 @@ impl Script<'_, '_> {
             }
             Token::Sign(_) => Value::new(),
             Token::Name(word) => {
-                name = word;
+                original = self.aliases.get(*word).cloned();
+                name = original.as_deref().unwrap_or(word);
                 let value = self.variables.get(name).cloned().unwrap_or_default();
                 self.shell
                     .spend(value.iter().map(|text| text.len() + 32).sum());
@@ -239,7 +255,9 @@ impl Script<'_, '_> {
                     name = "value";
                 }
                 [Token::Text { .. } | Token::Name(_), ..]
-                    if is_among(name, BARE_CALLS) && self.depth < MAX_NESTING =>
+                    if is_among(self.call.program, "perl ruby")
+                        && is_among(name, BARE_CALLS)
+                        && self.depth < MAX_NESTING =>
                 {
                     self.depth += 1;
                     let argument = self.expression(rest);
