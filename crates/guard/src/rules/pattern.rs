@@ -46,7 +46,9 @@ impl Words {
                 });
                 continue;
             }
-            let takes_value = is_among(&word, with_values);
+            // One letter can mean two things, as `-f` does in `docker compose -f FILE` and `docker rm -f`.
+            let takes_value =
+                is_among(&word, with_values) && !words.peek().is_some_and(|next| is_option(next));
             after_option = !takes_value && !word.contains('=');
             options.push(match word.split_once('=') {
                 Some((name, value)) => (name.to_owned(), value.to_owned()),
