@@ -12,7 +12,7 @@ pub(crate) const MAX_WORDS: usize = 500_000;
 pub(crate) const MAX_WORK: usize = 128 << 20;
 /// Folder entries read for the wildcards and `find`s of one command.
 pub(crate) const MAX_ENTRIES: usize = 200_000;
-/// The longest file that is read for the SQL or the list of names in it.
+/// How much of the files that a database client is given is read.
 pub(crate) const MAX_FILE_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,8 @@
 //! SQL handed to a database client.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use super::Call;
@@ -65,14 +67,12 @@ pub(crate) fn with_files_read(stream: &str) -> String {
             return line.to_owned();
         };
         let path = Path::new(path.trim_end());
-        let size = path
-            .metadata()
-            .ok()
-            .filter(|file| file.is_file() && file.len() <= left)
-            .map(|file| file.len());
-        left -= size.unwrap_or(0);
-        size.and_then(|_| alfred_core::files::read_text(path).ok())
-            .unwrap_or_default()
+        let mut start = Vec::new();
+        // A file that cannot be read gives the client nothing to run either.
+        if let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() {
+            left -= file.take(left).read_to_end(&mut start).unwrap_or(0) as u64;
+        }
+        String::from_utf8_lossy(&start).into_owned()
     };
     stream.split_inclusive('\n').map(read).collect()
 }

@@ -37,7 +37,7 @@ impl World {
         .unwrap();
         fs::write(
             project.join("data/down.sql"),
-            "\u{feff}-- undo\r\nDROP TABLE orders;\r\n",
+            b"\xEF\xBB\xBF-- caf\xE9\r\nDROP TABLE orders;\r\n",
         )
         .unwrap();
         std::os::unix::fs::symlink(base.join("home/notes"), project.join("shortcut")).unwrap();
