@@ -50,7 +50,8 @@ impl Arguments {
         let mut tail = Tail::open(&invocation.project())?;
         tail.newer_version_notice()
             .inspect(|notice| terminal::warning(notice));
-        let mut entries = tail.read(self.limit, |record| filter.accepts(record))?;
+        let latest = || tail.read(self.limit, |record| filter.accepts(record));
+        let mut entries = terminal::with_spinner("Reading the log", latest)?;
         if invocation.json && !self.follow {
             terminal::json(&entries)?;
             return Ok(ExitCode::SUCCESS);
