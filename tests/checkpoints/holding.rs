@@ -94,7 +94,9 @@ fn ignored_folders_are_saved_when_a_command_destroys_them_unless_rebuildable() {
     sandbox.assert_undoes("echo lost > data/sets/a.csv");
     sandbox.write("target/built", vec![b'y'; 3 << 20]);
     let size = store_size(&sandbox);
-    sandbox.agent_runs("rm -rf target");
+    sandbox.write(".venv/.gitignore", "*");
+    sandbox.write(".venv/lib/package", vec![b'z'; 3 << 20]);
+    sandbox.agent_runs("rm -rf target .venv");
     assert!(store_size(&sandbox) < size + 10_000);
 }
 

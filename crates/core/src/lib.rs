@@ -2,6 +2,7 @@
 //! state, SPECs, TAGs and documents.
 
 pub mod activity;
+mod cache_file;
 pub mod checkpoint;
 pub mod context;
 pub mod desktop;
@@ -12,11 +13,13 @@ pub mod json_file;
 pub mod language;
 pub mod library;
 pub mod moai;
+mod parallel;
 pub mod process;
 pub mod project;
 pub mod secrets;
 pub mod session;
 pub mod spec;
+mod stamp;
 pub mod tag;
 pub mod text;
 

@@ -1,7 +1,6 @@
 //! Takes a snapshot: the working tree, git's state, and the ignored paths that a call names.
 
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -11,10 +10,11 @@ use serde::Serialize;
 
 use super::entry::{Entry, Gap};
 use super::journal::StoredPath;
+use super::settings::is_within_rebuildable;
 use super::snapshot::{GitSnapshot, Reader, Snapshot};
 use super::store::Store;
 use super::walk::{Basis, Cache, INSTALLED, Policy, ProjectRules, Saver, TimeLimit};
-use super::{Checkpoints, git, is_rebuildable};
+use super::{Checkpoints, git};
 use crate::files;
 
 pub(super) const CACHES: [&str; 3] = ["tree", "git", "common"];
@@ -184,7 +184,7 @@ impl Checkpoints<'_> {
 
     fn save_tree(&self, saver: &Saver<'_>, rereads_rules: bool) -> std::io::Result<Entry> {
         let rules = ProjectRules::new(self.project);
-        let basis = rules.basis(self.environment, saver.stamper, self.settings.file_limit());
+        let basis = rules.basis(self.environment, saver.started, self.settings.file_limit());
         let state = files::resolve(&self.environment.state_home);
         let policy = Policy::WorkingTree {
             rules: &rules,
@@ -214,7 +214,7 @@ impl Checkpoints<'_> {
         let save = |folder: &Path, name| {
             let cache = Cache::open(&self.folder, name, saver.objects.spool.position())?;
             saver
-                .save_folder(folder, Policy::GitFolder, cache, Basis::CONSTANT)
+                .save_folder(folder, Policy::GitFolder, cache, Basis::default())
                 .map(|root| root.id)
         };
         let index = folders.private.join("index").metadata().ok();
@@ -263,9 +263,8 @@ impl Checkpoints<'_> {
                     continue;
                 }
                 for gap in gaps_beneath(reader, &reached, entry)? {
-                    let name = gap.path.file_name().unwrap_or_default().as_bytes();
-                    let is_rebuilt =
-                        is_rebuildable(name) && self.project.root.join(&gap.path).is_dir();
+                    let is_rebuilt = is_within_rebuildable(&gap.path)
+                        && self.project.root.join(&gap.path).is_dir();
                     // The gap may be a folder above the path, of which only the path is at stake.
                     let path = if gap.path.starts_with(path) {
                         gap.path

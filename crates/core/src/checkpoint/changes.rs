@@ -1,15 +1,14 @@
 //! Tells what a step itself changed from all that differs between its two snapshots.
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Serialize, Serializer};
 
 use super::entry::{self, Entry, Gap};
-use super::is_rebuildable;
 use super::journal::Step;
+use super::settings::is_within_rebuildable;
 use super::snapshot::{Difference, Reader};
 use super::store::ObjectId;
 
@@ -62,9 +61,8 @@ impl Difference {
     /// Whether it is a change of the path, and not merely of what checkpoints save of it.
     pub(super) fn is_real(&self) -> bool {
         let gaps = [self.before, self.after].map(|entry| entry.and_then(Entry::gap));
-        let name = self.path.file_name().unwrap_or_default().as_bytes();
         match gaps {
-            [Some(Gap::Ignored), _] => self.after.is_none() && !is_rebuildable(name),
+            [Some(Gap::Ignored), _] => self.after.is_none() && !is_within_rebuildable(&self.path),
             [Some(Gap::Special), _] => self.after.is_some_and(|entry| entry.gap().is_none()),
             [Some(Gap::NoTime | Gap::NoRoom | Gap::Unreadable), _] => self.after.is_none(),
             [_, Some(Gap::Ignored)] => false,

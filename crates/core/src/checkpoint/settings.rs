@@ -1,5 +1,8 @@
 //! What checkpoints hold, and for how long.
 
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -65,6 +68,14 @@ pub fn is_rebuildable(name: &[u8]) -> bool {
     REBUILDABLE.iter().any(|known| known.as_bytes() == name)
         || name.ends_with(b".egg-info")
         || name.starts_with(b"cmake-build-")
+}
+
+/// Whether the ignored `path` is rebuildable, or lies in a tool's own folder. Those such as `.venv`
+/// often ignore their own content, and are not ignored themselves.
+pub(super) fn is_within_rebuildable(path: &Path) -> bool {
+    let mut names = path.iter().rev().map(OsStrExt::as_bytes);
+    names.next().is_some_and(is_rebuildable)
+        || names.any(|name| is_rebuildable(name) && (name.starts_with(b".") || name == b"venv"))
 }
 
 /// Checkpoints and undo.

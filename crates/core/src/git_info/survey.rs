@@ -11,8 +11,10 @@ use bstr::ByteSlice;
 use rustix::fs::AtFlags;
 
 use super::index::{Entry, Index};
+use crate::cache_file;
+use crate::parallel;
 use crate::spec::Seen;
-use crate::spec::stamp::{self, Stamp};
+use crate::stamp::Stamp;
 
 pub(super) const SUBMODULE: u32 = 0o160_000;
 const FILE: u32 = 0o100_000;
@@ -47,11 +49,11 @@ enum Item<'a> {
 /// again until they or those names change.
 pub(super) fn survey(root: &Path, index: &Index, cache: Option<&Path>) -> Option<Survey> {
     let base = File::open(root).ok()?;
-    let old_tidy = cache.map(stamp::read_numbers).unwrap_or_default();
+    let old_tidy = cache.map(cache_file::read_numbers).unwrap_or_default();
     let now = SystemTime::now();
     let items = items(index);
     let stat = |path: &[u8]| rustix::fs::statat(&base, path, AtFlags::SYMLINK_NOFOLLOW).ok();
-    let looks = stamp::map_in_parallel(&items, |item| match *item {
+    let looks = parallel::map(&items, |item| match *item {
         Item::File(_, entry) if entry.is_unwatched => (Finding::Same, 0),
         Item::File(path, entry) => stat(path).map_or((Finding::Changed, 0), |stat| {
             let is_spec = path.starts_with(SPECS) && kind(stat.st_mode) == FILE;
@@ -95,12 +97,9 @@ pub(super) fn survey(root: &Path, index: &Index, cache: Option<&Path>) -> Option
             },
         }
     }
-    for ((_, key), strangers) in unlisted
-        .iter()
-        .zip(stamp::map_in_parallel(&unlisted, |(path, _)| {
-            strangers(root, path, index)
-        }))
-    {
+    for ((_, key), strangers) in unlisted.iter().zip(parallel::map(&unlisted, |(path, _)| {
+        strangers(root, path, index)
+    })) {
         tidy.extend((strangers.is_empty() && *key != 0).then_some(key));
         survey.strangers.extend(strangers);
     }
@@ -109,7 +108,7 @@ pub(super) fn survey(root: &Path, index: &Index, cache: Option<&Path>) -> Option
     }
     tidy.sort_unstable();
     if let Some(cache) = cache.filter(|_| tidy != old_tidy) {
-        stamp::write_numbers(cache, &tidy);
+        cache_file::write_numbers(cache, &tidy);
     }
     Some(survey)
 }

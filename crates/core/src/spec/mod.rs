@@ -2,7 +2,6 @@
 
 mod front_matter;
 mod progress;
-pub(crate) mod stamp;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -12,6 +11,7 @@ use anyhow::{Context, Result};
 pub use progress::{Seen, progress};
 use serde::Serialize;
 
+use crate::parallel;
 use crate::{Project, files, text};
 
 /// Where SPECs live, from the project's root.
@@ -160,7 +160,7 @@ fn candidates(project: &Project) -> Result<Vec<PathBuf>> {
 
 /// Every SPEC, by id.
 pub fn list(project: &Project) -> Result<SpecList> {
-    let specs = stamp::map_in_parallel(&candidates(project)?, |file| Spec::read(project, file));
+    let specs = parallel::map(&candidates(project)?, |file| Spec::read(project, file));
     let mut specs: Vec<Spec> = specs.into_iter().flatten().collect();
     specs.sort_by(|first, second| first.id.cmp(&second.id));
     Ok(SpecList {

@@ -6,9 +6,11 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::stamp::{self, Stamp};
 use super::{FOLDER, Progress, Spec, candidates};
 use crate::Project;
+use crate::cache_file;
+use crate::parallel;
+use crate::stamp::Stamp;
 
 /// Where each SPEC's file would be, from [`FOLDER`], and its stamp. The count of git's changes comes
 /// by most of them anyway.
@@ -23,7 +25,7 @@ pub fn progress(project: &Project, seen: Option<Seen>) -> Result<(Progress, Vec<
     }
     let cache = project.state.join("specs-1.cache");
     // Each number is a file's stamp, with the lowest bit standing for "completed".
-    let known = stamp::read_numbers(&cache);
+    let known = cache_file::read_numbers(&cache);
     let (mut numbers, mut completed, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
     for (file, stamp) in files {
         let mut is_lasting = stamp != Stamp::MISSING && stamp != Stamp::UNSETTLED;
@@ -47,7 +49,7 @@ pub fn progress(project: &Project, seen: Option<Seen>) -> Result<(Progress, Vec<
     }
     numbers.sort_unstable();
     if numbers != known {
-        stamp::write_numbers(&cache, &numbers);
+        cache_file::write_numbers(&cache, &numbers);
     }
     Ok((Progress::of(completed.into_iter()), unreadable))
 }
@@ -58,6 +60,6 @@ fn look(project: &Project) -> Result<Seen> {
         return Ok(Seen::default());
     }
     let (folder, now) = (File::open(project.root.join(FOLDER))?, SystemTime::now());
-    let stamps = stamp::map_in_parallel(&files, |file| Stamp::at(&folder, file, now));
+    let stamps = parallel::map(&files, |file| Stamp::at(&folder, file, now));
     Ok(Seen(files.into_iter().zip(stamps).collect()))
 }

@@ -17,7 +17,8 @@ use once_cell::sync::Lazy;
 
 use super::occurrence::{Occurrence, decode_links, encode_line, encode_text};
 use super::walk::{self, LineSearcher};
-use crate::spec::stamp::{self, Stamp};
+use crate::parallel;
+use crate::stamp::Stamp;
 use crate::{Project, spec};
 
 static OPENING: Lazy<RegexMatcher> = Lazy::new(|| {
@@ -55,7 +56,7 @@ impl Index {
         let now = SystemTime::now();
         let old = Self::last_known(project).unwrap_or_default();
         let records: Vec<Record<'_>> = old.records().collect();
-        let stamps = stamp::map_in_parallel(&records, |record| {
+        let stamps = parallel::map(&records, |record| {
             Stamp::at(&root, or_here(&record.path), now)
         });
         let changed = || {
@@ -106,7 +107,7 @@ impl Index {
     /// The TAGs as they were at the last refresh, if there was one.
     pub(super) fn last_known(project: &Project) -> Option<Self> {
         Some(Self {
-            bytes: stamp::read_cache(&cache_file(project))?,
+            bytes: crate::cache_file::read(&cache_file(project))?,
             unreadable: Vec::new(),
         })
     }
@@ -165,7 +166,7 @@ impl Index {
                 bytes.extend_from_slice(&field);
             }
         }
-        stamp::write_cache(&cache_file(project), bytes.clone());
+        crate::cache_file::write(&cache_file(project), bytes.clone());
         Self {
             bytes,
             unreadable: Vec::new(),

@@ -19,7 +19,7 @@ pub use head::OpenStep;
 pub(crate) use object::ObjectId;
 pub(crate) use objects::{Objects, Refusal, has, open_odb};
 pub(crate) use pack::PackWriter;
-pub(crate) use spool::{Position, Spool, checked, number, with_checksum};
+pub(crate) use spool::{Position, Spool, number};
 
 use super::journal::{self, Record};
 use crate::files;

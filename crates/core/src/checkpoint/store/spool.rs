@@ -14,6 +14,7 @@ use foldhash::HashMap;
 
 use super::ObjectId;
 use super::damage::{self, Mark};
+use crate::cache_file::{checked, with_checksum};
 use crate::files;
 
 pub(super) const INDEX_FILE: &str = "spool.index";
@@ -257,17 +258,6 @@ fn encode_record(id: ObjectId, span: Span) -> Vec<u8> {
         ]
         .concat(),
     )
-}
-
-pub(crate) fn with_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
-    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-    bytes
-}
-
-/// The bytes before the checksum, if it is theirs.
-pub(crate) fn checked(bytes: &[u8]) -> Option<&[u8]> {
-    let (body, checksum) = bytes.split_last_chunk()?;
-    (!body.is_empty() && crc32fast::hash(body) == u32::from_le_bytes(*checksum)).then_some(body)
 }
 
 pub(crate) fn number(bytes: &[u8], offset: usize) -> u64 {

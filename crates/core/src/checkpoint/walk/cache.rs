@@ -12,9 +12,11 @@ use std::sync::{Mutex, PoisonError};
 
 use memmap2::Mmap;
 
+use crate::cache_file::{checked, with_checksum};
 use crate::checkpoint::entry::{self, Entry};
-use crate::checkpoint::store::{Position, checked, number, with_checksum};
+use crate::checkpoint::store::{Position, number};
 use crate::files;
+use crate::stamp::Stamp;
 
 const HEADER_SIZE: usize = 5 * 8 + Entry::ENCODED_SIZE + 4;
 const RECORD_PREFIX: usize = 5 * 8;
@@ -30,19 +32,14 @@ pub(crate) struct Seen {
 /// Stamps of what decides, for the whole project, which paths are saved.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Basis {
-    pub(crate) rules: u64,
-    pub(crate) index: u64,
-}
-
-impl Basis {
-    /// For a folder to which no ignore rules apply.
-    pub(crate) const CONSTANT: Self = Self { rules: 1, index: 1 };
+    pub(crate) rules: Stamp,
+    pub(crate) index: Stamp,
 }
 
 pub(super) struct FolderRecord<'a> {
-    pub(super) stamp: u64,
+    pub(super) stamp: Stamp,
     /// The stamp of its `.gitignore`.
-    pub(super) rules_stamp: u64,
+    pub(super) rules_stamp: Stamp,
     /// The bytes of this record and of all beneath it.
     pub(super) weight: u64,
     pub(super) children: Vec<(&'a [u8], Seen)>,
@@ -76,8 +73,8 @@ impl Cache {
             })
         });
         let basis = header.map(|header| Basis {
-            rules: number(header, 16),
-            index: number(header, 24),
+            rules: Stamp(number(header, 16)),
+            index: Stamp(number(header, 24)),
         });
         let length = map.len() as u64;
         let mut cache = Self {
@@ -98,7 +95,7 @@ impl Cache {
 
     /// Makes the next walk match every path against the ignore rules again.
     pub(crate) fn distrust_rules(&mut self) {
-        self.basis.rules = 0;
+        self.basis.rules = Stamp::UNSETTLED;
     }
 
     /// The record at `offset`, unless it is damaged.
@@ -108,7 +105,7 @@ impl Cache {
             .as_ref()?
             .get(usize::try_from(offset).ok().filter(|_| offset != 0)?..)?;
         let length = usize::try_from(number(bytes.get(..RECORD_PREFIX)?, 0)).ok()?;
-        let bytes = checked(bytes.get(..length)?)?;
+        let bytes = checked(bytes.get(..length)?).filter(|bytes| bytes.len() >= RECORD_PREFIX)?;
         let count = number(bytes, 32) as usize;
         let (slots, listing) = bytes[RECORD_PREFIX..].split_at_checked(count * 8)?;
         let mut children = Vec::with_capacity(count);
@@ -123,8 +120,8 @@ impl Cache {
             )
         }));
         Some(FolderRecord {
-            stamp: number(bytes, 8),
-            rules_stamp: number(bytes, 16),
+            stamp: Stamp(number(bytes, 8)),
+            rules_stamp: Stamp(number(bytes, 16)),
             weight: number(bytes, 24),
             children,
         })
@@ -137,8 +134,8 @@ impl Cache {
         let weight = record.weight + length;
         let numbers = [
             length,
-            record.stamp,
-            record.rules_stamp,
+            record.stamp.0,
+            record.rules_stamp.0,
             weight,
             count as u64,
         ];
@@ -161,8 +158,8 @@ impl Cache {
         let numbers = [
             position.lineage,
             position.count,
-            basis.rules,
-            basis.index,
+            basis.rules.0,
+            basis.index.0,
             root.slot,
         ];
         let header = with_checksum(

@@ -3,7 +3,6 @@
 mod cache;
 mod policy;
 mod rules;
-mod stamp;
 mod visit;
 
 use std::io;
@@ -12,14 +11,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 pub(crate) use cache::{Basis, Cache};
 pub(crate) use policy::{Policy, RESTORE_TEMPORARY};
 pub(crate) use rules::{INSTALLED, ProjectRules};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
-use stamp::Stamper;
 use visit::{Inherited, Walk};
 
 use super::entry::{Entry, Gap};
@@ -40,7 +38,8 @@ pub(crate) enum TimeLimit {
 /// What all walks of one snapshot share.
 pub(crate) struct Saver<'a> {
     pub(crate) objects: &'a Objects,
-    pub(crate) stamper: Stamper,
+    /// From before any file is looked at.
+    pub(crate) started: SystemTime,
     pub(crate) file_limit: u64,
     time_limit: TimeLimit,
     first_read: OnceLock<Instant>,
@@ -52,7 +51,7 @@ impl<'a> Saver<'a> {
         let (first_read, ran_out_of_time) = Default::default();
         Self {
             objects,
-            stamper: Stamper::now(),
+            started: SystemTime::now(),
             file_limit,
             time_limit,
             first_read,
@@ -83,10 +82,10 @@ impl<'a> Saver<'a> {
             root: open_folder(root)?,
             policy,
             cache: Some(&cache),
-            index_changed: !stamp::is_unchanged(cache.basis.index, basis.index),
+            index_changed: !basis.index.is_unchanged_from(cache.basis.index),
             is_parallel: is_large,
         };
-        let rules_changed = !stamp::is_unchanged(cache.basis.rules, basis.rules);
+        let rules_changed = !basis.rules.is_unchanged_from(cache.basis.rules);
         let inherited = Inherited {
             rules: None,
             rules_changed,

@@ -4,17 +4,22 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::SystemTime;
 
 use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rustix::fs::CWD;
 
 use super::cache::Basis;
-use super::stamp::{self, Stamper};
+use crate::stamp::Stamp;
 use crate::{Environment, Project, process};
 
 /// Never the user's work, so left out even where no rule says so: outside git, and within an ignored
 /// folder that is saved.
 pub(crate) const INSTALLED: [&str; 3] = ["node_modules", ".venv", "__pycache__"];
+
+/// Chains write here between and during steps.
+const OWN_LOGS: &str = "/.claude/logs/";
 
 /// The rules that hold for a whole project.
 pub(crate) struct ProjectRules<'a> {
@@ -42,25 +47,25 @@ impl<'a> ProjectRules<'a> {
     }
 
     /// `salt` stands for the settings that also decide what is saved.
-    pub(crate) fn basis(&self, environment: &Environment, stamper: Stamper, salt: u64) -> Basis {
+    pub(crate) fn basis(&self, environment: &Environment, now: SystemTime, salt: u64) -> Basis {
         let Some(git) = &self.project.git else {
             return Basis {
-                rules: stamp::combine(salt),
-                index: stamp::ABSENT,
+                rules: Stamp::of_value(salt),
+                index: Stamp::MISSING,
             };
         };
         let sources = [
             git.common.join("info/exclude"),
             environment.home.join(".config/git/ignore"),
         ];
-        let stamps = sources.map(|source| stamper.stamp_path(&source));
+        let stamps = sources.map(|source| Stamp::at(CWD, source, now));
         Basis {
-            rules: if stamps.contains(&0) {
-                0
+            rules: if stamps.contains(&Stamp::UNSETTLED) {
+                Stamp::UNSETTLED
             } else {
-                stamp::combine((stamps, salt))
+                Stamp::of_value((stamps, salt))
             },
-            index: stamper.stamp_path(&git.private.join("index")),
+            index: Stamp::at(CWD, git.private.join("index"), now),
         }
     }
 
@@ -132,10 +137,10 @@ impl<'a> ProjectRules<'a> {
                 let global = ignore::gitignore::gitconfig_excludes_path();
                 matcher(
                     global.into_iter().chain([git.common.join("info/exclude")]),
-                    &[],
+                    &[OWN_LOGS],
                 )
             }
-            None => matcher([], &INSTALLED),
+            None => matcher([], &[&INSTALLED[..], &[OWN_LOGS]].concat()),
         }
     }
 

@@ -11,12 +11,13 @@ use rayon::prelude::*;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
+use super::Saver;
 use super::cache::{Cache, FolderRecord, Seen};
 use super::policy::{Candidate, Policy};
 use super::rules::FolderRules;
-use super::{Saver, stamp};
 use crate::checkpoint::entry::{self, Entry, Gap, Kind};
 use crate::checkpoint::store::{ObjectId, Refusal};
+use crate::stamp::Stamp;
 
 /// Folders nested deeper are listed as unreadable, which bounds the walk's recursion.
 const DEPTH_LIMIT: usize = 128;
@@ -58,13 +59,13 @@ impl Walk<'_> {
         };
         let file_type = FileType::from_raw_mode(stat.st_mode);
         let is_folder = file_type == FileType::Directory;
-        let stamp = self.saver.stamper.stamp(&stat);
+        let stamp = Stamp::of(&stat, self.saver.started);
         let known = old.filter(|_| !inherited.rules_changed);
         let depends_on_index =
             |old: &Seen| old.entry.has(Entry::MATCHES_RULE) || old.entry.gap().is_some();
         let settled = known.filter(|old| !(self.index_changed && depends_on_index(old)));
         if let Some(old) =
-            settled.filter(|old| !old.entry.is_folder() && stamp::is_unchanged(old.slot, stamp))
+            settled.filter(|old| !old.entry.is_folder() && stamp.is_unchanged_from(Stamp(old.slot)))
         {
             return Ok(Some((old, 0)));
         }
@@ -98,12 +99,12 @@ impl Walk<'_> {
             self.saver.file_limit,
         ) {
             Some(gap) => Seen {
-                slot: stamp,
+                slot: stamp.0,
                 ..unsaved(gap, flags)
             },
             None if is_folder => return self.folder(path, &stat, flags, old, inherited),
             None => match old.filter(|old| matches!(old.entry.kind, Kind::File | Kind::Link)) {
-                Some(old) if stamp::is_unchanged(old.slot, stamp) => Seen {
+                Some(old) if stamp.is_unchanged_from(Stamp(old.slot)) => Seen {
                     entry: Entry { flags, ..old.entry },
                     ..old
                 },
@@ -115,7 +116,7 @@ impl Walk<'_> {
                             mode: permissions(&stat),
                             id,
                         },
-                        slot: stamp,
+                        slot: stamp.0,
                     },
                     Err(gap) => unsaved(gap, flags),
                 },
@@ -172,11 +173,11 @@ impl Walk<'_> {
         let old = old.filter(|old| old.entry.is_folder());
         let record = old.and_then(|old| self.cache?.record(old.slot));
         let known = record.as_ref().map_or(&[][..], |record| &record.children);
-        let stamp = self.saver.stamper.stamp(stat);
+        let stamp = Stamp::of(stat, self.saver.started);
         let names;
         let wanted: Vec<(&[u8], Option<Seen>)> = if record
             .as_ref()
-            .is_some_and(|old| stamp::is_unchanged(old.stamp, stamp))
+            .is_some_and(|old| stamp.is_unchanged_from(old.stamp))
         {
             known
                 .iter()
@@ -204,15 +205,11 @@ impl Walk<'_> {
             && wanted
                 .binary_search_by_key(&&b".gitignore"[..], |(name, _)| *name)
                 .is_ok();
-        let rules_file = || {
-            self.root_path
-                .join(OsStr::from_bytes(path))
-                .join(".gitignore")
-        };
+        let rules_file = || Path::new(OsStr::from_bytes(path)).join(".gitignore");
         let rules_stamp = if has_rules {
-            self.saver.stamper.stamp_path(&rules_file())
+            Stamp::at(&self.root, rules_file(), self.saver.started)
         } else {
-            stamp::ABSENT
+            Stamp::MISSING
         };
         let rules = FolderRules::new(inherited.rules, path);
         let children = self.children(
@@ -227,7 +224,7 @@ impl Walk<'_> {
                 rules_changed: inherited.rules_changed
                     || record
                         .as_ref()
-                        .is_some_and(|old| !stamp::is_unchanged(old.rules_stamp, rules_stamp)),
+                        .is_some_and(|old| !rules_stamp.is_unchanged_from(old.rules_stamp)),
                 in_ignored_folder: flags & Entry::MATCHES_RULE != 0,
             },
         )?;
@@ -247,7 +244,7 @@ impl Walk<'_> {
         for ((name, _), child) in wanted.iter().zip(children) {
             // A name that has just vanished may be back at once, so the folder is listed again.
             let Some((seen, weight)) = child else {
-                new.stamp = 0;
+                new.stamp = Stamp::UNSETTLED;
                 continue;
             };
             entry.flags |= seen.entry.flags & (Entry::HAS_GAP | Entry::HAS_SURPRISE);

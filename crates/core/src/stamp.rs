@@ -1,0 +1,52 @@
+//! Tells by one `stat` whether a file has changed, for caches that must never answer stale.
+
+use std::hash::{BuildHasher, Hash};
+use std::os::fd::AsFd;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use rustix::fs::{AtFlags, Stat};
+
+/// A digest of a file's times, size, inode and mode. The ctime is what gives away an edit whose size
+/// and mtime were put back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Stamp(pub(crate) u64);
+
+impl Stamp {
+    pub(crate) const MISSING: Self = Self(0);
+    /// The file changed so lately that it may change again without its times showing it.
+    pub(crate) const UNSETTLED: Self = Self(1);
+
+    /// `now` is a time from before the `stat` and before the file is read.
+    pub(crate) fn of(stat: &Stat, now: SystemTime) -> Self {
+        // A file system without nanoseconds may count in steps of two seconds.
+        let tick = Duration::from_millis(if stat.st_ctime_nsec == 0 { 2000 } else { 20 });
+        let changed =
+            UNIX_EPOCH + Duration::new(stat.st_ctime.max(0) as u64, stat.st_ctime_nsec as u32);
+        // A time far ahead means that the clock was set back, and says nothing of late changes.
+        if changed + tick > now && changed < now + Duration::from_secs(600) {
+            return Self::UNSETTLED;
+        }
+        let times = (
+            stat.st_mtime,
+            stat.st_mtime_nsec,
+            stat.st_ctime,
+            stat.st_ctime_nsec,
+        );
+        Self::of_value((times, stat.st_size, stat.st_ino, stat.st_mode))
+    }
+
+    /// The stamp of what `path` leads to, from the open folder `base`.
+    pub(crate) fn at(base: impl AsFd, path: impl rustix::path::Arg, now: SystemTime) -> Self {
+        rustix::fs::statat(base, path, AtFlags::empty())
+            .map_or(Self::MISSING, |stat| Self::of(&stat, now))
+    }
+
+    /// A stamp that is neither of the two special ones.
+    pub(crate) fn of_value(value: impl Hash) -> Self {
+        Self(foldhash::quality::FixedState::default().hash_one(value) | 2)
+    }
+
+    pub(crate) fn is_unchanged_from(self, earlier: Self) -> bool {
+        self == earlier && self != Self::UNSETTLED
+    }
+}
