@@ -76,6 +76,32 @@ impl Sandbox {
 
 #[test]
 #[ignore = "needs the real client"]
+fn in_the_real_client_a_denied_call_is_no_step() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write(
+        ".claude/settings.json",
+        r#"{"permissions": {"deny": ["Bash(touch refused)"]}}"#,
+    );
+    sandbox.run(&["init"]).success();
+    let script = [
+        bash("touch refused"),
+        bash("rm -rf .git"),
+        bash("sleep 1; touch made"),
+        say("Done."),
+    ];
+    sandbox.client().converse("Go.", script);
+    let steps = sandbox.checkpoints();
+    assert_eq!(
+        steps
+            .iter()
+            .map(|step| &step["summary"])
+            .collect::<Vec<_>>(),
+        ["sleep 1; touch made"]
+    );
+}
+
+#[test]
+#[ignore = "needs the real client"]
 fn in_the_real_client_undo_returns_uncommitted_work() {
     let sandbox = Sandbox::with_work_in_progress();
     sandbox.run(&["init"]).success();

@@ -33,7 +33,7 @@ fn converse(sandbox: &Sandbox) {
 fn after_any_state_file_is_truncated_or_garbled_new_checkpoints_restore() {
     let original = Sandbox::with_work_in_progress();
     converse(&original);
-    original.run(&["checkpoint", "prune"]).success();
+    original.run(&["checkpoint", "git", "log"]).success();
     original.hook("SessionStart", &json!({}));
     eventually("the first snapshot", || {
         original

@@ -100,7 +100,9 @@ fn documents(invocation: &Invocation, prompt: &str) -> Result<()> {
     let Selection {
         mut documents,
         errors,
-    } = Selection::for_prompt(&run.project, &run.settings().context, prompt);
+    } = terminal::with_spinner("Looking", || {
+        Selection::for_prompt(&run.project, &run.settings().context, prompt)
+    });
     errors
         .iter()
         .for_each(|error| terminal::warning(&format!("ignoring {error}")));

@@ -5,8 +5,7 @@ use std::fs;
 use std::time::Instant;
 
 use alfred_core::checkpoint::{self, Checkpoint, Checkpoints};
-use alfred_core::project::{GitFolders, known_projects};
-use alfred_core::{Project, activity, files, text};
+use alfred_core::{activity, files, text};
 use anyhow::{Context, Result};
 
 use crate::hash::short_id;
@@ -82,21 +81,8 @@ impl Memories<'_> {
                     .contains(text::one_line(&memory.text, QUOTE_LENGTH).trim_end_matches('…')),
             })
         };
-        let common = self.project.git.as_ref().map(|git| &git.common);
-        // A working tree that is gone may have been one of this repository's.
-        let mut known = known_projects(self.environment);
-        known.retain(|(root, state)| {
-            *state != self.project.state
-                && (!root.exists()
-                    || GitFolders::at(root).is_some_and(|git| Some(&git.common) == common))
-        });
-        let others = known.into_iter().map(|(root, state)| Project {
-            root,
-            state,
-            ..self.project.clone()
-        });
         let settings = checkpoint::Settings::default();
-        for project in others.chain([self.project.clone()]) {
+        for project in self.project.with_related(self.environment) {
             Checkpoints::new(self.environment, &project, &settings).scrub(is_forgotten)?;
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Instant;
 
-use alfred_core::activity::{Detail, Summary, names};
+use alfred_core::activity::{Summary, names};
 use alfred_core::{Environment, Project};
 use anyhow::anyhow;
 
@@ -30,6 +30,8 @@ pub(crate) fn run(arguments: &[OsString]) {
     if let Err(error) = result {
         run.trace()
             .fault(&format!("background job {}: {error:#}", job.display()));
+    }
+    if !run.trace().is_empty() {
         let summary = Summary {
             event: names::BACKGROUND_EVENT,
             session_id: "",
@@ -37,6 +39,10 @@ pub(crate) fn run(arguments: &[OsString]) {
             tool: "",
             duration: started.elapsed(),
         };
-        let _ = run.trace().write(&run.project, &summary, Detail::Faults);
+        let _ = run.trace().write(
+            &run.project,
+            &summary,
+            run.settings().execution_settings.detail(),
+        );
     }
 }

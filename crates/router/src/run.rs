@@ -73,7 +73,11 @@ impl Run {
     }
 
     pub fn checkpoints(&self) -> Checkpoints<'_> {
-        Checkpoints::new(&self.environment, &self.project, &self.settings().checkpoints)
+        Checkpoints::new(
+            &self.environment,
+            &self.project,
+            &self.settings().checkpoints,
+        )
     }
 
     pub fn trace(&self) -> &Trace {

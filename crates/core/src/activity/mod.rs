@@ -91,14 +91,20 @@ impl Trace {
         self.reports().push(Report::Fault(cause));
     }
 
-    /// Writes the record with one append.
+    pub fn is_empty(&self) -> bool {
+        self.reports().is_empty()
+    }
+
+    /// Writes the record with one append, and starts afresh.
     pub fn write(
         &self,
         project: &Project,
         summary: &Summary<'_>,
         detail: Detail,
     ) -> io::Result<()> {
-        self.write_at(Timestamp::now(), project, summary, detail)
+        let written = self.write_at(Timestamp::now(), project, summary, detail);
+        self.reports().clear();
+        written
     }
 
     /// [`Self::write`] for an event that ended at `time`.

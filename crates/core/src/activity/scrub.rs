@@ -3,13 +3,11 @@
 use std::hash::BuildHasher;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
 
 use super::{Item, Log, names, records};
-use crate::project::{GitFolders, known_projects};
 use crate::{Environment, Project};
 
 /// A recorded text quotes a forgotten one if they share this many words in a row. Comparing words
@@ -41,8 +39,8 @@ pub fn scrub(
         .collect();
     let quotes = Quotes::of(forgotten);
     let mut bytes = Vec::new();
-    for state in related_states(environment, project) {
-        for mut segment in Log::open_with(&state, true)?.segments {
+    for related in project.with_related(environment) {
+        for mut segment in Log::open_with(&related.state, true)?.segments {
             segment.read_new(&mut bytes)?;
             for record in records(&bytes).flatten() {
                 let is_forgotten = turns.contains(record.prompt_id);
@@ -60,18 +58,6 @@ pub fn scrub(
         }
     }
     Ok(())
-}
-
-/// A working tree that is gone may have been one of this repository's.
-fn related_states(environment: &Environment, project: &Project) -> HashSet<PathBuf> {
-    let common = project.git.as_ref().map(|git| &git.common);
-    let related = known_projects(environment).into_iter().filter(|(root, _)| {
-        !root.exists() || GitFolders::at(root).is_some_and(|git| Some(&git.common) == common)
-    });
-    related
-        .map(|(_, state)| state)
-        .chain([project.state.clone()])
-        .collect()
 }
 
 fn free_text(item: Item<'_>) -> Option<&str> {

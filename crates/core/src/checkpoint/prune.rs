@@ -65,7 +65,15 @@ impl Retention {
 impl Checkpoints<'_> {
     pub fn prune(&self, retention: Retention, dry_run: bool) -> Result<Pruned> {
         let _maintenance = self.lock_maintenance(true)?;
-        let pruned = self.prune_locked(retention, dry_run)?;
+        let has_dropped_history = || git::dropped_files(&self.folder).next().is_some();
+        let pruned = if self.exceeds(retention)? || has_dropped_history() {
+            self.prune_locked(retention, dry_run)?
+        } else {
+            Pruned {
+                kept: Journal::open(&self.folder)?.count(),
+                ..Pruned::default()
+            }
+        };
         Ok(Pruned {
             other_stores: self.prune_other_stores(dry_run),
             ..pruned
@@ -75,15 +83,10 @@ impl Checkpoints<'_> {
     /// Call with the maintenance lock held.
     pub(super) fn prune_if_due(&self) -> Result<()> {
         let retention = Retention::of(self.settings);
-        let journal = Journal::open(&self.folder)?;
-        let oldest = journal.records().find_map(|record| match record {
-            Record::Open(open) => Some(open.checkpoint.time),
-            Record::Close(_) => None,
-        });
-        let is_too_old = oldest.is_some_and(|time| age(time) > retention.max_age + DAY)
-            && journal.count() > retention.at_least;
-        let is_too_large = files::disk_use(&self.folder) > retention.max_bytes;
-        if is_too_old || is_too_large || own_packs(&self.folder).len() > 2 * MOST_PACKS {
+        if self.exceeds(Retention {
+            max_age: retention.max_age + DAY,
+            ..retention
+        })? {
             // Going well below the limit leaves time until the next round.
             self.prune_locked(
                 Retention {
@@ -95,6 +98,19 @@ impl Checkpoints<'_> {
         }
         self.prune_other_stores(false);
         Ok(())
+    }
+
+    fn exceeds(&self, retention: Retention) -> Result<bool> {
+        let journal = Journal::open(&self.folder)?;
+        let oldest = journal.records().find_map(|record| match record {
+            Record::Open(open) => Some(open.checkpoint.time),
+            Record::Close(_) => None,
+        });
+        let is_too_old = oldest.is_some_and(|time| age(time) > retention.max_age)
+            && journal.count() > retention.at_least;
+        Ok(is_too_old
+            || files::disk_use(&self.folder) > retention.max_bytes
+            || own_packs(&self.folder).len() > 2 * MOST_PACKS)
     }
 
     fn prune_locked(&self, retention: Retention, dry_run: bool) -> Result<Pruned> {

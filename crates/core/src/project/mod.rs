@@ -80,6 +80,25 @@ impl Project {
         path.strip_prefix(&self.root).unwrap_or(path)
     }
 
+    /// This working tree, the repository's others, and any that is gone and so may have been one.
+    pub fn with_related(&self, environment: &Environment) -> Vec<Self> {
+        let common = self.git.as_ref().map(|git| &git.common);
+        let is_related = |root: &Path| {
+            !root.exists() || GitFolders::at(root).is_some_and(|git| Some(&git.common) == common)
+        };
+        let others = known_projects(environment)
+            .into_iter()
+            .filter(|(root, state)| *state != self.state && is_related(root));
+        others
+            .map(|(root, state)| Self {
+                root,
+                state,
+                ..self.clone()
+            })
+            .chain([self.clone()])
+            .collect()
+    }
+
     /// Whether the project's own files may run commands and loosen protections on an event.
     pub fn is_trusted(&self) -> bool {
         self.workspace_state.join(identity::TRUST_FILE).exists()

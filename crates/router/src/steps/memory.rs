@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use alfred_core::activity::{Detail, Summary, names};
+use alfred_core::activity::names;
 use alfred_core::process::spawn_background;
 use alfred_memory::{Conversation, Limits, is_busy, is_damage};
 use alfred_protocol::{EventName, Outcome};
@@ -126,30 +126,16 @@ pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
 
 /// The `memory` background job.
 pub(crate) fn background(run: &Run, arguments: &[OsString]) -> Result<()> {
-    let started = Instant::now();
     let memories = run.memories();
     if arguments == [REPAIR] {
         memories.repair()?;
     }
-    let settled = memories.settle(started + JOB_PATIENCE)?;
-    if settled.captured + settled.dropped > 0
-        && run
-            .settings()
-            .execution_settings
-            .enable_performance_tracking
-    {
+    let settled = memories.settle(Instant::now() + JOB_PATIENCE)?;
+    if settled.captured + settled.dropped > 0 {
         run.trace()
             .count(names::MEMORY_CAPTURED, settled.captured as f64);
         run.trace()
             .count(names::MEMORY_DROPPED, settled.dropped as f64);
-        let summary = Summary {
-            event: names::BACKGROUND_EVENT,
-            session_id: "",
-            prompt_id: "",
-            tool: "",
-            duration: started.elapsed(),
-        };
-        run.trace().write(&run.project, &summary, Detail::Normal)?;
     }
     Ok(())
 }

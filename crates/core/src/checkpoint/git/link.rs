@@ -66,10 +66,11 @@ pub(super) fn link_back(store: &Path, objects: &Path, time: Timestamp) -> io::Re
     Ok(())
 }
 
-/// Sets aside the linked files that only we still hold, so that new checkpoints stop relying on them.
-pub(crate) fn retire_dropped(store: &Path) -> io::Result<()> {
+/// The linked files that only we still hold.
+pub(crate) fn dropped_files(store: &Path) -> impl Iterator<Item = PathBuf> {
     let (linked, retired) = (store.join(LINKED), store.join(RETIRED));
-    let is_dropped = |file: &PathBuf| {
+    let files: Vec<PathBuf> = object_files(&linked).collect();
+    files.into_iter().filter(move |file| {
         let main = if file.starts_with("pack") {
             file.with_extension("pack")
         } else {
@@ -80,8 +81,13 @@ pub(crate) fn retire_dropped(store: &Path) -> io::Result<()> {
             .metadata()
             .map_or(true, |metadata| metadata.nlink() == 1)
             || retired.join(main).exists()
-    };
-    let dropped: Vec<PathBuf> = object_files(&linked).filter(is_dropped).collect();
+    })
+}
+
+/// Sets the dropped files aside, so that new checkpoints stop relying on them.
+pub(crate) fn retire_dropped(store: &Path) -> io::Result<()> {
+    let (linked, retired) = (store.join(LINKED), store.join(RETIRED));
+    let dropped: Vec<PathBuf> = dropped_files(store).collect();
     // A pack is useless without its index, so nothing is removed until all are in the new place.
     for file in &dropped {
         link(&linked, &retired, file)?;

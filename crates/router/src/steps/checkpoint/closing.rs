@@ -96,12 +96,10 @@ fn ending_of(step: &OpenStep, event: &Event<'_>) -> Option<Ending> {
         call.and_then(|call| call.split_once(':'))
             .is_some_and(|(skill, _)| Some(skill) == id)
     };
-    let over = |otherwise| {
-        if step.is_provisional {
-            Ending::Forgotten
-        } else {
-            unreported(step, event).unwrap_or(otherwise)
-        }
+    let over = |otherwise| match unreported(step, event) {
+        Some(Ending::Denied) => Ending::Denied,
+        _ if step.is_provisional => Ending::Forgotten,
+        known => known.unwrap_or(otherwise),
     };
     if event.name.follows_tool() {
         let id = event.tool.as_ref()?.id.as_deref();
