@@ -233,3 +233,20 @@ fn a_click_or_a_search_opens_another_conversation() {
     };
     assert_eq!(["", click, search].map(shows_the_step), [false, true, true]);
 }
+
+#[test]
+fn a_failed_call_is_one_row() {
+    let sandbox = Sandbox::with_repository();
+    for error in ["first failure", "second failure"] {
+        let mut call = Sandbox::call("Bash", &json!({"command": "make"}));
+        sandbox.hook("PreToolUse", &call);
+        call["error"] = json!(error);
+        sandbox.hook("PostToolUseFailure", &call);
+    }
+    let data = sandbox.dashboard_data();
+    let moments = data["timeline"]["conversations"][0]["moments"]
+        .as_array()
+        .unwrap();
+    let errors = Vec::from_iter(moments.iter().map(|moment| &moment["tool_error"]));
+    assert_eq!(errors, ["first failure", "second failure"]);
+}

@@ -282,3 +282,41 @@ fn a_state_folder_that_only_the_client_knows() {
     );
     sandbox.run(&["doctor"]).success();
 }
+
+#[test]
+fn a_slash_command_that_is_gone() {
+    for (scope, folder) in [("local", "."), ("project", "."), ("user", "../home")] {
+        let sandbox = Sandbox::with_repository();
+        sandbox.run(&["init", "--scope", scope]).success();
+        let path = format!("{folder}/.claude/commands/alfred/undo.md");
+        let text = sandbox.read(&path);
+        sandbox.shell(&format!("rm {path}"));
+        assert_fault(&sandbox, "commands", "undo.md");
+        sandbox.run(&["sync"]).success();
+        assert_eq!(sandbox.read(&path), text);
+    }
+}
+
+#[test]
+fn project_scope_seen_from_a_subfolder() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.run(&["init", "--scope", "project"]).success();
+    let warns = |folder| {
+        sandbox
+            .shell(&format!("cd {folder} && alfred-hooks doctor"))
+            .contains("subfolder")
+    };
+    assert_eq!([".", "src"].map(warns), [false, true]);
+}
+
+#[test]
+fn a_double_that_only_the_user_can_settle() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.run(&["init", "--scope", "user"]).success();
+    let hook = json!({"type": "command", "command": "alfred-hooks Stop"});
+    sandbox.write(
+        LOCAL,
+        json!({"hooks": {"Stop": [{"hooks": [hook]}]}}).to_string(),
+    );
+    assert!(assert_fault(&sandbox, "registration", "doubled: Stop").contains("you wrote"));
+}

@@ -1,6 +1,11 @@
 // The list of conversations, and the timeline of the chosen one.
 
 const VERDICT_TONES = { safe: "plain", undoable: "info", irreversible: "warn" };
+const VERDICT_MEANINGS = {
+  safe: "the guard sees no risk, as in a read or an edit",
+  undoable: "deletes or overwrites what the checkpoint holds",
+  irreversible: "no checkpoint can take it back",
+};
 const OBJECTIONS = { asked: ["warn", "asked"], blocked: ["warn", "blocked"], failed: ["bad", "failed"], timed_out: ["bad", "timed out"] };
 const CHANGE_MARKS = { added: "A", modified: "M", deleted: "D" };
 const ROWS_SHOWN = 3;
@@ -71,6 +76,11 @@ function conversationButton({ id, moments }) {
   );
 }
 
+function legendView() {
+  const meanings = Object.entries(VERDICT_MEANINGS).map(([verdict, meaning]) => html("span", badge(VERDICT_TONES[verdict], verdict), ` ${meaning}`));
+  return html("div.verdicts.muted", html("span", "Verdicts:"), meanings);
+}
+
 function timelineView({ conversations, is_cut }) {
   if (!conversations.length) return html("div.card", empty("No conversation has been recorded in this period."));
   const search = fill(html("input"), { type: "search", placeholder: "Find a prompt, command or file", "aria-label": "Find" }, []);
@@ -103,6 +113,6 @@ function timelineView({ conversations, is_cut }) {
   return html(
     "div.card.timeline",
     html("div.picker", buttons, is_cut && empty("Older events are left out. The log command has them.")),
-    html("div.pane", html("div.toolbar", search, html("label", onlyNotable, "Only changes and problems"), session), list),
+    html("div.pane", html("div.toolbar", search, html("label", onlyNotable, "Only changes and problems"), session), list, legendView()),
   );
 }

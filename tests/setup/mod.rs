@@ -337,7 +337,7 @@ fn runs_at_the_same_time_register_once() {
 }
 
 #[test]
-fn uninstall_takes_our_logs_and_leaves_earlier_ones() {
+fn uninstall_moves_our_logs_to_the_state_folder_and_leaves_earlier_ones() {
     for earlier in ["", "audit.log"] {
         let sandbox = Sandbox::new();
         sandbox.shell(&format!(
@@ -349,8 +349,14 @@ fn uninstall_takes_our_logs_and_leaves_earlier_ones() {
         sandbox
             .run_with_input(&["chain", "execute", "error_handling"], call)
             .success();
-        assert!(sandbox.exists(".claude/logs/errors.log"));
-        sandbox.run(&["uninstall"]).success();
+        let logged = sandbox.read(".claude/logs/errors.log");
+        let report = sandbox.run(&["uninstall"]).success();
+        let archive = report
+            .lines()
+            .find_map(|line| line.split_once(" go to "))
+            .unwrap()
+            .1;
+        assert_eq!(sandbox.read(Path::new(archive).join("errors.log")), logged);
         assert_eq!(sandbox.shell("ls .claude/logs || true").trim(), earlier);
         assert_eq!(sandbox.exists(".claude"), !earlier.is_empty());
     }

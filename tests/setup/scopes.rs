@@ -44,7 +44,7 @@ fn local_scope_gives_way_to_the_others_in_either_order() {
 }
 
 #[test]
-fn uninstall_in_a_project_keeps_user_scope_that_was_set_up_elsewhere() {
+fn plain_uninstall_takes_user_scope_once_it_is_the_only_one() {
     let sandbox = Sandbox::with_repository();
     Output::of(
         sandbox
@@ -54,14 +54,24 @@ fn uninstall_in_a_project_keeps_user_scope_that_was_set_up_elsewhere() {
         b"",
     )
     .success();
+    let report = sandbox.run(&["init", "--scope", "user"]).success();
+    assert!(
+        report.contains("now trusted") && !report.contains("nothing changed"),
+        "{report}"
+    );
+    sandbox.run(&["init", "--scope", "project"]).success();
+    let report = sandbox.run(&["uninstall"]).success();
+    assert!(
+        report.contains("uninstall --scope user") && report.contains("Uninstalled in part"),
+        "{report}"
+    );
+    assert!(sandbox.exists(USER));
     assert!(
         sandbox
             .run(&["uninstall"])
             .success()
-            .contains("uninstall --scope user")
+            .ends_with("Uninstalled.\n")
     );
-    assert!(sandbox.exists(USER));
-    sandbox.run(&["uninstall", "--scope", "user"]).success();
     assert_eq!(sandbox.shell("ls -A ~"), "");
 }
 
@@ -181,4 +191,40 @@ fn project_scope_warns_if_the_team_would_not_get_the_launcher() {
             .stderr
             .contains("git add --force")
     );
+}
+
+#[test]
+fn an_entry_wired_by_hand_stays_the_users_and_sets_up_no_scope() {
+    let by_hand =
+        r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"alfred-hooks-stop"}]}]}}"#;
+    for file in [USER, PROJECT] {
+        let sandbox = Sandbox::with_repository();
+        sandbox.run(&["init"]).success();
+        sandbox.write(file, by_hand);
+        for command in [&["doctor", "--fix"][..], &["sync"], &["init"]] {
+            sandbox.run(command).success();
+            let hooks = &sandbox.read_json(LOCAL)["hooks"];
+            assert!(
+                hooks["PreToolUse"].is_array() && hooks["Stop"].is_null(),
+                "{command:?}"
+            );
+            assert_eq!(sandbox.read(file), by_hand, "{command:?}");
+        }
+        sandbox.shell("alfred-hooks init --scope user && alfred-hooks uninstall --scope user && alfred-hooks uninstall");
+        assert_eq!(sandbox.read(file), by_hand);
+    }
+}
+
+#[test]
+fn a_moved_project_leaves_no_server_under_its_old_path() {
+    for commands in [
+        "alfred-hooks uninstall",
+        "alfred-hooks init && alfred-hooks uninstall",
+    ] {
+        let sandbox = Sandbox::with_repository();
+        let left = sandbox.shell(&format!(
+            "(alfred-hooks init && mv \"$PWD\" ../moved && cd -P ~/../moved && {commands}) >/dev/null && ls -A ~"
+        ));
+        assert_eq!(left, "", "{commands}");
+    }
 }

@@ -133,3 +133,54 @@ fn no_setting_unregisters_the_checkpoint() {
     sandbox.run(&["init"]).success();
     assert!(sandbox.read_json(LOCAL)["hooks"]["PreToolUse"].is_array());
 }
+
+#[test]
+fn only_sync_removes_a_foreign_file_and_it_names_the_way_back() {
+    for (scope, ignored) in [("local", ".claude/"), ("project", "")] {
+        let sandbox = Sandbox::with_repository();
+        sandbox.write(".gitignore", ignored);
+        sandbox.run(&["init", "--scope", scope]).success();
+        let mine = ".claude/hooks/alfred/my own.sh";
+        sandbox.write(mine, "mine\n");
+        sandbox.shell(&format!(
+            "rm {LAUNCHER}; echo x >> .claude/hooks/alfred/common.sh"
+        ));
+        sandbox.run(&["doctor", "--fix"]).success();
+        assert!(sandbox.exists(mine));
+        let report = sandbox.run(&["sync"]).success();
+        assert!(!sandbox.exists(mine));
+        sandbox.shell(report.split('`').nth(1).unwrap());
+        assert_eq!(sandbox.read(mine), "mine\n");
+    }
+}
+
+#[test]
+fn a_registration_that_does_not_parse_stops_every_change() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.run(&["init"]).success();
+    sandbox.write(LOCAL, sandbox.read(LOCAL) + ",");
+    let state = || (sandbox.tree(), sandbox.read(".git/info/exclude"));
+    let before = state();
+    for command in [&["sync"][..], &["init", "--scope", "user"], &["uninstall"]] {
+        assert!(sandbox.run(command).failure().contains("not valid JSON"));
+        assert_eq!(state(), before, "{command:?}");
+    }
+    let report = sandbox.run(&["doctor"]).stdout;
+    assert!(report.ends_with("\n1 fault.\n"), "{report}");
+}
+
+#[test]
+fn mistakes_in_the_configuration_are_named() {
+    let sandbox = Sandbox::with_repository();
+    let chain = json!({"sequence": ["absent-step"], "on": [{"event": "PreToolUze"}]});
+    sandbox.write(
+        ".claude/alfred.json",
+        json!({"memroy": {}, "chains": {"mine": chain}}).to_string(),
+    );
+    for command in ["init", "sync"] {
+        let warnings = sandbox.run(&[command]).stderr;
+        for mistake in ["memroy", "absent-step", "PreToolUze"] {
+            assert!(warnings.contains(mistake), "{command}: {warnings}");
+        }
+    }
+}

@@ -72,7 +72,7 @@ impl Init {
 /// Rewrite .claude/hooks/alfred from the templates, and register what the bound chains need
 ///
 /// A checkpoint is taken first. Outside that folder only our own entries in the client's settings
-/// change, and `_lib/common.sh` is created if there is none.
+/// change, and a missing slash command or `_lib/common.sh` is created.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  alfred-hooks sync")]
 pub(super) struct Sync {
@@ -96,11 +96,11 @@ impl Sync {
 
 /// Remove what `init` added, and put back what it replaced
 ///
-/// Checkpoints and memories are kept.
+/// Checkpoints and memories are kept, and the logs in .claude/logs move to the state folder.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  alfred-hooks uninstall")]
 pub(super) struct Uninstall {
-    /// Remove this scope alone [default: what `init` set up from this project]
+    /// Remove this scope alone [default: this project's scopes, or user scope if it has none]
     #[arg(long, value_enum)]
     scope: Option<ScopeArgument>,
     #[command(flatten)]
@@ -116,8 +116,15 @@ impl Uninstall {
             scope,
             self.preview.mode(),
         )?;
-        self.preview
-            .print(invocation, &report, "Uninstalled.", "Nothing to remove.")
+        let (done, unchanged) = if report.still_runs {
+            (
+                "Uninstalled in part: some hooks still run, as listed above.",
+                "Nothing was removed, and the hooks listed above still run.",
+            )
+        } else {
+            ("Uninstalled.", "Nothing to remove.")
+        };
+        self.preview.print(invocation, &report, done, unchanged)
     }
 }
 
@@ -174,7 +181,7 @@ impl Preview {
             return Ok(ExitCode::SUCCESS);
         }
         print_changes(&invocation.project(), report, self.dry_run)?;
-        if report.changes.is_empty() {
+        if report.changes.is_empty() && !report.is_newly_trusted {
             terminal::line(unchanged)?;
         } else if !self.dry_run {
             terminal::line(paint(GREEN, done))?;

@@ -92,13 +92,37 @@ impl Timeline {
                 .moments
                 .push(Moment::new(entry, &mut checkpoints));
         }
-        conversations
-            .iter_mut()
-            .for_each(|conversation| conversation.moments.reverse());
+        for conversation in &mut conversations {
+            let newest_first = std::mem::take(&mut conversation.moments);
+            newest_first
+                .into_iter()
+                .rev()
+                .for_each(|moment| conversation.add(moment));
+        }
         Ok(Self {
             conversations,
             is_cut,
         })
+    }
+}
+
+impl Conversation {
+    /// A call's failure is an event of its own, but belongs in the call's row.
+    fn add(&mut self, moment: Moment) {
+        let is_its_call = |call: &&mut Moment| {
+            EventName::parse(&call.event).is_some_and(EventName::precedes_tool)
+                && call.tool_error.is_none()
+                && (&call.tool, &call.text) == (&moment.tool, &moment.text)
+        };
+        if moment.tool_error.is_some()
+            && let Some(call) = self.moments.iter_mut().rfind(is_its_call)
+        {
+            call.tool_error = moment.tool_error;
+            call.objections.extend(moment.objections);
+            call.faults.extend(moment.faults);
+        } else {
+            self.moments.push(moment);
+        }
     }
 }
 

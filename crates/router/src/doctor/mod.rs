@@ -14,8 +14,8 @@ use serde::Serialize;
 
 use crate::Run;
 use crate::settings::Authority;
-use crate::setup::registration::Registration;
-use crate::setup::{self, Mode, Scope};
+use crate::setup::registration::{Registration, Source};
+use crate::setup::{self, Scope};
 
 /// Each check's name, and the function that returns its findings.
 type Check = (&'static str, fn(&Patient) -> Vec<Finding>);
@@ -25,6 +25,7 @@ const CHECKS: &[Check] = &[
     ("registration", registration::check_entries),
     ("mcp", registration::check_mcp_server),
     ("templates", registration::check_templates),
+    ("commands", registration::check_commands),
     ("configuration", configuration::check_files),
     ("trust", configuration::check_trust),
     ("chains", configuration::check_chains),
@@ -86,7 +87,16 @@ pub fn examine(environment: &Environment, project: &Project) -> Vec<Finding> {
             .into_iter()
             .map(move |finding| Finding { check, ..finding })
     };
-    CHECKS.iter().flat_map(findings).collect()
+    let mut findings: Vec<Finding> = CHECKS.iter().flat_map(findings).collect();
+    // Registering has to wait until the user has corrected a file that does not parse.
+    if patient.has_unreadable_settings() {
+        for finding in &mut findings {
+            finding
+                .repair
+                .take_if(|repair| matches!(repair, Repair::Register(_) | Repair::Sync));
+        }
+    }
+    findings
 }
 
 /// Makes the repairs that `findings` offer. Returns what each one changed, or why it could not.
@@ -102,8 +112,8 @@ pub fn repair(
     let make = |repair| match repair {
         Repair::MakeStatePrivate => stores::make_private(environment, project),
         Repair::RebuildMemory => stores::rebuild_memory(environment, project),
-        Repair::Register(scope) => setup::register(environment, project, scope, Mode::Apply),
-        Repair::Sync => setup::sync(environment, project, Mode::Apply),
+        Repair::Register(scope) => setup::repair(environment, project, Some(scope)),
+        Repair::Sync => setup::repair(environment, project, None),
     };
     repairs.into_iter().map(make).collect()
 }
@@ -152,6 +162,14 @@ fn or_ok(findings: Vec<Finding>, message: impl Into<String>) -> Vec<Finding> {
 }
 
 impl Patient {
+    fn has_unreadable_settings(&self) -> bool {
+        self.registration
+            .sources
+            .iter()
+            .find_map(Source::unreadable)
+            .is_some()
+    }
+
     fn shown(&self, path: &std::path::Path) -> String {
         self.run.project.relative(path).display().to_string()
     }

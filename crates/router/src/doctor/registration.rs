@@ -9,11 +9,14 @@ use crate::setup::entry::{self, Entry};
 use crate::setup::mcp::ServerList;
 use crate::setup::places::{self, HOOKS_FOLDER};
 use crate::setup::registration::Source;
-use crate::setup::{Scope, hooks_folder, needs};
+use crate::setup::{Scope, hooks_folder, needs, stamped};
 
 pub(super) fn check_entries(patient: &Patient) -> Vec<Finding> {
     let Patient { run, registration } = patient;
     if registration.is_empty() {
+        if patient.has_unreadable_settings() {
+            return Vec::new();
+        }
         let finding = if places::is_above_projects(&run.environment, &run.project) {
             Finding::fault(
                 "the hooks are not registered in user scope",
@@ -48,7 +51,26 @@ pub(super) fn check_entries(patient: &Patient) -> Vec<Finding> {
             "an entry is missing, or its matcher or timeout is too narrow for the bound chains: {}",
             events.join(", ")
         );
-        findings.push(needs_sync(message));
+        findings.push(if registration.is_set_up() {
+            needs_sync(message)
+        } else {
+            Finding::warning(
+                format!(
+                    "only the entries that you wrote run, and they leave out {}",
+                    text::list(&events, 4)
+                ),
+                "run `alfred-hooks init` to add the rest",
+            )
+        });
+    }
+    if registration.scopes_with_commands() == [Scope::Project]
+        && !registration.has_plugin()
+        && run.environment.cwd != run.project.root
+    {
+        findings.push(Finding::warning(
+            "Claude Code skips project scope when it starts in a subfolder such as this one",
+            "start it in the project's root, or run `alfred-hooks init --scope user`",
+        ));
     }
     let scopes = registration
         .sources
@@ -73,7 +95,9 @@ fn check_programs(patient: &Patient, source: &Source) -> Option<Finding> {
             "stale path: {file} runs {}, which is missing or not executable",
             entry.program()
         );
-        return Some(if source.is_inherited {
+        return Some(if !entry.is_from_init() {
+            Finding::fault(message, "correct or remove that entry, which you wrote")
+        } else if source.is_inherited {
             Finding::fault(message, "run `alfred-hooks init` in the main checkout")
         } else {
             needs_init(message, source.scope)
@@ -103,12 +127,30 @@ fn check_doubles(patient: &Patient) -> Option<Finding> {
     // A launcher gives way to a direct entry, and the client merges entries that are spelled alike.
     let runs_twice =
         |a: &Entry, b: &Entry| a.uses_launcher() == b.uses_launcher() && !a.is_spelled_like(b);
-    if let Some((events, files)) = pairs(patient, runs_twice) {
+    let needs = needs::needs(patient.run.settings());
+    // `sync` takes our entry out only for one of the user's that does its whole job wherever ours runs.
+    let gives_way = |(source, entry): Placed<'_>, (other_source, other): Placed<'_>| {
+        entry.is_from_init()
+            && (other.is_from_init()
+                || other_source.scope <= source.scope
+                    && needs.iter().any(|need| need.is_answered_by(other)))
+    };
+    if let Some((events, files)) = pairs(patient, |a, b| {
+        runs_twice(a.1, b.1) && !gives_way(a, b) && !gives_way(b, a)
+    }) {
+        return Some(Finding::fault(
+            format!("doubled: {events} would run twice, from {files}"),
+            "remove the entry that you wrote",
+        ));
+    }
+    if let Some((events, files)) = pairs(patient, |(_, a), (_, b)| runs_twice(a, b)) {
         return Some(needs_sync(format!(
             "doubled: {events} would run twice, from {files}"
         )));
     }
-    let (events, files) = pairs(patient, |a, b| a.hook == b.hook && a.matcher == b.matcher)?;
+    let (events, files) = pairs(patient, |(_, a), (_, b)| {
+        a.is_from_init() && a.hook == b.hook && a.matcher == b.matcher
+    })?;
     let message = format!("doubled: {events} in {files}; the entries are alike, so each runs once");
     Some(Finding {
         status: Status::Warning,
@@ -116,10 +158,16 @@ fn check_doubles(patient: &Patient) -> Option<Finding> {
     })
 }
 
+/// An entry and its file.
+type Placed<'a> = (&'a Source, &'a Entry);
+
 /// The events and files in which two of our entries for one event make a pair.
-fn pairs(patient: &Patient, is_pair: impl Fn(&Entry, &Entry) -> bool) -> Option<(String, String)> {
+fn pairs(
+    patient: &Patient,
+    is_pair: impl Fn(Placed<'_>, Placed<'_>) -> bool,
+) -> Option<(String, String)> {
     let sources = patient.registration.accepted();
-    let all: Vec<(&Source, &Entry)> = sources
+    let all: Vec<Placed<'_>> = sources
         .flat_map(|source| source.ours.iter().map(move |entry| (source, entry)))
         .collect();
     let (mut events, mut files) = (BTreeSet::new(), BTreeSet::new());
@@ -127,7 +175,10 @@ fn pairs(patient: &Patient, is_pair: impl Fn(&Entry, &Entry) -> bool) -> Option<
         for (other_source, other) in &all[..position] {
             // A linked worktree may repeat the main checkout's entries, to do without them one day.
             let is_own_copy = other_source.is_inherited && entry.is_spelled_like(other);
-            if entry.event == other.event && !is_own_copy && is_pair(entry, other) {
+            if entry.event == other.event
+                && !is_own_copy
+                && is_pair((source, entry), (other_source, other))
+            {
                 events.insert(entry.event.as_str());
                 files.extend([
                     patient.shown(&source.path),
@@ -235,6 +286,29 @@ pub(super) fn check_templates(patient: &Patient) -> Vec<Finding> {
             text::list(&differing, 4)
         ))
     }]
+}
+
+pub(super) fn check_commands(patient: &Patient) -> Vec<Finding> {
+    let Patient { run, registration } = patient;
+    let finding = |scope| {
+        let folder = places::client_folder(&run.environment, &run.project.root, scope);
+        let missing: Vec<String> = stamped::missing_commands(&folder)
+            .map(|path| patient.shown(&path))
+            .collect();
+        let message = format!("a slash command is missing: {}", text::list(&missing, 4));
+        match scope {
+            _ if missing.is_empty() => {
+                Finding::ok(format!("the slash commands are in {scope} scope"))
+            }
+            Scope::User => needs_init(message, scope),
+            Scope::Project | Scope::Local => needs_sync(message),
+        }
+    };
+    registration
+        .scopes_with_commands()
+        .into_iter()
+        .map(finding)
+        .collect()
 }
 
 fn needs_sync(message: String) -> Finding {

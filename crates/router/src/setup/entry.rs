@@ -75,6 +75,15 @@ impl Entry {
         }
     }
 
+    /// Whether it has the form that `init` writes. Any other entry was wired by hand: it counts as
+    /// answering its event, but it is the user's to change, and it sets up no scope.
+    pub(crate) fn is_from_init(&self) -> bool {
+        self.is_ours()
+            && self.hook["args"][0].is_string()
+            && self.hook.get("timeout").is_some()
+            && (self.program().starts_with('/') || self.uses_launcher())
+    }
+
     pub(crate) fn uses_launcher(&self) -> bool {
         self.program().ends_with(LAUNCHER)
     }

@@ -1,14 +1,16 @@
 //! Plans `init` and `sync`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::entry::{self, Entry};
 use super::mcp::ServerList;
 use super::needs::{self, Need};
 use super::places::{self, LAUNCHER};
+use super::registration::Source;
 use super::work::Work;
 use super::{Scope, plan, settings_file, stamped};
-use crate::settings::{Authority, Configuration};
+use crate::settings::Authority;
+use crate::{Run, chains};
 
 impl Work<'_> {
     pub(super) fn init(&mut self, scope: Scope) -> Result<()> {
@@ -19,6 +21,9 @@ impl Work<'_> {
             "{} is not a project: run this in one, or use `--scope user` for all of them",
             self.project.root.display()
         );
+        if is_project {
+            self.refuse_unreadable_registration()?;
+        }
         let needs = self.needs(Authority::Typed);
         if is_project && self.receipt(Scope::Local).earlier_logs.is_none() {
             self.receipt(Scope::Local).earlier_logs = Some(self.log_names());
@@ -26,7 +31,7 @@ impl Work<'_> {
         match scope {
             Scope::User => self.init_user(&program)?,
             Scope::Project => self.init_project(&needs)?,
-            Scope::Local => self.add_local_files(&program)?,
+            Scope::Local => self.add_local_files()?,
         }
         if is_project {
             self.settle_local_scope(&program, &needs, scope == Scope::Local)?;
@@ -44,6 +49,14 @@ impl Work<'_> {
             "{} is not a project: run this in one, or run `alfred-hooks init --scope user`",
             self.project.root.display()
         );
+        if let Some(cause) = self
+            .registration
+            .sources
+            .iter()
+            .find_map(Source::unreadable)
+        {
+            bail!("{cause}");
+        }
         self.needs_checkpoint = true;
         let needs = self.needs(Authority::Typed);
         self.write_templates(true);
@@ -55,16 +68,21 @@ impl Work<'_> {
             self.register_user(&program)?;
         }
         if self.registration.has(Scope::Project) {
-            self.edit_settings(Scope::Project, |file, _| {
-                settings_file::register(file, &launcher(), &needs)
-            })?;
+            self.register(Scope::Project, &launcher(), &needs)?;
         }
-        if self.registration.is_empty() {
+        if self.registration.is_set_up() {
+            self.settle_local_scope(&program, &needs, false)?;
+        } else {
             self.report
                 .notes
-                .push("The hooks are not registered here: run `alfred-hooks init`.".into());
-        } else {
-            self.settle_local_scope(&program, &needs, false)?;
+                .push("The hooks are not set up here: run `alfred-hooks init`.".into());
+        }
+        for scope in self.registration.scopes_with_commands() {
+            for file in self.commands(scope)? {
+                if file.path.symlink_metadata().is_err() {
+                    self.write_stamped(file, scope)?;
+                }
+            }
         }
         self.remove_strays();
         self.hide_from_git()?;
@@ -87,38 +105,68 @@ impl Work<'_> {
             Scope::Local
         };
         let environment = self.registration.as_hooks_get(self.environment, strongest);
-        let configuration = Configuration::load(&environment, self.project, authority);
+        let run = Run::new(environment, self.project.clone(), authority);
         if authority == Authority::Typed {
-            self.report.warnings.extend(
+            // A misspelt event would otherwise leave its chain unregistered in silence.
+            let (configuration, warnings) = (&run.configuration, &mut self.report.warnings);
+            warnings.extend(
                 configuration
                     .errors
                     .iter()
                     .map(|error| format!("ignoring {error}")),
             );
+            warnings.extend(configuration.warnings.iter().cloned());
+            warnings.extend(
+                chains::findings(&run)
+                    .into_iter()
+                    .map(|found| found.message),
+            );
         }
-        needs::needs(&configuration.settings)
+        needs::needs(run.settings())
     }
 
     /// One project's chains are no reason to run in all of them: those go to its local scope.
     fn register_user(&mut self, program: &str) -> Result<()> {
         let needs = self.needs(Authority::None);
-        self.edit_settings(Scope::User, |file, _| {
+        self.register(Scope::User, program, &needs)
+    }
+
+    fn register(&mut self, scope: Scope, program: &str, needs: &[Need]) -> Result<()> {
+        let needs = self.not_wired_by_hand(scope, needs);
+        self.edit_settings(scope, |file, _| {
             settings_file::register(file, program, &needs)
         })
     }
 
+    /// Beside a working entry of the user's, ours would make the event run twice. Only project
+    /// scope's launcher gives way to a direct entry by itself.
+    fn not_wired_by_hand(&self, scope: Scope, needs: &[Need]) -> Vec<Need> {
+        let by_hand: Vec<Entry> = self
+            .entries(|source| source == scope)
+            .filter(|entry| entry.is_ours() && !entry.is_from_init())
+            .filter(|entry| scope != Scope::Project || entry.uses_launcher())
+            .filter(|entry| {
+                entry
+                    .find_program(self.environment, &self.project.root)
+                    .is_some()
+            })
+            .collect();
+        let is_wanted = |need: &&Need| !by_hand.iter().any(|entry| need.is_answered_by(entry));
+        needs.iter().filter(is_wanted).cloned().collect()
+    }
+
     fn init_user(&mut self, program: &str) -> Result<()> {
-        self.receipt(Scope::User).origin = Some(self.project.root.to_string_lossy().into_owned());
         self.register_user(program)?;
         self.edit_mcp_server(Scope::User, Some(program));
-        self.write_commands(Scope::User, &shlex::try_quote(program)?)
+        self.write_commands(Scope::User)
     }
 
     fn init_project(&mut self, needs: &[Need]) -> Result<()> {
         let root = &self.project.root;
         let is_new = !self.registration.has(Scope::Project);
         self.write_templates(true);
-        self.write_commands(Scope::Project, &format!("\"{}\"", launcher()))?;
+        self.write_commands(Scope::Project)?;
+        let needs = &self.not_wired_by_hand(Scope::Project, needs);
         self.write_stamped(stamped::library_forwarder(root), Scope::Project)?;
         let executor = stamped::executor_forwarder(root);
         match plan::read(&executor.path)? {
@@ -165,14 +213,14 @@ impl Work<'_> {
     }
 
     /// Adds to the project without changing any file of the team's.
-    fn add_local_files(&mut self, program: &str) -> Result<()> {
+    fn add_local_files(&mut self) -> Result<()> {
         if self.registration.has(Scope::Project) {
             return Ok(());
         }
         self.write_templates(false);
         self.write_stamped(stamped::library_forwarder(&self.project.root), Scope::Local)?;
         if !self.registration.has(Scope::User) {
-            self.write_commands(Scope::Local, &shlex::try_quote(program)?)?;
+            self.write_commands(Scope::Local)?;
         }
         Ok(())
     }
@@ -195,14 +243,14 @@ impl Work<'_> {
             .registration
             .uncovered(needs, |source| match source.scope {
                 Scope::User => user_changes || source.ours.iter().all(works),
-                Scope::Project => true,
+                Scope::Project => source.is_set_up() || source.ours.iter().all(works),
                 Scope::Local => false,
             });
         let has_local = self.registration.has(Scope::Local);
         if !is_requested && !has_local && self.registration.missing(needs).is_empty() {
             return Ok(());
         }
-        if wanted.is_empty() && is_requested {
+        if wanted.is_empty() && is_requested && self.registration.is_set_up() {
             let scope = if self.registration.has(Scope::User) {
                 Scope::User
             } else {
@@ -224,11 +272,9 @@ impl Work<'_> {
         // Spelled like the user's entries, an event that both scopes have runs once.
         let of_user = self
             .entries(|scope| scope == Scope::User)
-            .find(|entry| entry.is_ours() && entry.hook["args"][0].is_string() && works(entry));
+            .find(|entry| entry.is_from_init() && works(entry));
         let program = of_user.as_ref().map_or(program, Entry::program);
-        self.edit_settings(Scope::Local, |file, _| {
-            settings_file::register(file, program, &wanted)
-        })
+        self.register(Scope::Local, program, &wanted)
     }
 
     fn settle_local_mcp_server(&mut self, program: &str, requested: Scope) {
@@ -277,6 +323,6 @@ impl Work<'_> {
     }
 }
 
-fn launcher() -> String {
+pub(super) fn launcher() -> String {
     format!("${{CLAUDE_PROJECT_DIR}}/{LAUNCHER}")
 }

@@ -16,7 +16,7 @@ const NAME: &str = "alfred";
 pub(crate) struct ServerList {
     pub(crate) path: PathBuf,
     /// The key of the project, in local scope.
-    project: Option<String>,
+    pub(super) project: Option<String>,
 }
 
 impl ServerList {

@@ -19,7 +19,7 @@ mod project_files;
 mod receipt;
 pub(crate) mod registration;
 mod settings_file;
-mod stamped;
+pub(crate) mod stamped;
 mod uninstall;
 pub(crate) mod validity;
 mod work;
@@ -66,6 +66,10 @@ pub struct Report {
     pub changes: Vec<FileChange>,
     /// The checkpoint that was taken first.
     pub checkpoint: Option<String>,
+    /// Whether `init` granted the project trust.
+    pub is_newly_trusted: bool,
+    /// Whether `uninstall` left a registration that still runs the hooks here.
+    pub still_runs: bool,
     pub notes: Vec<String>,
     /// What may keep the hooks from running, or was left undone.
     pub warnings: Vec<String>,
@@ -78,7 +82,7 @@ pub fn init(
     scope: Scope,
     mode: Mode,
 ) -> Result<Report> {
-    let mut report = register(environment, project, scope, mode)?;
+    let mut report = Work::run(environment, project, mode, |work| work.init(scope))?;
     if mode == Mode::Apply
         && scope == Scope::Project
         && exclude::is_ignored(project, places::LAUNCHER)
@@ -93,6 +97,7 @@ pub fn init(
         && (project.git.is_some() || project.root.join(".claude").exists());
     if mode == Mode::Apply && is_project && !project.is_trusted() {
         trust(project, true)?;
+        report.is_newly_trusted = true;
         report
             .notes
             .push("This project is now trusted: its own chains and scripts run on events.".into());
@@ -100,14 +105,19 @@ pub fn init(
     Ok(report)
 }
 
-/// [`init`], without granting trust.
-pub(crate) fn register(
+/// [`init`] in `scope`, or with none [`sync`], granting no trust and removing nobody's files.
+pub(crate) fn repair(
     environment: &Environment,
     project: &Project,
-    scope: Scope,
-    mode: Mode,
+    scope: Option<Scope>,
 ) -> Result<Report> {
-    Work::run(environment, project, mode, |work| work.init(scope))
+    Work::run(environment, project, Mode::Apply, |work| {
+        work.keeps_strays = true;
+        match scope {
+            Some(scope) => work.init(scope),
+            None => work.sync(),
+        }
+    })
 }
 
 /// Rewrites `.claude/hooks/alfred`, and brings our entries in every scope up to date.
@@ -115,7 +125,7 @@ pub fn sync(environment: &Environment, project: &Project, mode: Mode) -> Result<
     Work::run(environment, project, mode, |work| work.sync())
 }
 
-/// Takes back `init` in `scope`; with none, whatever `init` did from this project.
+/// Takes back `init` in `scope`; with none, in this project, or in user scope if only that is set up.
 pub fn uninstall(
     environment: &Environment,
     project: &Project,

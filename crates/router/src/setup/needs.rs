@@ -122,6 +122,10 @@ impl Need {
                 .any(|entry| self.is_let_through_by(entry.matcher.as_deref()))
     }
 
+    pub(crate) fn is_answered_by(&self, entry: &Entry) -> bool {
+        entry.event == self.event.as_str() && self.is_covered_by(&[entry])
+    }
+
     fn is_let_through_by(&self, registered: Option<&str>) -> bool {
         // Our regular expressions have no look-ahead, so that part is known by its text.
         let Some(rest) = registered.and_then(|text| text.strip_prefix(&*WRITING_TOOLS)) else {

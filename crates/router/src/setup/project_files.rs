@@ -10,7 +10,7 @@ use super::places::{self, HOOKS_FOLDER};
 use super::receipt::DisplacedFile;
 use super::stamped::{self, StampedFile};
 use super::work::Work;
-use super::{Scope, exclude, hooks_folder, plan};
+use super::{Scope, exclude, hooks_folder, install, plan};
 
 impl Work<'_> {
     pub(super) fn write_templates(&mut self, replaces_the_teams: bool) {
@@ -23,12 +23,18 @@ impl Work<'_> {
             return;
         }
         if is_foreign {
+            self.needs_checkpoint = true;
+            self.overwritten.push(folder.clone());
             self.plan.clear(&folder);
         }
         for template in hooks_folder::templates(&self.project.root) {
             let may_write = replaces_the_teams || !self.tracked.contains(&template.path);
             if may_write && (is_foreign || !template.is_in_place()) {
-                self.needs_checkpoint |= template.path.symlink_metadata().is_ok();
+                if template.path.symlink_metadata().is_ok() {
+                    self.needs_checkpoint = true;
+                    self.overwritten
+                        .extend((!is_foreign).then(|| template.path.clone()));
+                }
                 self.plan
                     .create(&template.path, template.bytes.to_vec(), template.mode());
             }
@@ -40,7 +46,7 @@ impl Work<'_> {
     /// gone exits 2 and so blocks every tool call: while one is registered, all of it stays.
     pub(super) fn remove_strays(&mut self) -> Vec<PathBuf> {
         let folder = self.project.root.join(HOOKS_FOLDER);
-        let strays = if folder.is_symlink() {
+        let strays = if self.keeps_strays || folder.is_symlink() {
             Vec::new()
         } else {
             hooks_folder::strays(&self.project.root)
@@ -69,13 +75,23 @@ impl Work<'_> {
             return Vec::new();
         }
         self.needs_checkpoint |= !strays.is_empty();
+        self.overwritten.extend(strays.iter().cloned());
         strays.iter().for_each(|stray| self.last.clear(stray));
         strays
     }
 
-    pub(super) fn write_commands(&mut self, scope: Scope, program: &str) -> Result<()> {
+    pub(super) fn commands(&self, scope: Scope) -> Result<Vec<StampedFile>> {
         let folder = places::client_folder(self.environment, &self.project.root, scope);
-        stamped::commands(&folder, program)
+        let program = if scope == Scope::Project {
+            format!("\"{}\"", install::launcher())
+        } else {
+            shlex::try_quote(self.program.as_deref().unwrap_or(places::PROGRAM))?.into_owned()
+        };
+        Ok(stamped::commands(&folder, &program))
+    }
+
+    pub(super) fn write_commands(&mut self, scope: Scope) -> Result<()> {
+        self.commands(scope)?
             .into_iter()
             .try_for_each(|file| self.write_stamped(file, scope))
     }

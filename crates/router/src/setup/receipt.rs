@@ -26,8 +26,8 @@ pub(super) struct Receipt {
     pub(super) displaced: BTreeMap<String, DisplacedFile>,
     /// What `.claude/logs` held before the project was first set up.
     pub(super) earlier_logs: Option<Vec<String>>,
-    /// The project from which user scope was set up.
-    pub(super) origin: Option<String>,
+    /// The path under which the client's list has local scope's MCP server.
+    pub(super) listed_under: Option<String>,
 }
 
 /// The keys and text of each object or array that stood empty before we put something in it.

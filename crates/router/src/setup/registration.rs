@@ -51,6 +51,17 @@ impl Source {
         source
     }
 
+    pub(crate) fn is_set_up(&self) -> bool {
+        self.ours.iter().any(Entry::is_from_init)
+    }
+
+    /// Why the file does not parse, so that what it registers is unknown.
+    pub(crate) fn unreadable(&self) -> Option<&str> {
+        self.rejection
+            .as_deref()
+            .filter(|_| self.settings.is_null())
+    }
+
     pub(super) fn set(&mut self, settings: Value) {
         self.rejection = validity::check_file(&settings)
             .err()
@@ -81,15 +92,30 @@ impl Registration {
         Self { sources }
     }
 
-    /// Whether the project's own file for `scope` has entries of ours.
+    /// Whether the project's own file for `scope` has entries that `init` wrote.
     pub(crate) fn has(&self, scope: Scope) -> bool {
         self.sources
             .iter()
-            .any(|source| source.scope == scope && !source.is_inherited && !source.ours.is_empty())
+            .any(|source| source.scope == scope && !source.is_inherited && source.is_set_up())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.sources.iter().all(|source| source.ours.is_empty()) && !self.has_plugin()
+    }
+
+    /// Whether `init` or the plugin registered anything.
+    pub(crate) fn is_set_up(&self) -> bool {
+        self.sources.iter().any(Source::is_set_up) || self.has_plugin()
+    }
+
+    /// The scopes whose folder should hold the slash commands.
+    pub(crate) fn scopes_with_commands(&self) -> Vec<Scope> {
+        let mut scopes = vec![Scope::User, Scope::Project];
+        scopes.retain(|&scope| self.has(scope));
+        if scopes.is_empty() && self.has(Scope::Local) {
+            scopes.push(Scope::Local);
+        }
+        scopes
     }
 
     pub(crate) fn has_plugin(&self) -> bool {
@@ -182,13 +208,7 @@ impl Registration {
 /// bound chains. It reads three small files. Someone who wired a few events by hand is not told.
 pub fn stale_registration(run: &Run) -> Option<String> {
     let registration = Registration::read(&run.environment, &run.project);
-    let by_init = |source: &Source| {
-        source
-            .ours
-            .iter()
-            .any(|entry| entry.hook.get("timeout").is_some())
-    };
-    if !registration.sources.iter().any(by_init) && !registration.has_plugin() {
+    if !registration.is_set_up() {
         return None;
     }
     let missing = registration.missing(&needs::needs(run.settings()));

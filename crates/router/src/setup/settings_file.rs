@@ -29,15 +29,14 @@ pub(super) fn shipped_plugin_hooks() -> Value {
 /// longer timeout that the user gave it.
 pub(super) fn register(file: &mut EditedFile<'_>, program: &str, needs: &[Need]) -> Result<()> {
     let is_right = |entry: &Entry, need: &Need| {
-        entry.event == need.event.as_str()
-            && entry.hook["command"] == program
+        entry.hook["command"] == program
             && entry.hook["args"] == json!([entry.event])
             && entry.matcher == need.matcher()
-            && need.is_covered_by(&[entry])
+            && need.is_answered_by(entry)
     };
     let mut obsolete: Vec<Entry> = entries(file.value())
         .into_iter()
-        .filter(Entry::is_ours)
+        .filter(Entry::is_from_init)
         .collect();
     for need in needs {
         match obsolete.iter().position(|entry| is_right(entry, need)) {
@@ -90,7 +89,7 @@ pub(super) fn unregister(file: &mut EditedFile<'_>, replaced_hooks: Option<&str>
 fn others(settings: &Value) -> Vec<(String, Option<String>, Value)> {
     let others = entries(settings)
         .into_iter()
-        .filter(|entry| !entry.is_ours() && !entry.is_python_alfred());
+        .filter(|entry| !entry.is_from_init() && !entry.is_python_alfred());
     others
         .map(|entry| (entry.event, entry.matcher, entry.hook))
         .collect()

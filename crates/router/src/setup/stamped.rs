@@ -35,6 +35,14 @@ pub(super) fn commands(client_folder: &Path, program: &str) -> Vec<StampedFile> 
     COMMANDS.files().map(command).collect()
 }
 
+/// The slash commands that a `.claude` folder lacks.
+pub(crate) fn missing_commands(client_folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let paths = commands(client_folder, "")
+        .into_iter()
+        .map(|file| file.path);
+    paths.filter(|path| path.symlink_metadata().is_err())
+}
+
 /// Where the shell executor's scripts look for their library.
 pub(super) fn library_forwarder(root: &Path) -> StampedFile {
     let text = stamp(include_str!("../../../../templates/forwarders/common.sh"));

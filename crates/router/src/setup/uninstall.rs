@@ -7,7 +7,7 @@ use alfred_chain::log_file;
 use anyhow::Result;
 
 use super::registration::Source;
-use super::work::Work;
+use super::work::{self, Work};
 use super::{Scope, exclude, places, plan, project_files, settings_file, stamped};
 
 impl Work<'_> {
@@ -18,13 +18,7 @@ impl Work<'_> {
             Some(scope) if is_project => self.uninstall_from_project(&[scope])?,
             Some(_) => {}
             None => {
-                let is_set_up_here = self.registration.has(Scope::Local)
-                    || self.registration.has(Scope::Project)
-                    || !self.own_files()?.is_empty();
-                let root = self.project.root.to_string_lossy();
-                if !is_project
-                    || !is_set_up_here && self.receipt(Scope::User).origin.as_deref() == Some(&root)
-                {
+                if !is_project || self.is_only_user_scope_set_up()? {
                     self.uninstall_user()?;
                 }
                 if is_project {
@@ -36,16 +30,27 @@ impl Work<'_> {
         Ok(())
     }
 
+    fn is_only_user_scope_set_up(&self) -> Result<bool> {
+        let is_here = |source: &Source| source.scope != Scope::User && source.is_set_up();
+        Ok(!self.registration.sources.iter().any(is_here)
+            && (self.registration.has(Scope::User) || !self.user_commands()?.is_empty()))
+    }
+
+    fn user_commands(&self) -> Result<Vec<PathBuf>> {
+        let folder = places::client_folder(self.environment, &self.project.root, Scope::User);
+        project_files::unedited(stamped::commands(&folder, ""))
+    }
+
     fn uninstall_user(&mut self) -> Result<()> {
         self.unregister(Scope::User)?;
-        let folder = places::client_folder(self.environment, &self.project.root, Scope::User);
-        project_files::unedited(stamped::commands(&folder, ""))?
+        self.user_commands()?
             .iter()
             .for_each(|path| self.last.clear(path));
         Ok(())
     }
 
     fn uninstall_from_project(&mut self, scopes: &[Scope]) -> Result<()> {
+        self.refuse_unreadable_registration()?;
         let removes_the_teams =
             scopes.contains(&Scope::Project) && self.registration.has(Scope::Project);
         let own_files = self.own_files()?;
@@ -62,11 +67,8 @@ impl Work<'_> {
         let stays = self.registration.has(Scope::Project)
             || !scopes.contains(&Scope::Local) && !removes_the_teams;
         if !stays {
-            for path in own_files
-                .iter()
-                .chain(&self.logs())
-                .filter(|path| !restored.contains(path))
-            {
+            self.move_logs()?;
+            for path in own_files.iter().filter(|path| !restored.contains(path)) {
                 if removes_the_teams || !self.tracked.contains(path) {
                     self.last.clear(path);
                 }
@@ -82,15 +84,12 @@ impl Work<'_> {
     fn unregister(&mut self, scope: Scope) -> Result<()> {
         let path = self.settings_path(scope);
         // A file that does not parse stops the command only if it may hold something of ours.
-        let mentions_us = plan::read(&path)?.is_some_and(|bytes| {
-            memchr::memmem::find(&bytes, places::PROGRAM.as_bytes()).is_some()
-        });
-        if mentions_us || self.receipt(scope).replaced_hooks.is_some() {
+        if work::mentions_us(&path)? || self.receipt(scope).replaced_hooks.is_some() {
             self.edit_settings(scope, |file, replaced_hooks| {
                 settings_file::unregister(file, replaced_hooks.as_deref())
             })?;
         }
-        let is_shared = |source: &Source| source.is_inherited && !source.ours.is_empty();
+        let is_shared = |source: &Source| source.is_inherited && source.is_set_up();
         if scope != Scope::Local || !self.registration.sources.iter().any(is_shared) {
             self.edit_mcp_server(scope, None);
         }
@@ -111,6 +110,32 @@ impl Work<'_> {
         Ok(restored)
     }
 
+    /// An audit trail cannot be made again, so it leaves the project for the state folder.
+    fn move_logs(&mut self) -> Result<()> {
+        let archive = (1..)
+            .map(|number| self.project.state.join(format!("logs-{number}")))
+            .find(|folder| !folder.exists())
+            .unwrap_or_default();
+        let mut has_moved = false;
+        for path in self.logs() {
+            let bytes = plan::read(&path)?;
+            if let (Some(name), Some(bytes)) = (path.file_name(), &bytes)
+                && name != ".gitignore"
+            {
+                self.last.create(&archive.join(name), bytes.clone(), 0o600);
+                has_moved = true;
+            }
+            self.last.edit(&path, bytes, None, 0o600);
+        }
+        if has_moved {
+            self.report.notes.push(format!(
+                "The logs of .claude/logs go to {}",
+                archive.display()
+            ));
+        }
+        Ok(())
+    }
+
     /// The logs that we started, and their `.gitignore` if it has nothing left to hide. The shell
     /// executor's logs have the same names, so those that were there before `init` stay.
     fn logs(&mut self) -> Vec<PathBuf> {
@@ -122,8 +147,14 @@ impl Work<'_> {
             }
             None => name.starts_with(log_file::CHAIN_LOG) || name == ".gitignore",
         };
-        let (mut ours, others): (Vec<String>, Vec<String>) =
-            self.log_names().into_iter().partition(is_ours);
+        let is_movable = |name: &String| {
+            let path = log_file::folder(self.project).join(name);
+            path.is_file() && !path.is_symlink() && !self.tracked.contains(&path)
+        };
+        let (mut ours, others): (Vec<String>, Vec<String>) = self
+            .log_names()
+            .into_iter()
+            .partition(|name| is_ours(name) && is_movable(name));
         ours.retain(|name| name != ".gitignore" || others.is_empty());
         ours.iter()
             .map(|name| log_file::folder(self.project).join(name))
@@ -142,12 +173,20 @@ impl Work<'_> {
     }
 
     fn note_what_stays(&mut self) {
+        self.report.still_runs = !self.registration.is_empty();
         for source in self
             .registration
             .sources
             .iter()
             .filter(|source| !source.ours.is_empty())
         {
+            if !source.is_set_up() {
+                self.report.notes.push(format!(
+                    "The entries that you wrote in {} stay.",
+                    self.shown(&source.path)
+                ));
+                continue;
+            }
             let place = if source.is_inherited {
                 " in the main checkout"
             } else {

@@ -31,6 +31,10 @@ pub(super) struct Work<'a> {
     /// Our files that git should not show.
     pub(super) hidden: BTreeSet<PathBuf>,
     pub(super) needs_checkpoint: bool,
+    /// What only the checkpoint will hold afterwards.
+    pub(super) overwritten: Vec<PathBuf>,
+    /// Whether other people's files in the hooks folder stay.
+    pub(super) keeps_strays: bool,
     /// The program that is being registered.
     pub(super) program: Option<String>,
     /// Scopes that end up with nothing of ours, and so need no receipt.
@@ -96,6 +100,8 @@ impl<'a> Work<'a> {
             last: Plan::default(),
             hidden: BTreeSet::new(),
             needs_checkpoint: false,
+            overwritten: Vec::new(),
+            keeps_strays: false,
             program: None,
             vacated: Vec::new(),
             report: Report::default(),
@@ -140,29 +146,51 @@ impl<'a> Work<'a> {
     /// Lists or unlists the MCP server. The hooks work without it, so a failure is a warning.
     pub(super) fn edit_mcp_server(&mut self, scope: Scope, program: Option<&str>) {
         let list = ServerList::of(self.environment, self.project, scope);
-        let were_empty = &mut self.receipts.entry(scope).or_default().mcp;
-        let edited = EditedFile::open(&self.plan, &list.path, were_empty).and_then(|mut file| {
-            let is_free = list.set(&mut file, program)?;
-            anyhow::ensure!(
-                is_free,
-                "{}: another server is called `alfred`; rename it",
-                list.path.display()
-            );
-            file.save(
-                &mut self.plan,
-                if scope == Scope::Project {
-                    0o644
-                } else {
-                    0o600
-                },
-            );
-            Ok(())
-        });
+        let receipt = self.receipts.entry(scope).or_default();
+        let listed_under = list.project.clone().filter(|_| program.is_some());
+        let before_move = std::mem::replace(&mut receipt.listed_under, listed_under)
+            .filter(|root| !Path::new(root).exists());
+        let edited =
+            EditedFile::open(&self.plan, &list.path, &mut receipt.mcp).and_then(|mut file| {
+                if before_move.is_some() {
+                    let left_behind = ServerList {
+                        path: list.path.clone(),
+                        project: before_move,
+                    };
+                    left_behind.set(&mut file, None)?;
+                }
+                let is_free = list.set(&mut file, program)?;
+                anyhow::ensure!(
+                    is_free,
+                    "{}: another server is called `alfred`; rename it",
+                    list.path.display()
+                );
+                file.save(
+                    &mut self.plan,
+                    if scope == Scope::Project {
+                        0o644
+                    } else {
+                        0o600
+                    },
+                );
+                Ok(())
+            });
         if let Err(error) = edited {
             self.report.warnings.push(format!(
                 "the MCP server's entry was left as it is: {error:#}"
             ));
         }
+    }
+
+    /// Fails if a file of the project that may hold our entries does not parse: a plan would take
+    /// that scope for empty.
+    pub(super) fn refuse_unreadable_registration(&self) -> Result<()> {
+        for source in &self.registration.sources {
+            if let Some(cause) = source.unreadable().filter(|_| source.scope != Scope::User) {
+                anyhow::ensure!(!mentions_us(&source.path)?, "{cause}");
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn shown(&self, path: &Path) -> String {
@@ -171,10 +199,11 @@ impl<'a> Work<'a> {
 
     fn apply(&mut self) -> Result<()> {
         if self.needs_checkpoint {
-            self.report.checkpoint = Some(
-                self.take_checkpoint()
-                    .context("nothing was changed, because the checkpoint failed")?,
-            );
+            let name = self
+                .take_checkpoint()
+                .context("nothing was changed, because the checkpoint failed")?;
+            self.note_way_back(&name)?;
+            self.report.checkpoint = Some(name);
         }
         let path = |scope| receipt::path(self.environment, self.project, scope);
         for (&scope, receipt) in &self.receipts {
@@ -193,6 +222,23 @@ impl<'a> Work<'a> {
         self.vacated
             .iter()
             .try_for_each(|&scope| Receipt::default().save(&path(scope)))
+    }
+
+    fn note_way_back(&mut self, checkpoint: &str) -> Result<()> {
+        if !self.overwritten.is_empty() {
+            let typed = |path: &PathBuf| {
+                path.strip_prefix(&self.environment.cwd)
+                    .unwrap_or(path)
+                    .display()
+                    .to_string()
+            };
+            let paths: Vec<String> = self.overwritten.iter().map(typed).collect();
+            self.report.notes.push(format!(
+                "`alfred-hooks checkpoint restore {checkpoint} {}` brings back what was replaced or removed.",
+                shlex::try_join(paths.iter().map(String::as_str))?
+            ));
+        }
+        Ok(())
     }
 
     fn take_checkpoint(&self) -> Result<String> {
@@ -214,6 +260,11 @@ impl<'a> Work<'a> {
             .create(Operation::Sync, "rewrite .claude/hooks/alfred", &files)?
             .name)
     }
+}
+
+pub(super) fn mentions_us(path: &Path) -> Result<bool> {
+    let bytes = plan::read(path)?.unwrap_or_default();
+    Ok(memchr::memmem::find(&bytes, places::PROGRAM.as_bytes()).is_some())
 }
 
 /// For the launcher, when the client's PATH lacks that folder.
