@@ -195,6 +195,7 @@ fn a_usage_error_exits_1_and_never_2() {
     for arguments in [
         &[][..],
         &["nonsense"],
+        &["Undo"],
         &["undo", "--nonsense"],
         &["checkpoint"],
     ] {

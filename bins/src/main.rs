@@ -7,10 +7,10 @@ mod terminal;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 fn main() -> ExitCode {
-    alfred_router::answer_if_hook();
+    alfred_router::answer_if_hook(|name| commands::Cli::command().find_subcommand(name).is_some());
     let result = match commands::Cli::try_parse() {
         Ok(cli) => cli.run(),
         // clap would exit 2, which the client reads as "block".

@@ -37,8 +37,7 @@ pub(crate) fn show(environment: &Environment, text: &str) -> Result<()> {
 
 /// Git knows which pager the user chose: `GIT_PAGER`, `core.pager`, `PAGER` or its default.
 fn start(environment: &Environment) -> Option<std::process::Child> {
-    // It is asked outside the project, whose own configuration could name any program.
-    let chosen = process::git("/".as_ref())
+    let chosen = process::git(&environment.cwd)
         .args(["var", "GIT_PAGER"])
         .output()
         .ok()?;

@@ -16,7 +16,11 @@ fn list_and_show_tell_what_each_step_changed() {
     let files = json!([{"path": "README.md", "change": "modified"}, {"path": "new", "change": "added"}, {"path": "src/lib.rs", "change": "deleted"}]);
     assert_eq!(
         (&step["files"], &step["git"], &step["session"]),
-        (&files, &json!(["branch feature"]), &json!("session-1"))
+        (
+            &files,
+            &json!(["branch feature deleted"]),
+            &json!("session-1")
+        )
     );
     assert!(
         sandbox
@@ -111,6 +115,34 @@ fn restore_goes_back_whole_and_can_be_undone() {
             .failure()
             .contains("name the checkpoint")
     );
+}
+
+#[test]
+fn restore_keeps_later_refs_and_refuses_a_path_that_it_does_not_hold() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.agent_runs("echo more >> README.md");
+    let whole = sandbox.newest_checkpoint();
+    sandbox.shell("git stash -q; git branch mine; git tag v2");
+    sandbox.run(&["checkpoint", "restore", &whole]).success();
+    assert_eq!(
+        sandbox.shell("git for-each-ref --format='%(refname:short)'"),
+        "main\nmine\nstash\nv2\n"
+    );
+    assert!(
+        sandbox
+            .run(&["checkpoint", "restore", &whole, "nope"])
+            .failure()
+            .contains("nope is neither in")
+    );
+    sandbox.agent_writes("src/lib.rs", "");
+    let edit = sandbox.newest_checkpoint();
+    assert!(
+        sandbox
+            .run(&["checkpoint", "restore", &edit, "README.md"])
+            .failure()
+            .contains("does not hold README.md")
+    );
+    assert_eq!(sandbox.newest_checkpoint(), edit);
 }
 
 #[test]

@@ -101,6 +101,71 @@ fn ignored_folders_are_saved_when_a_command_destroys_them_unless_rebuildable() {
 }
 
 #[test]
+fn what_no_checkpoint_holds_is_moved_back_and_its_copies_are_never_deleted() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.shell("mkdir -p data src/data target; echo precious | tee data/db src/data/upload target/built; head -c 2000000 /dev/zero > big.log");
+    let by_script = |script: &str| {
+        sandbox.play(
+            &Sandbox::call("Bash", &json!({"command": "sh tidy.sh"})),
+            || drop(sandbox.shell(script)),
+        )
+    };
+    let before = sandbox.tree();
+    for script in [
+        "mv data data2",
+        "git mv src web",
+        "mv big.log big.bin",
+        "mv target target.old",
+        "mv data old.log",
+    ] {
+        by_script(script);
+        sandbox.undo();
+        assert!(sandbox.tree() == before, "{script}");
+    }
+    by_script("tar cf archive.tar data; rm -r data");
+    assert!(
+        sandbox
+            .run(&["undo"])
+            .failure()
+            .contains("archive.tar: it may hold the only copy of data")
+    );
+    sandbox.run(&["undo", "--keep"]).success();
+    assert!(sandbox.exists("archive.tar"));
+    by_script("git stash -q --all");
+    sandbox.run(&["undo"]);
+    assert_eq!(
+        sandbox.shell("git show 'stash^3:src/data/upload'"),
+        "precious\n"
+    );
+}
+
+#[test]
+fn undo_names_what_it_passes_over() {
+    let sandbox = Sandbox::new();
+    sandbox.shell("echo .env > .gitignore; echo old > .env");
+    sandbox.agent_runs("touch work");
+    sandbox.agent_runs("git init -q --template=");
+    sandbox.play(
+        &Sandbox::call("Bash", &json!({"command": "sh setup.sh"})),
+        || sandbox.write(".env", "new"),
+    );
+    let id = sandbox.newest_checkpoint();
+    let report = sandbox.undo();
+    assert!(
+        report.contains(&format!("checkpoint restore {id} .env"))
+            && report.contains("repository stays"),
+        "{report}"
+    );
+    sandbox
+        .run(&["checkpoint", "restore", &id, ".env"])
+        .success();
+    assert_eq!(
+        (sandbox.read(".env").as_str(), sandbox.exists("work")),
+        ("old\n", true)
+    );
+}
+
+#[test]
 fn tracked_files_that_match_an_ignore_rule_are_saved() {
     let sandbox = Sandbox::with_repository();
     sandbox.shell("mkdir data; echo 1 | tee data/kept data/loose kept.log");

@@ -2,6 +2,6 @@
 
 fn main() -> anyhow::Result<()> {
     // The background jobs that a tool starts are copies of this program.
-    alfred_router::answer_if_hook();
+    alfred_router::arguments_unless_background();
     alfred_mcp::serve(alfred_core::Environment::capture()?)
 }

@@ -81,8 +81,8 @@ impl Redo {
             &run,
             &reversal,
             [
-                "Reversed",
-                "Would reverse",
+                "Redid",
+                "Would redo",
                 "`alfred-hooks undo` takes it back again.",
             ],
             options.on_conflict,
@@ -136,13 +136,9 @@ pub(super) fn report(
         return Ok(code);
     }
     for step in &reversal.steps {
-        let verb = if reversal.saved.is_some() {
-            done
-        } else {
-            would
-        };
+        let verb = if reversal.is_dry_run { would } else { done };
         let partly = if has_conflicts { " in part" } else { "" };
-        let what = if step.operation.is_agents() && !step.summary.is_empty() {
+        let what = if !step.summary.is_empty() {
             &step.summary
         } else {
             &step.name

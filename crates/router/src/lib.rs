@@ -14,5 +14,5 @@ pub mod setup;
 pub mod stats;
 pub mod steps;
 
-pub use hook::{answer_if_hook, answer_only};
+pub use hook::{answer_if_hook, answer_only, arguments_unless_background};
 pub use run::{Run, StepInput};

@@ -87,7 +87,7 @@ enum Command {
 #[derive(clap::Args)]
 struct Prune {
     /// Remove those older than this many days
-    #[arg(long, value_name = "DAYS")]
+    #[arg(long, value_name = "DAYS", value_parser = |days: &str| days.trim_end_matches('d').parse::<u32>())]
     older_than: Option<u32>,
     /// Remove the oldest until the store is about this size
     #[arg(long, value_name = "MB")]
@@ -132,7 +132,16 @@ impl Arguments {
                 )?;
             }
             Command::Show { name } => view::show(invocation, checkpoints.show(&name)?)?,
-            Command::Diff { from, to, paths } => {
+            Command::Diff {
+                from,
+                mut to,
+                mut paths,
+            } => {
+                // As with git, a path that exists needs no `--`.
+                paths.extend(
+                    to.take_if(|to| invocation.environment.cwd.join(to).exists())
+                        .map(PathBuf::from),
+                );
                 let paths = undo::absolute(invocation, &paths);
                 view::diff(
                     invocation,

@@ -22,7 +22,8 @@ const WORDS: [&str; 3] = [
 
 /// Put the project back as a checkpoint holds it
 ///
-/// Unlike `undo`, this also takes back your own changes since then. They are saved first. On a
+/// Unlike `undo`, this also takes back your own changes since then. They are saved first, and
+/// branches, tags and stashes made since stay. On a
 /// terminal, with no name, it offers a searchable list and shows what will change.
 #[derive(clap::Args)]
 #[command(

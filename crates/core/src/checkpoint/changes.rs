@@ -109,6 +109,27 @@ pub(super) fn summarize(differences: &[Difference]) -> Vec<FileChange> {
         .collect()
 }
 
+/// The ignored files, logs aside, that changed during `step` and are not counted as its work.
+pub(super) fn unclaimed(
+    reader: &Reader<'_>,
+    step: &Step,
+    claimed: &[Difference],
+) -> Result<Vec<PathBuf>> {
+    let all = step
+        .after()
+        .map(|after| reader.compare(&step.open.before, after))
+        .transpose()?
+        .unwrap_or_default();
+    let changed = all
+        .into_iter()
+        .filter(|file| file.is_ignored() && file.is_real() && file.before.is_some())
+        .map(|file| file.path);
+    let is_log = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "log");
+    Ok(changed
+        .filter(|path| !is_log(path) && !claimed.iter().any(|file| file.path == *path))
+        .collect())
+}
+
 /// What `step` did to files, in order.
 pub(super) fn of_step(reader: &Reader<'_>, step: &Step) -> Result<Vec<Difference>> {
     let (Some(close), Some(after)) = (&step.close, step.after()) else {

@@ -3,10 +3,13 @@
 //! Git's own trees would lose modes, empty folders, and the fact that a path was there but not saved.
 
 use std::fmt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::store::ObjectId;
+use crate::stamp::Stamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Entry {
@@ -14,7 +17,8 @@ pub(crate) struct Entry {
     pub(crate) flags: u8,
     /// Permission bits.
     pub(crate) mode: u16,
-    /// The content, the link's target or the folder's listing.
+    /// The content, the link's target or the folder's listing. For an unsaved path, its [`Identity`]
+    /// and then a stamp of its content, or zeros.
     pub(crate) id: ObjectId,
 }
 
@@ -57,6 +61,21 @@ impl fmt::Display for Gap {
             Self::Special => "not a regular file",
             Self::OutOfScope => "outside the checkpoint",
         })
+    }
+}
+
+/// Recognises a file or folder after a rename: its inode, with its time of birth since inodes are reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Identity(pub(crate) [u8; 8]);
+
+impl Identity {
+    pub(crate) fn at(path: &Path) -> Option<Self> {
+        let metadata = path.symlink_metadata().ok()?;
+        Some(Self(
+            Stamp::of_value((metadata.ino(), metadata.created().ok()?))
+                .0
+                .to_le_bytes(),
+        ))
     }
 }
 
@@ -121,6 +140,12 @@ impl Entry {
             Kind::Unsaved(gap) => Some(gap),
             _ => None,
         }
+    }
+
+    /// Only an unsaved path has one.
+    pub(crate) fn identity(self) -> Option<Identity> {
+        let bytes = *self.gap().and(self.id.0.first_chunk())?;
+        (bytes != [0; 8]).then_some(Identity(bytes))
     }
 
     pub(crate) fn encode(self) -> [u8; Self::ENCODED_SIZE] {

@@ -137,7 +137,10 @@ impl Checkpoints<'_> {
             since_last_found += 1;
             if its_session == session && its_prompt == prompt {
                 since_last_found = 0;
-                steps.extend((!step.was_denied()).then_some(step));
+                steps.extend(
+                    (!step.was_denied() && step.open.checkpoint.operation.is_agents())
+                        .then_some(step),
+                );
             } else if since_last_found > TURN_GAP || its_session == session && !steps.is_empty() {
                 break;
             }

@@ -29,7 +29,7 @@ pub struct Checkpoint {
     pub name: String,
     pub time: Timestamp,
     pub operation: Operation,
-    /// Empty for what the user typed.
+    /// For an undo or a redo, these and the summary are those of its step.
     pub session: String,
     pub prompt: String,
     pub tool: String,

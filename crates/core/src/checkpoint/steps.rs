@@ -65,6 +65,20 @@ pub enum Ending {
     Forgotten,
 }
 
+impl<'a> Call<'a> {
+    fn typed(operation: Operation, summary: &'a str) -> Self {
+        Self {
+            operation,
+            session: "",
+            prompt: "",
+            agent: None,
+            id: None,
+            tool: "",
+            summary,
+        }
+    }
+}
+
 impl OpenStep {
     /// How the step ends if nothing is known of its call.
     pub fn presumed_ending(&self) -> Ending {
@@ -144,7 +158,12 @@ impl Checkpoints<'_> {
                 ..Target::default()
             },
         )?;
-        let checkpoint = record_typed(&mut store, operation, label, captured.snapshot, Vec::new())?;
+        let checkpoint = record(
+            &mut store,
+            &Call::typed(operation, label),
+            captured.snapshot,
+            Vec::new(),
+        )?;
         if store.unlock().spool.wants_sealing()
             && let Some(_maintenance) = self.lock_maintenance(false)?
         {
@@ -335,26 +354,44 @@ impl Checkpoints<'_> {
     }
 }
 
-/// Records a checkpoint that the user's own command takes.
-pub(super) fn record_typed(
+/// Records the checkpoint before an undo, a redo or a restore of `subject`.
+pub(super) fn record_reversal(
     store: &mut Store,
     operation: Operation,
-    label: &str,
+    subject: &Checkpoint,
     snapshot: Snapshot,
     named: Vec<StoredPath>,
 ) -> Result<Checkpoint> {
-    let call = Call {
-        operation,
-        session: "",
-        prompt: "",
-        agent: None,
-        id: None,
-        tool: "",
-        summary: label,
+    let Checkpoint {
+        session,
+        prompt,
+        summary,
+        id,
+        ..
+    } = subject;
+    let restored = format!("restore {id}");
+    // It quotes the step's command, so it has to be forgotten with that step's turn.
+    let call = if operation == Operation::Restore {
+        Call::typed(operation, &restored)
+    } else {
+        Call {
+            session,
+            prompt,
+            ..Call::typed(operation, summary)
+        }
     };
+    record(store, &call, snapshot, named)
+}
+
+fn record(
+    store: &mut Store,
+    call: &Call<'_>,
+    snapshot: Snapshot,
+    named: Vec<StoredPath>,
+) -> Result<Checkpoint> {
     let open = Open {
         named,
-        ..name_checkpoint(&mut store.head, &call, snapshot)
+        ..name_checkpoint(&mut store.head, call, snapshot)
     };
     let checkpoint = open.checkpoint.clone();
     store.append(&Record::Open(open))?;

@@ -5,6 +5,7 @@ mod progress;
 mod watchdog;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -21,25 +22,30 @@ use crate::{Run, background, chains, setup};
 
 /// Answers the event that the first argument names and exits; returns if it names none.
 ///
-/// Commands are in lower case, so a capitalised word is an event, known to this version or not.
-pub fn answer_if_hook() {
+/// Commands are in lower case, so a capitalised word is an event, known to this version or not,
+/// unless `is_command` knows it as a slip for one of them.
+pub fn answer_if_hook(is_command: fn(&str) -> bool) {
     let arguments = arguments_unless_background();
     let name = arguments
         .first()
         .and_then(|name| name.to_str())
         .unwrap_or_default();
-    if name.starts_with(|first: char| first.is_ascii_uppercase()) {
-        answer(name);
+    let is_newer_event = || {
+        name.starts_with(|first: char| first.is_ascii_uppercase())
+            && !is_command(&name.to_lowercase())
+    };
+    if EventName::parse(name).is_some() || is_newer_event() {
+        answer(name, &arguments);
     }
 }
 
 /// The whole of a thin binary: answers `event` and exits.
 pub fn answer_only(event: &str) -> ! {
-    arguments_unless_background();
-    answer(event)
+    answer(event, &arguments_unless_background())
 }
 
-fn arguments_unless_background() -> Vec<OsString> {
+/// The arguments, unless they ask for a background job, which is then done before the process exits.
+pub fn arguments_unless_background() -> Vec<OsString> {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     if let [flag, job @ ..] = &arguments[..]
         && flag == BACKGROUND_FLAG
@@ -50,7 +56,18 @@ fn arguments_unless_background() -> Vec<OsString> {
     arguments
 }
 
-fn answer(name: &str) -> ! {
+fn answer(name: &str, arguments: &[OsString]) -> ! {
+    if arguments
+        .iter()
+        .any(|argument| argument == "--help" || argument == "-h")
+    {
+        let example = format!("echo '{{\"cwd\": \".\"}}' | alfred-hooks {name}");
+        let _ = writeln!(
+            std::io::stdout(),
+            "Answer Claude Code's {name} event, whose JSON comes on stdin\n\nExample:\n  {example}"
+        );
+        std::process::exit(0);
+    }
     let progress = Arc::new(Progress::for_event(name));
     let outcome = catch_unwind(AssertUnwindSafe(|| handle(name, &progress))).unwrap_or_else(|_| {
         Err(anyhow::anyhow!(

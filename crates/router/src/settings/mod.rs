@@ -66,14 +66,15 @@ impl Configuration {
     /// switch anything off.
     pub fn load(environment: &Environment, project: &Project, authority: Authority) -> Self {
         let mut configuration = Self {
-            settings: defaults::settings(),
+            settings: Settings::default(),
             files: Vec::new(),
             errors: Vec::new(),
             warnings: Vec::new(),
             untrusted: Vec::new(),
             authority,
         };
-        let mut merged = None;
+        let defaults = defaults::settings();
+        let mut merged = Value::Null;
         let project_files = PROJECT_FILES.map(|file| (project.root.join(file), true));
         let project_files = project_files
             .into_iter()
@@ -84,12 +85,13 @@ impl Configuration {
             let applied = JsonFile::read(&path).and_then(|file| {
                 let Some(file) = file else { return Ok(()) };
                 let trusted = !is_projects || configuration.trusts(project);
-                configuration.apply(file, trusted, merged.get_or_insert_with(defaults::value))
+                configuration.apply(file, trusted, &defaults, &mut merged)
             });
             if let Err(error) = applied {
                 configuration.errors.push(format!("{error:#}"));
             }
         }
+        configuration.settings = defaults::complete(defaults, configuration.settings);
         variables::apply(
             environment,
             &mut configuration.settings,
@@ -116,7 +118,14 @@ impl Configuration {
             .map(|file| file.locate(keys))
     }
 
-    fn apply(&mut self, file: JsonFile, trusted: bool, merged: &mut Value) -> anyhow::Result<()> {
+    fn apply(
+        &mut self,
+        file: JsonFile,
+        trusted: bool,
+        defaults: &Settings,
+        merged: &mut Value,
+    ) -> anyhow::Result<()> {
+        defaults::seed(defaults, &file.value, merged);
         let mut value = file.value.clone();
         let mut candidate = merged.clone();
         layer::merge(&mut candidate, value.clone());

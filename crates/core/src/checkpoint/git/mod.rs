@@ -6,5 +6,5 @@ mod plan;
 mod saved;
 
 pub(super) use link::{dropped_files, link_new_objects, object_files, retire_dropped};
-pub(super) use plan::GitPlan;
+pub(super) use plan::{GitPlan, Spares};
 pub(super) use saved::{SavedGit, describe_changes};

@@ -5,15 +5,24 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::saved::{IndexEntries, Refs, SavedGit, describe_ref, is_other_file, is_shared_file};
+use super::saved::{
+    IndexEntries, Refs, SavedGit, describe_files, describe_ref, is_other_file, is_shared_file,
+};
+use crate::checkpoint::Checkpoints;
 use crate::checkpoint::snapshot::{GitSnapshot, Reader, Snapshot};
 use crate::checkpoint::undo::{FilePlan, Left, OnConflict};
-use crate::checkpoint::{Checkpoints, changes};
 
 /// A part of git's state as it is and as it is to be.
 pub(super) struct Goal<T> {
     pub(super) now: T,
     pub(super) wanted: T,
+}
+
+/// What stays although the state to go back to lacks it.
+#[derive(Clone, Copy)]
+pub(crate) struct Spares {
+    pub(crate) new_refs: bool,
+    pub(crate) new_stashes: bool,
 }
 
 pub(crate) struct GitPlan<'a> {
@@ -59,7 +68,22 @@ impl<'a> GitPlan<'a> {
     }
 
     /// Plans to take back the change from `before` to `after`. Call it for the newest step first.
-    pub(crate) fn revert(&mut self, before: &Snapshot, after: &Snapshot) -> Result<()> {
+    pub(crate) fn revert(
+        &mut self,
+        before: &Snapshot,
+        after: &Snapshot,
+        spares: Spares,
+    ) -> Result<()> {
+        if before.tree.is_some()
+            && before.git.is_none()
+            && self.current.is_some()
+            && after.git.is_some()
+        {
+            let reason =
+                "no checkpoint could bring a deleted history back, so the new repository stays";
+            self.left
+                .push(Left::beyond_reach(".git".as_ref(), reason.to_owned()));
+        }
         let Some(before) = before.git.filter(|_| after.tree.is_some()) else {
             return Ok(());
         };
@@ -94,7 +118,7 @@ impl<'a> GitPlan<'a> {
             });
         }
         if touched.refs {
-            self.revert_refs(&before.refs()?, &after.refs()?)?;
+            self.revert_refs(&before.refs()?, &after.refs()?, spares)?;
         }
         if touched.index {
             self.revert_index(before.index()?, &after.index()?, before.snapshot);
@@ -119,7 +143,7 @@ impl<'a> GitPlan<'a> {
         Ok(())
     }
 
-    fn revert_refs(&mut self, before: &Refs, after: &Refs) -> Result<()> {
+    fn revert_refs(&mut self, before: &Refs, after: &Refs, spares: Spares) -> Result<()> {
         let elsewhere = self.branches_of_other_worktrees()?;
         let Some(Goal { wanted, .. }) = &mut self.refs else {
             return Ok(());
@@ -132,7 +156,12 @@ impl<'a> GitPlan<'a> {
             .collect::<BTreeSet<_>>()
         {
             let [old, new, now] = [before, after, &*wanted].map(|refs| refs.targets.get(name));
-            if old == new || old == now || elsewhere.contains(name) {
+            if old == new || old == now || old.is_none() && spares.new_refs {
+                continue;
+            }
+            if elsewhere.contains(name) {
+                let reason = format!("{} is checked out in another worktree", describe_ref(name));
+                self.left.push(Left::beyond_reach(".git".as_ref(), reason));
                 continue;
             }
             let head = wanted.targets.get("HEAD");
@@ -154,10 +183,9 @@ impl<'a> GitPlan<'a> {
             .stash
             .iter()
             .filter(|(commit, _)| !has(&after.stash, commit) || has(&wanted.stash, commit));
-        let pushed_since = wanted
-            .stash
-            .iter()
-            .filter(|(commit, _)| !has(&after.stash, commit) && !has(&before.stash, commit));
+        let pushed_since = wanted.stash.iter().filter(|(commit, _)| {
+            (spares.new_stashes || !has(&after.stash, commit)) && !has(&before.stash, commit)
+        });
         wanted.stash = kept.chain(pushed_since).cloned().collect();
         Ok(())
     }
@@ -233,12 +261,9 @@ impl<'a> GitPlan<'a> {
         );
         parts.extend(self.whole.map(|_| ".git".to_owned()));
         for plan in self.other_files.iter().flatten() {
-            let changed = changes::summarize(&plan.differences()?);
-            parts.extend(
-                changed
-                    .iter()
-                    .map(|file| format!(".git/{}", file.path.display())),
-            );
+            parts.extend(describe_files(
+                plan.differences()?.iter().map(|file| &file.path),
+            ));
         }
         Ok(parts)
     }

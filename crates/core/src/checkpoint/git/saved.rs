@@ -81,7 +81,7 @@ impl Refs {
         )
     }
 
-    /// The names of the refs that differ from `other`'s, as people write them.
+    /// What happens to each ref on the way to `other`, in words.
     pub(super) fn differences(&self, other: &Self) -> Vec<String> {
         let names = self.targets.keys().chain(
             other
@@ -90,9 +90,24 @@ impl Refs {
                 .filter(|name| !self.targets.contains_key(*name)),
         );
         let moved = names.filter(|name| self.targets.get(*name) != other.targets.get(*name));
+        let verb = |name: &String| match (
+            self.targets.contains_key(name),
+            other.targets.contains_key(name),
+        ) {
+            (false, _) => "created",
+            (_, false) => "deleted",
+            _ => "moved",
+        };
+        let stash = (self.stash != other.stash).then(|| {
+            format!(
+                "stash (from {} entries to {})",
+                self.stash.len(),
+                other.stash.len()
+            )
+        });
         moved
-            .map(|name| describe_ref(name))
-            .chain((self.stash != other.stash).then(|| "stash".to_owned()))
+            .map(|name| format!("{} {}", describe_ref(name), verb(name)))
+            .chain(stash)
             .collect()
     }
 }
@@ -100,6 +115,16 @@ impl Refs {
 pub(super) fn describe_ref(name: &str) -> String {
     name.replacen("refs/heads/", "branch ", 1)
         .replacen("refs/tags/", "tag ", 1)
+}
+
+/// Paths in the git folder, by their first component.
+pub(super) fn describe_files<'p>(paths: impl Iterator<Item = &'p PathBuf>) -> Vec<String> {
+    let mut names: Vec<String> = paths
+        .flat_map(|path| path.iter().next())
+        .map(|name| format!(".git/{}", name.display()))
+        .collect();
+    names.dedup();
+    names
 }
 
 pub(super) fn is_other_file(path: &Path) -> bool {
@@ -281,7 +306,9 @@ pub(crate) fn describe_changes(
             SavedGit::new(checkpoints, reader, before),
             SavedGit::new(checkpoints, reader, after),
         ),
-        (Some(_), None) if after.tree.is_some() => return Ok(vec![".git".to_owned()]),
+        (Some(_), None) | (None, Some(_)) if before.tree.and(after.tree).is_some() => {
+            return Ok(vec![".git".to_owned()]);
+        }
         _ => return Ok(Vec::new()),
     };
     let touched = before.touched(&after)?;
@@ -296,13 +323,6 @@ pub(crate) fn describe_changes(
     if touched.index && with_index && before.index().ok() != after.index().ok() {
         changes.push("index".to_owned());
     }
-    let mut others: Vec<String> = touched
-        .others
-        .iter()
-        .flat_map(|path| path.iter().next())
-        .map(|name| format!(".git/{}", name.display()))
-        .collect();
-    others.dedup();
-    changes.extend(others);
+    changes.extend(describe_files(touched.others.iter()));
     Ok(changes)
 }

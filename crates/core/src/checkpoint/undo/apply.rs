@@ -13,6 +13,7 @@ use rustix::fs::{
 use rustix::io::Errno;
 
 use super::Left;
+use super::moves::Move;
 use crate::checkpoint::entry::{Entry, Kind};
 use crate::checkpoint::snapshot::Difference;
 use crate::checkpoint::store::Objects;
@@ -86,6 +87,13 @@ impl<'a> Writer<'a> {
         failures.sort_by(|first, second| first.path.cmp(&second.path));
         failures.dedup_by(|later, earlier| later.path.starts_with(&earlier.path));
         failures
+    }
+
+    pub(super) fn move_back(&mut self, Move { now, origin }: &Move) -> Result<()> {
+        let (source, old_name) = self.open_parent(now, false)?;
+        let source = source.try_clone()?;
+        let (target, new_name) = self.open_parent(origin, true)?;
+        renameat(source, old_name, target, new_name).context("cannot move it back")
     }
 
     fn remove(&mut self, path: &Path, entry: Option<Entry>) -> Result<()> {

@@ -1,13 +1,15 @@
 //! Undo, redo and restore. Each saves the present state first and is recorded as a step itself.
 
 mod apply;
+mod moves;
 mod plan;
 mod reversal;
 mod select;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use apply::Writer;
 use jiff::Timestamp;
 pub(super) use plan::FilePlan;
 pub use reversal::{Left, OnConflict, Reversal, RevertOptions};
@@ -15,12 +17,12 @@ use select::{GIT_STATE, Search, Selected};
 pub(super) use select::{Reversals, TURN_GAP, is_among};
 
 use super::entry::{Entry, Gap};
-use super::git::GitPlan;
+use super::git::{GitPlan, Spares};
 use super::journal::{Close, Journal, Record, Reverted, Step, StoredPath};
 use super::snapshot::{Reader, Snapshot};
-use super::steps::record_typed;
+use super::steps::record_reversal;
 use super::store::Store;
-use super::{Checkpoint, Checkpoints, Ending, Operation, Target, changes};
+use super::{Change, Checkpoint, Checkpoints, Ending, FileChange, Operation, Target, changes};
 
 /// How far back steps that were never closed are looked for.
 const UNCLOSED_SEARCH: usize = 256;
@@ -55,6 +57,27 @@ impl Checkpoints<'_> {
         let mut current = self.capture(&mut store, &target)?.snapshot;
         let paths = self.relative_paths(&options.paths);
         let reader = Reader::new(&store.objects);
+        for path in &paths {
+            let [then, now] =
+                [&step.open.before, &current].map(|snapshot| reader.find(snapshot, path));
+            let is_grafted_beneath = step
+                .open
+                .before
+                .grafts
+                .keys()
+                .any(|graft| graft.starts_with(path));
+            match then?.map(Entry::gap) {
+                Some(Some(gap)) if !is_grafted_beneath => bail!(
+                    "{name} does not hold {} ({gap}); `alfred-hooks checkpoint show {name}` tells what it holds",
+                    path.display()
+                ),
+                then => ensure!(
+                    then.is_some() || now?.is_some(),
+                    "{} is neither in {name} nor in the project",
+                    path.display()
+                ),
+            }
+        }
         let mut files = reader.compare(&step.open.before, &current)?;
         // What git has come to ignore since is not in the tree, and has to be saved on its own.
         let hidden = files
@@ -125,24 +148,29 @@ impl Checkpoints<'_> {
             whole_turn,
             paths: &paths,
         };
-        let mut selected = search.run(
+        let (mut selected, left) = search.run(
             self,
             &Reader::new(&store.objects),
             &Journal::open(&self.folder)?,
         )?;
         if selected.is_empty() {
+            ensure!(
+                operation != Operation::Redo,
+                "nothing to redo: no undo is left to take back"
+            );
             let what = if paths.is_empty() {
                 "anything"
             } else {
                 "those paths"
             };
-            match operation {
-                Operation::Redo => bail!("nothing to redo: no undo is left to take back"),
-                _ => bail!(
-                    "nothing to undo: no remaining step in {} changed {what}",
-                    self.project.root.display()
-                ),
-            }
+            let passed_over: String = left
+                .iter()
+                .map(|left| format!("\n  left: {left}"))
+                .collect();
+            bail!(
+                "nothing to undo: no remaining step in {} changed {what}{passed_over}",
+                self.project.root.display()
+            );
         }
         let ends = selected
             .iter()
@@ -187,7 +215,7 @@ impl Checkpoints<'_> {
                 target,
                 current,
                 options,
-                left: Vec::new(),
+                left,
             },
         )
     }
@@ -210,37 +238,67 @@ impl Checkpoints<'_> {
             .flat_map(|selected| &selected.files)
             .filter(|file| file.is_ignored());
         let named = touched.map(|file| StoredPath(file.path.clone())).collect();
-        let label = steps
-            .iter()
-            .map(|step| step.name.as_str())
-            .collect::<Vec<_>>()
-            .join(" ");
-        let saved = (!options.dry_run)
-            .then(|| record_typed(store, operation, &label, current.clone(), named))
-            .transpose()?;
+        let changes_nothing = |Selected {
+                                   step,
+                                   files,
+                                   has_git_changes,
+                               }: &Selected| {
+            files.is_empty() && (!has_git_changes || step.open.before.git == current.git)
+        };
+        let is_idle = operation == Operation::Restore && selected.iter().all(changes_nothing);
+        let record = || record_reversal(store, operation, &steps[0], current.clone(), named);
+        let saved = (!options.dry_run && !is_idle).then(record).transpose()?;
 
         let reader = Reader::new(&store.objects);
         let mut git = GitPlan::new(self, &reader, &current, options.on_conflict);
         let mut files = FilePlan::new(&reader, current, options.on_conflict);
         let mut git_result = Ok(());
-        for Selected {
-            step,
-            files: differences,
-            has_git_changes,
-        } in selected
-        {
-            files.revert(differences)?;
-            if let Some(after) = step.after().filter(|_| has_git_changes) {
-                git_result = git_result.and_then(|()| git.revert(&step.open.before, after));
+        let mut moves = Vec::new();
+        for mut selected in selected {
+            let displaced = selected.take_displaced(
+                &reader,
+                &self.project.root,
+                &self.relative_paths(&options.paths),
+                &mut left,
+            )?;
+            moves.extend(displaced.moves);
+            let lost = displaced
+                .lost
+                .filter(|_| options.on_conflict != OnConflict::Overwrite);
+            lost.iter()
+                .for_each(|lost| selected.spare_new_files(lost, &mut left));
+            let spares = Spares {
+                new_stashes: lost.is_some() || operation == Operation::Restore,
+                new_refs: operation == Operation::Restore,
+            };
+            files.revert(selected.files)?;
+            if let Some(after) = selected.step.after().filter(|_| selected.has_git_changes) {
+                git_result =
+                    git_result.and_then(|()| git.revert(&selected.step.open.before, after, spares));
             }
         }
         let mut reversal = Reversal {
             files: changes::summarize(&files.differences()?),
             git: git.describe()?,
+            is_dry_run: options.dry_run,
             steps,
             left: Vec::new(),
             saved,
         };
+        for moved in moves {
+            let result = if options.dry_run {
+                Ok(())
+            } else {
+                Writer::new(&self.project.root, &store.objects).move_back(&moved)
+            };
+            match result {
+                Ok(()) => reversal.files.extend(
+                    [(moved.origin, Change::Added), (moved.now, Change::Deleted)]
+                        .map(|(path, change)| FileChange { path, change }),
+                ),
+                Err(error) => left.push(Left::conflict(moved.now, format!("{error:#}"))),
+            }
+        }
         if !options.dry_run {
             let failures = files.apply(&self.project.root)?;
             reversal.files.retain(|file| {

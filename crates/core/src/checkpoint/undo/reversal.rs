@@ -30,6 +30,7 @@ pub enum OnConflict {
 /// What an undo, a redo or a restore did, or would do.
 #[derive(Debug, Serialize)]
 pub struct Reversal {
+    pub is_dry_run: bool,
     /// The steps taken back, newest first, or the checkpoint restored.
     pub steps: Vec<Checkpoint>,
     pub files: Vec<FileChange>,
@@ -59,7 +60,7 @@ impl Left {
         }
     }
 
-    pub(super) fn beyond_reach(path: &Path, reason: String) -> Self {
+    pub(crate) fn beyond_reach(path: &Path, reason: String) -> Self {
         Self {
             is_conflict: false,
             ..Self::conflict(path, reason)

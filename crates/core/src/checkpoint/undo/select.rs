@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use foldhash::HashMap;
 
+use super::Left;
 use crate::checkpoint::journal::{Journal, Reverted, Step};
 use crate::checkpoint::snapshot::{Difference, Reader};
 use crate::checkpoint::{Checkpoints, Operation, changes, git};
@@ -69,12 +70,14 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     /// The newest step that is still in effect, or all such steps of its turn, newest first.
+    /// With them come the ignored files that changed on the way there, which undo leaves.
     pub(super) fn run(
         &self,
         checkpoints: &Checkpoints<'_>,
         reader: &Reader<'_>,
         journal: &Journal,
-    ) -> Result<Vec<Selected>> {
+    ) -> Result<(Vec<Selected>, Vec<Left>)> {
+        let mut left: Vec<Left> = Vec::new();
         let mut reversals = Reversals::default();
         let mut selected: Vec<Selected> = Vec::new();
         let mut since_last_found = 0;
@@ -111,6 +114,19 @@ impl Search<'_> {
                 continue;
             };
             let mut files = changes::of_step(reader, &step)?;
+            for path in changes::unclaimed(reader, &step, &files)? {
+                if checkpoint.operation.is_agents()
+                    && is_among(&path, self.paths)
+                    && !left.iter().any(|left| left.path == path)
+                {
+                    let hint = format!(
+                        "git ignores it; `alfred-hooks checkpoint restore {} {}` takes its change back",
+                        checkpoint.id,
+                        path.display()
+                    );
+                    left.push(Left::beyond_reach(&path, hint));
+                }
+            }
             files.retain(|file| {
                 is_among(&file.path, self.paths) && !reversals.covers(&step, &file.path)
             });
@@ -138,7 +154,7 @@ impl Search<'_> {
                 });
             }
         }
-        Ok(selected)
+        Ok((selected, left))
     }
 }
 

@@ -15,7 +15,7 @@ use super::Saver;
 use super::cache::{Cache, FolderRecord, Seen};
 use super::policy::{Candidate, Policy};
 use super::rules::FolderRules;
-use crate::checkpoint::entry::{self, Entry, Gap, Kind};
+use crate::checkpoint::entry::{self, Entry, Gap, Identity, Kind};
 use crate::checkpoint::store::{ObjectId, Refusal};
 use crate::stamp::Stamp;
 
@@ -124,11 +124,15 @@ impl Walk<'_> {
         };
         if is_folder {
             seen.entry.mode = WAS_FOLDER;
-        } else if seen.entry.gap() == Some(Gap::TooLarge) {
-            // So that a step that changes the file shows up as having done so.
-            seen.entry.id = ObjectId::of(
-                format!("{} {} {}", stat.st_size, stat.st_mtime, stat.st_mtime_nsec).as_bytes(),
-            );
+        }
+        if let Some(gap @ (Gap::Ignored | Gap::TooLarge | Gap::Repository)) = seen.entry.gap() {
+            let identity = Identity::at(&self.root_path.join(OsStr::from_bytes(path)));
+            seen.entry.id.0[..8].copy_from_slice(&identity.map_or([0; 8], |identity| identity.0));
+            if gap == Gap::TooLarge {
+                // So that a step that changes the file shows up as having done so.
+                let content = Stamp::of_value((stat.st_size, stat.st_mtime, stat.st_mtime_nsec));
+                seen.entry.id.0[8..16].copy_from_slice(&content.0.to_le_bytes());
+            }
         }
         Ok(Some((seen, 0)))
     }

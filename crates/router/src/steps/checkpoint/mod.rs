@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use alfred_core::activity::names;
 use alfred_core::checkpoint::{Call, Ending, Operation, Taken, Target, Unheld};
 use alfred_core::{files, process, text};
-use alfred_guard::Decision;
+use alfred_guard::{Decision, NOT_IN_CHECKPOINT};
 use alfred_protocol::{Outcome, ToolAction, ToolCall};
 use anyhow::Result;
 pub(super) use closing::close;
@@ -17,9 +17,6 @@ pub(super) use undo_notice::undo_notice;
 
 use crate::intent::Intent;
 use crate::{Run, StepInput};
-
-/// The guard's name for an objection from this step.
-const RULE: &str = "not-in-checkpoint";
 
 /// Takes the checkpoint, and objects if the call destroys anything that it does not hold.
 pub(super) fn take(input: &StepInput<'_>) -> Result<Outcome> {
@@ -164,7 +161,7 @@ fn judge(run: &Run, taken: &Taken, intent: &Intent) -> Outcome {
                 "the checkpoint cannot hold {unheld}. Move it aside in place of deleting it, or have the user confirm"
             ),
         )
-    } else if checkpoint.operation.is_announced() {
+    } else if checkpoint.operation.is_announced() && !run.progress.is_asking() {
         Outcome::message(format!(
             "Saved {}; `alfred-hooks undo` takes this step back.",
             checkpoint.name
@@ -176,12 +173,12 @@ fn judge(run: &Run, taken: &Taken, intent: &Intent) -> Outcome {
 
 fn object(run: &Run, cause: &str) -> Outcome {
     run.trace().note(names::VERDICT, "irreversible");
-    run.trace().note(names::RULE, RULE);
+    run.trace().note(names::RULE, NOT_IN_CHECKPOINT);
     let reason = format!(
-        "This could not be undone: {}. (alfred-hooks guard: {RULE})",
+        "This could not be undone: {}. (alfred-hooks guard: {NOT_IN_CHECKPOINT})",
         text::one_line(cause, 500)
     );
-    match run.settings().guard.decision_for(RULE) {
+    match run.settings().guard.decision_for(NOT_IN_CHECKPOINT) {
         Decision::Waive => Outcome::default(),
         Decision::Ask => Outcome::ask(reason),
         Decision::Deny => Outcome::deny(reason),
