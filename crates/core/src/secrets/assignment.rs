@@ -65,39 +65,94 @@ fn with_previous_word<'a>(bytes: &'a [u8], word: &Range<usize>) -> Option<&'a [u
     is_noun.then(|| &bytes[before.len() - length..word.end])
 }
 
-/// The word for a password in the other languages that MoAI projects are written in.
-pub(super) fn at_foreign_word(bytes: &[u8], start: usize) -> Option<Secret> {
-    const NAMES: [&str; 7] = [
-        "비밀번호",
-        "패스워드",
-        "암호",
-        "パスワード",
-        "密码",
-        "密碼",
-        "ña",
-    ];
-    const LINKS: [&str; 11] = [
-        ":", "=", "：", "는", "은", "가", "は", "是", "为", "為", "es ",
-    ];
-    let name = NAMES
-        .iter()
-        .find(|name| bytes[start..].starts_with(name.as_bytes()))?;
-    if *name == "ña" && !bytes[..start].ends_with(b"ontrase") {
-        return None;
-    }
-    let position = skip_blanks(bytes, start + name.len());
-    let link = LINKS
-        .iter()
-        .find(|link| bytes[position..].starts_with(link.as_bytes()));
-    let start = skip_blanks(bytes, position + link.map_or(0, |link| link.len()));
-    bytes.get(start).filter(|byte| byte.is_ascii())?;
-    secret_at(
-        bytes,
-        b"password",
+/// The words for secrets in the other languages that MoAI projects are written in.
+const FOREIGN_NAMES: [(&[&str], Sensitivity); 4] = [
+    (
+        &[
+            "비밀번호",
+            "비번",
+            "패스워드",
+            "암호",
+            "パスワード",
+            "密码",
+            "密碼",
+            "口令",
+            "ña",
+        ],
         Sensitivity::Password,
-        Link::Adjacent,
-        start,
-    )
+    ),
+    (
+        &[
+            "시크릿",
+            "비밀키",
+            "인증키",
+            "シークレット",
+            "秘密鍵",
+            "密钥",
+            "秘钥",
+            "密鑰",
+            "金鑰",
+        ],
+        Sensitivity::Key,
+    ),
+    (&["토큰", "トークン", "令牌", "權杖"], Sensitivity::Likely),
+    (&["키", "キー", "鍵"], Sensitivity::Possible),
+];
+
+/// The particles and signs that lead from such a word to its value.
+const FOREIGN_LINKS: [&str; 23] = [
+    ":", "=", "：", "는", "은", "가", "이", "를", "을", "값", "は", "が", "を", "の値", "、", "是",
+    "就是", "为", "為", "的值", "「", "“", "es ",
+];
+
+/// A value after a foreign word for a secret, or after an English one with a foreign particle.
+pub(super) fn at_foreign_word(bytes: &[u8], start: usize) -> Option<Secret> {
+    let length_at = |position: usize, words: &[&str]| {
+        let word = words
+            .iter()
+            .find(|word| rest(bytes, position).starts_with(word.as_bytes()))?;
+        Some(word.len())
+    };
+    let before = bytes[..start].strip_suffix(b" ").unwrap_or(&bytes[..start]);
+    let length = before
+        .iter()
+        .rev()
+        .take(64)
+        .take_while(|&&byte| is_word(byte))
+        .count();
+    let word = before.len() - length..before.len();
+    let named = FOREIGN_NAMES
+        .iter()
+        .find_map(|&(names, level)| Some((length_at(start, names)?, level)));
+    let (length, level) = match named {
+        Some(_) if bytes[start] == "ñ".as_bytes()[0] && !before.ends_with(b"ontrase") => {
+            return None;
+        }
+        Some((length, level)) if is_one_of(&bytes[word.clone()], "api access secret") => {
+            (length, level.max(Sensitivity::Key))
+        }
+        Some(named) => named,
+        None if word.is_empty() => return None,
+        None => {
+            length_at(start, &FOREIGN_LINKS)?;
+            let pair = with_previous_word(bytes, &word).and_then(sensitivity);
+            (0, sensitivity(&bytes[word]).max(pair)?)
+        }
+    };
+    let mut position = skip_blanks(bytes, start + length);
+    let mut link = Link::Adjacent;
+    for _ in 0..3 {
+        let Some(length) = length_at(position, &FOREIGN_LINKS) else {
+            break;
+        };
+        position = skip_blanks(bytes, position + length);
+        // After "password", a plain word would pass for the value, and these languages borrow many.
+        if level < Sensitivity::Password {
+            link = Link::Verb;
+        }
+    }
+    bytes.get(position).filter(|byte| byte.is_ascii())?;
+    secret_at(bytes, b"password", level, link, position)
 }
 
 fn secret_at(

@@ -283,3 +283,34 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn korean_chinese_and_japanese_sentences_give_a_secret_away() {
+    let key = ["Xk29fjQp", "81LmZx07Rt"].concat();
+    for form in [
+        "토큰은 § 입니다",
+        "APIキーは§です",
+        "密钥是 §",
+        "API 키: §",
+        "token은 §야",
+        "API key是§",
+        "トークンは「§」",
+        "令牌为§。",
+    ] {
+        assert_eq!(
+            redact(&form.replace('§', &key)),
+            form.replace('§', REDACTED)
+        );
+    }
+    assert_eq!(redact("DB 비번은 tiger9912 야"), "DB 비번은 [REDACTED] 야");
+    for text in [
+        "토큰은 localStorage에 저장",
+        "キーは user_id です",
+        "토큰 4096개",
+        "密钥是 RSA 格式",
+        "token은 JWT 입니다",
+        "캐시 키는 user:1234",
+    ] {
+        assert_eq!(redact(text), text);
+    }
+}
