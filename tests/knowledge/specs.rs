@@ -104,3 +104,21 @@ fn the_card_agrees_with_the_list_whatever_git_tracks() {
         }
     }
 }
+
+#[test]
+fn a_folder_s_extra_words_are_no_part_of_the_id_and_open_front_matter_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        ".moai/specs/SPEC-AUTH-002-oauth/spec.md",
+        "---\nid: AUTH-002\n---\n# @SPEC:AUTH-002: OAuth\n",
+    );
+    sandbox.write(".moai/specs/SPEC-B-001/spec.md", "---\nstatus: draft\n");
+    let output = sandbox.run(&["spec", "list", "--json"]);
+    assert!(
+        output
+            .stderr
+            .contains("B-001/spec.md: the front matter has no closing")
+    );
+    let spec = &output.json()["specs"][0];
+    assert_eq!([&spec["id"], &spec["title"]], ["AUTH-002", "OAuth"]);
+}

@@ -243,3 +243,33 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn references_and_quotations_complete_no_chain() {
+    let sandbox = moai_project();
+    sandbox.write(
+        ".moai/specs/SPEC-CART-001/spec.md",
+        "# Cart\nSee also @SPEC:GONE-001\n## @SPEC:PART-001: A part\n",
+    );
+    sandbox.write(
+        "app/a.ts",
+        "// @CODE:GONE-001 @TEST:GONE-001 @CODE:CART-001 @TEST:CART-001\n",
+    );
+    for file in [
+        ".moai/reports/sync.json",
+        ".moai/specs/SPEC-CART-001/notes.txt",
+    ] {
+        sandbox.write(file, "@CODE:PART-001 @TEST:PART-001\n");
+    }
+    for (id, verdict) in [
+        ("GONE-001", "GONE-001: orphan; missing @SPEC\n"),
+        ("PART-001", "PART-001: missing @TEST, @CODE\n"),
+        (
+            "CART-001",
+            "add @SPEC:CART-001 to .moai/specs/SPEC-CART-001/spec.md\n",
+        ),
+    ] {
+        let output = sandbox.run(&["tag", "verify", id]).stdout;
+        assert!(output.ends_with(verdict), "{output}");
+    }
+}

@@ -31,7 +31,7 @@ impl Arguments {
         let list = spec::list(&invocation.project())?;
         for spec in &list.specs {
             if let Some(error) = &spec.error {
-                terminal::warning(&format!("cannot read {}: {error}", spec.path));
+                terminal::warning(&format!("{}: {error}", spec.path));
             }
         }
         if invocation.json {

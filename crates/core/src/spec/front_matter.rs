@@ -3,6 +3,9 @@
 /// What the top of a SPEC says.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Head {
+    /// The folder's, less any words after the id that the front matter gives.
+    pub(super) id: String,
+    pub(super) is_unclosed: bool,
     pub(super) title: Option<String>,
     /// In lower case.
     pub(super) status: Option<String>,
@@ -20,6 +23,15 @@ pub(super) fn parse(text: &str, id: &str) -> Head {
         Some((open, close)) => (&lines[..open], &lines[open + 1..close], &lines[close + 1..]),
         None => (&[][..], &[][..], &lines[..]),
     };
+    let id = field(fields, "id")
+        .map(|own| own.trim_start_matches("SPEC-"))
+        .filter(|own| {
+            own.ends_with(|last: char| last.is_ascii_digit())
+                && id
+                    .strip_prefix(own)
+                    .is_some_and(|rest| rest.starts_with(['-', '_']))
+        })
+        .unwrap_or(id);
     let headings = || {
         above
             .iter()
@@ -31,6 +43,8 @@ pub(super) fn parse(text: &str, id: &str) -> Head {
         .map(|title| title.trim_start_matches([':', '：', '-', '–', '—', '|', ']', ' ']))
         .filter(|title| !title.is_empty());
     Head {
+        id: id.to_owned(),
+        is_unclosed: below.len() == lines.len() && lines.first() == Some(&"---"),
         title: named
             .or_else(|| field(fields, "title"))
             .or_else(|| headings().next())

@@ -22,7 +22,7 @@ const HEAD_LENGTH: u64 = 64 << 10;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Spec {
-    /// The folder's name without `SPEC-`.
+    /// The folder's name without `SPEC-`, and without words after the front matter's `id`.
     pub id: String,
     pub title: Option<String>,
     /// In lower case.
@@ -30,7 +30,7 @@ pub struct Spec {
     pub priority: Option<String>,
     /// From the project's root.
     pub path: String,
-    /// Why the file could not be read, or not all of it.
+    /// What is wrong with the file. It counts all the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
@@ -81,17 +81,20 @@ impl Spec {
                     (!is_text).then(|| "not UTF-8 text; save it as UTF-8".to_owned()),
                 )
             }
-            Err(error) => (Vec::new(), Some(error.to_string())),
+            Err(error) => (Vec::new(), Some(format!("cannot read it: {error}"))),
         };
         let head = front_matter::parse(&String::from_utf8_lossy(&bytes), &id);
         let shorten = |value: Option<String>| value.map(|value| text::one_line(&value, 200));
         Some(Self {
-            id,
+            id: head.id,
             title: shorten(head.title),
             status: shorten(head.status),
             priority: shorten(head.priority),
             path: path.to_string_lossy().into_owned(),
-            error,
+            error: error.or_else(|| {
+                head.is_unclosed
+                    .then(|| "the front matter has no closing `---` line".to_owned())
+            }),
         })
     }
 }

@@ -29,6 +29,9 @@ pub struct Chain {
     pub orphans: Vec<Match>,
     /// Each definition of the SPEC, when there are several.
     pub duplicates: Vec<Match>,
+    /// The SPEC that is named after the id, when it lacks the TAG.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untagged_spec: Option<String>,
 }
 
 /// The chains of a whole project.
@@ -83,18 +86,21 @@ impl Index {
 impl Chain {
     fn new(project: &Project, id: &str, links: &[Occurrence<'_>]) -> Self {
         let of = |kind| links.iter().filter(move |link| link.kind == kind);
-        let [mut spec, test, code, doc] = TagType::ALL.map(|kind| matches(of(kind)));
+        let [test, code, doc] =
+            [TagType::Test, TagType::Code, TagType::Doc].map(|kind| matches(of(kind)));
         let mut definitions: Vec<&Occurrence<'_>> = of(TagType::Spec)
             .filter(|link| link.is_definition())
             .collect();
-        if !definitions.is_empty() {
-            // Other SPECs only refer to this one.
-            spec = matches(of(TagType::Spec).filter(|link| {
-                definitions
-                    .iter()
-                    .any(|definition| definition.spec_folder() == link.spec_folder())
-            }));
+        // Other SPECs only refer to this one.
+        let mut homes: Vec<&[u8]> = definitions.iter().map(|link| link.spec_folder()).collect();
+        if homes.is_empty() {
+            homes.extend(
+                of(TagType::Spec)
+                    .filter(|link| link.is_declaration())
+                    .map(Occurrence::spec_folder),
+            );
         }
+        let spec = matches(of(TagType::Spec).filter(|link| homes.contains(&link.spec_folder())));
         // A folder's `spec.md` sorts after its `plan.md`, and is the better one to name.
         definitions.sort_by_key(|link| (link.spec_folder(), !link.path.ends_with(b"/spec.md")));
         definitions.dedup_by_key(|link| link.spec_folder());
@@ -124,6 +130,10 @@ impl Chain {
             } else {
                 Vec::new()
             },
+            untagged_spec: spec
+                .is_empty()
+                .then(|| Some(Spec::find(project, id)?.path))
+                .flatten(),
             missing,
             spec,
             test,
@@ -144,6 +154,9 @@ impl Chain {
         let problems = [
             (!self.orphans.is_empty()).then(|| "orphan".to_owned()),
             (!missing.is_empty()).then(|| format!("missing {}", missing.join(", "))),
+            self.untagged_spec
+                .as_ref()
+                .map(|path| format!("add @SPEC:{} to {path}", self.id)),
             (!self.duplicates.is_empty())
                 .then(|| format!("duplicate @SPEC in {}", Match::places(&self.duplicates, 5))),
         ];
@@ -165,17 +178,35 @@ impl<'a> Occurrence<'a> {
         self.path.split_str("/").nth(2).unwrap_or_default()
     }
 
+    fn is_in_own_folder(&self) -> bool {
+        syntax::leading_id(self.spec_folder()).is_some_and(|(id, _)| id == self.id)
+    }
+
+    /// Whether a SPEC TAG can stand for an id that nothing defines: in a heading, or opening a line
+    /// or a comment. One within a sentence, a list or a table is a reference.
+    fn is_declaration(&self) -> bool {
+        let before = self.content.split(self.tag).next().unwrap_or_default();
+        let label = before.trim_matches(|sign: char| !sign.is_alphanumeric());
+        let is_item = ["- ", "* ", "+ ", "|"]
+            .iter()
+            .any(|mark| before.starts_with(mark));
+        self.is_in_own_folder()
+            || before.starts_with('#')
+            || (label.is_empty() && !is_item)
+            || ["id", "tag", "tag id"]
+                .iter()
+                .any(|name| label.eq_ignore_ascii_case(name))
+    }
+
     /// Whether a SPEC TAG defines its id: in the folder named after it, or as a SPEC's title.
     pub(super) fn is_definition(&self) -> bool {
-        let in_own_folder =
-            syntax::leading_id(self.spec_folder()).is_some_and(|(id, _)| id == self.id);
         let is_title = self
             .content
             .strip_prefix("# ")
             .is_some_and(|title| title.starts_with(self.tag));
         self.kind == TagType::Spec
             && self.tag.ends_with(self.id)
-            && (in_own_folder || (is_title && self.path.ends_with(b"/spec.md")))
+            && (self.is_in_own_folder() || (is_title && self.path.ends_with(b"/spec.md")))
     }
 }
 

@@ -30,7 +30,15 @@ impl TagType {
     pub(super) fn counts_in(self, path: &[u8]) -> bool {
         match self {
             Self::Spec => path.starts_with(b".moai/specs/"),
-            Self::Test | Self::Code => !is_markdown(path),
+            // Beside MoAI's scripts lie its SPECs, reports and settings, which only quote.
+            Self::Test | Self::Code => match path.strip_prefix(b".moai/") {
+                Some(inner) => {
+                    crate::language::is_source(path)
+                        && !inner.starts_with(b"specs/")
+                        && !inner.starts_with(b"reports/")
+                }
+                None => !is_markdown(path),
+            },
             Self::Doc => {
                 !path.starts_with(b".moai/")
                     || path.starts_with(b".moai/docs/")
