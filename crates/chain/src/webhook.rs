@@ -1,16 +1,14 @@
 //! Posts a chain's result as JSON. This runs in a detached process, never in a hook.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
-use alfred_core::{Environment, VERSION};
+use alfred_core::Environment;
+use alfred_https::ureq::http::Uri;
+use alfred_https::ureq::{self, Agent};
 use anyhow::{Context, Result, anyhow, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use ureq::Agent;
-use ureq::http::Uri;
-use ureq::tls::TlsConfig;
 
 use crate::ChainStatus;
 use crate::config::TIMEOUT_SECONDS;
@@ -99,22 +97,11 @@ impl Webhook {
         let seconds = self
             .timeout_seconds
             .clamp(*TIMEOUT_SECONDS.start(), *TIMEOUT_SECONDS.end());
-        #[expect(
-            deprecated,
-            reason = "the post-quantum provider, aws-lc, runs code at the start of every hook"
-        )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        Agent::config_builder()
+        alfred_https::client()
             .timeout_global(Some(Duration::from_secs(seconds.into())))
             .http_status_as_error(false)
             // A redirect would take the headers to a host that the user never named.
             .max_redirects(0)
-            .user_agent(format!("alfred-hooks/{VERSION}"))
-            .tls_config(
-                TlsConfig::builder()
-                    .unversioned_rustls_crypto_provider(provider)
-                    .build(),
-            )
             .build()
             .new_agent()
     }

@@ -3,13 +3,11 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use alfred_core::{Environment, VERSION, files};
+use alfred_core::{Environment, files};
+use alfred_https::ureq::{self, Agent};
 use anyhow::{Context, Result, ensure};
-use ureq::Agent;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::{CONFIG, Model, POOLING, TOKENIZER, WEIGHTS};
 
@@ -81,31 +79,9 @@ fn lock(models: &Path) -> io::Result<File> {
 }
 
 fn agent() -> Agent {
-    // The system's authorities, which include that of a company's proxy. They honour `SSL_CERT_FILE`.
-    let system = rustls_native_certs::load_native_certs().certs;
-    let roots = if system.is_empty() {
-        RootCerts::WebPki
-    } else {
-        system
-            .iter()
-            .map(|certificate| Certificate::from_der(certificate).to_owned())
-            .into()
-    };
-    #[expect(
-        deprecated,
-        reason = "ring builds in a fraction of the time that aws-lc takes"
-    )]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    Agent::config_builder()
+    alfred_https::client()
         .timeout_connect(Some(Duration::from_secs(30)))
         .timeout_global(Some(Duration::from_secs(60 * 60)))
-        .user_agent(format!("alfred-hooks/{VERSION}"))
-        .tls_config(
-            TlsConfig::builder()
-                .root_certs(roots)
-                .unversioned_rustls_crypto_provider(provider)
-                .build(),
-        )
         .build()
         .new_agent()
 }
