@@ -7,6 +7,7 @@ mod flow;
 mod jobs;
 mod processes;
 mod shell_library;
+mod slips;
 mod stock;
 mod test_tools;
 

@@ -108,6 +108,10 @@ fn credential_files_are_refused_even_behind_a_link() {
         "deploy/.env.production",
         "keys/server.pem",
         "id_ed25519",
+        ".env.staging",
+        "id_ecdsa",
+        "tls.key",
+        "store.p12",
         "settings",
     ] {
         assert_has(

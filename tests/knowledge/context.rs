@@ -254,3 +254,9 @@ fn a_conversation_s_end_removes_its_files_and_no_other_s() {
         "s-running\n"
     );
 }
+
+#[test]
+fn a_number_that_would_be_rounded_is_refused() {
+    let output = Sandbox::new().run(&["context", "save", "p", r#"{"n":12345678901234567890123}"#]);
+    assert!(output.failure().contains("put it in double quotes"));
+}

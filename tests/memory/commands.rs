@@ -215,3 +215,24 @@ fn forget_leaves_the_text_in_no_file() {
     assert_eq!(sandbox.memories().len(), 300);
     sandbox.run(&["memory", "show", &id]).failure();
 }
+
+#[test]
+fn adding_a_text_again_adds_its_tags() {
+    let sandbox = Sandbox::new();
+    for tag in ["ops", "net"] {
+        sandbox
+            .run(&["memory", "add", "--tag", tag, "Use the VPN"])
+            .success();
+    }
+    assert_eq!(sandbox.only_memory()["tags"], json!(["net", "ops"]));
+    assert_eq!(sandbox.run(&["memory", "list", "-n", "0"]).success(), "");
+}
+
+#[test]
+fn another_program_s_fields_do_not_stop_an_import() {
+    let sandbox = Sandbox::new();
+    sandbox.import_lines(&[
+        json!({"text": "Use the VPN", "source": "slack", "tags": 3, "turn": {"n": 1}}),
+    ]);
+    assert_eq!(sandbox.only_memory()["text"], "Use the VPN");
+}

@@ -160,7 +160,6 @@ fn conversations_at_once_lose_no_turn() {
 fn killing_the_job_that_stores_a_turn_neither_loses_nor_doubles_it() {
     let sandbox = Sandbox::new();
     // The test queues each turn itself, so that the only job is the one that it kills.
-    sandbox.configure(&json!({"chains": {"memory_capture": {"enabled": false}}}));
     sandbox.remember("A first memory");
     let folder = sandbox.memory_store().with_file_name("");
     let (mut killer, mut turns) = (Killer::new(5), 0);
@@ -218,4 +217,16 @@ fn a_killed_forget_can_be_repeated() {
         assert_eq!(sandbox.state_files_with("quokka"), [] as [PathBuf; 0]);
         assert_eq!(sandbox.memories().len(), 50);
     }
+}
+
+#[test]
+fn a_broken_header_loses_nothing_and_is_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.import_lines(&notes(400));
+    let mut bytes = fs::read(sandbox.memory_store()).unwrap();
+    bytes[..16].fill(0);
+    fs::write(sandbox.memory_store(), bytes).unwrap();
+    assert!(sandbox.run(&["memory", "list"]).stderr.contains("damaged-"));
+    assert_eq!(sandbox.memories().len(), 400);
+    assert!(sandbox.run(&["status"]).success().contains("damaged-"));
 }

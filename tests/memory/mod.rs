@@ -6,6 +6,7 @@ mod commands;
 mod embeddings;
 mod faults;
 mod recall;
+mod traces;
 
 use std::path::PathBuf;
 

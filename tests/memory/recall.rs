@@ -234,3 +234,15 @@ fn a_fact_deep_in_a_long_answer_is_what_is_shown() {
             .contains(fact)
     );
 }
+
+#[test]
+fn a_korean_request_to_look_again_is_filler() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.remember("환불이 중복됩니다");
+    assert!(
+        sandbox
+            .prompt_in("a", "1", "환불 중복 문제 다시 봐줘")
+            .contains(&id)
+    );
+    assert_eq!(sandbox.prompt_in("b", "1", "문제 다시 봐줘"), "");
+}

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use alfred_core::context::{Document, Phases, Selection};
-use alfred_core::text;
+use alfred_core::{json_file, text};
 use alfred_router::settings::Authority;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::Invocation;
@@ -147,6 +147,14 @@ fn read_value(argument: Option<String>) -> Result<Value> {
             text
         }
     };
-    serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .context("the value is not JSON (a string needs its double quotes)")
+    let text = text.trim_start_matches('\u{feff}');
+    let value = serde_json::from_str(text)
+        .context("the value is not JSON (a string needs its double quotes)")?;
+    if let Some(number) = json_file::oversized_integer(text) {
+        bail!(
+            "{} is too large to keep exactly; put it in double quotes",
+            text::one_line(&number, 40)
+        );
+    }
+    Ok(value)
 }

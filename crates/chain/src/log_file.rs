@@ -1,13 +1,14 @@
 //! The logs in `.claude/logs`: many writers, rotated by size, hidden from git.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use alfred_core::{Environment, Project, files};
 use flate2::Compression;
+use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -56,6 +57,44 @@ pub fn prepare_folder(project: &Project) -> io::Result<PathBuf> {
         fs::write(ignore, "*\n")?;
     }
     Ok(folder)
+}
+
+/// Takes the lines that `is_unwanted` picks out of the project's logs and their archives.
+pub fn remove_lines(project: &Project, is_unwanted: impl Fn(&str) -> bool) -> io::Result<()> {
+    let kept = |mut log: Box<dyn Read + '_>| -> io::Result<Option<Vec<u8>>> {
+        let mut all = Vec::new();
+        log.read_to_end(&mut all)?;
+        let lines = all.split_inclusive(|&byte| byte == b'\n');
+        let kept: Vec<u8> = lines
+            .filter(|line| !is_unwanted(String::from_utf8_lossy(line).trim_end()))
+            .flatten()
+            .copied()
+            .collect();
+        Ok((kept.len() < all.len()).then_some(kept))
+    };
+    let is_file = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_file());
+    let paths = [CHAIN_LOG, ERROR_LOG, AUDIT_LOG].map(|name| folder(project).join(name));
+    for path in paths.iter().filter(|path| is_file(path)) {
+        let log = LogFile::open(path)?;
+        files::lock_until(&log.file, Instant::now() + LOCK_WAIT)?;
+        if let Some(kept) = kept(Box::new(&log.file))? {
+            // Other writers hold this file open, so it is changed in place.
+            let mut file = File::options().write(true).open(path)?;
+            file.write_all(&kept)?;
+            file.set_len(kept.len() as u64)?;
+        }
+        for (_, path) in log.archives()? {
+            if is_file(&path)
+                && path.extension().is_some_and(|extension| extension == "gz")
+                && let Ok(Some(kept)) = kept(Box::new(GzDecoder::new(File::open(&path)?)))
+            {
+                let mut archive = GzEncoder::new(Vec::new(), Compression::fast());
+                archive.write_all(&kept)?;
+                files::replace(&path, &archive.finish()?, 0o600)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The local time.
@@ -182,14 +221,12 @@ impl LogFile {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Read;
-
     use super::*;
 
     fn all_text(log: &LogFile) -> String {
         let mut text = String::new();
         for (_, path) in log.archives().unwrap() {
-            flate2::read::GzDecoder::new(File::open(path).unwrap())
+            GzDecoder::new(File::open(path).unwrap())
                 .read_to_string(&mut text)
                 .unwrap();
         }

@@ -4,6 +4,11 @@ use alfred_protocol::Event;
 use anyhow::{Result, anyhow};
 use regex_lite::Regex;
 
+/// The client's own tools. It gains more with time, so only a near miss of one is taken for a slip.
+const TOOLS: &str = "Agent AskUserQuestion Bash BashOutput Edit EnterPlanMode EnterWorktree ExitPlanMode \
+    ExitWorktree Glob Grep KillShell LS LSP Monitor MultiEdit NotebookEdit NotebookRead PowerShell Read Skill \
+    Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoRead TodoWrite ToolSearch WebFetch WebSearch Write";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Matcher<'a> {
     Everything,
@@ -45,6 +50,21 @@ impl<'a> Matcher<'a> {
             Some(subject) => self.accepts(&subject),
             None => Ok(!event.name.precedes_tool() && !event.name.follows_tool()),
         }
+    }
+
+    /// The listed names that look like slips, each with the tool that it resembles.
+    pub(crate) fn misspelled_tools(self) -> Vec<(&'a str, &'static str)> {
+        let Self::Names(list) = self else {
+            return Vec::new();
+        };
+        let slip = |name: &'a str| {
+            let alike = TOOLS
+                .split(' ')
+                .filter(|tool| tool.len().abs_diff(name.len()) <= 1);
+            let tool = alfred_core::text::nearest(name, alike)?;
+            (!names(list).any(|listed| listed == tool)).then_some((name, tool))
+        };
+        names(list).filter_map(slip).collect()
     }
 
     /// Whether this accepts all that `other` does, as far as can be told from their text.

@@ -59,6 +59,29 @@ impl JsonFile {
         found.is_some()
     }
 
+    /// `file:line: key` for each key that its object has had before, and whose value is thereby lost.
+    pub fn repeated_keys(&self) -> Vec<String> {
+        let mut places = Vec::new();
+        visit_values(&self.text, |value| {
+            let ast::Value::Object(object) = value else {
+                return;
+            };
+            let mut seen = std::collections::BTreeSet::new();
+            for member in &object.properties {
+                let name = member.name.as_str();
+                if !seen.insert(name) {
+                    places.push(format!("{}: {name}", self.place(member.range().start)));
+                }
+            }
+        });
+        places
+    }
+
+    fn place(&self, offset: usize) -> String {
+        let line = 1 + self.text[..offset].matches('\n').count();
+        format!("{}:{line}", self.path.display())
+    }
+
     /// `file:line: a.b.0`, to start a message about the value at `keys`. The line is that of the
     /// deepest key that the file has.
     pub fn locate(&self, keys: &[&str]) -> String {
@@ -80,8 +103,7 @@ impl JsonFile {
             offset = child.map_or(offset, |(start, _)| start);
             value = child.map(|(_, child)| child);
         }
-        let line = 1 + self.text[..offset].matches('\n').count();
-        let place = format!("{}:{line}", self.path.display());
+        let place = self.place(offset);
         if keys.is_empty() {
             place
         } else {
@@ -93,6 +115,36 @@ impl JsonFile {
 /// What a file with this text would be read as.
 pub fn value_of(text: &str) -> Result<Value, ParseError> {
     Ok(parse(text)?.map_or_else(|| Value::Object(Map::new()), Value::from))
+}
+
+/// A whole number in `text` that takes more than 64 bits, and would be rounded if it were read.
+pub fn oversized_integer(text: &str) -> Option<String> {
+    let mut found = None;
+    visit_values(text, |value| {
+        if let ast::Value::NumberLit(ast::NumberLit { value: digits, .. }) = value
+            && !digits.contains(['.', 'e', 'E'])
+            && digits.parse::<i64>().is_err()
+            && digits.parse::<u64>().is_err()
+        {
+            found = Some((*digits).to_owned());
+        }
+    });
+    found
+}
+
+fn visit_values(text: &str, mut visit: impl FnMut(&ast::Value<'_>)) {
+    let tree = parse(text).ok().flatten();
+    let mut left = Vec::from_iter(&tree);
+    while let Some(value) = left.pop() {
+        visit(value);
+        match value {
+            ast::Value::Object(object) => {
+                left.extend(object.properties.iter().map(|member| &member.value))
+            }
+            ast::Value::Array(array) => left.extend(&array.elements),
+            _ => {}
+        }
+    }
 }
 
 fn parse(text: &str) -> Result<Option<ast::Value<'_>>, ParseError> {

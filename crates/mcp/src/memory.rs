@@ -85,7 +85,7 @@ impl Tool for Forget {
     const EFFECT: Effect = Effect::Removes;
 
     fn call(self, run: &Run) -> Result<Value> {
-        run.memories().forget(std::slice::from_ref(&self.id))?;
+        run.forget(std::slice::from_ref(&self.id))?;
         Ok(json!({"forgotten": self.id}))
     }
 }

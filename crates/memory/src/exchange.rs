@@ -225,6 +225,14 @@ impl Memories<'_> {
                 *number = number.to_string().into();
             }
         }
+        // Another program may use the names of our optional fields for something else.
+        fields.retain(|key, value| match key.as_str() {
+            "turn" => value.get("prompt").is_some(),
+            "source" | "tags" | "summary" | "last_used" => {
+                serde_json::from_value::<Memory>(serde_json::json!({key: value})).is_ok()
+            }
+            _ => true,
+        });
         let time = fields
             .entry("time")
             .or_insert_with(|| Timestamp::now().to_string().into());

@@ -19,8 +19,12 @@ const QUOTE_LENGTH: usize = 40;
 
 impl Memories<'_> {
     /// Removes these memories from the disk: the store, the turn's journal, and our logs. If an id is
-    /// unknown, it fails and removes none.
-    pub fn forget(&self, ids: &[String]) -> Result<Vec<Memory>> {
+    /// unknown, it fails and removes none. `scrub_others` clears the files of other features first.
+    pub fn forget(
+        &self,
+        ids: &[String],
+        scrub_others: impl Fn(&[Memory]) -> Result<()>,
+    ) -> Result<Vec<Memory>> {
         let deadline = Instant::now() + PATIENCE;
         self.write(deadline, |store| {
             self.settle_into(store, deadline)?;
@@ -39,6 +43,7 @@ impl Memories<'_> {
                 }
             }
             // The copies go first: after a kill the id is still known, and the command can be repeated.
+            scrub_others(&forgotten)?;
             self.scrub_copies(&forgotten)?;
             batch.commit()?;
             store

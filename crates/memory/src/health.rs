@@ -48,6 +48,15 @@ pub fn usage(project: &Project) -> Result<Usage> {
 }
 
 impl Memories<'_> {
+    /// What to tell the user while a damaged store lies set aside.
+    pub fn damage_notice(&self) -> Option<String> {
+        Some(format!(
+            "The memory store was damaged, and is rebuilt from what could be read. If you miss a memory, \
+             `strings` shows the text that is left in {}; delete that file to end this notice",
+            repair::set_aside(&self.folder.0).last()?.display()
+        ))
+    }
+
     /// Reads the whole store, and changes nothing.
     pub fn health(&self) -> Health {
         let usage = self.verify().and_then(|()| usage(self.project));

@@ -29,7 +29,7 @@ pub use memory::{
     Artifacts, CodeBlock, Memory, Outcome, Priority, Quality, QualityFactors, Source, Tokens, Turn,
 };
 pub use model::{Embedder, PROGRAM as EMBED_PROGRAM, quantize};
-pub use recall::{Limits, Recalled};
+pub use recall::{Limits, Mark, Recalled};
 pub use settings::Settings;
 pub use settle::Settled;
 pub use store::{is_busy, is_damage};

@@ -115,7 +115,7 @@ impl<'a> Memories<'a> {
         })
     }
 
-    /// Keeps `text`, cleared of secrets, for good. Adding it again changes nothing. If the store is
+    /// Keeps `text`, cleared of secrets, for good. Adding it again only adds tags. If the store is
     /// busy, the memory waits in the queue.
     pub fn add(&self, text: &str, tags: &[String]) -> Result<Memory> {
         self.ensure_fits(text)?;

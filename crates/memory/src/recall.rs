@@ -55,6 +55,10 @@ pub struct Recalled {
     digests: Vec<i64>,
 }
 
+/// How much a conversation had been shown at some moment.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark(u64);
+
 /// What a conversation has in its context already.
 #[derive(Default)]
 struct Shown {
@@ -132,6 +136,15 @@ impl Conversation<'_> {
             &self.shown_file(),
             format!("compacted {}", Timestamp::now()).as_bytes(),
         )
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.shown_file().metadata().map_or(0, |file| file.len()))
+    }
+
+    pub(crate) fn unshow_since(&self, Mark(length): Mark) -> io::Result<()> {
+        let file = files::if_present(fs::File::options().write(true).open(self.shown_file()))?;
+        file.map_or(Ok(()), |file| file.set_len(length))
     }
 
     fn shown(&self) -> Shown {

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 #[schemars(rename = "MemorySettings")]
 pub struct Settings {
+    /// Store turns and recall memories. The `memory` commands and tools work either way.
+    pub enabled: bool,
     /// A turn whose quality score, from 0 to 1, is lower than this is not kept.
     pub quality_threshold: f64,
     /// Ordinary memories expire this many days after their last use.
@@ -21,6 +23,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            enabled: true,
             quality_threshold: 0.4,
             ttl_days: 30,
             max_size_mb: 10.0,

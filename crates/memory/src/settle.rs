@@ -92,8 +92,14 @@ impl Memories<'_> {
             ids.iter().try_for_each(|id| batch.mark_used(id, time))?;
         }
         for memory in added {
-            if store.key_of(&memory.id)?.is_none() {
+            let Some(key) = store.key_of(&memory.id)? else {
                 batch.insert(&memory, Lifetime::Permanent)?;
+                continue;
+            };
+            let mut stored = store.memory(key)?;
+            if !memory.tags.is_subset(&stored.tags) {
+                stored.tags.extend(memory.tags);
+                batch.replace(key, &stored, Lifetime::Permanent)?;
             }
         }
         let Some(origin) = origin else { return Ok(()) };

@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use alfred_core::checkpoint::Checkpoint;
+use alfred_core::checkpoint::{Checkpoint, Operation};
 use alfred_core::git_info::GitInfo;
 use alfred_core::spec::{self, Progress};
 use alfred_core::{VERSION, language, moai, text};
 use serde::Serialize;
 
-use crate::{Run, setup};
+use crate::{Run, chains, setup};
 
 const COUNTED_CHECKPOINTS: usize = 10;
 const NAMED_CHECKPOINTS: usize = 3;
@@ -38,6 +38,7 @@ impl Card {
         let project = &run.project;
         let git = GitInfo::start(project);
         let mut problems = configuration_problems(run);
+        problems.extend(run.memories().damage_notice());
         let config = or_problem(moai::Config::read(project), "Ignoring", &mut problems);
 
         let checkpoints = run.checkpoints().latest(COUNTED_CHECKPOINTS);
@@ -50,13 +51,11 @@ impl Card {
         let seen = git.as_ref().and_then(|git| git.specs(deadline));
         let (specs, unreadable) =
             or_problem(spec::progress(project, seen), "SPECs:", &mut problems);
-        problems.extend(unreadable.iter().filter_map(|spec| {
-            Some(format!(
-                "Cannot read {}: {}",
-                spec.path,
-                spec.error.as_ref()?
-            ))
-        }));
+        problems.extend(
+            unreadable
+                .iter()
+                .filter_map(|spec| Some(format!("{}: {}", spec.path, spec.error.as_ref()?))),
+        );
         Self {
             version: VERSION,
             root: project.root.display().to_string(),
@@ -98,8 +97,12 @@ impl Card {
         }
         if !self.checkpoints.is_empty() {
             lines.push(format!("Checkpoints: {} available", self.checkpoints.len()));
-            let names = self
-                .checkpoints
+            let mut named: Vec<&Checkpoint> = self.checkpoints.iter().collect();
+            // What an undo or a redo set aside is rarely what anyone wants back.
+            named.sort_by_key(|checkpoint| {
+                !checkpoint.operation.is_agents() && checkpoint.operation != Operation::Manual
+            });
+            let names = named
                 .iter()
                 .take(NAMED_CHECKPOINTS)
                 .map(|checkpoint| checkpoint.name.trim_start_matches("checkpoint/before-"));
@@ -177,10 +180,16 @@ fn configuration_problems(run: &Run) -> Vec<String> {
         .errors
         .iter()
         .map(|error| format!("Ignoring {error}"));
+    let findings = if configuration.files.is_empty() {
+        Vec::new()
+    } else {
+        chains::findings(run)
+    };
     errors
         .chain(untrusted)
         .chain(setup::stale_registration(run))
         .chain(configuration.warnings.iter().cloned())
+        .chain(findings.into_iter().map(|finding| finding.message))
         .collect()
 }
 

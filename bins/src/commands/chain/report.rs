@@ -243,6 +243,18 @@ pub(super) fn reset(invocation: &Invocation, step: Option<&str>) -> Result<ExitC
     let run = invocation.open(Authority::Typed);
     let closed =
         Breakers::new(&run.project.state, &run.settings().execution_settings).reset(step)?;
+    if let Some(step) = step.filter(|_| closed.is_empty()) {
+        let flows = chains::flows(&run);
+        let known: Vec<&str> = flows.iter().flat_map(Flow::step_names).collect();
+        let advice = text::nearest(step, known.iter().copied()).map_or_else(
+            || "`alfred-hooks chain status` lists them".to_owned(),
+            |name| format!("did you mean `{name}`?"),
+        );
+        ensure!(
+            known.contains(&step),
+            "no chain has a step `{step}`; {advice}"
+        );
+    }
     if invocation.json {
         terminal::json(&json!({"closed": closed}))?;
     } else if closed.is_empty() {

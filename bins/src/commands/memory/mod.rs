@@ -104,8 +104,7 @@ impl Arguments {
             Action::List { limit } => view::list(memories, limit, json)?,
             Action::Show { id } => view::show(memories, &id, json)?,
             Action::Forget { ids } => {
-                let forgotten =
-                    terminal::with_spinner("Rewriting the store", || memories.forget(&ids))?;
+                let forgotten = terminal::with_spinner("Rewriting the store", || run.forget(&ids))?;
                 let ids: Vec<&str> = forgotten.iter().map(|memory| memory.id.as_str()).collect();
                 report(
                     json,
@@ -135,6 +134,9 @@ impl Arguments {
                     "cannot run {EMBED_PROGRAM}, which is installed with alfred-hooks"
                 ));
             }
+        }
+        if let Some(notice) = memories.damage_notice() {
+            terminal::warning(&notice);
         }
         Ok(ExitCode::SUCCESS)
     }

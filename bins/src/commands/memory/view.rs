@@ -20,7 +20,7 @@ pub(super) fn search(memories: &Memories<'_>, query: &str, limit: usize, json: b
             found.excerpt
         )
     });
-    let lines = if found.is_empty() {
+    let lines = if found.is_empty() && limit > 0 {
         "No memory matches.".into()
     } else {
         entries.collect::<Vec<_>>().join("\n")
@@ -33,7 +33,7 @@ pub(super) fn list(memories: &Memories<'_>, limit: Option<usize>, json: bool) ->
     if json {
         return Ok(terminal::json(&listed)?);
     }
-    if listed.is_empty() {
+    if listed.is_empty() && limit != Some(0) {
         terminal::line(
             "No memories yet. `alfred-hooks memory import` reads this project's earlier conversations.",
         )?;

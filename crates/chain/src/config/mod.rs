@@ -1,5 +1,6 @@
 //! The `chains`, `hook_metadata` and `execution_settings` sections of the configuration.
 
+mod binding;
 mod entry;
 mod number;
 
@@ -33,8 +34,9 @@ pub struct Chain {
     /// Fail the chain when any step fails, critical or not. Default: false.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_on_failure: Option<bool>,
-    /// The events that start the chain.
+    /// The events that start the chain. One that needs no matcher can be just its name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "binding::list")]
     pub on: Vec<Binding>,
     /// Run only if this holds.
     #[serde(skip_serializing_if = "Option::is_none")]

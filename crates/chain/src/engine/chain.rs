@@ -164,7 +164,7 @@ impl Engine<'_> {
                     chains: walk.history.chains[..chains].to_vec(),
                 };
                 self.or_report(
-                    self.files().runs.save_failed(&FailedRun {
+                    self.files().runs.save_failed(FailedRun {
                         chain: name.to_owned(),
                         event: start.payload.original().name.to_string(),
                         cwd: self.host.environment().cwd.to_str().map(str::to_owned),

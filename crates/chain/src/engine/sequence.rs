@@ -200,13 +200,14 @@ impl<'w, 'e> Walk<'w, 'e> {
             }
         };
         if critical || self.chain.stop_on_failure == Some(true) {
+            let hook = if critical { "Critical hook" } else { "Hook" };
             host.tell(
                 Tone::Failure,
-                format_args!("Critical hook failed: {step} ({cause})"),
+                format_args!("{hook} failed: {step} ({cause})"),
             );
             journal.write(
                 LogLevel::Error,
-                format_args!("Critical hook failed: {step} - stopping chain"),
+                format_args!("{hook} failed: {step} - stopping chain"),
             );
             let reason = with_output(format!(
                 "Chain `{}` failed at `{step}` ({cause})",

@@ -4,14 +4,27 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use alfred_core::secrets;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{StateFile, file_name};
-use crate::{ChainReport, History};
+use crate::payload::raw_members;
+use crate::{ChainReport, History, with_fields};
 
-/// A failed run's input is not cleared of secrets, so it is not kept for long.
+/// A failed run's tool input is not cleared of secrets, so it is not kept for long.
 const FAILED_RUN_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The fields that hold what the user or the model said.
+const SPEECH: [&str; 6] = [
+    "prompt",
+    "last_assistant_message",
+    "delta",
+    "message",
+    "compact_summary",
+    "custom_instructions",
+];
 
 /// What it takes to run a failed chain again.
 #[derive(Debug, Deserialize, Serialize)]
@@ -32,6 +45,35 @@ impl FailedRun {
     /// The input as the entry that failed got it.
     pub fn input_at_failure(&self) -> &str {
         self.input_there.as_deref().unwrap_or(&self.input)
+    }
+
+    /// Clears a prompt or an answer of secrets, with whatever steps have made of it.
+    fn redact_speech(&mut self) {
+        let members = raw_members(&self.input);
+        if !SPEECH.iter().any(|field| members.contains_key(*field)) {
+            return;
+        }
+        for input in std::iter::once(&mut self.input).chain(&mut self.input_there) {
+            let changed: Map<String, Value> = raw_members(input)
+                .into_iter()
+                .filter_map(|(name, raw)| {
+                    // Half a surrogate pair makes text unreadable, and so impossible to clear.
+                    let Ok(value) = serde_json::from_str::<Value>(raw.get()) else {
+                        return Some((name, secrets::REDACTED.into()));
+                    };
+                    let mut redacted = value.clone();
+                    secrets::redact_json(&mut redacted);
+                    (redacted != value).then_some((name, redacted))
+                })
+                .collect();
+            if !changed.is_empty() {
+                *input = with_fields(input, &changed);
+            }
+        }
+        self.history_there
+            .data
+            .values_mut()
+            .for_each(secrets::redact_json);
     }
 }
 
@@ -64,9 +106,24 @@ impl Runs {
         }
     }
 
-    pub(crate) fn save_failed(&self, run: &FailedRun) -> Result<()> {
+    pub(crate) fn save_failed(&self, mut run: FailedRun) -> Result<()> {
         self.expire_failed();
-        self.file("failed", &run.chain).write(run)
+        run.redact_speech();
+        self.file("failed", &run.chain).write(&run)
+    }
+
+    /// Removes the failed runs whose input `is_unwanted`, and their reports, which may quote it.
+    pub fn forget_inputs(&self, is_unwanted: impl Fn(&str) -> bool) -> Result<()> {
+        for (_, path) in self.expire_failed() {
+            if let Some(run) = StateFile(path).read::<FailedRun>()?
+                && is_unwanted(&run.input)
+            {
+                self.file("last", &run.chain)
+                    .take::<serde::de::IgnoredAny>()?;
+                self.forget_failed(&run.chain)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn forget_failed(&self, chain: &str) -> Result<()> {

@@ -132,6 +132,14 @@ impl Check<'_> {
                     &keys("event"),
                     "a hook on WorktreeCreate would replace the client's worktrees",
                 ),
+                Some(event) if event.precedes_tool() || event.follows_tool() => {
+                    for (name, tool) in Matcher::new(on.matcher.as_deref()).misspelled_tools() {
+                        self.warning(
+                            &keys("matcher"),
+                            &format!("no tool is called `{name}`; did you mean `{tool}`?"),
+                        );
+                    }
+                }
                 Some(_) => {}
                 None => {
                     let suggestion =

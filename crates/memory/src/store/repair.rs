@@ -26,14 +26,22 @@ pub(crate) fn rebuild(path: &Path) -> Result<PathBuf> {
         files::if_present(fs::remove_file(leftover))?;
     }
     let store = Store::write(&fresh, Duration::ZERO)?;
+    let mended = path.with_file_name("mended.db");
+    let mut found = salvage(path);
+    let mut source = path;
+    if found.is_empty() {
+        mend_header(path, &fresh, &mended)?;
+        (found, source) = (salvage(&mended), &mended);
+    }
     let mut batch = store.batch()?;
-    for (memory, lifetime) in salvage(path) {
+    for (memory, lifetime) in found {
         if store.key_of(&memory.id)?.is_none() {
             batch.insert(&memory, lifetime)?;
         }
     }
-    let forgotten = Store::connect(path, Duration::ZERO)
+    let forgotten = Store::connect(source, Duration::ZERO)
         .and_then(|old| old.keys("SELECT turn FROM forgotten", []));
+    files::if_present(fs::remove_file(&mended))?;
     for turn in forgotten.unwrap_or_default() {
         batch.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [turn.0])?;
     }
@@ -47,6 +55,19 @@ pub(crate) fn rebuild(path: &Path) -> Result<PathBuf> {
     files::if_present(fs::rename(journal_of(path), journal_of(&aside)))?;
     fs::rename(fresh, path)?;
     Ok(aside)
+}
+
+/// Copies `damaged` to `copy` under the header of a `sound` store, as SQLite reads nothing without one.
+fn mend_header(damaged: &Path, sound: &Path, copy: &Path) -> Result<()> {
+    const HEADER: usize = 100;
+    /// The count of pages and the list of free ones. With zeros, SQLite goes by the file's size.
+    const PAGE_COUNTS: std::ops::Range<usize> = 28..40;
+    let mut bytes = fs::read(damaged)?;
+    if let (Some(header), Some(model)) = (bytes.get_mut(..HEADER), fs::read(sound)?.get(..HEADER)) {
+        header.copy_from_slice(model);
+        header[PAGE_COUNTS].fill(0);
+    }
+    Ok(files::replace_private(copy, &bytes)?)
 }
 
 /// Reads rows from both ends, as far as the damage.

@@ -14,7 +14,7 @@ use super::journal::{Entry, Origin, start_of};
 use super::{Prompt, chunk, clean};
 use crate::folder::{conversation_of, is_older_than};
 use crate::hash::short_id;
-use crate::{Memories, Outcome};
+use crate::{Mark, Memories, Outcome};
 
 /// The conversation that an event belongs to.
 pub struct Conversation<'a> {
@@ -22,6 +22,7 @@ pub struct Conversation<'a> {
     pub(crate) event: &'a Event<'a>,
     /// Stands for the session id in file names.
     pub(crate) key: String,
+    has_journal: bool,
 }
 
 impl<'a> Conversation<'a> {
@@ -30,7 +31,26 @@ impl<'a> Conversation<'a> {
             memories,
             event,
             key: short_id(&[&event.session_id]),
+            has_journal: true,
         }
+    }
+
+    /// Without a journal, nothing of a running turn is written.
+    #[must_use]
+    pub fn with_journal(self, has_journal: bool) -> Self {
+        Self {
+            has_journal,
+            ..self
+        }
+    }
+
+    /// Takes back the turn that the event's prompt opened, and what was recalled since `mark`.
+    pub fn withdraw_prompt(&self, mark: Mark) -> io::Result<()> {
+        // A notice opens no turn: the journal is that of the prompt before it.
+        if self.event.typed_prompt().is_some() {
+            files::if_present(fs::remove_file(self.journal()))?;
+        }
+        self.unshow_since(mark)
     }
 
     /// Opens a turn with the event's prompt, and returns what was noted of it.
@@ -41,13 +61,15 @@ impl<'a> Conversation<'a> {
         let Some(prompt) = Prompt::new(&typed, self.memories.settings.max_bytes() / 2) else {
             return Ok(None);
         };
+        if !self.has_journal {
+            return Ok(Some(prompt));
+        }
         let mut origin = self.origin();
         origin.transcript = self.event.transcript_path().map(|path| {
             let length = path.metadata().map_or(0, |metadata| metadata.len());
             (path, length)
         });
         let entry = Entry::Prompt(origin, prompt);
-        // A journal that is still here was not wanted: storing is switched off.
         let mut options = OpenOptions::new();
         files::open_private(&self.journal(), options.write(true).truncate(true))?
             .write_all(&entry.to_line()?)?;
@@ -129,6 +151,9 @@ impl<'a> Conversation<'a> {
 
     /// Appends to the open turn, unless that has reached the size of one memory.
     pub(crate) fn append(&self, entry: &Entry) -> io::Result<()> {
+        if !self.has_journal {
+            return Ok(());
+        }
         let mut file = files::open_private(&self.journal(), OpenOptions::new().append(true))?;
         if file.metadata()?.len() < self.memories.settings.max_bytes() as u64 {
             file.write_all(&entry.to_line()?)?;

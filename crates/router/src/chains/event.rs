@@ -6,6 +6,7 @@ use alfred_protocol::{Event, EventName, Outcome};
 use super::host::Router;
 use super::{catalog, is_protection, is_set_by_file, jobs, protections, stop_limit};
 use crate::Run;
+use crate::steps::memory::{self, is_memory_step};
 
 /// The merged outcome of every chain bound to `event`.
 ///
@@ -50,12 +51,30 @@ pub(crate) fn run_event(run: &Run, event: &Event<'_>) -> Outcome {
     let bound = bound_chains(run, catalog, event, &mut outcome);
     let (defaults, own): (Vec<&str>, Vec<&str>) =
         bound.into_iter().partition(|name| catalog.is_default(name));
-    outcome.merge(engine.run(&defaults, &payload, &mut history));
     let (detached, awaited): (Vec<&str>, Vec<&str>) = own
         .into_iter()
         .partition(|name| catalog.chains[*name].background);
+    // A prompt that a chain blocks never reaches the model, so nothing may count as said or shown.
+    // Memory passes data on to those chains and is taken back; the other defaults wait for them.
+    let may_drop_prompt = event.name == EventName::UserPromptSubmit && !awaited.is_empty();
+    let mark = may_drop_prompt.then(|| memory::mark(run, event));
+    let (early, late): (Vec<&str>, Vec<&str>) = defaults
+        .into_iter()
+        .partition(|name| !may_drop_prompt || catalog.chains[*name].has_only(is_memory_step));
+    outcome.merge(engine.run(&early, &payload, &mut history));
     if !awaited.is_empty() {
         outcome.merge(engine.run(&awaited, &payload, &mut history));
+    }
+    let is_dropped = may_drop_prompt && outcome.is_denied();
+    if let Some(mark) = mark.filter(|_| is_dropped) {
+        outcome.context.clear();
+        if let Err(error) = memory::withdraw_prompt(run, event, mark) {
+            outcome.messages.push(format!(
+                "alfred-hooks: cannot keep the blocked prompt out of memory: {error}"
+            ));
+        }
+    } else if !late.is_empty() {
+        outcome.merge(engine.run(&late, &payload, &mut history));
     }
     if !outcome.is_denied() {
         if outcome.updated_input.is_some() {
@@ -69,9 +88,10 @@ pub(crate) fn run_event(run: &Run, event: &Event<'_>) -> Outcome {
         protect(true, &payload, &mut history, &mut outcome);
     }
 
-    if catalog
-        .own_names()
-        .any(|name| catalog.chains[name].background)
+    if !is_dropped
+        && catalog
+            .own_names()
+            .any(|name| catalog.chains[name].background)
     {
         jobs::deliver_results(run, event, &mut outcome);
     }

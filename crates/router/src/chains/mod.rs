@@ -2,6 +2,7 @@
 //! steps and background jobs that the engine asks for.
 
 mod event;
+mod forget;
 mod host;
 mod jobs;
 mod stop_limit;
@@ -123,6 +124,14 @@ pub fn findings(run: &Run) -> Vec<Finding> {
     };
     let catalog = catalog(configuration);
     let mut findings = alfred_chain::validate(&catalog, &surroundings);
+    let repeated = configuration
+        .files
+        .iter()
+        .flat_map(|file| file.repeated_keys());
+    findings.extend(repeated.map(|place| Finding {
+        is_error: true,
+        message: format!("{place}: given twice, and only the last counts; rename or remove one"),
+    }));
     for (name, chain) in catalog.chains {
         let is_set = |key| is_set_by_file(configuration, name, key);
         let message = if protections().contains_key(name)

@@ -51,9 +51,31 @@ pub(super) fn check(file: &JsonFile, merged: &Value) -> Result<(Settings, Vec<St
     .map_err(|error| {
         let keys: Vec<String> = error.path().iter().filter_map(key_of).collect();
         let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
-        anyhow!("{}: {}", file.locate(&keys), error.inner())
+        anyhow!(
+            "{}: {}",
+            file.locate(&keys),
+            in_plain_words(&error.inner().to_string())
+        )
     })?;
     Ok((settings, warnings))
+}
+
+/// Puts JSON's words in place of the Rust type that serde says it expected.
+fn in_plain_words(message: &str) -> String {
+    let Some((found, expected)) = message.rsplit_once(", expected ") else {
+        return message.to_owned();
+    };
+    let expected = match expected {
+        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number from 0 up",
+        "i32" | "i64" => "a whole number",
+        "f32" | "f64" => "a number",
+        "a boolean" => "true or false",
+        "a sequence" => "a list",
+        "path string" => "a path",
+        _ if expected == "a map" || expected.starts_with("struct ") => "an object",
+        _ => expected,
+    };
+    format!("{found}, expected {expected}")
 }
 
 /// Removes what an untrusted project may not set, and returns the keys that it removed.
@@ -71,6 +93,13 @@ pub(super) fn restrict(layer: &mut Value) -> Vec<String> {
         ("chains", Value::Object(chains)) => {
             removed.extend(chains.keys().map(|chain| format!("chains.{chain}")));
             false
+        }
+        ("memory", Value::Object(memory)) => {
+            if memory.get("enabled") == Some(&Value::Bool(true)) {
+                memory.remove("enabled");
+                removed.push("memory.enabled".to_owned());
+            }
+            true
         }
         // A short deadline or a step's timeout would cut the guard and the checkpoint short.
         ("hook_metadata" | "execution_settings" | "checkpoints", _) => {

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use alfred_core::activity::names;
 use alfred_core::process::spawn_background;
-use alfred_memory::{Conversation, Limits, is_busy, is_damage};
-use alfred_protocol::{EventName, Outcome};
+use alfred_memory::{Conversation, Limits, Mark, Memories, is_busy, is_damage};
+use alfred_protocol::{Event, EventName, Outcome};
 use anyhow::{Context, Result};
 use serde_json::json;
 
@@ -17,9 +17,31 @@ const REPAIR: &str = "repair";
 /// How long the job waits for the store before it leaves the queue to the next one.
 const JOB_PATIENCE: Duration = Duration::from_secs(10);
 
+pub(crate) fn is_memory_step(step: &str) -> bool {
+    step.starts_with("memory-")
+}
+
+/// The event's conversation, which keeps a journal only if a chain will store it.
+fn conversation<'a>(input: &StepInput<'a>, memories: &'a Memories<'a>) -> Conversation<'a> {
+    let settings = input.run.settings();
+    let is_stored = settings.memory.enabled
+        && settings.chains.iter().any(|(name, chain)| {
+            chain.is_enabled() && (name == "memory_capture" || chain.has_step("memory-store"))
+        });
+    Conversation::new(memories, input.event).with_journal(is_stored)
+}
+
+pub(crate) fn mark(run: &Run, event: &Event<'_>) -> Mark {
+    Conversation::new(&run.memories(), event).mark()
+}
+
+pub(crate) fn withdraw_prompt(run: &Run, event: &Event<'_>, mark: Mark) -> std::io::Result<()> {
+    Conversation::new(&run.memories(), event).withdraw_prompt(mark)
+}
+
 pub(super) fn prompt(input: &StepInput<'_>) -> Result<Outcome> {
     let memories = input.run.memories();
-    let prompt = Conversation::new(&memories, input.event)
+    let prompt = conversation(input, &memories)
         .begin_turn()
         .context("cannot note the prompt")?;
     let mut outcome = Outcome::default();
@@ -37,8 +59,11 @@ pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
         deadline,
         ..
     } = *input;
+    if !run.settings().memory.enabled {
+        return Ok(Outcome::default());
+    }
     let memories = run.memories();
-    let conversation = Conversation::new(&memories, event);
+    let conversation = conversation(input, &memories);
     let was_compacted =
         event.name == EventName::PostCompact || event.source().as_deref() == Some("compact");
     if was_compacted && event.agent_id.is_none() {
@@ -89,7 +114,7 @@ pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
 
 pub(super) fn stream(input: &StepInput<'_>) -> Result<Outcome> {
     // A message for every piece of an answer would bury it; the prompt step has told the user.
-    if let Err(error) = Conversation::new(&input.run.memories(), input.event).note_progress() {
+    if let Err(error) = conversation(input, &input.run.memories()).note_progress() {
         input.run.trace().fault(&format!("memory buffer: {error}"));
     }
     Ok(Outcome::default())
@@ -97,6 +122,9 @@ pub(super) fn stream(input: &StepInput<'_>) -> Result<Outcome> {
 
 pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
     let StepInput { run, event, .. } = *input;
+    if !run.settings().memory.enabled {
+        return Ok(Outcome::default());
+    }
     let memories = run.memories();
     let conversation = Conversation::new(&memories, event);
     let mut outcome = Outcome::default();

@@ -12,17 +12,24 @@ use serde_json::{Value, json};
 use super::{fields, named_file, warning};
 use crate::StepInput;
 
-const CREDENTIAL_ENDINGS: [&str; 9] = [
+const CREDENTIAL_ENDINGS: [&str; 13] = [
     ".env",
     ".env.local",
     ".env.production",
     "credentials.json",
     "secrets.json",
-    "private.key",
+    ".key",
     ".pem",
+    ".p12",
+    ".pfx",
     "id_rsa",
+    "id_dsa",
+    "id_ecdsa",
     "id_ed25519",
 ];
+
+/// With one of these in its name, a `.env.*` file is meant to be shared.
+const EXAMPLE_MARKS: [&str; 5] = ["example", "sample", "template", "tmpl", "dist"];
 
 const CONFIGURATION_FILES: [&str; 3] = ["package.json", "pyproject.toml", "tsconfig.json"];
 
@@ -47,20 +54,21 @@ pub(super) fn guard_file(input: &StepInput<'_>) -> Result<Outcome> {
     };
     let paths = [files::resolve(&named), named];
     // Case is ignored, as macOS ignores it.
-    let with_ending = |endings: &[&str]| {
-        let has_one = |path: &&Path| {
-            endings
-                .iter()
-                .any(|ending| path.to_string_lossy().to_lowercase().ends_with(ending))
+    let named_so = |fits: fn(&str) -> bool| {
+        let has_name = |path: &&Path| {
+            path.file_name()
+                .is_some_and(|name| fits(&name.to_string_lossy().to_lowercase()))
         };
-        let path = paths.iter().map(AsRef::as_ref).find(has_one)?;
+        let path = paths.iter().map(AsRef::as_ref).find(has_name)?;
         Some(input.run.project.relative(path).display().to_string())
     };
-    Ok(if let Some(path) = with_ending(&CREDENTIAL_ENDINGS) {
+    Ok(if let Some(path) = named_so(holds_credentials) {
         Outcome::deny(format!(
             "{path} is a protected file that holds credentials. Ask the user to change it."
         ))
-    } else if let Some(path) = with_ending(&CONFIGURATION_FILES) {
+    } else if let Some(path) =
+        named_so(|name| CONFIGURATION_FILES.iter().any(|file| name.ends_with(file)))
+    {
         found(
             input,
             &format!("{path} configures the whole project, so review this change with care"),
@@ -68,6 +76,13 @@ pub(super) fn guard_file(input: &StepInput<'_>) -> Result<Outcome> {
     } else {
         Outcome::default()
     })
+}
+
+fn holds_credentials(name: &str) -> bool {
+    CREDENTIAL_ENDINGS
+        .iter()
+        .any(|ending| name.ends_with(ending))
+        || (name.starts_with(".env.") && !EXAMPLE_MARKS.iter().any(|mark| name.contains(mark)))
 }
 
 pub(super) fn warn_of_secrets(input: &StepInput<'_>) -> Result<Outcome> {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use alfred_core::files;
 use anyhow::{Context, Result, ensure};
@@ -30,9 +31,12 @@ const REPORTS: [&str; 11] = [
     "target/llvm-cov/lcov.info",
 ];
 
+/// An older report says little about the code as it is now.
+const REPORT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+
 const REPORT_LIMIT: u64 = 256 << 20;
 
-/// The percentage and where it comes from. `None` if there is no report and no tool to make one.
+/// The percentage and where it comes from. `None` if there is no recent report and no tool to make one.
 pub(super) fn total(input: &StepInput<'_>, suites: &[Suite]) -> Result<Option<(f64, String)>> {
     let folders = suites
         .iter()
@@ -67,6 +71,7 @@ fn reported_in(input: &StepInput<'_>, folder: &Path) -> Result<Option<(f64, Stri
         .iter()
         .filter_map(|name| with_time(folder.join(name)))
         .collect();
+    reports.retain(|(time, _)| time.elapsed().unwrap_or_default() < REPORT_LIFE);
     reports.sort_by_key(|(time, _)| *time);
     let mut first_error = None;
     for (_, report) in reports.iter().rev() {

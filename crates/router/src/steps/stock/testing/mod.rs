@@ -124,8 +124,16 @@ pub(super) fn check_coverage(input: &StepInput<'_>) -> Result<Outcome> {
         .ok()
         .filter(|number| (0.0..=100.0).contains(number));
     let threshold = threshold.context("COVERAGE_THRESHOLD must be a number from 0 to 100")?;
-    let Some((percent, source)) = coverage::total(input, &suites(input))? else {
-        return Ok(Outcome::default());
+    let suites = suites(input);
+    let Some((percent, source)) = coverage::total(input, &suites)? else {
+        // The edit of a file that has no tests calls for no figure.
+        return Ok(if suites.is_empty() && input.event.tool.is_some() {
+            Outcome::default()
+        } else {
+            Outcome::message(
+                "Coverage was not checked: there is no report from the last 24 hours, and no coverage tool made one.",
+            )
+        });
     };
     // Rounded down, so that a figure below the threshold is never shown as equal to it.
     let percent = (percent * 100.0 + 1e-6).floor() / 100.0;
