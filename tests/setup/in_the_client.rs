@@ -86,3 +86,55 @@ fn the_other_slash_commands_reach_the_model() {
     }
     assert!(!sandbox.exists("spliced"));
 }
+
+#[test]
+#[ignore = "needs the real client"]
+fn undo_keeps_its_arguments_as_text_and_a_refusal_reaches_the_model() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.run(&["init"]).success();
+    let tells = |prompt, seen| {
+        let conversation = sandbox.client().converse(prompt, [say("Yes.")]);
+        assert!(
+            conversation.model_saw(seen),
+            "{prompt}: {}",
+            conversation.stdout
+        );
+    };
+    tells("/alfred:undo", "othing to undo");
+    sandbox.agent_runs("touch 'my draft' other");
+    let steps = || sandbox.run(&["checkpoint", "list", "--json"]).json();
+    let before = steps();
+    tells("/alfred:undo it's wrong", "a quote is not closed");
+    tells("/alfred:undo #draft#", "starts with #");
+    tells("/alfred:undo $(touch spliced); `touch spliced`", "error:");
+    assert!(!sandbox.exists("spliced"));
+    assert_eq!(steps(), before);
+    tells("/alfred:undo 'my draft'", "Undid");
+    assert!(!sandbox.exists("my draft") && sandbox.exists("other"));
+}
+
+#[test]
+#[ignore = "needs the real client"]
+fn slash_commands_bring_their_own_permission() {
+    for scope in ["local", "project"] {
+        let sandbox = Sandbox::with_repository();
+        let mut init = sandbox.command(sandbox.install_elsewhere());
+        Output::of(init.args(["init", "--scope", scope]), b"").success();
+        sandbox.agent_runs("touch made-by-the-agent");
+        for (prompt, seen) in [
+            ("/alfred:checkpoints", "made-by-the-agent"),
+            ("/alfred:undo it's wrong", "a quote is not closed"),
+            ("/alfred:undo", "Undid"),
+        ] {
+            // Unlike `converse`, this allows no tool.
+            let arguments = ["--permission-mode", "default", "-p", prompt];
+            let outcome = sandbox.client().run(&arguments);
+            assert!(
+                outcome.model_saw(seen),
+                "{scope} {prompt}: {}{}",
+                outcome.stdout,
+                outcome.stderr
+            );
+        }
+    }
+}

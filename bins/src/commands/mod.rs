@@ -70,6 +70,8 @@ enum Command {
     Completions(completions::Arguments),
     #[command(hide = true)]
     Manual(completions::Manual),
+    #[command(hide = true)]
+    Slash(setup::Slash),
 }
 
 /// What every command is given.
@@ -122,6 +124,7 @@ impl Cli {
             Command::Config(command) => command.run(invocation),
             Command::Completions(command) => command.run(invocation),
             Command::Manual(command) => command.run(invocation),
+            Command::Slash(command) => command.run(),
         }
     }
 }

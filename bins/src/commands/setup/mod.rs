@@ -1,5 +1,7 @@
 //! `init`, `sync`, `uninstall` and `trust`.
 
+mod slash;
+
 use std::process::ExitCode;
 
 use alfred_core::Project;
@@ -7,6 +9,7 @@ use alfred_router::setup::{self, Action, Mode, Report, Scope};
 use anyhow::Result;
 use serde_json::json;
 
+pub(super) use self::slash::Slash;
 use super::Invocation;
 use crate::terminal::{self, DIM, GREEN, paint};
 
