@@ -151,3 +151,23 @@ fn in_the_real_client_a_stopped_command_does_not_run_and_the_model_reads_why() {
     assert_eq!(sandbox.read(&neighbour), "kept");
     assert!(conversation.model_saw("no checkpoint can bring it back"));
 }
+
+#[test]
+fn explain_calls_held_only_what_a_checkpoint_saves() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write(".gitignore", "data/\nnode_modules/\n");
+    sandbox.write("data/orders.csv", "1\n");
+    sandbox.write("node_modules/left-pad/index.js", "\n");
+    let held = |command| {
+        let paths = sandbox.explain(command)["paths"].clone();
+        Value::from_iter(
+            paths
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|path| path["held"].clone()),
+        )
+    };
+    assert_eq!(held("mv data data2"), json!([null, null]));
+    assert_eq!(held("rm -r data node_modules"), json!([true, false]));
+}

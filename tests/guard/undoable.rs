@@ -46,6 +46,11 @@ fn git_clean() {
 }
 
 #[test]
+fn stashing_ignored_files() {
+    assert_runs_unasked_and_undoes(&["git stash --all"]);
+}
+
+#[test]
 fn local_refs() {
     assert_runs_unasked_and_undoes(&[
         "git branch -D feature && git tag -d v1",

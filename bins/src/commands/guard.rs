@@ -50,8 +50,8 @@ struct Explanation {
 struct PathReport {
     path: String,
     effect: &'static str,
-    /// Whether a checkpoint would hold it.
-    held: bool,
+    /// Whether a checkpoint would hold it. Nothing for a path that loses no contents.
+    held: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -136,9 +136,17 @@ fn explain(run: &Run, command: &str) -> Result<Explanation> {
         decision: context.settings.decision_for(NOT_IN_CHECKPOINT),
         reason,
     });
-    let objection = objection.clone().or(gap);
-    let only_rebuildable =
-        analysis.destructive && analysis.destroys_only_rebuildable(context.project);
+    // Of two that are equally strict, the last is taken.
+    let objection = gap
+        .into_iter()
+        .chain(objection.clone())
+        .max_by_key(|objection| objection.decision);
+    let rebuildable = analysis.rebuildable(context.project);
+    let only_rebuildable = !analysis.destroys_unnamed
+        && destroys
+            .iter()
+            .chain(writes)
+            .all(|path| rebuildable.contains(path));
 
     let lost: Vec<PathBuf> = unheld
         .iter()
@@ -146,7 +154,7 @@ fn explain(run: &Run, command: &str) -> Result<Explanation> {
         .collect();
     let is_held = |path: &PathBuf| {
         is_taken
-            && !only_rebuildable
+            && !rebuildable.contains(path)
             && !lost
                 .iter()
                 .any(|lost| lost.starts_with(path) || path.starts_with(lost))
@@ -157,18 +165,21 @@ fn explain(run: &Run, command: &str) -> Result<Explanation> {
         held,
     };
     let mut paths = Vec::new();
-    for (list, effect) in [
-        (destroys, "destroyed"),
-        (cleans, "cleaned"),
-        (writes, "named"),
-    ] {
-        paths.extend(list.iter().map(|path| report(path, effect, is_held(path))));
+    for (list, effect) in [(destroys, "destroyed"), (cleans, "cleaned")] {
+        paths.extend(
+            list.iter()
+                .map(|path| report(path, effect, Some(is_held(path)))),
+        );
     }
+    let named = writes
+        .iter()
+        .filter(|path| destroys.binary_search(path).is_err());
+    paths.extend(named.map(|path| report(path, "named", None)));
     let more = lost
         .iter()
         .filter(|path| !destroys.contains(path))
         .chain(elsewhere);
-    paths.extend(more.map(|path| report(path, "destroyed", false)));
+    paths.extend(more.map(|path| report(path, "destroyed", Some(false))));
     Ok(Explanation {
         verdict: match objection {
             Some(_) => "irreversible",
@@ -203,7 +214,11 @@ fn print(explanation: &Explanation) -> std::io::Result<()> {
         ..
     } = explanation
     {
-        field("Rule:", &format!("{rule} ({})", decision.as_str()))?;
+        let decision = match decision {
+            Decision::Waive => "waived, so the command runs",
+            other => other.as_str(),
+        };
+        field("Rule:", &format!("{rule} ({decision})"))?;
         field("Reason:", reason)?;
     }
     field(
@@ -221,7 +236,12 @@ fn print(explanation: &Explanation) -> std::io::Result<()> {
         vec![
             report.path.clone(),
             report.effect.into(),
-            if report.held { "yes" } else { "no" }.into(),
+            match report.held {
+                Some(true) => "yes",
+                Some(false) => "no",
+                None => "nothing is lost",
+            }
+            .into(),
         ]
     };
     terminal::line("")?;

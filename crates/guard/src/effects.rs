@@ -53,6 +53,15 @@ pub(crate) enum Effect {
     CleanUntracked {
         path: String,
     },
+    /// `git stash --all` takes ignored files too. Git keeps them, but `undo` drops that stash.
+    StashIgnored {
+        path: String,
+    },
+    /// Git prunes or rewrites the history of the repository around `folder`.
+    LoseHistory {
+        folder: String,
+        stop: Stop,
+    },
     NewFolder {
         path: String,
     },

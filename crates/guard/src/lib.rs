@@ -16,6 +16,7 @@ mod shell;
 mod syntax;
 mod value;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use alfred_core::Environment;
@@ -117,10 +118,10 @@ impl Analysis {
         }
     }
 
-    /// Whether all that it destroys lies in ignored folders that a build makes again. This opens the repository.
-    pub fn destroys_only_rebuildable(&self, project: &Path) -> bool {
+    /// Those of its paths that lie in ignored folders which a build makes again. This opens the repository.
+    pub fn rebuildable(&self, project: &Path) -> BTreeSet<&PathBuf> {
         let Ok(repository) = git2::Repository::open(project) else {
-            return false;
+            return BTreeSet::new();
         };
         let is_rebuilt = |folder: &Path| {
             folder
@@ -128,12 +129,13 @@ impl Analysis {
                 .is_some_and(|name| is_rebuildable(name.as_encoded_bytes()))
                 && repository.is_path_ignored(folder.join("")).unwrap_or(false)
         };
-        let mut paths = self
-            .destroys
-            .iter()
-            .chain(&self.writes)
-            .filter_map(|path| path.strip_prefix(project).ok());
-        !self.destroys_unnamed && paths.all(|path| path.ancestors().any(is_rebuilt))
+        let paths = self.destroys.iter().chain(&self.writes);
+        paths
+            .filter(|path| {
+                path.strip_prefix(project)
+                    .is_ok_and(|path| path.ancestors().any(is_rebuilt))
+            })
+            .collect()
     }
 }
 

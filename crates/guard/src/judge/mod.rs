@@ -1,6 +1,7 @@
 //! Weighs effects against the project and the file system.
 
 mod files;
+mod git;
 mod paths;
 mod places;
 mod protection;
@@ -15,7 +16,7 @@ use alfred_core::files::resolve;
 use alfred_core::text;
 
 use self::paths::{Extent, Resolver, Target};
-use self::places::{Place, Places};
+use self::places::Places;
 use self::protection::{After, changes_store, lowers_protection};
 use crate::effects::{Effect, Effects, Stop};
 use crate::value::{self, UNSET_TEMPORARY};
@@ -137,6 +138,8 @@ impl Judge<'_> {
                 self.created.extend(new.map(|target| target.path));
             }
             Effect::CleanUntracked { path } => self.clean_untracked(path),
+            Effect::StashIgnored { path } => self.stash_ignored(path),
+            Effect::LoseHistory { folder, stop } => self.lose_history(folder, stop),
             Effect::RemoteFile { machine, path } => {
                 let is_cache = |name: &str| {
                     is_rebuildable(name.as_bytes())
@@ -209,47 +212,6 @@ impl Judge<'_> {
             self.resolver.targets(path, follows_last)
         } else {
             Vec::new()
-        }
-    }
-
-    fn discard(&mut self, folder: &str, in_refs: bool) {
-        self.lose_unnamed();
-        if value::starts_unknown(folder) {
-            let does = "discards work in a repository that is not known before it runs";
-            return self.object(&Stop::new("unknown-target", does, "Write the folder out."));
-        }
-        for Target { path, extent } in self.targets(folder, true) {
-            // A checkpoint holds the files of a nested repository, but not its refs.
-            let is_nested = || {
-                path.ancestors()
-                    .take_while(|folder| *folder != self.places.project)
-                    .any(|folder| exists(&folder.join(".git")))
-            };
-            let is_held = match self.places.of(&path, true) {
-                Place::Project | Place::History => {
-                    !in_refs || (extent == Extent::Whole && !is_nested())
-                }
-                place => place == Place::Scratch,
-            };
-            if !is_held {
-                let does = format!(
-                    "discards work in {}, a repository that has no checkpoint",
-                    self.places.shown(&path)
-                );
-                self.object(&Stop::new(
-                    "other-repository",
-                    does,
-                    "Keep the work with `git stash -u` or a branch instead.",
-                ));
-            }
-        }
-    }
-
-    fn clean_untracked(&mut self, path: &str) {
-        for Target { path, .. } in self.targets(path, true) {
-            if self.places.of(&path, true) == Place::Project {
-                self.analysis.cleans.push(path);
-            }
         }
     }
 }

@@ -24,6 +24,12 @@ impl Judge<'_> {
             extent: Extent::Whole,
         }) = self.targets(destination, true).pop()
         else {
+            // Wherever they go, the sources leave.
+            for source in sources.iter().filter(|_| moves) {
+                for target in self.targets(source, false) {
+                    self.vacate(&target);
+                }
+            }
             return;
         };
         let is_folder = into || destination.is_dir();
@@ -90,16 +96,24 @@ impl Judge<'_> {
         }
     }
 
-    fn move_away(&mut self, source: &Target, new_path: &Path) {
+    fn vacate(&mut self, source: &Target) {
         let is_whole = source.extent == Extent::Whole;
         match self.places.of(&source.path, !is_whole) {
-            _ if new_path.starts_with("/dev/null") => self.target(source, Change::DeleteTree, None),
             Place::Store | Place::History => self.target(source, Change::DeleteTree, None),
             Place::Project if is_whole => {
                 self.check_settings(&source.path, Change::Delete, None);
                 self.analysis.writes.push(source.path.clone());
             }
             _ => {}
+        }
+    }
+
+    fn move_away(&mut self, source: &Target, new_path: &Path) {
+        let is_whole = source.extent == Extent::Whole;
+        if new_path.starts_with("/dev/null") {
+            self.target(source, Change::DeleteTree, None);
+        } else {
+            self.vacate(source);
         }
         if self.moves.len() < MOST_REMEMBERED
             && (is_whole || !source.path.starts_with(self.places.project))

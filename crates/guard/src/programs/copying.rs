@@ -86,6 +86,11 @@ pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
             .map(|(host, path)| (host.to_owned(), path.to_owned()))
     };
     let keeps = arguments.has("-b --backup --backup-dir --ignore-existing");
+    if arguments.has("--remove-source-files") && remote(destination).is_some() {
+        for source in sources {
+            shell.change(source, Change::DeleteTree, call.state);
+        }
+    }
     if arguments
         .options
         .iter()
@@ -143,6 +148,14 @@ pub(super) fn tar(shell: &mut Shell<'_>, call: Call<'_>) {
         first.insert(0, '-');
     }
     let arguments = Arguments::parse(&words, "-f --file -C --directory --exclude -T -X");
+    if arguments.has("--remove-files") {
+        let state = arguments
+            .values("-C --directory")
+            .fold(call.state.clone(), |state, folder| state.in_folder(folder));
+        for path in &arguments.operands {
+            shell.change(path, Change::DeleteTree, &state);
+        }
+    }
     if let Some(archive) = arguments
         .value("-f --file")
         .filter(|archive| *archive != "-" && arguments.has("-c --create"))

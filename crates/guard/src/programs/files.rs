@@ -5,7 +5,7 @@ use alfred_core::checkpoint::Operation;
 use super::Call;
 use super::copying::{rsync, tar, transfer, unpack_over};
 use super::editors::{awk, sed};
-use super::readers::reshaped;
+use super::readers::{fields, reshaped};
 use crate::arguments::Arguments;
 use crate::effects::{Change, Effect};
 use crate::shell::{Machine, Shell, State};
@@ -25,7 +25,16 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         }
         "awk" | "gawk" | "mawk" => {
             awk(shell, call);
-            return Some(reshaped(shell));
+            // Without a string of its own, it can only print what it is fed.
+            let adds_text = words.iter().any(|word| {
+                word.split_once("print")
+                    .is_some_and(|(_, rest)| rest.contains('"'))
+            });
+            return Some(if adds_text {
+                reshaped(shell)
+            } else {
+                fields(shell)
+            });
         }
         "tee" => {
             let arguments = Arguments::parse(words, "");
@@ -117,6 +126,12 @@ fn writer(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
         "cp" | "gcp" | "mv" | "gmv" | "install" | "ln" => transfer(shell, call),
         "rsync" | "scp" => rsync(shell, call),
         "tar" => tar(shell, call),
+        "zip" => {
+            let arguments = Arguments::parse(words, "-x -i -P -b -n");
+            if arguments.has("-m --move") {
+                change_each(arguments.after_first(), Change::DeleteTree);
+            }
+        }
         "unzip" => {
             let arguments = Arguments::parse(words, "-d -P");
             if arguments.has("-o") {

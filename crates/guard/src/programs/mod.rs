@@ -11,6 +11,7 @@ mod own;
 mod readers;
 mod scripts;
 pub(crate) mod sql;
+mod terraform;
 mod wrappers;
 
 use crate::shell::{Shell, State};
@@ -88,6 +89,7 @@ impl Shell<'_> {
             {
                 wrappers::new_container(self, call)
             }
+            "terraform" | "tofu" | "terragrunt" => terraform::run(self, call),
             own::PROGRAM => own::run(self, call),
             _ => readers::run(self, call)
                 .or_else(|| files::run(self, call))

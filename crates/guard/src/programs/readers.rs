@@ -4,7 +4,7 @@ use super::Call;
 use super::find::narrowed;
 use crate::arguments::{Arguments, is_option};
 use crate::shell::Shell;
-use crate::value::{self, NAME, STAR, STAR_WITH_HIDDEN, UNKNOWN, is_among};
+use crate::value::{self, NAME, STAR, STAR_WITH_HIDDEN, UNKNOWN, UNTRACKED, is_among};
 
 /// No argument makes one of these write.
 const READERS: &str = "df which whereis type diff cmp comm jq paste column nl od hexdump strings \
@@ -109,7 +109,8 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "tr" if matches!(words, [from, to] if from == "\\n" && to == "\\0") => {
             shell.input.to_string()
         }
-        "tr" | "cut" => reshaped(shell),
+        "tr" => reshaped(shell),
+        "cut" => fields(shell),
         "du" | "wc" | "stat" | "file" | "md5sum" | "sha256sum" => {
             lines(&|operand| format!("{operand}/{NAME}")) + &value::unknown()
         }
@@ -134,6 +135,15 @@ pub(super) fn reshaped(shell: &mut Shell<'_>) -> String {
         .split_inclusive('\n')
         .filter(|line| line.contains([NAME, value::FOUND]) && line.ends_with('\n'));
     paths.collect::<String>() + &value::unknown()
+}
+
+/// What a filter prints that picks parts of lines: the paths in git's list are still in the repository.
+pub(super) fn fields(shell: &mut Shell<'_>) -> String {
+    if shell.input.chars().eq([UNTRACKED, '\n']) {
+        shell.input.to_string()
+    } else {
+        reshaped(shell)
+    }
 }
 
 fn ls(words: &[String]) -> String {
@@ -181,7 +191,23 @@ fn grep(shell: &mut Shell<'_>, words: &[String]) -> String {
     } else {
         arguments.after_first()
     };
+    let names_history = |pattern: &str| {
+        pattern
+            .split('|')
+            .any(|choice| choice.trim_matches(['^', '$', '\\', '(', ')']) == ".git")
+    };
+    let spares_history = || {
+        arguments.has("-v --invert-match")
+            && arguments
+                .values("-e --regexp")
+                .chain([arguments.first()])
+                .any(names_history)
+    };
     match places {
+        // `ls -A | grep -v .git`
+        [] if shell.input.chars().eq([STAR_WITH_HIDDEN, '\n']) && spares_history() => {
+            format!("{UNTRACKED}\n")
+        }
         _ if !arguments.has("-l -L --files-with-matches --files-without-match --files") => {
             if places.is_empty() && !arguments.has("-o -c -n") {
                 filtered(shell)

@@ -146,6 +146,10 @@ fn statement_loss(words: &[&str]) -> Option<Stop> {
         ["ALTER", "TABLE", ..] if words.windows(2).any(drops_data) => {
             ("sql-drop", "drops data from a table")
         }
+        ["RESET", "MASTER" | "BINARY", ..] | ["PURGE", "BINARY" | "MASTER", ..] => (
+            "sql-drop",
+            "deletes the logs that a database is recovered from",
+        ),
         ["TRUNCATE", _, ..] => ("sql-empty", "empties a table"),
         ["DELETE", _, ..] if !has_condition => ("sql-empty", "deletes every row of a table"),
         ["DELETE", _, ..] => ("sql-delete-rows", "deletes rows from a database"),
@@ -169,6 +173,21 @@ fn statement_loss(words: &[&str]) -> Option<Stop> {
     ))
 }
 
+/// Whether a string after these words is itself run as SQL.
+fn runs_string(words: &[String]) -> bool {
+    let mut latest = words
+        .iter()
+        .rev()
+        .take(2)
+        .skip_while(|word| is_among(word, "FORMAT N"));
+    latest.next().is_some_and(|word| {
+        is_among(
+            word,
+            "EXECUTE EXEC IMMEDIATE SP_EXECUTESQL SP_MSFOREACHTABLE",
+        )
+    })
+}
+
 /// The words of each statement in capitals, without comments and string literals.
 fn statements(script: &str) -> Vec<Vec<String>> {
     let is_word = |character: char| {
@@ -180,6 +199,7 @@ fn statements(script: &str) -> Vec<Vec<String>> {
             .find(end)
             .map_or(text.len(), |offset| start + offset + end.len())
     };
+    let runs_results = script.contains("\\gexec");
     while let Some(first) = rest.chars().next() {
         let length = match first {
             '-' if rest.starts_with("--") => after(rest, 2, "\n"),
@@ -190,7 +210,15 @@ fn statements(script: &str) -> Vec<Vec<String>> {
             '$' if rest.starts_with("$$") && words.first().is_some_and(|word| word == "CREATE") => {
                 after(rest, 2, "$$")
             }
-            '\'' => after(rest, 1, "'"),
+            '\'' => {
+                let length = after(rest, 1, "'");
+                if runs_results || runs_string(&words) {
+                    // The rest of such a statement, such as a table's name, is often joined on.
+                    let code = rest[1..length].trim_end_matches('\'').trim_end_matches(';');
+                    statements.extend(self::statements(&format!("{code} {}", value::NAME)));
+                }
+                length
+            }
             ';' => {
                 statements.push(std::mem::take(&mut words));
                 1

@@ -112,6 +112,11 @@ fn only_what_is_destroyed_is_named() {
         ("cd docs && git clean -fdx", "docs"),
         ("git clean -fd src", ""),
         ("git clean -ffd libs", "libs"),
+        ("cd docs && git stash --all", "."),
+        ("git stash save -a some words", "."),
+        ("git stash push -am note data", "data"),
+        ("git stash -a -- data docs", "data docs"),
+        ("git stash -u", ""),
         ("git reset --hard", ""),
         ("mv data docs/ && rm -r docs", "data docs"),
         ("cp ~/notes/*.md docs", "docs/plan.md"),
@@ -126,6 +131,26 @@ fn only_what_is_destroyed_is_named() {
             .map(|path| world.project.join(path))
             .collect();
         assert_eq!(world.analyse(command).destroys, expected, "{command}");
+    }
+}
+
+#[test]
+fn the_source_of_a_move_is_named_wherever_it_goes() {
+    let world = World::new();
+    for command in [
+        "mv data data2",
+        "mv -t docs data/",
+        "mv data /tmp/",
+        "mv data old-$(date +%F)",
+        "mv data \"$(cat place)\"",
+        "git -C src mv ../data .",
+        "python3 -c \"from pathlib import Path; Path('data').rename('old')\"",
+    ] {
+        let Analysis {
+            writes, destroys, ..
+        } = world.analyse(command);
+        assert!(writes.contains(&world.project.join("data")), "{command}");
+        assert!(destroys.is_empty(), "{command}");
     }
 }
 

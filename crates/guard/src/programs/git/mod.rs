@@ -2,6 +2,7 @@
 
 mod push;
 mod reading;
+mod untracked;
 
 use std::path::PathBuf;
 
@@ -36,6 +37,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         .value("--git-dir")
         .map(String::from)
         .or_else(|| variable("GIT_DIR"));
+    let history = state.path(git_folder.as_deref().unwrap_or("."));
     if let Some(folder) = work_tree.or(git_folder) {
         state = state.in_folder(
             folder
@@ -63,13 +65,24 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         return reading::output(subcommand, &arguments, &state);
     }
     shell.may_write();
+    for file in arguments.values("--output") {
+        shell.change(file, Change::Overwrite, &state);
+    }
     let is_dry_run = arguments.has("--dry-run")
         || (arguments.has("-n") && is_among(subcommand, "clean push prune rm reflog mv"));
     if !is_dry_run {
         let expires_now = global
             .values("-c")
             .any(|setting| setting.starts_with("gc.") && is_immediate(setting));
-        history(shell, subcommand, &arguments, expires_now);
+        if let Some(stop) = history_loss(subcommand, &arguments, expires_now) {
+            match state.machine {
+                Machine::Local => shell.record(Effect::LoseHistory {
+                    folder: history,
+                    stop,
+                }),
+                _ => shell.stop(stop),
+            }
+        }
         working_tree(shell, subcommand, &arguments, &state);
         refs(shell, subcommand, &arguments, &state);
         match subcommand.as_str() {
@@ -104,6 +117,7 @@ fn values_of(subcommand: &str) -> &'static str {
         "commit" | "stash" | "tag" | "merge" | "notes" => "-m --message -F",
         "branch" => "--contains --merged --no-merged --points-at --sort --format",
         "gc" | "repack" => "",
+        "diff" | "log" | "show" | "archive" => "--output",
         _ => "--expire -e",
     }
 }
@@ -115,7 +129,7 @@ fn is_immediate(setting: &str) -> bool {
         .is_some_and(|time| is_among(time, "now all 0"))
 }
 
-fn history(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) {
+fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) -> Option<Stop> {
     let prunes = match subcommand {
         "gc" => {
             expires_now
@@ -144,17 +158,19 @@ fn history(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, e
     if prunes {
         let does =
             "removes the unreachable commits and reflog entries that lost work is recovered from";
-        shell.stop(Stop::new(
+        Some(Stop::new(
             "git-prune",
             does,
             "A plain `git gc` keeps recent ones.",
-        ));
-    } else if rewrites {
-        shell.stop(Stop::new(
-            "git-rewrite",
-            "rewrites the repository's whole history",
-            "Run it in a fresh clone.",
-        ));
+        ))
+    } else {
+        rewrites.then(|| {
+            Stop::new(
+                "git-rewrite",
+                "rewrites the repository's whole history",
+                "Run it in a fresh clone under /tmp.",
+            )
+        })
     }
 }
 
@@ -188,7 +204,8 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
         ("merge" | "rebase", _) => shell.name_operation(Operation::Merge),
         ("reset", _) if discards => shell.name_operation(Operation::Merge),
         ("rm", _) if !arguments.has("--cached") => shell.name_operation(Operation::Delete),
-        ("clean", _) => clean(shell, arguments, state),
+        ("clean", _) => untracked::clean(shell, arguments, state),
+        ("stash", _) if arguments.has("-a --all") => untracked::stash_all(shell, arguments, state),
         ("worktree", "remove") | ("submodule", "deinit") if forced => {
             let paths = if arguments.has("--all") {
                 &["."]
@@ -208,38 +225,6 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
             );
         }
         _ => {}
-    }
-}
-
-fn clean(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &State) {
-    shell.name_operation(Operation::Delete);
-    discard(shell, false, state);
-    for path in arguments
-        .operands
-        .iter()
-        .copied()
-        .chain(arguments.operands.is_empty().then_some("."))
-    {
-        // A pattern or a magic pathspec can match anywhere beneath the folder.
-        let path = match path {
-            _ if path.starts_with(':') || path.contains('*') => ".",
-            plain => plain,
-        };
-        // A second `-f` takes nested repositories too.
-        if arguments.has("-x -X")
-            || arguments
-                .options
-                .iter()
-                .filter(|flag| flag.name == "-f")
-                .count()
-                > 1
-        {
-            shell.change(path, Change::Clean, state);
-        } else if state.machine == Machine::Local {
-            shell.record(Effect::CleanUntracked {
-                path: state.path(path),
-            });
-        }
     }
 }
 

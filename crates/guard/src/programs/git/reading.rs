@@ -60,6 +60,7 @@ pub(super) fn output(subcommand: &str, arguments: &Arguments<'_>, state: &State)
         "rev-parse" if !arguments.operands.is_empty() => NAME.into(),
         "branch" if arguments.has("--show-current") => "HEAD".into(),
         "ls-files" if arguments.has("-o --others -i --ignored") => value::UNTRACKED.into(),
+        "status" if arguments.has("--porcelain -s --short") => value::UNTRACKED.into(),
         "ls-files" | "describe" => NAME.into(),
         "diff" | "grep" | "show" if arguments.has("--name-only -l") => NAME.into(),
         _ => return None,

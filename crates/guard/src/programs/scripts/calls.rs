@@ -141,6 +141,14 @@ impl Script<'_, '_> {
             {
                 self.transfer("mv", arguments)
             }
+            // `Path(old).rename(new)`
+            "rename" if matches!(arguments, [new] if new != subject) => {
+                self.transfer("mv", &[subject.to_vec(), arguments.concat()])
+            }
+            "to_csv" | "to_json" | "to_parquet" | "to_excel" | "to_pickle" | "write_csv"
+            | "write_parquet" | "savefig" | "createWriteStream" => {
+                self.overwrite(arguments.first().map_or(&[], Vec::as_slice))
+            }
             "copy" | "copy2" | "copyfile" | "copyFileSync" | "cpSync" | "cp"
                 if is_among(owner, FILE_MODULES) =>
             {
