@@ -1,4 +1,5 @@
-//! Links the binaries statically on Linux, which saves a third of an empty program's start.
+//! Links the binaries statically on Linux, which saves a third of an empty program's start, and with
+//! the code that most events run in one place (see `scripts/order-hot-code`).
 //!
 //! `-C target-feature=+crt-static` cannot be set from inside a package, so `cargo install` would
 //! not get it. The same effect comes from linker scripts that stand in for the shared libraries.
@@ -22,6 +23,7 @@ const STAND_INS: [(&str, &str); 7] = [
 )]
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=hot-code.ld");
     println!("cargo::rerun-if-env-changed=ALFRED_LINK_DYNAMIC");
     let variable = |name| std::env::var(name).unwrap_or_default();
     let is_native_glibc =
@@ -44,6 +46,7 @@ fn main() -> std::io::Result<()> {
     println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
     println!("cargo::rustc-link-arg-bins=-static");
     println!("cargo::rustc-link-arg-bins=-no-pie");
+    println!("cargo::rustc-link-arg-bins=-Wl,-T,{}/hot-code.ld", variable("CARGO_MANIFEST_DIR"));
     Ok(())
 }
 
