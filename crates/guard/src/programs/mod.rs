@@ -76,6 +76,7 @@ impl Shell<'_> {
             "find" | "gfind" => find::find(self, call),
             "fd" | "fdfind" => find::fd(self, call),
             "xargs" | "parallel" => wrappers::xargs(self, call),
+            "concurrently" | "hyperfine" => wrappers::several_scripts(self, call),
             "ssh" => wrappers::ssh(self, call),
             "sh" | "bash" | "zsh" | "dash" | "ash" | "ksh" | "fish" => {
                 interpreters::shell(self, call)
@@ -109,7 +110,8 @@ impl Shell<'_> {
 pub(crate) use scripts::run as run_code;
 
 fn program_name(path: &str) -> &str {
-    let name = value::base_name(path);
+    // Deno names a package's program `npm:name`.
+    let name = value::base_name(path).trim_start_matches("npm:");
     let name = name
         .split_once('@')
         .map_or(name, |(name, _version)| name)

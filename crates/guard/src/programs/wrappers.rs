@@ -74,6 +74,15 @@ pub(super) fn run_for_each(
     })
 }
 
+/// A program whose every argument, options aside, may be shell text.
+pub(super) fn several_scripts(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
+    shell.may_write();
+    for script in Arguments::parse(call.words, "-n --names --command-name").operands {
+        shell.run_script(script, call.state.child(&[]));
+    }
+    None
+}
+
 pub(super) fn ssh(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     shell.may_write();
     let (host, rest) = Arguments::leading(call.words, SSH_VALUES).1.split_first()?;
