@@ -46,7 +46,10 @@ fn main() -> std::io::Result<()> {
     println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
     println!("cargo::rustc-link-arg-bins=-static");
     println!("cargo::rustc-link-arg-bins=-no-pie");
-    println!("cargo::rustc-link-arg-bins=-Wl,-T,{}/hot-code.ld", variable("CARGO_MANIFEST_DIR"));
+    println!(
+        "cargo::rustc-link-arg-bins=-Wl,-T,{}/hot-code.ld",
+        variable("CARGO_MANIFEST_DIR")
+    );
     Ok(())
 }
 

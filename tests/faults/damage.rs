@@ -248,3 +248,46 @@ fn when_writes_fail_as_on_a_full_disk_nothing_saved_is_lost() {
     sandbox.undo();
     assert_eq!(sandbox.tree(), before);
 }
+
+/// The binary is static, so its clock cannot be faked. Its records are moved instead.
+#[test]
+fn a_clock_that_jumps_costs_no_recent_checkpoint_and_keeps_their_order() {
+    let sandbox = Sandbox::with_repository();
+    let mut states = Vec::new();
+    for (number, year) in ["1999", "2999", "2001"].into_iter().enumerate() {
+        states.push(sandbox.tree());
+        sandbox.agent_runs(&format!("echo {number} > README.md"));
+        let now = format!(":\"{}-", jiff::Timestamp::now().strftime("%Y"));
+        for file in sandbox
+            .state_files()
+            .iter()
+            .filter(|file| file.ends_with("journal") || file.ends_with("head"))
+        {
+            let moved = fs::read_to_string(file)
+                .unwrap()
+                .replace(&now, &format!(":\"{year}-"));
+            let lines = moved.split('\n').map(|line| match line.split_once(" {") {
+                Some((_, record)) if file.ends_with("journal") => format!(
+                    "{:08x} {{{record}",
+                    crc32fast::hash(format!("{{{record}").as_bytes())
+                ),
+                _ => line.to_owned(),
+            });
+            fs::write(file, lines.collect::<Vec<_>>().join("\n")).unwrap();
+        }
+        assert_eq!(
+            sandbox.run(&["checkpoint", "prune", "--json"]).json()["removed"],
+            0
+        );
+    }
+    assert!(
+        sandbox.checkpoints()[1]["time"]
+            .as_str()
+            .unwrap()
+            .starts_with("2999")
+    );
+    for expected in states.iter().rev() {
+        sandbox.undo();
+        assert_eq!(sandbox.tree(), *expected);
+    }
+}

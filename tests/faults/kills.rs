@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{BINARY, Killer, Sandbox, eventually};
+use crate::support::{BINARY, Killer, Sandbox};
 
 fn project() -> Sandbox {
     let sandbox = Sandbox::with_work_in_progress();
@@ -75,10 +75,6 @@ fn a_killed_undo_can_be_finished_or_taken_back() {
         sandbox.agent_runs_approved(STEP);
         let after = sandbox.tree();
         killer.run(sandbox.command(BINARY).arg("undo"), b"");
-        // A git that the undo started runs to its end.
-        eventually("no lock is left", || {
-            sandbox.shell("find .git -name '*.lock'").is_empty()
-        });
         let (command, expected) = if killer.random(2) == 0 {
             ("undo", &before)
         } else {
@@ -90,6 +86,7 @@ fn a_killed_undo_can_be_finished_or_taken_back() {
             "{command}: {output:?}"
         );
         assert_eq!(sandbox.tree(), *expected, "{command}: {output:?}");
+        assert_eq!(sandbox.shell("find .git -name '*.lock'"), "");
         sandbox.assert_store_verifies();
     }
 }

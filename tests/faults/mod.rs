@@ -3,6 +3,7 @@
 mod concurrency;
 mod damage;
 mod kills;
+mod limits;
 
 use alfred_core::checkpoint::{Checkpoints, Settings};
 use alfred_core::{Environment, Project};

@@ -15,6 +15,7 @@ use super::saved::{IndexEntries, Refs, SavedGit, is_index_file};
 use crate::checkpoint::snapshot::{GitSnapshot, Snapshot};
 use crate::checkpoint::undo::{FilePlan, Left, OnConflict};
 use crate::checkpoint::walk::RESTORE_TEMPORARY;
+use crate::checkpoint::Checkpoints;
 use crate::{files, process};
 
 impl GitPlan<'_> {
@@ -249,7 +250,8 @@ impl GitPlan<'_> {
     /// Runs git with all its input at hand and in a process group of its own, so that it finishes
     /// and frees its locks even if we are killed.
     pub(super) fn git(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        let mut stdin = tempfile::tempfile_in(&self.checkpoints.folder)?;
+        let mut stdin = wait_for_git(self.checkpoints)?;
+        stdin.set_len(0)?;
         stdin.write_all(input)?;
         stdin.rewind()?;
         let mut command = process::git(&self.checkpoints.project.root);
@@ -268,6 +270,13 @@ impl GitPlan<'_> {
         );
         Ok(output.stdout)
     }
+}
+
+/// Waits for a git that a killed undo left running. Git's input file stays locked until it exits.
+pub(crate) fn wait_for_git(checkpoints: &Checkpoints<'_>) -> Result<File> {
+    let input = files::open_private(&checkpoints.folder.join("git-input"), File::options().read(true).write(true))?;
+    files::lock_until(&input, checkpoints.deadline)?;
+    Ok(input)
 }
 
 fn set_index_time(folder: &Path, source: GitSnapshot) -> Result<()> {

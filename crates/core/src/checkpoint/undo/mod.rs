@@ -17,7 +17,7 @@ use select::{GIT_STATE, Search, Selected};
 pub(super) use select::{Reversals, TURN_GAP, is_among};
 
 use super::entry::{Entry, Gap};
-use super::git::{GitPlan, Spares};
+use super::git::{GitPlan, Spares, wait_for_git};
 use super::journal::{Close, Journal, Record, Reverted, Step, StoredPath};
 use super::snapshot::{Reader, Snapshot};
 use super::steps::record_reversal;
@@ -353,6 +353,7 @@ impl Checkpoints<'_> {
 
     /// Closes the steps whose end nobody reported, and an undo that was killed.
     fn close_unclosed(&self, store: &mut Store) -> Result<()> {
+        wait_for_git(self)?;
         let is_unclosed = |step: &Step| {
             step.close.is_none()
                 && !matches!(
