@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use alfred_chain::Matcher;
+use alfred_chain::{Chain, Matcher};
 use alfred_protocol::{EventName, ToolCall};
 use once_cell::sync::Lazy;
 
 use super::entry::Entry;
 use crate::chains;
 use crate::settings::Settings;
+use crate::steps::memory::is_memory_step;
 
 /// Built-in steps that have nothing to do on a tool that only reads.
 const STEPS_FOR_WRITING_TOOLS: [&str; 5] = [
@@ -48,7 +49,9 @@ pub(crate) fn needs(settings: &Settings) -> Vec<Need> {
 impl Need {
     fn of(settings: &Settings, event: EventName) -> Option<Self> {
         let is_tool_call = event == EventName::PreToolUse || event.follows_tool();
-        let has_work = |name: &str| name != "file_documents" || settings.context.has_file_rules();
+        let has_work = |name: &str, chain: &Chain| {
+            (name != "file_documents" || settings.context.has_file_rules()) && (settings.memory.enabled || !chain.has_only(is_memory_step))
+        };
         let (mut wants_writing_tools, mut matchers) = (false, Vec::new());
         // The protections run as they are shipped, whatever a file says.
         let chains = settings.chains.iter().chain(chains::protections());
@@ -57,7 +60,7 @@ impl Need {
         let chains = chains.filter(|(_, chain)| {
             event != EventName::PostToolBatch || !chain.has_step("checkpoint-close")
         });
-        for (_, chain) in chains.filter(|(name, chain)| chain.is_enabled() && has_work(name)) {
+        for (_, chain) in chains.filter(|(name, chain)| chain.is_enabled() && has_work(name, chain)) {
             for matcher in chain.matchers(event) {
                 match matcher {
                     Matcher::Everything
