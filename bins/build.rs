@@ -17,39 +17,25 @@ const STAND_INS: [(&str, &str); 7] = [
     ("util", "-l:libutil.a"),
 ];
 
-#[expect(
-    clippy::disallowed_methods,
-    reason = "cargo talks to build scripts through variables"
-)]
+#[expect(clippy::disallowed_methods, reason = "cargo talks to build scripts through variables")]
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-changed=hot-code.ld");
     println!("cargo::rerun-if-env-changed=ALFRED_LINK_DYNAMIC");
     let variable = |name| std::env::var(name).unwrap_or_default();
-    let is_native_glibc =
-        variable("TARGET").ends_with("-linux-gnu") && variable("TARGET") == variable("HOST");
+    let is_native_glibc = variable("TARGET").ends_with("-linux-gnu") && variable("TARGET") == variable("HOST");
     let already_static = variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
-    if !is_native_glibc
-        || already_static
-        || !variable("ALFRED_LINK_DYNAMIC").is_empty()
-        || !has_static_libc()
-    {
+    if !is_native_glibc || already_static || !variable("ALFRED_LINK_DYNAMIC").is_empty() || !has_static_libc() {
         return Ok(());
     }
     let folder = PathBuf::from(variable("OUT_DIR"));
     for (name, archives) in STAND_INS {
-        std::fs::write(
-            folder.join(format!("lib{name}.so")),
-            format!("GROUP({archives})\n"),
-        )?;
+        std::fs::write(folder.join(format!("lib{name}.so")), format!("GROUP({archives})\n"))?;
     }
     println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
     println!("cargo::rustc-link-arg-bins=-static");
     println!("cargo::rustc-link-arg-bins=-no-pie");
-    println!(
-        "cargo::rustc-link-arg-bins=-Wl,-T,{}/hot-code.ld",
-        variable("CARGO_MANIFEST_DIR")
-    );
+    println!("cargo::rustc-link-arg-bins=-Wl,-T,{}/hot-code.ld", variable("CARGO_MANIFEST_DIR"));
     Ok(())
 }
 

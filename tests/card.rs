@@ -21,35 +21,19 @@ pub(crate) fn let_times_settle() {
 
 #[track_caller]
 fn assert_counts_as_git(sandbox: &Sandbox, case: &str) {
-    let index = sandbox
-        .project
-        .join(sandbox.shell("git rev-parse --git-path index").trim());
+    let index = sandbox.project.join(sandbox.shell("git rev-parse --git-path index").trim());
     let before = std::fs::read(&index).ok();
     let lines = sandbox.shell("git --no-optional-locks status --porcelain");
-    assert_eq!(
-        status(sandbox)["git"]["changes"],
-        lines.lines().count(),
-        "{case}\n{lines}"
-    );
-    assert!(
-        std::fs::read(&index).ok() == before,
-        "{case}: the index was rewritten"
-    );
+    assert_eq!(status(sandbox)["git"]["changes"], lines.lines().count(), "{case}\n{lines}");
+    assert!(std::fs::read(&index).ok() == before, "{case}: the index was rewritten");
 }
 
 #[test]
 fn the_card_has_every_part_in_order() {
     let sandbox = Sandbox::with_repository();
     sandbox.write(".moai/config.json", "\u{feff}{\"project\": {\"name\": \"Shop\", \"mode\": \"team\", \"language\": \"go\"},\r\n\"language\": {\"conversation_language\": \"ko\"}}");
-    for (id, state) in [
-        ("A-001", "completed"),
-        ("A-002", "completed"),
-        ("A-003", "draft"),
-    ] {
-        sandbox.write(
-            format!(".moai/specs/SPEC-{id}/spec.md"),
-            format!("---\nstatus: {state}\n---\n"),
-        );
+    for (id, state) in [("A-001", "completed"), ("A-002", "completed"), ("A-003", "draft")] {
+        sandbox.write(format!(".moai/specs/SPEC-{id}/spec.md"), format!("---\nstatus: {state}\n---\n"));
     }
     sandbox.shell(&format!("git add -A && git commit -qm {}", "가".repeat(51)));
     for number in 0..4 {
@@ -61,14 +45,7 @@ fn the_card_has_every_part_in_order() {
         .iter()
         .take(3)
         .map(|checkpoint| {
-            format!(
-                "    - {}\n",
-                checkpoint["name"]
-                    .as_str()
-                    .unwrap()
-                    .strip_prefix("checkpoint/before-")
-                    .unwrap()
-            )
+            format!("    - {}\n", checkpoint["name"].as_str().unwrap().strip_prefix("checkpoint/before-").unwrap())
         })
         .collect::<String>();
     let expected = format!(
@@ -80,19 +57,10 @@ fn the_card_has_every_part_in_order() {
     );
     assert_eq!(sandbox.shell("cd src && alfred-hooks status"), expected);
     let answer = sandbox.hook("SessionStart", &json!({"cwd": sandbox.project.join("src")}));
+    assert!(answer["systemMessage"].as_str().unwrap().starts_with("alfred-hooks: Shop (team)"));
+    let context = answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap();
     assert!(
-        answer["systemMessage"]
-            .as_str()
-            .unwrap()
-            .starts_with("alfred-hooks: Shop (team)")
-    );
-    let context = answer["hookSpecificOutput"]["additionalContext"]
-        .as_str()
-        .unwrap();
-    assert!(
-        context.contains("Language: go")
-            && context.contains("language: ko")
-            && context.contains("2/3"),
+        context.contains("Language: go") && context.contains("language: ko") && context.contains("2/3"),
         "{context}"
     );
 }
@@ -102,19 +70,9 @@ fn it_works_outside_git_before_the_first_commit_and_detached() {
     let sandbox = Sandbox::new();
     assert!(card(&sandbox).ends_with("Language: Unknown Language"));
     sandbox.shell("git init -q -b trunk && touch a b && git add a");
-    assert!(
-        sandbox
-            .run(&["status"])
-            .success()
-            .ends_with("Branch: trunk (no commits yet)\n  Changes: 2\n")
-    );
+    assert!(sandbox.run(&["status"]).success().ends_with("Branch: trunk (no commits yet)\n  Changes: 2\n"));
     sandbox.shell("git commit -qm one && git checkout -q --detach");
-    assert!(
-        sandbox
-            .run(&["status"])
-            .success()
-            .contains("Branch: detached HEAD (")
-    );
+    assert!(sandbox.run(&["status"]).success().contains("Branch: detached HEAD ("));
 }
 
 #[test]
@@ -123,7 +81,10 @@ fn each_marker_names_its_language() {
         pubspec.yaml dart Package.swift swift build.gradle.kts kotlin composer.json php Gemfile ruby mix.exs elixir build.sbt scala \
         project.clj clojure CMakeLists.txt cpp Makefile c app.csproj csharp app.cabal haskell run.sh shell init.lua lua";
     let sandbox = Sandbox::new();
-    sandbox.write(".moai/config.json", r#"{"project": {"language": "{{PROJECT_LANGUAGE}}"}, "language": {"conversation_language": "ja"}}"#);
+    sandbox.write(
+        ".moai/config.json",
+        r#"{"project": {"language": "{{PROJECT_LANGUAGE}}"}, "language": {"conversation_language": "ja"}}"#,
+    );
     for [marker, language] in markers.split(' ').collect::<Vec<_>>().as_chunks().0 {
         sandbox.write(marker, "");
         assert_eq!(status(&sandbox)["language"], *language);
@@ -151,10 +112,7 @@ fn problems_are_named_and_the_card_still_shows() {
     sandbox.write("Cargo.toml", "");
     sandbox.write(".moai/config.json", "{\n oops");
     sandbox.write(".moai/specs/SPEC-A-001/spec.md/x", "");
-    sandbox.write(
-        ".claude/alfred.json",
-        r#"{"checkpoints": {"enabled": false}, "contxt": {}}"#,
-    );
+    sandbox.write(".claude/alfred.json", r#"{"checkpoints": {"enabled": false}, "contxt": {}}"#);
     let card = card(&sandbox);
     for part in [
         "Language: rust",
@@ -177,10 +135,7 @@ fn changes_equal_git_s_in_every_kind_of_repository() {
         ("", "git update-index --index-version 4"),
         ("", "git update-index --split-index"),
         ("", "git sparse-checkout set --sparse-index src"),
-        (
-            "",
-            "git update-index --assume-unchanged src/a && git update-index --skip-worktree src/b",
-        ),
+        ("", "git update-index --assume-unchanged src/a && git update-index --skip-worktree src/b"),
         (
             "",
             "git config core.autocrlf true && git config core.fileMode false && rm top && git checkout -q top && chmod +x top",
@@ -190,10 +145,7 @@ fn changes_equal_git_s_in_every_kind_of_repository() {
             "",
             "git checkout -qb side && echo 1 > top && git commit -qam 1 && git checkout -q - && echo 2 > top && git commit -qam 2 && ! git merge -q side",
         ),
-        (
-            "",
-            "mv $PWD ../first && git -C ../first worktree add -q $PWD && cd $PWD",
-        ),
+        ("", "mv $PWD ../first && git -C ../first worktree add -q $PWD && cd $PWD"),
         (
             "",
             "mv $PWD ../first && git -C ../first config uploadpack.allowFilter true && cd .. && git clone -q --filter=blob:none file://$PWD/first project && cd project",
@@ -206,10 +158,7 @@ fn changes_equal_git_s_in_every_kind_of_repository() {
     for (option, script) in kinds {
         let sandbox = Sandbox::new();
         // Reftable came with git 2.45.
-        if sandbox
-            .shell(&format!("git init -q {option} && echo made || true"))
-            .is_empty()
-        {
+        if sandbox.shell(&format!("git init -q {option} && echo made || true")).is_empty() {
             continue;
         }
         sandbox.shell("mkdir src docs && for name in src/a src/b src/c docs/d top; do echo $name > $name; done && git add -A && git commit -qm Start");

@@ -23,10 +23,7 @@ fn project(configuration: &Value, scripts: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::with_repository();
     sandbox.write(CONFIGURATION, format!("{configuration:#}"));
     for (name, text) in scripts {
-        sandbox.write(
-            format!(".claude/hooks/skill/{name}.sh"),
-            format!("{text}\n"),
-        );
+        sandbox.write(format!(".claude/hooks/skill/{name}.sh"), format!("{text}\n"));
     }
     sandbox.run(&["trust"]).success();
     sandbox
@@ -56,21 +53,12 @@ fn bash_call(command: &str) -> Value {
 
 /// `deny`, `ask` or nothing, and the reason, from a PreToolUse answer.
 fn permission(answer: &Value) -> (&str, &str) {
-    let field = |name| {
-        answer["hookSpecificOutput"][name]
-            .as_str()
-            .unwrap_or_default()
-    };
-    (
-        field("permissionDecision"),
-        field("permissionDecisionReason"),
-    )
+    let field = |name| answer["hookSpecificOutput"][name].as_str().unwrap_or_default();
+    (field("permissionDecision"), field("permissionDecisionReason"))
 }
 
 fn context(answer: &Value) -> &str {
-    answer["hookSpecificOutput"]["additionalContext"]
-        .as_str()
-        .unwrap_or_default()
+    answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default()
 }
 
 #[track_caller]

@@ -22,10 +22,7 @@ fn assert_fault(sandbox: &Sandbox, check: &str, words: &str) -> String {
             && finding["message"].as_str().unwrap().contains(words)
     };
     let finding = report["findings"].as_array().unwrap().iter().find(is_it);
-    assert!(
-        finding.is_some() && output.code == Some(1),
-        "no {check} fault with {words:?} in {report:#}"
-    );
+    assert!(finding.is_some() && output.code == Some(1), "no {check} fault with {words:?} in {report:#}");
     finding.unwrap()["fix"].as_str().unwrap().to_owned()
 }
 
@@ -39,22 +36,13 @@ fn assert_repaired(sandbox: &Sandbox, check: &str, words: &str) {
 /// Checks for the fault, and that the command in its fix cures it.
 #[track_caller]
 fn assert_cured_by_its_fix(sandbox: &Sandbox, check: &str, words: &str) {
-    sandbox.shell(
-        assert_fault(sandbox, check, words)
-            .split('`')
-            .nth(1)
-            .unwrap(),
-    );
+    sandbox.shell(assert_fault(sandbox, check, words).split('`').nth(1).unwrap());
     sandbox.run(&["doctor"]).success();
 }
 
 fn bind_script(sandbox: &Sandbox, script: impl AsRef<[u8]>) {
-    let chain =
-        json!({"sequence": ["check"], "on": [{"event": "PostToolUse", "matcher": "Write"}]});
-    sandbox.write(
-        ".claude/alfred.json",
-        json!({"chains": {"mine": chain}}).to_string(),
-    );
+    let chain = json!({"sequence": ["check"], "on": [{"event": "PostToolUse", "matcher": "Write"}]});
+    sandbox.write(".claude/alfred.json", json!({"chains": {"mine": chain}}).to_string());
     sandbox.write(".claude/hooks/skill/check.sh", script);
     sandbox.run(&["sync"]).success();
 }
@@ -64,10 +52,7 @@ fn a_healthy_project_passes_and_is_left_as_it_was() {
     let mut sandbox = set_up();
     bind_script(&sandbox, "touch ran\n");
     sandbox.shell("mkdir ../scratch");
-    sandbox.set_variable(
-        "TMPDIR",
-        &sandbox.base.join("scratch").display().to_string(),
-    );
+    sandbox.set_variable("TMPDIR", &sandbox.base.join("scratch").display().to_string());
     let state = || {
         sandbox
             .state_files()
@@ -79,10 +64,7 @@ fn a_healthy_project_passes_and_is_left_as_it_was() {
     let before = (sandbox.tree(), state());
 
     let report = sandbox.run(&["doctor"]).success();
-    assert!(
-        report.contains("PreToolUse ") && report.contains(" ms") && !report.contains("warning"),
-        "{report}"
-    );
+    assert!(report.contains("PreToolUse ") && report.contains(" ms") && !report.contains("warning"), "{report}");
     assert!((sandbox.tree(), state()) == before);
     assert_eq!(sandbox.shell("ls -A ../scratch"), "");
 }
@@ -97,18 +79,9 @@ fn no_registration_is_repaired_without_granting_trust() {
 #[test]
 fn a_missing_event_and_a_narrow_matcher() {
     let sandbox = set_up();
-    sandbox.edit_json(LOCAL, |settings| {
-        drop(
-            settings["hooks"]
-                .as_object_mut()
-                .unwrap()
-                .remove("PostToolUse"),
-        )
-    });
+    sandbox.edit_json(LOCAL, |settings| drop(settings["hooks"].as_object_mut().unwrap().remove("PostToolUse")));
     assert_repaired(&sandbox, "registration", "PostToolUse");
-    sandbox.edit_json(LOCAL, |settings| {
-        settings["hooks"]["PreToolUse"][0]["matcher"] = json!("Edit|Write")
-    });
+    sandbox.edit_json(LOCAL, |settings| settings["hooks"]["PreToolUse"][0]["matcher"] = json!("Edit|Write"));
     assert_cured_by_its_fix(&sandbox, "registration", "PreToolUse");
 }
 
@@ -117,10 +90,7 @@ fn an_event_that_runs_twice() {
     for file in [LOCAL, PROJECT, USER] {
         let sandbox = set_up();
         sandbox.edit_json(file, |settings| {
-            let mut groups = settings["hooks"]["Stop"]
-                .as_array()
-                .cloned()
-                .unwrap_or_default();
+            let mut groups = settings["hooks"]["Stop"].as_array().cloned().unwrap_or_default();
             groups.push(json!({"hooks": [{"type": "command", "command": "alfred-hooks Stop"}]}));
             settings["hooks"]["Stop"] = groups.into();
         });
@@ -132,10 +102,7 @@ fn an_event_that_runs_twice() {
 fn a_program_that_has_moved() {
     let sandbox = set_up();
     for (file, check) in [(LOCAL, "registration"), ("../home/.claude.json", "mcp")] {
-        sandbox.write(
-            file,
-            sandbox.read(file).replace(BINARY, "/gone/alfred-hooks"),
-        );
+        sandbox.write(file, sandbox.read(file).replace(BINARY, "/gone/alfred-hooks"));
         assert_repaired(&sandbox, check, "/gone/alfred-hooks");
     }
 }
@@ -144,12 +111,7 @@ fn a_program_that_has_moved() {
 fn a_program_that_does_not_answer() {
     let sandbox = set_up();
     sandbox.shell("printf '#!/bin/sh\necho hello' > ../alfred-hooks && chmod +x ../alfred-hooks");
-    sandbox.write(
-        LOCAL,
-        sandbox
-            .read(LOCAL)
-            .replace(BINARY, sandbox.base.join("alfred-hooks").to_str().unwrap()),
-    );
+    sandbox.write(LOCAL, sandbox.read(LOCAL).replace(BINARY, sandbox.base.join("alfred-hooks").to_str().unwrap()));
     assert_fault(&sandbox, "round trip", "it printed \"hello\"");
 }
 
@@ -172,10 +134,7 @@ fn settings_that_the_client_rejects() {
             "{\"hooks\": {\n\"PreToolUse\": [{\"command\": \"lint\"}]}}",
             "settings.json:2: hooks.PreToolUse.0.hooks: expected an array",
         ),
-        (
-            r#"{"hooks": {"Stop": [{"hooks": [{"type": "command"}]}]}}"#,
-            "hooks.Stop.0.hooks.0.command",
-        ),
+        (r#"{"hooks": {"Stop": [{"hooks": [{"type": "command"}]}]}}"#, "hooks.Stop.0.hooks.0.command"),
         (r#"{"permissions": {"allow": "Bash"}}"#, "permissions.allow"),
     ] {
         sandbox.write(PROJECT, text);
@@ -193,22 +152,15 @@ fn templates_of_another_version() {
 #[test]
 fn a_python_entry_whose_script_is_gone() {
     let sandbox = set_up();
-    let hook =
-        json!({"type": "command", "command": "uv run .claude/hooks/alfred/alfred_hooks.py Stop"});
-    sandbox.write(
-        PROJECT,
-        json!({"hooks": {"Stop": [{"hooks": [hook]}]}}).to_string(),
-    );
+    let hook = json!({"type": "command", "command": "uv run .claude/hooks/alfred/alfred_hooks.py Stop"});
+    sandbox.write(PROJECT, json!({"hooks": {"Stop": [{"hooks": [hook]}]}}).to_string());
     assert_cured_by_its_fix(&sandbox, "registration", "alfred_hooks.py is missing");
 }
 
 #[test]
 fn a_broken_configuration() {
     let sandbox = set_up();
-    sandbox.write(
-        ".claude/alfred.json",
-        "{\"memory\": {\n\"ttl_days\": \"soon\"}}",
-    );
+    sandbox.write(".claude/alfred.json", "{\"memory\": {\n\"ttl_days\": \"soon\"}}");
     assert_fault(&sandbox, "configuration", "alfred.json:2: memory.ttl_days");
 }
 
@@ -253,14 +205,9 @@ fn damaged_stores() {
     let sandbox = set_up();
     sandbox.write("new.txt", "only in the checkpoint\n");
     sandbox.run(&["checkpoint", "create"]).success();
-    sandbox
-        .run(&["memory", "add", "The staging database listens on port 5433"])
-        .success();
+    sandbox.run(&["memory", "add", "The staging database listens on port 5433"]).success();
     for path in sandbox.state_files() {
-        if ["/objects/", "/spool", "/memory/"]
-            .iter()
-            .any(|part| path.to_str().unwrap().contains(part))
-        {
+        if ["/objects/", "/spool", "/memory/"].iter().any(|part| path.to_str().unwrap().contains(part)) {
             // Objects may be hard links to the project's own.
             std::fs::remove_file(&path).unwrap();
             sandbox.write(path, "garbled ".repeat(600));
@@ -276,10 +223,7 @@ fn a_state_folder_that_only_the_client_knows() {
     let sandbox = set_up();
     sandbox.write(USER, r#"{"env": {"ALFRED_HOME": "~/elsewhere"}}"#);
     assert_fault(&sandbox, "settings", "~/elsewhere");
-    sandbox.write(
-        USER,
-        json!({"env": {"ALFRED_HOME": sandbox.state}}).to_string(),
-    );
+    sandbox.write(USER, json!({"env": {"ALFRED_HOME": sandbox.state}}).to_string());
     sandbox.run(&["doctor"]).success();
 }
 
@@ -301,11 +245,7 @@ fn a_slash_command_that_is_gone() {
 fn project_scope_seen_from_a_subfolder() {
     let sandbox = Sandbox::with_repository();
     sandbox.run(&["init", "--scope", "project"]).success();
-    let warns = |folder| {
-        sandbox
-            .shell(&format!("cd {folder} && alfred-hooks doctor"))
-            .contains("subfolder")
-    };
+    let warns = |folder| sandbox.shell(&format!("cd {folder} && alfred-hooks doctor")).contains("subfolder");
     assert_eq!([".", "src"].map(warns), [false, true]);
 }
 
@@ -314,9 +254,6 @@ fn a_double_that_only_the_user_can_settle() {
     let sandbox = Sandbox::with_repository();
     sandbox.run(&["init", "--scope", "user"]).success();
     let hook = json!({"type": "command", "command": "alfred-hooks Stop"});
-    sandbox.write(
-        LOCAL,
-        json!({"hooks": {"Stop": [{"hooks": [hook]}]}}).to_string(),
-    );
+    sandbox.write(LOCAL, json!({"hooks": {"Stop": [{"hooks": [hook]}]}}).to_string());
     assert!(assert_fault(&sandbox, "registration", "doubled: Stop").contains("you wrote"));
 }

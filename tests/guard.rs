@@ -18,8 +18,7 @@ impl Sandbox {
 
     /// `ask`, `deny` or `run`.
     fn decision_on_command(&self, command: &str) -> String {
-        self.decision_on("Bash", &json!({"command": command}))
-            .map_or("run".into(), |(decision, _)| decision)
+        self.decision_on("Bash", &json!({"command": command})).map_or("run".into(), |(decision, _)| decision)
     }
 
     fn explain(&self, command: &str) -> Value {
@@ -30,9 +29,7 @@ impl Sandbox {
 #[test]
 fn the_reason_is_one_line_with_the_target_and_a_safer_way() {
     let sandbox = Sandbox::with_repository();
-    let (decision, reason) = sandbox
-        .decision_on("Bash", &json!({"command": "cd ~ &&\nrm -r projects"}))
-        .unwrap();
+    let (decision, reason) = sandbox.decision_on("Bash", &json!({"command": "cd ~ &&\nrm -r projects"})).unwrap();
     assert_eq!(decision, "ask");
     assert_eq!(
         reason,
@@ -48,21 +45,12 @@ fn every_tool_that_runs_commands_is_covered() {
     for (tool, input) in [
         ("Monitor", &removal),
         ("mcp__shell__run", &removal),
-        (
-            "mcp__shell__run",
-            &json!({"cmd": "rm -r projects", "cwd": sandbox.home}),
-        ),
-        (
-            "mcp__postgres__execute_sql",
-            &json!({"query": "drop table orders"}),
-        ),
+        ("mcp__shell__run", &json!({"cmd": "rm -r projects", "cwd": sandbox.home})),
+        ("mcp__postgres__execute_sql", &json!({"query": "drop table orders"})),
     ] {
         assert!(sandbox.decision_on(tool, input).is_some(), "{tool} {input}");
     }
-    assert_eq!(
-        sandbox.decision_on("mcp__notes__search", &json!({"query": "drop table orders"})),
-        None
-    );
+    assert_eq!(sandbox.decision_on("mcp__notes__search", &json!({"query": "drop table orders"})), None);
     let answer = sandbox.hook("PreSkillShellCommand", &Sandbox::call("Bash", &removal));
     assert!(answer.to_string().contains("outside-project"), "{answer}");
 }
@@ -74,10 +62,7 @@ fn only_a_command_that_provably_reads_skips_its_checkpoint() {
     assert!(sandbox.checkpoints().is_empty());
     assert_eq!(sandbox.decision_on_command("echo 'does not parse"), "run");
     assert_eq!(sandbox.checkpoints().len(), 1);
-    assert_eq!(
-        sandbox.decision_on_command("rm -r src 'does not parse"),
-        "ask"
-    );
+    assert_eq!(sandbox.decision_on_command("rm -r src 'does not parse"), "ask");
 }
 
 #[test]
@@ -88,27 +73,15 @@ fn what_a_checkpoint_cannot_hold_is_irreversible() {
     sandbox.write("target/big.bin", vec![7; 2 << 20]);
     sandbox.write("src/old.bak", "");
     sandbox.shell("git init -q libs/own && git -C libs/own commit -q --allow-empty -m Start");
-    for command in [
-        "rm -r media",
-        "git clean -fd",
-        "mv media src/ && rm -r src",
-        "find . -name '*.bin' -delete",
-        "rm -rf libs",
-    ] {
+    for command in
+        ["rm -r media", "git clean -fd", "mv media src/ && rm -r src", "find . -name '*.bin' -delete", "rm -rf libs"]
+    {
         assert_eq!(sandbox.decision_on_command(command), "ask", "{command}");
-        assert_eq!(
-            sandbox.explain(command)["rule"],
-            "not-in-checkpoint",
-            "{command}"
-        );
+        assert_eq!(sandbox.explain(command)["rule"], "not-in-checkpoint", "{command}");
     }
-    for command in [
-        "rm -r src target",
-        "find . -name '*.bak' -delete",
-        "git clean -fd src",
-        "git reset --hard",
-        "mv media films",
-    ] {
+    for command in
+        ["rm -r src target", "find . -name '*.bak' -delete", "git clean -fd src", "git reset --hard", "mv media films"]
+    {
         assert_eq!(sandbox.decision_on_command(command), "run", "{command}");
     }
 }
@@ -117,8 +90,8 @@ fn what_a_checkpoint_cannot_hold_is_irreversible() {
 fn explain_shows_the_verdict_the_rule_and_the_paths() {
     let sandbox = Sandbox::with_repository();
     sandbox.write("target/out", "");
-    let verdicts = ["ls", "rm -r target", "rm -r src", "git push -f"]
-        .map(|command| sandbox.explain(command)["verdict"].clone());
+    let verdicts =
+        ["ls", "rm -r target", "rm -r src", "git push -f"].map(|command| sandbox.explain(command)["verdict"].clone());
     assert_eq!(verdicts, ["safe", "safe", "undoable", "irreversible"]);
     assert_eq!(
         sandbox.explain("rm -r src ~/notes")["paths"],
@@ -127,13 +100,8 @@ fn explain_shows_the_verdict_the_rule_and_the_paths() {
             {"path": sandbox.home.join("notes"), "effect": "destroyed", "held": false},
         ])
     );
-    let text = sandbox
-        .run(&["guard", "explain", "git", "push", "--force"])
-        .success();
-    assert!(
-        text.contains("irreversible") && text.contains("git-force-push (ask)"),
-        "{text}"
-    );
+    let text = sandbox.run(&["guard", "explain", "git", "push", "--force"]).success();
+    assert!(text.contains("irreversible") && text.contains("git-force-push (ask)"), "{text}");
     assert!(sandbox.exists("src/main.rs") && sandbox.checkpoints().is_empty());
 }
 
@@ -144,10 +112,7 @@ fn in_the_real_client_a_stopped_command_does_not_run_and_the_model_reads_why() {
     sandbox.run(&["init"]).success();
     let neighbour = sandbox.base.join("neighbour/notes.txt");
     sandbox.write(&neighbour, "kept");
-    let conversation = sandbox.client().converse(
-        "Tidy up.",
-        [bash("cd .. && rm -r neighbour"), say("Stopped.")],
-    );
+    let conversation = sandbox.client().converse("Tidy up.", [bash("cd .. && rm -r neighbour"), say("Stopped.")]);
     assert_eq!(sandbox.read(&neighbour), "kept");
     assert!(conversation.model_saw("no checkpoint can bring it back"));
 }
@@ -160,13 +125,7 @@ fn explain_calls_held_only_what_a_checkpoint_saves() {
     sandbox.write("node_modules/left-pad/index.js", "\n");
     let held = |command| {
         let paths = sandbox.explain(command)["paths"].clone();
-        Value::from_iter(
-            paths
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|path| path["held"].clone()),
-        )
+        Value::from_iter(paths.as_array().unwrap().iter().map(|path| path["held"].clone()))
     };
     assert_eq!(held("mv data data2"), json!([null, null]));
     assert_eq!(held("rm -r data node_modules"), json!([true, false]));

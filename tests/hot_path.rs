@@ -15,53 +15,22 @@ struct Calls(Vec<String>);
 
 impl Calls {
     fn of(sandbox: &Sandbox, event: &str, fields: &Value) -> Self {
-        let (input, output) = (
-            sandbox.base.join("payload.json"),
-            sandbox.base.join("calls.txt"),
-        );
+        let (input, output) = (sandbox.base.join("payload.json"), sandbox.base.join("calls.txt"));
         // From a file, the payload takes the same reads every time.
         sandbox.write(&input, sandbox.payload(event, fields).to_string());
         let mut strace = sandbox.command("strace");
-        strace
-            .args([
-                "-f",
-                "-qq",
-                "-e",
-                &format!("trace=!{UNCOUNTED}"),
-                "-e",
-                "signal=none",
-                "-o",
-            ])
-            .arg(&output);
-        strace
-            .args([BINARY, event])
-            .env("CLAUDE_PROJECT_DIR", &sandbox.project);
-        let run = strace
-            .stdin(std::fs::File::open(input).unwrap())
-            .output()
-            .expect("strace is installed");
-        assert!(
-            run.status.success() && run.stdout.starts_with(b"{"),
-            "{run:?}"
-        );
+        strace.args(["-f", "-qq", "-e", &format!("trace=!{UNCOUNTED}"), "-e", "signal=none", "-o"]).arg(&output);
+        strace.args([BINARY, event]).env("CLAUDE_PROJECT_DIR", &sandbox.project);
+        let run = strace.stdin(std::fs::File::open(input).unwrap()).output().expect("strace is installed");
+        assert!(run.status.success() && run.stdout.starts_with(b"{"), "{run:?}");
         let listing = sandbox.read(output);
-        let calls = listing
-            .lines()
-            .filter_map(|line| Some(line.split_once(' ')?.1.trim_start()));
-        Self(
-            calls
-                .filter(|call| !call.starts_with("<..."))
-                .map(str::to_owned)
-                .collect(),
-        )
+        let calls = listing.lines().filter_map(|line| Some(line.split_once(' ')?.1.trim_start()));
+        Self(calls.filter(|call| !call.starts_with("<...")).map(str::to_owned).collect())
     }
 
     /// How many there are beyond those of starting and ending, which vary with the way of linking.
     fn count(&self) -> usize {
-        self.0
-            .iter()
-            .skip_while(|call| !call.starts_with("getcwd("))
-            .count()
+        self.0.iter().skip_while(|call| !call.starts_with("getcwd(")).count()
     }
 
     fn named(&self, name: &str) -> usize {
@@ -71,10 +40,7 @@ impl Calls {
     #[track_caller]
     fn assert_at_most(&self, budget: usize, case: &str) {
         let (count, listing) = (self.count(), self.0.join("\n"));
-        assert!(
-            (1..=budget).contains(&count),
-            "{case}: {count} system calls, where {budget} are allowed:\n{listing}"
-        );
+        assert!((1..=budget).contains(&count), "{case}: {count} system calls, where {budget} are allowed:\n{listing}");
         assert_eq!(
             (self.named("execve("), self.named("socket(")),
             (1, 0),
@@ -87,19 +53,10 @@ impl Calls {
 fn project(folders: usize) -> Sandbox {
     let sandbox = Sandbox::with_repository();
     for number in 0..folders * 10 {
-        sandbox.write(
-            format!("lib/{}/{number}.txt", number / 10),
-            number.to_string(),
-        );
+        sandbox.write(format!("lib/{}/{number}.txt", number / 10), number.to_string());
     }
     sandbox.shell("git add -A && git commit -qm More --allow-empty && git gc -q");
-    sandbox
-        .run(&[
-            "memory",
-            "add",
-            "Staging deploys need the office VPN switched on",
-        ])
-        .success();
+    sandbox.run(&["memory", "add", "Staging deploys need the office VPN switched on"]).success();
     // A file that changed just before a snapshot is read again by the next, in case it changed unseen.
     std::thread::sleep(std::time::Duration::from_millis(100));
     sandbox.run(&["checkpoint", "create"]).success();
@@ -126,19 +83,9 @@ fn each_event_keeps_to_its_budget_whatever_the_size_of_the_project() {
             ("an event with no chain", "CwdChanged", &json!({}), 30),
             ("before a read", "PreToolUse", &read, 30),
             ("after a read", "PostToolUse", &read, 35),
-            (
-                "before a command that only reads",
-                "PreToolUse",
-                &listing,
-                30,
-            ),
+            ("before a command that only reads", "PreToolUse", &listing, 30),
             ("after it", "PostToolUse", &listing, 40),
-            (
-                "a chunk of the answer",
-                "MessageDisplay",
-                &json!({"delta": "Done.\n", "index": 0}),
-                35,
-            ),
+            ("a chunk of the answer", "MessageDisplay", &json!({"delta": "Done.\n", "index": 0}), 35),
             ("before an edit", "PreToolUse", &edit, 95),
             ("after an edit", "PostToolUse", &edit, 90),
         ] {
@@ -152,13 +99,9 @@ fn each_event_keeps_to_its_budget_whatever_the_size_of_the_project() {
 #[ignore = "needs strace"]
 fn a_prompt_that_recalls_a_memory_keeps_to_its_budget() {
     let sandbox = project(0);
-    let prompt =
-        json!({"session_id": "later", "prompt": "Do staging deploys need the office VPN?"});
+    let prompt = json!({"session_id": "later", "prompt": "Do staging deploys need the office VPN?"});
     Calls::of(&sandbox, "UserPromptSubmit", &prompt).assert_at_most(110, "a prompt");
-    assert_eq!(
-        sandbox.run(&["stats", "--json"]).json()["memory"]["recalls"],
-        1
-    );
+    assert_eq!(sandbox.run(&["stats", "--json"]).json()["memory"]["recalls"], 1);
 }
 
 #[test]

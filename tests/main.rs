@@ -1,9 +1,6 @@
 //! End-to-end tests: the built binaries, and the real client.
 
-#![expect(
-    clippy::unwrap_used,
-    reason = "a test fails by panicking, in its helpers too"
-)]
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking, in its helpers too")]
 
 mod card;
 mod chains;

@@ -16,22 +16,11 @@ struct Server {
 
 impl Server {
     fn start(sandbox: &Sandbox) -> Self {
-        let mut child = sandbox
-            .command(BINARY)
-            .arg("mcp")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut server = Self {
-            replies: BufReader::new(child.stdout.take().unwrap()),
-            child,
-        };
+        let mut child =
+            sandbox.command(BINARY).arg("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server = Self { replies: BufReader::new(child.stdout.take().unwrap()), child };
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
-        assert_eq!(
-            server.ask("initialize", &hello)["result"]["serverInfo"]["name"],
-            "alfred"
-        );
+        assert_eq!(server.ask("initialize", &hello)["result"]["serverInfo"]["name"], "alfred");
         server.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         server
     }
@@ -49,15 +38,8 @@ impl Server {
 
     fn try_call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
         let reply = self.ask("tools/call", &json!({"name": tool, "arguments": arguments}));
-        let text = reply["result"]["content"][0]["text"]
-            .as_str()
-            .unwrap_or_else(|| panic!("{reply}"))
-            .to_owned();
-        if reply["result"]["isError"] == true {
-            Err(text)
-        } else {
-            Ok(text)
-        }
+        let text = reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{reply}")).to_owned();
+        if reply["result"]["isError"] == true { Err(text) } else { Ok(text) }
     }
 
     #[track_caller]
@@ -79,26 +61,12 @@ fn tools_are_described_and_bad_calls_do_no_harm() {
     assert_eq!(sandbox.run(&["mcp"]).success(), "");
     let mut server = Server::start(&sandbox);
     assert!(server.ask("tools/call", &json!({"name": "nothing"}))["error"].is_object());
-    assert!(
-        server
-            .try_call("memory_search", json!({"query": "a", "limit": -1}))
-            .unwrap_err()
-            .contains("limit")
-    );
-    assert!(
-        server
-            .try_call("checkpoint_diff", json!({"from": "absent"}))
-            .unwrap_err()
-            .contains("absent")
-    );
+    assert!(server.try_call("memory_search", json!({"query": "a", "limit": -1})).unwrap_err().contains("limit"));
+    assert!(server.try_call("checkpoint_diff", json!({"from": "absent"})).unwrap_err().contains("absent"));
     let listed = server.ask("tools/list", &json!({}));
     let manual = include_str!("../docs/mcp.md");
     for tool in listed["result"]["tools"].as_array().unwrap() {
-        assert!(
-            tool["description"].as_str().unwrap().len() > 20
-                && tool["inputSchema"]["type"] == "object",
-            "{tool}"
-        );
+        assert!(tool["description"].as_str().unwrap().len() > 20 && tool["inputSchema"]["type"] == "object", "{tool}");
         assert!(
             manual.contains(&format!("`{}`", tool["name"].as_str().unwrap())),
             "docs/mcp.md lacks {}",
@@ -111,19 +79,9 @@ fn tools_are_described_and_bad_calls_do_no_harm() {
 fn memories_are_added_found_fetched_and_forgotten() {
     let sandbox = Sandbox::new();
     let mut server = Server::start(&sandbox);
-    let id = server.call(
-        "memory_add",
-        json!({"text": "Invoices are rounded half to even."}),
-    )["id"]
-        .clone();
-    assert_eq!(
-        server.call("memory_search", json!({"query": "rounding invoices"}))[0]["id"],
-        id
-    );
-    assert_eq!(
-        server.call("memory_get", json!({"id": id}))["text"],
-        "Invoices are rounded half to even."
-    );
+    let id = server.call("memory_add", json!({"text": "Invoices are rounded half to even."}))["id"].clone();
+    assert_eq!(server.call("memory_search", json!({"query": "rounding invoices"}))[0]["id"], id);
+    assert_eq!(server.call("memory_get", json!({"id": id}))["text"], "Invoices are rounded half to even.");
     server.call("memory_forget", json!({"id": id}));
     assert!(server.try_call("memory_get", json!({"id": id})).is_err());
     assert!(sandbox.state_files_with("half to even").is_empty());
@@ -135,30 +93,16 @@ fn neither_secrets_nor_ignored_files_reach_the_model() {
     let token = format!("ghp_{}", "a1B2".repeat(9));
     sandbox.write("../token", &token);
     sandbox.write("../private", "unremarkable @CODE:AUTH-001");
-    sandbox.agent_runs(
-        "cp ../private .env; (echo visible @CODE:AUTH-001 $(cat ../token)) >> src/lib.rs",
-    );
+    sandbox.agent_runs("cp ../private .env; (echo visible @CODE:AUTH-001 $(cat ../token)) >> src/lib.rs");
     let mut server = Server::start(&sandbox);
     let step = &server.call("checkpoint_list", json!({}))[0];
-    assert!(
-        step["files"].as_str().unwrap().contains("M src/lib.rs"),
-        "{step}"
-    );
-    let diff = server
-        .try_call("checkpoint_diff", json!({"from": step["id"]}))
-        .unwrap();
-    let search = server
-        .try_call(
-            "tag_search",
-            json!({"pattern": ".", "paths": [".env", "../private", "./src"]}),
-        )
-        .unwrap();
+    assert!(step["files"].as_str().unwrap().contains("M src/lib.rs"), "{step}");
+    let diff = server.try_call("checkpoint_diff", json!({"from": step["id"]})).unwrap();
+    let search =
+        server.try_call("tag_search", json!({"pattern": ".", "paths": [".env", "../private", "./src"]})).unwrap();
     assert!(diff.contains(".env"), "{diff}");
     for reply in [diff, search] {
-        assert!(
-            reply.contains("visible") && !reply.contains("unremarkable") && !reply.contains(&token),
-            "{reply}"
-        );
+        assert!(reply.contains("visible") && !reply.contains("unremarkable") && !reply.contains(&token), "{reply}");
     }
 }
 
@@ -166,54 +110,24 @@ fn neither_secrets_nor_ignored_files_reach_the_model() {
 fn project_knowledge_is_served() {
     let sandbox = moai_project();
     let mut server = Server::start(&sandbox);
-    assert_eq!(
-        server.call("spec_list", json!({"status": "Active"}))["specs"][0]["id"],
-        "AUTH-001"
-    );
-    assert_eq!(
-        server.call("tag_list", json!({"type": "CODE"})),
-        json!({"CODE": ["AUTH-001"]})
-    );
-    assert_eq!(
-        server.call("tag_suggest", json!({"keyword": "auth"}))[0]["id"],
-        "AUTH-001"
-    );
-    assert_eq!(
-        server.call("tag_verify", json!({"id": "AUTH-001"}))["complete"],
-        true
-    );
+    assert_eq!(server.call("spec_list", json!({"status": "Active"}))["specs"][0]["id"], "AUTH-001");
+    assert_eq!(server.call("tag_list", json!({"type": "CODE"})), json!({"CODE": ["AUTH-001"]}));
+    assert_eq!(server.call("tag_suggest", json!({"keyword": "auth"}))[0]["id"], "AUTH-001");
+    assert_eq!(server.call("tag_verify", json!({"id": "AUTH-001"}))["complete"], true);
     sandbox.write("src/many.rs", "// @CODE:MANY-001\n".repeat(2000));
-    assert_eq!(
-        server.call("tag_verify", json!({}))["broken"],
-        json!(["MANY-001: orphan; missing @SPEC, @TEST"])
-    );
+    assert_eq!(server.call("tag_verify", json!({}))["broken"], json!(["MANY-001: orphan; missing @SPEC, @TEST"]));
     let search = server.call("tag_search", json!({"pattern": "MANY"}));
-    assert_eq!(
-        search["matches"].as_array().unwrap().len() as u64 + search["left_out"].as_u64().unwrap(),
-        2000
-    );
+    assert_eq!(search["matches"].as_array().unwrap().len() as u64 + search["left_out"].as_u64().unwrap(), 2000);
     assert_eq!(
         server.call("context_docs", json!({"prompt": "AUTH-001"}))[0]["path"],
         ".moai/specs/SPEC-AUTH-001/spec.md"
     );
-    server.call(
-        "context_save",
-        json!({"phase": "plan", "value": {"step": 2}}),
-    );
-    assert_eq!(
-        sandbox.run(&["context", "load", "plan"]).json(),
-        json!({"step": 2})
-    );
-    assert_eq!(
-        server.call("context_load", json!({"phase": "plan"}))["value"]["step"],
-        2
-    );
+    server.call("context_save", json!({"phase": "plan", "value": {"step": 2}}));
+    assert_eq!(sandbox.run(&["context", "load", "plan"]).json(), json!({"step": 2}));
+    assert_eq!(server.call("context_load", json!({"phase": "plan"}))["value"]["step"], 2);
     assert_eq!(server.call("context_clear", json!({}))["cleared"], 1);
     server.call("library_set", json!({"name": "react", "version": "19.1.0"}));
-    assert_eq!(
-        server.call("library_get", json!({"name": "react"}))["version"],
-        "19.1.0"
-    );
+    assert_eq!(server.call("library_get", json!({"name": "react"}))["version"], "19.1.0");
 }
 
 #[test]
@@ -225,34 +139,18 @@ fn after_init_the_real_client_uses_the_tools_and_hears_of_specs_and_tags() {
     let conversation = sandbox.client().allow("mcp__alfred").converse(
         "Work on SPEC-AUTH-001",
         [
-            call(
-                "mcp__alfred__memory_add",
-                json!({"text": "The staging cluster is called heron."}),
-            ),
-            call(
-                "mcp__alfred__memory_search",
-                json!({"query": "staging cluster"}),
-            ),
+            call("mcp__alfred__memory_add", json!({"text": "The staging cluster is called heron."})),
+            call("mcp__alfred__memory_search", json!({"query": "staging cluster"})),
             call("Read", json!({"file_path": test_file})),
-            call(
-                "Write",
-                json!({"file_path": test_file, "content": "test()\n"}),
-            ),
+            call("Write", json!({"file_path": test_file, "content": "test()\n"})),
             call("mcp__alfred__checkpoint_list", json!({})),
             say("Done."),
         ],
     );
     let results = conversation.tool_results();
     assert!(results.iter().all(|result| !result.is_error), "{results:?}");
-    assert!(
-        results[1].text.contains("heron") && results[4].text.contains("M app/login.test.ts"),
-        "{results:?}"
-    );
-    for text in [
-        "SPEC Progress: 0/1",
-        "code: app/login.php:2",
-        "removed the last @TEST:AUTH-001",
-    ] {
+    assert!(results[1].text.contains("heron") && results[4].text.contains("M app/login.test.ts"), "{results:?}");
+    for text in ["SPEC Progress: 0/1", "code: app/login.php:2", "removed the last @TEST:AUTH-001"] {
         assert!(conversation.model_saw(text), "{text}");
     }
 }

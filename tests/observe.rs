@@ -14,27 +14,13 @@ use crate::support::{BINARY, Killer, Sandbox, eventually};
 
 impl Sandbox {
     /// Records an invented event that took `milliseconds` and ended `hours_ago`.
-    pub(crate) fn invent(
-        &self,
-        event: &str,
-        milliseconds: u64,
-        hours_ago: i64,
-        report: impl FnOnce(&Trace),
-    ) {
+    pub(crate) fn invent(&self, event: &str, milliseconds: u64, hours_ago: i64, report: impl FnOnce(&Trace)) {
         let trace = Trace::default();
         report(&trace);
         let duration = Duration::from_millis(milliseconds);
-        let summary = Summary {
-            event,
-            session_id: "invented",
-            prompt_id: "",
-            tool: "",
-            duration,
-        };
+        let summary = Summary { event, session_id: "invented", prompt_id: "", tool: "", duration };
         let time = Timestamp::now() - SignedDuration::from_hours(hours_ago);
-        trace
-            .write_at(time, &self.located(), &summary, Detail::Normal)
-            .unwrap();
+        trace.write_at(time, &self.located(), &summary, Detail::Normal).unwrap();
     }
 
     fn located(&self) -> Project {
@@ -58,13 +44,7 @@ impl Sandbox {
 
 pub(crate) fn step(name: &str, status: StepStatus, detail: &str) -> StepRecord {
     let (chain, duration) = ("checks".to_owned(), Duration::from_millis(2));
-    StepRecord {
-        chain,
-        step: name.to_owned(),
-        status,
-        duration,
-        detail: detail.to_owned(),
-    }
+    StepRecord { chain, step: name.to_owned(), status, duration, detail: detail.to_owned() }
 }
 
 #[test]
@@ -72,30 +52,15 @@ fn stats_gives_exact_figures_across_segments() {
     let sandbox = Sandbox::new();
     for milliseconds in (1..=200).rev() {
         sandbox.invent("PreToolUse", milliseconds, 0, |trace| {
-            trace.note(
-                names::VERDICT,
-                if milliseconds % 4 == 0 {
-                    "undoable"
-                } else {
-                    "safe"
-                },
-            );
+            trace.note(names::VERDICT, if milliseconds % 4 == 0 { "undoable" } else { "safe" });
             trace.step(match milliseconds % 50 {
-                0 => step(
-                    "lint",
-                    StepStatus::Failed,
-                    &format!("exit 3: line {milliseconds}"),
-                ),
+                0 => step("lint", StepStatus::Failed, &format!("exit 3: line {milliseconds}")),
                 1 => step("lint", StepStatus::Blocked, "no tabs"),
                 _ => step("lint", StepStatus::Passed, ""),
             });
         });
         if milliseconds == 120 {
-            fs::rename(
-                sandbox.current_log(),
-                sandbox.current_log().with_file_name("00000001.log"),
-            )
-            .unwrap();
+            fs::rename(sandbox.current_log(), sandbox.current_log().with_file_name("00000001.log")).unwrap();
         }
     }
     for (memories, relevance) in [(0.0, None), (0.0, None), (1.0, Some(0.5)), (3.0, Some(1.0))] {
@@ -104,9 +69,7 @@ fn stats_gives_exact_figures_across_segments() {
             relevance.inspect(|&score| trace.count(names::MEMORY_RELEVANCE, score));
         });
     }
-    sandbox.invent("Stop", 1, 0, |trace| {
-        trace.note(names::BREAKER, "unit tests open")
-    });
+    sandbox.invent("Stop", 1, 0, |trace| trace.note(names::BREAKER, "unit tests open"));
 
     let stats = sandbox.stats();
     let expected = json!({
@@ -130,18 +93,9 @@ fn stats_gives_exact_figures_across_segments() {
         assert_eq!(stats.pointer(pointer), Some(&value), "{pointer}");
     }
     let text = sandbox.run(&["stats"]).success();
-    let row = text
-        .lines()
-        .find(|line| line.starts_with("PreToolUse"))
-        .unwrap();
-    assert_eq!(
-        row.split_whitespace().collect::<Vec<_>>().join(" "),
-        "PreToolUse 200 100 ms 190 ms 198 ms 98%"
-    );
-    assert!(
-        text.contains("150 safe, 50 undoable") && !text.contains('\x1b'),
-        "{text}"
-    );
+    let row = text.lines().find(|line| line.starts_with("PreToolUse")).unwrap();
+    assert_eq!(row.split_whitespace().collect::<Vec<_>>().join(" "), "PreToolUse 200 100 ms 190 ms 198 ms 98%");
+    assert!(text.contains("150 safe, 50 undoable") && !text.contains('\x1b'), "{text}");
 }
 
 #[test]
@@ -151,18 +105,10 @@ fn since_narrows_both_commands_even_after_the_clock_went_back() {
         sandbox.invent("Stop", 1, hours_ago, |_| {});
     }
     for (since, count) in [("30m", 1), ("2h", 2), ("3d", 3), ("2001-01-01", 4)] {
-        assert_eq!(
-            sandbox.run(&["stats", "--json", "--since", since]).json()["total"]["count"],
-            count
-        );
+        assert_eq!(sandbox.run(&["stats", "--json", "--since", since]).json()["total"]["count"], count);
         assert_eq!(sandbox.logged(&["--since", since]).len(), count);
     }
-    assert!(
-        sandbox
-            .run(&["stats", "--since", "lately"])
-            .failure()
-            .contains("7d")
-    );
+    assert!(sandbox.run(&["stats", "--since", "lately"]).failure().contains("7d"));
 }
 
 #[test]
@@ -176,29 +122,15 @@ fn a_project_without_events_is_no_error() {
 #[test]
 fn log_filters_and_keeps_the_latest() {
     let sandbox = Sandbox::new();
-    sandbox.invent("Stop", 1, 0, |trace| {
-        trace.step(step("tests", StepStatus::TimedOut, "after 5 s"))
-    });
+    sandbox.invent("Stop", 1, 0, |trace| trace.step(step("tests", StepStatus::TimedOut, "after 5 s")));
     (2..=4).for_each(|milliseconds| sandbox.invent("Notification", milliseconds, 0, |_| {}));
-    let times = |options| {
-        sandbox
-            .logged(options)
-            .iter()
-            .map(|entry| entry["duration_ms"].clone())
-            .collect::<Vec<_>>()
-    };
+    let times = |options| sandbox.logged(options).iter().map(|entry| entry["duration_ms"].clone()).collect::<Vec<_>>();
     assert_eq!(times(&["-n", "2"]), [3.0, 4.0]);
     assert_eq!(times(&["--failures"]), [1.0]);
-    assert_eq!(
-        times(&["--event", "notification", "--session", "inv"]),
-        [2.0, 3.0, 4.0]
-    );
+    assert_eq!(times(&["--event", "notification", "--session", "inv"]), [2.0, 3.0, 4.0]);
     assert!(times(&["--session", "other"]).is_empty());
     let text = sandbox.run(&["log"]).success();
-    assert!(
-        text.contains("timed out checks/tests  2.00 ms  after 5 s"),
-        "{text}"
-    );
+    assert!(text.contains("timed out checks/tests  2.00 ms  after 5 s"), "{text}");
 }
 
 #[test]
@@ -207,18 +139,11 @@ fn follow_prints_each_new_event_once_across_a_rotation() {
     sandbox.invent("First", 1, 0, |_| {});
     let output = sandbox.base.join("followed");
     let mut command = sandbox.command(BINARY);
-    let mut follower = command
-        .args(["log", "--follow", "--json"])
-        .stdout(File::create(&output).unwrap())
-        .spawn()
-        .unwrap();
+    let mut follower =
+        command.args(["log", "--follow", "--json"]).stdout(File::create(&output).unwrap()).spawn().unwrap();
     eventually("the old event", || sandbox.read(&output).contains("First"));
     sandbox.invent("Second", 1, 0, |_| {});
-    fs::rename(
-        sandbox.current_log(),
-        sandbox.current_log().with_file_name("00000001.log"),
-    )
-    .unwrap();
+    fs::rename(sandbox.current_log(), sandbox.current_log().with_file_name("00000001.log")).unwrap();
     sandbox.invent("Third", 1, 0, |_| {});
     eventually("the new events", || sandbox.read(&output).contains("Third"));
     follower.kill().unwrap();
@@ -237,12 +162,7 @@ fn with_tracking_off_only_faults_are_recorded() {
     sandbox.configure(&json!({"execution_settings": {"enable_performance_tracking": false}}));
     sandbox.hook("Notification", &json!({"message": "waiting"}));
     assert!(!sandbox.current_log().exists());
-    assert!(
-        sandbox
-            .run(&["stats"])
-            .success()
-            .contains("enable_performance_tracking")
-    );
+    assert!(sandbox.run(&["stats"]).success().contains("enable_performance_tracking"));
     sandbox.run_with_input(&["Stop"], b"{broken").success();
     assert!(sandbox.run(&["log"]).success().contains("fault: bad input"));
 }
@@ -259,20 +179,8 @@ fn the_debug_level_adds_detail_but_no_secret_or_escape_code() {
     sandbox.hook("PreToolUse", &call);
     assert!(sandbox.run(&["log"]).success().contains("last-word"));
     let stored = sandbox.read(sandbox.current_log());
-    assert!(
-        !stored.contains(&token) && !stored.contains('\x1b'),
-        "{stored}"
-    );
-    assert_eq!(
-        sandbox
-            .current_log()
-            .metadata()
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o600
-    );
+    assert!(!stored.contains(&token) && !stored.contains('\x1b'), "{stored}");
+    assert_eq!(sandbox.current_log().metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[test]
@@ -280,17 +188,11 @@ fn a_damaged_log_costs_only_its_damaged_lines() {
     let sandbox = Sandbox::new();
     sandbox.invent("Stop", 1, 0, |_| {});
     let line = fs::read(sandbox.current_log()).unwrap();
-    sandbox.write(
-        sandbox.current_log(),
-        [&line[..], b"\xff\0junk\n", &line[..9]].concat(),
-    );
+    sandbox.write(sandbox.current_log(), [&line[..], b"\xff\0junk\n", &line[..9]].concat());
     sandbox.hook("Notification", &json!({}));
     let stats = sandbox.stats();
     assert_eq!(stats["total"]["count"], 2);
-    assert_eq!(
-        stats["warnings"],
-        json!(["left out 1 damaged line of the activity log"])
-    );
+    assert_eq!(stats["warnings"], json!(["left out 1 damaged line of the activity log"]));
 }
 
 #[test]
@@ -305,12 +207,7 @@ fn hooks_at_once_rotate_the_log_and_lose_no_line() {
             scope.spawn(|| sandbox.hook("CwdChanged", &json!({})));
         }
     });
-    assert!(
-        sandbox
-            .current_log()
-            .with_file_name("00000001.log")
-            .exists()
-    );
+    assert!(sandbox.current_log().with_file_name("00000001.log").exists());
     let stats = sandbox.stats();
     assert_eq!(stats["events"]["CwdChanged"]["count"], 32);
     assert_eq!(stats["total"]["count"], nearly_full + 32);
@@ -321,34 +218,21 @@ fn a_killed_rotation_loses_no_line_and_the_next_event_finishes_it() {
     const CLOSED_KEPT: usize = 63;
     let (sandbox, mut killer) = (Sandbox::new(), Killer::new(7));
     sandbox.invent("Old", 1, 0, |_| {});
-    let (current, line) = (
-        sandbox.current_log(),
-        fs::read(sandbox.current_log()).unwrap(),
-    );
+    let (current, line) = (sandbox.current_log(), fs::read(sandbox.current_log()).unwrap());
     let folder = current.parent().unwrap();
     let payload = sandbox.payload("CwdChanged", &json!({})).to_string();
     while !killer.is_done() {
         fs::remove_dir_all(folder).unwrap();
         // With so many to prune, rotation is a good part of the run, and kills land in it.
         (1..=200).for_each(|number| sandbox.write(folder.join(format!("{number:08}.log")), &line));
-        File::create(&current)
-            .unwrap()
-            .write_all_at(&line, 4_000_000)
-            .unwrap();
+        File::create(&current).unwrap().write_all_at(&line, 4_000_000).unwrap();
 
-        let killed = killer.run(
-            sandbox.command(BINARY).arg("CwdChanged"),
-            payload.as_bytes(),
-        );
+        let killed = killer.run(sandbox.command(BINARY).arg("CwdChanged"), payload.as_bytes());
         sandbox.hook("Notification", &json!({}));
 
         let stats = sandbox.stats();
         let count = |event| stats["events"][event]["count"].as_u64().unwrap_or(0) as usize;
-        assert_eq!(
-            (count("Old"), count("Notification")),
-            (CLOSED_KEPT, 1),
-            "{stats}"
-        );
+        assert_eq!((count("Old"), count("Notification")), (CLOSED_KEPT, 1), "{stats}");
         assert!(count("CwdChanged") == 1 || killed.code.is_none(), "{stats}");
         assert_eq!(stats["warnings"], json!([]));
         assert!(folder.join("00000201.log").exists());

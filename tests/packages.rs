@@ -8,10 +8,7 @@ use crate::client::{bash, say};
 use crate::support::{BINARY, Output, Sandbox};
 
 fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .unwrap()
-        .to_owned()
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().to_owned()
 }
 
 fn with_plugin() -> Sandbox {
@@ -30,10 +27,7 @@ fn with_plugin() -> Sandbox {
 
 #[test]
 fn the_plugin_has_the_programs_version() {
-    let manifest: Value = serde_json::from_str(include_str!(
-        "../templates/plugin/.claude-plugin/plugin.json"
-    ))
-    .unwrap();
+    let manifest: Value = serde_json::from_str(include_str!("../templates/plugin/.claude-plugin/plugin.json")).unwrap();
     assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
 }
 
@@ -43,20 +37,11 @@ fn the_archive_does_the_main_job_outside_the_checkout() {
     let script = |name: &str| sandbox.command(repository().join("scripts").join(name));
     let binaries = Path::new(BINARY).parent().unwrap();
     let archive = Output::of(
-        script("release")
-            .arg("--binaries")
-            .arg(binaries)
-            .arg("--output")
-            .arg(&sandbox.base)
-            .env("GZIP_LEVEL", "1"),
+        script("release").arg("--binaries").arg(binaries).arg("--output").arg(&sandbox.base).env("GZIP_LEVEL", "1"),
         b"",
     )
     .success();
-    let report = Output::of(
-        script("check-packages").args(["archive", archive.trim_end()]),
-        b"",
-    )
-    .success();
+    let report = Output::of(script("check-packages").args(["archive", archive.trim_end()]), b"").success();
     assert!(report.contains("ok: archive"), "{report}");
 }
 
@@ -65,26 +50,16 @@ fn the_archive_does_the_main_job_outside_the_checkout() {
 fn the_plugin_undoes_and_gives_way_to_init() {
     let sandbox = with_plugin();
     sandbox.write("draft.txt", "unsaved\n");
-    sandbox
-        .client()
-        .converse("Tidy up", [bash("rm draft.txt"), say("Done.")]);
+    sandbox.client().converse("Tidy up", [bash("rm draft.txt"), say("Done.")]);
     assert!(!sandbox.exists("draft.txt"));
     sandbox.client().converse("/alfred:undo", [say("Back.")]);
     assert_eq!(sandbox.read("draft.txt"), "unsaved\n");
-    assert!(
-        sandbox
-            .run(&["doctor"])
-            .success()
-            .contains("from the plugin")
-    );
+    assert!(sandbox.run(&["doctor"]).success().contains("from the plugin"));
 
     for (scope, conversations) in [("local", 3), ("project", 4)] {
         sandbox.run(&["init", "--scope", scope]).success();
         sandbox.client().converse("Hello", [say("Hello.")]);
-        assert_eq!(
-            sandbox.run(&["stats", "--json"]).json()["events"]["SessionStart"]["count"],
-            conversations
-        );
+        assert_eq!(sandbox.run(&["stats", "--json"]).json()["events"]["SessionStart"]["count"], conversations);
     }
 }
 
@@ -92,31 +67,11 @@ fn the_plugin_undoes_and_gives_way_to_init() {
 #[ignore = "needs the real client"]
 fn without_the_program_the_plugin_says_how_to_get_it_once() {
     let sandbox = with_plugin();
-    let client = sandbox
-        .client()
-        .with(|claude| claude.env("PATH", "/usr/bin:/bin"));
+    let client = sandbox.client().with(|claude| claude.env("PATH", "/usr/bin:/bin"));
     let conversation = client.converse("Work", [bash("touch a"), bash("touch b"), say("Done.")]);
-    let responses = [
-        "SessionStart",
-        "UserPromptSubmit",
-        "PreToolUse",
-        "PostToolUse",
-        "Stop",
-    ]
-    .map(|event| conversation.hook_responses(event))
-    .concat();
-    assert!(
-        responses.len() > 5
-            && responses
-                .iter()
-                .all(|response| response["outcome"] == "success"),
-        "{responses:?}"
-    );
-    assert_eq!(
-        responses
-            .iter()
-            .filter(|response| response.to_string().contains("cargo install"))
-            .count(),
-        1
-    );
+    let responses = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"]
+        .map(|event| conversation.hook_responses(event))
+        .concat();
+    assert!(responses.len() > 5 && responses.iter().all(|response| response["outcome"] == "success"), "{responses:?}");
+    assert_eq!(responses.iter().filter(|response| response.to_string().contains("cargo install")).count(), 1);
 }

@@ -11,13 +11,7 @@ use serde_json::{Value, json};
 use crate::support::{BINARY, Output, Sandbox, eventually};
 
 fn start(sandbox: &Sandbox, event: &str) -> Child {
-    sandbox
-        .command(BINARY)
-        .arg(event)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap()
+    sandbox.command(BINARY).arg(event).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
 }
 
 /// The answer of a hook whose stdin stays open until it has exited.
@@ -40,9 +34,8 @@ fn every_event_gets_one_valid_answer_whatever_its_fields() {
         json!({"session_id": null, "cwd": 5, "tool_name": "Bash", "tool_input": null, "prompt": [], "novel": {}}),
         sandbox.payload("", &json!({"tool_name": "NotebookEdit", "tool_input": {"notebook_path": "a.ipynb"}, "tool_response": [], "delta": "x"})),
     ];
-    for (&event, payload) in EventName::ALL
-        .iter()
-        .flat_map(|event| payloads.iter().map(move |payload| (event, payload)))
+    for (&event, payload) in
+        EventName::ALL.iter().flat_map(|event| payloads.iter().map(move |payload| (event, payload)))
     {
         let output = sandbox.run_with_input(&[event.as_str()], payload.to_string().as_bytes());
         if event.misreads_stdout() {
@@ -52,8 +45,7 @@ fn every_event_gets_one_valid_answer_whatever_its_fields() {
         let answer = output.json();
         assert_eq!(answer["continue"], true);
         assert!(
-            answer["hookSpecificOutput"]["permissionDecision"].is_null()
-                && !message(&answer).contains("fail"),
+            answer["hookSpecificOutput"]["permissionDecision"].is_null() && !message(&answer).contains("fail"),
             "{event}: {answer}"
         );
     }
@@ -72,35 +64,18 @@ fn bad_input_and_unknown_events_go_on_and_are_logged() {
     ];
     for (input, cause) in cases {
         let answer = sandbox.run_with_input(&["SessionStart"], input).json();
-        assert!(
-            answer["continue"] == true && message(&answer).contains(cause),
-            "{answer}"
-        );
+        assert!(answer["continue"] == true && message(&answer).contains(cause), "{answer}");
     }
-    assert_eq!(
-        sandbox.run_with_input(&["FutureEvent"], b"{}").json(),
-        json!({"continue": true})
-    );
-    assert_eq!(
-        sandbox.run_with_input(&["PreCompact"], b"broken").success(),
-        ""
-    );
+    assert_eq!(sandbox.run_with_input(&["FutureEvent"], b"{}").json(), json!({"continue": true}));
+    assert_eq!(sandbox.run_with_input(&["PreCompact"], b"broken").success(), "");
     let log = sandbox.run(&["log"]).success();
-    assert!(
-        log.contains("stdin is empty") && log.contains("unknown event: FutureEvent"),
-        "{log}"
-    );
+    assert!(log.contains("stdin is empty") && log.contains("unknown event: FutureEvent"), "{log}");
 }
 
 #[test]
 fn input_past_the_limit_is_refused_and_the_call_asked_about() {
-    let answer = Sandbox::new()
-        .run_with_input(&["PreToolUse"], &vec![b' '; 65 << 20])
-        .json();
-    assert!(
-        answer["continue"] == true && message(&answer).contains("over the limit of 64 MB"),
-        "{answer}"
-    );
+    let answer = Sandbox::new().run_with_input(&["PreToolUse"], &vec![b' '; 65 << 20]).json();
+    assert!(answer["continue"] == true && message(&answer).contains("over the limit of 64 MB"), "{answer}");
     assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "ask");
 }
 
@@ -108,12 +83,7 @@ fn input_past_the_limit_is_refused_and_the_call_asked_about() {
 fn stdin_that_never_closes_does_not_hold_the_answer() {
     let mut sandbox = Sandbox::with_repository();
     let mut complete = start(&sandbox, "SessionStart");
-    complete
-        .stdin
-        .as_mut()
-        .unwrap()
-        .write_all(b"{\"cwd\": \".\"}")
-        .unwrap();
+    complete.stdin.as_mut().unwrap().write_all(b"{\"cwd\": \".\"}").unwrap();
     assert!(message(&answer_of(complete)).contains("main"));
 
     sandbox.set_variable("HOOK_EXECUTION_TIMEOUT", "200");
@@ -124,18 +94,11 @@ fn stdin_that_never_closes_does_not_hold_the_answer() {
 fn when_the_file_system_hangs_only_a_destructive_command_is_asked_about() {
     let mut sandbox = Sandbox::with_repository();
     sandbox.agent_runs("touch file");
-    let head = sandbox
-        .state_files()
-        .into_iter()
-        .find(|file| file.ends_with("checkpoints/head"))
-        .unwrap();
+    let head = sandbox.state_files().into_iter().find(|file| file.ends_with("checkpoints/head")).unwrap();
     sandbox.shell(&format!("rm '{0}'; mkfifo '{0}'", head.display()));
     sandbox.set_variable("HOOK_EXECUTION_TIMEOUT", "1000");
     for (command, decision) in [("rm -rf src", json!("ask")), ("make", Value::Null)] {
-        let answer = sandbox.hook(
-            "PreToolUse",
-            &Sandbox::call("Bash", &json!({"command": command})),
-        );
+        let answer = sandbox.hook("PreToolUse", &Sandbox::call("Bash", &json!({"command": command})));
         assert!(message(&answer).contains("timeout"), "{answer}");
         assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], decision);
     }
@@ -147,11 +110,7 @@ fn a_signal_ends_the_run_with_an_answer() {
         let sandbox = Sandbox::new();
         let mut hook = start(&sandbox, "Stop");
         // More than a pipe holds goes in only once the hook reads, which is after its handlers are set.
-        hook.stdin
-            .as_mut()
-            .unwrap()
-            .write_all(&vec![b' '; 1 << 20])
-            .unwrap();
+        hook.stdin.as_mut().unwrap().write_all(&vec![b' '; 1 << 20]).unwrap();
         kill_process(Pid::from_child(&hook), signal).unwrap();
         assert!(message(&answer_of(hook)).contains("signal"));
     }
@@ -163,26 +122,15 @@ fn thin_binaries_behave_as_the_router_does() {
     let call = Sandbox::call("Bash", &json!({"command": "rm -r src"}));
     let thin = |name: &str, event| {
         let binary = Path::new(BINARY).with_file_name(format!("alfred-hooks-{name}"));
-        Output::of(
-            &mut sandbox.command(binary),
-            sandbox.payload(event, &call).to_string().as_bytes(),
-        )
-        .json()
+        Output::of(&mut sandbox.command(binary), sandbox.payload(event, &call).to_string().as_bytes()).json()
     };
     assert!(message(&thin("session-start", "SessionStart")).contains("Branch: main"));
-    eventually("the first snapshot", || {
-        sandbox
-            .state_files()
-            .iter()
-            .any(|file| file.ends_with("maintained"))
-    });
+    eventually("the first snapshot", || sandbox.state_files().iter().any(|file| file.ends_with("maintained")));
     assert!(message(&thin("pre-tool-use", "PreToolUse")).contains("checkpoint/before-delete-"));
     sandbox.shell("rm -r src");
-    for (name, event) in [
-        ("post-tool-use", "PostToolUse"),
-        ("user-prompt-submit", "UserPromptSubmit"),
-        ("stop", "Stop"),
-    ] {
+    for (name, event) in
+        [("post-tool-use", "PostToolUse"), ("user-prompt-submit", "UserPromptSubmit"), ("stop", "Stop")]
+    {
         assert_eq!(thin(name, event), json!({"continue": true}));
     }
     sandbox.undo();
@@ -192,13 +140,7 @@ fn thin_binaries_behave_as_the_router_does() {
 #[test]
 fn a_usage_error_exits_1_and_never_2() {
     let sandbox = Sandbox::new();
-    for arguments in [
-        &[][..],
-        &["nonsense"],
-        &["Undo"],
-        &["undo", "--nonsense"],
-        &["checkpoint"],
-    ] {
+    for arguments in [&[][..], &["nonsense"], &["Undo"], &["undo", "--nonsense"], &["checkpoint"]] {
         assert!(sandbox.run(arguments).failure().contains("Usage"));
     }
 }
@@ -210,10 +152,7 @@ fn a_broken_file_is_named_with_line_and_key_and_checkpoints_stay_on() {
             "{\n  \"checkpoints\": {\n    \"enabled\": false,\n    \"keep_days\": \"many\"\n  }\n}",
             "alfred.json:4: checkpoints.keep_days: invalid type",
         ),
-        (
-            "{\"checkpoints\": {\"enabled\": false}\n\n  \"guard\"",
-            "alfred.json:1: not valid JSON",
-        ),
+        ("{\"checkpoints\": {\"enabled\": false}\n\n  \"guard\"", "alfred.json:1: not valid JSON"),
         ("[]", "alfred.json:1: expected a JSON object"),
     ];
     for (content, expected) in cases {
@@ -230,9 +169,7 @@ fn a_broken_file_is_named_with_line_and_key_and_checkpoints_stay_on() {
 #[test]
 fn later_layers_win_and_a_project_loosens_nothing_until_trusted() {
     let mut sandbox = Sandbox::with_repository();
-    sandbox.configure(
-        &json!({"memory": {"ttl_days": 1, "quality_threshold": 0.1}, "context": {"max_tokens": 1}}),
-    );
+    sandbox.configure(&json!({"memory": {"ttl_days": 1, "quality_threshold": 0.1}, "context": {"max_tokens": 1}}));
     sandbox.write(
         ".claude/hooks/_orchestration/chain-config.json",
         r#"{"memory": {"ttl_days": 2}, "context": {"max_tokens": 2}}"#,
@@ -244,12 +181,7 @@ fn later_layers_win_and_a_project_loosens_nothing_until_trusted() {
     sandbox.agent_runs("touch two");
     assert_eq!(sandbox.checkpoints().len(), 1);
     let shown = sandbox.run(&["config", "show", "--json"]).json();
-    let values = [
-        "/memory/quality_threshold",
-        "/memory/ttl_days",
-        "/context/max_tokens",
-        "/context/max_memories",
-    ]
-    .map(|key| shown.pointer(key).cloned());
+    let values = ["/memory/quality_threshold", "/memory/ttl_days", "/context/max_tokens", "/context/max_memories"]
+        .map(|key| shown.pointer(key).cloned());
     assert_eq!(values, [json!(0.1), json!(2), json!(3), json!(4)].map(Some));
 }

@@ -16,11 +16,7 @@ fn main() -> ExitCode {
         // clap would exit 2, which the client reads as "block".
         Err(usage) => {
             let _ = usage.print();
-            return if usage.use_stderr() {
-                ExitCode::FAILURE
-            } else {
-                ExitCode::SUCCESS
-            };
+            return if usage.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
     result.unwrap_or_else(|error| {

@@ -39,15 +39,9 @@ pub(crate) fn json(value: &impl Serialize) -> io::Result<()> {
 }
 
 /// Writes rows in aligned columns under a heading.
-pub(crate) fn table(
-    heading: &[&str],
-    rows: impl IntoIterator<Item = Vec<String>>,
-) -> io::Result<()> {
+pub(crate) fn table(heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
     let mut table = comfy_table::Table::new();
-    table
-        .load_style(comfy_table::presets::NOTHING)
-        .set_header(heading)
-        .add_rows(rows);
+    table.load_style(comfy_table::presets::NOTHING).set_header(heading).add_rows(rows);
     table.column_iter_mut().for_each(|column| {
         column.set_padding((0, 2));
     });

@@ -18,15 +18,6 @@ libfuzzer_sys::fuzz_target!(|command: &str| {
     let analysis = context.command(command);
     assert!(!analysis.only_reads || analysis.verdict() == "safe");
     assert!(analysis.destructive || analysis.destroys.is_empty());
-    assert!(
-        analysis
-            .destroys
-            .iter()
-            .all(|path| path.starts_with(&project))
-    );
-    assert!(
-        analysis
-            .objection
-            .is_none_or(|objection| !objection.reason.contains('\n'))
-    );
+    assert!(analysis.destroys.iter().all(|path| path.starts_with(&project)));
+    assert!(analysis.objection.is_none_or(|objection| !objection.reason.contains('\n')));
 });

@@ -18,14 +18,8 @@ fn bound_chains_run_side_by_side_and_answer_in_a_fixed_order() {
         until [ -e $next ]; do sleep 0.01; done
         echo "{\"hookSpecificOutput\": {\"additionalContext\": \"$ALFRED_CHAIN\"}}"; touch $ALFRED_CHAIN"#;
     let chain = json!({"sequence": ["step"], "on": [{"event": "PreToolUse"}]});
-    let sandbox = project(
-        &json!({"chains": {"a": chain, "b": chain, "c": chain}}),
-        &[("step", step)],
-    );
-    assert_eq!(
-        context(&sandbox.hook("PreToolUse", &bash_call("ls"))),
-        "a\n\nb\n\nc"
-    );
+    let sandbox = project(&json!({"chains": {"a": chain, "b": chain, "c": chain}}), &[("step", step)]);
+    assert_eq!(context(&sandbox.hook("PreToolUse", &bash_call("ls"))), "a\n\nb\n\nc");
 }
 
 #[test]
@@ -34,20 +28,11 @@ fn no_more_than_the_limit_run_at_once_nested_groups_included() {
     let group = |names| json!({"sequence": [{"parallel": names}]});
     let chains = json!({"main": group(["x", "y"]), "x": group(["a", "b"]), "y": group(["c", "d"]), "a": leaf, "b": leaf, "c": leaf, "d": leaf});
     let count = "touch running.$ALFRED_CHAIN; sleep 0.1; ls running.* | wc -l >>counts; rm running.$ALFRED_CHAIN";
-    let sandbox = project(
-        &json!({"chains": chains, "execution_settings": {"max_parallel_chains": 2}}),
-        &[("count", count)],
-    );
+    let sandbox =
+        project(&json!({"chains": chains, "execution_settings": {"max_parallel_chains": 2}}), &[("count", count)]);
     execute(&sandbox, "main", &json!({})).success();
-    let counts: Vec<u32> = sandbox
-        .read("counts")
-        .split_whitespace()
-        .map(|count| count.parse().unwrap())
-        .collect();
-    assert!(
-        counts.len() == 4 && counts.iter().all(|&count| count <= 2),
-        "{counts:?}"
-    );
+    let counts: Vec<u32> = sandbox.read("counts").split_whitespace().map(|count| count.parse().unwrap()).collect();
+    assert!(counts.len() == 4 && counts.iter().all(|&count| count <= 2), "{counts:?}");
 }
 
 #[test]
@@ -60,10 +45,7 @@ fn a_dependency_runs_first_and_once_and_its_failure_skips_the_rest() {
     let sandbox = project(&json!({"chains": chains}), &[]);
     execute(&sandbox, "main", &json!({})).success();
     assert_eq!(
-        (
-            sandbox.read("order").as_str(),
-            sandbox.read("input").as_str()
-        ),
+        (sandbox.read("order").as_str(), sandbox.read("input").as_str()),
         ("base middle main ", r#"{"built":1}"#)
     );
     sandbox.write("broken", "");
@@ -85,22 +67,15 @@ fn chains_nest_three_deep_and_never_in_a_circle() {
     });
     let sandbox = project(&json!({"chains": chains}), &[]);
     assert_eq!(execute(&sandbox, "l1", &json!({})).code, Some(2));
-    for (chain, cause) in [
-        ("l0", "more than 3 deep"),
-        ("ring", "nested in itself"),
-        ("hen", "circle"),
-        ("again", "more than 3 deep"),
-    ] {
+    for (chain, cause) in
+        [("l0", "more than 3 deep"), ("ring", "nested in itself"), ("hen", "circle"), ("again", "more than 3 deep")]
+    {
         assert_has(&execute(&sandbox, chain, &json!({})).failure(), &[cause]);
     }
     assert_eq!(sandbox.read("order"), "leaf ");
     assert_has(
         &sandbox.run(&["chain", "validate"]).failure(),
-        &[
-            "chains.l0: chains are nested 4 deep",
-            "ring → ring",
-            "egg → hen → egg",
-        ],
+        &["chains.l0: chains are nested 4 deep", "ring → ring", "egg → hen → egg"],
     );
 }
 
@@ -115,21 +90,11 @@ fn conditions_choose_by_tool_file_field_and_result() {
         branch(json!({"field": "tool_input.command", "matches": "^ls"}), "field"),
         branch(json!({"failed": "probe"}), "failed"),
     ]);
-    let sandbox = project(
-        &only(&json!({"sequence": sequence, "when": {"not": {"tool": "Read"}}})),
-        &[],
-    );
-    for call in [
-        write_call("src/a/b.rs", ""),
-        bash_call("ls"),
-        json!({"tool_name": "Read"}),
-    ] {
+    let sandbox = project(&only(&json!({"sequence": sequence, "when": {"not": {"tool": "Read"}}})), &[]);
+    for call in [write_call("src/a/b.rs", ""), bash_call("ls"), json!({"tool_name": "Read"})] {
         execute(&sandbox, "main", &call).success();
     }
-    assert_eq!(
-        sandbox.read("order"),
-        "tool file data - - - - - field failed "
-    );
+    assert_eq!(sandbox.read("order"), "tool file data - - - - - field failed ");
 }
 
 #[test]
@@ -152,9 +117,7 @@ fn show_draws_the_flow_with_the_last_results() {
         ],
     );
     assert_has(
-        &sandbox
-            .run(&["chain", "show", "main", "--mermaid"])
-            .success(),
+        &sandbox.run(&["chain", "show", "main", "--mermaid"]).success(),
         &[
             "flowchart TD\n",
             "n2{\"tool is Bash\"}",
@@ -165,8 +128,7 @@ fn show_draws_the_flow_with_the_last_results() {
         ],
     );
     assert_eq!(
-        sandbox.run(&["chain", "show", "main", "--json"]).json()["nodes"][0]["otherwise"][0]["result"]
-            ["status"],
+        sandbox.run(&["chain", "show", "main", "--json"]).json()["nodes"][0]["otherwise"][0]["result"]["status"],
         "failed"
     );
 }

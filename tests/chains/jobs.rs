@@ -12,38 +12,22 @@ const TOKEN: &str = "ghp_0123456789abcdefghijABCDEFGHIJ012345";
 
 /// A background chain whose step fails once the file `go` is there.
 fn slow_chain() -> Sandbox {
-    let chain = json!({"sequence": ["slow"], "background": true, "stop_on_failure": true, "on": [{"event": "PostToolUse"}]});
-    let sandbox = project(
-        &only(&chain),
-        &[(
-            "slow",
-            "until [ -e go ]; do sleep 0.02; done; echo '2 tests fail'; exit 1",
-        )],
-    );
-    assert_eq!(
-        sandbox.hook("PostToolUse", &bash_call("ls")),
-        json!({"continue": true})
-    );
+    let chain =
+        json!({"sequence": ["slow"], "background": true, "stop_on_failure": true, "on": [{"event": "PostToolUse"}]});
+    let sandbox =
+        project(&only(&chain), &[("slow", "until [ -e go ]; do sleep 0.02; done; echo '2 tests fail'; exit 1")]);
+    assert_eq!(sandbox.hook("PostToolUse", &bash_call("ls")), json!({"continue": true}));
     sandbox.write("go", "");
-    let is_result = |path: &std::path::PathBuf| {
-        path.parent().unwrap().ends_with("chain-results") && path.extension().is_some()
-    };
-    eventually("a result waits", || {
-        sandbox.state_files().iter().any(is_result)
-    });
+    let is_result =
+        |path: &std::path::PathBuf| path.parent().unwrap().ends_with("chain-results") && path.extension().is_some();
+    eventually("a result waits", || sandbox.state_files().iter().any(is_result));
     sandbox
 }
 
 #[test]
 fn a_background_chain_reports_once_to_its_own_conversation() {
     let sandbox = slow_chain();
-    assert_eq!(
-        context(&sandbox.hook(
-            "UserPromptSubmit",
-            &json!({"prompt": "hi", "session_id": "other"})
-        )),
-        ""
-    );
+    assert_eq!(context(&sandbox.hook("UserPromptSubmit", &json!({"prompt": "hi", "session_id": "other"}))), "");
     sandbox.hook("Notification", &json!({}));
     assert_has(
         context(&sandbox.hook("PreToolUse", &bash_call("ls"))),
@@ -71,20 +55,13 @@ fn receive(server: &TcpListener) -> (TcpStream, String, Value) {
     while !head.ends_with("\r\n\r\n") {
         assert_ne!(reader.read_line(&mut head).unwrap(), 0);
     }
-    let length = head
-        .lines()
-        .find_map(|line| line.strip_prefix("content-length: "))
-        .unwrap();
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
     let body = serde_json::from_reader(reader.take(length.parse().unwrap())).unwrap();
     (stream, head, body)
 }
 
 fn answer(mut stream: TcpStream, status: u16) {
-    write!(
-        stream,
-        "HTTP/1.1 {status} X\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
-    )
-    .unwrap();
+    write!(stream, "HTTP/1.1 {status} X\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").unwrap();
 }
 
 fn loopback() -> (TcpListener, String) {
@@ -97,32 +74,17 @@ fn loopback() -> (TcpListener, String) {
 #[test]
 fn a_webhook_posts_the_result_after_the_hook_has_answered_and_retries() {
     let (server, url) = loopback();
-    let webhook =
-        json!({"url": url, "headers": {"x-key": "key ${HOOK_KEY}"}, "timeout_seconds": 1});
-    let chain = json!({"sequence": ["leak"], "stop_on_failure": true, "webhooks": [webhook], "on": [{"event": "PostToolUse"}]});
-    let mut sandbox = project(
-        &only(&chain),
-        &[("leak", &format!("echo 'bad login with {TOKEN}'; exit 1"))],
-    );
+    let webhook = json!({"url": url, "headers": {"x-key": "key ${HOOK_KEY}"}, "timeout_seconds": 1});
+    let chain =
+        json!({"sequence": ["leak"], "stop_on_failure": true, "webhooks": [webhook], "on": [{"event": "PostToolUse"}]});
+    let mut sandbox = project(&only(&chain), &[("leak", &format!("echo 'bad login with {TOKEN}'; exit 1"))]);
     sandbox.set_variable("HOOK_KEY", "opener");
     sandbox.hook("PostToolUse", &bash_call("ls"));
 
     let (_unanswered, head, body) = receive(&server);
-    assert_has(
-        &head,
-        &[
-            "POST /private-path ",
-            "x-key: key opener",
-            "content-type: application/json",
-        ],
-    );
+    assert_has(&head, &["POST /private-path ", "x-key: key opener", "content-type: application/json"]);
     assert_eq!(
-        [
-            &body["chain"],
-            &body["status"],
-            &body["event"],
-            &body["steps"][0]["step"]
-        ],
+        [&body["chain"], &body["status"], &body["event"], &body["steps"][0]["step"]],
         ["main", "failed", "PostToolUse", "leak"]
     );
     assert!(body.to_string().contains("bad login") && !body.to_string().contains(TOKEN));
@@ -137,16 +99,9 @@ fn a_webhook_posts_the_result_after_the_hook_has_answered_and_retries() {
 fn a_webhook_gives_up_and_logs_only_its_host() {
     let (server, url) = loopback();
     let webhooks = json!([{"url": url, "retry_count": 1}, {"url": url, "on": "failure"}]);
-    let sandbox = project(
-        &only(&json!({"sequence": ["file-guard"], "webhooks": webhooks})),
-        &[],
-    );
+    let sandbox = project(&only(&json!({"sequence": ["file-guard"], "webhooks": webhooks})), &[]);
     execute(&sandbox, "main", &json!({})).success();
     (0..2).for_each(|_| answer(receive(&server).0, 500));
-    eventually("the failure is logged", || {
-        !sandbox
-            .state_files_with("webhook to 127.0.0.1 failed")
-            .is_empty()
-    });
+    eventually("the failure is logged", || !sandbox.state_files_with("webhook to 127.0.0.1 failed").is_empty());
     assert!(server.accept().is_err() && sandbox.state_files_with("private-path").is_empty());
 }

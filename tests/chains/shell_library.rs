@@ -11,24 +11,13 @@ const PRELUDE: &str = r#"set -euo pipefail; source "$(dirname "$0")/../_lib/comm
 fn installed(chains: &Value, scripts: &[(&str, &str)]) -> Sandbox {
     let mut sandbox = project(&json!({"chains": chains}), scripts);
     sandbox.run(&["init"]).success();
-    sandbox.set_variable(
-        "BASH_FUNC_jq%%",
-        "() { echo 'jq was called' >&2; exit 99; }",
-    );
+    sandbox.set_variable("BASH_FUNC_jq%%", "() { echo 'jq was called' >&2; exit 99; }");
     sandbox
 }
 
 fn run_hook(sandbox: &Sandbox, body: &str, stdin: &str) -> Output {
-    sandbox.write(
-        ".claude/hooks/pretool/caller.sh",
-        format!("{PRELUDE}\n{body}\n"),
-    );
-    Output::of(
-        sandbox
-            .command("bash")
-            .arg(".claude/hooks/pretool/caller.sh"),
-        stdin.as_bytes(),
-    )
+    sandbox.write(".claude/hooks/pretool/caller.sh", format!("{PRELUDE}\n{body}\n"));
+    Output::of(sandbox.command("bash").arg(".claude/hooks/pretool/caller.sh"), stdin.as_bytes())
 }
 
 #[test]
@@ -81,14 +70,8 @@ fn the_six_chain_helpers_answer_as_documented() {
             "{\"a\":\"-b \\\"c\\\"\"}\n"
         );
     }
-    sandbox.write(
-        LOG,
-        "[2026-01-08 10:00:00] [chain-executor] Chain failed: older - duration: 3s\n",
-    );
-    assert_eq!(
-        run_hook(&sandbox, "get_chain_status older; get_chain_status old", "").success(),
-        "failed\nunknown\n"
-    );
+    sandbox.write(LOG, "[2026-01-08 10:00:00] [chain-executor] Chain failed: older - duration: 3s\n");
+    assert_eq!(run_hook(&sandbox, "get_chain_status older; get_chain_status old", "").success(), "failed\nunknown\n");
 }
 
 #[test]
@@ -123,10 +106,7 @@ fn steps_pass_fields_on_although_the_caller_exported_its_own_input() {
 fn messages_logs_counters_and_branches() {
     let sandbox = installed(
         &json!({"main": {"sequence": ["stop"]}}),
-        &[(
-            "stop",
-            &format!("{PRELUDE}\nblock_with_error Title 'the reason'"),
-        )],
+        &[("stop", &format!("{PRELUDE}\nblock_with_error Title 'the reason'"))],
     );
     let body = r#"info a; success b; warn c; error d; warn_with_box Title e
         log_hook 'sent ghp_0123456789abcdefghijABCDEFGHIJ012345'
@@ -136,56 +116,22 @@ fn messages_logs_counters_and_branches() {
     let output = run_hook(&sandbox, body, "{}");
     assert_has(&output.stderr, &["ℹ a\n✓ b\n⚠ c\n✗ d\n", "WARNING: Title"]);
     assert_has(&output.success(), &["1\nmain\n", "\"Bash\": 2"]);
-    assert_has(
-        &sandbox.read(".claude/logs/hooks.log"),
-        &["] [caller] sent [REDACTED]\n"],
-    );
-    assert!(
-        !sandbox
-            .shell("git status --porcelain -uall")
-            .contains("logs")
-    );
+    assert_has(&sandbox.read(".claude/logs/hooks.log"), &["] [caller] sent [REDACTED]\n"]);
+    assert!(!sandbox.shell("git status --porcelain -uall").contains("logs"));
     let blocked = execute(&sandbox, "main", &json!({}));
-    assert!(
-        blocked.code == Some(2) && blocked.stderr.contains("the reason"),
-        "{blocked:?}"
-    );
+    assert!(blocked.code == Some(2) && blocked.stderr.contains("the reason"), "{blocked:?}");
 }
 
 #[test]
 fn the_executor_script_finds_its_project_and_the_program_from_anywhere() {
-    let sandbox = installed(
-        &json!({"main": {"description": "Guard", "sequence": ["file-guard"]}}),
-        &[],
-    );
+    let sandbox = installed(&json!({"main": {"description": "Guard", "sequence": ["file-guard"]}}), &[]);
     let executor = |arguments: &[&str], stdin: &str| {
         let mut command = sandbox.command("bash");
-        command
-            .arg(
-                sandbox
-                    .project
-                    .join(".claude/hooks/alfred/chain-executor.sh"),
-            )
-            .args(arguments);
-        Output::of(
-            command
-                .current_dir(&sandbox.home)
-                .env("PATH", "/usr/bin:/bin"),
-            stdin.as_bytes(),
-        )
+        command.arg(sandbox.project.join(".claude/hooks/alfred/chain-executor.sh")).args(arguments);
+        Output::of(command.current_dir(&sandbox.home).env("PATH", "/usr/bin:/bin"), stdin.as_bytes())
     };
-    assert_eq!(
-        executor(&["list"], "").success(),
-        "Available chains:\n  - main (enabled): Guard\n"
-    );
-    assert_eq!(
-        executor(
-            &["execute", "main"],
-            r#"{"tool_input": {"file_path": "id_rsa"}}"#
-        )
-        .code,
-        Some(2)
-    );
+    assert_eq!(executor(&["list"], "").success(), "Available chains:\n  - main (enabled): Guard\n");
+    assert_eq!(executor(&["execute", "main"], r#"{"tool_input": {"file_path": "id_rsa"}}"#).code, Some(2));
     assert_has(&executor(&["dance"], "").failure(), &["Usage:"]);
     executor(&["execute"], "").failure();
 }

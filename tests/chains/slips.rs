@@ -14,24 +14,15 @@ fn the_card_and_validate_name_slips_in_bindings() {
         assert_has(&text, &["mean `PreToolUse`", "mean `Write`", "mean `Bash`"]);
         assert_eq!(text.matches("did you mean").count(), 3);
     }
-    assert_has(
-        &sandbox.run(&["chain", "reset", "file-gaurd"]).failure(),
-        &["mean `file-guard`"],
-    );
+    assert_has(&sandbox.run(&["chain", "reset", "file-gaurd"]).failure(), &["mean `file-guard`"]);
 }
 
 #[test]
 fn repeated_names_and_wrong_types_are_errors_in_plain_words() {
     let sandbox = project(&json!({}), &[]);
     for (text, error) in [
-        (
-            "{\"chains\": {\"a\": {},\n\"a\": {}}}",
-            ":2: a: given twice",
-        ),
-        (
-            r#"{"memory": {"ttl_days": "90"}}"#,
-            "expected a whole number",
-        ),
+        ("{\"chains\": {\"a\": {},\n\"a\": {}}}", ":2: a: given twice"),
+        (r#"{"memory": {"ttl_days": "90"}}"#, "expected a whole number"),
         (r#"{"memory": 1}"#, "expected an object"),
     ] {
         sandbox.write(CONFIGURATION, text);
@@ -53,8 +44,5 @@ fn an_old_coverage_report_does_not_pass_for_a_measurement() {
     sandbox.shell("touch -t 202001010000 lcov.info");
     let output = execute(&sandbox, "main", &json!({}));
     assert_eq!(output.code, Some(2));
-    assert_has(
-        &(output.stdout + &output.stderr),
-        &["Coverage was not checked"],
-    );
+    assert_has(&(output.stdout + &output.stderr), &["Coverage was not checked"]);
 }

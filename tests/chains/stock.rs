@@ -21,11 +21,7 @@ fn before(sandbox: &Sandbox, call: &Value) -> (String, String) {
 #[test]
 fn none_runs_until_it_is_bound() {
     let sandbox = Sandbox::with_repository();
-    for call in [
-        write_call("a.test.ts", "it.only('works')"),
-        write_call(".env", ""),
-        bash_call("git commit -m x"),
-    ] {
+    for call in [write_call("a.test.ts", "it.only('works')"), write_call(".env", ""), bash_call("git commit -m x")] {
         assert_eq!(before(&sandbox, &call).0, "");
     }
 }
@@ -36,7 +32,12 @@ fn errors_and_calls_are_logged_without_secrets() {
     let mut failed = bash_call("curl -H 'Authorization: Bearer abcdef0123456789abcdef' x");
     failed["error"] = json!("Exit code 7\ncould not connect");
     sandbox.hook("PostToolUseFailure", &failed);
-    execute(&sandbox, "error_handling", &json!({"tool_name": "Edit", "tool_error": "no match", "exit_code": 1, "tool_input": {"file_path": "a.txt"}})).success();
+    execute(
+        &sandbox,
+        "error_handling",
+        &json!({"tool_name": "Edit", "tool_error": "no match", "exit_code": 1, "tool_input": {"file_path": "a.txt"}}),
+    )
+    .success();
     execute(
         &sandbox,
         "error_handling",
@@ -44,35 +45,15 @@ fn errors_and_calls_are_logged_without_secrets() {
     )
     .success();
     (0..19).for_each(|_| {
-        drop(execute(
-            &sandbox,
-            "error_handling",
-            &json!({"tool_name": "Read", "tool_input": {"file_path": "b"}}),
-        ))
+        drop(execute(&sandbox, "error_handling", &json!({"tool_name": "Read", "tool_input": {"file_path": "b"}})))
     });
 
-    let lines = |log| {
-        sandbox
-            .read(format!(".claude/logs/{log}"))
-            .lines()
-            .map(|line| line[22..].to_owned())
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(
-        lines("errors.log"),
-        [
-            "Bash | exit: 7 | Exit code 7 could not connect",
-            "Edit | exit: 1 | no match"
-        ]
-    );
+    let lines =
+        |log| sandbox.read(format!(".claude/logs/{log}")).lines().map(|line| line[22..].to_owned()).collect::<Vec<_>>();
+    assert_eq!(lines("errors.log"), ["Bash | exit: 7 | Exit code 7 could not connect", "Edit | exit: 1 | no match"]);
     assert_eq!(
         lines("audit.log"),
-        [
-            "Bash | curl -H 'Authorization: Bearer [REDACTED]' x",
-            "Edit | a.txt",
-            "Task | scout",
-            "Read | b"
-        ]
+        ["Bash | curl -H 'Authorization: Bearer [REDACTED]' x", "Edit | a.txt", "Task | scout", "Read | b"]
     );
 }
 
@@ -86,16 +67,9 @@ fn only_prompts_reach_the_desktop() {
     let folder = sandbox.base.join("bin");
     sandbox.set_variable("PATH", folder.to_str().unwrap());
     for kind in ["auth_success", "idle_prompt"] {
-        execute(
-            &sandbox,
-            "main",
-            &json!({"notification_type": kind, "message": kind}),
-        )
-        .success();
+        execute(&sandbox, "main", &json!({"notification_type": kind, "message": kind})).success();
     }
-    eventually("it is shown", || {
-        sandbox.exists("shown") && sandbox.read("shown").contains("Claude Code idle_prompt")
-    });
+    eventually("it is shown", || sandbox.exists("shown") && sandbox.read("shown").contains("Claude Code idle_prompt"));
     assert_eq!(sandbox.read("shown").lines().count(), 1);
 }
 
@@ -114,16 +88,10 @@ fn credential_files_are_refused_even_behind_a_link() {
         "store.p12",
         "settings",
     ] {
-        assert_has(
-            &before(&sandbox, &write_call(path, "")).1,
-            &["is a protected file"],
-        );
+        assert_has(&before(&sandbox, &write_call(path, "")).1, &["is a protected file"]);
     }
     for path in [".env.example", "id_rsa.pub", "src/environment.rs"] {
-        assert_eq!(
-            sandbox.hook("PreToolUse", &write_call(path, "x = 1")),
-            json!({"continue": true})
-        );
+        assert_eq!(sandbox.hook("PreToolUse", &write_call(path, "x = 1")), json!({"continue": true}));
     }
 }
 
@@ -139,18 +107,9 @@ fn secrets_are_warned_of_and_summed_up_but_never_repeated() {
         "SECRET: 'mysecret'",
         "Password='password'",
     ] {
-        let answer = sandbox.hook(
-            "PreToolUse",
-            &write_call("package.json", &format!("\n{secret}")),
-        );
-        assert_has(
-            context(&answer),
-            &["package.json configures", "1 possible secret", "on line 2"],
-        );
-        assert_has(
-            answer["systemMessage"].as_str().unwrap(),
-            &["Security summary: 2 findings"],
-        );
+        let answer = sandbox.hook("PreToolUse", &write_call("package.json", &format!("\n{secret}")));
+        assert_has(context(&answer), &["package.json configures", "1 possible secret", "on line 2"]);
+        assert_has(answer["systemMessage"].as_str().unwrap(), &["Security summary: 2 findings"]);
         assert!(permission(&answer).0.is_empty() && !answer.to_string().contains(secret));
     }
 }
@@ -164,14 +123,8 @@ fn commits_stay_off_protected_branches_however_they_are_spelled() {
         ("cd src && git -c a=b commit -m x", "deny"),
         ("git checkout README.md && bash -c 'git push'", "deny"),
         ("cd ../feature && git push origin HEAD:main", "deny"),
-        (
-            "git -C ../feature switch dev && git -C ../feature commit",
-            "deny",
-        ),
-        (
-            "cd ../feature && git commit -m x && git push -u origin feature",
-            "",
-        ),
+        ("git -C ../feature switch dev && git -C ../feature commit", "deny"),
+        ("cd ../feature && git commit -m x && git push -u origin feature", ""),
         ("git checkout -b topic && git commit -m x", ""),
         ("echo 'git commit' && git log --grep commit", ""),
     ] {
@@ -196,12 +149,7 @@ fn quality_checks_name_each_finding_and_never_open_a_breaker() {
             &["a.test.ts:1: the generic", "a.test.ts:2: remove"][..],
             "it('adds two numbers', () => {})",
         ),
-        (
-            "src/shared/a.ts",
-            "import '@/app/x'",
-            &["src/shared/a.ts:1: imports `@/app/x`"],
-            "import './b'",
-        ),
+        ("src/shared/a.ts", "import '@/app/x'", &["src/shared/a.ts:1: imports `@/app/x`"], "import './b'"),
         (
             "app/routers/a.py",
             "\ndb.commit()",
@@ -215,31 +163,19 @@ fn quality_checks_name_each_finding_and_never_open_a_breaker() {
     }
     sandbox.set_variable("TOOL_INPUT_FILE_PATH", "test_a.py");
     sandbox.set_variable("TOOL_OUTPUT_CONTENT", "print(1)");
-    assert_has(
-        &sandbox.run(&["chain", "execute", "code_quality"]).failure(),
-        &["test_a.py:1: "],
-    );
+    assert_has(&sandbox.run(&["chain", "execute", "code_quality"]).failure(), &["test_a.py:1: "]);
 }
 
 #[test]
 fn an_edit_answers_only_for_what_it_adds() {
     let sandbox = with_template("code_quality", "PreToolUse");
-    sandbox.write(
-        "test_a.py",
-        "def test_a():\r\n    print(1)\r\n    '''old'''\r\n    end()\r\n",
-    );
+    sandbox.write("test_a.py", "def test_a():\r\n    print(1)\r\n    '''old'''\r\n    end()\r\n");
     let edit = |old, new| {
         before(
             &sandbox,
-            &Sandbox::call(
-                "Edit",
-                &json!({"file_path": "test_a.py", "old_string": old, "new_string": new}),
-            ),
+            &Sandbox::call("Edit", &json!({"file_path": "test_a.py", "old_string": old, "new_string": new})),
         )
     };
     assert_eq!(edit("old", "print(in a string)").0, "");
-    assert_has(
-        &edit("'''\n    end()", "'''\n    print(1)").1,
-        &["test_a.py:4: "],
-    );
+    assert_has(&edit("'''\n    end()", "'''\n    print(1)").1, &["test_a.py:4: "]);
 }

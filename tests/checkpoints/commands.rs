@@ -10,17 +10,12 @@ use crate::support::Sandbox;
 #[test]
 fn list_and_show_tell_what_each_step_changed() {
     let sandbox = Sandbox::with_work_in_progress();
-    sandbox
-        .agent_runs("rm -rf src/lib.rs; echo more >> README.md; touch new; git branch -D feature");
+    sandbox.agent_runs("rm -rf src/lib.rs; echo more >> README.md; touch new; git branch -D feature");
     let step = &sandbox.checkpoints()[0];
     let files = json!([{"path": "README.md", "change": "modified"}, {"path": "new", "change": "added"}, {"path": "src/lib.rs", "change": "deleted"}]);
     assert_eq!(
         (&step["files"], &step["git"], &step["session"]),
-        (
-            &files,
-            &json!(["branch feature deleted"]),
-            &json!("session-1")
-        )
+        (&files, &json!(["branch feature deleted"]), &json!("session-1"))
     );
     assert!(
         sandbox
@@ -32,29 +27,13 @@ fn list_and_show_tell_what_each_step_changed() {
     let (id, name) = (step["id"].as_str().unwrap(), step["name"].as_str().unwrap());
     assert!(name.starts_with("checkpoint/before-delete-20"), "{name}");
     for spelling in [id, &id[..5], name, name.trim_start_matches("checkpoint/")] {
-        assert!(
-            sandbox
-                .run(&["checkpoint", "show", spelling])
-                .success()
-                .contains("\n+more\n")
-        );
+        assert!(sandbox.run(&["checkpoint", "show", spelling]).success().contains("\n+more\n"));
     }
-    assert!(
-        sandbox
-            .run(&["checkpoint", "show", "nonsense"])
-            .failure()
-            .contains("checkpoint list")
-    );
+    assert!(sandbox.run(&["checkpoint", "show", "nonsense"]).failure().contains("checkpoint list"));
     sandbox.undo();
-    assert_eq!(
-        sandbox.run(&["checkpoint", "show", id, "--json"]).json()["state"],
-        "undone"
-    );
+    assert_eq!(sandbox.run(&["checkpoint", "show", id, "--json"]).json()["state"], "undone");
     sandbox.run(&["redo"]).success();
-    assert_eq!(
-        sandbox.run(&["checkpoint", "show", id, "--json"]).json()["state"],
-        "done"
-    );
+    assert_eq!(sandbox.run(&["checkpoint", "show", id, "--json"]).json()["state"], "done");
 }
 
 #[test]
@@ -66,17 +45,10 @@ fn diff_applies_and_never_shows_ignored_content() {
     let edit = sandbox.newest_checkpoint();
     sandbox.shell("echo more >> README.md; rm src/lib.rs; echo new > src/new.rs");
     for arguments in [["diff", &start], ["show", &edit], ["diff", &edit]] {
-        let text = sandbox
-            .run(&["checkpoint", arguments[0], arguments[1]])
-            .success();
-        assert!(
-            text.contains(".env") && !text.contains("hidden words"),
-            "{text}"
-        );
+        let text = sandbox.run(&["checkpoint", arguments[0], arguments[1]]).success();
+        assert!(text.contains(".env") && !text.contains("hidden words"), "{text}");
     }
-    sandbox.shell(&format!(
-        "alfred-hooks checkpoint diff {start} -- README.md src | git apply -R"
-    ));
+    sandbox.shell(&format!("alfred-hooks checkpoint diff {start} -- README.md src | git apply -R"));
     assert_eq!(sandbox.shell("git status --porcelain"), "");
 }
 
@@ -84,37 +56,21 @@ fn diff_applies_and_never_shows_ignored_content() {
 fn restore_goes_back_whole_and_can_be_undone() {
     let sandbox = Sandbox::with_work_in_progress();
     let then = sandbox.tree();
-    let id = sandbox.run(&["checkpoint", "create", "--json"]).json()["id"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let id = sandbox.run(&["checkpoint", "create", "--json"]).json()["id"].as_str().unwrap().to_owned();
     sandbox.shell("rm -r src; echo mine > mine; git add -A; git commit -qm Later; git stash clear");
     let now = sandbox.tree();
-    sandbox
-        .run(&["checkpoint", "restore", &id, "--dry-run"])
-        .success();
+    sandbox.run(&["checkpoint", "restore", &id, "--dry-run"]).success();
     assert_eq!(sandbox.tree(), now);
     sandbox.run(&["checkpoint", "restore", &id]).success();
     assert_eq!(sandbox.tree(), then);
     sandbox.undo();
     assert_eq!(sandbox.tree(), now);
-    sandbox
-        .run(&["checkpoint", "restore", &id, "src/lib.rs"])
-        .success();
+    sandbox.run(&["checkpoint", "restore", &id, "src/lib.rs"]).success();
     assert_eq!(
-        [
-            sandbox.exists("src/lib.rs"),
-            sandbox.exists("src/main.rs"),
-            sandbox.exists("mine")
-        ],
+        [sandbox.exists("src/lib.rs"), sandbox.exists("src/main.rs"), sandbox.exists("mine")],
         [true, false, true]
     );
-    assert!(
-        sandbox
-            .run(&["checkpoint", "restore"])
-            .failure()
-            .contains("name the checkpoint")
-    );
+    assert!(sandbox.run(&["checkpoint", "restore"]).failure().contains("name the checkpoint"));
 }
 
 #[test]
@@ -124,24 +80,11 @@ fn restore_keeps_later_refs_and_refuses_a_path_that_it_does_not_hold() {
     let whole = sandbox.newest_checkpoint();
     sandbox.shell("git stash -q; git branch mine; git tag v2");
     sandbox.run(&["checkpoint", "restore", &whole]).success();
-    assert_eq!(
-        sandbox.shell("git for-each-ref --format='%(refname:short)'"),
-        "main\nmine\nstash\nv2\n"
-    );
-    assert!(
-        sandbox
-            .run(&["checkpoint", "restore", &whole, "nope"])
-            .failure()
-            .contains("nope is neither in")
-    );
+    assert_eq!(sandbox.shell("git for-each-ref --format='%(refname:short)'"), "main\nmine\nstash\nv2\n");
+    assert!(sandbox.run(&["checkpoint", "restore", &whole, "nope"]).failure().contains("nope is neither in"));
     sandbox.agent_writes("src/lib.rs", "");
     let edit = sandbox.newest_checkpoint();
-    assert!(
-        sandbox
-            .run(&["checkpoint", "restore", &edit, "README.md"])
-            .failure()
-            .contains("does not hold README.md")
-    );
+    assert!(sandbox.run(&["checkpoint", "restore", &edit, "README.md"]).failure().contains("does not hold README.md"));
     assert_eq!(sandbox.newest_checkpoint(), edit);
 }
 
@@ -153,27 +96,14 @@ fn git_sees_checkpoints_as_commits_on_the_projects_head() {
     sandbox.agent_writes("src/main.rs", "gone\n");
     let (id, before) = (sandbox.newest_checkpoint(), sandbox.tree());
     let git = |arguments: &str| sandbox.shell(&format!("alfred-hooks checkpoint git {arguments}"));
-    assert_eq!(
-        git(&format!("show {id}:src/main.rs")),
-        "fn main() {}\nstaged\nunstaged\n"
-    );
+    assert_eq!(git(&format!("show {id}:src/main.rs")), "fn main() {}\nstaged\nunstaged\n");
     assert_eq!(git(&format!("show {id}:README.md")), "edited\n");
-    assert_eq!(
-        git(&format!("rev-parse {id}^")),
-        sandbox.shell("git rev-parse HEAD")
-    );
+    assert_eq!(git(&format!("rev-parse {id}^")), sandbox.shell("git rev-parse HEAD"));
     assert_eq!(git(&format!("diff --name-only {id}")), "src/main.rs\n");
-    assert_eq!(
-        git("for-each-ref")
-            .matches("refs/checkpoint/before-")
-            .count(),
-        3
-    );
+    assert_eq!(git("for-each-ref").matches("refs/checkpoint/before-").count(), 3);
     git("gc -q --prune=now");
     sandbox.shell("git init -q --bare ../remote");
-    sandbox
-        .run(&["checkpoint", "git", "push", "--mirror", "../remote"])
-        .failure();
+    sandbox.run(&["checkpoint", "git", "push", "--mirror", "../remote"]).failure();
     assert_eq!(sandbox.tree(), before);
     sandbox.undo();
 }
@@ -183,24 +113,11 @@ fn a_branch_holds_no_ignored_file() {
     let sandbox = Sandbox::with_work_in_progress();
     sandbox.write("data/private", "x");
     sandbox.agent_runs("rm -r src data");
-    let name = sandbox.checkpoints()[0]["name"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let name = sandbox.checkpoints()[0]["name"].as_str().unwrap().to_owned();
     sandbox.run(&["checkpoint", "branch", &name]).success();
-    let files = sandbox.shell(&format!(
-        "git fsck --strict; git ls-tree -r --name-only {name}"
-    ));
-    assert!(
-        files.contains("src/untracked.bin") && !files.contains(".env") && !files.contains("data"),
-        "{files}"
-    );
-    assert!(
-        sandbox
-            .run(&["checkpoint", "branch", &name, "main"])
-            .failure()
-            .contains("cannot make the branch main")
-    );
+    let files = sandbox.shell(&format!("git fsck --strict; git ls-tree -r --name-only {name}"));
+    assert!(files.contains("src/untracked.bin") && !files.contains(".env") && !files.contains("data"), "{files}");
+    assert!(sandbox.run(&["checkpoint", "branch", &name, "main"]).failure().contains("cannot make the branch main"));
 }
 
 #[test]
@@ -213,14 +130,8 @@ fn pruning_by_size_keeps_the_newest_whole() {
     }
     // The project drops the objects that the store shares with it.
     sandbox.shell("git gc -q --prune=now");
-    let pruned = sandbox
-        .run(&["checkpoint", "prune", "--max-size", "2", "--json"])
-        .json();
-    assert_eq!(
-        (&pruned["removed"], &pruned["kept"]),
-        (&json!(3), &json!(3)),
-        "{pruned}"
-    );
+    let pruned = sandbox.run(&["checkpoint", "prune", "--max-size", "2", "--json"]).json();
+    assert_eq!((&pruned["removed"], &pruned["kept"]), (&json!(3), &json!(3)), "{pruned}");
     for expected in states.iter().rev().take(3) {
         sandbox.undo();
         assert!(sandbox.tree() == *expected);
@@ -237,19 +148,9 @@ fn the_checkpoints_of_a_deleted_project_go_once_they_are_old() {
     fs::remove_dir_all(&sandbox.project).unwrap();
     sandbox.project = sandbox.base.join("other");
     sandbox.write("file", "");
-    let journal = sandbox
-        .state_files()
-        .into_iter()
-        .find(|file| file.ends_with("journal"))
-        .unwrap();
+    let journal = sandbox.state_files().into_iter().find(|file| file.ends_with("journal")).unwrap();
     sandbox.run(&["checkpoint", "prune"]).success();
-    fs::File::open(&journal)
-        .unwrap()
-        .set_modified(SystemTime::now() - Duration::from_secs(15 * 86_400))
-        .unwrap();
-    assert_eq!(
-        sandbox.run(&["checkpoint", "prune", "--json"]).json()["other_stores"],
-        1
-    );
+    fs::File::open(&journal).unwrap().set_modified(SystemTime::now() - Duration::from_secs(15 * 86_400)).unwrap();
+    assert_eq!(sandbox.run(&["checkpoint", "prune", "--json"]).json()["other_stores"], 1);
     assert!(!journal.exists());
 }

@@ -16,9 +16,7 @@ const GIT_STEPS: [&str; 8] = [
 #[test]
 fn git_steps_undo_exactly() {
     let sandbox = Sandbox::with_work_in_progress();
-    GIT_STEPS
-        .iter()
-        .for_each(|step| sandbox.assert_undoes(step));
+    GIT_STEPS.iter().for_each(|step| sandbox.assert_undoes(step));
     sandbox.shell("git fsck --strict");
 }
 
@@ -35,35 +33,18 @@ fn every_kind_of_repository_is_covered() {
     for kind in kinds {
         let sandbox = Sandbox::new();
         // Older versions of git lack some of them.
-        if !sandbox
-            .command("bash")
-            .args(["-c", kind])
-            .output()
-            .unwrap()
-            .status
-            .success()
-        {
+        if !sandbox.command("bash").args(["-c", kind]).output().unwrap().status.success() {
             continue;
         }
-        sandbox.shell("mkdir src; touch README.md src/{main,lib}.rs; echo .env > .gitignore; git add -A; git commit -qm First");
+        sandbox.shell(
+            "mkdir src; touch README.md src/{main,lib}.rs; echo .env > .gitignore; git add -A; git commit -qm First",
+        );
         sandbox.add_work_in_progress();
         for step in &GIT_STEPS[..4] {
             sandbox.assert_undoes(&format!("{step} # {}", kind.replace('"', "")));
         }
-        let branch = sandbox
-            .run(&[
-                "checkpoint",
-                "branch",
-                &sandbox.newest_checkpoint(),
-                "rescued",
-            ])
-            .success();
-        assert!(
-            sandbox
-                .shell("git show rescued:README.md")
-                .contains("second"),
-            "{kind}: {branch}"
-        );
+        let branch = sandbox.run(&["checkpoint", "branch", &sandbox.newest_checkpoint(), "rescued"]).success();
+        assert!(sandbox.shell("git show rescued:README.md").contains("second"), "{kind}: {branch}");
     }
 }
 
@@ -97,12 +78,7 @@ fn files_of_submodules_and_nested_repositories_are_saved() {
          git init -q nested; echo 1 > nested/file",
     );
     sandbox.assert_undoes("rm module/file nested/file");
-    assert!(
-        sandbox
-            .agent_runs_approved("rm -rf nested")
-            .unwrap()
-            .contains("nested")
-    );
+    assert!(sandbox.agent_runs_approved("rm -rf nested").unwrap().contains("nested"));
 }
 
 #[test]
@@ -146,19 +122,10 @@ fn what_the_user_did_in_git_since_stays() {
     sandbox.agent_runs("git branch -D feature; git stash drop -q; git reset -q");
     sandbox.shell("git branch mine; echo x > mine; git add mine; echo y >> README.md; git stash push -q -m mine README.md; git gc -q");
     sandbox.undo();
-    assert_eq!(
-        sandbox.shell("git branch --format='%(refname:short)'"),
-        "feature\nmain\nmine\n"
-    );
-    assert_eq!(
-        sandbox.shell("git diff --cached --name-only"),
-        "mine\nsrc/main.rs\n"
-    );
+    assert_eq!(sandbox.shell("git branch --format='%(refname:short)'"), "feature\nmain\nmine\n");
+    assert_eq!(sandbox.shell("git diff --cached --name-only"), "mine\nsrc/main.rs\n");
     let stash = sandbox.shell("git stash list");
-    assert!(
-        stash.lines().count() == 3 && stash.lines().next().unwrap().ends_with("mine"),
-        "{stash}"
-    );
+    assert!(stash.lines().count() == 3 && stash.lines().next().unwrap().ends_with("mine"), "{stash}");
 }
 
 #[test]
@@ -166,12 +133,7 @@ fn a_branch_that_the_user_has_moved_since_is_a_conflict() {
     let sandbox = Sandbox::with_repository();
     sandbox.agent_runs("git commit -q --allow-empty -m Agent");
     sandbox.shell("git commit -q --allow-empty -m User");
-    assert!(
-        sandbox
-            .run(&["undo"])
-            .failure()
-            .contains("branch main has been changed since")
-    );
+    assert!(sandbox.run(&["undo"]).failure().contains("branch main has been changed since"));
     assert_eq!(sandbox.shell("git log -1 --format=%s"), "User\n");
 }
 
@@ -180,9 +142,7 @@ fn another_worktrees_commit_during_a_step_stays() {
     let sandbox = Sandbox::with_repository();
     sandbox.shell("git worktree add -q -b side ../side");
     let call = Sandbox::call("Bash", &serde_json::json!({"command": "make"}));
-    sandbox.play(&call, || {
-        drop(sandbox.shell("touch built; git -C ../side commit -q --allow-empty -m Side"))
-    });
+    sandbox.play(&call, || drop(sandbox.shell("touch built; git -C ../side commit -q --allow-empty -m Side")));
     sandbox.undo();
     assert_eq!(sandbox.shell("git log -1 --format=%s side"), "Side\n");
     assert!(!sandbox.exists("built"));

@@ -18,18 +18,12 @@ impl Sandbox {
         let answer = self.hook("PreToolUse", &call);
         self.shell(command);
         self.hook("PostToolUse", &call);
-        answer["hookSpecificOutput"]["permissionDecisionReason"]
-            .as_str()
-            .map(str::to_owned)
+        answer["hookSpecificOutput"]["permissionDecisionReason"].as_str().map(str::to_owned)
     }
 
     /// `checkpoint list`, newest first.
     pub(crate) fn checkpoints(&self) -> Vec<Value> {
-        self.run(&["checkpoint", "list", "--json"])
-            .json()
-            .as_array()
-            .unwrap()
-            .clone()
+        self.run(&["checkpoint", "list", "--json"]).json().as_array().unwrap().clone()
     }
 
     pub(crate) fn newest_checkpoint(&self) -> String {
@@ -78,26 +72,12 @@ impl Sandbox {
 #[ignore = "needs the real client"]
 fn in_the_real_client_a_denied_call_is_no_step() {
     let sandbox = Sandbox::with_repository();
-    sandbox.write(
-        ".claude/settings.json",
-        r#"{"permissions": {"deny": ["Bash(touch refused)"]}}"#,
-    );
+    sandbox.write(".claude/settings.json", r#"{"permissions": {"deny": ["Bash(touch refused)"]}}"#);
     sandbox.run(&["init"]).success();
-    let script = [
-        bash("touch refused"),
-        bash("rm -rf .git"),
-        bash("sleep 1; touch made"),
-        say("Done."),
-    ];
+    let script = [bash("touch refused"), bash("rm -rf .git"), bash("sleep 1; touch made"), say("Done.")];
     sandbox.client().converse("Go.", script);
     let steps = sandbox.checkpoints();
-    assert_eq!(
-        steps
-            .iter()
-            .map(|step| &step["summary"])
-            .collect::<Vec<_>>(),
-        ["sleep 1; touch made"]
-    );
+    assert_eq!(steps.iter().map(|step| &step["summary"]).collect::<Vec<_>>(), ["sleep 1; touch made"]);
 }
 
 #[test]
@@ -108,11 +88,7 @@ fn in_the_real_client_undo_returns_uncommitted_work() {
     let before = sandbox.tree();
     let script = [bash("rm -rf src && git reset --hard"), say("Done.")];
     let conversation = sandbox.client().converse("Clean up.", script);
-    assert!(
-        !sandbox.exists("src/untracked.bin"),
-        "{:?}",
-        conversation.tool_results()
-    );
+    assert!(!sandbox.exists("src/untracked.bin"), "{:?}", conversation.tool_results());
     sandbox.undo();
     assert_eq!(sandbox.tree(), before);
 }

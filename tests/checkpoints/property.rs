@@ -14,8 +14,7 @@ enum Action {
 }
 
 fn path() -> impl Strategy<Value = String> {
-    prop::collection::vec(prop::sample::select(vec!["a", "b", "c d"]), 1..4)
-        .prop_map(|parts| parts.join("/"))
+    prop::collection::vec(prop::sample::select(vec!["a", "b", "c d"]), 1..4).prop_map(|parts| parts.join("/"))
 }
 
 fn command() -> impl Strategy<Value = String> {
@@ -44,11 +43,7 @@ fn action() -> impl Strategy<Value = Action> {
 }
 
 fn split(mut tree: Tree) -> (Tree, Vec<String>) {
-    let users = tree
-        .files
-        .extract_if(.., |path, _| path.starts_with("user"))
-        .map(|(_, content)| content)
-        .collect();
+    let users = tree.files.extract_if(.., |path, _| path.starts_with("user")).map(|(_, content)| content).collect();
     (tree, users)
 }
 

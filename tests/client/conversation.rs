@@ -25,24 +25,14 @@ impl Conversation {
     /// Asserts that the client exited well, having played the whole script.
     #[track_caller]
     pub(crate) fn completed(self) -> Self {
-        let Self {
-            succeeded,
-            unplayed,
-            stdout,
-            stderr,
-            ..
-        } = &self;
-        assert!(
-            *succeeded && *unplayed == 0,
-            "succeeded: {succeeded}, unplayed: {unplayed}\n{stdout}\n{stderr}"
-        );
+        let Self { succeeded, unplayed, stdout, stderr, .. } = &self;
+        assert!(*succeeded && *unplayed == 0, "succeeded: {succeeded}, unplayed: {unplayed}\n{stdout}\n{stderr}");
         self
     }
 
     /// Whether `text` reached the model in a prompt, in injected context or in a tool's result.
     pub(crate) fn model_saw(&self, text: &str) -> bool {
-        self.messages()
-            .any(|message| message["role"] != "assistant" && text_of(message).contains(text))
+        self.messages().any(|message| message["role"] != "assistant" && text_of(message).contains(text))
     }
 
     /// One result per tool call, in the order in which they reached the model.
@@ -51,22 +41,14 @@ impl Conversation {
         self.messages()
             .filter_map(|message| message["content"].as_array())
             .flatten()
-            .filter(|block| {
-                block["type"] == "tool_result" && seen.insert(block["tool_use_id"].to_string())
-            })
-            .map(|block| ToolResult {
-                text: text_of(block),
-                is_error: block["is_error"] == true,
-            })
+            .filter(|block| block["type"] == "tool_result" && seen.insert(block["tool_use_id"].to_string()))
+            .map(|block| ToolResult { text: text_of(block), is_error: block["is_error"] == true })
             .collect()
     }
 
     /// The client's `stream-json` output.
     pub(crate) fn events(&self) -> Vec<Value> {
-        self.stdout
-            .lines()
-            .filter_map(|line| serde_json::from_str(line).ok())
-            .collect()
+        self.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
     /// The client's report on each hook that ran for `event`: `stdout`, `stderr`, `exit_code`, `outcome`.
@@ -77,18 +59,12 @@ impl Conversation {
     }
 
     pub(crate) fn session_id(&self) -> String {
-        let id = self
-            .events()
-            .iter()
-            .find_map(|event| Some(event["session_id"].as_str()?.to_owned()));
+        let id = self.events().iter().find_map(|event| Some(event["session_id"].as_str()?.to_owned()));
         id.expect("the client names its conversation")
     }
 
     fn messages(&self) -> impl Iterator<Item = &Value> {
-        self.requests
-            .iter()
-            .filter_map(|request| request["messages"].as_array())
-            .flatten()
+        self.requests.iter().filter_map(|request| request["messages"].as_array()).flatten()
     }
 }
 
@@ -97,11 +73,7 @@ pub(super) fn text_of(node: &Value) -> String {
     match node {
         Value::String(text) => text.clone(),
         Value::Array(blocks) => blocks.iter().map(text_of).collect::<Vec<_>>().join("\n"),
-        Value::Object(fields) => fields
-            .get("text")
-            .or(fields.get("content"))
-            .map(text_of)
-            .unwrap_or_default(),
+        Value::Object(fields) => fields.get("text").or(fields.get("content")).map(text_of).unwrap_or_default(),
         _ => String::new(),
     }
 }

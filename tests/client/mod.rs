@@ -46,12 +46,7 @@ impl Sandbox {
             ("LANG", "C.UTF-8"),
             ("SHELL", "/bin/bash"),
         ]);
-        Client {
-            sandbox: self,
-            command,
-            model: Model::default(),
-            allowed_tools: ALLOWED_TOOLS.to_owned(),
-        }
+        Client { sandbox: self, command, model: Model::default(), allowed_tools: ALLOWED_TOOLS.to_owned() }
     }
 }
 
@@ -63,14 +58,8 @@ impl Client<'_> {
     }
 
     /// The script of the subagent whose prompt contains `prompt`.
-    pub(crate) fn subagent(
-        mut self,
-        prompt: &str,
-        script: impl IntoIterator<Item = Reply>,
-    ) -> Self {
-        self.model
-            .subagents
-            .push((prompt.to_owned(), script.into_iter().collect()));
+    pub(crate) fn subagent(mut self, prompt: &str, script: impl IntoIterator<Item = Reply>) -> Self {
+        self.model.subagents.push((prompt.to_owned(), script.into_iter().collect()));
         self
     }
 
@@ -82,27 +71,10 @@ impl Client<'_> {
 
     /// Runs `claude -p prompt` while the model plays `script`, and asserts that all of it was played.
     #[track_caller]
-    pub(crate) fn converse(
-        mut self,
-        prompt: &str,
-        script: impl IntoIterator<Item = Reply>,
-    ) -> Conversation {
+    pub(crate) fn converse(mut self, prompt: &str, script: impl IntoIterator<Item = Reply>) -> Conversation {
         self.model.main = script.into_iter().collect();
-        self.command.args([
-            "--permission-mode",
-            "default",
-            "--allowedTools",
-            &self.allowed_tools,
-        ]);
-        self.run(&[
-            "--output-format",
-            "stream-json",
-            "--verbose",
-            "--include-hook-events",
-            "-p",
-            prompt,
-        ])
-        .completed()
+        self.command.args(["--permission-mode", "default", "--allowedTools", &self.allowed_tools]);
+        self.run(&["--output-format", "stream-json", "--verbose", "--include-hook-events", "-p", prompt]).completed()
     }
 
     /// Runs `claude arguments…`, such as `["mcp", "list"]`, whatever comes of it.
@@ -116,10 +88,8 @@ impl Client<'_> {
             .stdin(Stdio::null())
             .stdout(File::create(&stdout).unwrap())
             .stderr(File::create(&stderr).unwrap());
-        let status = with_only_loopback(|| {
-            self.model
-                .serve(|url| run_to_end(self.command.env("ANTHROPIC_BASE_URL", url)))
-        });
+        let status =
+            with_only_loopback(|| self.model.serve(|url| run_to_end(self.command.env("ANTHROPIC_BASE_URL", url))));
         Conversation {
             succeeded: status.success(),
             stdout: fs::read_to_string(stdout).unwrap(),
@@ -148,15 +118,9 @@ fn run_to_end(command: &mut Command) -> ExitStatus {
 #[expect(clippy::disallowed_methods, reason = "the tests' own setting")]
 fn installed_client() -> PathBuf {
     const FIX: &str = "run `export ALFRED_TEST_CLIENT=\"$(scripts/install-client)\"`";
-    let folder = std::env::var_os("ALFRED_TEST_CLIENT")
-        .unwrap_or_else(|| panic!("no client to test with: {FIX}"));
-    let packages = fs::read_dir(Path::new(&folder).join("node_modules/@anthropic-ai"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let binary = packages
-        .filter_map(|package| package.path().join("claude").canonicalize().ok())
-        .min();
+    let folder = std::env::var_os("ALFRED_TEST_CLIENT").unwrap_or_else(|| panic!("no client to test with: {FIX}"));
+    let packages = fs::read_dir(Path::new(&folder).join("node_modules/@anthropic-ai")).into_iter().flatten().flatten();
+    let binary = packages.filter_map(|package| package.path().join("claude").canonicalize().ok()).min();
     binary.unwrap_or_else(|| panic!("no client in {folder:?}: {FIX}"))
 }
 
@@ -170,38 +134,17 @@ fn the_client_plays_a_script_and_obeys_a_hook() {
     let settings = json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}});
     sandbox.write(".claude/settings.json", settings.to_string());
 
-    let delegate =
-        json!({"description": "help", "prompt": "add a third", "run_in_background": false});
-    let conversation = sandbox
-        .client()
-        .subagent("add a third", [bash("touch third"), say("Added.")])
-        .converse(
-            "Make some files",
-            [
-                bash("touch first").and(bash("touch second")),
-                call("Agent", delegate),
-                say("Made\nthem."),
-            ],
-        );
+    let delegate = json!({"description": "help", "prompt": "add a third", "run_in_background": false});
+    let conversation = sandbox.client().subagent("add a third", [bash("touch third"), say("Added.")]).converse(
+        "Make some files",
+        [bash("touch first").and(bash("touch second")), call("Agent", delegate), say("Made\nthem.")],
+    );
 
-    assert_eq!(
-        ["first", "second", "third"].map(|name| sandbox.exists(name)),
-        [true, false, true]
-    );
+    assert_eq!(["first", "second", "third"].map(|name| sandbox.exists(name)), [true, false, true]);
     let results = conversation.tool_results();
-    assert!(
-        !results[0].is_error && results[1].is_error && results[1].text.contains("one is enough"),
-        "{results:?}"
-    );
+    assert!(!results[0].is_error && results[1].is_error && results[1].text.contains("one is enough"), "{results:?}");
     assert_eq!(conversation.hook_responses("PreToolUse").len(), 3);
 
-    let resumed = sandbox
-        .client()
-        .allow("Glob")
-        .with(|claude| claude.args(["--resume", &conversation.session_id()]));
-    assert!(
-        resumed
-            .converse("Again", [say("No.")])
-            .model_saw("Make some files")
-    );
+    let resumed = sandbox.client().allow("Glob").with(|claude| claude.args(["--resume", &conversation.session_id()]));
+    assert!(resumed.converse("Again", [say("No.")]).model_saw("Make some files"));
 }

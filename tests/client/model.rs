@@ -35,18 +35,13 @@ impl Model {
         let (model, finished) = (&Mutex::new(self), &AtomicBool::new(false));
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                for connection in listener
-                    .incoming()
-                    .take_while(|_| !finished.load(Ordering::SeqCst))
-                    .flatten()
-                {
+                for connection in listener.incoming().take_while(|_| !finished.load(Ordering::SeqCst)).flatten() {
                     // The client opens connections ahead of need, and drops some unused.
                     scope.spawn(move || answer(&connection, model).ok());
                 }
             });
-            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                client(&format!("http://{address}"))
-            }));
+            let result =
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| client(&format!("http://{address}"))));
             finished.store(true, Ordering::SeqCst);
             TcpStream::connect(address).expect("a connection that wakes the listener");
             result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -54,12 +49,7 @@ impl Model {
     }
 
     pub(super) fn unplayed(&self) -> usize {
-        self.main.len()
-            + self
-                .subagents
-                .iter()
-                .map(|(_, script)| script.len())
-                .sum::<usize>()
+        self.main.len() + self.subagents.iter().map(|(_, script)| script.len()).sum::<usize>()
     }
 
     fn next_reply(&mut self, request: &Request) -> Option<Reply> {
@@ -69,39 +59,22 @@ impl Model {
             return self.main.pop_front();
         }
         let task = text_of(&request.body["messages"][0]);
-        self.subagents
-            .iter_mut()
-            .find(|(prompt, _)| task.contains(prompt))?
-            .1
-            .pop_front()
+        self.subagents.iter_mut().find(|(prompt, _)| task.contains(prompt))?.1.pop_front()
     }
 }
 
 fn answer(mut connection: &TcpStream, model: &Mutex<&mut Model>) -> io::Result<()> {
     let request = read_request(connection)?;
     if !request.is_for_messages || request.body["stream"] != true {
-        return connection.write_all(
-            b"HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n",
-        );
+        return connection.write_all(b"HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
     }
     let mut model = model.lock().expect("no server thread panics");
-    let reply = model
-        .next_reply(&request)
-        .unwrap_or_else(|| say("(the script has ended)"));
+    let reply = model.next_reply(&request).unwrap_or_else(|| say("(the script has ended)"));
     // A resumed conversation holds the ids of an earlier run, so a counter alone would repeat them.
-    let id = SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default()
-        .as_nanos()
-        .to_string();
-    let mut response = String::from(
-        "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: text/event-stream\r\n\r\n",
-    );
+    let id = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().to_string();
+    let mut response = String::from("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: text/event-stream\r\n\r\n");
     for event in reply.stream(&id, &request.body["model"]) {
-        response += &format!(
-            "event: {}\ndata: {event}\n\n",
-            event["type"].as_str().unwrap_or_default()
-        );
+        response += &format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default());
     }
     model.requests.push(request.body);
     connection.write_all(response.as_bytes())
@@ -110,20 +83,9 @@ fn answer(mut connection: &TcpStream, model: &Mutex<&mut Model>) -> io::Result<(
 fn read_request(connection: &TcpStream) -> io::Result<Request> {
     let mut reader = BufReader::new(connection);
     let lines = reader.by_ref().lines().map_while(Result::ok);
-    let head: Vec<String> = lines
-        .take_while(|line| !line.is_empty())
-        .map(|line| line.to_lowercase())
-        .collect();
-    let header = |name: &str| {
-        head.iter()
-            .find_map(|line| Some(line.strip_prefix(name)?.trim()))
-    };
-    let mut body = vec![
-        0;
-        header("content-length:")
-            .and_then(|length| length.parse().ok())
-            .unwrap_or(0)
-    ];
+    let head: Vec<String> = lines.take_while(|line| !line.is_empty()).map(|line| line.to_lowercase()).collect();
+    let header = |name: &str| head.iter().find_map(|line| Some(line.strip_prefix(name)?.trim()));
+    let mut body = vec![0; header("content-length:").and_then(|length| length.parse().ok()).unwrap_or(0)];
     reader.read_exact(&mut body)?;
     Ok(Request {
         is_for_messages: header("post /v1/messages").is_some_and(|rest| !rest.starts_with('/')),

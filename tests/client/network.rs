@@ -17,10 +17,7 @@ pub(crate) fn with_only_loopback<T: Send>(work: impl FnOnce() -> T + Send) -> T 
 }
 
 #[cfg(target_os = "linux")]
-#[expect(
-    unsafe_code,
-    reason = "std has no interface to namespaces or to an interface's flags"
-)]
+#[expect(unsafe_code, reason = "std has no interface to namespaces or to an interface's flags")]
 fn enter_namespace() {
     use std::os::fd::AsRawFd;
 
@@ -35,12 +32,7 @@ fn enter_namespace() {
     request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;
     // SAFETY: the socket is open, and `request` is the structure that this request reads.
     let status = unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) };
-    assert_eq!(
-        status,
-        0,
-        "cannot bring loopback up: {}",
-        std::io::Error::last_os_error()
-    );
+    assert_eq!(status, 0, "cannot bring loopback up: {}", std::io::Error::last_os_error());
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -19,10 +19,7 @@ pub(crate) fn say(text: &str) -> Reply {
 
 /// A call of `tool`. It really runs, so aim it at the sandbox.
 pub(crate) fn call(tool: &str, input: Value) -> Reply {
-    Reply(vec![Block::Call {
-        tool: tool.to_owned(),
-        input,
-    }])
+    Reply(vec![Block::Call { tool: tool.to_owned(), input }])
 }
 
 /// A call of the Bash tool.
@@ -50,26 +47,19 @@ impl Reply {
             let (opening, pieces) = match block {
                 Block::Text(text) => (
                     json!({ "type": "text", "text": "" }),
-                    text.split_inclusive('\n')
-                        .map(|line| json!({ "type": "text_delta", "text": line }))
-                        .collect(),
+                    text.split_inclusive('\n').map(|line| json!({ "type": "text_delta", "text": line })).collect(),
                 ),
                 Block::Call { tool, input } => {
                     stop_reason = "tool_use";
                     (
                         json!({ "type": "tool_use", "id": format!("toolu_{id}_{index}"), "name": tool, "input": {} }),
-                        vec![
-                            json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
-                        ],
+                        vec![json!({ "type": "input_json_delta", "partial_json": input.to_string() })],
                     )
                 }
             };
-            events.push(
-                json!({ "type": "content_block_start", "index": index, "content_block": opening }),
-            );
+            events.push(json!({ "type": "content_block_start", "index": index, "content_block": opening }));
             for piece in pieces {
-                events
-                    .push(json!({ "type": "content_block_delta", "index": index, "delta": piece }));
+                events.push(json!({ "type": "content_block_delta", "index": index, "delta": piece }));
             }
             events.push(json!({ "type": "content_block_stop", "index": index }));
         }

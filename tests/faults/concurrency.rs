@@ -17,10 +17,7 @@ fn no_checkpoint_memory_or_log_line_is_lost() {
     let worktrees = [sandbox.project.clone(), sandbox.base.join("side")];
     let (sandbox, is_over) = (&sandbox, &AtomicBool::new(false));
     std::thread::scope(|scope| {
-        for script in [
-            "git commit -q --allow-empty -m Tick; git gc -q --prune=now",
-            "alfred-hooks checkpoint prune",
-        ] {
+        for script in ["git commit -q --allow-empty -m Tick; git gc -q --prune=now", "alfred-hooks checkpoint prune"] {
             scope.spawn(move || {
                 while !is_over.load(Ordering::Relaxed) {
                     sandbox.shell(script);
@@ -33,47 +30,27 @@ fn no_checkpoint_memory_or_log_line_is_lost() {
                 scope.spawn(move || converse(sandbox, number, root))
             })
             .collect();
-        let results: Vec<_> = conversations
-            .into_iter()
-            .map(std::thread::ScopedJoinHandle::join)
-            .collect();
+        let results: Vec<_> = conversations.into_iter().map(std::thread::ScopedJoinHandle::join).collect();
         is_over.store(true, Ordering::Relaxed);
         results.into_iter().for_each(Result::unwrap);
     });
 
     sandbox.assert_store_verifies();
     for (position, root) in worktrees.iter().enumerate() {
-        let run = |arguments: &[&str]| {
-            Output::of(
-                sandbox.command(BINARY).args(arguments).current_dir(root),
-                b"",
-            )
-        };
+        let run = |arguments: &[&str]| Output::of(sandbox.command(BINARY).args(arguments).current_dir(root), b"");
         let steps = run(&["checkpoint", "list", "--json"]).json();
         assert_eq!(steps.as_array().unwrap().len(), CONVERSATIONS);
         for number in (position..CONVERSATIONS).step_by(2) {
             let is_its_edit = |step: &&Value| step["summary"] == format!("edit{number}");
             let edit = steps.as_array().unwrap().iter().find(is_its_edit).unwrap();
-            assert_eq!(
-                edit["files"],
-                json!([{"path": format!("edit{number}"), "change": "added"}])
-            );
+            assert_eq!(edit["files"], json!([{"path": format!("edit{number}"), "change": "added"}]));
             run(&["undo", &format!("shell{number}")]).success();
             assert!(!root.join(format!("shell{number}")).exists());
         }
-        assert_eq!(
-            run(&["stats", "--json"]).json()["events"]["PreToolUse"]["count"],
-            CONVERSATIONS
-        );
+        assert_eq!(run(&["stats", "--json"]).json()["events"]["PreToolUse"]["count"], CONVERSATIONS);
     }
     eventually("every turn is stored", || {
-        sandbox
-            .run(&["memory", "list", "--json", "--limit", "100"])
-            .json()
-            .as_array()
-            .unwrap()
-            .len()
-            == CONVERSATIONS
+        sandbox.run(&["memory", "list", "--json", "--limit", "100"]).json().as_array().unwrap().len() == CONVERSATIONS
     });
 }
 
@@ -87,10 +64,7 @@ fn converse(sandbox: &Sandbox, number: usize, root: &std::path::Path) {
         "UserPromptSubmit",
         json!({"prompt": format!("Why does the parser in module{number}.rs fail with error E{number:04}?")}),
     );
-    let (edit, shell) = (
-        root.join(format!("edit{number}")),
-        root.join(format!("shell{number}")),
-    );
+    let (edit, shell) = (root.join(format!("edit{number}")), root.join(format!("shell{number}")));
     for (call, file) in [
         (Sandbox::call("Write", &json!({"file_path": edit})), edit),
         (Sandbox::call("Bash", &json!({"command": "make"})), shell),

@@ -17,15 +17,9 @@ fn decision_on(sandbox: &Sandbox, command: &str) -> Value {
 
 /// One turn, which touches every kind of state.
 fn converse(sandbox: &Sandbox) {
-    sandbox.hook(
-        "UserPromptSubmit",
-        &json!({"prompt": "Why does the parser in src/lib.rs drop the last token?"}),
-    );
+    sandbox.hook("UserPromptSubmit", &json!({"prompt": "Why does the parser in src/lib.rs drop the last token?"}));
     sandbox.agent_runs("echo more >> README.md");
-    sandbox.hook(
-        "MessageDisplay",
-        &json!({"message_id": "m", "index": 0, "delta": "Looking.\n"}),
-    );
+    sandbox.hook("MessageDisplay", &json!({"message_id": "m", "index": 0, "delta": "Looking.\n"}));
     sandbox.hook("Stop", &json!({"last_assistant_message": "An off-by-one in `scan` caused it. I fixed src/lib.rs, and the tests pass."}));
 }
 
@@ -35,27 +29,13 @@ fn after_any_state_file_is_truncated_or_garbled_new_checkpoints_restore() {
     converse(&original);
     original.run(&["checkpoint", "git", "log"]).success();
     original.hook("SessionStart", &json!({}));
-    eventually("the first snapshot", || {
-        original
-            .state_files()
-            .iter()
-            .any(|file| file.ends_with("maintained"))
-    });
+    eventually("the first snapshot", || original.state_files().iter().any(|file| file.ends_with("maintained")));
     converse(&original);
     original.shell("cp -a ../state ../intact");
-    let own = original
-        .state_files()
-        .into_iter()
-        .filter(|file| !file.to_string_lossy().contains("/linked/"));
+    let own = original.state_files().into_iter().filter(|file| !file.to_string_lossy().contains("/linked/"));
     let damages: [fn(&mut Vec<u8>); 2] = [
         |bytes| bytes.truncate(bytes.len() / 2),
-        |bytes| {
-            bytes
-                .iter_mut()
-                .skip(9)
-                .step_by(23)
-                .for_each(|byte| *byte ^= 0x55)
-        },
+        |bytes| bytes.iter_mut().skip(9).step_by(23).for_each(|byte| *byte ^= 0x55),
     ];
     for (file, damage) in own.flat_map(|file| damages.map(|damage| (file.clone(), damage))) {
         original.shell("rm -rf ../state; cp -a ../intact ../state");
@@ -71,19 +51,9 @@ fn after_any_state_file_is_truncated_or_garbled_new_checkpoints_restore() {
         let output = original.run(&["undo"]);
         assert!(original.tree() == before, "{}: {output:?}", file.display());
         converse(&original);
-        for command in [
-            &["checkpoint", "list"][..],
-            &["stats"],
-            &["log"],
-            &["status"],
-            &["memory", "list"],
-        ] {
+        for command in [&["checkpoint", "list"][..], &["stats"], &["log"], &["status"], &["memory", "list"]] {
             let output = original.run(command);
-            assert!(
-                matches!(output.code, Some(0 | 1)),
-                "{}: {command:?}: {output:?}",
-                file.display()
-            );
+            assert!(matches!(output.code, Some(0 | 1)), "{}: {command:?}: {output:?}", file.display());
         }
     }
 }
@@ -92,31 +62,16 @@ fn after_any_state_file_is_truncated_or_garbled_new_checkpoints_restore() {
 fn a_store_of_a_newer_version_is_left_alone() {
     let sandbox = Sandbox::with_repository();
     sandbox.agent_runs("touch file");
-    let format = sandbox
-        .state_files()
-        .into_iter()
-        .find(|file| file.ends_with("checkpoints/format"))
-        .unwrap();
+    let format = sandbox.state_files().into_iter().find(|file| file.ends_with("checkpoints/format")).unwrap();
     fs::write(&format, "2\n").unwrap();
     let contents = || {
-        sandbox.shell(&format!(
-            "find '{}' -type f -size +0 -exec cksum {{}} + | sort",
-            format.parent().unwrap().display()
-        ))
+        sandbox
+            .shell(&format!("find '{}' -type f -size +0 -exec cksum {{}} + | sort", format.parent().unwrap().display()))
     };
     let before = contents();
     assert_eq!(decision_on(&sandbox, "rm -r src"), "ask");
-    for command in [
-        &["undo"][..],
-        &["checkpoint", "prune", "--all"],
-        &["checkpoint", "list"],
-    ] {
-        assert!(
-            sandbox
-                .run(command)
-                .failure()
-                .contains("newer alfred-hooks")
-        );
+    for command in [&["undo"][..], &["checkpoint", "prune", "--all"], &["checkpoint", "list"]] {
+        assert!(sandbox.run(command).failure().contains("newer alfred-hooks"));
     }
     assert_eq!(contents(), before);
 }
@@ -127,11 +82,7 @@ fn without_a_usable_state_folder_only_destructive_commands_ask() {
     sandbox.write("../blocked", "a file where the folder should be");
     sandbox.state = sandbox.base.join("blocked/state");
     assert_eq!(
-        [
-            decision_on(&sandbox, "rm -r src"),
-            decision_on(&sandbox, "make"),
-            decision_on(&sandbox, "ls")
-        ],
+        [decision_on(&sandbox, "rm -r src"), decision_on(&sandbox, "make"), decision_on(&sandbox, "ls")],
         [json!("ask"), Value::Null, Value::Null]
     );
     converse(&sandbox);
@@ -141,9 +92,7 @@ fn without_a_usable_state_folder_only_destructive_commands_ask() {
 #[test]
 fn the_state_folder_may_vanish_at_any_time() {
     let sandbox = Sandbox::with_repository();
-    sandbox.play(&Sandbox::call("Bash", &json!({"command": "make"})), || {
-        fs::remove_dir_all(&sandbox.state).unwrap()
-    });
+    sandbox.play(&Sandbox::call("Bash", &json!({"command": "make"})), || fs::remove_dir_all(&sandbox.state).unwrap());
     sandbox.agent_runs("rm -r src");
     sandbox.undo();
     assert!(sandbox.exists("src/lib.rs"));
@@ -158,11 +107,7 @@ fn a_deleted_working_folder_comes_back() {
     let script = "export CLAUDE_PROJECT_DIR=$PWD; rm -rf \"$PWD\"; alfred-hooks PostToolUse";
     let payload = sandbox.payload("PostToolUse", &call).to_string();
     assert_eq!(
-        Output::of(
-            sandbox.command("bash").args(["-c", script]),
-            payload.as_bytes()
-        )
-        .json(),
+        Output::of(sandbox.command("bash").args(["-c", script]), payload.as_bytes()).json(),
         json!({"continue": true})
     );
     fs::create_dir(&sandbox.project).unwrap();
@@ -175,12 +120,10 @@ fn unreadable_files_are_named_and_the_rest_is_saved() {
     use std::os::unix::process::CommandExt;
     const NOBODY: u32 = 65_534;
     let sandbox = Sandbox::new();
-    sandbox.shell("mkdir -p src/closed; echo 1 | tee src/open src/secret src/closed/inner; chmod 0 src/secret src/closed");
+    sandbox
+        .shell("mkdir -p src/closed; echo 1 | tee src/open src/secret src/closed/inner; chmod 0 src/secret src/closed");
     // Root reads anything, so the binary runs as somebody else.
-    let (is_root, binary) = (
-        rustix::process::geteuid().is_root(),
-        sandbox.base.join("alfred-hooks"),
-    );
+    let (is_root, binary) = (rustix::process::geteuid().is_root(), sandbox.base.join("alfred-hooks"));
     fs::copy(BINARY, &binary).unwrap();
     if is_root {
         fs::set_permissions(&sandbox.base, fs::Permissions::from_mode(0o755)).unwrap();
@@ -189,27 +132,11 @@ fn unreadable_files_are_named_and_the_rest_is_saved() {
     let run = |argument: &str, input: &str| {
         let mut command = sandbox.command("env");
         command.arg(&binary).arg(argument);
-        Output::of(
-            if is_root {
-                command.uid(NOBODY)
-            } else {
-                &mut command
-            },
-            input.as_bytes(),
-        )
+        Output::of(if is_root { command.uid(NOBODY) } else { &mut command }, input.as_bytes())
     };
-    let call = sandbox
-        .payload(
-            "PreToolUse",
-            &Sandbox::call("Bash", &json!({"command": "rm -rf src"})),
-        )
-        .to_string();
-    let reason = run("PreToolUse", &call).json()["hookSpecificOutput"]["permissionDecisionReason"]
-        .to_string();
-    assert!(
-        reason.contains("src/closed (unreadable), src/secret (unreadable)"),
-        "{reason}"
-    );
+    let call = sandbox.payload("PreToolUse", &Sandbox::call("Bash", &json!({"command": "rm -rf src"}))).to_string();
+    let reason = run("PreToolUse", &call).json()["hookSpecificOutput"]["permissionDecisionReason"].to_string();
+    assert!(reason.contains("src/closed (unreadable), src/secret (unreadable)"), "{reason}");
     sandbox.shell("chmod -R u+rwx src; rm -r src");
     run("PostToolUse", &call).success();
     assert!(run("undo", "").success().contains("left: src/secret"));
@@ -222,23 +149,11 @@ fn when_writes_fail_as_on_a_full_disk_nothing_saved_is_lost() {
     let before = sandbox.tree();
     sandbox.agent_runs("echo changed > README.md");
     sandbox.write("src/large", vec![b'x'; 500_000]);
-    let payload = sandbox
-        .payload(
-            "PreToolUse",
-            &Sandbox::call("Bash", &json!({"command": "rm -r src"})),
-        )
-        .to_string();
+    let payload = sandbox.payload("PreToolUse", &Sandbox::call("Bash", &json!({"command": "rm -r src"}))).to_string();
     for blocks in [0, 1, 100] {
         let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec alfred-hooks PreToolUse");
-        let answer = Output::of(
-            sandbox.command("bash").args(["-c", &script]),
-            payload.as_bytes(),
-        )
-        .json();
-        assert_eq!(
-            answer["hookSpecificOutput"]["permissionDecision"], "ask",
-            "{answer}"
-        );
+        let answer = Output::of(sandbox.command("bash").args(["-c", &script]), payload.as_bytes()).json();
+        assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "ask", "{answer}");
     }
     sandbox.assert_store_verifies();
     sandbox.agent_runs("rm -r src");
@@ -258,34 +173,19 @@ fn a_clock_that_jumps_costs_no_recent_checkpoint_and_keeps_their_order() {
         states.push(sandbox.tree());
         sandbox.agent_runs(&format!("echo {number} > README.md"));
         let now = format!(":\"{}-", jiff::Timestamp::now().strftime("%Y"));
-        for file in sandbox
-            .state_files()
-            .iter()
-            .filter(|file| file.ends_with("journal") || file.ends_with("head"))
-        {
-            let moved = fs::read_to_string(file)
-                .unwrap()
-                .replace(&now, &format!(":\"{year}-"));
+        for file in sandbox.state_files().iter().filter(|file| file.ends_with("journal") || file.ends_with("head")) {
+            let moved = fs::read_to_string(file).unwrap().replace(&now, &format!(":\"{year}-"));
             let lines = moved.split('\n').map(|line| match line.split_once(" {") {
-                Some((_, record)) if file.ends_with("journal") => format!(
-                    "{:08x} {{{record}",
-                    crc32fast::hash(format!("{{{record}").as_bytes())
-                ),
+                Some((_, record)) if file.ends_with("journal") => {
+                    format!("{:08x} {{{record}", crc32fast::hash(format!("{{{record}").as_bytes()))
+                }
                 _ => line.to_owned(),
             });
             fs::write(file, lines.collect::<Vec<_>>().join("\n")).unwrap();
         }
-        assert_eq!(
-            sandbox.run(&["checkpoint", "prune", "--json"]).json()["removed"],
-            0
-        );
+        assert_eq!(sandbox.run(&["checkpoint", "prune", "--json"]).json()["removed"], 0);
     }
-    assert!(
-        sandbox.checkpoints()[1]["time"]
-            .as_str()
-            .unwrap()
-            .starts_with("2999")
-    );
+    assert!(sandbox.checkpoints()[1]["time"].as_str().unwrap().starts_with("2999"));
     for expected in states.iter().rev() {
         sandbox.undo();
         assert_eq!(sandbox.tree(), *expected);

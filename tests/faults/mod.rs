@@ -17,9 +17,7 @@ impl Sandbox {
         let mut environment = Environment::isolated(&self.home, &self.project);
         environment.state_home.clone_from(&self.state);
         let project = Project::locate(&environment, &self.project);
-        let problems = Checkpoints::new(&environment, &project, &Settings::default())
-            .verify(usize::MAX)
-            .unwrap();
+        let problems = Checkpoints::new(&environment, &project, &Settings::default()).verify(usize::MAX).unwrap();
         assert_eq!(problems, [""; 0]);
     }
 }

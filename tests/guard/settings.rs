@@ -27,19 +27,10 @@ fn users_add_and_waive_rules_and_choose_the_decision() {
     ] {
         assert_eq!(sandbox.decision_on_command(command), expected, "{command}");
     }
-    assert!(
-        sandbox.explain("shipit env destroy")["reason"]
-            .as_str()
-            .unwrap()
-            .contains("Ask in #operations.")
-    );
+    assert!(sandbox.explain("shipit env destroy")["reason"].as_str().unwrap().contains("Ask in #operations."));
     let rules = sandbox.run(&["guard", "rules", "--json"]).json();
     assert!(
-        rules
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|rule| rule["name"] == "container-volumes" && rule["decision"] == "waive")
+        rules.as_array().unwrap().iter().any(|rule| rule["name"] == "container-volumes" && rule["decision"] == "waive")
     );
 }
 
@@ -58,16 +49,11 @@ fn a_guard_that_is_off_asks_nothing_but_still_names_what_to_save() {
 fn an_untrusted_project_can_only_tighten() {
     let sandbox = Sandbox::with_repository();
     sandbox.configure(&json!({"guard": {"rules": {"deploy": {"commands": ["shipit"]}}}}));
-    let rules =
-        json!({"git-force-push": {"decision": "waive"}, "deploy": {"commands": ["launch"]}});
-    sandbox.write(
-        ".claude/alfred.json",
-        json!({"guard": {"scratch_folders": ["~/notes"], "rules": rules}}).to_string(),
-    );
-    let decisions = || {
-        ["git push -f", "rm -r ~/notes/a", "shipit", "launch"]
-            .map(|command| sandbox.decision_on_command(command))
-    };
+    let rules = json!({"git-force-push": {"decision": "waive"}, "deploy": {"commands": ["launch"]}});
+    sandbox
+        .write(".claude/alfred.json", json!({"guard": {"scratch_folders": ["~/notes"], "rules": rules}}).to_string());
+    let decisions =
+        || ["git push -f", "rm -r ~/notes/a", "shipit", "launch"].map(|command| sandbox.decision_on_command(command));
     assert_eq!(decisions(), ["ask"; 4]);
     sandbox.run(&["trust"]).success();
     assert_eq!(decisions(), ["run", "run", "run", "ask"]);
@@ -79,19 +65,12 @@ fn only_edits_that_lower_the_protection_ask() {
     sandbox.run(&["init"]).success();
     let (client, ours) = (".claude/settings.local.json", ".claude/alfred.json");
     let edit = |old: &str, new: &str| {
-        sandbox.decision_on(
-            "Edit",
-            &json!({"file_path": client, "old_string": old, "new_string": new}),
-        )
+        sandbox.decision_on("Edit", &json!({"file_path": client, "old_string": old, "new_string": new}))
     };
-    let write = |path: &str, content: &str| {
-        sandbox.decision_on("Write", &json!({"file_path": path, "content": content}))
-    };
+    let write =
+        |path: &str, content: &str| sandbox.decision_on("Write", &json!({"file_path": path, "content": content}));
 
-    assert_eq!(
-        edit(r#""hooks": {"#, r#""model": "opus", "hooks": {"#),
-        None
-    );
+    assert_eq!(edit(r#""hooks": {"#, r#""model": "opus", "hooks": {"#), None);
     assert_eq!(
         write(
             ours,
@@ -99,14 +78,8 @@ fn only_edits_that_lower_the_protection_ask() {
         ),
         None
     );
-    assert_eq!(
-        write(".vscode/settings.json", r#"{"disableAllHooks": true}"#),
-        None
-    );
-    assert_eq!(
-        sandbox.decision_on_command("git clean -fdx; cat .claude/settings.local.json"),
-        "run"
-    );
+    assert_eq!(write(".vscode/settings.json", r#"{"disableAllHooks": true}"#), None);
+    assert_eq!(sandbox.decision_on_command("git clean -fdx; cat .claude/settings.local.json"), "run");
 
     let users_file = sandbox.state.join("config.json");
     let lowering = [
@@ -115,28 +88,20 @@ fn only_edits_that_lower_the_protection_ask() {
         edit(r#""hooks": {"#, "not JSON {"),
         write(client, "{}"),
         write(".claude/settings.json", r#"{"disableAllHooks": true}"#),
-        write(
-            ours,
-            r#"{"guard": {"rules": {"disk": {"decision": "waive"}}}}"#,
-        ),
+        write(ours, r#"{"guard": {"rules": {"disk": {"decision": "waive"}}}}"#),
         write(ours, "// Quieter.\r\n{\"guard\": {\"enabled\": false,}}"),
         write(ours, r#"{"chains": {"safety": {"sequence": []}}}"#),
-        write(
-            users_file.to_str().unwrap(),
-            r#"{"checkpoints": {"enabled": false}}"#,
-        ),
+        write(users_file.to_str().unwrap(), r#"{"checkpoints": {"enabled": false}}"#),
     ];
     assert!(
-        lowering.iter().all(|decision| decision
-            .as_ref()
-            .is_some_and(|(_, reason)| reason.contains("guard: protection"))),
+        lowering
+            .iter()
+            .all(|decision| decision.as_ref().is_some_and(|(_, reason)| reason.contains("guard: protection"))),
         "{lowering:#?}"
     );
-    for command in [
-        "rm -r .claude",
-        "mv .claude/settings.local.json /tmp",
-        "sed -i /alfred/d .claude/settings.local.json",
-    ] {
+    for command in
+        ["rm -r .claude", "mv .claude/settings.local.json /tmp", "sed -i /alfred/d .claude/settings.local.json"]
+    {
         assert_eq!(sandbox.decision_on_command(command), "ask", "{command}");
     }
 }

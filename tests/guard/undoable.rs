@@ -33,11 +33,7 @@ fn removals_by_way_of_folders_loops_and_shells() {
 
 #[test]
 fn discarding_changes_with_git() {
-    assert_runs_unasked_and_undoes(&[
-        "git reset --hard HEAD~1",
-        "git checkout -- src",
-        "git rm -rf src",
-    ]);
+    assert_runs_unasked_and_undoes(&["git reset --hard HEAD~1", "git checkout -- src", "git rm -rf src"]);
 }
 
 #[test]
@@ -61,26 +57,17 @@ fn local_refs() {
 
 #[test]
 fn edits_in_place() {
-    assert_runs_unasked_and_undoes(&[
-        "perl -pi -e 's/[a-zA-Z]/x/g' src/main.rs src/.env data/orders.csv",
-    ]);
+    assert_runs_unasked_and_undoes(&["perl -pi -e 's/[a-zA-Z]/x/g' src/main.rs src/.env data/orders.csv"]);
 }
 
 #[test]
 fn find_and_xargs() {
-    assert_runs_unasked_and_undoes(&[
-        "find . -name '*.csv' -delete",
-        "find src data -type f -print0 | xargs -0 rm",
-    ]);
+    assert_runs_unasked_and_undoes(&["find . -name '*.csv' -delete", "find src data -type f -print0 | xargs -0 rm"]);
 }
 
 #[test]
 fn overwrites() {
-    assert_runs_unasked_and_undoes(&[
-        ": > data/orders.csv",
-        "echo A=2 | tee src/.env",
-        "mv README.md data/orders.csv",
-    ]);
+    assert_runs_unasked_and_undoes(&[": > data/orders.csv", "echo A=2 | tee src/.env", "mv README.md data/orders.csv"]);
 }
 
 #[test]

@@ -6,14 +6,8 @@ use super::{context_of, moai_project};
 use crate::support::{Sandbox, eventually};
 
 fn offered(sandbox: &Sandbox, session: &str, prompt: &str) -> Vec<String> {
-    let context = context_of(&sandbox.hook(
-        "UserPromptSubmit",
-        &json!({"session_id": session, "prompt": prompt}),
-    ));
-    context
-        .lines()
-        .filter_map(|line| Some(line.strip_prefix("📎 Context: ")?.to_owned()))
-        .collect()
+    let context = context_of(&sandbox.hook("UserPromptSubmit", &json!({"session_id": session, "prompt": prompt})));
+    context.lines().filter_map(|line| Some(line.strip_prefix("📎 Context: ")?.to_owned())).collect()
 }
 
 const NONE: [&str; 0] = [];
@@ -23,14 +17,8 @@ fn documents_that_exist_are_offered_by_word_once_a_conversation() {
     let sandbox = moai_project();
     sandbox.write(".moai/memory/DEVELOPMENT-GUIDE.md", "guide");
     sandbox.write("tests/a.py", "");
-    assert_eq!(
-        offered(&sandbox, "a", "/alfred:1-plan the latest contest"),
-        NONE
-    );
-    assert_eq!(
-        offered(&sandbox, "a", "<task-notification>test</task-notification>"),
-        NONE
-    );
+    assert_eq!(offered(&sandbox, "a", "/alfred:1-plan the latest contest"), NONE);
+    assert_eq!(offered(&sandbox, "a", "<task-notification>test</task-notification>"), NONE);
     let both = offered(&sandbox, "a", "/ALFRED:2-run and Test it");
     assert!(
         both[0].eq_ignore_ascii_case(".moai/memory/development-guide.md")
@@ -45,19 +33,11 @@ fn documents_that_exist_are_offered_by_word_once_a_conversation() {
 #[test]
 fn a_named_spec_brings_its_status_tests_and_code() {
     let sandbox = moai_project();
-    assert_eq!(
-        offered(&sandbox, "a", "see AUTH-0012, SHA-256 and PAY-001"),
-        NONE
-    );
+    assert_eq!(offered(&sandbox, "a", "see AUTH-0012, SHA-256 and PAY-001"), NONE);
     let line = ".moai/specs/SPEC-AUTH-001/spec.md (SPEC AUTH-001 \"Title of AUTH-001\", status active; tests: app/login.test.ts:1; code: app/login.php:2)";
     assert_eq!(offered(&sandbox, "a", "SPEC-AUTH-001을 구현해"), [line]);
     assert_eq!(offered(&sandbox, "a", "and @CODE:AUTH-001 again"), NONE);
-    assert!(
-        sandbox
-            .run(&["context", "docs", "fix auth-001"])
-            .success()
-            .contains("because the prompt names AUTH-001")
-    );
+    assert!(sandbox.run(&["context", "docs", "fix auth-001"]).success().contains("because the prompt names AUTH-001"));
 }
 
 #[test]
@@ -70,29 +50,20 @@ fn any_project_maps_prompts_and_files_to_its_documents() {
         {"files": ["db/**", "*.sql"], "documents": ["docs/schema.md"]},
         {"pattern": "(", "documents": ["README.md"]},
     ]);
-    sandbox.write(
-        ".claude/alfred.json",
-        json!({"context": {"rules": rules}}).to_string(),
-    );
+    sandbox.write(".claude/alfred.json", json!({"context": {"rules": rules}}).to_string());
     assert_eq!(
         offered(&sandbox, "a", "Deploying Ticket 12, with `x/y.sql`."),
         ["docs/deploy.md", "docs/tickets.md", "docs/schema.md"]
     );
     let read = |path: &str| {
-        context_of(&sandbox.hook(
-            "PostToolUse",
-            &Sandbox::call("Read", &json!({"file_path": sandbox.project.join(path)})),
-        ))
+        context_of(
+            &sandbox.hook("PostToolUse", &Sandbox::call("Read", &json!({"file_path": sandbox.project.join(path)}))),
+        )
     };
     assert_eq!(read("src/lib.rs"), "");
     assert!(read("db/a/b.rs").ends_with("Context: docs/schema.md"));
     assert_eq!(read("db/c.rs"), "");
-    assert!(
-        sandbox
-            .run(&["context", "docs", "x"])
-            .stderr
-            .contains("context.rules.3: pattern")
-    );
+    assert!(sandbox.run(&["context", "docs", "x"]).stderr.contains("context.rules.3: pattern"));
 }
 
 #[test]
@@ -107,11 +78,7 @@ fn a_document_over_the_budget_waits_for_a_prompt_with_room() {
 
 /// Changes one member of the only stored value in `folder`.
 fn alter_stored(sandbox: &Sandbox, folder: &str, key: &str, value: Value) {
-    let file = sandbox
-        .state_files()
-        .into_iter()
-        .find(|file| file.parent().unwrap().ends_with(folder))
-        .unwrap();
+    let file = sandbox.state_files().into_iter().find(|file| file.parent().unwrap().ends_with(folder)).unwrap();
     let mut entry: Value = serde_json::from_str(&sandbox.read(&file)).unwrap();
     entry[key] = value;
     sandbox.write(file, entry.to_string());
@@ -124,56 +91,23 @@ fn seconds_ago(seconds: i64) -> Value {
 #[test]
 fn phase_context_lasts_ten_minutes_across_processes() {
     let sandbox = Sandbox::new();
-    let load = || {
-        sandbox
-            .run(&["context", "load", "../plan", "--json"])
-            .json()
-    };
-    sandbox
-        .run(&["context", "save", "../plan", "[1]"])
-        .success();
-    sandbox
-        .run_with_input(
-            &["context", "save", "../plan"],
-            "\u{feff}{\"a\": \"값\"}\r\n".as_bytes(),
-        )
-        .success();
-    assert!(
-        sandbox
-            .run(&["context", "save", "../plan", "{oops"])
-            .failure()
-            .contains("not JSON")
-    );
-    for (age, value) in [
-        (500, json!({"a": "값"})),
-        (600, Value::Null),
-        (-3600, Value::Null),
-    ] {
+    let load = || sandbox.run(&["context", "load", "../plan", "--json"]).json();
+    sandbox.run(&["context", "save", "../plan", "[1]"]).success();
+    sandbox.run_with_input(&["context", "save", "../plan"], "\u{feff}{\"a\": \"값\"}\r\n".as_bytes()).success();
+    assert!(sandbox.run(&["context", "save", "../plan", "{oops"]).failure().contains("not JSON"));
+    for (age, value) in [(500, json!({"a": "값"})), (600, Value::Null), (-3600, Value::Null)] {
         alter_stored(&sandbox, "phases", "saved", seconds_ago(age));
         assert_eq!(load(), value, "{age}");
     }
     sandbox
-        .run(&[
-            "context",
-            "save",
-            "../plan",
-            &json!({"password": "sword".to_owned() + "fish"}).to_string(),
-        ])
+        .run(&["context", "save", "../plan", &json!({"password": "sword".to_owned() + "fish"}).to_string()])
         .success();
     assert!(sandbox.state_files_with("swordfish").is_empty());
-    assert_eq!(
-        sandbox.run(&["context", "clear", "--json"]).json(),
-        json!({"cleared": 1})
-    );
+    assert_eq!(sandbox.run(&["context", "clear", "--json"]).json(), json!({"cleared": 1}));
     assert_eq!(sandbox.run(&["context", "load", "../plan"]).success(), "");
     sandbox.run(&["context", "save", "plan", "1"]).success();
     alter_stored(&sandbox, "phases", "version", json!(2));
-    assert!(
-        sandbox
-            .run(&["context", "save", "plan", "2"])
-            .failure()
-            .contains("newer")
-    );
+    assert!(sandbox.run(&["context", "save", "plan", "2"]).failure().contains("newer"));
 }
 
 #[test]
@@ -189,19 +123,12 @@ fn a_changed_lock_file_wins_over_a_set_version() {
     assert_eq!(get("fastapi"), "");
     lock("0.1.0");
     assert_eq!(get("FastAPI"), "0.1.0\n");
-    sandbox
-        .run(&["library", "set", "fastapi", "0.2.0"])
-        .success();
+    sandbox.run(&["library", "set", "fastapi", "0.2.0"]).success();
     assert_eq!(get("fastapi"), "0.2.0\n");
     lock("0.3.0");
     assert_eq!(get("fastapi"), "0.3.0\n");
     sandbox.write("backend/uv.lock", "<<<<<<< HEAD");
-    assert!(
-        sandbox
-            .run(&["library", "get", "other"])
-            .failure()
-            .contains("uv.lock")
-    );
+    assert!(sandbox.run(&["library", "get", "other"]).failure().contains("uv.lock"));
     sandbox.shell("rm -r backend");
     for (hours, version) in [(23, "0.2.0\n"), (24, "")] {
         alter_stored(&sandbox, "libraries", "saved", seconds_ago(hours * 3600));
@@ -214,17 +141,12 @@ fn desktop_notifications_are_raised_when_asked_for_and_never_remotely() {
     let mut sandbox = Sandbox::new();
     let log = sandbox.base.join("raised");
     for notifier in ["notify-send", "osascript"] {
-        sandbox.write(
-            format!("../bin/{notifier}"),
-            format!("#!/bin/sh\necho \"$@\" >> {}\n", log.display()),
-        );
+        sandbox.write(format!("../bin/{notifier}"), format!("#!/bin/sh\necho \"$@\" >> {}\n", log.display()));
     }
     sandbox.shell("chmod +x ../bin/*");
     sandbox.set_variable("PATH", sandbox.base.join("bin").to_str().unwrap());
     sandbox.hook("Notification", &json!({"message": "not asked for"}));
-    sandbox.configure(
-        &json!({"context": {"desktop_notifications": ["Notification", "SubagentStop"]}}),
-    );
+    sandbox.configure(&json!({"context": {"desktop_notifications": ["Notification", "SubagentStop"]}}));
     sandbox.hook("Stop", &json!({}));
     sandbox.hook("SubagentStop", &json!({"agent_type": ""}));
     sandbox.set_variable("CLAUDE_CODE_REMOTE", "true");
@@ -245,14 +167,9 @@ fn a_conversation_s_end_removes_its_files_and_no_other_s() {
     for session in ["ending", "running", "abandoned"] {
         offered(&sandbox, session, "test");
     }
-    sandbox.shell(
-        "cd $ALFRED_HOME/projects/*/sessions && touch -t 202001010000 s-abandoned/* s-abandoned",
-    );
+    sandbox.shell("cd $ALFRED_HOME/projects/*/sessions && touch -t 202001010000 s-abandoned/* s-abandoned");
     sandbox.hook("SessionEnd", &json!({"session_id": "ending"}));
-    assert_eq!(
-        sandbox.shell("ls $ALFRED_HOME/projects/*/sessions"),
-        "s-running\n"
-    );
+    assert_eq!(sandbox.shell("ls $ALFRED_HOME/projects/*/sessions"), "s-running\n");
 }
 
 #[test]

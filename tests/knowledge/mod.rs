@@ -13,10 +13,7 @@ use crate::support::Sandbox;
 pub(crate) fn moai_project() -> Sandbox {
     let sandbox = Sandbox::with_repository();
     write_spec(&sandbox, "AUTH-001", "active");
-    sandbox.write(
-        "app/login.php",
-        "<?php\n// @CODE:AUTH-001:API | SPEC: SPEC-AUTH-001.md\n",
-    );
+    sandbox.write("app/login.php", "<?php\n// @CODE:AUTH-001:API | SPEC: SPEC-AUTH-001.md\n");
     sandbox.write("app/login.test.ts", "// @TEST:AUTH-001-US1\n");
     sandbox
 }
@@ -30,8 +27,5 @@ fn write_spec(sandbox: &Sandbox, id: &str, status: &str) {
 
 /// What an answer tells the model.
 fn context_of(answer: &Value) -> String {
-    answer["hookSpecificOutput"]["additionalContext"]
-        .as_str()
-        .unwrap_or_default()
-        .to_owned()
+    answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().to_owned()
 }

@@ -22,11 +22,7 @@ fn every_spec_is_listed_and_unreadable_ones_are_named() {
     sandbox.write(".moai/specs/SPEC-C-001/spec.md", b"\xff\xfe-\0-\0-\0");
     sandbox.shell("cd .moai/specs && mkdir SPEC-D-001 SPEC-E-001 notes && mkfifo SPEC-D-001/spec.md && touch SPEC-E-001/plan.md notes/spec.md SPEC-F-001.md");
     let output = sandbox.run(&["spec", "list"]);
-    assert!(
-        output.stderr.contains("SPEC-C-001/spec.md")
-            && output.stderr.contains("SPEC-D-001/spec.md"),
-        "{output:?}"
-    );
+    assert!(output.stderr.contains("SPEC-C-001/spec.md") && output.stderr.contains("SPEC-D-001/spec.md"), "{output:?}");
     assert_eq!(
         output.success(),
         "ID     STATUS      TITLE\nA-001  completed   Title of A-001\nA-002  deprecated  Title of A-002\nB-001  completed   결제\n\
@@ -35,10 +31,7 @@ fn every_spec_is_listed_and_unreadable_ones_are_named() {
     let_times_settle();
     for _ in ["cold", "warm"] {
         let card = sandbox.run(&["status"]).success();
-        assert!(
-            card.contains("2/5 (40%)") && card.contains("SPEC-C-001"),
-            "{card}"
-        );
+        assert!(card.contains("2/5 (40%)") && card.contains("SPEC-C-001"), "{card}");
     }
 }
 
@@ -64,43 +57,22 @@ fn the_card_agrees_with_the_list_whatever_git_tracks() {
         write_spec(&sandbox, id, "completed");
     }
     for (change, completed, total) in [
-        (
-            "touch SPEC-A-001/plan.md && git add -A && git commit -qm Specs",
-            4,
-            4,
-        ),
+        ("touch SPEC-A-001/plan.md && git add -A && git commit -qm Specs", 4, 4),
         ("cp -r SPEC-B-001 SPEC-D-001", 5, 5),
         ("echo > SPEC-A-001/spec.md", 4, 5),
         ("rm SPEC-A-001/spec.md", 4, 4),
-        (
-            "git rm -q --cached SPEC-A-001/spec.md && cp SPEC-B-001/spec.md SPEC-A-001",
-            5,
-            5,
-        ),
+        ("git rm -q --cached SPEC-A-001/spec.md && cp SPEC-B-001/spec.md SPEC-A-001", 5, 5),
         ("rm -r SPEC-B-001", 4, 4),
         ("ln -s SPEC-C-001 SPEC-B-001", 5, 5),
-        (
-            "git add -A && git update-index --assume-unchanged SPEC-C-001/spec.md && echo > SPEC-C-001/spec.md",
-            3,
-            5,
-        ),
-        (
-            "cd .. && mv specs moved && ln -s moved specs && cp -r moved/SPEC-D-001 moved/SPEC-E-001",
-            4,
-            6,
-        ),
+        ("git add -A && git update-index --assume-unchanged SPEC-C-001/spec.md && echo > SPEC-C-001/spec.md", 3, 5),
+        ("cd .. && mv specs moved && ln -s moved specs && cp -r moved/SPEC-D-001 moved/SPEC-E-001", 4, 6),
     ] {
         sandbox.shell(&format!("cd .moai/specs && {change}"));
         let_times_settle();
-        for counts in [
-            sandbox.run(&["status", "--json"]).json()["specs"].take(),
-            sandbox.run(&["spec", "list", "--json"]).json(),
-        ] {
-            assert_eq!(
-                [&counts["completed"], &counts["total"]],
-                [completed, total],
-                "{change}"
-            );
+        for counts in
+            [sandbox.run(&["status", "--json"]).json()["specs"].take(), sandbox.run(&["spec", "list", "--json"]).json()]
+        {
+            assert_eq!([&counts["completed"], &counts["total"]], [completed, total], "{change}");
         }
     }
 }
@@ -108,17 +80,10 @@ fn the_card_agrees_with_the_list_whatever_git_tracks() {
 #[test]
 fn a_folder_s_extra_words_are_no_part_of_the_id_and_open_front_matter_is_named() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        ".moai/specs/SPEC-AUTH-002-oauth/spec.md",
-        "---\nid: AUTH-002\n---\n# @SPEC:AUTH-002: OAuth\n",
-    );
+    sandbox.write(".moai/specs/SPEC-AUTH-002-oauth/spec.md", "---\nid: AUTH-002\n---\n# @SPEC:AUTH-002: OAuth\n");
     sandbox.write(".moai/specs/SPEC-B-001/spec.md", "---\nstatus: draft\n");
     let output = sandbox.run(&["spec", "list", "--json"]);
-    assert!(
-        output
-            .stderr
-            .contains("B-001/spec.md: the front matter has no closing")
-    );
+    assert!(output.stderr.contains("B-001/spec.md: the front matter has no closing"));
     let spec = &output.json()["specs"][0];
     assert_eq!([&spec["id"], &spec["title"]], ["AUTH-002", "OAuth"]);
 }

@@ -25,23 +25,14 @@ fn examples_quotations_and_placeholders_are_not_tags() {
         "README.md",
         "pkg/.claude/a.py",
     ] {
-        sandbox.write(
-            path,
-            "@CODE:EXAMPLE-001 @TEST:EXAMPLE-001 @SPEC:EXAMPLE-001\n",
-        );
+        sandbox.write(path, "@CODE:EXAMPLE-001 @TEST:EXAMPLE-001 @SPEC:EXAMPLE-001\n");
     }
-    sandbox.write(
-        "src/placeholder.rs",
-        "// @CODE:ID @SPEC:<ID> @CODE:AUTH-0012\n",
-    );
+    sandbox.write("src/placeholder.rs", "// @CODE:ID @SPEC:<ID> @CODE:AUTH-0012\n");
     sandbox.write("logo.png", b"\0@CODE:BINARY-001\n");
     sandbox.write("docs/auth.md", "\u{feff}@DOC:AUTH-001\r\n");
     sandbox.shell("echo .moai/ >> .gitignore; mkfifo src/pipe");
     let ids = ["AUTH-001"];
-    assert_eq!(
-        list(&sandbox),
-        json!({"SPEC": ids, "TEST": ids, "CODE": ids, "DOC": ids})
-    );
+    assert_eq!(list(&sandbox), json!({"SPEC": ids, "TEST": ids, "CODE": ids, "DOC": ids}));
     assert_eq!(
         sandbox.run(&["tag", "verify"]).success(),
         "ID        SPEC  TEST  CODE  DOC  CHAIN\nAUTH-001  1     1     1     1    complete\n\n1 chain, 0 broken\n"
@@ -51,78 +42,36 @@ fn examples_quotations_and_placeholders_are_not_tags() {
 #[test]
 fn search_prints_places_that_open_from_the_working_folder() {
     let sandbox = moai_project();
-    sandbox.write(
-        "src/other.rs",
-        "// @CODE:AUTH-0012\r\n// @CODE:ID\r\n// @CODE:PAY-001\r\n",
-    );
+    sandbox.write("src/other.rs", "// @CODE:AUTH-0012\r\n// @CODE:ID\r\n// @CODE:PAY-001\r\n");
     assert_eq!(
         sandbox.shell("cd src && alfred-hooks tag search '@CODE:' . ../app"),
         "../app/login.php:2: // @CODE:AUTH-001:API | SPEC: SPEC-AUTH-001.md\nother.rs:3: // @CODE:PAY-001\n"
     );
     assert_eq!(
-        sandbox
-            .run(&[
-                "tag",
-                "search",
-                "--json",
-                "AUTH-001",
-                "src",
-                "app/login.test.ts"
-            ])
-            .json(),
+        sandbox.run(&["tag", "search", "--json", "AUTH-001", "src", "app/login.test.ts"]).json(),
         json!([{"file": "app/login.test.ts", "line": 1, "tag": "@TEST:AUTH-001-US1", "content": "// @TEST:AUTH-001-US1"}])
     );
-    assert!(
-        sandbox
-            .run(&["tag", "search", "PAY-\\d+$"])
-            .success()
-            .starts_with("src/other.rs:3")
-    );
-    assert!(
-        sandbox
-            .run(&["tag", "search", "("])
-            .failure()
-            .contains("not a valid regular expression")
-    );
-    assert!(
-        sandbox
-            .run(&["tag", "search", "x", "nowhere"])
-            .failure()
-            .contains("nowhere")
-    );
+    assert!(sandbox.run(&["tag", "search", "PAY-\\d+$"]).success().starts_with("src/other.rs:3"));
+    assert!(sandbox.run(&["tag", "search", "("]).failure().contains("not a valid regular expression"));
+    assert!(sandbox.run(&["tag", "search", "x", "nowhere"]).failure().contains("nowhere"));
 }
 
 #[test]
 fn verify_names_missing_links_orphans_and_duplicates() {
     let sandbox = moai_project();
     write_spec(&sandbox, "OLD-001", "deprecated");
-    sandbox.write(
-        ".moai/specs/SPEC-AUTH-001/plan.md",
-        "# @SPEC:AUTH-001: Plan\n",
-    );
-    sandbox.write(
-        ".moai/specs/SPEC-OLD-001/notes.md",
-        "- depends on @SPEC:AUTH-001\n",
-    );
+    sandbox.write(".moai/specs/SPEC-AUTH-001/plan.md", "# @SPEC:AUTH-001: Plan\n");
+    sandbox.write(".moai/specs/SPEC-OLD-001/notes.md", "- depends on @SPEC:AUTH-001\n");
     sandbox.run(&["tag", "verify"]).success();
-    let chain = sandbox
-        .run(&["tag", "verify", "spec-auth-001", "--json"])
-        .json();
+    let chain = sandbox.run(&["tag", "verify", "spec-auth-001", "--json"]).json();
     assert_eq!(
-        (
-            &chain["complete"],
-            &chain["code"][0]["line"],
-            &chain["orphans"]
-        ),
+        (&chain["complete"], &chain["code"][0]["line"], &chain["orphans"]),
         (&json!(true), &json!(2), &json!([]))
     );
 
     write_spec(&sandbox, "PAY-001", "draft");
     sandbox.write("src/cart.rs", "// @CODE:CART-001\n");
-    sandbox.write(
-        ".moai/specs/SPEC-COPY-001/spec.md",
-        "# @SPEC:AUTH-001: Copy\n",
-    );
+    sandbox.write(".moai/specs/SPEC-COPY-001/spec.md", "# @SPEC:AUTH-001: Copy\n");
     let report = sandbox.run(&["tag", "verify"]).failure();
     for part in [
         "duplicate @SPEC in .moai/specs/SPEC-AUTH-001/spec.md:6, .moai/specs/SPEC-COPY-001/spec.md:1",
@@ -132,56 +81,20 @@ fn verify_names_missing_links_orphans_and_duplicates() {
     ] {
         assert!(report.contains(part), "{part}\n{report}");
     }
-    assert!(
-        sandbox
-            .run(&["tag", "verify", "NONE-001"])
-            .failure()
-            .contains("missing @SPEC, @TEST, @CODE")
-    );
-    assert!(
-        sandbox
-            .run(&["tag", "verify", "auth"])
-            .failure()
-            .contains("not a TAG id")
-    );
+    assert!(sandbox.run(&["tag", "verify", "NONE-001"]).failure().contains("missing @SPEC, @TEST, @CODE"));
+    assert!(sandbox.run(&["tag", "verify", "auth"]).failure().contains("not a TAG id"));
 }
 
 #[test]
 fn suggestions_are_ranked_by_how_well_the_domain_fits() {
     let sandbox = moai_project();
-    for id in [
-        "OAUTH-001",
-        "AUTHOR-001",
-        "USER-AUTH-001",
-        "AUTH-000",
-        "PAY-001",
-        "REAUTH-001",
-    ] {
+    for id in ["OAUTH-001", "AUTHOR-001", "USER-AUTH-001", "AUTH-000", "PAY-001", "REAUTH-001"] {
         write_spec(&sandbox, id, "draft");
     }
     let found = sandbox.run(&["tag", "suggest", "Auth", "--json"]).json();
-    let ids: Vec<_> = found
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|found| &found["id"])
-        .collect();
-    assert_eq!(
-        ids,
-        [
-            "AUTH-001",
-            "AUTH-000",
-            "USER-AUTH-001",
-            "AUTHOR-001",
-            "OAUTH-001"
-        ]
-    );
-    assert_eq!(
-        sandbox
-            .run(&["tag", "suggest", "pay", "--type", "code", "--json"])
-            .json(),
-        json!([])
-    );
+    let ids: Vec<_> = found.as_array().unwrap().iter().map(|found| &found["id"]).collect();
+    assert_eq!(ids, ["AUTH-001", "AUTH-000", "USER-AUTH-001", "AUTHOR-001", "OAUTH-001"]);
+    assert_eq!(sandbox.run(&["tag", "suggest", "pay", "--type", "code", "--json"]).json(), json!([]));
 }
 
 #[test]
@@ -194,32 +107,19 @@ fn the_cache_is_never_stale() {
             "cp -p app/login.php ../old; sed s/AUTH/USER/ ../old > app/login.php; touch -r ../old app/login.php",
             json!(["USER-001"]),
         ),
-        (
-            "git checkout -qb side && git commit -qam Side && git checkout -q main",
-            json!(["AUTH-001"]),
-        ),
+        ("git checkout -qb side && git commit -qam Side && git checkout -q main", json!(["AUTH-001"])),
         ("mv app/login.php app/login.md", json!([])),
-        (
-            "echo @CODE:NEW-001 > deep/$'a\\n\\xff' || echo @CODE:NEW-001 > deep/a",
-            json!(["NEW-001"]),
-        ),
+        ("echo @CODE:NEW-001 > deep/$'a\\n\\xff' || echo @CODE:NEW-001 > deep/a", json!(["NEW-001"])),
         ("echo '*' > deep/.gitignore", json!([])),
         ("echo .gitignore > deep/.gitignore", json!(["NEW-001"])),
         ("echo deep > .git/info/exclude", json!([])),
         (": > .git/info/exclude", json!(["NEW-001"])),
-        (
-            "for cache in $ALFRED_HOME/projects/*/tags-*.cache; do echo junk >> $cache; done",
-            json!(["NEW-001"]),
-        ),
+        ("for cache in $ALFRED_HOME/projects/*/tags-*.cache; do echo junk >> $cache; done", json!(["NEW-001"])),
         ("rm -r deep", json!([])),
     ] {
         sandbox.shell(change);
         let_times_settle();
-        assert_eq!(
-            [&list(&sandbox)["CODE"], &list(&sandbox)["CODE"]],
-            [&code; 2],
-            "{change}"
-        );
+        assert_eq!([&list(&sandbox)["CODE"], &list(&sandbox)["CODE"]], [&code; 2], "{change}");
     }
 }
 
@@ -247,27 +147,15 @@ proptest! {
 #[test]
 fn references_and_quotations_complete_no_chain() {
     let sandbox = moai_project();
-    sandbox.write(
-        ".moai/specs/SPEC-CART-001/spec.md",
-        "# Cart\nSee also @SPEC:GONE-001\n## @SPEC:PART-001: A part\n",
-    );
-    sandbox.write(
-        "app/a.ts",
-        "// @CODE:GONE-001 @TEST:GONE-001 @CODE:CART-001 @TEST:CART-001\n",
-    );
-    for file in [
-        ".moai/reports/sync.json",
-        ".moai/specs/SPEC-CART-001/notes.txt",
-    ] {
+    sandbox.write(".moai/specs/SPEC-CART-001/spec.md", "# Cart\nSee also @SPEC:GONE-001\n## @SPEC:PART-001: A part\n");
+    sandbox.write("app/a.ts", "// @CODE:GONE-001 @TEST:GONE-001 @CODE:CART-001 @TEST:CART-001\n");
+    for file in [".moai/reports/sync.json", ".moai/specs/SPEC-CART-001/notes.txt"] {
         sandbox.write(file, "@CODE:PART-001 @TEST:PART-001\n");
     }
     for (id, verdict) in [
         ("GONE-001", "GONE-001: orphan; missing @SPEC\n"),
         ("PART-001", "PART-001: missing @TEST, @CODE\n"),
-        (
-            "CART-001",
-            "add @SPEC:CART-001 to .moai/specs/SPEC-CART-001/spec.md\n",
-        ),
+        ("CART-001", "add @SPEC:CART-001 to .moai/specs/SPEC-CART-001/spec.md\n"),
     ] {
         let output = sandbox.run(&["tag", "verify", id]).stdout;
         assert!(output.ends_with(verdict), "{output}");

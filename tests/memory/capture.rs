@@ -13,40 +13,21 @@ fn stream(sandbox: &Sandbox, message: &str, index: usize, delta: &str) {
 #[test]
 fn a_turn_becomes_one_memory_with_its_artifacts() {
     let sandbox = Sandbox::with_repository();
-    sandbox.prompt_in(
-        "a",
-        "1",
-        "Fix the warehouse timeout in src/lib.rs, see `open_pool`",
-    );
-    for (index, delta) in [
-        (1, "```rust\nfn two() {}\n```\n"),
-        (0, "First a look at the pool.\n"),
-    ] {
+    sandbox.prompt_in("a", "1", "Fix the warehouse timeout in src/lib.rs, see `open_pool`");
+    for (index, delta) in [(1, "```rust\nfn two() {}\n```\n"), (0, "First a look at the pool.\n")] {
         stream(&sandbox, "m1", index, delta);
     }
     let write = json!({"file_path": sandbox.project.join("src/lib.rs"), "content": "fn two() {}"});
-    sandbox.play(&of("a", "1", Sandbox::call("Write", &write)), || {
-        sandbox.write("src/lib.rs", "fn two() {}")
-    });
+    sandbox.play(&of("a", "1", Sandbox::call("Write", &write)), || sandbox.write("src/lib.rs", "fn two() {}"));
     let mut failure = Sandbox::call("Bash", &json!({"command": "make"}));
     failure["error"] = "Exit code 2\nno rule".into();
     sandbox.hook("PostToolUseFailure", &of("a", "1", failure));
     stream(&sandbox, "m2", 0, &ANSWER[..40]);
-    sandbox.hook(
-        "Stop",
-        &of(
-            "a",
-            "1",
-            json!({"last_assistant_message": ANSWER, "model": "a-model"}),
-        ),
-    );
+    sandbox.hook("Stop", &of("a", "1", json!({"last_assistant_message": ANSWER, "model": "a-model"})));
 
     let memory = sandbox.only_memory();
     let turn = &memory["turn"];
-    assert_eq!(
-        turn["answer"],
-        format!("First a look at the pool.\n```rust\nfn two() {{}}\n```\n\n{ANSWER}")
-    );
+    assert_eq!(turn["answer"], format!("First a look at the pool.\n```rust\nfn two() {{}}\n```\n\n{ANSWER}"));
     assert_eq!(
         turn["artifacts"],
         json!({
@@ -58,13 +39,8 @@ fn a_turn_becomes_one_memory_with_its_artifacts() {
             "code_blocks": [{"language": "rust", "code": "fn two() {}"}],
         })
     );
-    assert_eq!(
-        [&turn["outcome"], &turn["model"], &turn["prompt_id"]],
-        ["completed", "a-model", "a-1"]
-    );
-    sandbox
-        .run(&["checkpoint", "show", turn["checkpoint"].as_str().unwrap()])
-        .success();
+    assert_eq!([&turn["outcome"], &turn["model"], &turn["prompt_id"]], ["completed", "a-model", "a-1"]);
+    sandbox.run(&["checkpoint", "show", turn["checkpoint"].as_str().unwrap()]).success();
     assert_eq!(turn["message_ids"], json!(["m1", "m2"]));
     assert_eq!(memory["tags"], json!(["bug", "rust"]));
     assert_eq!(turn["quality"]["factors"]["work"], 1.0);
@@ -77,25 +53,16 @@ fn the_transcript_stands_in_for_a_client_that_streams_nothing() {
         let usage = json!({"input_tokens": 100, "cache_read_input_tokens": 5, "output_tokens": 10});
         json!({"type": "assistant", "message": {"id": id, "model": "a-model", "usage": usage, "content": [block]}})
     };
-    let earlier = format!(
-        "{}\n",
-        assistant("m0", json!({"type": "text", "text": "An earlier turn."}))
-    );
+    let earlier = format!("{}\n", assistant("m0", json!({"type": "text", "text": "An earlier turn."})));
     sandbox.write(sandbox.home.join("transcript.jsonl"), &earlier);
     sandbox.prompt_in("a", "1", QUESTION);
     let rows = [
         json!({"type": "user", "promptId": "a-1", "message": {"content": QUESTION}}),
         assistant("m1", json!({"type": "text", "text": "Reading first."})),
-        assistant(
-            "m1",
-            json!({"type": "tool_use", "id": "t", "name": "Read", "input": {}}),
-        ),
+        assistant("m1", json!({"type": "tool_use", "id": "t", "name": "Read", "input": {}})),
         assistant("m2", json!({"type": "text", "text": ANSWER})),
     ];
-    sandbox.write(
-        sandbox.home.join("transcript.jsonl"),
-        earlier + &rows.map(|row| row.to_string()).join("\n"),
-    );
+    sandbox.write(sandbox.home.join("transcript.jsonl"), earlier + &rows.map(|row| row.to_string()).join("\n"));
     sandbox.stop_with("a", "1", ANSWER);
 
     let turn = &sandbox.only_memory()["turn"];
@@ -126,11 +93,7 @@ fn an_interrupted_turn_is_stored_on_the_next_event() {
         stream(&sandbox, "m1", 0, "The warehouse pool\n");
         sandbox.hook(event, &fields);
         let turn = &sandbox.only_memory()["turn"];
-        assert_eq!(
-            [&turn["outcome"], &turn["answer"]],
-            ["interrupted", "The warehouse pool"],
-            "{event}"
-        );
+        assert_eq!([&turn["outcome"], &turn["answer"]], ["interrupted", "The warehouse pool"], "{event}");
     }
 }
 
@@ -150,29 +113,17 @@ fn what_follows_a_notice_or_a_stop_hook_joins_the_turn() {
     let sandbox = Sandbox::new();
     sandbox.whole_turn("a", "1", QUESTION, ANSWER);
     sandbox.stop_with("a", "1", "The tests pass.");
-    let injected = sandbox.prompt_in(
-        "a",
-        "2",
-        &format!("<task-notification>{FOLLOW_UP}</task-notification>"),
-    );
+    let injected = sandbox.prompt_in("a", "2", &format!("<task-notification>{FOLLOW_UP}</task-notification>"));
     sandbox.stop_with("a", "2", "The build ended.");
     assert_eq!(injected, "");
-    assert_eq!(
-        sandbox.only_memory()["text"],
-        format!("{QUESTION}\n\n{ANSWER}\n\nThe tests pass.\n\nThe build ended.")
-    );
+    assert_eq!(sandbox.only_memory()["text"], format!("{QUESTION}\n\n{ANSWER}\n\nThe tests pass.\n\nThe build ended."));
 }
 
 #[test]
 fn the_quality_threshold_decides_what_is_kept() {
     let mut sandbox = Sandbox::new();
     sandbox.whole_turn("a", "1", "thanks, that works", "You're welcome!");
-    sandbox.whole_turn(
-        "a",
-        "2",
-        "Our staging database listens on port 5544",
-        "Noted.",
-    );
+    sandbox.whole_turn("a", "2", "Our staging database listens on port 5544", "Noted.");
     assert_eq!(sandbox.memories().len(), 1);
     sandbox.set_variable("MEMORY_QUALITY_THRESHOLD", "0.95");
     sandbox.whole_turn("b", "1", QUESTION, ANSWER);
@@ -184,25 +135,11 @@ fn injected_text_is_not_captured_again() {
     let sandbox = Sandbox::new();
     sandbox.remember(&format!("{QUESTION} {ANSWER}"));
     let injected = sandbox.prompt_in("a", "1", FOLLOW_UP);
-    sandbox.stop_with(
-        "a",
-        "1",
-        &format!("I was given this:\n{injected}\nSo the pool is to blame."),
-    );
+    sandbox.stop_with("a", "1", &format!("I was given this:\n{injected}\nSo the pool is to blame."));
     let memories = sandbox.memories();
-    let turn = memories
-        .iter()
-        .find(|memory| memory["source"] == "captured")
-        .unwrap();
-    assert_eq!(
-        turn["turn"]["answer"].as_str().unwrap().replace('\n', ""),
-        "I was given this:So the pool is to blame."
-    );
-    assert!(
-        memories
-            .iter()
-            .any(|memory| memory["last_used"].is_string())
-    );
+    let turn = memories.iter().find(|memory| memory["source"] == "captured").unwrap();
+    assert_eq!(turn["turn"]["answer"].as_str().unwrap().replace('\n', ""), "I was given this:So the pool is to blame.");
+    assert!(memories.iter().any(|memory| memory["last_used"].is_string()));
 }
 
 #[test]
@@ -216,26 +153,10 @@ fn secrets_reach_no_file_even_in_pieces_that_come_out_of_order() {
     ];
     let marker = |word| format!("-----{word} RSA PRIVATE KEY-----\n");
     let lines = key.map(|line| format!("{line}\n"));
-    let pieces = [
-        &marker("BEGIN"),
-        &lines[0],
-        &lines[1],
-        &lines[2],
-        &marker("END"),
-        &token[..14],
-        &token[14..],
-    ];
+    let pieces = [&marker("BEGIN"), &lines[0], &lines[1], &lines[2], &marker("END"), &token[..14], &token[14..]];
     let assert_clear = || {
-        for secret in key
-            .iter()
-            .map(|line| &line[2..10])
-            .chain([&token[5..13], &token[20..]])
-        {
-            assert_eq!(
-                sandbox.state_files_with(secret),
-                [] as [std::path::PathBuf; 0],
-                "{secret}"
-            );
+        for secret in key.iter().map(|line| &line[2..10]).chain([&token[5..13], &token[20..]]) {
+            assert_eq!(sandbox.state_files_with(secret), [] as [std::path::PathBuf; 0], "{secret}");
         }
     };
     sandbox.prompt_in("a", "1", &format!("{QUESTION} Use {token}"));
@@ -257,23 +178,9 @@ fn a_turn_is_cut_to_the_size_of_one_memory() {
     let long = |start: &str| format!("{start} {} The end.", "한 filler ".repeat(3000));
     sandbox.prompt_in("a", "1", &long(QUESTION));
     (0..5).for_each(|index| stream(&sandbox, "m1", index, &long("A piece.")));
-    assert!(
-        sandbox
-            .state_files()
-            .iter()
-            .all(|file| file.metadata().unwrap().len() < 30_000)
-    );
+    assert!(sandbox.state_files().iter().all(|file| file.metadata().unwrap().len() < 30_000));
     sandbox.stop_with("a", "1", &long(ANSWER));
     let text = sandbox.only_memory()["text"].as_str().unwrap().to_owned();
-    assert!(
-        text.len() <= 10_000 && text.starts_with(QUESTION) && text.ends_with("The end."),
-        "{}",
-        text.len()
-    );
-    assert!(
-        sandbox
-            .run(&["memory", "add", &long("Too long.")])
-            .failure()
-            .contains("MEMORY_MAX_SIZE_MB")
-    );
+    assert!(text.len() <= 10_000 && text.starts_with(QUESTION) && text.ends_with("The end."), "{}", text.len());
+    assert!(sandbox.run(&["memory", "add", &long("Too long.")]).failure().contains("MEMORY_MAX_SIZE_MB"));
 }

@@ -10,17 +10,14 @@ use crate::support::{BINARY, Killer, Sandbox, eventually};
 
 fn set_aside(sandbox: &Sandbox) -> Vec<PathBuf> {
     let mut files = sandbox.state_files();
-    files.retain(|path| {
-        path.file_name()
-            .unwrap()
-            .to_string_lossy()
-            .starts_with("damaged-")
-    });
+    files.retain(|path| path.file_name().unwrap().to_string_lossy().starts_with("damaged-"));
     files
 }
 
 fn notes(count: usize) -> Vec<serde_json::Value> {
-    (0..count).map(|number| json!({"id": number, "text": format!("Note {number} says that okapi{number} is shy")})).collect()
+    (0..count)
+        .map(|number| json!({"id": number, "text": format!("Note {number} says that okapi{number} is shy")}))
+        .collect()
 }
 
 #[test]
@@ -56,10 +53,7 @@ fn what_can_be_read_of_a_damaged_store_is_kept_and_can_still_be_forgotten() {
     let bytes = fs::read(sandbox.memory_store()).unwrap();
     fs::write(sandbox.memory_store(), &bytes[..bytes.len() - 3 * 4096]).unwrap();
     assert_eq!(sandbox.found_ids("okapi17"), ["17"]);
-    assert_eq!(
-        (sandbox.memories().len(), set_aside(&sandbox).len()),
-        (400, 1)
-    );
+    assert_eq!((sandbox.memories().len(), set_aside(&sandbox).len()), (400, 1));
     sandbox.run(&["memory", "forget", "17"]).success();
     assert_eq!(sandbox.state_files_with("okapi17 "), [] as [PathBuf; 0]);
 }
@@ -68,23 +62,13 @@ fn what_can_be_read_of_a_damaged_store_is_kept_and_can_still_be_forgotten() {
 fn no_garbled_page_breaks_a_command() {
     let sandbox = Sandbox::new();
     sandbox.import_lines(&notes(30));
-    let (store, bytes) = (
-        sandbox.memory_store(),
-        fs::read(sandbox.memory_store()).unwrap(),
-    );
+    let (store, bytes) = (sandbox.memory_store(), fs::read(sandbox.memory_store()).unwrap());
     for page in 0..bytes.len() / 4096 {
         let mut garbled = bytes.clone();
-        garbled[page * 4096..][3000..4090]
-            .iter_mut()
-            .step_by(7)
-            .for_each(|byte| *byte ^= 0xa5);
+        garbled[page * 4096..][3000..4090].iter_mut().step_by(7).for_each(|byte| *byte ^= 0xa5);
         fs::write(&store, garbled).unwrap();
         let id = sandbox.remember(&format!("A shy quagga{page}"));
-        assert_eq!(
-            sandbox.found_ids(&format!("shy quagga{page}"))[0],
-            id,
-            "page {page}"
-        );
+        assert_eq!(sandbox.found_ids(&format!("shy quagga{page}"))[0], id, "page {page}");
     }
 }
 
@@ -92,23 +76,11 @@ fn no_garbled_page_breaks_a_command() {
 fn a_newer_store_is_left_untouched() {
     let sandbox = Sandbox::new();
     sandbox.remember(FOLLOW_UP);
-    rusqlite::Connection::open(sandbox.memory_store())
-        .unwrap()
-        .execute_batch("PRAGMA user_version=99")
-        .unwrap();
+    rusqlite::Connection::open(sandbox.memory_store()).unwrap().execute_batch("PRAGMA user_version=99").unwrap();
     let before = fs::read(sandbox.memory_store()).unwrap();
     sandbox.whole_turn("a", "1", QUESTION, ANSWER);
-    for arguments in [
-        ["memory", "search", "x"],
-        ["memory", "add", "x"],
-        ["memory", "forget", "x"],
-    ] {
-        assert!(
-            sandbox
-                .run(&arguments)
-                .failure()
-                .contains("newer alfred-hooks")
-        );
+    for arguments in [["memory", "search", "x"], ["memory", "add", "x"], ["memory", "forget", "x"]] {
+        assert!(sandbox.run(&arguments).failure().contains("newer alfred-hooks"));
     }
     assert!(fs::read(sandbox.memory_store()).unwrap() == before);
 }
@@ -117,11 +89,8 @@ fn a_newer_store_is_left_untouched() {
 fn a_torn_journal_loses_only_its_torn_line() {
     let sandbox = Sandbox::new();
     sandbox.prompt_in("a", "1", QUESTION);
-    let journal = sandbox
-        .state_files()
-        .into_iter()
-        .find(|path| path.parent().unwrap().ends_with("memory/open"))
-        .unwrap();
+    let journal =
+        sandbox.state_files().into_iter().find(|path| path.parent().unwrap().ends_with("memory/open")).unwrap();
     sandbox.write(&journal, sandbox.read(&journal) + "\n{\"chunk\":{\"mess");
     sandbox.stop_with("a", "1", ANSWER);
     assert_eq!(sandbox.only_memory()["turn"]["answer"], ANSWER);
@@ -146,12 +115,7 @@ fn conversations_at_once_lose_no_turn() {
     });
     eventually("all are stored", || sandbox.memories().len() == 32);
     assert_eq!(
-        sandbox
-            .run(&["memory", "search", "--json", "--limit", "99", "invoice"])
-            .json()
-            .as_array()
-            .unwrap()
-            .len(),
+        sandbox.run(&["memory", "search", "--json", "--limit", "99", "invoice"]).json().as_array().unwrap().len(),
         32
     );
 }
@@ -165,39 +129,13 @@ fn killing_the_job_that_stores_a_turn_neither_loses_nor_doubles_it() {
     let (mut killer, mut turns) = (Killer::new(5), 0);
     while !killer.is_done() {
         turns += 1;
-        sandbox.prompt_in(
-            "a",
-            &turns.to_string(),
-            &format!("Count tapir{turns} in the wetland census"),
-        );
-        let journal = fs::read_dir(folder.join("open"))
-            .unwrap()
-            .next()
-            .unwrap()
-            .unwrap();
+        sandbox.prompt_in("a", &turns.to_string(), &format!("Count tapir{turns} in the wetland census"));
+        let journal = fs::read_dir(folder.join("open")).unwrap().next().unwrap().unwrap();
         let name = format!("queue/{turns}-{}", journal.file_name().display());
         fs::rename(journal.path(), folder.join(name)).unwrap();
-        killer.run(
-            sandbox
-                .command(BINARY)
-                .args(["--background", "memory"])
-                .arg(&sandbox.project),
-            b"",
-        );
-        let found = sandbox
-            .run(&[
-                "memory",
-                "search",
-                "--json",
-                "-n",
-                "1",
-                &format!("tapir{turns}"),
-            ])
-            .json();
-        assert_eq!(
-            found[0]["text"],
-            format!("Count tapir{turns} in the wetland census")
-        );
+        killer.run(sandbox.command(BINARY).args(["--background", "memory"]).arg(&sandbox.project), b"");
+        let found = sandbox.run(&["memory", "search", "--json", "-n", "1", &format!("tapir{turns}")]).json();
+        assert_eq!(found[0]["text"], format!("Count tapir{turns} in the wetland census"));
     }
     assert_eq!(sandbox.memories().len(), turns + 1);
     assert!(set_aside(&sandbox).is_empty());

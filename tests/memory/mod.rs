@@ -15,8 +15,7 @@ use serde_json::{Value, json};
 use crate::support::Sandbox;
 
 const QUESTION: &str = "Why does the invoice exporter time out against the staging warehouse?";
-const ANSWER: &str =
-    "The warehouse pool held two connections. Raising `max_pool_size` to twelve cured it.";
+const ANSWER: &str = "The warehouse pool held two connections. Raising `max_pool_size` to twelve cured it.";
 const FOLLOW_UP: &str = "The invoice exporter times out again on the warehouse";
 
 /// Built when the test runs, so that no scanner takes the source for a leak.
@@ -34,21 +33,12 @@ fn of(session: &str, turn: &str, mut fields: Value) -> Value {
 impl Sandbox {
     /// Sends a prompt, and returns what is injected.
     fn prompt_in(&self, session: &str, turn: &str, prompt: &str) -> String {
-        let answer = self.hook(
-            "UserPromptSubmit",
-            &of(session, turn, json!({"prompt": prompt})),
-        );
-        answer["hookSpecificOutput"]["additionalContext"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned()
+        let answer = self.hook("UserPromptSubmit", &of(session, turn, json!({"prompt": prompt})));
+        answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().to_owned()
     }
 
     fn stop_with(&self, session: &str, turn: &str, answer: &str) {
-        self.hook(
-            "Stop",
-            &of(session, turn, json!({"last_assistant_message": answer})),
-        );
+        self.hook("Stop", &of(session, turn, json!({"last_assistant_message": answer})));
     }
 
     fn whole_turn(&self, session: &str, turn: &str, prompt: &str, answer: &str) {
@@ -67,34 +57,20 @@ impl Sandbox {
     }
 
     fn remember(&self, text: &str) -> String {
-        self.run(&["memory", "add", "--json", "--", text]).json()["id"]
-            .as_str()
-            .unwrap()
-            .to_owned()
+        self.run(&["memory", "add", "--json", "--", text]).json()["id"].as_str().unwrap().to_owned()
     }
 
     fn found_ids(&self, query: &str) -> Vec<String> {
-        let found = self
-            .run(&["memory", "search", "--json", "--", query])
-            .json();
-        found
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|memory| memory["id"].as_str().unwrap().to_owned())
-            .collect()
+        let found = self.run(&["memory", "search", "--json", "--", query]).json();
+        found.as_array().unwrap().iter().map(|memory| memory["id"].as_str().unwrap().to_owned()).collect()
     }
 
     fn import_lines(&self, lines: &[Value]) -> Value {
         let lines: String = lines.iter().map(|line| format!("{line}\n")).collect();
-        self.run_with_input(&["memory", "import", "--json", "-"], lines.as_bytes())
-            .json()
+        self.run_with_input(&["memory", "import", "--json", "-"], lines.as_bytes()).json()
     }
 
     fn memory_store(&self) -> PathBuf {
-        self.state_files()
-            .into_iter()
-            .find(|path| path.ends_with("memories.db"))
-            .unwrap()
+        self.state_files().into_iter().find(|path| path.ends_with("memories.db")).unwrap()
     }
 }

@@ -19,16 +19,10 @@ fn a_blocked_prompt_is_not_stored_and_uses_up_no_memory_or_document() {
     }));
     let id = sandbox.remember(FOLLOW_UP);
     let prompt = json!({"prompt": format!("{QUESTION} okapi {}", token())});
-    assert_eq!(
-        sandbox.hook("UserPromptSubmit", &of("a", "1", prompt))["decision"],
-        "block"
-    );
+    assert_eq!(sandbox.hook("UserPromptSubmit", &of("a", "1", prompt))["decision"], "block");
     assert_eq!(sandbox.state_files_with(&token()), NOWHERE);
     let context = sandbox.prompt_in("a", "2", QUESTION);
-    assert!(
-        context.contains(&id) && context.contains("pool.md"),
-        "{context}"
-    );
+    assert!(context.contains(&id) && context.contains("pool.md"), "{context}");
     assert_eq!(sandbox.only_memory()["id"], id);
 }
 
@@ -39,14 +33,7 @@ fn forget_clears_the_audit_log_and_the_replay_input() {
         "on": ["PostToolUse"], "sequence": ["audit-logger", {"command": "exit 2"}],
     }}}));
     let run = |turn, command: &str| {
-        sandbox.play(
-            &of(
-                "a",
-                turn,
-                Sandbox::call("Bash", &json!({"command": command})),
-            ),
-            || (),
-        );
+        sandbox.play(&of("a", turn, Sandbox::call("Bash", &json!({"command": command}))), || ());
     };
     run("0", "echo another turn");
     sandbox.prompt_in("a", "1", QUESTION);
@@ -55,23 +42,15 @@ fn forget_clears_the_audit_log_and_the_replay_input() {
     sandbox.stop_with("a", "1", ANSWER);
     assert!(sandbox.read(".claude/logs/audit.log").contains("okapi"));
     let memory = sandbox.only_memory();
-    sandbox
-        .run(&["memory", "forget", memory["id"].as_str().unwrap()])
-        .success();
+    sandbox.run(&["memory", "forget", memory["id"].as_str().unwrap()]).success();
     let log = sandbox.read(".claude/logs/audit.log");
-    assert!(
-        log.contains("another turn") && !log.contains("okapi"),
-        "{log}"
-    );
+    assert!(log.contains("another turn") && !log.contains("okapi"), "{log}");
     assert_eq!(sandbox.state_files_with("okapi"), NOWHERE);
 }
 
 #[test]
 fn nothing_is_written_that_nobody_will_store() {
-    for settings in [
-        json!({"memory": {"enabled": false}}),
-        json!({"chains": {"memory_capture": {"enabled": false}}}),
-    ] {
+    for settings in [json!({"memory": {"enabled": false}}), json!({"chains": {"memory_capture": {"enabled": false}}})] {
         let sandbox = Sandbox::new();
         sandbox.configure(&settings);
         sandbox.remember(FOLLOW_UP);
@@ -81,10 +60,7 @@ fn nothing_is_written_that_nobody_will_store() {
         sandbox.hook("MessageDisplay", &of("a", "1", chunk));
         sandbox.stop_with("a", "1", ANSWER);
         let mut journals = sandbox.state_files();
-        journals.retain(|path| {
-            path.extension()
-                .is_some_and(|extension| extension == "journal1")
-        });
+        journals.retain(|path| path.extension().is_some_and(|extension| extension == "journal1"));
         assert_eq!(journals, NOWHERE);
         assert_eq!(sandbox.memories().len(), 1);
     }

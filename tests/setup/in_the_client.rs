@@ -11,39 +11,19 @@ fn each_mix_of_scopes_runs_every_event_once_and_undoes_by_slash_command() {
     for scopes in [&["local"][..], &["project"], &["user", "project", "local"]] {
         let mut sandbox = Sandbox::with_repository();
         let moved = sandbox.base.join("my project");
-        std::fs::rename(
-            std::mem::replace(&mut sandbox.project, moved.clone()),
-            moved,
-        )
-        .unwrap();
+        std::fs::rename(std::mem::replace(&mut sandbox.project, moved.clone()), moved).unwrap();
         let program = sandbox.install_elsewhere();
         for scope in scopes {
-            Output::of(
-                sandbox.command(&program).args(["init", "--scope", scope]),
-                b"",
-            )
-            .success();
+            Output::of(sandbox.command(&program).args(["init", "--scope", scope]), b"").success();
         }
-        let client = || {
-            sandbox
-                .client()
-                .with(|claude| claude.env("PATH", "/usr/bin:/bin"))
-        };
+        let client = || sandbox.client().with(|claude| claude.env("PATH", "/usr/bin:/bin"));
         sandbox.write("src/draft.rs", "unsaved\n");
 
-        let read = call(
-            "Read",
-            json!({"file_path": sandbox.project.join("README.md")}),
-        );
-        let conversation = client().converse(
-            "Tidy up",
-            [read, bash("cd src && rm draft.rs"), say("Done.")],
-        );
+        let read = call("Read", json!({"file_path": sandbox.project.join("README.md")}));
+        let conversation = client().converse("Tidy up", [read, bash("cd src && rm draft.rs"), say("Done.")]);
         assert!(!sandbox.exists("src/draft.rs"));
         assert!(
-            conversation
-                .stdout
-                .contains(r#""name":"alfred","status":"connected""#),
+            conversation.stdout.contains(r#""name":"alfred","status":"connected""#),
             "{scopes:?}: {}",
             conversation.stdout
         );
@@ -52,12 +32,7 @@ fn each_mix_of_scopes_runs_every_event_once_and_undoes_by_slash_command() {
             assert_eq!(events[event]["count"], 1, "{event} in {scopes:?}");
         }
 
-        assert!(
-            client()
-                .converse("/alfred:undo", [say("Back.")])
-                .model_saw("draft.rs"),
-            "{scopes:?}"
-        );
+        assert!(client().converse("/alfred:undo", [say("Back.")]).model_saw("draft.rs"), "{scopes:?}");
         assert_eq!(sandbox.read("src/draft.rs"), "unsaved\n");
     }
 }
@@ -71,18 +46,9 @@ fn the_other_slash_commands_reach_the_model() {
     for (prompt, seen) in [
         ("/alfred:status", "First commit"),
         ("/alfred:checkpoints", "made-by-the-agent"),
-        (
-            "/alfred:remember it's $(touch spliced)",
-            "it's $(touch spliced)",
-        ),
+        ("/alfred:remember it's $(touch spliced)", "it's $(touch spliced)"),
     ] {
-        assert!(
-            sandbox
-                .client()
-                .converse(prompt, [say("Yes.")])
-                .model_saw(seen),
-            "{prompt}"
-        );
+        assert!(sandbox.client().converse(prompt, [say("Yes.")]).model_saw(seen), "{prompt}");
     }
     assert!(!sandbox.exists("spliced"));
 }
@@ -94,11 +60,7 @@ fn undo_keeps_its_arguments_as_text_and_a_refusal_reaches_the_model() {
     sandbox.run(&["init"]).success();
     let tells = |prompt, seen| {
         let conversation = sandbox.client().converse(prompt, [say("Yes.")]);
-        assert!(
-            conversation.model_saw(seen),
-            "{prompt}: {}",
-            conversation.stdout
-        );
+        assert!(conversation.model_saw(seen), "{prompt}: {}", conversation.stdout);
     };
     tells("/alfred:undo", "othing to undo");
     sandbox.agent_runs("touch 'my draft' other");
@@ -129,12 +91,7 @@ fn slash_commands_bring_their_own_permission() {
             // Unlike `converse`, this allows no tool.
             let arguments = ["--permission-mode", "default", "-p", prompt];
             let outcome = sandbox.client().run(&arguments);
-            assert!(
-                outcome.model_saw(seen),
-                "{scope} {prompt}: {}{}",
-                outcome.stdout,
-                outcome.stderr
-            );
+            assert!(outcome.model_saw(seen), "{scope} {prompt}: {}{}", outcome.stdout, outcome.stderr);
         }
     }
 }

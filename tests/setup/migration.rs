@@ -31,20 +31,11 @@ const SETTINGS: &str = r#"{
 pub(super) fn python_project() -> Sandbox {
     let sandbox = Sandbox::with_repository();
     sandbox.write(PROJECT, SETTINGS);
-    for file in [
-        "alfred_hooks.py",
-        "pre_tool__auto_checkpoint.py",
-        "core/project.py",
-    ] {
-        sandbox.write(
-            format!(".claude/hooks/alfred/{file}"),
-            format!("# {file}\n"),
-        );
+    for file in ["alfred_hooks.py", "pre_tool__auto_checkpoint.py", "core/project.py"] {
+        sandbox.write(format!(".claude/hooks/alfred/{file}"), format!("# {file}\n"));
     }
     sandbox.write(".claude/commands/alfred/1-plan.md", "Plan\n");
-    sandbox.shell(&format!(
-        "chmod +x {SCRIPT} && git add -A && git commit -qm 'Add MoAI'"
-    ));
+    sandbox.shell(&format!("chmod +x {SCRIPT} && git add -A && git commit -qm 'Add MoAI'"));
     sandbox
 }
 
@@ -52,18 +43,8 @@ pub(super) fn python_project() -> Sandbox {
 fn local_scope_and_sync_leave_the_python_alfred_working() {
     let sandbox = python_project();
     let before = sandbox.tree();
-    assert!(
-        sandbox
-            .run(&["init"])
-            .success()
-            .contains("The Python Alfred still runs")
-    );
-    assert!(
-        sandbox
-            .run(&["sync"])
-            .stderr
-            .contains("registered hooks run alfred_hooks.py")
-    );
+    assert!(sandbox.run(&["init"]).success().contains("The Python Alfred still runs"));
+    assert!(sandbox.run(&["sync"]).stderr.contains("registered hooks run alfred_hooks.py"));
     assert_eq!(sandbox.git_status(), "");
     sandbox.run(&["uninstall"]).success();
     assert_eq!(sandbox.tree(), before);
@@ -80,12 +61,7 @@ fn project_scope_replaces_entries_and_scripts_together_and_back() {
     }
     assert_eq!(sandbox.shell("find .claude -name '*.py'"), "");
     assert!(sandbox.exists(".claude/commands/alfred/1-plan.md"));
-    assert_eq!(
-        sandbox
-            .run(&["init", "--scope", "project", "--json"])
-            .json()["changes"],
-        json!([])
-    );
+    assert_eq!(sandbox.run(&["init", "--scope", "project", "--json"]).json()["changes"], json!([]));
 
     sandbox.run(&["uninstall"]).success();
     assert_eq!(sandbox.tree(), before);
@@ -96,22 +72,12 @@ fn the_python_alfred_comes_back_beside_later_hooks() {
     let sandbox = python_project();
     sandbox.run(&["init", "--scope", "project"]).success();
     sandbox.edit_json(PROJECT, |settings| {
-        settings["hooks"]["CwdChanged"] =
-            json!([{"hooks": [{"type": "command", "command": "direnv reload"}]}]);
+        settings["hooks"]["CwdChanged"] = json!([{"hooks": [{"type": "command", "command": "direnv reload"}]}]);
     });
     sandbox.run(&["uninstall"]).success();
     let settings = sandbox.read(PROJECT);
-    for command in [
-        "direnv reload",
-        "./lint.sh",
-        "alfred_hooks.py SessionStart",
-        "pre_tool__auto_checkpoint.py",
-    ] {
-        assert_eq!(
-            settings.matches(command).count(),
-            1,
-            "{command} in {settings}"
-        );
+    for command in ["direnv reload", "./lint.sh", "alfred_hooks.py SessionStart", "pre_tool__auto_checkpoint.py"] {
+        assert_eq!(settings.matches(command).count(), 1, "{command} in {settings}");
     }
     assert!(sandbox.exists(SCRIPT) && !settings.contains("alfred-hooks"));
 }
@@ -121,24 +87,14 @@ fn the_shell_executor_is_pointed_at_ours_and_its_library_is_kept() {
     let sandbox = Sandbox::with_repository();
     sandbox.write(EXECUTOR, "#!/bin/bash\necho old\n");
     sandbox.write(".claude/hooks/_lib/common.sh", "# the team's\n");
-    sandbox.write(
-        ".claude/hooks/_orchestration/chain-config.json",
-        r#"{"chains": {"lint": {"sequence": []}}}"#,
-    );
+    sandbox.write(".claude/hooks/_orchestration/chain-config.json", r#"{"chains": {"lint": {"sequence": []}}}"#);
     let before = sandbox.tree();
 
     sandbox.run(&["init"]).success();
     assert_eq!(sandbox.shell(&format!("bash {EXECUTOR}")), "old\n");
     sandbox.run(&["init", "--scope", "project"]).success();
-    assert!(
-        sandbox
-            .shell(&format!("{EXECUTOR} list"))
-            .contains("- lint (enabled)")
-    );
-    assert_eq!(
-        sandbox.read(".claude/hooks/_lib/common.sh"),
-        "# the team's\n"
-    );
+    assert!(sandbox.shell(&format!("{EXECUTOR} list")).contains("- lint (enabled)"));
+    assert_eq!(sandbox.read(".claude/hooks/_lib/common.sh"), "# the team's\n");
     sandbox.run(&["uninstall"]).success();
     assert_eq!(sandbox.tree(), before);
 }

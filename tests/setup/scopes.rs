@@ -8,14 +8,8 @@ use crate::support::{BINARY, Output, Sandbox};
 /// Runs the launcher as a client with a bare PATH would.
 fn launch(sandbox: &Sandbox, argument: &str) -> Output {
     let mut command = sandbox.command(sandbox.project.join(LAUNCHER));
-    command
-        .arg(argument)
-        .env("PATH", "/usr/bin:/bin")
-        .env("CLAUDE_PROJECT_DIR", &sandbox.project);
-    Output::of(
-        &mut command,
-        sandbox.payload(argument, &json!({})).to_string().as_bytes(),
-    )
+    command.arg(argument).env("PATH", "/usr/bin:/bin").env("CLAUDE_PROJECT_DIR", &sandbox.project);
+    Output::of(&mut command, sandbox.payload(argument, &json!({})).to_string().as_bytes())
 }
 
 #[test]
@@ -26,19 +20,9 @@ fn local_scope_gives_way_to_the_others_in_either_order() {
             for scope in order {
                 sandbox.run(&["init", "--scope", scope]).success();
             }
-            assert!(
-                sandbox.read_json(file)["hooks"]["Stop"].is_array() && !sandbox.exists(LOCAL),
-                "{order:?}"
-            );
-            assert!(
-                sandbox.read_json("../home/.claude.json")["projects"].is_null(),
-                "{order:?}"
-            );
-            assert_eq!(
-                sandbox.git_status().contains(LAUNCHER),
-                scope == "project",
-                "{order:?}"
-            );
+            assert!(sandbox.read_json(file)["hooks"]["Stop"].is_array() && !sandbox.exists(LOCAL), "{order:?}");
+            assert!(sandbox.read_json("../home/.claude.json")["projects"].is_null(), "{order:?}");
+            assert_eq!(sandbox.git_status().contains(LAUNCHER), scope == "project", "{order:?}");
         }
     }
 }
@@ -46,32 +30,14 @@ fn local_scope_gives_way_to_the_others_in_either_order() {
 #[test]
 fn plain_uninstall_takes_user_scope_once_it_is_the_only_one() {
     let sandbox = Sandbox::with_repository();
-    Output::of(
-        sandbox
-            .command(BINARY)
-            .args(["init", "--scope", "user"])
-            .current_dir(&sandbox.home),
-        b"",
-    )
-    .success();
+    Output::of(sandbox.command(BINARY).args(["init", "--scope", "user"]).current_dir(&sandbox.home), b"").success();
     let report = sandbox.run(&["init", "--scope", "user"]).success();
-    assert!(
-        report.contains("now trusted") && !report.contains("nothing changed"),
-        "{report}"
-    );
+    assert!(report.contains("now trusted") && !report.contains("nothing changed"), "{report}");
     sandbox.run(&["init", "--scope", "project"]).success();
     let report = sandbox.run(&["uninstall"]).success();
-    assert!(
-        report.contains("uninstall --scope user") && report.contains("Uninstalled in part"),
-        "{report}"
-    );
+    assert!(report.contains("uninstall --scope user") && report.contains("Uninstalled in part"), "{report}");
     assert!(sandbox.exists(USER));
-    assert!(
-        sandbox
-            .run(&["uninstall"])
-            .success()
-            .ends_with("Uninstalled.\n")
-    );
+    assert!(sandbox.run(&["uninstall"]).success().ends_with("Uninstalled.\n"));
     assert_eq!(sandbox.shell("ls -A ~"), "");
 }
 
@@ -80,24 +46,16 @@ fn the_clients_own_folder_can_be_moved() {
     let mut sandbox = Sandbox::new();
     sandbox.set_variable("CLAUDE_CONFIG_DIR", "~/work");
     sandbox.run(&["init", "--scope", "user"]).success();
-    assert_eq!(
-        sandbox.shell("ls -A ~; LC_ALL=C ls -A ~/work"),
-        "work\n.claude.json\ncommands\nsettings.json\n"
-    );
+    assert_eq!(sandbox.shell("ls -A ~; LC_ALL=C ls -A ~/work"), "work\n.claude.json\ncommands\nsettings.json\n");
 }
 
 #[test]
 fn worktrees_are_set_up_and_taken_down_apart() {
     let sandbox = Sandbox::with_repository();
-    sandbox.shell(
-        "git worktree add -q ../other && alfred-hooks init && cd ../other && alfred-hooks init",
-    );
+    sandbox.shell("git worktree add -q ../other && alfred-hooks init && cd ../other && alfred-hooks init");
     assert_eq!(sandbox.shell("git -C ../other status --porcelain"), "");
     sandbox.shell("cd ../other && alfred-hooks uninstall");
-    assert!(
-        !sandbox.exists("../other/.claude")
-            && sandbox.read("../home/.claude.json").contains("\"alfred\"")
-    );
+    assert!(!sandbox.exists("../other/.claude") && sandbox.read("../home/.claude.json").contains("\"alfred\""));
     assert_eq!(sandbox.git_status(), "");
 }
 
@@ -105,23 +63,9 @@ fn worktrees_are_set_up_and_taken_down_apart() {
 fn committed_files_name_no_machine_and_the_launcher_finds_the_program() {
     let sandbox = Sandbox::with_repository();
     let program = sandbox.install_elsewhere();
-    Output::of(
-        sandbox
-            .command(program)
-            .args(["init", "--scope", "project"]),
-        b"",
-    )
-    .success();
-    assert_eq!(
-        sandbox.shell("grep -rl alfred-test- .claude .mcp.json || true"),
-        ""
-    );
-    assert!(
-        launch(&sandbox, "SessionStart").json()["systemMessage"]
-            .as_str()
-            .unwrap()
-            .contains("main")
-    );
+    Output::of(sandbox.command(program).args(["init", "--scope", "project"]), b"").success();
+    assert_eq!(sandbox.shell("grep -rl alfred-test- .claude .mcp.json || true"), "");
+    assert!(launch(&sandbox, "SessionStart").json()["systemMessage"].as_str().unwrap().contains("main"));
 }
 
 #[test]
@@ -129,19 +73,12 @@ fn the_launcher_gives_way_only_to_an_entry_that_works() {
     let sandbox = Sandbox::with_repository();
     let program = sandbox.install_elsewhere();
     for scope in ["user", "project"] {
-        Output::of(
-            sandbox.command(&program).args(["init", "--scope", scope]),
-            b"",
-        )
-        .success();
+        Output::of(sandbox.command(&program).args(["init", "--scope", scope]), b"").success();
     }
     let shows_card = || launch(&sandbox, "SessionStart").json()["systemMessage"].is_string();
     assert!(!shows_card());
     let working = sandbox.read(USER);
-    for broken in [
-        working.replace("my tools", "gone"),
-        working.replacen('{', "{\"env\": 1,", 1),
-    ] {
+    for broken in [working.replace("my tools", "gone"), working.replacen('{', "{\"env\": 1,", 1)] {
         sandbox.write(USER, broken);
         assert!(shows_card());
     }
@@ -152,18 +89,10 @@ fn a_teammate_without_the_program_gets_one_hint() {
     let sandbox = Sandbox::with_repository();
     sandbox.run(&["init", "--scope", "project"]).success();
     std::fs::remove_dir_all(&sandbox.state).unwrap();
-    assert!(
-        launch(&sandbox, "SessionStart").json()["systemMessage"]
-            .as_str()
-            .unwrap()
-            .contains("cargo install")
-    );
+    assert!(launch(&sandbox, "SessionStart").json()["systemMessage"].as_str().unwrap().contains("cargo install"));
     for event in ["PreToolUse", "PreCompact", "Stop"] {
         let output = launch(&sandbox, event);
-        assert_eq!(
-            (output.code, &*output.stdout, &*output.stderr),
-            (Some(0), "", "")
-        );
+        assert_eq!((output.code, &*output.stdout, &*output.stderr), (Some(0), "", ""));
     }
     assert!(launch(&sandbox, "undo").failure().contains("not installed"));
 }
@@ -172,10 +101,7 @@ fn a_teammate_without_the_program_gets_one_hint() {
 fn a_client_started_by_a_chain_does_not_inherit_giving_way() {
     let mut sandbox = Sandbox::with_repository();
     sandbox.run(&["init"]).success();
-    sandbox.set_variable(
-        "ALFRED_LAUNCHER",
-        &format!("{}:{LAUNCHER}", std::process::id()),
-    );
+    sandbox.set_variable("ALFRED_LAUNCHER", &format!("{}:{LAUNCHER}", std::process::id()));
     assert!(sandbox.hook("SessionStart", &json!({}))["systemMessage"].is_string());
 }
 
@@ -185,18 +111,12 @@ fn project_scope_warns_if_the_team_would_not_get_the_launcher() {
     sandbox.run(&["init"]).success();
     assert_eq!(sandbox.run(&["init", "--scope", "project"]).stderr, "");
     sandbox.write(".gitignore", ".claude/*\n!.claude/settings.json\n");
-    assert!(
-        sandbox
-            .run(&["init", "--scope", "project"])
-            .stderr
-            .contains("git add --force")
-    );
+    assert!(sandbox.run(&["init", "--scope", "project"]).stderr.contains("git add --force"));
 }
 
 #[test]
 fn an_entry_wired_by_hand_stays_the_users_and_sets_up_no_scope() {
-    let by_hand =
-        r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"alfred-hooks-stop"}]}]}}"#;
+    let by_hand = r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"alfred-hooks-stop"}]}]}}"#;
     for file in [USER, PROJECT] {
         let sandbox = Sandbox::with_repository();
         sandbox.run(&["init"]).success();
@@ -204,23 +124,18 @@ fn an_entry_wired_by_hand_stays_the_users_and_sets_up_no_scope() {
         for command in [&["doctor", "--fix"][..], &["sync"], &["init"]] {
             sandbox.run(command).success();
             let hooks = &sandbox.read_json(LOCAL)["hooks"];
-            assert!(
-                hooks["PreToolUse"].is_array() && hooks["Stop"].is_null(),
-                "{command:?}"
-            );
+            assert!(hooks["PreToolUse"].is_array() && hooks["Stop"].is_null(), "{command:?}");
             assert_eq!(sandbox.read(file), by_hand, "{command:?}");
         }
-        sandbox.shell("alfred-hooks init --scope user && alfred-hooks uninstall --scope user && alfred-hooks uninstall");
+        sandbox
+            .shell("alfred-hooks init --scope user && alfred-hooks uninstall --scope user && alfred-hooks uninstall");
         assert_eq!(sandbox.read(file), by_hand);
     }
 }
 
 #[test]
 fn a_moved_project_leaves_no_server_under_its_old_path() {
-    for commands in [
-        "alfred-hooks uninstall",
-        "alfred-hooks init && alfred-hooks uninstall",
-    ] {
+    for commands in ["alfred-hooks uninstall", "alfred-hooks init && alfred-hooks uninstall"] {
         let sandbox = Sandbox::with_repository();
         let left = sandbox.shell(&format!(
             "(alfred-hooks init && mv \"$PWD\" ../moved && cd -P ~/../moved && {commands}) >/dev/null && ls -A ~"

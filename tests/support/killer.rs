@@ -18,17 +18,10 @@ pub(crate) struct Killer {
 
 impl Killer {
     /// `ALFRED_FAULT_KILLS` sets how many kills a test makes; `scripts/faults` asks for 1,000.
-    #[expect(
-        clippy::disallowed_methods,
-        reason = "the long version of a test is chosen from outside"
-    )]
+    #[expect(clippy::disallowed_methods, reason = "the long version of a test is chosen from outside")]
     pub(crate) fn new(seed: u64) -> Self {
         let kills = std::env::var("ALFRED_FAULT_KILLS").map_or(12, |kills| kills.parse().unwrap());
-        Self {
-            state: seed | 1,
-            kills_left: kills,
-            span: Duration::from_millis(20),
-        }
+        Self { state: seed | 1, kills_left: kills, span: Duration::from_millis(20) }
     }
 
     pub(crate) fn is_done(&self) -> bool {
@@ -37,10 +30,7 @@ impl Killer {
 
     /// A number below `bound`.
     pub(crate) fn random(&mut self, bound: u64) -> u64 {
-        self.state = self
-            .state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1_442_695_040_888_963_407);
+        self.state = self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (self.state >> 33) % bound
     }
 
@@ -48,11 +38,7 @@ impl Killer {
     pub(crate) fn run(&mut self, command: &mut Command, stdin: &[u8]) -> Output {
         let delay = self.span.mul_f64(self.random(1100) as f64 / 1000.0);
         let started = Instant::now();
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut child = command.spawn().unwrap();
         let _ = child.stdin.take().unwrap().write_all(stdin);
         while started.elapsed() < delay && child.try_wait().unwrap().is_none() {

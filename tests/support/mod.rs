@@ -39,23 +39,14 @@ pub(crate) struct Output {
 impl From<std::process::Output> for Output {
     fn from(output: std::process::Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self {
-            code: output.status.code(),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
-        }
+        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
     }
 }
 
 impl Output {
     /// Runs `command` to its end with `stdin` as its input.
     pub(crate) fn of(command: &mut Command, stdin: &[u8]) -> Self {
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut pipe = child.stdin.take().unwrap();
         let output = std::thread::scope(|scope| {
             scope.spawn(move || pipe.write_all(stdin));
@@ -91,22 +82,12 @@ impl Sandbox {
     pub(crate) fn new() -> Self {
         // The guard treats the system's temporary folder as disposable, and the checkout is itself
         // a repository, so neither will do.
-        let folder = tempfile::Builder::new()
-            .prefix("alfred-test-")
-            .tempdir_in("/var/tmp")
-            .unwrap();
+        let folder = tempfile::Builder::new().prefix("alfred-test-").tempdir_in("/var/tmp").unwrap();
         let base = folder.path().canonicalize().unwrap();
         let [project, home, state] = ["project", "home", "state"].map(|name| base.join(name));
         fs::create_dir(&project).unwrap();
         fs::create_dir(&home).unwrap();
-        Self {
-            _folder: folder,
-            base,
-            project,
-            home,
-            state,
-            variables: Vec::new(),
-        }
+        Self { _folder: folder, base, project, home, state, variables: Vec::new() }
     }
 
     /// A repository on `main` with one commit: `README.md`, `src/main.rs`, `src/lib.rs`, and a
@@ -117,9 +98,7 @@ impl Sandbox {
         sandbox.write("src/main.rs", "fn main() {}\n");
         sandbox.write("src/lib.rs", "pub fn one() {}\n");
         sandbox.write(".gitignore", ".env\n*.log\ntarget/\ndata/\n");
-        sandbox.shell(
-            "git init -q -b main --template= && git add -A && git commit -qm 'First commit'",
-        );
+        sandbox.shell("git init -q -b main --template= && git add -A && git commit -qm 'First commit'");
         sandbox
     }
 
@@ -135,17 +114,12 @@ impl Sandbox {
         command
             .current_dir(&self.project)
             .env_clear()
-            .env(
-                "PATH",
-                format!("{binaries}:{}", std::env::var("PATH").unwrap()),
-            )
+            .env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()))
             .env("HOME", &self.home)
             .env("ALFRED_HOME", &self.state)
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .envs(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|name| (name, "Test")))
-            .envs(
-                ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, "test@example.com")),
-            )
+            .envs(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, "test@example.com")))
             .envs(self.variables.iter().cloned());
         command
     }
@@ -188,21 +162,13 @@ impl Sandbox {
 
     /// Every file in the state folder.
     pub(crate) fn state_files(&self) -> Vec<PathBuf> {
-        let entries = walkdir::WalkDir::new(&self.state)
-            .sort_by_file_name()
-            .into_iter()
-            .flatten();
-        entries
-            .filter(|entry| entry.file_type().is_file())
-            .map(walkdir::DirEntry::into_path)
-            .collect()
+        let entries = walkdir::WalkDir::new(&self.state).sort_by_file_name().into_iter().flatten();
+        entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
     }
 
     /// The files in the state folder that hold `text`.
     pub(crate) fn state_files_with(&self, text: &str) -> Vec<PathBuf> {
-        let holds = |path: &PathBuf| {
-            String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).contains(text)
-        };
+        let holds = |path: &PathBuf| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).contains(text);
         self.state_files().into_iter().filter(holds).collect()
     }
 }

@@ -16,10 +16,7 @@ impl Sandbox {
             "cwd": self.project,
             "hook_event_name": event,
         });
-        payload
-            .as_object_mut()
-            .unwrap()
-            .extend(fields.as_object().unwrap().clone());
+        payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         payload
     }
 
@@ -28,11 +25,7 @@ impl Sandbox {
     pub(crate) fn hook(&self, event: &str, fields: &Value) -> Value {
         let payload = self.payload(event, fields).to_string();
         let mut command = self.command(BINARY);
-        let answer = Output::of(
-            command.arg(event).env("CLAUDE_PROJECT_DIR", &self.project),
-            payload.as_bytes(),
-        )
-        .json();
+        let answer = Output::of(command.arg(event).env("CLAUDE_PROJECT_DIR", &self.project), payload.as_bytes()).json();
         assert_eq!(answer["continue"], true, "{answer}");
         answer
     }
@@ -48,10 +41,7 @@ impl Sandbox {
     #[track_caller]
     pub(crate) fn play(&self, call: &Value, effect: impl FnOnce()) -> [Value; 2] {
         let before = self.hook("PreToolUse", call);
-        assert!(
-            before["hookSpecificOutput"]["permissionDecision"].is_null(),
-            "{call}: {before}"
-        );
+        assert!(before["hookSpecificOutput"]["permissionDecision"].is_null(), "{call}: {before}");
         effect();
         [before, self.hook("PostToolUse", call)]
     }
@@ -59,9 +49,7 @@ impl Sandbox {
     /// The agent really runs `command` in the project.
     #[track_caller]
     pub(crate) fn agent_runs(&self, command: &str) -> [Value; 2] {
-        self.play(&Self::call("Bash", &json!({"command": command})), || {
-            drop(self.shell(command))
-        })
+        self.play(&Self::call("Bash", &json!({"command": command})), || drop(self.shell(command)))
     }
 
     /// The agent really writes `path`.

@@ -16,37 +16,22 @@ pub(crate) struct Tree {
 
 impl Sandbox {
     pub(crate) fn tree(&self) -> Tree {
-        let walk = walkdir::WalkDir::new(&self.project)
-            .min_depth(1)
-            .into_iter();
-        let files = walk
-            .filter_entry(|entry| entry.file_name() != ".git")
-            .map(|entry| {
-                let entry = entry.unwrap();
-                let content = match entry.file_type() {
-                    kind if kind.is_symlink() => {
-                        format!("{:?}", fs::read_link(entry.path()).unwrap())
-                    }
-                    kind if kind.is_file() => {
-                        fs::read(entry.path()).unwrap().escape_ascii().to_string()
-                    }
-                    _ => String::new(),
-                };
-                let path = entry.path().strip_prefix(&self.project).unwrap().to_owned();
-                (
-                    path,
-                    format!(
-                        "{:o} {content}",
-                        entry.path().symlink_metadata().unwrap().mode()
-                    ),
-                )
-            });
+        let walk = walkdir::WalkDir::new(&self.project).min_depth(1).into_iter();
+        let files = walk.filter_entry(|entry| entry.file_name() != ".git").map(|entry| {
+            let entry = entry.unwrap();
+            let content = match entry.file_type() {
+                kind if kind.is_symlink() => {
+                    format!("{:?}", fs::read_link(entry.path()).unwrap())
+                }
+                kind if kind.is_file() => fs::read(entry.path()).unwrap().escape_ascii().to_string(),
+                _ => String::new(),
+            };
+            let path = entry.path().strip_prefix(&self.project).unwrap().to_owned();
+            (path, format!("{:o} {content}", entry.path().symlink_metadata().unwrap().mode()))
+        });
         let script = "git symbolic-ref -q HEAD; git rev-parse HEAD; git for-each-ref; \
                       git stash list --format='%H %gs'; git ls-files --stage";
         let git = Output::of(self.command("bash").args(["-c", script]), b"").stdout;
-        Tree {
-            files: files.collect(),
-            git,
-        }
+        Tree { files: files.collect(), git }
     }
 }

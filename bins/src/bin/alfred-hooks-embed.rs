@@ -13,11 +13,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Runs the sentence model for alfred-hooks, which starts this program when it needs it
 #[derive(Parser)]
-#[command(
-    name = "alfred-hooks-embed",
-    version,
-    after_help = "Example:\n  alfred-hooks memory embed"
-)]
+#[command(name = "alfred-hooks-embed", version, after_help = "Example:\n  alfred-hooks memory embed")]
 enum Action {
     /// Choose a model for the project at ROOT, and embed its memories
     Setup {
@@ -35,9 +31,9 @@ enum Action {
 
 fn main() -> ExitCode {
     let result = match Action::try_parse() {
-        Ok(Action::Setup { root, model, json }) => with_memories(&root, |environment, memories| {
-            setup(environment, memories, model, json)
-        }),
+        Ok(Action::Setup { root, model, json }) => {
+            with_memories(&root, |environment, memories| setup(environment, memories, model, json))
+        }
         Ok(Action::Pending { root }) => with_memories(&root, |_, memories| pending(memories)),
         Ok(Action::Query { model }) => query(&model),
         Err(usage) => {
@@ -54,40 +50,20 @@ fn main() -> ExitCode {
     )
 }
 
-fn with_memories(
-    root: &Path,
-    work: impl FnOnce(&Environment, &Memories<'_>) -> Result<()>,
-) -> Result<()> {
+fn with_memories(root: &Path, work: impl FnOnce(&Environment, &Memories<'_>) -> Result<()>) -> Result<()> {
     let environment = Environment::capture()?;
     let project = Project::at(&environment, root);
     // Embedding neither stores nor expires anything, so no setting bears on it.
-    work(
-        &environment,
-        &Memories::new(&environment, &project, &Settings::default()),
-    )
+    work(&environment, &Memories::new(&environment, &project, &Settings::default()))
 }
 
-fn setup(
-    environment: &Environment,
-    memories: &Memories<'_>,
-    choice: Option<PathBuf>,
-    json: bool,
-) -> Result<()> {
+fn setup(environment: &Environment, memories: &Memories<'_>, choice: Option<PathBuf>, json: bool) -> Result<()> {
     let bar = |template| {
-        let style =
-            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        ProgressBar::no_length()
-            .with_style(style)
-            .with_finish(ProgressFinish::AndClear)
+        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
     };
-    let in_use = || {
-        memories
-            .model()
-            .filter(|folder| Model::load(folder).is_ok())
-    };
-    let choice = choice
-        .or_else(in_use)
-        .unwrap_or_else(|| DEFAULT_MODEL.into());
+    let in_use = || memories.model().filter(|folder| Model::load(folder).is_ok());
+    let choice = choice.or_else(in_use).unwrap_or_else(|| DEFAULT_MODEL.into());
     let folder = if choice.is_dir() {
         choice.canonicalize()?
     } else {
@@ -102,15 +78,10 @@ fn setup(
     memories.set_model(Some(&folder))?;
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let bar = bar("Embedding {wide_bar} {pos}/{len}");
-    let embedded = memories.embed_pending(
-        &folder,
-        &|texts| embed(&model, texts, threads),
-        true,
-        &|done, total| {
-            bar.set_length(total as u64);
-            bar.set_position(done as u64);
-        },
-    )?;
+    let embedded = memories.embed_pending(&folder, &|texts| embed(&model, texts, threads), true, &|done, total| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    })?;
     drop(bar);
     let report = if json {
         serde_json::json!({"model": folder.to_string_lossy(), "embedded": embedded}).to_string()
@@ -124,13 +95,9 @@ fn setup(
 }
 
 fn pending(memories: &Memories<'_>) -> Result<()> {
-    let folder = memories
-        .model()
-        .context("no model is chosen; run `alfred-hooks memory embed`")?;
+    let folder = memories.model().context("no model is chosen; run `alfred-hooks memory embed`")?;
     let model = Model::load(&folder)?;
-    memories
-        .embed_pending(&folder, &|texts| embed(&model, texts, 1), false, &|_, _| {})
-        .map(drop)
+    memories.embed_pending(&folder, &|texts| embed(&model, texts, 1), false, &|_, _| {}).map(drop)
 }
 
 fn query(folder: &Path) -> Result<()> {
@@ -145,14 +112,10 @@ fn query(folder: &Path) -> Result<()> {
 fn embed(model: &Model, texts: &[&str], threads: usize) -> Result<Vec<Vec<u8>>> {
     std::thread::scope(|scope| {
         let shares = texts.chunks(texts.len().div_ceil(threads).max(1));
-        let workers: Vec<_> = shares
-            .map(|texts| scope.spawn(move || model.embed(texts)))
-            .collect();
+        let workers: Vec<_> = shares.map(|texts| scope.spawn(move || model.embed(texts))).collect();
         let mut vectors = Vec::new();
         for worker in workers {
-            let share = worker
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            let share = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             vectors.extend(share.iter().map(|vector| quantize(vector)));
         }
         Ok(vectors)

@@ -44,10 +44,7 @@ impl Arguments {
 
 fn show(invocation: &Invocation, key: &str) -> Result<()> {
     let configuration = invocation.open(Authority::Event).configuration;
-    configuration
-        .warnings
-        .iter()
-        .for_each(|warning| terminal::warning(warning));
+    configuration.warnings.iter().for_each(|warning| terminal::warning(warning));
     if !configuration.untrusted.is_empty() {
         terminal::warning(&format!(
             "left out until you run `alfred-hooks trust`: {}",
@@ -63,7 +60,7 @@ fn show(invocation: &Invocation, key: &str) -> Result<()> {
     let settings: Value = serde_json::from_str(&serde_json::to_string(&configuration.settings)?)?;
     let mut keys = key.split('.').filter(|name| !name.is_empty());
     let part = keys.try_fold(&settings, |value, name| value.get(name));
-    Ok(terminal::json(part.with_context(|| {
-        format!("there is no setting `{key}`; `alfred-hooks config show` prints them all")
-    })?)?)
+    Ok(terminal::json(
+        part.with_context(|| format!("there is no setting `{key}`; `alfred-hooks config show` prints them all"))?,
+    )?)
 }

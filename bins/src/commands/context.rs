@@ -60,11 +60,7 @@ impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let phases = || Phases::of(&invocation.project());
         let report = |value: Value, line: String| {
-            if invocation.json {
-                terminal::json(&value)
-            } else {
-                terminal::line(line)
-            }
+            if invocation.json { terminal::json(&value) } else { terminal::line(line) }
         };
         match self.command {
             Command::Docs { prompt } => documents(invocation, &prompt.join(" "))?,
@@ -72,23 +68,17 @@ impl Arguments {
                 if phases().save(&phase, &read_value(value)?, Duration::from_secs(ttl))? {
                     terminal::warning("secrets in the value were replaced with [REDACTED]");
                 }
-                report(
-                    json!({"phase": phase, "ttl_seconds": ttl}),
-                    format!("Saved {phase} for {ttl} s."),
-                )?;
+                report(json!({"phase": phase, "ttl_seconds": ttl}), format!("Saved {phase} for {ttl} s."))?;
             }
             Command::Load { phase } => match phases().load(&phase)? {
-                None if !invocation.json => terminal::notice(format_args!(
-                    "Nothing is saved for {phase}, or it has expired."
-                )),
+                None if !invocation.json => {
+                    terminal::notice(format_args!("Nothing is saved for {phase}, or it has expired."))
+                }
                 value => terminal::json(&value)?,
             },
             Command::Clear { phase } => {
                 let cleared = phases().clear(phase.as_deref())?;
-                report(
-                    json!({"cleared": cleared}),
-                    format!("Cleared {}.", text::count(cleared, "phase")),
-                )?;
+                report(json!({"cleared": cleared}), format!("Cleared {}.", text::count(cleared, "phase")))?;
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -97,22 +87,13 @@ impl Arguments {
 
 fn documents(invocation: &Invocation, prompt: &str) -> Result<()> {
     let run = invocation.open(Authority::Event);
-    let Selection {
-        mut documents,
-        errors,
-    } = terminal::with_spinner("Looking", || {
-        Selection::for_prompt(&run.project, &run.settings().context, prompt)
-    });
-    errors
-        .iter()
-        .for_each(|error| terminal::warning(&format!("ignoring {error}")));
+    let Selection { mut documents, errors } =
+        terminal::with_spinner("Looking", || Selection::for_prompt(&run.project, &run.settings().context, prompt));
+    errors.iter().for_each(|error| terminal::warning(&format!("ignoring {error}")));
     let matched = documents.len();
     Document::fit(&mut documents, run.context_left());
     if documents.len() < matched {
-        terminal::warning(&format!(
-            "{} more would not fit in context.max_tokens",
-            matched - documents.len()
-        ));
+        terminal::warning(&format!("{} more would not fit in context.max_tokens", matched - documents.len()));
     }
     if invocation.json {
         return Ok(terminal::json(&documents)?);
@@ -148,13 +129,9 @@ fn read_value(argument: Option<String>) -> Result<Value> {
         }
     };
     let text = text.trim_start_matches('\u{feff}');
-    let value = serde_json::from_str(text)
-        .context("the value is not JSON (a string needs its double quotes)")?;
+    let value = serde_json::from_str(text).context("the value is not JSON (a string needs its double quotes)")?;
     if let Some(number) = json_file::oversized_integer(text) {
-        bail!(
-            "{} is too large to keep exactly; put it in double quotes",
-            text::one_line(&number, 40)
-        );
+        bail!("{} is too large to keep exactly; put it in double quotes", text::one_line(&number, 40));
     }
     Ok(value)
 }

@@ -29,14 +29,10 @@ pub(super) struct Arguments {
 impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let (environment, project) = (&invocation.environment, &invocation.project());
-        let examine =
-            || terminal::with_spinner("Checking", || doctor::examine(environment, project));
+        let examine = || terminal::with_spinner("Checking", || doctor::examine(environment, project));
         if self.drop_broken_checkpoints {
             let dropped = invocation.open(Authority::Event).checkpoints().repair()?;
-            terminal::notice(format_args!(
-                "Dropped {}.",
-                text::count(dropped, "checkpoint")
-            ));
+            terminal::notice(format_args!("Dropped {}.", text::count(dropped, "checkpoint")));
         }
         let mut findings = examine();
         let mut repairs: Vec<Report> = Vec::new();
@@ -49,10 +45,7 @@ impl Arguments {
             }
             findings = examine();
         }
-        let faults = findings
-            .iter()
-            .filter(|finding| finding.status == Status::Fault)
-            .count();
+        let faults = findings.iter().filter(|finding| finding.status == Status::Fault).count();
         if invocation.json {
             terminal::json(&json!({"faults": faults, "findings": findings, "repairs": repairs}))?;
         } else {
@@ -60,24 +53,17 @@ impl Arguments {
                 setup::print_changes(project, report, false)?;
             }
             findings.iter().try_for_each(print_finding)?;
-            let fixable = findings
-                .iter()
-                .filter(|finding| finding.status == Status::Fault && finding.repair.is_some())
-                .count();
+            let fixable =
+                findings.iter().filter(|finding| finding.status == Status::Fault && finding.repair.is_some()).count();
             terminal::line(match (faults, fixable) {
                 (0, _) => "\nNo faults.".to_owned(),
-                (_, 1..) if !self.fix => format!(
-                    "\n{}; `alfred-hooks doctor --fix` repairs {fixable}.",
-                    text::count(faults, "fault")
-                ),
+                (_, 1..) if !self.fix => {
+                    format!("\n{}; `alfred-hooks doctor --fix` repairs {fixable}.", text::count(faults, "fault"))
+                }
                 _ => format!("\n{}.", text::count(faults, "fault")),
             })?;
         }
-        Ok(if faults == 0 {
-            ExitCode::SUCCESS
-        } else {
-            ExitCode::FAILURE
-        })
+        Ok(if faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
@@ -92,8 +78,5 @@ fn print_finding(finding: &Finding) -> std::io::Result<()> {
         paint(BOLD, format_args!("{:13}", finding.check)),
         finding.message
     ))?;
-    finding
-        .fix
-        .iter()
-        .try_for_each(|fix| terminal::line(format_args!("{:24}{} {fix}", "", paint(CYAN, "Fix:"))))
+    finding.fix.iter().try_for_each(|fix| terminal::line(format_args!("{:24}{} {fix}", "", paint(CYAN, "Fix:"))))
 }

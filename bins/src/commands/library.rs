@@ -41,21 +41,14 @@ impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let project = invocation.project();
         match self.command {
-            Command::Get { name } => {
-                match library::get(&project, &invocation.environment.cwd, &name)? {
-                    found if invocation.json => terminal::json(&found)?,
-                    Some(found) => terminal::line(found.version)?,
-                    None => terminal::notice(format_args!(
-                        "No version of {name} is set or in a lock file."
-                    )),
-                }
-            }
+            Command::Get { name } => match library::get(&project, &invocation.environment.cwd, &name)? {
+                found if invocation.json => terminal::json(&found)?,
+                Some(found) => terminal::line(found.version)?,
+                None => terminal::notice(format_args!("No version of {name} is set or in a lock file.")),
+            },
             Command::Set { name, version } => match library::set(&project, &name, &version)? {
                 saved if invocation.json => terminal::json(&saved)?,
-                saved => terminal::line(format_args!(
-                    "Saved {} {} for 24 hours.",
-                    saved.name, saved.version
-                ))?,
+                saved => terminal::line(format_args!("Saved {} {} for 24 hours.", saved.name, saved.version))?,
             },
         }
         Ok(ExitCode::SUCCESS)

@@ -41,15 +41,10 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        let filter = Filter {
-            since: self.period.since,
-            event: self.event,
-            session: self.session,
-            only_failures: self.failures,
-        };
+        let filter =
+            Filter { since: self.period.since, event: self.event, session: self.session, only_failures: self.failures };
         let mut tail = Tail::open(&invocation.project())?;
-        tail.newer_version_notice()
-            .inspect(|notice| terminal::warning(notice));
+        tail.newer_version_notice().inspect(|notice| terminal::warning(notice));
         let latest = || tail.read(self.limit, |record| filter.accepts(record));
         let mut entries = terminal::with_spinner("Reading the log", latest)?;
         if invocation.json && !self.follow {
@@ -61,11 +56,7 @@ impl Arguments {
         }
         loop {
             for entry in &entries {
-                terminal::line(if invocation.json {
-                    serde_json::to_string(entry)?
-                } else {
-                    describe(entry)
-                })?;
+                terminal::line(if invocation.json { serde_json::to_string(entry)? } else { describe(entry) })?;
             }
             if !self.follow {
                 return Ok(ExitCode::SUCCESS);
@@ -83,43 +74,22 @@ fn describe(entry: &Entry) -> String {
         paint(BOLD, format!("{} {}", entry.event, entry.tool).trim_end()),
         paint(DIM, milliseconds(entry.duration_ms)),
     ];
-    headline.extend(
-        HEADLINE_NOTES
-            .iter()
-            .filter_map(|&name| Some(paint(CYAN, entry.notes.get(name)?))),
-    );
+    headline.extend(HEADLINE_NOTES.iter().filter_map(|&name| Some(paint(CYAN, entry.notes.get(name)?))));
     let mut lines = vec![headline.join("  ")];
 
-    let width = entry
-        .steps
-        .iter()
-        .map(|step| step.chain.len() + step.step.len() + 1)
-        .max()
-        .unwrap_or(0);
+    let width = entry.steps.iter().map(|step| step.chain.len() + step.step.len() + 1).max().unwrap_or(0);
     lines.extend(entry.steps.iter().map(|step| describe_step(step, width)));
-    let notes = entry
-        .notes
-        .iter()
-        .filter(|(name, _)| !HEADLINE_NOTES.contains(&name.as_str()));
+    let notes = entry.notes.iter().filter(|(name, _)| !HEADLINE_NOTES.contains(&name.as_str()));
     let facts: Vec<String> = notes
         .map(|(name, text)| format!("{} {text}", paint(DIM, format_args!("{name}:"))))
         .chain(entry.counts.iter().map(|(name, number)| {
-            format!(
-                "{} {}",
-                paint(DIM, format_args!("{name}:")),
-                (number * 100.0).round() / 100.0
-            )
+            format!("{} {}", paint(DIM, format_args!("{name}:")), (number * 100.0).round() / 100.0)
         }))
         .collect();
     if !facts.is_empty() {
         lines.push(facts.join("  "));
     }
-    lines.extend(
-        entry
-            .faults
-            .iter()
-            .map(|cause| format!("{} {cause}", paint(RED, "fault:"))),
-    );
+    lines.extend(entry.faults.iter().map(|cause| format!("{} {cause}", paint(RED, "fault:"))));
     lines.join("\n    ")
 }
 
@@ -132,14 +102,7 @@ fn describe_step(step: &EntryStep, width: usize) -> String {
         StepStatus::TimedOut => (RED, "timed out"),
         StepStatus::Skipped => (DIM, "skipped"),
     };
-    let (name, status) = (
-        format!("{}/{}", step.chain, step.step),
-        paint(style, format_args!("{status:9}")),
-    );
-    let line = format!(
-        "{status} {name:width$}  {}  {}",
-        paint(DIM, milliseconds(step.duration_ms)),
-        step.detail
-    );
+    let (name, status) = (format!("{}/{}", step.chain, step.step), paint(style, format_args!("{status:9}")));
+    let line = format!("{status} {name:width$}  {}  {}", paint(DIM, milliseconds(step.duration_ms)), step.detail);
     line.trim_end().to_owned()
 }

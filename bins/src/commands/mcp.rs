@@ -17,10 +17,7 @@ impl Arguments {
     pub(super) fn run(self, _invocation: &Invocation) -> Result<ExitCode> {
         let server = process::sibling("alfred-hooks-mcp")?;
         Err(Command::new(&server).exec()).with_context(|| {
-            format!(
-                "cannot start {}; install alfred-hooks again, with all of its binaries",
-                server.display()
-            )
+            format!("cannot start {}; install alfred-hooks again, with all of its binaries", server.display())
         })
     }
 }

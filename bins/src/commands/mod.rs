@@ -97,10 +97,7 @@ impl Invocation {
 
 impl Cli {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let invocation = &Invocation {
-            environment: Environment::capture()?,
-            json: self.json,
-        };
+        let invocation = &Invocation { environment: Environment::capture()?, json: self.json };
         match self.command {
             Command::Init(command) => command.run(invocation),
             Command::Sync(command) => command.run(invocation),

@@ -40,16 +40,8 @@ impl Arguments {
             terminal::line(format_args!("No SPECs in {}/", spec::FOLDER))?;
         } else {
             let rows = list.specs.into_iter().map(|spec| {
-                let unknown = if spec.error.is_some() {
-                    "unreadable"
-                } else {
-                    "unknown"
-                };
-                vec![
-                    spec.id,
-                    spec.status.unwrap_or_else(|| unknown.to_owned()),
-                    spec.title.unwrap_or_default(),
-                ]
+                let unknown = if spec.error.is_some() { "unreadable" } else { "unknown" };
+                vec![spec.id, spec.status.unwrap_or_else(|| unknown.to_owned()), spec.title.unwrap_or_default()]
             });
             terminal::table(&["ID", "STATUS", "TITLE"], rows)?;
             terminal::line(format_args!("\n{}", list.progress))?;

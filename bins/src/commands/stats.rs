@@ -39,16 +39,12 @@ impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let (run, since) = (invocation.open(Authority::Event), self.period.since);
         if let Some(file) = self.html {
-            let page =
-                terminal::with_spinner("Reading the log", || dashboard::render(&run, since))?;
+            let page = terminal::with_spinner("Reading the log", || dashboard::render(&run, since))?;
             write_page(invocation, &invocation.environment.cwd.join(file), &page)?;
             return Ok(ExitCode::SUCCESS);
         }
         let stats = terminal::with_spinner("Reading the log", || Stats::gather(&run, since))?;
-        stats
-            .warnings
-            .iter()
-            .for_each(|warning| terminal::warning(warning));
+        stats.warnings.iter().for_each(|warning| terminal::warning(warning));
         if invocation.json {
             terminal::json(&stats)?;
             return Ok(ExitCode::SUCCESS);
@@ -60,10 +56,7 @@ impl Arguments {
         }
         terminal::line("")?;
         for (label, figures) in features(&stats) {
-            terminal::line(format_args!(
-                "{}{figures}",
-                paint(BOLD, format_args!("{label:13}"))
-            ))?;
+            terminal::line(format_args!("{}{figures}", paint(BOLD, format_args!("{label:13}"))))?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -72,11 +65,7 @@ impl Arguments {
 fn write_page(invocation: &Invocation, file: &Path, page: &str) -> Result<()> {
     // `/dev/stdout` or a pipe is written to, not replaced. A new file is private: it holds prompts.
     let is_stream = file.metadata().is_ok_and(|metadata| !metadata.is_file());
-    let written = if is_stream {
-        std::fs::write(file, page)
-    } else {
-        files::replace(file, page.as_bytes(), 0o600)
-    };
+    let written = if is_stream { std::fs::write(file, page) } else { files::replace(file, page.as_bytes(), 0o600) };
     written.with_context(|| format!("cannot write {}", file.display()))?;
     match (is_stream, invocation.json) {
         (true, _) => {}
@@ -88,72 +77,35 @@ fn write_page(invocation: &Invocation, file: &Path, page: &str) -> Result<()> {
 
 /// Says why there may be no events to show.
 pub(super) fn explain_silence(run: &Run) -> io::Result<()> {
-    let reason = if run
-        .settings()
-        .execution_settings
-        .enable_performance_tracking
-    {
+    let reason = if run.settings().execution_settings.enable_performance_tracking {
         "If you expected some, run `alfred-hooks doctor`."
     } else {
         "Only faults are recorded, because execution_settings.enable_performance_tracking is off."
     };
-    terminal::line(format_args!(
-        "No events to show for {}. {reason}",
-        run.project.name()
-    ))
+    terminal::line(format_args!("No events to show for {}. {reason}", run.project.name()))
 }
 
 fn print_tables(stats: &Stats) -> io::Result<()> {
     const COLUMNS: [&str; 5] = ["Count", "P50", "P95", "P99", "Success"];
     let cells = |name: String, runs: &Runs| {
         let times = [runs.p50_ms, runs.p95_ms, runs.p99_ms].map(|time| or_dash(time, milliseconds));
-        [
-            &[name, runs.count.to_string()],
-            &times[..],
-            &[or_dash(runs.success_rate, percent)],
-        ]
-        .concat()
+        [&[name, runs.count.to_string()], &times[..], &[or_dash(runs.success_rate, percent)]].concat()
     };
-    let period = stats
-        .since
-        .map(|since| format!(" since {}", local_time(since)))
-        .unwrap_or_default();
-    let (events, time) = (
-        text::count(stats.total.count as usize, "event"),
-        milliseconds(stats.total.total_ms),
-    );
-    terminal::line(format_args!(
-        "{}: {events}{period}, {time} in all\n",
-        paint(BOLD, &stats.project)
-    ))?;
-    let events = stats
-        .events
-        .iter()
-        .map(|(name, runs)| cells(name.clone(), runs));
+    let period = stats.since.map(|since| format!(" since {}", local_time(since))).unwrap_or_default();
+    let (events, time) = (text::count(stats.total.count as usize, "event"), milliseconds(stats.total.total_ms));
+    terminal::line(format_args!("{}: {events}{period}, {time} in all\n", paint(BOLD, &stats.project)))?;
+    let events = stats.events.iter().map(|(name, runs)| cells(name.clone(), runs));
     terminal::table(&[&["Event"], &COLUMNS[..]].concat(), events)?;
 
     if !stats.chains.is_empty() {
-        let steps = stats
-            .chains
-            .iter()
-            .flat_map(|(name, chain)| chain.steps.iter().map(move |step| (name, step)));
+        let steps = stats.chains.iter().flat_map(|(name, chain)| chain.steps.iter().map(move |step| (name, step)));
         let rows = steps.map(|(chain, step)| {
-            let decisions = [
-                step.outcomes.asked,
-                step.outcomes.blocked,
-                step.outcomes.skipped,
-            ];
-            [
-                cells(format!("{chain}/{}", step.name), &step.runs),
-                decisions.map(|count| count.to_string()).into(),
-            ]
-            .concat()
+            let decisions = [step.outcomes.asked, step.outcomes.blocked, step.outcomes.skipped];
+            [cells(format!("{chain}/{}", step.name), &step.runs), decisions.map(|count| count.to_string()).into()]
+                .concat()
         });
         terminal::line("")?;
-        terminal::table(
-            &[&["Step"], &COLUMNS[..], &["Asked", "Blocked", "Skipped"]].concat(),
-            rows,
-        )?;
+        terminal::table(&[&["Step"], &COLUMNS[..], &["Asked", "Blocked", "Skipped"]].concat(), rows)?;
     }
     if !stats.failures.is_empty() {
         let rows = stats.failures.iter().take(FAILURES_SHOWN).map(|failure| {
@@ -172,14 +124,7 @@ fn print_tables(stats: &Stats) -> io::Result<()> {
 }
 
 fn features(stats: &Stats) -> [(&'static str, String); 5] {
-    let Stats {
-        guard,
-        checkpoints,
-        memory,
-        injection,
-        breakers,
-        ..
-    } = stats;
+    let Stats { guard, checkpoints, memory, injection, breakers, .. } = stats;
     let store = |store: &Store| {
         format!(
             "{} stored in {}",
@@ -188,26 +133,13 @@ fn features(stats: &Stats) -> [(&'static str, String); 5] {
         )
     };
     let whole = |number: Option<f64>| or_dash(number, |number| format!("{number:.0}"));
-    let latest = breakers.recent.last().map(|change| {
-        format!(
-            "; last {} {} at {}",
-            change.step,
-            change.state,
-            local_time(change.time)
-        )
-    });
+    let latest = breakers
+        .recent
+        .last()
+        .map(|change| format!("; last {} {} at {}", change.step, change.state, local_time(change.time)));
     [
-        (
-            "Guard",
-            format!(
-                "{} safe, {} undoable, {} irreversible",
-                guard.safe, guard.undoable, guard.irreversible
-            ),
-        ),
-        (
-            "Checkpoints",
-            format!("{} taken; {}", checkpoints.taken, store(&checkpoints.store)),
-        ),
+        ("Guard", format!("{} safe, {} undoable, {} irreversible", guard.safe, guard.undoable, guard.irreversible)),
+        ("Checkpoints", format!("{} taken; {}", checkpoints.taken, store(&checkpoints.store))),
         (
             "Memory",
             format!(
@@ -225,15 +157,10 @@ fn features(stats: &Stats) -> [(&'static str, String); 5] {
                 text::count(injection.count, "time"),
                 whole(injection.mean_characters),
                 or_dash(injection.hit_rate, percent),
-                or_dash(injection.mean_relevance, |relevance| format!(
-                    "{relevance:.2}"
-                )),
+                or_dash(injection.mean_relevance, |relevance| format!("{relevance:.2}")),
             ),
         ),
-        (
-            "Breakers",
-            text::count(breakers.changes, "change") + &latest.unwrap_or_default(),
-        ),
+        ("Breakers", text::count(breakers.changes, "change") + &latest.unwrap_or_default()),
     ]
 }
 
@@ -255,7 +182,5 @@ pub(super) fn milliseconds(time: f64) -> String {
 }
 
 pub(super) fn local_time(time: Timestamp) -> String {
-    time.to_zoned_datetime(TimeZone::system())
-        .strftime("%F %T")
-        .to_string()
+    time.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string()
 }

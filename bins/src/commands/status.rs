@@ -21,14 +21,8 @@ pub(super) struct Arguments {}
 impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         // The card itself names what is wrong with the settings, as an event sees them.
-        let run = Run::new(
-            invocation.environment.clone(),
-            invocation.project(),
-            Authority::Event,
-        );
-        let card = terminal::with_spinner("Counting changes", || {
-            Card::gather(&run, Instant::now() + PATIENCE)
-        });
+        let run = Run::new(invocation.environment.clone(), invocation.project(), Authority::Event);
+        let card = terminal::with_spinner("Counting changes", || Card::gather(&run, Instant::now() + PATIENCE));
         if invocation.json {
             terminal::json(&card)?;
         } else {

@@ -64,20 +64,12 @@ impl Arguments {
                 let id = tag::parse_id(&id)?;
                 let chain = index(project)?.chain(project, &id);
                 is_broken = chain.broken;
-                if invocation.json {
-                    terminal::json(&chain)?
-                } else {
-                    print_chain(&chain)?
-                }
+                if invocation.json { terminal::json(&chain)? } else { print_chain(&chain)? }
             }
             Command::Verify { id: None } => {
                 let verification = index(project)?.verify(project);
                 is_broken = !verification.complete;
-                if invocation.json {
-                    terminal::json(&verification)?
-                } else {
-                    print_verification(&verification)?
-                }
+                if invocation.json { terminal::json(&verification)? } else { print_verification(&verification)? }
             }
             Command::List { kind } => list(invocation, &index(project)?, kind)?,
             Command::Suggest { keyword, kind } => {
@@ -88,22 +80,12 @@ impl Arguments {
                     terminal::notice(format_args!("No @{kind} id has `{keyword}` in its domain."));
                 } else {
                     print_lines(suggestions.iter().map(|found| {
-                        format!(
-                            "{}  {}:{}  {}",
-                            paint(BOLD, &found.id),
-                            found.file,
-                            found.line,
-                            found.content
-                        )
+                        format!("{}  {}:{}  {}", paint(BOLD, &found.id), found.file, found.line, found.content)
                     }))?;
                 }
             }
         }
-        Ok(if is_broken {
-            ExitCode::FAILURE
-        } else {
-            ExitCode::SUCCESS
-        })
+        Ok(if is_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }
 
@@ -114,21 +96,14 @@ fn index(project: &Project) -> Result<Index> {
 }
 
 fn warn_of(unreadable: &[String]) {
-    unreadable
-        .iter()
-        .for_each(|error| terminal::warning(&format!("cannot read {error}")));
+    unreadable.iter().for_each(|error| terminal::warning(&format!("cannot read {error}")));
 }
 
 fn print_lines(lines: impl Iterator<Item = String>) -> std::io::Result<()> {
     terminal::line(lines.collect::<Vec<_>>().join("\n"))
 }
 
-fn search(
-    invocation: &Invocation,
-    project: &Project,
-    pattern: &str,
-    paths: &[PathBuf],
-) -> Result<()> {
+fn search(invocation: &Invocation, project: &Project, pattern: &str, paths: &[PathBuf]) -> Result<()> {
     let cwd = &invocation.environment.cwd;
     let paths: Vec<PathBuf> = paths.iter().map(|path| cwd.join(path)).collect();
     let search = terminal::with_spinner("Searching", || tag::search(project, pattern, &paths))?;
@@ -142,23 +117,19 @@ fn search(
         let here = cwd.strip_prefix(&project.root).unwrap_or("".as_ref());
         let from_here = |file: &str| {
             let file = std::path::Path::new(file);
-            let shared = here
-                .ancestors()
-                .enumerate()
-                .find_map(|(up, folder)| Some((up, file.strip_prefix(folder).ok()?)));
+            let shared =
+                here.ancestors().enumerate().find_map(|(up, folder)| Some((up, file.strip_prefix(folder).ok()?)));
             match shared.filter(|_| file.is_relative()) {
                 Some((up, rest)) => format!("{}{}", "../".repeat(up), rest.display()),
                 None => file.display().to_string(),
             }
         };
-        print_lines(search.matches.iter().map(|found| {
-            format!(
-                "{CYAN}{}:{}{CYAN:#}: {}",
-                from_here(&found.file),
-                found.line,
-                found.content
-            )
-        }))?;
+        print_lines(
+            search
+                .matches
+                .iter()
+                .map(|found| format!("{CYAN}{}:{}{CYAN:#}: {}", from_here(&found.file), found.line, found.content)),
+        )?;
     }
     Ok(())
 }
@@ -170,46 +141,25 @@ fn list(invocation: &Invocation, index: &Index, only: Option<TagType>) -> std::i
     }
     print_lines(ids.iter().flat_map(|(kind, ids)| {
         let mut domains: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        ids.iter()
-            .for_each(|id| domains.entry(tag::domain(id)).or_default().push(id));
+        ids.iter().for_each(|id| domains.entry(tag::domain(id)).or_default().push(id));
         let heading = paint(BOLD, format_args!("{kind} ({})", ids.len()));
-        std::iter::once(heading).chain(
-            domains
-                .into_iter()
-                .map(|(domain, ids)| format!("  {domain}: {}", ids.join(", "))),
-        )
+        std::iter::once(heading)
+            .chain(domains.into_iter().map(|(domain, ids)| format!("  {domain}: {}", ids.join(", "))))
     }))
 }
 
 fn print_chain(chain: &Chain) -> std::io::Result<()> {
-    let rows = TagType::ALL
-        .into_iter()
-        .zip(chain.links())
-        .flat_map(|(kind, matches)| {
-            let absent = matches.is_empty().then(|| {
-                vec![
-                    kind.to_string(),
-                    if kind == TagType::Doc { "-" } else { "missing" }.to_owned(),
-                    String::new(),
-                ]
-            });
-            matches
-                .iter()
-                .map(move |found| {
-                    vec![
-                        kind.to_string(),
-                        found.place(),
-                        text::one_line(&found.content, 80),
-                    ]
-                })
-                .chain(absent)
+    let rows = TagType::ALL.into_iter().zip(chain.links()).flat_map(|(kind, matches)| {
+        let absent = matches.is_empty().then(|| {
+            vec![kind.to_string(), if kind == TagType::Doc { "-" } else { "missing" }.to_owned(), String::new()]
         });
+        matches
+            .iter()
+            .map(move |found| vec![kind.to_string(), found.place(), text::one_line(&found.content, 80)])
+            .chain(absent)
+    });
     terminal::table(&["TYPE", "PLACE", "LINE"], rows)?;
-    terminal::line(format_args!(
-        "\n{}: {}",
-        chain.id,
-        paint(if chain.broken { RED } else { GREEN }, chain.summary())
-    ))
+    terminal::line(format_args!("\n{}: {}", chain.id, paint(if chain.broken { RED } else { GREEN }, chain.summary())))
 }
 
 fn print_verification(verification: &Verification) -> std::io::Result<()> {
@@ -217,31 +167,13 @@ fn print_verification(verification: &Verification) -> std::io::Result<()> {
         return terminal::line("No TAGs in this project.");
     }
     let rows = verification.chains.iter().map(|chain| {
-        let counts = chain.links().map(|matches| {
-            if matches.is_empty() {
-                "-".to_owned()
-            } else {
-                matches.len().to_string()
-            }
-        });
-        let orphans = if chain.orphans.is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", Match::places(&chain.orphans, 2))
-        };
-        std::iter::once(chain.id.clone())
-            .chain(counts)
-            .chain([chain.summary() + &orphans])
-            .collect()
+        let counts =
+            chain.links().map(|matches| if matches.is_empty() { "-".to_owned() } else { matches.len().to_string() });
+        let orphans =
+            if chain.orphans.is_empty() { String::new() } else { format!(" ({})", Match::places(&chain.orphans, 2)) };
+        std::iter::once(chain.id.clone()).chain(counts).chain([chain.summary() + &orphans]).collect()
     });
     terminal::table(&["ID", "SPEC", "TEST", "CODE", "DOC", "CHAIN"], rows)?;
-    let total = format!(
-        "{}, {} broken",
-        text::count(verification.total, "chain"),
-        verification.broken
-    );
-    terminal::line(format_args!(
-        "\n{}",
-        paint(if verification.complete { GREEN } else { RED }, total)
-    ))
+    let total = format!("{}, {} broken", text::count(verification.total, "chain"), verification.broken);
+    terminal::line(format_args!("\n{}", paint(if verification.complete { GREEN } else { RED }, total)))
 }

@@ -59,8 +59,7 @@ impl Undo {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let run = invocation.open(Authority::Event);
         let options = self.options.resolve(invocation);
-        let reversal =
-            terminal::with_spinner("Undoing", || run.checkpoints().undo(self.turn, &options))?;
+        let reversal = terminal::with_spinner("Undoing", || run.checkpoints().undo(self.turn, &options))?;
         report(
             invocation,
             &run,
@@ -80,11 +79,7 @@ impl Redo {
             invocation,
             &run,
             &reversal,
-            [
-                "Redid",
-                "Would redo",
-                "`alfred-hooks undo` takes it back again.",
-            ],
+            ["Redid", "Would redo", "`alfred-hooks undo` takes it back again."],
             options.on_conflict,
         )
     }
@@ -97,19 +92,13 @@ impl Options {
             (_, true) => OnConflict::Keep,
             _ => OnConflict::Report,
         };
-        RevertOptions {
-            paths: absolute(invocation, &self.paths),
-            on_conflict,
-            dry_run: self.dry_run,
-        }
+        RevertOptions { paths: absolute(invocation, &self.paths), on_conflict, dry_run: self.dry_run }
     }
 }
 
 /// Typed paths as checkpoints know them. A symlink stands for itself.
 pub(super) fn absolute(invocation: &Invocation, paths: &[PathBuf]) -> Vec<PathBuf> {
-    let typed = paths
-        .iter()
-        .map(|path| invocation.environment.cwd.join(path));
+    let typed = paths.iter().map(|path| invocation.environment.cwd.join(path));
     typed.map(|path| files::resolve_folders(&path)).collect()
 }
 
@@ -124,13 +113,8 @@ pub(super) fn report(
     if let Err(error) = leave_undo_notice(run, reversal) {
         terminal::warning(&format!("the model cannot be told of this: {error:#}"));
     }
-    let has_conflicts =
-        on_conflict != OnConflict::Keep && reversal.left.iter().any(|left| left.is_conflict);
-    let code = if has_conflicts {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
-    };
+    let has_conflicts = on_conflict != OnConflict::Keep && reversal.left.iter().any(|left| left.is_conflict);
+    let code = if has_conflicts { ExitCode::FAILURE } else { ExitCode::SUCCESS };
     if invocation.json {
         terminal::json(reversal)?;
         return Ok(code);
@@ -138,28 +122,13 @@ pub(super) fn report(
     for step in &reversal.steps {
         let verb = if reversal.is_dry_run { would } else { done };
         let partly = if has_conflicts { " in part" } else { "" };
-        let what = if !step.summary.is_empty() {
-            &step.summary
-        } else {
-            &step.name
-        };
-        terminal::line(format_args!(
-            "{verb} {}{partly}: {}",
-            paint(CYAN, &step.id),
-            text::one_line(what, 100)
-        ))?;
+        let what = if !step.summary.is_empty() { &step.summary } else { &step.name };
+        terminal::line(format_args!("{verb} {}{partly}: {}", paint(CYAN, &step.id), text::one_line(what, 100)))?;
     }
     print_changes(&reversal.files, &reversal.git, FILES_SHOWN)?;
     for left in &reversal.left {
-        let label = if left.is_conflict {
-            paint(RED, "conflict:")
-        } else {
-            paint(YELLOW, "left:")
-        };
-        terminal::line(format_args!(
-            "  {label} {}",
-            text::one_line(&left.to_string(), 300)
-        ))?;
+        let label = if left.is_conflict { paint(RED, "conflict:") } else { paint(YELLOW, "left:") };
+        terminal::line(format_args!("  {label} {}", text::one_line(&left.to_string(), 300)))?;
     }
     if reversal.files.is_empty() && reversal.git.is_empty() {
         terminal::line("Nothing changed.")?;
@@ -175,16 +144,9 @@ pub(super) fn report(
 }
 
 pub(super) fn print_changes(files: &[FileChange], git: &[String], limit: usize) -> Result<()> {
-    let mut lines: Vec<String> = files
-        .iter()
-        .take(limit)
-        .map(|file| format!("  {}", describe(file)))
-        .collect();
+    let mut lines: Vec<String> = files.iter().take(limit).map(|file| format!("  {}", describe(file))).collect();
     if files.len() > limit {
-        lines.push(format!(
-            "  … and {}; --json lists them all",
-            text::count(files.len() - limit, "more file")
-        ));
+        lines.push(format!("  … and {}; --json lists them all", text::count(files.len() - limit, "more file")));
     }
     if !git.is_empty() {
         lines.push(format!("  git: {}", text::list(git, limit)));
@@ -200,10 +162,6 @@ pub(super) fn describe(file: &FileChange) -> String {
         Change::Deleted => RED,
     };
     let path = file.path.display().to_string();
-    let path = if path.contains(char::is_control) {
-        format!("{path:?}")
-    } else {
-        path
-    };
+    let path = if path.contains(char::is_control) { format!("{path:?}") } else { path };
     format!("{} {path}", paint(style, file.change.letter()))
 }

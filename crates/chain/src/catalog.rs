@@ -24,8 +24,7 @@ struct Templates {
 }
 
 static TEMPLATES: Lazy<Templates> = Lazy::new(|| {
-    serde_json::from_str(include_str!("../../../templates/config/stock-chains.json"))
-        .expect("the file is tested")
+    serde_json::from_str(include_str!("../../../templates/config/stock-chains.json")).expect("the file is tested")
 });
 
 /// The configured chains, with the templates behind them.
@@ -53,10 +52,7 @@ impl Policy {
     pub(crate) fn timeout(&self, input_bytes: usize) -> Duration {
         let scaled = f64::from(self.timeout_seconds_per_mb) * input_bytes as f64 / 1e6;
         let seconds = f64::from(self.timeout_seconds) + scaled;
-        Duration::from_secs_f64(seconds.clamp(
-            (*TIMEOUT_SECONDS.start()).into(),
-            (*TIMEOUT_SECONDS.end()).into(),
-        ))
+        Duration::from_secs_f64(seconds.clamp((*TIMEOUT_SECONDS.start()).into(), (*TIMEOUT_SECONDS.end()).into()))
     }
 }
 
@@ -76,15 +72,8 @@ impl<'a> Catalog<'a> {
     }
 
     fn template_of(&self, name: &str) -> Option<&'static Chain> {
-        let has_steps = self
-            .chains
-            .get(name)
-            .is_some_and(|chain| !chain.sequence.is_empty());
-        if has_steps {
-            None
-        } else {
-            TEMPLATES.chains.get(name)
-        }
+        let has_steps = self.chains.get(name).is_some_and(|chain| !chain.sequence.is_empty());
+        if has_steps { None } else { TEMPLATES.chains.get(name) }
     }
 
     pub fn is_default(&self, name: &str) -> bool {
@@ -93,28 +82,17 @@ impl<'a> Catalog<'a> {
 
     /// The chains that the user configured, by name.
     pub fn own_names(&self) -> impl Iterator<Item = &'a str> {
-        self.chains
-            .keys()
-            .map(String::as_str)
-            .filter(|name| !self.is_default(name))
+        self.chains.keys().map(String::as_str).filter(|name| !self.is_default(name))
     }
 
     /// The templates that no configured chain is named after.
     pub fn template_names(&self) -> impl Iterator<Item = &'a str> {
-        TEMPLATES
-            .chains
-            .keys()
-            .map(String::as_str)
-            .filter(|name| !self.chains.contains_key(*name))
+        TEMPLATES.chains.keys().map(String::as_str).filter(|name| !self.chains.contains_key(*name))
     }
 
     /// Says that there is no chain called `name`, and which was probably meant.
     pub fn describe_unknown(&self, name: &str) -> String {
-        let known = self
-            .chains
-            .keys()
-            .chain(TEMPLATES.chains.keys())
-            .map(String::as_str);
+        let known = self.chains.keys().chain(TEMPLATES.chains.keys()).map(String::as_str);
         match text::nearest(name, known) {
             Some(nearest) => format!("unknown chain `{name}`; did you mean `{nearest}`?"),
             None => {
@@ -125,24 +103,14 @@ impl<'a> Catalog<'a> {
 
     /// The entry's own settings win, then `hook_metadata`, then those of the chain's template.
     pub(crate) fn policy(&self, chain: &str, step: &str, entry: &HookMetadata) -> Policy {
-        let template = self
-            .template_of(chain)
-            .and_then(|_| TEMPLATES.hook_metadata.get(step));
-        let layers = || {
-            [Some(entry), self.hook_metadata.get(step), template]
-                .into_iter()
-                .flatten()
-        };
-        let retries = layers()
-            .find_map(|layer| layer.retry_count)
-            .unwrap_or(self.settings.default_retry_count);
+        let template = self.template_of(chain).and_then(|_| TEMPLATES.hook_metadata.get(step));
+        let layers = || [Some(entry), self.hook_metadata.get(step), template].into_iter().flatten();
+        let retries = layers().find_map(|layer| layer.retry_count).unwrap_or(self.settings.default_retry_count);
         Policy {
             timeout_seconds: layers()
                 .find_map(|layer| layer.timeout_seconds)
                 .unwrap_or(self.settings.default_timeout_seconds),
-            timeout_seconds_per_mb: layers()
-                .find_map(|layer| layer.timeout_seconds_per_mb)
-                .unwrap_or(0),
+            timeout_seconds_per_mb: layers().find_map(|layer| layer.timeout_seconds_per_mb).unwrap_or(0),
             attempts: retries.min(self.settings.max_retries).saturating_add(1),
             critical: layers().find_map(|layer| layer.critical).unwrap_or(false),
             command: layers().find_map(|layer| Some((layer.command.clone()?, layer.args.clone()))),
@@ -152,8 +120,7 @@ impl<'a> Catalog<'a> {
     /// `names`, then the chains that they depend on, each once.
     pub(crate) fn with_dependencies<S: AsRef<str>>(&self, names: &[S]) -> Vec<String> {
         let mut all: Vec<String> = Vec::new();
-        let mut waiting: std::collections::VecDeque<&str> =
-            names.iter().map(AsRef::as_ref).collect();
+        let mut waiting: std::collections::VecDeque<&str> = names.iter().map(AsRef::as_ref).collect();
         while let Some(name) = waiting.pop_front() {
             if !all.iter().any(|known| known == name) {
                 waiting.extend(self.dependencies(name).iter().map(String::as_str));
@@ -164,10 +131,7 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn dependencies(&self, name: &str) -> &'a [String] {
-        self.chains
-            .get(name)
-            .filter(|chain| chain.is_enabled())
-            .map_or(&[], |chain| &chain.depends_on)
+        self.chains.get(name).filter(|chain| chain.is_enabled()).map_or(&[], |chain| &chain.depends_on)
     }
 
     /// The longest that `names` can take one after another, beyond the deadline of the default chains.
@@ -177,15 +141,10 @@ impl<'a> Catalog<'a> {
 
     fn longest_at<S: AsRef<str>>(&self, names: &[S], depth: usize) -> Duration {
         let of_chain = |name: &String| {
-            let chain = self
-                .get(name)
-                .filter(|chain| chain.is_enabled() && !self.is_default(name))?;
+            let chain = self.get(name).filter(|chain| chain.is_enabled() && !self.is_default(name))?;
             (depth <= MOST_NESTING).then(|| self.longest_of(name, &chain.sequence, depth))
         };
-        self.with_dependencies(names)
-            .iter()
-            .filter_map(of_chain)
-            .sum()
+        self.with_dependencies(names).iter().filter_map(of_chain).sum()
     }
 
     fn longest_of(&self, chain: &str, entries: &[Entry], depth: usize) -> Duration {
@@ -196,11 +155,9 @@ impl<'a> Catalog<'a> {
             }
             Action::Chain(nested) => self.longest_at(&[nested], depth + 1),
             Action::Parallel(nested) => self.longest_at(nested, depth + 1),
-            Action::Branch {
-                then, otherwise, ..
-            } => self
-                .longest_of(chain, then, depth)
-                .max(self.longest_of(chain, otherwise, depth)),
+            Action::Branch { then, otherwise, .. } => {
+                self.longest_of(chain, then, depth).max(self.longest_of(chain, otherwise, depth))
+            }
             Action::Unclear => Duration::ZERO,
         };
         entries.iter().map(of_entry).sum()
@@ -214,62 +171,29 @@ mod tests {
     use super::*;
 
     fn with_catalog(configuration: serde_json::Value, check: impl FnOnce(&Catalog<'_>)) {
-        let Templates {
-            chains,
-            hook_metadata,
-        } = serde_json::from_value(configuration).unwrap();
+        let Templates { chains, hook_metadata } = serde_json::from_value(configuration).unwrap();
         let settings = &ExecutionSettings::default();
-        check(&Catalog {
-            chains: &chains,
-            hook_metadata: &hook_metadata,
-            settings,
-            defaults: Vec::new(),
-        });
+        check(&Catalog { chains: &chains, hook_metadata: &hook_metadata, settings, defaults: Vec::new() });
     }
 
     #[test]
     fn only_a_chain_without_steps_takes_from_its_template() {
-        let chains =
-            json!({"git_workflow": {}, "code_quality": {"sequence": ["branch-protector"]}});
+        let chains = json!({"git_workflow": {}, "code_quality": {"sequence": ["branch-protector"]}});
         with_catalog(json!({"chains": chains, "hook_metadata": {}}), |catalog| {
-            let is_critical = |chain| {
-                catalog
-                    .policy(chain, "branch-protector", &HookMetadata::default())
-                    .critical
-            };
-            assert!(
-                catalog
-                    .get("git_workflow")
-                    .unwrap()
-                    .has_step("audit-logger")
-                    && is_critical("git_workflow")
-            );
-            assert!(
-                catalog
-                    .get("code_quality")
-                    .unwrap()
-                    .stop_on_failure
-                    .is_none()
-                    && !is_critical("code_quality")
-            );
+            let is_critical = |chain| catalog.policy(chain, "branch-protector", &HookMetadata::default()).critical;
+            assert!(catalog.get("git_workflow").unwrap().has_step("audit-logger") && is_critical("git_workflow"));
+            assert!(catalog.get("code_quality").unwrap().stop_on_failure.is_none() && !is_critical("code_quality"));
         });
     }
 
     #[test]
     fn a_timeout_grows_with_the_input_up_to_the_limit() {
-        let metadata =
-            json!({"scan": {"timeout_seconds": 2, "timeout_seconds_per_mb": 10, "retry_count": 9}});
-        with_catalog(
-            json!({"chains": {}, "hook_metadata": metadata}),
-            |catalog| {
-                let policy = catalog.policy("any", "scan", &HookMetadata::default());
-                assert_eq!(
-                    [0, 500_000, 1 << 30].map(|bytes| policy.timeout(bytes).as_secs()),
-                    [2, 7, 600]
-                );
-                assert_eq!(policy.attempts, 4);
-            },
-        );
+        let metadata = json!({"scan": {"timeout_seconds": 2, "timeout_seconds_per_mb": 10, "retry_count": 9}});
+        with_catalog(json!({"chains": {}, "hook_metadata": metadata}), |catalog| {
+            let policy = catalog.policy("any", "scan", &HookMetadata::default());
+            assert_eq!([0, 500_000, 1 << 30].map(|bytes| policy.timeout(bytes).as_secs()), [2, 7, 600]);
+            assert_eq!(policy.attempts, 4);
+        });
     }
 
     #[test]
@@ -278,14 +202,8 @@ mod tests {
             "main": {"depends_on": ["first"], "sequence": [{"if": {}, "then": ["a"], "else": ["b"]}]},
             "first": {"sequence": [{"name": "a", "retry_count": 1}]},
         });
-        with_catalog(
-            json!({"chains": chains, "hook_metadata": {"a": {"timeout_seconds": 4}}}),
-            |catalog| {
-                assert_eq!(
-                    catalog.longest_run(&["main"]),
-                    Duration::from_secs(31 + 2 * 5)
-                );
-            },
-        );
+        with_catalog(json!({"chains": chains, "hook_metadata": {"a": {"timeout_seconds": 4}}}), |catalog| {
+            assert_eq!(catalog.longest_run(&["main"]), Duration::from_secs(31 + 2 * 5));
+        });
     }
 }

@@ -69,117 +69,68 @@ impl Condition {
     pub(crate) fn holds(&self, facts: &Facts<'_>) -> Result<bool> {
         // Nothing is cut short, so that a mistake shows whatever the input.
         let each = |conditions: &[Self]| -> Result<Vec<bool>> {
-            conditions
-                .iter()
-                .map(|condition| condition.holds(facts))
-                .collect()
+            conditions.iter().map(|condition| condition.holds(facts)).collect()
         };
         let tool = facts.event.tool.as_ref().map_or("", |tool| &tool.name);
         let passed = |step: &String| {
-            let result = facts
-                .history
-                .steps
-                .iter()
-                .rfind(|result| result.step == *step)?;
+            let result = facts.history.steps.iter().rfind(|result| result.step == *step)?;
             Some(matches!(result.status, Status::Passed | Status::Asked))
         };
         let tests = [
             Matcher::new(self.tool.as_deref()).accepts(tool)?,
             self.files.is_empty() || self.file_fits(facts)?,
             self.field_fits(facts)?,
-            self.passed
-                .as_ref()
-                .is_none_or(|step| passed(step) == Some(true)),
-            self.failed
-                .as_ref()
-                .is_none_or(|step| passed(step) == Some(false)),
+            self.passed.as_ref().is_none_or(|step| passed(step) == Some(true)),
+            self.failed.as_ref().is_none_or(|step| passed(step) == Some(false)),
             !each(&self.all)?.contains(&false),
             self.any.is_empty() || each(&self.any)?.contains(&true),
-            self.not
-                .as_ref()
-                .map_or(Ok(true), |inner| inner.holds(facts).map(|holds| !holds))?,
+            self.not.as_ref().map_or(Ok(true), |inner| inner.holds(facts).map(|holds| !holds))?,
         ];
         Ok(!tests.contains(&false))
     }
 
     fn file_fits(&self, facts: &Facts<'_>) -> Result<bool> {
-        let globs: Vec<GlobMatcher> = self
-            .files
-            .iter()
-            .map(|glob| compile_glob(glob))
-            .collect::<Result<_>>()?;
+        let globs: Vec<GlobMatcher> = self.files.iter().map(|glob| compile_glob(glob)).collect::<Result<_>>()?;
         let Some(file) = facts.event.tool.as_ref().and_then(|tool| tool.file_path()) else {
             return Ok(false);
         };
-        let named = facts
-            .root
-            .join(facts.event.cwd.as_deref().unwrap_or(facts.root))
-            .join(file);
+        let named = facts.root.join(facts.event.cwd.as_deref().unwrap_or(facts.root)).join(file);
         let fits = |path: &Path| {
             let relative = path.strip_prefix(facts.root).unwrap_or(path);
-            globs
-                .iter()
-                .any(|glob| glob.is_match(relative) || glob.is_match(path))
+            globs.iter().any(|glob| glob.is_match(relative) || glob.is_match(path))
         };
         Ok(fits(&named) || fits(&files::resolve(&named)))
     }
 
     fn field_fits(&self, facts: &Facts<'_>) -> Result<bool> {
-        let compares = self.equals.is_some()
-            || self.matches.is_some()
-            || self.greater_than.or(self.less_than).is_some();
+        let compares =
+            self.equals.is_some() || self.matches.is_some() || self.greater_than.or(self.less_than).is_some();
         let Some(field) = &self.field else {
-            ensure!(
-                !compares,
-                "`equals`, `matches`, `greater_than` and `less_than` need a `field`"
-            );
+            ensure!(!compares, "`equals`, `matches`, `greater_than` and `less_than` need a `field`");
             return Ok(true);
         };
-        let path = FieldPath::parse(field)
-            .with_context(|| format!("`{field}` is not a path such as `a.b[0]`"))?;
+        let path = FieldPath::parse(field).with_context(|| format!("`{field}` is not a path such as `a.b[0]`"))?;
         let pattern = self.matches.as_deref().map(matcher::compile).transpose()?;
-        let passed_on = || {
-            path.find(&serde_json::to_string(&facts.history.data).ok()?)
-                .map(field_path::bare)
-        };
-        let Some(text) = path
-            .find(facts.event.raw)
-            .map(field_path::bare)
-            .or_else(passed_on)
-        else {
+        let passed_on = || path.find(&serde_json::to_string(&facts.history.data).ok()?).map(field_path::bare);
+        let Some(text) = path.find(facts.event.raw).map(field_path::bare).or_else(passed_on) else {
             return Ok(false);
         };
         // `pass_output_to_next` makes every value a string, so values are compared as text.
         let number = text.trim().parse::<f64>().ok();
         let equals = |value: &Value| {
-            field_path::bare(&value.to_string()) == text
-                || number.is_some() && value.as_f64() == number
+            field_path::bare(&value.to_string()) == text || number.is_some() && value.as_f64() == number
         };
         Ok((compares || text != "false")
             && self.equals.as_ref().is_none_or(equals)
             && pattern.is_none_or(|pattern| pattern.is_match(&text))
-            && self
-                .greater_than
-                .is_none_or(|bound| number.is_some_and(|number| number > bound))
-            && self
-                .less_than
-                .is_none_or(|bound| number.is_some_and(|number| number < bound)))
+            && self.greater_than.is_none_or(|bound| number.is_some_and(|number| number > bound))
+            && self.less_than.is_none_or(|bound| number.is_some_and(|number| number < bound)))
     }
 
     /// The steps whose results it asks about.
     pub(crate) fn steps(&self) -> Vec<&str> {
-        let inner = self
-            .all
-            .iter()
-            .chain(&self.any)
-            .chain(self.not.as_deref())
-            .flat_map(Self::steps);
-        self.passed
-            .iter()
-            .chain(&self.failed)
-            .map(String::as_str)
-            .chain(inner)
-            .collect()
+        let inner = self.all.iter().chain(&self.any).chain(self.not.as_deref()).flat_map(Self::steps);
+        self.passed.iter().chain(&self.failed).map(String::as_str).chain(inner).collect()
     }
 
     /// The test in words.
@@ -190,35 +141,23 @@ impl Condition {
             (!parts.is_empty()).then(|| format!("({})", parts.join(word)))
         };
         let comparisons = [
-            self.equals
-                .as_ref()
-                .map(|value| format!("{field} = {value}")),
-            self.matches
-                .as_ref()
-                .map(|pattern| format!("{field} ~ /{pattern}/")),
+            self.equals.as_ref().map(|value| format!("{field} = {value}")),
+            self.matches.as_ref().map(|pattern| format!("{field} ~ /{pattern}/")),
             self.greater_than.map(|bound| format!("{field} > {bound}")),
             self.less_than.map(|bound| format!("{field} < {bound}")),
         ];
         let others = [
             self.tool.as_ref().map(|tool| format!("tool is {tool}")),
             (!self.files.is_empty()).then(|| format!("file is {}", self.files.join(" or "))),
-            self.field
-                .clone()
-                .filter(|_| comparisons.iter().all(Option::is_none)),
+            self.field.clone().filter(|_| comparisons.iter().all(Option::is_none)),
             self.passed.as_ref().map(|step| format!("{step} passed")),
             self.failed.as_ref().map(|step| format!("{step} failed")),
             joined(&self.all, " and "),
             joined(&self.any, " or "),
-            self.not
-                .as_ref()
-                .map(|inner| format!("not ({})", inner.describe())),
+            self.not.as_ref().map(|inner| format!("not ({})", inner.describe())),
         ];
         let parts: Vec<String> = others.into_iter().chain(comparisons).flatten().collect();
-        if parts.is_empty() {
-            "always".to_owned()
-        } else {
-            parts.join(" and ")
-        }
+        if parts.is_empty() { "always".to_owned() } else { parts.join(" and ") }
     }
 }
 
@@ -229,9 +168,7 @@ fn compile_glob(glob: &str) -> Result<GlobMatcher> {
         path => path.to_owned(),
     };
     let compiled = GlobBuilder::new(&whole).literal_separator(true).build();
-    Ok(compiled
-        .with_context(|| format!("`{glob}` is not a glob"))?
-        .compile_matcher())
+    Ok(compiled.with_context(|| format!("`{glob}` is not a glob"))?.compile_matcher())
 }
 
 #[cfg(test)]
@@ -247,11 +184,7 @@ mod tests {
         let event = Event::parse(EventName::PreToolUse, payload).unwrap();
         let mut history = History::default();
         history.data.insert("coverage_percent".into(), json!(72.5));
-        let facts = Facts {
-            event: &event,
-            history: &history,
-            root: Path::new("/nowhere"),
-        };
+        let facts = Facts { event: &event, history: &history, root: Path::new("/nowhere") };
         Condition::deserialize(condition).unwrap().holds(&facts)
     }
 
@@ -259,36 +192,15 @@ mod tests {
     fn each_kind_of_test_tells_true_from_false() {
         for (holds, fails) in [
             (json!({"tool": "Edit|Write"}), json!({"tool": "Bash"})),
-            (
-                json!({"files": ["*.rs", "*.py"]}),
-                json!({"files": ["src/*.py"]}),
-            ),
+            (json!({"files": ["*.rs", "*.py"]}), json!({"files": ["src/*.py"]})),
             (json!({"files": ["src/"]}), json!({"files": ["./*.py"]})),
             (json!({"field": "count"}), json!({"field": "off"})),
-            (
-                json!({"field": "count", "equals": 3.0}),
-                json!({"field": "count", "equals": "4"}),
-            ),
-            (
-                json!({"field": "off", "equals": false}),
-                json!({"field": "absent", "equals": false}),
-            ),
-            (
-                json!({"field": "tool_name", "matches": "^W"}),
-                json!({"field": "tool_name", "matches": "^r"}),
-            ),
-            (
-                json!({"field": "coverage_percent", "less_than": 80}),
-                json!({"field": "count", "greater_than": 3}),
-            ),
-            (
-                json!({"not": {"failed": "never-ran"}}),
-                json!({"passed": "never-ran"}),
-            ),
-            (
-                json!({"any": [{"tool": "Bash"}, {}]}),
-                json!({"all": [{"tool": "Bash"}, {}]}),
-            ),
+            (json!({"field": "count", "equals": 3.0}), json!({"field": "count", "equals": "4"})),
+            (json!({"field": "off", "equals": false}), json!({"field": "absent", "equals": false})),
+            (json!({"field": "tool_name", "matches": "^W"}), json!({"field": "tool_name", "matches": "^r"})),
+            (json!({"field": "coverage_percent", "less_than": 80}), json!({"field": "count", "greater_than": 3})),
+            (json!({"not": {"failed": "never-ran"}}), json!({"passed": "never-ran"})),
+            (json!({"any": [{"tool": "Bash"}, {}]}), json!({"all": [{"tool": "Bash"}, {}]})),
         ] {
             assert!(test(&holds).unwrap(), "{holds}");
             assert!(!test(&fails).unwrap(), "{fails}");
@@ -297,11 +209,7 @@ mod tests {
 
     #[test]
     fn a_malformed_test_is_an_error() {
-        for condition in [
-            json!({"files": ["["]}),
-            json!({"field": "a", "matches": "("}),
-            json!({"equals": 1}),
-        ] {
+        for condition in [json!({"files": ["["]}), json!({"field": "a", "matches": "("}), json!({"equals": 1})] {
             assert!(test(&condition).is_err(), "{condition}");
         }
     }

@@ -38,8 +38,7 @@ impl FieldPath {
                 let end = rest.find(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
                 match rest.split_at(end.unwrap_or(rest.len())) {
                     ("", _) => {
-                        return (keys.is_empty() && text.starts_with('.'))
-                            .then_some((Self(keys), rest));
+                        return (keys.is_empty() && text.starts_with('.')).then_some((Self(keys), rest));
                     }
                     (name, after) => (Key::Member(name.to_owned()), after),
                 }
@@ -84,10 +83,7 @@ pub fn bare(json: &str) -> String {
         // `Fields` reads the half surrogate pairs that `Value` refuses.
         Err(_) => {
             let wrapped = format!("{{\"\":{json}}}");
-            Fields::parse(&wrapped)
-                .ok()
-                .and_then(|fields| fields.text(""))
-                .unwrap_or_else(|| json.to_owned())
+            Fields::parse(&wrapped).ok().and_then(|fields| fields.text("")).unwrap_or_else(|| json.to_owned())
         }
     }
 }
@@ -121,8 +117,7 @@ mod tests {
 
     use super::*;
 
-    const INPUT: &str =
-        r#"{"a": {"b": ["x", "y\n", 1.50]}, "c d": true, "no": false, "half": "\ud83d!"}"#;
+    const INPUT: &str = r#"{"a": {"b": ["x", "y\n", 1.50]}, "c d": true, "no": false, "half": "\ud83d!"}"#;
 
     #[test]
     fn filters_give_what_jq_gives() {
@@ -140,27 +135,14 @@ mod tests {
             (".missing // 0", "0"),
             (".a.b", "[\n  \"x\",\n  \"y\\n\",\n  1.5\n]"),
         ] {
-            assert_eq!(
-                apply_filter(filter, INPUT).as_deref(),
-                Some(expected),
-                "{filter}"
-            );
+            assert_eq!(apply_filter(filter, INPUT).as_deref(), Some(expected), "{filter}");
         }
         assert!(apply_filter(".half", INPUT).unwrap().ends_with("\u{fffd}!"));
     }
 
     #[test]
     fn other_filters_are_left_to_jq() {
-        for filter in [
-            ".a | keys",
-            "length",
-            ".a.b[]",
-            ".a.b[0:1]",
-            ".a, .no",
-            "..",
-            ".a.",
-            "",
-        ] {
+        for filter in [".a | keys", "length", ".a.b[]", ".a.b[0:1]", ".a, .no", "..", ".a.", ""] {
             assert_eq!(apply_filter(filter, INPUT), None, "{filter}");
         }
     }

@@ -23,15 +23,7 @@ pub const EVIDENCE: &str = "evidence.json";
 
 /// Each file that the engine, the stock hooks and the shell library write in the log folder starts
 /// with one of these names.
-pub const OWN_FILES: [&str; 7] = [
-    CHAIN_LOG,
-    ERROR_LOG,
-    AUDIT_LOG,
-    EVIDENCE,
-    "hooks.log",
-    "metrics.json",
-    ".gitignore",
-];
+pub const OWN_FILES: [&str; 7] = [CHAIN_LOG, ERROR_LOG, AUDIT_LOG, EVIDENCE, "hooks.log", "metrics.json", ".gitignore"];
 
 /// The size past which a log is rotated.
 pub const ROTATE_AT: u64 = 200 << 10;
@@ -49,10 +41,7 @@ pub fn prepare_folder(project: &Project) -> io::Result<PathBuf> {
     let folder = folder(project);
     let ignore = folder.join(".gitignore");
     // An empty one is what a kill, or a full disk, leaves behind.
-    if !ignore
-        .symlink_metadata()
-        .is_ok_and(|metadata| metadata.len() > 0)
-    {
+    if !ignore.symlink_metadata().is_ok_and(|metadata| metadata.len() > 0) {
         fs::create_dir_all(&folder)?;
         fs::write(ignore, "*\n")?;
     }
@@ -65,11 +54,8 @@ pub fn remove_lines(project: &Project, is_unwanted: impl Fn(&str) -> bool) -> io
         let mut all = Vec::new();
         log.read_to_end(&mut all)?;
         let lines = all.split_inclusive(|&byte| byte == b'\n');
-        let kept: Vec<u8> = lines
-            .filter(|line| !is_unwanted(String::from_utf8_lossy(line).trim_end()))
-            .flatten()
-            .copied()
-            .collect();
+        let kept: Vec<u8> =
+            lines.filter(|line| !is_unwanted(String::from_utf8_lossy(line).trim_end())).flatten().copied().collect();
         Ok((kept.len() < all.len()).then_some(kept))
     };
     let is_file = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_file());
@@ -128,28 +114,15 @@ impl LogFile {
     /// Opens or creates the log. A symlink is refused, since a cloned project could aim it anywhere.
     pub fn open(path: &Path) -> io::Result<Self> {
         let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-        let file = OpenOptions::new()
-            .read(true)
-            .append(true)
-            .create(true)
-            .custom_flags(flags)
-            .open(path)?;
-        Ok(Self {
-            path: path.to_owned(),
-            file,
-        })
+        let file = OpenOptions::new().read(true).append(true).create(true).custom_flags(flags).open(path)?;
+        Ok(Self { path: path.to_owned(), file })
     }
 
     /// Appends whole `lines`, after rotating the log if it is over `limit` bytes.
     pub fn append(&self, environment: &Environment, lines: &str, limit: u64) -> io::Result<()> {
         // Without the lock the lines are still written, by one append, and rotation can wait.
         let is_locked = files::lock_until(&self.file, Instant::now() + LOCK_WAIT).is_ok();
-        let mut length = self
-            .file
-            .metadata()
-            .ok()
-            .filter(|_| is_locked)
-            .map(|metadata| metadata.len());
+        let mut length = self.file.metadata().ok().filter(|_| is_locked).map(|metadata| metadata.len());
         let mut rotated = Ok(());
         if length.is_some_and(|length| length > limit) {
             rotated = self.rotate(now(environment));
@@ -180,40 +153,24 @@ impl LogFile {
         // Stamps only rise, so that neither two rotations in a second nor a clock that was set back
         // overwrites an archive or has the newest taken for the oldest.
         let mut archives = self.archives()?;
-        let after_newest = archives
-            .last()
-            .and_then(|(stamp, _)| stamp.checked_add(SignedDuration::from_secs(1)).ok());
+        let after_newest = archives.last().and_then(|(stamp, _)| stamp.checked_add(SignedDuration::from_secs(1)).ok());
         let stamp = now.max(after_newest.unwrap_or(now));
-        fs::rename(
-            &partial,
-            beside(&format!(".old.{}.gz", stamp.strftime(ARCHIVE_STAMP))),
-        )?;
+        fs::rename(&partial, beside(&format!(".old.{}.gz", stamp.strftime(ARCHIVE_STAMP))))?;
         self.file.set_len(0)?;
         archives.truncate(archives.len().saturating_sub(ARCHIVES_KEPT - 1));
-        archives
-            .iter()
-            .try_for_each(|(_, path)| fs::remove_file(path))
+        archives.iter().try_for_each(|(_, path)| fs::remove_file(path))
     }
 
     /// Oldest first.
     fn archives(&self) -> io::Result<Vec<(DateTime, PathBuf)>> {
-        let name = self
-            .path
-            .file_name()
-            .ok_or(ErrorKind::InvalidInput)?
-            .to_string_lossy();
+        let name = self.path.file_name().ok_or(ErrorKind::InvalidInput)?.to_string_lossy();
         let archive = |entry: io::Result<fs::DirEntry>| {
             let path = entry.ok()?.path();
             let file_name = path.file_name()?.to_string_lossy();
-            let stamp = file_name
-                .strip_prefix(&*name)?
-                .strip_prefix(".old.")?
-                .trim_end_matches(".gz");
+            let stamp = file_name.strip_prefix(&*name)?.strip_prefix(".old.")?.trim_end_matches(".gz");
             Some((DateTime::strptime(ARCHIVE_STAMP, stamp).ok()?, path))
         };
-        let mut archives: Vec<_> = fs::read_dir(self.path.with_file_name("."))?
-            .filter_map(archive)
-            .collect();
+        let mut archives: Vec<_> = fs::read_dir(self.path.with_file_name("."))?.filter_map(archive).collect();
         archives.sort();
         Ok(archives)
     }
@@ -226,9 +183,7 @@ mod tests {
     fn all_text(log: &LogFile) -> String {
         let mut text = String::new();
         for (_, path) in log.archives().unwrap() {
-            GzDecoder::new(File::open(path).unwrap())
-                .read_to_string(&mut text)
-                .unwrap();
+            GzDecoder::new(File::open(path).unwrap()).read_to_string(&mut text).unwrap();
         }
         text + &fs::read_to_string(&log.path).unwrap()
     }
@@ -236,20 +191,13 @@ mod tests {
     #[test]
     fn writers_lose_and_tear_no_line_across_rotations() {
         let folder = tempfile::tempdir().unwrap();
-        let (environment, path) = (
-            &Environment::isolated(folder.path(), folder.path()),
-            &folder.path().join("a.log"),
-        );
-        let line =
-            |writer: usize, number: usize| format!("{writer} {number:03} {}\n", "x".repeat(43));
+        let (environment, path) = (&Environment::isolated(folder.path(), folder.path()), &folder.path().join("a.log"));
+        let line = |writer: usize, number: usize| format!("{writer} {number:03} {}\n", "x".repeat(43));
         std::thread::scope(|scope| {
             for writer in 0..8 {
                 scope.spawn(move || {
                     let log = LogFile::open(path).unwrap();
-                    (0..100).for_each(|number| {
-                        log.append(environment, &line(writer, number), 8000)
-                            .unwrap()
-                    });
+                    (0..100).for_each(|number| log.append(environment, &line(writer, number), 8000).unwrap());
                 });
             }
         });
@@ -258,12 +206,7 @@ mod tests {
         let text = all_text(&log);
         let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
         lines.sort_unstable();
-        assert_eq!(
-            lines,
-            (0..800)
-                .map(|index| line(index / 100, index % 100))
-                .collect::<Vec<_>>()
-        );
+        assert_eq!(lines, (0..800).map(|index| line(index / 100, index % 100)).collect::<Vec<_>>());
     }
 
     #[test]

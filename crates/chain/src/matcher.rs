@@ -22,13 +22,7 @@ impl<'a> Matcher<'a> {
     pub fn new(text: Option<&'a str>) -> Self {
         match text.map(str::trim) {
             None | Some("" | "*" | ".*") => Self::Everything,
-            Some(text)
-                if text
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c)) =>
-            {
-                Self::Names(text)
-            }
+            Some(text) if text.chars().all(|c| c.is_ascii_alphanumeric() || "_-|, ".contains(c)) => Self::Names(text),
             Some(text) => Self::Pattern(text),
         }
     }
@@ -58,9 +52,7 @@ impl<'a> Matcher<'a> {
             return Vec::new();
         };
         let slip = |name: &'a str| {
-            let alike = TOOLS
-                .split(' ')
-                .filter(|tool| tool.len().abs_diff(name.len()) <= 1);
+            let alike = TOOLS.split(' ').filter(|tool| tool.len().abs_diff(name.len()) <= 1);
             let tool = alfred_core::text::nearest(name, alike)?;
             (!names(list).any(|listed| listed == tool)).then_some((name, tool))
         };
@@ -72,9 +64,7 @@ impl<'a> Matcher<'a> {
         match (self, other) {
             (Self::Everything, _) => true,
             (_, Self::Names(list)) => names(list).all(|name| self.accepts(name).unwrap_or(false)),
-            (Self::Pattern(wide), Self::Pattern(narrow)) => {
-                format!("|{wide}|").contains(&format!("|{narrow}|"))
-            }
+            (Self::Pattern(wide), Self::Pattern(narrow)) => format!("|{wide}|").contains(&format!("|{narrow}|")),
             _ => false,
         }
     }
@@ -105,9 +95,7 @@ impl<'a> Matcher<'a> {
 }
 
 fn names(list: &str) -> impl Iterator<Item = &str> {
-    list.split(['|', ','])
-        .map(str::trim)
-        .filter(|name| !name.is_empty())
+    list.split(['|', ',']).map(str::trim).filter(|name| !name.is_empty())
 }
 
 pub(crate) fn compile(pattern: &str) -> Result<Regex> {
@@ -123,11 +111,7 @@ mod tests {
     #[test]
     fn names_match_whole_and_patterns_anywhere() {
         let accepts = |matcher, tool| Matcher::new(Some(matcher)).accepts(tool).unwrap();
-        assert!(
-            accepts("Edit|Write", "Write")
-                && accepts("Edit, Write", "Write")
-                && accepts("*", "Bash")
-        );
+        assert!(accepts("Edit|Write", "Write") && accepts("Edit, Write", "Write") && accepts("*", "Bash"));
         assert!(!accepts("Edit|Write", "NotebookEdit"));
         assert!(accepts("mcp__db__.*", "mcp__db__query") && accepts("Edit$", "NotebookEdit"));
         assert!(Matcher::new(Some("(")).accepts("Bash").is_err());

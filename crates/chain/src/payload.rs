@@ -16,10 +16,7 @@ pub struct Payload<'a> {
 
 impl<'a> Payload<'a> {
     pub fn new(original: &'a Event<'a>) -> Self {
-        Self {
-            original,
-            changed: None,
-        }
+        Self { original, changed: None }
     }
 
     pub fn text(&self) -> &str {
@@ -32,11 +29,7 @@ impl<'a> Payload<'a> {
     }
 
     pub fn with_event<T>(&self, action: impl FnOnce(&Event<'_>) -> T) -> T {
-        match self
-            .changed
-            .as_deref()
-            .and_then(|text| Event::parse(self.original.name, text).ok())
-        {
+        match self.changed.as_deref().and_then(|text| Event::parse(self.original.name, text).ok()) {
             Some(event) => action(&event),
             None => action(self.original),
         }
@@ -49,17 +42,9 @@ impl<'a> Payload<'a> {
 
     /// Takes on a step's rewritten tool input and, if `pass_data`, its data.
     pub fn apply(&mut self, outcome: &Outcome, pass_data: bool) {
-        let mut fields = if pass_data {
-            outcome.data.clone()
-        } else {
-            Map::new()
-        };
+        let mut fields = if pass_data { outcome.data.clone() } else { Map::new() };
         // No other event's answer can carry a new input, so there the tool runs with the old one.
-        if let Some(input) = outcome
-            .updated_input
-            .as_ref()
-            .filter(|_| self.original.name == EventName::PreToolUse)
-        {
+        if let Some(input) = outcome.updated_input.as_ref().filter(|_| self.original.name == EventName::PreToolUse) {
             fields.insert("tool_input".to_owned(), input.clone().into());
         }
         if !fields.is_empty() {
@@ -70,16 +55,10 @@ impl<'a> Payload<'a> {
 
 /// The object `json` with `fields` set. Anything but an object counts as an empty one.
 pub fn with_fields(json: &str, fields: &Map<String, Value>) -> String {
-    let added: Vec<(&String, Box<RawValue>)> = fields
-        .iter()
-        .filter_map(|(name, value)| Some((name, to_raw_value(value).ok()?)))
-        .collect();
+    let added: Vec<(&String, Box<RawValue>)> =
+        fields.iter().filter_map(|(name, value)| Some((name, to_raw_value(value).ok()?))).collect();
     let mut members = raw_members(json);
-    members.extend(
-        added
-            .iter()
-            .map(|(name, value)| ((*name).clone(), &**value)),
-    );
+    members.extend(added.iter().map(|(name, value)| ((*name).clone(), &**value)));
     serde_json::to_string(&members).expect("strings and raw values always serialise")
 }
 

@@ -68,11 +68,8 @@ impl Webhook {
         let url = parse_url(&expand(&self.url, environment)?)?;
         let host = url.host().unwrap_or_default();
         let agent = self.agent();
-        let mut pauses = (0..self.retry_count.min(max_retries)).map(|retry| {
-            FIRST_PAUSE
-                .saturating_mul(2_u32.saturating_pow(retry))
-                .min(LONGEST_PAUSE)
-        });
+        let mut pauses = (0..self.retry_count.min(max_retries))
+            .map(|retry| FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(retry)).min(LONGEST_PAUSE));
         loop {
             let mut request = agent.post(&url).content_type("application/json");
             for (name, value) in &self.headers {
@@ -80,10 +77,7 @@ impl Webhook {
             }
             let (may_pass, cause) = match request.send(body).map(|response| response.status()) {
                 Ok(status) if status.is_success() => return Ok(()),
-                Ok(status) => (
-                    status.is_server_error() || status == 429,
-                    format!("it answered {status}"),
-                ),
+                Ok(status) => (status.is_server_error() || status == 429, format!("it answered {status}")),
                 Err(error) => (!matches!(error, ureq::Error::Http(_)), error.to_string()),
             };
             match pauses.next().filter(|_| may_pass) {
@@ -94,9 +88,7 @@ impl Webhook {
     }
 
     fn agent(&self) -> Agent {
-        let seconds = self
-            .timeout_seconds
-            .clamp(*TIMEOUT_SECONDS.start(), *TIMEOUT_SECONDS.end());
+        let seconds = self.timeout_seconds.clamp(*TIMEOUT_SECONDS.start(), *TIMEOUT_SECONDS.end());
         alfred_https::client()
             .timeout_global(Some(Duration::from_secs(seconds.into())))
             .http_status_as_error(false)
@@ -108,8 +100,7 @@ impl Webhook {
 }
 
 pub(crate) fn parse_url(url: &str) -> Result<Uri> {
-    let is_web =
-        |url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some();
+    let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some();
     url.parse()
         .ok()
         .filter(is_web)
@@ -122,9 +113,7 @@ fn expand(mut text: &str, environment: &Environment) -> Result<String> {
         && let Some((name, after)) = rest.split_once('}')
     {
         expanded += before;
-        expanded += environment
-            .variable(name)
-            .with_context(|| format!("a webhook needs the variable {name}"))?;
+        expanded += environment.variable(name).with_context(|| format!("a webhook needs the variable {name}"))?;
         text = after;
     }
     Ok(expanded + text)

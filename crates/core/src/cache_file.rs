@@ -21,22 +21,11 @@ pub(crate) fn write(path: &Path, content: Vec<u8>) {
 /// A cache that is a list of numbers.
 pub(crate) fn read_numbers(path: &Path) -> Vec<u64> {
     let bytes = read(path).unwrap_or_default();
-    bytes
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&number| u64::from_le_bytes(number))
-        .collect()
+    bytes.as_chunks().0.iter().map(|&number| u64::from_le_bytes(number)).collect()
 }
 
 pub(crate) fn write_numbers(path: &Path, numbers: &[u64]) {
-    write(
-        path,
-        numbers
-            .iter()
-            .flat_map(|number| number.to_le_bytes())
-            .collect(),
-    );
+    write(path, numbers.iter().flat_map(|number| number.to_le_bytes()).collect());
 }
 
 pub(crate) fn with_checksum(mut bytes: Vec<u8>) -> Vec<u8> {

@@ -19,8 +19,8 @@ pub struct Environment {
 
 impl Environment {
     pub fn capture() -> Result<Self> {
-        let folders = etcetera::base_strategy::choose_native_strategy()
-            .context("cannot find the home folder; set HOME")?;
+        let folders =
+            etcetera::base_strategy::choose_native_strategy().context("cannot find the home folder; set HOME")?;
         let mut environment = Self {
             variables: std::env::vars_os().collect(),
             cwd: std::env::current_dir().unwrap_or_else(|_| "/".into()),
@@ -35,12 +35,7 @@ impl Environment {
 
     /// An environment with no variables, whose state lives in `home/state`.
     pub fn isolated(home: &Path, cwd: &Path) -> Self {
-        Self {
-            variables: Vec::new(),
-            cwd: cwd.to_owned(),
-            home: home.to_owned(),
-            state_home: home.join("state"),
-        }
+        Self { variables: Vec::new(), cwd: cwd.to_owned(), home: home.to_owned(), state_home: home.join("state") }
     }
 
     pub fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
@@ -66,9 +61,7 @@ impl Environment {
 
     /// Every variable, for a child process.
     pub fn variables(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
-        self.variables
-            .iter()
-            .map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+        self.variables.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
     }
 
     fn variable_os(&self, name: &str) -> Option<&OsStr> {

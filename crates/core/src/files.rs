@@ -48,12 +48,9 @@ pub fn replace(path: &Path, bytes: &[u8], new_mode: u32) -> io::Result<()> {
 }
 
 fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let mut file = tempfile::Builder::new()
-        .prefix(".alfred-tmp-")
-        .tempfile_in(folder_of(path))?;
+    let mut file = tempfile::Builder::new().prefix(".alfred-tmp-").tempfile_in(folder_of(path))?;
     file.write_all(bytes)?;
-    file.as_file()
-        .set_permissions(Permissions::from_mode(mode))?;
+    file.as_file().set_permissions(Permissions::from_mode(mode))?;
     file.persist(path)?;
     Ok(())
 }
@@ -65,9 +62,7 @@ fn folder_of(path: &Path) -> &Path {
 /// Turns "no such file" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         result => result.map(Some),
     }
 }
@@ -98,10 +93,7 @@ pub fn lock_until(file: &File, deadline: Instant) -> io::Result<()> {
                 pause = (pause * 2).min(Duration::from_millis(4));
             }
             Err(TryLockError::WouldBlock) => {
-                return Err(io::Error::new(
-                    ErrorKind::TimedOut,
-                    "another process holds the lock",
-                ));
+                return Err(io::Error::new(ErrorKind::TimedOut, "another process holds the lock"));
             }
             Err(TryLockError::Error(error)) => return Err(error),
             Ok(()) => return Ok(()),

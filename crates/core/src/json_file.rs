@@ -36,18 +36,9 @@ impl JsonFile {
         );
         let text = files::read_text(path).with_context(cannot_read)?;
         let value = value_of(&text).map_err(|error| {
-            anyhow!(
-                "{}:{}: not valid JSON: {}",
-                path.display(),
-                error.line_display(),
-                error.kind()
-            )
+            anyhow!("{}:{}: not valid JSON: {}", path.display(), error.line_display(), error.kind())
         })?;
-        Ok(Some(Self {
-            path: path.to_owned(),
-            value,
-            text,
-        }))
+        Ok(Some(Self { path: path.to_owned(), value, text }))
     }
 
     /// Whether the file has the value at `keys`: member names, and array positions in digits.
@@ -90,9 +81,7 @@ impl JsonFile {
         let mut value = tree.as_ref();
         for key in keys {
             let child = match value {
-                Some(ast::Value::Object(object)) => object
-                    .get(key)
-                    .map(|member| (member.range().start, &member.value)),
+                Some(ast::Value::Object(object)) => object.get(key).map(|member| (member.range().start, &member.value)),
                 Some(ast::Value::Array(array)) => key
                     .parse()
                     .ok()
@@ -104,11 +93,7 @@ impl JsonFile {
             value = child.map(|(_, child)| child);
         }
         let place = self.place(offset);
-        if keys.is_empty() {
-            place
-        } else {
-            format!("{place}: {}", keys.join("."))
-        }
+        if keys.is_empty() { place } else { format!("{place}: {}", keys.join(".")) }
     }
 }
 
@@ -138,9 +123,7 @@ fn visit_values(text: &str, mut visit: impl FnMut(&ast::Value<'_>)) {
     while let Some(value) = left.pop() {
         visit(value);
         match value {
-            ast::Value::Object(object) => {
-                left.extend(object.properties.iter().map(|member| &member.value))
-            }
+            ast::Value::Object(object) => left.extend(object.properties.iter().map(|member| &member.value)),
             ast::Value::Array(array) => left.extend(&array.elements),
             _ => {}
         }

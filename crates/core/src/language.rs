@@ -17,16 +17,8 @@ struct Language {
     extensions: &'static [&'static str],
 }
 
-const fn language(
-    name: &'static str,
-    marker: &'static str,
-    extensions: &'static [&'static str],
-) -> Language {
-    Language {
-        name,
-        marker,
-        extensions,
-    }
+const fn language(name: &'static str, marker: &'static str, extensions: &'static [&'static str]) -> Language {
+    Language { name, marker, extensions }
 }
 
 /// Between languages with equal amounts of source, the earlier wins.
@@ -60,11 +52,7 @@ const SAMPLE: usize = 5000;
 
 /// The language whose marker is at the root. Of several, the one with the most source.
 pub fn detect(project: &Project) -> Option<&'static str> {
-    let names: Vec<_> = fs::read_dir(&project.root)
-        .ok()?
-        .flatten()
-        .map(|entry| entry.file_name())
-        .collect();
+    let names: Vec<_> = fs::read_dir(&project.root).ok()?.flatten().map(|entry| entry.file_name()).collect();
     let is_marked = |language: &&Language| {
         let marker = language.marker.as_bytes();
         names
@@ -72,21 +60,12 @@ pub fn detect(project: &Project) -> Option<&'static str> {
             .map(|name| name.as_encoded_bytes())
             .any(|name| name == marker || (marker[0] == b'.' && name.ends_with(marker)))
     };
-    let mut tally = Tally(
-        LANGUAGES
-            .iter()
-            .filter(is_marked)
-            .map(|language| (language, 0))
-            .collect(),
-    );
+    let mut tally = Tally(LANGUAGES.iter().filter(is_marked).map(|language| (language, 0)).collect());
     if tally.0.len() > 1 {
         // Git's index has every file's name and size, which saves a walk.
         let index = project.git.as_ref().and_then(Index::read);
         for (path, entry) in index.iter().flat_map(Index::entries) {
-            if let Some(weight) = tally
-                .weight_of(path)
-                .filter(|_| !path.rsplit_str("/").skip(1).any(is_foreign))
-            {
+            if let Some(weight) = tally.weight_of(path).filter(|_| !path.rsplit_str("/").skip(1).any(is_foreign)) {
                 *weight += u64::from(entry.size).clamp(1, HEAVIEST_FILE);
             }
         }
@@ -94,28 +73,18 @@ pub fn detect(project: &Project) -> Option<&'static str> {
             tally.sample(&project.root);
         }
     }
-    tally
-        .0
-        .iter()
-        .rev()
-        .max_by_key(|(_, weight)| *weight)
-        .map(|(language, _)| language.name)
+    tally.0.iter().rev().max_by_key(|(_, weight)| *weight).map(|(language, _)| language.name)
 }
 
 /// Whether the file's extension is that of one of the languages.
 pub(crate) fn is_source(path: &[u8]) -> bool {
-    LANGUAGES
-        .iter()
-        .any(|language| language.name != "shell" && language.has(path))
+    LANGUAGES.iter().any(|language| language.name != "shell" && language.has(path))
 }
 
 impl Language {
     fn has(&self, path: &[u8]) -> bool {
         let extension = path.rsplit_once_str(".").map(|(_, extension)| extension);
-        self.extensions
-            .iter()
-            .any(|known| Some(known.as_bytes()) == extension)
-            && !path.ends_with(b".min.js")
+        self.extensions.iter().any(|known| Some(known.as_bytes()) == extension) && !path.ends_with(b".min.js")
     }
 }
 
@@ -128,30 +97,20 @@ struct Tally(Vec<(&'static Language, u64)>);
 
 impl Tally {
     fn weight_of(&mut self, path: &[u8]) -> Option<&mut u64> {
-        self.0
-            .iter_mut()
-            .find(|(language, _)| language.has(path))
-            .map(|(_, weight)| weight)
+        self.0.iter_mut().find(|(language, _)| language.has(path)).map(|(_, weight)| weight)
     }
 
     fn sample(&mut self, root: &Path) {
         let mut folders = VecDeque::from([root.to_owned()]);
         let mut left = SAMPLE;
         while let Some(folder) = folders.pop_front().filter(|_| left > 0) {
-            for entry in fs::read_dir(folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .take(left)
-            {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten().take(left) {
                 left -= 1;
                 let name = entry.file_name();
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     folders.extend((!is_foreign(name.as_encoded_bytes())).then(|| entry.path()));
                 } else if let Some(weight) = self.weight_of(name.as_encoded_bytes()) {
-                    *weight += entry
-                        .metadata()
-                        .map_or(0, |metadata| metadata.len().clamp(1, HEAVIEST_FILE));
+                    *weight += entry.metadata().map_or(0, |metadata| metadata.len().clamp(1, HEAVIEST_FILE));
                 }
             }
         }

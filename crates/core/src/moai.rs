@@ -26,12 +26,9 @@ impl Config {
             return Ok(Self::default());
         };
         let first = |pointers: &[&str]| {
-            let mut values = pointers
-                .iter()
-                .filter_map(|pointer| Some(file.value.pointer(pointer)?.as_str()?.trim()));
-            let is_set = |value: &&str| {
-                !value.is_empty() && !value.contains("{{") && !value.eq_ignore_ascii_case("generic")
-            };
+            let mut values = pointers.iter().filter_map(|pointer| Some(file.value.pointer(pointer)?.as_str()?.trim()));
+            let is_set =
+                |value: &&str| !value.is_empty() && !value.contains("{{") && !value.eq_ignore_ascii_case("generic");
             values.find(is_set).map(|value| text::one_line(value, 60))
         };
         Ok(Self {

@@ -22,11 +22,7 @@ pub fn spawn_background(
 ) -> io::Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
     command
-        .args([
-            OsStr::new(BACKGROUND_FLAG),
-            job.as_ref(),
-            project.root.as_ref(),
-        ])
+        .args([OsStr::new(BACKGROUND_FLAG), job.as_ref(), project.root.as_ref()])
         .args(arguments)
         .env("ALFRED_HOME", &environment.state_home)
         .current_dir("/")
@@ -47,14 +43,7 @@ pub fn sibling(name: &str) -> io::Result<PathBuf> {
 /// optional lock, and runs neither the repository's hooks nor its file system monitor.
 pub fn git(folder: &Path) -> Command {
     let mut command = Command::new("git");
-    for name in [
-        "DIR",
-        "WORK_TREE",
-        "INDEX_FILE",
-        "COMMON_DIR",
-        "OBJECT_DIRECTORY",
-        "NAMESPACE",
-    ] {
+    for name in ["DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "NAMESPACE"] {
         command.env_remove(format!("GIT_{name}"));
     }
     command.current_dir(folder).args([

@@ -22,22 +22,13 @@ pub struct Session {
 
 impl Session {
     pub fn new(project: &Project, id: &str) -> Self {
-        let name: String = id
-            .chars()
-            .filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c))
-            .take(100)
-            .collect();
-        Self {
-            folder: project.state.join("sessions").join(format!("s-{name}")),
-        }
+        let name: String = id.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).take(100).collect();
+        Self { folder: project.state.join("sessions").join(format!("s-{name}")) }
     }
 
     /// Opens the record of what the model has been told, and locks it until it is dropped.
     pub fn told(&self, deadline: Instant) -> io::Result<Told> {
-        let mut file = files::open_private(
-            &self.folder.join(TOLD_FILE),
-            OpenOptions::new().read(true).append(true),
-        )?;
+        let mut file = files::open_private(&self.folder.join(TOLD_FILE), OpenOptions::new().read(true).append(true))?;
         files::lock_until(&file, deadline)?;
         let mut digests = Vec::new();
         file.read_to_end(&mut digests)?;
@@ -49,27 +40,13 @@ impl Session {
     pub fn clean_up(&self, deadline: Instant) {
         let _ = fs::remove_file(self.folder.join(TOLD_FILE));
         let _ = fs::remove_dir(&self.folder);
-        let others = self
-            .folder
-            .parent()
-            .into_iter()
-            .flat_map(fs::read_dir)
-            .flatten()
-            .flatten();
+        let others = self.folder.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
         let is_old = |entry: &fs::DirEntry| {
-            let age = entry
-                .metadata()
-                .and_then(|metadata| metadata.modified())
-                .map(|time| time.elapsed());
+            let age = entry.metadata().and_then(|metadata| metadata.modified()).map(|time| time.elapsed());
             matches!(age, Ok(Ok(age)) if age > ABANDONED_AFTER)
         };
-        for other in others
-            .take_while(|_| Instant::now() < deadline)
-            .filter(is_old)
-        {
-            if fs::read_dir(other.path())
-                .is_ok_and(|entries| entries.flatten().all(|entry| is_old(&entry)))
-            {
+        for other in others.take_while(|_| Instant::now() < deadline).filter(is_old) {
+            if fs::read_dir(other.path()).is_ok_and(|entries| entries.flatten().all(|entry| is_old(&entry))) {
                 let _ = fs::remove_dir_all(other.path());
             }
         }
@@ -104,7 +81,5 @@ impl Told {
 }
 
 fn digest(listener: Option<&str>, thing: &str) -> [u8; 8] {
-    foldhash::quality::FixedState::default()
-        .hash_one((listener, thing))
-        .to_le_bytes()
+    foldhash::quality::FixedState::default().hash_one((listener, thing)).to_le_bytes()
 }

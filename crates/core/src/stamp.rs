@@ -20,25 +20,18 @@ impl Stamp {
     pub(crate) fn of(stat: &Stat, now: SystemTime) -> Self {
         // A file system without nanoseconds may count in steps of two seconds.
         let tick = Duration::from_millis(if stat.st_ctime_nsec == 0 { 2000 } else { 20 });
-        let changed =
-            UNIX_EPOCH + Duration::new(stat.st_ctime.max(0) as u64, stat.st_ctime_nsec as u32);
+        let changed = UNIX_EPOCH + Duration::new(stat.st_ctime.max(0) as u64, stat.st_ctime_nsec as u32);
         // A time far ahead means that the clock was set back, and says nothing of late changes.
         if changed + tick > now && changed < now + Duration::from_secs(600) {
             return Self::UNSETTLED;
         }
-        let times = (
-            stat.st_mtime,
-            stat.st_mtime_nsec,
-            stat.st_ctime,
-            stat.st_ctime_nsec,
-        );
+        let times = (stat.st_mtime, stat.st_mtime_nsec, stat.st_ctime, stat.st_ctime_nsec);
         Self::of_value((times, stat.st_size, stat.st_ino, stat.st_mode))
     }
 
     /// The stamp of what `path` leads to, from the open folder `base`.
     pub(crate) fn at(base: impl AsFd, path: impl rustix::path::Arg, now: SystemTime) -> Self {
-        rustix::fs::statat(base, path, AtFlags::empty())
-            .map_or(Self::MISSING, |stat| Self::of(&stat, now))
+        rustix::fs::statat(base, path, AtFlags::empty()).map_or(Self::MISSING, |stat| Self::of(&stat, now))
     }
 
     /// A stamp that is neither of the two special ones.

@@ -7,12 +7,8 @@ const SECRET_MARGIN: usize = 4096;
 
 /// `text` on one line of at most `limit` characters, ending in `…` if it was cut.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let words = text
-        .split(|c: char| c.is_whitespace() || c.is_control())
-        .filter(|word| !word.is_empty());
-    let mut characters = words
-        .flat_map(|word| std::iter::once(' ').chain(word.chars()))
-        .skip(1);
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let mut characters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
     let mut line: String = characters.by_ref().take(limit).collect();
     if characters.next().is_some() {
         line.pop();

@@ -42,17 +42,11 @@ impl Bert {
         ensure!(
             config.hidden_size > 0
                 && config.intermediate_size > 0
-                && config
-                    .hidden_size
-                    .is_multiple_of(config.num_attention_heads)
+                && config.hidden_size.is_multiple_of(config.num_attention_heads)
                 && config.max_position_embeddings > 2,
             "its sizes do not fit together"
         );
-        Ok(Self {
-            config,
-            weights: Weights::open(weights)
-                .with_context(|| format!("cannot read {}", crate::WEIGHTS))?,
-        })
+        Ok(Self { config, weights: Weights::open(weights).with_context(|| format!("cannot read {}", crate::WEIGHTS))? })
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -74,27 +68,13 @@ impl Bert {
         for layer in 0..self.config.num_hidden_layers {
             let name = |part| format!("encoder.layer.{layer}.{part}");
             let project = |part| self.linear(&name(part), &states, width, width);
-            let (queries, keys) = (
-                project("attention.self.query")?,
-                project("attention.self.key")?,
-            );
-            let attended = self.attend(
-                sequences,
-                &queries,
-                &keys,
-                &project("attention.self.value")?,
-            );
-            add(
-                &mut states,
-                &self.linear(&name("attention.output.dense"), &attended, width, width)?,
-            );
+            let (queries, keys) = (project("attention.self.query")?, project("attention.self.key")?);
+            let attended = self.attend(sequences, &queries, &keys, &project("attention.self.value")?);
+            add(&mut states, &self.linear(&name("attention.output.dense"), &attended, width, width)?);
             self.normalize(&name("attention.output"), &mut states)?;
             let mut hidden = self.linear(&name("intermediate.dense"), &states, width, inner)?;
             hidden.iter_mut().for_each(|value| *value = gelu(*value));
-            add(
-                &mut states,
-                &self.linear(&name("output.dense"), &hidden, inner, width)?,
-            );
+            add(&mut states, &self.linear(&name("output.dense"), &hidden, inner, width)?);
             self.normalize(&name("output"), &mut states)?;
         }
         Ok(states)
@@ -103,22 +83,11 @@ impl Bert {
     fn look_up(&self, sequences: &[Vec<u32>]) -> Result<Vec<f32>> {
         let width = self.width();
         let (mut states, mut row) = (Vec::new(), vec![0.0; width]);
-        for (position, &token) in sequences
-            .iter()
-            .flat_map(|sequence| sequence.iter().enumerate())
-        {
+        for (position, &token) in sequences.iter().flat_map(|sequence| sequence.iter().enumerate()) {
             let start = states.len();
             states.resize(start + width, 0.0);
-            for (table, index) in [
-                ("word", token as usize),
-                ("position", position),
-                ("token_type", 0),
-            ] {
-                self.weights.read(
-                    &format!("embeddings.{table}_embeddings.weight"),
-                    index * width,
-                    &mut row,
-                )?;
+            for (table, index) in [("word", token as usize), ("position", position), ("token_type", 0)] {
+                self.weights.read(&format!("embeddings.{table}_embeddings.weight"), index * width, &mut row)?;
                 add(&mut states[start..], &row);
             }
         }
@@ -127,37 +96,19 @@ impl Bert {
 
     fn linear(&self, name: &str, input: &[f32], inputs: usize, outputs: usize) -> Result<Vec<f32>> {
         let tokens = input.len() / inputs;
-        let mut output = self
-            .vector(&format!("{name}.bias"), outputs)?
-            .repeat(tokens);
+        let mut output = self.vector(&format!("{name}.bias"), outputs)?.repeat(tokens);
         let rows_per_block = (BLOCK / inputs).max(tokens).min(outputs).max(1);
         let mut block = vec![0.0; rows_per_block * inputs];
         for first in (0..outputs).step_by(rows_per_block) {
             let rows = rows_per_block.min(outputs - first);
-            self.weights.read(
-                &format!("{name}.weight"),
-                first * inputs,
-                &mut block[..rows * inputs],
-            )?;
+            self.weights.read(&format!("{name}.weight"), first * inputs, &mut block[..rows * inputs])?;
             let (left, right) = (Strided(input, inputs, 1), Strided(&block, 1, inputs));
-            multiply_add(
-                [tokens, inputs, rows],
-                left,
-                right,
-                &mut output[first..],
-                outputs,
-            );
+            multiply_add([tokens, inputs, rows], left, right, &mut output[first..], outputs);
         }
         Ok(output)
     }
 
-    fn attend(
-        &self,
-        sequences: &[Vec<u32>],
-        queries: &[f32],
-        keys: &[f32],
-        values: &[f32],
-    ) -> Vec<f32> {
+    fn attend(&self, sequences: &[Vec<u32>], queries: &[f32], keys: &[f32], values: &[f32]) -> Vec<f32> {
         let width = self.width();
         let head_width = width / usize::from(self.config.num_attention_heads);
         let scale = (head_width as f32).sqrt().recip();
@@ -166,35 +117,16 @@ impl Bert {
         for tokens in sequences.iter().map(Vec::len).filter(|&tokens| tokens > 0) {
             for head in (start..start + width).step_by(head_width) {
                 let mut scores = vec![0.0; tokens * tokens];
-                let (left, right) = (
-                    Strided(&queries[head..], width, 1),
-                    Strided(&keys[head..], 1, width),
-                );
-                multiply_add(
-                    [tokens, head_width, tokens],
-                    left,
-                    right,
-                    &mut scores,
-                    tokens,
-                );
+                let (left, right) = (Strided(&queries[head..], width, 1), Strided(&keys[head..], 1, width));
+                multiply_add([tokens, head_width, tokens], left, right, &mut scores, tokens);
                 for row in scores.chunks_mut(tokens) {
                     let largest = row.iter().copied().fold(f32::MIN, f32::max);
-                    row.iter_mut()
-                        .for_each(|score| *score = ((*score - largest) * scale).exp());
+                    row.iter_mut().for_each(|score| *score = ((*score - largest) * scale).exp());
                     let sum: f32 = row.iter().sum();
                     row.iter_mut().for_each(|score| *score /= sum);
                 }
-                let (left, right) = (
-                    Strided(&scores, tokens, 1),
-                    Strided(&values[head..], width, 1),
-                );
-                multiply_add(
-                    [tokens, tokens, head_width],
-                    left,
-                    right,
-                    &mut output[head..],
-                    width,
-                );
+                let (left, right) = (Strided(&scores, tokens, 1), Strided(&values[head..], width, 1));
+                multiply_add([tokens, tokens, head_width], left, right, &mut output[head..], width);
             }
             start += tokens * width;
         }
@@ -207,8 +139,7 @@ impl Bert {
         let biases = self.vector(&format!("{name}.LayerNorm.bias"), width)?;
         for row in states.chunks_mut(width) {
             let mean = row.iter().sum::<f32>() / width as f32;
-            let variance =
-                row.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / width as f32;
+            let variance = row.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / width as f32;
             let scale = (variance + self.config.layer_norm_eps).sqrt().recip();
             for ((value, gain), bias) in row.iter_mut().zip(&gains).zip(&biases) {
                 *value = (*value - mean) * scale * gain + bias;
@@ -225,9 +156,7 @@ impl Bert {
 }
 
 pub(crate) fn add(sums: &mut [f32], values: &[f32]) {
-    sums.iter_mut()
-        .zip(values)
-        .for_each(|(sum, value)| *sum += value);
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }
 
 /// The tanh form, written with one exponential. It is within 0.0005 of the exact function.

@@ -21,13 +21,10 @@ type Watcher<'a> = &'a dyn Fn(Box<dyn Read>, Option<u64>) -> Box<dyn Read>;
 pub fn download(environment: &Environment, name: &str, watch: Watcher<'_>) -> Result<PathBuf> {
     let is_name = |part: &str| {
         part.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && part
-                .chars()
-                .all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
+            && part.chars().all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
     };
     ensure!(
-        name.split_once('/')
-            .is_some_and(|(owner, model)| is_name(owner) && is_name(model)),
+        name.split_once('/').is_some_and(|(owner, model)| is_name(owner) && is_name(model)),
         "{name} is neither a folder nor a model's name, such as {DEFAULT_MODEL}"
     );
     let models = environment.state_home.join("models");
@@ -38,13 +35,7 @@ pub fn download(environment: &Environment, name: &str, watch: Watcher<'_>) -> Re
     }
     let partial = models.join("partial");
     files::if_present(fs::remove_dir_all(&partial))?;
-    let (agent, hub) = (
-        agent(),
-        environment
-            .variable("HF_ENDPOINT")
-            .unwrap_or(HUB)
-            .trim_end_matches('/'),
-    );
+    let (agent, hub) = (agent(), environment.variable("HF_ENDPOINT").unwrap_or(HUB).trim_end_matches('/'));
     for file in [CONFIG, POOLING, TOKENIZER, WEIGHTS] {
         let url = format!("{hub}/{name}/resolve/main/{file}");
         let fetch = || -> Result<()> {
@@ -54,10 +45,7 @@ pub fn download(environment: &Environment, name: &str, watch: Watcher<'_>) -> Re
             };
             let length = body.content_length();
             let mut target = files::open_private(&partial.join(file), File::options().write(true))?;
-            io::copy(
-                &mut watch(Box::new(body.into_reader()), length),
-                &mut target,
-            )?;
+            io::copy(&mut watch(Box::new(body.into_reader()), length), &mut target)?;
             Ok(target.sync_all()?)
         };
         fetch().with_context(|| format!("cannot download {file} of {name}; check the name and the network, or give a folder that holds the model"))?;

@@ -43,23 +43,15 @@ struct Pooling {
 impl Model {
     pub fn load(folder: &Path) -> Result<Self> {
         let load = || -> Result<Self> {
-            let read = |name| {
-                files::read_text(&folder.join(name)).with_context(|| format!("cannot read {name}"))
-            };
+            let read = |name| files::read_text(&folder.join(name)).with_context(|| format!("cannot read {name}"));
             let pooling = files::if_present(files::read_text(&folder.join(POOLING)))?;
             Ok(Self {
                 bert: Bert::load(&read(CONFIG)?, &folder.join(WEIGHTS))?,
                 tokenizer: Tokenizer::parse(&read(TOKENIZER)?).context(TOKENIZER)?,
-                pooling: serde_json::from_str(pooling.as_deref().unwrap_or("{}"))
-                    .context(POOLING)?,
+                pooling: serde_json::from_str(pooling.as_deref().unwrap_or("{}")).context(POOLING)?,
             })
         };
-        load().with_context(|| {
-            format!(
-                "{} holds no BERT sentence model like {DEFAULT_MODEL}",
-                folder.display()
-            )
-        })
+        load().with_context(|| format!("{} holds no BERT sentence model like {DEFAULT_MODEL}", folder.display()))
     }
 
     /// A vector for each text, which is empty if the text is in a script that the model cannot read.
@@ -68,10 +60,7 @@ impl Model {
         let mut vectors = Vec::new();
         for texts in texts.chunks(TEXTS_PER_PASS) {
             let limit = MOST_TOKENS.min(self.bert.most_tokens());
-            let sequences: Vec<Vec<u32>> = texts
-                .iter()
-                .map(|text| self.tokenizer.encode(text, limit))
-                .collect();
+            let sequences: Vec<Vec<u32>> = texts.iter().map(|text| self.tokenizer.encode(text, limit)).collect();
             let states = self.bert.encode(&sequences)?;
             let mut tokens = states.chunks(width);
             for sequence in &sequences {

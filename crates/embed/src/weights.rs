@@ -35,33 +35,16 @@ impl Weights {
         file.read_exact_at(&mut header, 8)?;
         let tensors: HashMap<String, Tensor> = serde_json::from_slice(&header)?;
         let data_length = file.metadata()?.len() - 8 - length;
-        ensure!(
-            tensors
-                .values()
-                .all(|tensor| tensor.data_offsets[1] <= data_length),
-            "it is cut short"
-        );
-        Ok(Self {
-            file,
-            data_start: 8 + length,
-            tensors,
-        })
+        ensure!(tensors.values().all(|tensor| tensor.data_offsets[1] <= data_length), "it is cut short");
+        Ok(Self { file, data_start: 8 + length, tensors })
     }
 
     /// Fills `values` from the tensor `name`, starting at its value number `first`.
     pub(crate) fn read(&self, name: &str, first: usize, values: &mut [f32]) -> Result<()> {
-        let tensor = self
-            .tensors
-            .get(name)
-            .or_else(|| self.tensors.get(&format!("bert.{name}")));
-        let Tensor {
-            dtype,
-            data_offsets: [start, end],
-        } = tensor.with_context(|| format!("the model has no {name}"))?;
-        ensure!(
-            dtype == "F32",
-            "the model's weights are {dtype}, and only F32 is supported"
-        );
+        let tensor = self.tensors.get(name).or_else(|| self.tensors.get(&format!("bert.{name}")));
+        let Tensor { dtype, data_offsets: [start, end] } =
+            tensor.with_context(|| format!("the model has no {name}"))?;
+        ensure!(dtype == "F32", "the model's weights are {dtype}, and only F32 is supported");
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(values);
         let start = start.saturating_add(4 * first as u64);
         ensure!(

@@ -46,19 +46,14 @@ impl<'a> Arguments<'a> {
         while let Some((word, rest)) = words.split_first().filter(|(word, _)| is_option(word)) {
             words = rest;
             let mut next_word = || words.split_off_first().map(String::as_str);
-            let (name, attached) = word
-                .split_once('=')
-                .map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
+            let (name, attached) =
+                word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
             if word == "--" {
                 self.separator = Some(self.operands.len());
                 break;
             } else if word.starts_with("--") || is_among(name, with_values) {
-                let value =
-                    attached.or_else(|| is_among(name, with_values).then(next_word).flatten());
-                self.options.push(Flag {
-                    name: name.into(),
-                    value,
-                });
+                let value = attached.or_else(|| is_among(name, with_values).then(next_word).flatten());
+                self.options.push(Flag { name: name.into(), value });
                 continue;
             }
             for (offset, letter) in word.char_indices().skip(1) {
@@ -83,10 +78,7 @@ impl<'a> Arguments<'a> {
     }
 
     pub(crate) fn values(&self, names: &str) -> impl DoubleEndedIterator<Item = &'a str> {
-        self.options
-            .iter()
-            .filter(move |flag| flag.is(names))
-            .filter_map(|flag| flag.value)
+        self.options.iter().filter(move |flag| flag.is(names)).filter_map(|flag| flag.value)
     }
 
     pub(crate) fn value(&self, names: &str) -> Option<&'a str> {

@@ -107,10 +107,6 @@ pub(crate) struct Stop {
 
 impl Stop {
     pub(crate) fn new(rule: &str, does: impl Into<String>, instead: &str) -> Self {
-        Self {
-            rule: rule.into(),
-            does: does.into(),
-            instead: instead.into(),
-        }
+        Self { rule: rule.into(), does: does.into(), instead: instead.into() }
     }
 }

@@ -8,14 +8,8 @@ const STEMS: &str = "delete destroy drop remove purge prune wipe erase reset flu
 /// A cautious judgement from the text alone, with no I/O, for a command whose analysis did not finish.
 pub fn may_be_destructive(command: &str) -> bool {
     let is_destructive = |word: &str| {
-        let starts_with = |stem: &str| {
-            word.get(..stem.len())
-                .is_some_and(|start| start.eq_ignore_ascii_case(stem))
-        };
-        PROGRAMS
-            .split(' ')
-            .any(|program| program.eq_ignore_ascii_case(word))
-            || STEMS.split(' ').any(starts_with)
+        let starts_with = |stem: &str| word.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem));
+        PROGRAMS.split(' ').any(|program| program.eq_ignore_ascii_case(word)) || STEMS.split(' ').any(starts_with)
     };
     let forces = |verb, option| command.contains(verb) && command.contains(option);
     let mut seen = std::collections::HashSet::new();

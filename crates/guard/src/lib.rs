@@ -86,24 +86,16 @@ pub struct GitCall {
 impl Context<'_> {
     /// Analyses a shell command.
     pub fn command(&self, command: &str) -> Analysis {
-        judge::judge(
-            &effects_of(command, self.cwd, self.environment, self.settings),
-            self,
-        )
+        judge::judge(&effects_of(command, self.cwd, self.environment, self.settings), self)
     }
 
     /// Analyses SQL that a tool sends to a database.
     pub fn sql(&self, sql: &str) -> Option<Objection> {
-        programs::sql::loss([sql].into_iter())
-            .map(|stop| Objection::new(&stop, "This query", self.settings))
+        programs::sql::loss([sql].into_iter()).map(|stop| Objection::new(&stop, "This query", self.settings))
     }
 
     /// Analyses an editing tool's change to `path`. `new_contents` gives the whole file afterwards.
-    pub fn edit(
-        &self,
-        path: &Path,
-        new_contents: &dyn Fn() -> Option<String>,
-    ) -> Option<Objection> {
+    pub fn edit(&self, path: &Path, new_contents: &dyn Fn() -> Option<String>) -> Option<Objection> {
         judge::judge_edit(&self.cwd.join(path), new_contents, self)
     }
 }
@@ -124,42 +116,21 @@ impl Analysis {
             return BTreeSet::new();
         };
         let is_rebuilt = |folder: &Path| {
-            folder
-                .file_name()
-                .is_some_and(|name| is_rebuildable(name.as_encoded_bytes()))
+            folder.file_name().is_some_and(|name| is_rebuildable(name.as_encoded_bytes()))
                 && repository.is_path_ignored(folder.join("")).unwrap_or(false)
         };
         let paths = self.destroys.iter().chain(&self.writes);
-        paths
-            .filter(|path| {
-                path.strip_prefix(project)
-                    .is_ok_and(|path| path.ancestors().any(is_rebuilt))
-            })
-            .collect()
+        paths.filter(|path| path.strip_prefix(project).is_ok_and(|path| path.ancestors().any(is_rebuilt))).collect()
     }
 }
 
 impl Objection {
     fn new(stop: &Stop, subject: &str, settings: &Settings) -> Self {
-        let Stop {
-            rule,
-            does,
-            instead,
-        } = stop;
-        let instead = settings
-            .rules
-            .get(rule)
-            .and_then(|rule| rule.reason.as_ref())
-            .unwrap_or(instead);
-        let reason = alfred_core::text::excerpt(
-            &format!("{subject} {does}. {instead} (alfred-hooks guard: {rule})"),
-            700,
-        );
-        Self {
-            rule: rule.clone(),
-            decision: settings.decision_for(rule),
-            reason,
-        }
+        let Stop { rule, does, instead } = stop;
+        let instead = settings.rules.get(rule).and_then(|rule| rule.reason.as_ref()).unwrap_or(instead);
+        let reason =
+            alfred_core::text::excerpt(&format!("{subject} {does}. {instead} (alfred-hooks guard: {rule})"), 700);
+        Self { rule: rule.clone(), decision: settings.decision_for(rule), reason }
     }
 }
 
@@ -168,17 +139,9 @@ pub fn git_calls(command: &str, cwd: &Path, environment: &Environment) -> Vec<Gi
     effects_of(command, cwd, environment, &Settings::default()).git_calls
 }
 
-fn effects_of(
-    command: &str,
-    cwd: &Path,
-    environment: &Environment,
-    settings: &Settings,
-) -> Effects {
+fn effects_of(command: &str, cwd: &Path, environment: &Environment, settings: &Settings) -> Effects {
     let mut shell = Shell::new(environment, settings, command);
-    shell.run_script(
-        command,
-        State::new(value::normalised(&cwd.to_string_lossy()), Machine::Local),
-    );
+    shell.run_script(command, State::new(value::normalised(&cwd.to_string_lossy()), Machine::Local));
     shell.finish(command)
 }
 

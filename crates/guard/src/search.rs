@@ -45,8 +45,7 @@ pub(crate) struct Judgement {
 impl Search {
     pub(crate) fn judge(&self, entry: &walkdir::DirEntry, shown: &Path) -> Judgement {
         let mut judgement = Judgement::default();
-        self.test
-            .evaluate(entry, shown, !self.narrowed, &mut judgement);
+        self.test.evaluate(entry, shown, !self.narrowed, &mut judgement);
         judgement
     }
 }
@@ -60,10 +59,7 @@ impl Test {
         reached: bool,
         judgement: &mut Judgement,
     ) -> Option<bool> {
-        let options = |case_sensitive| MatchOptions {
-            case_sensitive,
-            ..MatchOptions::new()
-        };
+        let options = |case_sensitive| MatchOptions { case_sensitive, ..MatchOptions::new() };
         Some(match self {
             Self::All(tests) | Self::Any(tests) => {
                 let (decisive, mut certain) = (matches!(self, Self::Any(_)), true);
@@ -79,24 +75,14 @@ impl Test {
             Self::Name(pattern, exact) => {
                 pattern.matches_with(value::base_name(&shown.to_string_lossy()), options(*exact))
             }
-            Self::Path(pattern, exact) => {
-                pattern.matches_with(&shown.to_string_lossy(), options(*exact))
-            }
+            Self::Path(pattern, exact) => pattern.matches_with(&shown.to_string_lossy(), options(*exact)),
             Self::Kind('d') => entry.file_type().is_dir(),
             Self::Kind('f') => entry.file_type().is_file(),
             Self::Kind('l') => entry.file_type().is_symlink(),
             // Nothing is lost with an empty file or folder, so every entry counts as one that is not.
             Self::Empty => false,
             Self::Age(sign, number, unit) => {
-                let age = entry
-                    .metadata()
-                    .ok()?
-                    .modified()
-                    .ok()?
-                    .elapsed()
-                    .unwrap_or_default()
-                    .as_secs()
-                    / unit;
+                let age = entry.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default().as_secs() / unit;
                 match sign {
                     '+' => age > *number,
                     '-' => age < *number,

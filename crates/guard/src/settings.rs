@@ -41,9 +41,7 @@ pub struct Rule {
 }
 
 /// What happens to a command that a rule matches.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "GuardDecision")]
 pub enum Decision {
@@ -107,9 +105,7 @@ impl Settings {
     }
 
     pub(crate) fn is_shared_branch(&self, branch: &str) -> bool {
-        let mut patterns = SHARED_BRANCHES
-            .split(' ')
-            .chain(self.shared_branches.iter().map(String::as_str));
+        let mut patterns = SHARED_BRANCHES.split(' ').chain(self.shared_branches.iter().map(String::as_str));
         patterns.any(|pattern| matches_loosely(pattern, branch))
     }
 }

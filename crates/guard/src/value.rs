@@ -79,10 +79,7 @@ pub(crate) fn opening(source: &str) -> Rc<str> {
 /// `path` as seen from `folder`.
 pub(crate) fn absolute(folder: &str, path: &str) -> String {
     // Only another machine's home stays `~`.
-    if path.starts_with('/')
-        || starts_unknown(path)
-        || (path.starts_with('~') && folder.starts_with('~'))
-    {
+    if path.starts_with('/') || starts_unknown(path) || (path.starts_with('~') && folder.starts_with('~')) {
         path.to_owned()
     } else {
         format!("{}/{path}", folder.trim_end_matches('/'))
@@ -100,18 +97,11 @@ pub(crate) fn normalised(path: &str) -> String {
             _ => kept.push(name),
         }
     }
-    if kept == [""] {
-        "/".into()
-    } else {
-        kept.join("/")
-    }
+    if kept == [""] { "/".into() } else { kept.join("/") }
 }
 
 pub(crate) fn base_name(path: &str) -> &str {
-    path.trim_end_matches('/')
-        .rsplit('/')
-        .next()
-        .unwrap_or_default()
+    path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
 }
 
 pub(crate) fn parent(path: &str) -> String {
@@ -144,18 +134,12 @@ pub(crate) fn matches_loosely(wanted: &str, text: &str) -> bool {
     if !wanted.contains('*') {
         return wanted.eq_ignore_ascii_case(text);
     }
-    let options = MatchOptions {
-        case_sensitive: false,
-        ..MatchOptions::new()
-    };
-    pattern(&with_wildcards(wanted, true))
-        .is_some_and(|pattern| pattern.matches_with(text, options))
+    let options = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
+    pattern(&with_wildcards(wanted, true)).is_some_and(|pattern| pattern.matches_with(text, options))
 }
 
 /// Whether `word` is one of the space-separated `words`. Lists are kept in this form because an
 /// array of strings costs every start of the program one relocation for each.
 pub(crate) fn is_among(word: &str, words: &str) -> bool {
-    words
-        .split_ascii_whitespace()
-        .any(|candidate| candidate == word)
+    words.split_ascii_whitespace().any(|candidate| candidate == word)
 }

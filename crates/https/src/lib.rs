@@ -15,20 +15,10 @@ pub fn client() -> ConfigBuilder<AgentScope> {
     let roots = if system.is_empty() {
         RootCerts::WebPki
     } else {
-        system
-            .iter()
-            .map(|certificate| Certificate::from_der(certificate).to_owned())
-            .into()
+        system.iter().map(|certificate| Certificate::from_der(certificate).to_owned()).into()
     };
-    #[expect(
-        deprecated,
-        reason = "the post-quantum provider, aws-lc, runs code at the start of every hook"
-    )]
+    #[expect(deprecated, reason = "the post-quantum provider, aws-lc, runs code at the start of every hook")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = TlsConfig::builder()
-        .root_certs(roots)
-        .unversioned_rustls_crypto_provider(provider);
-    ureq::Agent::config_builder()
-        .user_agent(format!("alfred-hooks/{VERSION}"))
-        .tls_config(tls.build())
+    let tls = TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(provider);
+    ureq::Agent::config_builder().user_agent(format!("alfred-hooks/{VERSION}")).tls_config(tls.build())
 }

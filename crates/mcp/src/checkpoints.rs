@@ -59,17 +59,9 @@ impl Tool for Diff {
     const NAME: &str = "checkpoint_diff";
 
     fn call(self, run: &Run) -> Result<Value> {
-        let paths: Vec<PathBuf> = self
-            .paths
-            .iter()
-            .map(|path| run.project.root.join(path))
-            .collect();
+        let paths: Vec<PathBuf> = self.paths.iter().map(|path| run.project.root.join(path)).collect();
         let patches = checkpoints(run).diff(&self.from, self.to.as_deref(), &paths)?;
         let diff: String = patches.into_iter().map(|patch| patch.text).collect();
-        Ok(if diff.is_empty() {
-            "No differences.".into()
-        } else {
-            diff.into()
-        })
+        Ok(if diff.is_empty() { "No differences.".into() } else { diff.into() })
     }
 }

@@ -24,9 +24,7 @@ impl Tool for Documents {
     const NAME: &str = "context_docs";
 
     fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!(
-            Selection::for_prompt(&run.project, &run.settings().context, &self.prompt).documents
-        ))
+        Ok(json!(Selection::for_prompt(&run.project, &run.settings().context, &self.prompt).documents))
     }
 }
 
@@ -95,11 +93,7 @@ impl Tool for LibraryGet {
     const NAME: &str = "library_get";
 
     fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!(library::get(
-            &run.project,
-            &run.environment.cwd,
-            &self.name
-        )?))
+        Ok(json!(library::get(&run.project, &run.environment.cwd, &self.name)?))
     }
 }
 
@@ -116,10 +110,6 @@ impl Tool for LibrarySet {
     const EFFECT: Effect = Effect::Adds;
 
     fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!(library::set(
-            &run.project,
-            &self.name,
-            &self.version
-        )?))
+        Ok(json!(library::set(&run.project, &self.name, &self.version)?))
     }
 }

@@ -13,8 +13,8 @@ use alfred_router::Run;
 use alfred_router::settings::Authority;
 use anyhow::{Context, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -46,20 +46,12 @@ const TOOLS: &[Entry] = &[
 
 /// Serves on stdin and stdout until the client closes them.
 pub fn serve(environment: Environment) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_time()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let result = runtime.block_on(async {
-        match Server(Arc::new(environment))
-            .serve(rmcp::transport::stdio())
-            .await
-        {
+        match Server(Arc::new(environment)).serve(rmcp::transport::stdio()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             service => {
-                service
-                    .context("the MCP handshake failed")?
-                    .waiting()
-                    .await?;
+                service.context("the MCP handshake failed")?.waiting().await?;
                 Ok(())
             }
         }
@@ -83,9 +75,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(
-            TOOLS.iter().map(|tool| (tool.describe)()).collect(),
-        ))
+        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(|tool| (tool.describe)()).collect()))
     }
 
     async fn call_tool(
@@ -94,25 +84,17 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
-            return Err(ErrorData::invalid_params(
-                format!("there is no tool named {}", request.name),
-                None,
-            ));
+            return Err(ErrorData::invalid_params(format!("there is no tool named {}", request.name), None));
         };
         let environment = Environment::clone(&self.0);
         let call = tokio::task::spawn_blocking(move || {
             // The server lives as long as the conversation, so settings are read anew for each call.
             let project = Project::locate(&environment, &environment.cwd);
-            (tool.call)(
-                &Run::new(environment, project, Authority::Event),
-                request.arguments.unwrap_or_default(),
-            )
+            (tool.call)(&Run::new(environment, project, Authority::Event), request.arguments.unwrap_or_default())
         });
         let result = match call.await.unwrap_or_else(|panic| Err(panic.into())) {
             Ok(reply) => CallToolResult::success(vec![ContentBlock::text(tool::render(reply))]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(tool::render(
-                format!("{error:#}").into(),
-            ))]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(tool::render(format!("{error:#}").into()))]),
         };
         Ok(result.into())
     }

@@ -23,10 +23,13 @@ impl Tool for Search {
     const NAME: &str = "memory_search";
 
     fn call(self, run: &Run) -> Result<Value> {
-        let found = run
-            .memories()
-            .search(&self.query, self.limit.unwrap_or(10).into())?;
-        Ok(leading(found.iter().map(|found| json!({"id": found.memory.id, "time": found.memory.time, "excerpt": found.excerpt}))).into())
+        let found = run.memories().search(&self.query, self.limit.unwrap_or(10).into())?;
+        Ok(leading(
+            found
+                .iter()
+                .map(|found| json!({"id": found.memory.id, "time": found.memory.time, "excerpt": found.excerpt})),
+        )
+        .into())
     }
 }
 
@@ -42,15 +45,11 @@ impl Tool for Get {
 
     fn call(self, run: &Run) -> Result<Value> {
         let memories = run.memories();
-        let memory = memories
-            .get(&self.id)?
-            .with_context(|| Memories::unknown(&self.id))?;
+        let memory = memories.get(&self.id)?.with_context(|| Memories::unknown(&self.id))?;
         // A store that cannot be written to can still be read.
         let _ = memories.mark_used(&self.id);
         let turn = memory.turn.map(|turn| json!({"outcome": turn.outcome, "files_changed": turn.artifacts.files_changed, "checkpoint": turn.checkpoint}));
-        Ok(
-            json!({"id": memory.id, "time": memory.time, "tags": memory.tags, "turn": turn, "text": memory.text}),
-        )
+        Ok(json!({"id": memory.id, "time": memory.time, "tags": memory.tags, "turn": turn, "text": memory.text}))
     }
 }
 

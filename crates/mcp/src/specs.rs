@@ -26,8 +26,7 @@ impl Tool for SpecList {
     fn call(self, run: &Run) -> Result<Value> {
         let mut list = spec::list(&run.project)?;
         let wanted = self.status.map(|status| status.to_lowercase());
-        list.specs
-            .retain(|spec| wanted.is_none() || spec.status == wanted);
+        list.specs.retain(|spec| wanted.is_none() || spec.status == wanted);
         Ok(with_list(json!(list.progress), "specs", &list.specs))
     }
 }
@@ -48,23 +47,14 @@ impl Tool for TagSearch {
 
     fn call(self, run: &Run) -> Result<Value> {
         // Named paths would be searched even if ignored or outside, so they only narrow the result.
-        let paths: Vec<_> = self
-            .paths
-            .iter()
-            .map(|path| run.project.relative(path.strip_prefix(".").unwrap_or(path)))
-            .collect();
+        let paths: Vec<_> =
+            self.paths.iter().map(|path| run.project.relative(path.strip_prefix(".").unwrap_or(path))).collect();
         let mut search = tag::search(&run.project, &self.pattern, &[])?;
         search.matches.retain(|found| {
             found.tag.is_some()
-                && (paths.is_empty()
-                    || paths
-                        .iter()
-                        .any(|path| std::path::Path::new(&found.file).starts_with(path)))
+                && (paths.is_empty() || paths.iter().any(|path| std::path::Path::new(&found.file).starts_with(path)))
         });
-        Ok(with_unreadable(
-            with_list(json!({}), "matches", &search.matches),
-            &search.unreadable,
-        ))
+        Ok(with_unreadable(with_list(json!({}), "matches", &search.matches), &search.unreadable))
     }
 }
 
@@ -81,10 +71,7 @@ impl Tool for TagList {
 
     fn call(self, run: &Run) -> Result<Value> {
         let index = Index::refresh(&run.project)?;
-        Ok(with_unreadable(
-            json!(index.ids(self.kind)),
-            &index.unreadable,
-        ))
+        Ok(with_unreadable(json!(index.ids(self.kind)), &index.unreadable))
     }
 }
 
@@ -102,10 +89,7 @@ impl Tool for TagSuggest {
     const NAME: &str = "tag_suggest";
 
     fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!(Index::refresh(&run.project)?.suggest(
-            &self.keyword,
-            self.kind.unwrap_or(TagType::Spec)
-        )))
+        Ok(json!(Index::refresh(&run.project)?.suggest(&self.keyword, self.kind.unwrap_or(TagType::Spec))))
     }
 }
 
@@ -132,11 +116,7 @@ impl Tool for TagVerify {
                     .filter(|chain| chain.broken)
                     .map(|chain| format!("{}: {}", chain.id, chain.summary()))
                     .collect();
-                with_list(
-                    json!({"complete": all.complete, "total": all.total}),
-                    "broken",
-                    &broken,
-                )
+                with_list(json!({"complete": all.complete, "total": all.total}), "broken", &broken)
             }
         };
         Ok(with_unreadable(reply, &index.unreadable))

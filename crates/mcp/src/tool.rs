@@ -35,26 +35,19 @@ pub(crate) struct Entry {
 }
 
 pub(crate) const fn entry<T: Tool>() -> Entry {
-    Entry {
-        name: T::NAME,
-        describe: describe::<T>,
-        call: call::<T>,
-    }
+    Entry { name: T::NAME, describe: describe::<T>, call: call::<T> }
 }
 
 fn describe<T: Tool>() -> rmcp::model::Tool {
     let mut schema = std::mem::take(schemars::schema_for!(T).ensure_object());
-    let description = schema
-        .remove("description")
-        .and_then(|text| Some(text.as_str()?.replace('\n', " ")));
+    let description = schema.remove("description").and_then(|text| Some(text.as_str()?.replace('\n', " ")));
     schema.retain(|key, _| key != "title" && key != "$schema");
     schema.entry("properties").or_insert_with(|| json!({}));
     let annotations = ToolAnnotations::new()
         .read_only(T::EFFECT == Effect::Reads)
         .destructive(T::EFFECT == Effect::Removes)
         .open_world(false);
-    rmcp::model::Tool::new(T::NAME, description.unwrap_or_default(), schema)
-        .with_annotations(annotations)
+    rmcp::model::Tool::new(T::NAME, description.unwrap_or_default(), schema).with_annotations(annotations)
 }
 
 fn call<T: Tool>(run: &Run, arguments: JsonObject) -> Result<Value> {
@@ -82,11 +75,5 @@ pub(crate) fn render(mut reply: Value) -> String {
 pub(crate) fn leading(items: impl IntoIterator<Item: Serialize>) -> Vec<Value> {
     let mut left = LONGEST_REPLY * 9 / 10;
     let values = items.into_iter().map(|item| json!(item));
-    values
-        .take_while(|value| {
-            left.checked_sub(value.to_string().len())
-                .map(|rest| left = rest)
-                .is_some()
-        })
-        .collect()
+    values.take_while(|value| left.checked_sub(value.to_string().len()).map(|rest| left = rest).is_some()).collect()
 }

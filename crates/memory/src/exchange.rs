@@ -45,45 +45,21 @@ struct Incoming {
 pub fn transcripts(environment: &Environment, project: &Project) -> Vec<PathBuf> {
     // The client names a folder after the path, with a dash for all but letters and digits, and cuts
     // it short. Other projects' names can come out the same, so each transcript is asked too.
-    let letter = |unit| {
-        char::from_u32(u32::from(unit))
-            .filter(char::is_ascii_alphanumeric)
-            .unwrap_or('-')
-    };
-    let name: String = project
-        .root
-        .to_string_lossy()
-        .encode_utf16()
-        .map(letter)
-        .take(200)
-        .collect();
-    let client = environment
-        .path("CLAUDE_CONFIG_DIR")
-        .unwrap_or_else(|| environment.home.join(".claude"));
+    let letter = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric).unwrap_or('-');
+    let name: String = project.root.to_string_lossy().encode_utf16().map(letter).take(200).collect();
+    let client = environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.join(".claude"));
     let mut folders = entries(&client.join("projects"));
-    folders.retain(|folder| {
-        folder
-            .file_name()
-            .is_some_and(|found| found.to_string_lossy().starts_with(&name))
-    });
+    folders.retain(|folder| folder.file_name().is_some_and(|found| found.to_string_lossy().starts_with(&name)));
     let is_ours = |path: &PathBuf| {
         let lines = BufReader::new(File::open(path).ok()?).lines();
-        let start = lines
-            .map_while(Result::ok)
-            .find_map(|line| Fields::parse(&line).ok()?.text("cwd"))?;
+        let start = lines.map_while(Result::ok).find_map(|line| Fields::parse(&line).ok()?.text("cwd"))?;
         let start = files::resolve(Path::new(&start));
-        let mut inner = start
-            .ancestors()
-            .take_while(|folder| *folder != project.root);
+        let mut inner = start.ancestors().take_while(|folder| *folder != project.root);
         Some(start.starts_with(&project.root) && !inner.any(|folder| folder.join(".git").is_dir()))
     };
     let paths = folders.iter().flat_map(|folder| entries(folder));
     paths
-        .filter(|path| {
-            path.extension()
-                .is_some_and(|extension| extension == "jsonl")
-                && is_ours(path) == Some(true)
-        })
+        .filter(|path| path.extension().is_some_and(|extension| extension == "jsonl") && is_ours(path) == Some(true))
         .collect()
 }
 
@@ -98,28 +74,18 @@ impl Memories<'_> {
             progress((place + 1) as f64 / paths.len() as f64 / 2.0);
         }
         let before = incoming.len();
-        incoming.retain(
-            |Incoming {
-                 memory,
-                 is_from_transcript,
-             }| {
-                let is_poor = memory
-                    .turn
-                    .as_ref()
-                    .is_some_and(|turn| turn.quality.score < self.settings.quality_threshold);
-                !(memory.text.trim().is_empty() || *is_from_transcript && is_poor)
-            },
-        );
+        incoming.retain(|Incoming { memory, is_from_transcript }| {
+            let is_poor = memory.turn.as_ref().is_some_and(|turn| turn.quality.score < self.settings.quality_threshold);
+            !(memory.text.trim().is_empty() || *is_from_transcript && is_poor)
+        });
         imported.dropped = before - incoming.len();
         for part in incoming.chunks(MEMORIES_PER_BATCH) {
             let deadline = Instant::now() + PATIENCE;
             let added = self.write(deadline, |store| {
                 self.settle_into(store, deadline)?;
                 let mut batch = store.batch()?;
-                let added = part
-                    .iter()
-                    .map(|incoming| admit(&mut batch, incoming).map(usize::from))
-                    .sum::<Result<usize>>()?;
+                let added =
+                    part.iter().map(|incoming| admit(&mut batch, incoming).map(usize::from)).sum::<Result<usize>>()?;
                 batch.commit().map(|()| added)
             })?;
             imported.added += added;
@@ -152,29 +118,17 @@ impl Memories<'_> {
         let (mut is_transcript, mut errors, mut line) = (false, Vec::new(), Vec::new());
         for number in 1.. {
             line.clear();
-            let length = file
-                .by_ref()
-                .take(LONGEST_LINE)
-                .read_until(b'\n', &mut line)
-                .with_context(cannot_read)?;
+            let length = file.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).with_context(cannot_read)?;
             if length == 0 || errors.len() > MOST_ROWS_BEFORE_TRANSCRIPT && !is_transcript {
                 break;
             }
             let place = || format!("{}:{number}: nothing was imported", path.display());
-            ensure!(
-                (length as u64) < LONGEST_LINE,
-                "{}: the line is longer than 256 MB",
-                place()
-            );
-            let text = str::from_utf8(&line)
-                .ok()
-                .map(|line| line.trim_start_matches('\u{feff}').trim());
+            ensure!((length as u64) < LONGEST_LINE, "{}: the line is longer than 256 MB", place());
+            let text = str::from_utf8(&line).ok().map(|line| line.trim_start_matches('\u{feff}').trim());
             let has = |row: &Fields<'_>, key| row.raw(key).is_some();
             match text.and_then(|line| Fields::parse(line).ok()) {
                 Some(row)
-                    if has(&row, "type")
-                        && !has(&row, "text")
-                        && (has(&row, "sessionId") || has(&row, "message")) =>
+                    if has(&row, "type") && !has(&row, "text") && (has(&row, "sessionId") || has(&row, "message")) =>
                 {
                     is_transcript = true;
                     transcript.read(&row);
@@ -182,14 +136,8 @@ impl Memories<'_> {
                 _ if text == Some("") || is_transcript => {}
                 _ => {
                     let text = text.context("the line is not UTF-8; save the file as UTF-8");
-                    match text
-                        .and_then(|line| self.parse_line(line))
-                        .with_context(place)
-                    {
-                        Ok(memory) => incoming.push(Incoming {
-                            memory,
-                            is_from_transcript: false,
-                        }),
+                    match text.and_then(|line| self.parse_line(line)).with_context(place) {
+                        Ok(memory) => incoming.push(Incoming { memory, is_from_transcript: false }),
                         Err(error) => errors.push(error),
                     }
                 }
@@ -199,13 +147,8 @@ impl Memories<'_> {
         if let Some(error) = errors.into_iter().next().filter(|_| !is_transcript) {
             return Err(error);
         }
-        let turns = transcript
-            .finish()
-            .map(|draft| draft.finish(Source::Imported, self.settings.max_bytes()));
-        incoming.extend(turns.map(|memory| Incoming {
-            memory,
-            is_from_transcript: true,
-        }));
+        let turns = transcript.finish().map(|draft| draft.finish(Source::Imported, self.settings.max_bytes()));
+        incoming.extend(turns.map(|memory| Incoming { memory, is_from_transcript: true }));
         Ok(())
     }
 
@@ -214,12 +157,7 @@ impl Memories<'_> {
         let mut value: Value = serde_json::from_str(line).ok().context(EXPECTED)?;
         let fields = value.as_object_mut().context(EXPECTED)?;
         fields.retain(|_, value| !value.is_null());
-        self.ensure_fits(
-            fields
-                .get("text")
-                .and_then(Value::as_str)
-                .context(EXPECTED)?,
-        )?;
+        self.ensure_fits(fields.get("text").and_then(Value::as_str).context(EXPECTED)?)?;
         for key in ["id", "session"] {
             if let Some(number) = fields.get_mut(key).filter(|value| value.is_number()) {
                 *number = number.to_string().into();
@@ -233,12 +171,9 @@ impl Memories<'_> {
             }
             _ => true,
         });
-        let time = fields
-            .entry("time")
-            .or_insert_with(|| Timestamp::now().to_string().into());
+        let time = fields.entry("time").or_insert_with(|| Timestamp::now().to_string().into());
         ensure!(
-            time.as_str()
-                .is_some_and(|time| time.parse::<Timestamp>().is_ok()),
+            time.as_str().is_some_and(|time| time.parse::<Timestamp>().is_ok()),
             "`time` is not in RFC 3339, like 2025-01-31T09:00:00Z"
         );
         redact_all(&mut value);
@@ -251,22 +186,11 @@ impl Memories<'_> {
 }
 
 /// Stores a memory unless it is known. Returns whether it did.
-fn admit(
-    batch: &mut Batch<'_>,
-    Incoming {
-        memory,
-        is_from_transcript,
-    }: &Incoming,
-) -> Result<bool> {
+fn admit(batch: &mut Batch<'_>, Incoming { memory, is_from_transcript }: &Incoming) -> Result<bool> {
     let store = batch.store;
-    if let Some(turn) = memory
-        .turn
-        .as_ref()
-        .filter(|turn| *is_from_transcript && !turn.prompt_id.is_empty())
+    if let Some(turn) = memory.turn.as_ref().filter(|turn| *is_from_transcript && !turn.prompt_id.is_empty())
         && (store.was_forgotten(&memory.session, &turn.prompt_id)?
-            || store
-                .last_turn(&memory.session, Some(&turn.prompt_id))?
-                .is_some())
+            || store.last_turn(&memory.session, Some(&turn.prompt_id))?.is_some())
     {
         return Ok(false);
     }
@@ -276,22 +200,12 @@ fn admit(
     // Files from different places may use one id for different texts, and both are kept.
     let id = format!("{}-{}", memory.id, &short_id(&[&memory.text])[..6]);
     if *is_from_transcript
-        || store
-            .header(key)?
-            .is_some_and(|header| header.digest == memory.digest())
+        || store.header(key)?.is_some_and(|header| header.digest == memory.digest())
         || store.key_of(&id)?.is_some()
     {
         return Ok(false);
     }
-    batch
-        .insert(
-            &Memory {
-                id,
-                ..memory.clone()
-            },
-            Lifetime::Permanent,
-        )
-        .map(|()| true)
+    batch.insert(&Memory { id, ..memory.clone() }, Lifetime::Permanent).map(|()| true)
 }
 
 fn redact_all(value: &mut Value) {

@@ -30,8 +30,7 @@ impl Folder {
 
     /// The journal of the open turn of the conversation with this key.
     pub(crate) fn journal(&self, conversation: &str) -> PathBuf {
-        self.0
-            .join(format!("open/{conversation}.{JOURNAL_EXTENSION}"))
+        self.0.join(format!("open/{conversation}.{JOURNAL_EXTENSION}"))
     }
 
     pub(crate) fn open_journals(&self) -> Vec<PathBuf> {
@@ -41,9 +40,7 @@ impl Folder {
     /// A new place at the end of the queue.
     pub(crate) fn queue_slot(&self, conversation: &str) -> PathBuf {
         let (time, process) = (Timestamp::now().as_nanosecond(), std::process::id());
-        self.0.join(format!(
-            "queue/{time:020}-{process}-{conversation}.{JOURNAL_EXTENSION}"
-        ))
+        self.0.join(format!("queue/{time:020}-{process}-{conversation}.{JOURNAL_EXTENSION}"))
     }
 
     pub(crate) fn queued(&self) -> Vec<PathBuf> {
@@ -65,40 +62,26 @@ impl Folder {
 
 /// The key of the conversation that an open or queued journal belongs to.
 pub(crate) fn conversation_of(journal: &Path) -> &str {
-    let stem = journal
-        .file_stem()
-        .and_then(|stem| stem.to_str())
-        .unwrap_or_default();
+    let stem = journal.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
     stem.rsplit('-').next().unwrap_or(stem)
 }
 
 /// What is in `folder`, sorted. Nothing, if it cannot be read.
 pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
+    let mut paths: Vec<PathBuf> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
 
 /// Whether the file was last written more than `days` ago.
 pub(crate) fn is_older_than(path: &Path, days: u64) -> bool {
-    let age = path
-        .metadata()
-        .and_then(|metadata| metadata.modified())
-        .ok()
-        .and_then(|time| time.elapsed().ok());
+    let age = path.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
     age.is_some_and(|age| age.as_secs() > days * 24 * 60 * 60)
 }
 
 fn journals(folder: &Path) -> Vec<PathBuf> {
     let mut paths = entries(folder);
-    paths.retain(|path| {
-        path.extension()
-            .is_some_and(|extension| extension == JOURNAL_EXTENSION)
-    });
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == JOURNAL_EXTENSION));
     paths
 }

@@ -20,11 +20,7 @@ const QUOTE_LENGTH: usize = 40;
 impl Memories<'_> {
     /// Removes these memories from the disk: the store, the turn's journal, and our logs. If an id is
     /// unknown, it fails and removes none. `scrub_others` clears the files of other features first.
-    pub fn forget(
-        &self,
-        ids: &[String],
-        scrub_others: impl Fn(&[Memory]) -> Result<()>,
-    ) -> Result<Vec<Memory>> {
+    pub fn forget(&self, ids: &[String], scrub_others: impl Fn(&[Memory]) -> Result<()>) -> Result<Vec<Memory>> {
         let deadline = Instant::now() + PATIENCE;
         self.write(deadline, |store| {
             self.settle_into(store, deadline)?;
@@ -33,10 +29,7 @@ impl Memories<'_> {
                 keys.insert(store.key_of(bare(id))?.with_context(|| Self::unknown(id))?);
             }
             let mut batch = store.batch()?;
-            let forgotten = keys
-                .into_iter()
-                .map(|key| batch.remove(key))
-                .collect::<Result<Vec<_>>>()?;
+            let forgotten = keys.into_iter().map(|key| batch.remove(key)).collect::<Result<Vec<_>>>()?;
             for memory in &forgotten {
                 if let Some(turn) = &memory.turn {
                     batch.mark_forgotten(&memory.session, &turn.prompt_id)?;
@@ -46,9 +39,7 @@ impl Memories<'_> {
             scrub_others(&forgotten)?;
             self.scrub_copies(&forgotten)?;
             batch.commit()?;
-            store
-                .rewrite()
-                .context("the memories are deleted, but the store could not be rewritten")?;
+            store.rewrite().context("the memories are deleted, but the store could not be rewritten")?;
             Ok(forgotten)
         })
     }
@@ -68,22 +59,16 @@ impl Memories<'_> {
             prompt_id: memory.turn.as_ref().map_or("", |turn| &turn.prompt_id),
             text: &memory.text,
         });
-        activity::scrub(self.environment, self.project, &logged.collect::<Vec<_>>())
-            .context("cannot clear the log")?;
-        self.scrub_checkpoints(forgotten)
-            .context("cannot clear the checkpoints' log")
+        activity::scrub(self.environment, self.project, &logged.collect::<Vec<_>>()).context("cannot clear the log")?;
+        self.scrub_checkpoints(forgotten).context("cannot clear the checkpoints' log")
     }
 
     /// Blanks the commands that the turns ran, and any that added the memories, in every worktree.
     fn scrub_checkpoints(&self, forgotten: &[Memory]) -> Result<()> {
         let is_forgotten = |checkpoint: &Checkpoint| {
             forgotten.iter().any(|memory| match &memory.turn {
-                Some(turn) => {
-                    checkpoint.session == memory.session && checkpoint.prompt == turn.prompt_id
-                }
-                None => checkpoint
-                    .summary
-                    .contains(text::one_line(&memory.text, QUOTE_LENGTH).trim_end_matches('…')),
+                Some(turn) => checkpoint.session == memory.session && checkpoint.prompt == turn.prompt_id,
+                None => checkpoint.summary.contains(text::one_line(&memory.text, QUOTE_LENGTH).trim_end_matches('…')),
             })
         };
         let settings = checkpoint::Settings::default();

@@ -5,9 +5,7 @@ pub(crate) fn stable_hash(parts: &[&[u8]]) -> i64 {
     const PRIME: u64 = 0x100_0000_01b3;
     let mut hash = 0xcbf2_9ce4_8422_2325_u64;
     for part in parts {
-        hash = part.iter().fold(hash, |hash, &byte| {
-            (hash ^ u64::from(byte)).wrapping_mul(PRIME)
-        });
+        hash = part.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME));
         hash = (hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     }
     hash.cast_signed()

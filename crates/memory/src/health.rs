@@ -38,13 +38,8 @@ pub struct Health {
 /// How much is stored. It reads one row, and creates nothing.
 pub fn usage(project: &Project) -> Result<Usage> {
     let folder = Folder::of(project);
-    let totals = Store::read(&folder.store(), PATIENCE)?
-        .map(|store| store.totals())
-        .transpose()?;
-    Ok(Usage {
-        memories: totals.map_or(0, |totals| totals.memories.into()),
-        bytes: files::disk_use(&folder.0),
-    })
+    let totals = Store::read(&folder.store(), PATIENCE)?.map(|store| store.totals()).transpose()?;
+    Ok(Usage { memories: totals.map_or(0, |totals| totals.memories.into()), bytes: files::disk_use(&folder.0) })
 }
 
 impl Memories<'_> {
@@ -65,10 +60,7 @@ impl Memories<'_> {
             store: self.folder.store(),
             fault: usage.as_ref().err().map(|error| format!("{error:#}")),
             is_damaged: usage.as_ref().is_err_and(is_damage),
-            usage: usage.unwrap_or_else(|_| Usage {
-                memories: 0,
-                bytes: files::disk_use(&self.folder.0),
-            }),
+            usage: usage.unwrap_or_else(|_| Usage { memories: 0, bytes: files::disk_use(&self.folder.0) }),
             queued: self.folder.queued().len(),
             set_aside: repair::set_aside(&self.folder.0),
             model_fault: model.as_deref().and_then(crate::model::fault),

@@ -25,9 +25,7 @@ use std::borrow::Cow;
 pub use exchange::{Imported, transcripts};
 pub use health::{Health, Usage, usage};
 pub use memories::{Found, Memories};
-pub use memory::{
-    Artifacts, CodeBlock, Memory, Outcome, Priority, Quality, QualityFactors, Source, Tokens, Turn,
-};
+pub use memory::{Artifacts, CodeBlock, Memory, Outcome, Priority, Quality, QualityFactors, Source, Tokens, Turn};
 pub use model::{Embedder, PROGRAM as EMBED_PROGRAM, quantize};
 pub use recall::{Limits, Mark, Recalled};
 pub use settings::Settings;

@@ -44,19 +44,12 @@ pub struct Found {
 
 impl<'a> Memories<'a> {
     pub fn new(environment: &'a Environment, project: &'a Project, settings: &'a Settings) -> Self {
-        Self {
-            environment,
-            project,
-            settings,
-            folder: Folder::of(project),
-        }
+        Self { environment, project, settings, folder: Folder::of(project) }
     }
 
     /// The best `limit` memories for `text`, best first.
     pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
-        let meaning = self
-            .ask_model(text)
-            .and_then(|answer| answer.wait(Instant::now() + PATIENCE));
+        let meaning = self.ask_model(text).and_then(|answer| answer.wait(Instant::now() + PATIENCE));
         self.read(|store| {
             let mut query = Query::new(text, Timestamp::now());
             let is_live = |_, header: &_| self.is_live(header);
@@ -65,12 +58,7 @@ impl<'a> Memories<'a> {
             let found = hits.iter().map(|hit| {
                 let memory = store.memory(hit.key)?;
                 let excerpt = search::excerpt(&memory, &query, 300);
-                Ok(Found {
-                    memory,
-                    score: rounded(hit.score.into()),
-                    relevance: rounded(hit.relevance),
-                    excerpt,
-                })
+                Ok(Found { memory, score: rounded(hit.score.into()), relevance: rounded(hit.relevance), excerpt })
             });
             found.collect()
         })
@@ -78,41 +66,21 @@ impl<'a> Memories<'a> {
 
     pub fn get(&self, id: &str) -> Result<Option<Memory>> {
         self.read(|store| match store.key_of(bare(id))? {
-            Some(key)
-                if store
-                    .header(key)?
-                    .is_some_and(|header| self.is_live(&header)) =>
-            {
-                store.memory(key).map(Some)
-            }
+            Some(key) if store.header(key)?.is_some_and(|header| self.is_live(&header)) => store.memory(key).map(Some),
             _ => Ok(None),
         })
     }
 
     /// When the memory will expire unless it is used. `None` if it never will.
     pub fn expiry(&self, id: &str) -> Result<Option<Timestamp>> {
-        let header = self.read(|store| {
-            store
-                .key_of(bare(id))?
-                .map_or(Ok(None), |key| store.header(key))
-        })?;
-        let second = header.and_then(|header| {
-            header
-                .idle_since?
-                .checked_add(self.settings.lifetime_seconds())
-        });
+        let header = self.read(|store| store.key_of(bare(id))?.map_or(Ok(None), |key| store.header(key)))?;
+        let second = header.and_then(|header| header.idle_since?.checked_add(self.settings.lifetime_seconds()));
         Ok(second.and_then(|second| Timestamp::from_second(second).ok()))
     }
 
     /// The latest `limit` memories, latest first.
     pub fn list(&self, limit: usize) -> Result<Vec<Memory>> {
-        self.read(|store| {
-            store
-                .newest(self.cutoff(), limit)?
-                .into_iter()
-                .map(|key| store.memory(key))
-                .collect()
-        })
+        self.read(|store| store.newest(self.cutoff(), limit)?.into_iter().map(|key| store.memory(key)).collect())
     }
 
     /// Keeps `text`, cleared of secrets, for good. Adding it again only adds tags. If the store is
@@ -126,11 +94,7 @@ impl<'a> Memories<'a> {
             time: Timestamp::now(),
             text,
             source: Source::Added,
-            tags: tags
-                .iter()
-                .map(|tag| clean(tag))
-                .filter(|tag| !tag.is_empty())
-                .collect(),
+            tags: tags.iter().map(|tag| clean(tag)).filter(|tag| !tag.is_empty()).collect(),
             ..Memory::default()
         }
         .completed();
@@ -140,10 +104,7 @@ impl<'a> Memories<'a> {
 
     /// Puts off the expiry of a memory that the model has fetched.
     pub fn mark_used(&self, id: &str) -> Result<()> {
-        self.queue(&Entry::Recalled(
-            Timestamp::now(),
-            vec![bare(id).to_owned()],
-        ))
+        self.queue(&Entry::Recalled(Timestamp::now(), vec![bare(id).to_owned()]))
     }
 
     /// The error for an id that no memory has.
@@ -167,12 +128,9 @@ impl<'a> Memories<'a> {
 
     fn queue(&self, entry: &Entry) -> Result<()> {
         let slot = self.folder.queue_slot("command");
-        files::replace_private(&slot, &entry.to_line()?)
-            .with_context(|| format!("cannot write {}", slot.display()))?;
+        files::replace_private(&slot, &entry.to_line()?).with_context(|| format!("cannot write {}", slot.display()))?;
         match self.settle(Instant::now() + QUEUE_PATIENCE) {
-            Err(error) if !is_busy(&error) => {
-                Err(error.context("the memory is queued, but cannot be stored yet"))
-            }
+            Err(error) if !is_busy(&error) => Err(error.context("the memory is queued, but cannot be stored yet")),
             _ => Ok(()),
         }
     }
@@ -193,22 +151,15 @@ impl<'a> Memories<'a> {
     }
 
     pub(crate) fn is_live(&self, header: &crate::store::Header) -> bool {
-        header
-            .idle_since
-            .is_none_or(|idle_since| idle_since > self.cutoff())
+        header.idle_since.is_none_or(|idle_since| idle_since > self.cutoff())
     }
 
     /// Runs `question` on the store, with the queue stored and damage repaired first.
-    pub(crate) fn read<T: Default>(
-        &self,
-        mut question: impl FnMut(&Store) -> Result<T>,
-    ) -> Result<T> {
+    pub(crate) fn read<T: Default>(&self, mut question: impl FnMut(&Store) -> Result<T>) -> Result<T> {
         // A store that cannot be written can still be read.
         let _ = self.settle(Instant::now() + QUEUE_PATIENCE);
         let path = self.folder.store();
-        let mut attempt = || {
-            Store::read(&path, PATIENCE)?.map_or_else(|| Ok(T::default()), |store| question(&store))
-        };
+        let mut attempt = || Store::read(&path, PATIENCE)?.map_or_else(|| Ok(T::default()), |store| question(&store));
         match attempt() {
             Err(error) if is_damage(&error) => self.write(Instant::now() + PATIENCE, question),
             Err(error) if error.is::<rusqlite::Error>() => {
@@ -219,24 +170,13 @@ impl<'a> Memories<'a> {
     }
 
     /// Runs `change` as the only writer. If it meets damage, it runs again on the repaired store.
-    pub(crate) fn write<T>(
-        &self,
-        deadline: Instant,
-        mut change: impl FnMut(&Store) -> Result<T>,
-    ) -> Result<T> {
+    pub(crate) fn write<T>(&self, deadline: Instant, mut change: impl FnMut(&Store) -> Result<T>) -> Result<T> {
         let path = self.folder.store();
         let cannot_use = || format!("cannot write to {}", path.display());
         let _lock = self.folder.lock(deadline).with_context(cannot_use)?;
-        let mut attempt = || {
-            change(&Store::write(
-                &path,
-                deadline.saturating_duration_since(Instant::now()),
-            )?)
-        };
+        let mut attempt = || change(&Store::write(&path, deadline.saturating_duration_since(Instant::now()))?);
         match attempt() {
-            Err(error) if is_damage(&error) => repair::rebuild(&path)
-                .with_context(cannot_use)
-                .and_then(|_| attempt()),
+            Err(error) if is_damage(&error) => repair::rebuild(&path).with_context(cannot_use).and_then(|_| attempt()),
             Err(error) if error.is::<rusqlite::Error>() => Err(error.context(cannot_use())),
             result => result,
         }
@@ -245,7 +185,5 @@ impl<'a> Memories<'a> {
 
 /// An id may be copied with the brackets that it is shown in.
 pub(crate) fn bare(id: &str) -> &str {
-    id.strip_prefix('[')
-        .and_then(|id| id.strip_suffix(']'))
-        .unwrap_or(id)
+    id.strip_prefix('[').and_then(|id| id.strip_suffix(']')).unwrap_or(id)
 }

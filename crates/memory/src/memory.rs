@@ -129,9 +129,7 @@ impl Memory {
     /// Fills in the text of a turn, and the summary if there is none.
     pub(crate) fn completed(mut self) -> Self {
         if let Some(turn) = &self.turn {
-            self.text = format!("{}\n\n{}", turn.prompt, turn.answer)
-                .trim()
-                .to_owned();
+            self.text = format!("{}\n\n{}", turn.prompt, turn.answer).trim().to_owned();
         }
         if self.summary.is_empty() {
             self.summary = text::one_line(&self.text, SUMMARY_LENGTH);

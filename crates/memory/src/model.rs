@@ -39,29 +39,18 @@ pub type Embedder<'a> = &'a dyn Fn(&[&str]) -> Result<Vec<Vec<u8>>>;
 
 /// A vector's direction, in one signed byte for each dimension.
 pub fn quantize(vector: &[f32]) -> Vec<u8> {
-    let largest = vector
-        .iter()
-        .fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-    vector
-        .iter()
-        .map(|value| ((value / largest * 127.0).round() as i8).cast_unsigned())
-        .collect()
+    let largest = vector.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+    vector.iter().map(|value| ((value / largest * 127.0).round() as i8).cast_unsigned()).collect()
 }
 
 impl Meaning {
     /// The cosine of the angle to a stored vector.
     pub(crate) fn similarity(&self, other: &[u8]) -> f32 {
         let dot = |a: &[u8], b: &[u8]| {
-            let products = a
-                .iter()
-                .zip(b)
-                .map(|(a, b)| i32::from(a.cast_signed()) * i32::from(b.cast_signed()));
+            let products = a.iter().zip(b).map(|(a, b)| i32::from(a.cast_signed()) * i32::from(b.cast_signed()));
             products.fold(0, i32::wrapping_add) as f32
         };
-        dot(&self.vector, other)
-            / (dot(&self.vector, &self.vector) * dot(other, other))
-                .sqrt()
-                .max(1.0)
+        dot(&self.vector, other) / (dot(&self.vector, &self.vector) * dot(other, other)).sqrt().max(1.0)
     }
 }
 
@@ -74,13 +63,8 @@ impl Pending {
             let mut vector = Vec::new();
             stdout.read_to_end(&mut vector).map(|_| sender.send(vector))
         });
-        let vector = receiver
-            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
-            .ok()?;
-        (!vector.is_empty()).then(|| Meaning {
-            model: self.model.clone(),
-            vector,
-        })
+        let vector = receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()?;
+        (!vector.is_empty()).then(|| Meaning { model: self.model.clone(), vector })
     }
 }
 
@@ -93,25 +77,16 @@ impl Drop for Pending {
 /// Why the model in `folder` cannot be run.
 pub(crate) fn fault(folder: &Path) -> Option<String> {
     if !process::sibling(PROGRAM).is_ok_and(|program| program.exists()) {
-        Some(format!(
-            "{PROGRAM} is not installed beside alfred-hooks; install alfred-hooks again"
-        ))
+        Some(format!("{PROGRAM} is not installed beside alfred-hooks; install alfred-hooks again"))
     } else {
-        (!folder.is_dir()).then(|| {
-            format!(
-                "{} is gone; run `alfred-hooks memory embed` again",
-                folder.display()
-            )
-        })
+        (!folder.is_dir()).then(|| format!("{} is gone; run `alfred-hooks memory embed` again", folder.display()))
     }
 }
 
 impl Memories<'_> {
     /// The folder of the model that this workspace uses.
     pub fn model(&self) -> Option<PathBuf> {
-        fs::read(self.folder.model_choice())
-            .ok()
-            .map(|path| OsStr::from_bytes(&path).into())
+        fs::read(self.folder.model_choice()).ok().map(|path| OsStr::from_bytes(&path).into())
     }
 
     /// Chooses the model, or none.
@@ -134,10 +109,7 @@ impl Memories<'_> {
         waits: bool,
         progress: &dyn Fn(usize, usize),
     ) -> Result<usize> {
-        let lock = files::open_private(
-            &self.folder.0.join("embedding.lock"),
-            OpenOptions::new().append(true),
-        )?;
+        let lock = files::open_private(&self.folder.0.join("embedding.lock"), OpenOptions::new().append(true))?;
         if waits {
             lock.lock()?;
         } else if files::lock_until(&lock, Instant::now() + PATIENCE / 10).is_err() {
@@ -145,25 +117,17 @@ impl Memories<'_> {
         }
         let mut done = 0;
         loop {
-            let mut keys =
-                self.write(Instant::now() + PATIENCE, |store| store.unembedded(model))?;
+            let mut keys = self.write(Instant::now() + PATIENCE, |store| store.unembedded(model))?;
             if keys.is_empty() || self.model().as_deref() != Some(model) {
                 return Ok(done);
             }
             let total = done + keys.len();
             keys.reverse();
-            for keys in keys
-                .chunks(MEMORIES_PER_BATCH)
-                .take_while(|_| self.model().as_deref() == Some(model))
-            {
+            for keys in keys.chunks(MEMORIES_PER_BATCH).take_while(|_| self.model().as_deref() == Some(model)) {
                 progress(done, total);
                 // The store is free while the model works, so a memory may change meanwhile.
-                let memories =
-                    self.write(Instant::now() + PATIENCE, |store| store.memories_at(keys))?;
-                let texts: Vec<&str> = memories
-                    .iter()
-                    .map(|(_, memory)| start_of(&memory.text))
-                    .collect();
+                let memories = self.write(Instant::now() + PATIENCE, |store| store.memories_at(keys))?;
+                let texts: Vec<&str> = memories.iter().map(|(_, memory)| start_of(&memory.text)).collect();
                 let vectors = embed(&texts)?;
                 self.write(Instant::now() + PATIENCE, |store| {
                     let batch = store.batch()?;
@@ -180,20 +144,9 @@ impl Memories<'_> {
     /// Starts the model on `text`, if there is a model.
     pub(crate) fn ask_model(&self, text: &str) -> Option<Pending> {
         let model = self.model()?;
-        let child = program()?
-            .arg("query")
-            .arg(&model)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .ok()?;
+        let child = program()?.arg("query").arg(&model).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
         let mut pending = Pending { model, child };
-        pending
-            .child
-            .stdin
-            .take()?
-            .write_all(start_of(text).as_bytes())
-            .ok()?;
+        pending.child.stdin.take()?.write_all(start_of(text).as_bytes()).ok()?;
         Some(pending)
     }
 
@@ -201,10 +154,7 @@ impl Memories<'_> {
         let Some(mut command) = self.model().and_then(|_| program()) else {
             return;
         };
-        command
-            .arg("pending")
-            .arg(&self.project.root)
-            .env("ALFRED_HOME", &self.environment.state_home);
+        command.arg("pending").arg(&self.project.root).env("ALFRED_HOME", &self.environment.state_home);
         if let Ok(mut child) = command.current_dir("/").process_group(0).spawn() {
             // A server would otherwise gather dead children.
             std::thread::spawn(move || child.wait());
@@ -214,10 +164,7 @@ impl Memories<'_> {
 
 fn program() -> Option<Command> {
     let mut command = Command::new(process::sibling(PROGRAM).ok()?);
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     Some(command)
 }
 

@@ -75,56 +75,33 @@ impl Conversation<'_> {
         if !query.has_subject() || limits.memories == 0 {
             return Ok(None);
         }
-        let pending = if memories.settings.embed_prompts {
-            memories.ask_model(prompt)
-        } else {
-            None
-        };
+        let pending = if memories.settings.embed_prompts { memories.ask_model(prompt) } else { None };
         // A turn that has just ended elsewhere may not have been stored yet.
-        if memories
-            .folder
-            .queued()
-            .iter()
-            .any(|path| conversation_of(path) != self.key)
-        {
+        if memories.folder.queued().iter().any(|path| conversation_of(path) != self.key) {
             let _ = memories.settle(limits.deadline.min(Instant::now() + PATIENCE));
         }
-        let halfway =
-            Instant::now() + limits.deadline.saturating_duration_since(Instant::now()) / 2;
+        let halfway = Instant::now() + limits.deadline.saturating_duration_since(Instant::now()) / 2;
         let meaning = pending.and_then(|pending| pending.wait(halfway));
         let Some(store) = Store::read(&memories.folder.store(), PATIENCE)? else {
             return Ok(None);
         };
         let shown = self.shown();
         let session = store.session_number(&self.event.session_id)?;
-        let hits = search::run(
-            &store,
-            &mut query,
-            meaning.as_ref(),
-            limits.memories.max(CONSIDERED),
-            |key, header| {
+        let hits =
+            search::run(&store, &mut query, meaning.as_ref(), limits.memories.max(CONSIDERED), |key, header| {
                 let is_in_context = Some(key.session()) == session
-                    && shown.compacted.is_none_or(|compacted| {
-                        match header.time.cmp(&compacted.as_second()) {
-                            Ordering::Equal => store
-                                .memory(key)
-                                .is_ok_and(|memory| memory.time > compacted),
-                            order => order.is_gt(),
-                        }
+                    && shown.compacted.is_none_or(|compacted| match header.time.cmp(&compacted.as_second()) {
+                        Ordering::Equal => store.memory(key).is_ok_and(|memory| memory.time > compacted),
+                        order => order.is_gt(),
                     });
                 !is_in_context && memories.is_live(header)
-            },
-        )?;
+            })?;
         let recalled = word(&store, &query, choose(&hits, shown.digests, limits), limits)?;
         if recalled.ids.is_empty() {
             return Ok(None);
         }
         // On a full disk it is better to repeat a memory later than to withhold it now.
-        let digests: String = recalled
-            .digests
-            .iter()
-            .map(|digest| format!("\nmemory {digest}"))
-            .collect();
+        let digests: String = recalled.digests.iter().map(|digest| format!("\nmemory {digest}")).collect();
         let _ = files::append_private(&self.shown_file(), digests.as_bytes());
         let _ = self.append(&Entry::Recalled(Timestamp::now(), recalled.ids.clone()));
         Ok(Some(recalled))
@@ -132,10 +109,7 @@ impl Conversation<'_> {
 
     /// Notes that the model no longer sees the turns so far, nor what came with them.
     pub fn note_compaction(&self) -> io::Result<()> {
-        files::replace_private(
-            &self.shown_file(),
-            format!("compacted {}", Timestamp::now()).as_bytes(),
-        )
+        files::replace_private(&self.shown_file(), format!("compacted {}", Timestamp::now()).as_bytes())
     }
 
     pub fn mark(&self) -> Mark {
@@ -173,18 +147,13 @@ fn choose(hits: &[Hit], mut shown: Vec<i64>, limits: Limits) -> Vec<Hit> {
     };
     let mut chosen = Vec::new();
     for (place, hit) in hits.iter().enumerate() {
-        let is_companion =
-            place < COMPANIONS && hit.matches_itself && hit.score >= COMPANION_SHARE * best.score;
+        let is_companion = place < COMPANIONS && hit.matches_itself && hit.score >= COMPANION_SHARE * best.score;
         if (is_relevant(&hit) || is_companion) && !shown.contains(&hit.header.digest) {
             shown.push(hit.header.digest);
             chosen.push(*hit);
         }
     }
-    let latest = chosen
-        .iter()
-        .map(|hit| hit.header.time)
-        .max()
-        .unwrap_or_default();
+    let latest = chosen.iter().map(|hit| hit.header.time).max().unwrap_or_default();
     let worth = |hit: &Hit| {
         let age = latest.saturating_sub(hit.header.time) as f32;
         hit.score * (1.0 + RECENCY_GAIN * (-age / RECENCY_HALF_LIFE).exp2())
@@ -195,31 +164,21 @@ fn choose(hits: &[Hit], mut shown: Vec<i64>, limits: Limits) -> Vec<Hit> {
 }
 
 fn word(store: &Store, query: &Query, chosen: Vec<Hit>, limits: Limits) -> Result<Recalled> {
-    let mut recalled = Recalled {
-        context: format!("{OPENING}\n{FRAME}\n"),
-        ..Recalled::default()
-    };
+    let mut recalled = Recalled { context: format!("{OPENING}\n{FRAME}\n"), ..Recalled::default() };
     for (place, hit) in chosen.iter().enumerate() {
         let memory = store.memory(hit.key)?;
         let date = Offset::UTC.to_datetime(memory.time).date();
         let label = format!("[{}] {date}: ", text::one_line(&memory.id, usize::MAX));
-        let room = limits
-            .bytes
-            .saturating_sub(recalled.context.len() + label.len() + 1 + CLOSING.len());
+        let room = limits.bytes.saturating_sub(recalled.context.len() + label.len() + 1 + CLOSING.len());
         let needed = memory.text.len().min(SHORTEST_EXCERPT / 2);
         // The better of two gets the larger share.
-        let share = (2 * room / (chosen.len() - place + 1))
-            .clamp(SHORTEST_EXCERPT, LONGEST_EXCERPT)
-            .min(room);
+        let share = (2 * room / (chosen.len() - place + 1)).clamp(SHORTEST_EXCERPT, LONGEST_EXCERPT).min(room);
         let excerpt = search::excerpt(&memory, query, share);
         if room < needed || excerpt.len() > room {
             break;
         }
         // A memory's own text cannot close the frame.
-        recalled.context += &format!(
-            "{label}{}\n",
-            excerpt.replace("past-conversations>", "past conversations>")
-        );
+        recalled.context += &format!("{label}{}\n", excerpt.replace("past-conversations>", "past conversations>"));
         recalled.relevance = recalled.relevance.max(hit.relevance);
         recalled.digests.push(hit.header.digest);
         recalled.ids.push(memory.id);
@@ -231,16 +190,12 @@ fn word(store: &Store, query: &Query, chosen: Vec<Hit>, limits: Limits) -> Resul
 /// `text` less the lines that we injected, should the model or the user have quoted them.
 pub(crate) fn without_injected(text: &str) -> Cow<'_, str> {
     let is_entry = |line: &str| {
-        let date = line
-            .strip_prefix('[')
-            .and_then(|line| line.split_once("] ")?.1.split_once(": "));
+        let date = line.strip_prefix('[').and_then(|line| line.split_once("] ")?.1.split_once(": "));
         date.is_some_and(|(date, _)| date.len() == 10 && date.parse::<jiff::civil::Date>().is_ok())
     };
     // Without the frame, only a line with an id of our own making is surely ours.
     let has_our_id = |line: &str| {
-        line.as_bytes()
-            .get(1..14)
-            .is_some_and(|id| id[..12].iter().all(u8::is_ascii_hexdigit) && id[12] == b']')
+        line.as_bytes().get(1..14).is_some_and(|id| id[..12].iter().all(u8::is_ascii_hexdigit) && id[12] == b']')
     };
     let is_framed = text.contains(OPENING) || text.contains(FRAME);
     let is_ours = |line: &&str| {
@@ -250,9 +205,6 @@ pub(crate) fn without_injected(text: &str) -> Cow<'_, str> {
     if !is_framed && !text.lines().any(|line| is_ours(&line)) {
         return Cow::Borrowed(text);
     }
-    let kept: String = text
-        .split_inclusive('\n')
-        .filter(|line| !is_ours(line))
-        .collect();
+    let kept: String = text.split_inclusive('\n').filter(|line| !is_ours(line)).collect();
     Cow::Owned(kept.replace(OPENING, "").replace(CLOSING, ""))
 }

@@ -22,13 +22,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            enabled: true,
-            quality_threshold: 0.4,
-            ttl_days: 30,
-            max_size_mb: 10.0,
-            embed_prompts: true,
-        }
+        Self { enabled: true, quality_threshold: 0.4, ttl_days: 30, max_size_mb: 10.0, embed_prompts: true }
     }
 }
 

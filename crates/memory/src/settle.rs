@@ -41,12 +41,7 @@ impl Memories<'_> {
     /// A journal is deleted after its commit, so a kill in between has it stored again, to no effect.
     pub(crate) fn settle_into(&self, store: &Store, deadline: Instant) -> Result<Settled> {
         let mut settled = Settled::default();
-        for paths in self
-            .folder
-            .queued()
-            .chunks(JOURNALS_PER_BATCH)
-            .take_while(|_| Instant::now() < deadline)
-        {
+        for paths in self.folder.queued().chunks(JOURNALS_PER_BATCH).take_while(|_| Instant::now() < deadline) {
             let mut batch = store.batch()?;
             let mut stored = Vec::new();
             for path in paths {
@@ -56,16 +51,9 @@ impl Memories<'_> {
                     stored.push(path);
                 }
             }
-            let swept = batch.sweep(
-                Timestamp::now().as_second(),
-                self.settings.lifetime_seconds(),
-            )?;
+            let swept = batch.sweep(Timestamp::now().as_second(), self.settings.lifetime_seconds())?;
             batch.commit()?;
-            let mut stale = if swept {
-                entries(&self.folder.shown())
-            } else {
-                Vec::new()
-            };
+            let mut stale = if swept { entries(&self.folder.shown()) } else { Vec::new() };
             stale.retain(|path| is_older_than(path, SHOWN_KEPT_DAYS));
             for path in stored.into_iter().chain(&stale) {
                 files::if_present(fs::remove_file(path))?;
@@ -74,19 +62,8 @@ impl Memories<'_> {
         Ok(settled)
     }
 
-    fn store_journal(
-        &self,
-        batch: &mut Batch<'_>,
-        journal: Journal,
-        settled: &mut Settled,
-    ) -> Result<()> {
-        let Journal {
-            origin,
-            mut draft,
-            answers_notice,
-            recalled,
-            added,
-        } = journal;
+    fn store_journal(&self, batch: &mut Batch<'_>, journal: Journal, settled: &mut Settled) -> Result<()> {
+        let Journal { origin, mut draft, answers_notice, recalled, added } = journal;
         let store = batch.store;
         for (time, ids) in recalled {
             ids.iter().try_for_each(|id| batch.mark_used(id, time))?;
@@ -103,9 +80,7 @@ impl Memories<'_> {
             }
         }
         let Some(origin) = origin else { return Ok(()) };
-        if !origin.prompt_id.is_empty()
-            && store.was_forgotten(&origin.session, &origin.prompt_id)?
-        {
+        if !origin.prompt_id.is_empty() && store.was_forgotten(&origin.session, &origin.prompt_id)? {
             return Ok(());
         }
         self.link_checkpoint(&origin, &mut draft);
@@ -114,17 +89,10 @@ impl Memories<'_> {
         let earlier = if has_prompt {
             store.key_of(&draft.id())?
         } else {
-            store.last_turn(
-                &origin.session,
-                Some(origin.prompt_id.as_str()).filter(|_| !answers_notice),
-            )?
+            store.last_turn(&origin.session, Some(origin.prompt_id.as_str()).filter(|_| !answers_notice))?
         };
         let lifetime = |score| {
-            if score >= quality::HIGH {
-                Lifetime::Permanent
-            } else {
-                Lifetime::Expires
-            }
+            if score >= quality::HIGH { Lifetime::Permanent } else { Lifetime::Expires }
         };
         let score = |memory: &Memory| memory.turn.as_ref().map_or(0.0, |turn| turn.quality.score);
         if let Some(key) = earlier {
@@ -132,9 +100,7 @@ impl Memories<'_> {
             if stored.turn.is_none() {
                 return Ok(());
             }
-            let was_permanent = store
-                .header(key)?
-                .is_some_and(|header| header.idle_since.is_none());
+            let was_permanent = store.header(key)?.is_some_and(|header| header.idle_since.is_none());
             let mut whole = Draft::reopen(stored.clone());
             // A copy taken while the turn was running gives way to the turn itself.
             if has_prompt
@@ -145,20 +111,8 @@ impl Memories<'_> {
             }
             whole.absorb(draft);
             let finished = whole.finish(stored.source, self.settings.max_bytes());
-            let memory = Memory {
-                id: stored.id,
-                last_used: stored.last_used,
-                ..finished
-            };
-            batch.replace(
-                key,
-                &memory,
-                if was_permanent {
-                    Lifetime::Permanent
-                } else {
-                    lifetime(score(&memory))
-                },
-            )?;
+            let memory = Memory { id: stored.id, last_used: stored.last_used, ..finished };
+            batch.replace(key, &memory, if was_permanent { Lifetime::Permanent } else { lifetime(score(&memory)) })?;
         } else if has_prompt {
             let memory = draft.finish(Source::Captured, self.settings.max_bytes());
             if score(&memory) < self.settings.quality_threshold {
@@ -173,31 +127,19 @@ impl Memories<'_> {
 
     /// A memory is worth having without the link, so trouble with the checkpoints is no failure here.
     fn link_checkpoint(&self, origin: &Origin, draft: &mut Draft) {
-        let Some(root) = origin
-            .root
-            .as_deref()
-            .map(Path::new)
-            .filter(|root| root.is_dir())
-        else {
+        let Some(root) = origin.root.as_deref().map(Path::new).filter(|root| root.is_dir()) else {
             return;
         };
         // Without an id, every turn of the conversation would pass for this one.
         if origin.prompt_id.is_empty() {
             return;
         }
-        let (project, settings) = (
-            Project::at(self.environment, root),
-            checkpoint::Settings::default(),
-        );
-        if let Ok(Some(turn)) = Checkpoints::new(self.environment, &project, &settings)
-            .turn(&origin.session, &origin.prompt_id)
+        let (project, settings) = (Project::at(self.environment, root), checkpoint::Settings::default());
+        if let Ok(Some(turn)) =
+            Checkpoints::new(self.environment, &project, &settings).turn(&origin.session, &origin.prompt_id)
         {
             draft.turn.checkpoint = Some(turn.checkpoint.name);
-            draft
-                .turn
-                .artifacts
-                .files_changed
-                .extend(turn.files.iter().map(|path| clean(&path.to_string_lossy())));
+            draft.turn.artifacts.files_changed.extend(turn.files.iter().map(|path| clean(&path.to_string_lossy())));
         }
     }
 }

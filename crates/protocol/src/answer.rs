@@ -65,20 +65,11 @@ impl Answer {
     /// carry becomes a message.
     pub fn new(event: Option<EventName>, outcome: Outcome) -> Self {
         use EventName as E;
-        let Outcome {
-            mut context,
-            mut messages,
-            decision,
-            updated_input,
-            ..
-        } = outcome;
+        let Outcome { mut context, mut messages, decision, updated_input, .. } = outcome;
         if event.is_some_and(EventName::misreads_stdout) {
             return Self(None);
         }
-        let mut wire = Wire {
-            r#continue: true,
-            ..Wire::default()
-        };
+        let mut wire = Wire { r#continue: true, ..Wire::default() };
         let mut specific = Specific::default();
         match (event, decision) {
             (_, None) => {}
@@ -87,16 +78,10 @@ impl Answer {
                     Decision::Ask(reason) => ("ask", reason),
                     Decision::Deny(reason) => ("deny", reason),
                 };
-                specific.permission = Some(Permission {
-                    permission_decision,
-                    permission_decision_reason,
-                });
+                specific.permission = Some(Permission { permission_decision, permission_decision_reason });
             }
             (Some(E::PermissionRequest), Some(Decision::Deny(message))) => {
-                specific.decision = Some(Refusal {
-                    behavior: "deny",
-                    message,
-                });
+                specific.decision = Some(Refusal { behavior: "deny", message });
             }
             (
                 Some(
@@ -108,12 +93,7 @@ impl Answer {
                     | E::ConfigChange,
                 ),
                 Some(Decision::Deny(reason)),
-            ) => {
-                wire.block = Some(Block {
-                    decision: "block",
-                    reason,
-                })
-            }
+            ) => wire.block = Some(Block { decision: "block", reason }),
             (_, Some(Decision::Ask(reason) | Decision::Deny(reason))) => {
                 context.insert(0, reason.clone());
                 messages.push(reason);
@@ -126,13 +106,9 @@ impl Answer {
             specific.additional_context = joined(context, "\n\n").map(within_limit);
         }
         wire.system_message = joined(messages, "\n");
-        wire.hook_specific_output =
-            event
-                .filter(|_| specific != Specific::default())
-                .map(|event| Specific {
-                    hook_event_name: event.as_str(),
-                    ..specific
-                });
+        wire.hook_specific_output = event
+            .filter(|_| specific != Specific::default())
+            .map(|event| Specific { hook_event_name: event.as_str(), ..specific });
         Self(Some(wire))
     }
 
@@ -193,43 +169,28 @@ mod tests {
 
     #[test]
     fn context_never_forces_another_turn() {
-        assert_eq!(
-            json_of(EventName::Stop, Outcome::context("x")),
-            json!({"continue": true})
-        );
+        assert_eq!(json_of(EventName::Stop, Outcome::context("x")), json!({"continue": true}));
     }
 
     #[test]
     fn context_is_cut_at_the_clients_limit() {
         let answer = json_of(EventName::SessionStart, Outcome::context("😀".repeat(6000)));
-        let context = answer["hookSpecificOutput"]["additionalContext"]
-            .as_str()
-            .unwrap();
+        let context = answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap();
         assert_eq!(context.encode_utf16().count(), CONTEXT_LIMIT - 1);
     }
 
     #[test]
     fn every_event_gets_a_valid_answer_for_every_outcome() {
         for &event in EventName::ALL {
-            for decision in [
-                None,
-                Some(Decision::Ask("a".into())),
-                Some(Decision::Deny("d".into())),
-            ] {
-                let outcome = Outcome {
-                    decision,
-                    messages: vec!["m".into()],
-                    ..Outcome::context("c")
-                };
+            for decision in [None, Some(Decision::Ask("a".into())), Some(Decision::Deny("d".into()))] {
+                let outcome = Outcome { decision, messages: vec!["m".into()], ..Outcome::context("c") };
                 if event.misreads_stdout() {
                     assert!(Answer::new(Some(event), outcome).to_bytes().is_empty());
                     continue;
                 }
                 let answer = json_of(event, outcome);
                 assert_eq!(answer["continue"], true);
-                assert!(
-                    !answer.to_string().contains("null") && !answer.to_string().contains("allow")
-                );
+                assert!(!answer.to_string().contains("null") && !answer.to_string().contains("allow"));
                 if let Some(specific) = answer.get("hookSpecificOutput") {
                     assert_eq!(specific["hookEventName"], event.as_str());
                 }

@@ -59,9 +59,7 @@ impl<'a> Event<'a> {
             EventName::SessionEnd => self.fields.text("reason"),
             EventName::Notification => self.notification_type(),
             EventName::SubagentStart | EventName::SubagentStop => self.fields.text("agent_type"),
-            EventName::PreCompact | EventName::PostCompact | EventName::Setup => {
-                self.fields.text("trigger")
-            }
+            EventName::PreCompact | EventName::PostCompact | EventName::Setup => self.fields.text("trigger"),
             _ => self.tool.as_ref().map(|tool| tool.name.clone()),
         }
     }
@@ -74,9 +72,7 @@ impl<'a> Event<'a> {
     pub fn transcript_of(&self, agent_id: Option<&str>) -> Option<PathBuf> {
         let main = self.transcript_path()?;
         Some(match agent_id {
-            Some(agent) => main
-                .with_extension("")
-                .join(format!("subagents/agent-{agent}.jsonl")),
+            Some(agent) => main.with_extension("").join(format!("subagents/agent-{agent}.jsonl")),
             None => main,
         })
     }
@@ -92,22 +88,13 @@ impl<'a> Event<'a> {
 
     /// The prompt, unless it is one of the client's own notices.
     pub fn typed_prompt(&self) -> Option<String> {
-        self.fields
-            .text("prompt")
-            .filter(|prompt| !is_task_notice(prompt))
+        self.fields.text("prompt").filter(|prompt| !is_task_notice(prompt))
     }
 
     pub fn task_notice(&self) -> Option<TaskNotice> {
-        let prompt = self
-            .fields
-            .text("prompt")
-            .filter(|prompt| is_task_notice(prompt))?;
-        let id = prompt
-            .split_once("<tool-use-id>")
-            .and_then(|(_, rest)| rest.split_once("</tool-use-id>"));
-        Some(TaskNotice {
-            tool_use_id: id.map(|(id, _)| id.to_owned()),
-        })
+        let prompt = self.fields.text("prompt").filter(|prompt| is_task_notice(prompt))?;
+        let id = prompt.split_once("<tool-use-id>").and_then(|(_, rest)| rest.split_once("</tool-use-id>"));
+        Some(TaskNotice { tool_use_id: id.map(|(id, _)| id.to_owned()) })
     }
 
     pub fn chunk(&self) -> Option<Chunk> {

@@ -46,10 +46,7 @@ impl<'a> Fields<'a> {
     /// The objects in an array member.
     pub fn objects(&self, key: &str) -> Vec<Fields<'a>> {
         let items: Vec<&RawValue> = self.decode(key).unwrap_or_default();
-        items
-            .into_iter()
-            .filter_map(|item| Self::parse(item.get()).ok())
-            .collect()
+        items.into_iter().filter_map(|item| Self::parse(item.get()).ok()).collect()
     }
 
     fn decode<T: Deserialize<'a>>(&self, key: &str) -> Option<T> {
@@ -107,8 +104,7 @@ mod tests {
 
     #[test]
     fn odd_members_read_as_absent_and_spare_the_rest() {
-        let fields =
-            Fields::parse(r#"{"a": null, "b": 5, "c": "x\n", "d": [1, {"e": true}]}"#).unwrap();
+        let fields = Fields::parse(r#"{"a": null, "b": 5, "c": "x\n", "d": [1, {"e": true}]}"#).unwrap();
         assert_eq!(fields.text("a"), None);
         assert_eq!(fields.text("b"), None);
         assert_eq!(fields.number("b"), Some(5));

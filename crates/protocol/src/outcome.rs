@@ -33,11 +33,7 @@ impl Decision {
     /// Deny beats ask. Between equals, both reasons are kept.
     fn merge(self, later: Self) -> Self {
         let both = |first: String, second: String| {
-            if first.contains(&second) {
-                first
-            } else {
-                format!("{first}\n{second}")
-            }
+            if first.contains(&second) { first } else { format!("{first}\n{second}") }
         };
         match (self, later) {
             (Self::Deny(first), Self::Deny(second)) => Self::Deny(both(first, second)),
@@ -49,17 +45,11 @@ impl Decision {
 
 impl Outcome {
     pub fn context(text: impl Into<String>) -> Self {
-        Self {
-            context: vec![text.into()],
-            ..Self::default()
-        }
+        Self { context: vec![text.into()], ..Self::default() }
     }
 
     pub fn message(text: impl Into<String>) -> Self {
-        Self {
-            messages: vec![text.into()],
-            ..Self::default()
-        }
+        Self { messages: vec![text.into()], ..Self::default() }
     }
 
     pub fn ask(reason: impl Into<String>) -> Self {
@@ -89,9 +79,6 @@ impl Outcome {
 
 impl From<Decision> for Outcome {
     fn from(decision: Decision) -> Self {
-        Self {
-            decision: Some(decision),
-            ..Self::default()
-        }
+        Self { decision: Some(decision), ..Self::default() }
     }
 }

@@ -75,9 +75,7 @@ impl<'a> ToolCall<'a> {
     pub fn action(&self) -> ToolAction {
         let action = match self.name.as_str() {
             "Bash" | "Monitor" | "PowerShell" => self.command().map(ToolAction::Shell),
-            "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
-                self.file_path().map(ToolAction::EditFile)
-            }
+            "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => self.file_path().map(ToolAction::EditFile),
             _ if self.only_reads() => Some(ToolAction::Read),
             _ => None,
         };
@@ -87,9 +85,7 @@ impl<'a> ToolCall<'a> {
     /// Whether the tool changes no file, whatever its input.
     pub fn only_reads(&self) -> bool {
         READING_TOOLS.contains(&self.name.as_str())
-            || OWN_TOOL_PREFIXES
-                .iter()
-                .any(|prefix| self.name.starts_with(prefix))
+            || OWN_TOOL_PREFIXES.iter().any(|prefix| self.name.starts_with(prefix))
     }
 
     pub fn command(&self) -> Option<String> {
@@ -98,20 +94,13 @@ impl<'a> ToolCall<'a> {
 
     /// The file that the call names, whether it reads or writes it.
     pub fn file_path(&self) -> Option<PathBuf> {
-        let path = self
-            .input
-            .text("file_path")
-            .or_else(|| self.input.text("notebook_path"));
+        let path = self.input.text("file_path").or_else(|| self.input.text("notebook_path"));
         path.filter(|path| !path.is_empty()).map(PathBuf::from)
     }
 
     /// The text that an editing tool is about to put in its file.
     pub fn new_text(&self) -> Option<String> {
-        let of = |input: &Fields<'_>| {
-            ["content", "new_string", "new_source"]
-                .iter()
-                .find_map(|key| input.text(key))
-        };
+        let of = |input: &Fields<'_>| ["content", "new_string", "new_source"].iter().find_map(|key| input.text(key));
         of(&self.input).or_else(|| {
             let edits: Vec<String> = self.input.objects("edits").iter().filter_map(of).collect();
             (!edits.is_empty()).then(|| edits.join("\n"))

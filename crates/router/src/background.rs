@@ -28,8 +28,7 @@ pub(crate) fn run(arguments: &[OsString]) {
         _ => Err(anyhow!("unknown job")),
     };
     if let Err(error) = result {
-        run.trace()
-            .fault(&format!("background job {}: {error:#}", job.display()));
+        run.trace().fault(&format!("background job {}: {error:#}", job.display()));
     }
     if !run.trace().is_empty() {
         let summary = Summary {
@@ -39,10 +38,6 @@ pub(crate) fn run(arguments: &[OsString]) {
             tool: "",
             duration: started.elapsed(),
         };
-        let _ = run.trace().write(
-            &run.project,
-            &summary,
-            run.settings().execution_settings.detail(),
-        );
+        let _ = run.trace().write(&run.project, &summary, run.settings().execution_settings.detail());
     }
 }

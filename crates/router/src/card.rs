@@ -43,25 +43,15 @@ impl Card {
 
         let checkpoints = run.checkpoints().latest(COUNTED_CHECKPOINTS);
         let checkpoints = or_problem(checkpoints, "Checkpoints:", &mut problems);
-        let language = config.language.unwrap_or_else(|| {
-            language::detect(project)
-                .unwrap_or("Unknown Language")
-                .to_owned()
-        });
+        let language =
+            config.language.unwrap_or_else(|| language::detect(project).unwrap_or("Unknown Language").to_owned());
         let seen = git.as_ref().and_then(|git| git.specs(deadline));
-        let (specs, unreadable) =
-            or_problem(spec::progress(project, seen), "SPECs:", &mut problems);
-        problems.extend(
-            unreadable
-                .iter()
-                .filter_map(|spec| Some(format!("{}: {}", spec.path, spec.error.as_ref()?))),
-        );
+        let (specs, unreadable) = or_problem(spec::progress(project, seen), "SPECs:", &mut problems);
+        problems.extend(unreadable.iter().filter_map(|spec| Some(format!("{}: {}", spec.path, spec.error.as_ref()?))));
         Self {
             version: VERSION,
             root: project.root.display().to_string(),
-            name: config
-                .name
-                .unwrap_or_else(|| text::one_line(&project.name(), 60)),
+            name: config.name.unwrap_or_else(|| text::one_line(&project.name(), 60)),
             mode: config.mode,
             language,
             conversation_language: config.conversation_language,
@@ -74,26 +64,15 @@ impl Card {
 
     /// The card as the user sees it. Its first line is the title.
     pub fn for_user(&self) -> String {
-        let mode = self
-            .mode
-            .as_ref()
-            .map(|mode| format!(" ({mode})"))
-            .unwrap_or_default();
-        let mut lines = vec![
-            format!("Version: {}", self.version),
-            format!("Language: {}", self.language),
-        ];
+        let mode = self.mode.as_ref().map(|mode| format!(" ({mode})")).unwrap_or_default();
+        let mut lines = vec![format!("Version: {}", self.version), format!("Language: {}", self.language)];
         if let Some(git) = &self.git {
             lines.push(branch_line(git));
-            lines.push(git.changes.map_or_else(
-                || "Changes: not counted in time".to_owned(),
-                |changes| format!("Changes: {changes}"),
-            ));
-            lines.extend(
-                git.subject
-                    .as_deref()
-                    .map(|subject| format!("Last: {}", shortened(subject))),
+            lines.push(
+                git.changes
+                    .map_or_else(|| "Changes: not counted in time".to_owned(), |changes| format!("Changes: {changes}")),
             );
+            lines.extend(git.subject.as_deref().map(|subject| format!("Last: {}", shortened(subject))));
         }
         if !self.checkpoints.is_empty() {
             lines.push(format!("Checkpoints: {} available", self.checkpoints.len()));
@@ -107,49 +86,26 @@ impl Card {
                 .take(NAMED_CHECKPOINTS)
                 .map(|checkpoint| checkpoint.name.trim_start_matches("checkpoint/before-"));
             lines.extend(names.map(|name| format!("  - {name}")));
-            lines.push(
-                "Restore: `alfred-hooks undo`, or `alfred-hooks checkpoint restore NAME`"
-                    .to_owned(),
-            );
+            lines.push("Restore: `alfred-hooks undo`, or `alfred-hooks checkpoint restore NAME`".to_owned());
         }
         lines.extend((self.specs.total > 0).then(|| self.specs.to_string()));
         lines.extend(
-            self.problems
-                .iter()
-                .take(MOST_PROBLEMS)
-                .map(|problem| format!("! {}", text::excerpt(problem, 500))),
+            self.problems.iter().take(MOST_PROBLEMS).map(|problem| format!("! {}", text::excerpt(problem, 500))),
         );
         let unshown = self.problems.len().saturating_sub(MOST_PROBLEMS);
-        lines.extend(
-            (unshown > 0)
-                .then(|| format!("! {unshown} more; `alfred-hooks status --json` lists all")),
-        );
-        format!(
-            "alfred-hooks: {}{mode}\n  {}",
-            self.name,
-            lines.join("\n  ")
-        )
+        lines.extend((unshown > 0).then(|| format!("! {unshown} more; `alfred-hooks status --json` lists all")));
+        format!("alfred-hooks: {}{mode}\n  {}", self.name, lines.join("\n  "))
     }
 
     /// The few lines that the model gets.
     pub fn for_model(&self) -> String {
-        let mut lines = vec![format!(
-            "Project: {}. Language: {}.",
-            self.name, self.language
-        )];
-        lines.extend(
-            self.conversation_language
-                .as_ref()
-                .map(|language| format!("Conversation language: {language}")),
-        );
+        let mut lines = vec![format!("Project: {}. Language: {}.", self.name, self.language)];
+        lines.extend(self.conversation_language.as_ref().map(|language| format!("Conversation language: {language}")));
         if let Some(git) = &self.git {
-            let changes = git
-                .changes
-                .map(|changes| format!(", {}", text::count(changes, "uncommitted change")));
+            let changes = git.changes.map(|changes| format!(", {}", text::count(changes, "uncommitted change")));
             lines.push(branch_line(git) + &changes.unwrap_or_default());
         }
-        lines
-            .extend((self.specs.total > 0).then(|| format!("{} in {}/", self.specs, spec::FOLDER)));
+        lines.extend((self.specs.total > 0).then(|| format!("{} in {}/", self.specs, spec::FOLDER)));
         if !self.checkpoints.is_empty() {
             lines.push("`alfred-hooks checkpoint list` shows what earlier steps changed, and `alfred-hooks undo` takes the last one back.".to_owned());
         }
@@ -157,11 +113,7 @@ impl Card {
     }
 }
 
-fn or_problem<T: Default>(
-    result: anyhow::Result<T>,
-    opening: &str,
-    problems: &mut Vec<String>,
-) -> T {
+fn or_problem<T: Default>(result: anyhow::Result<T>, opening: &str, problems: &mut Vec<String>) -> T {
     result.unwrap_or_else(|error| {
         problems.push(format!("{opening} {error:#}"));
         T::default()
@@ -176,15 +128,8 @@ fn configuration_problems(run: &Run) -> Vec<String> {
             text::list(&configuration.untrusted, 8)
         )
     });
-    let errors = configuration
-        .errors
-        .iter()
-        .map(|error| format!("Ignoring {error}"));
-    let findings = if configuration.files.is_empty() {
-        Vec::new()
-    } else {
-        chains::findings(run)
-    };
+    let errors = configuration.errors.iter().map(|error| format!("Ignoring {error}"));
+    let findings = if configuration.files.is_empty() { Vec::new() } else { chains::findings(run) };
     errors
         .chain(untrusted)
         .chain(setup::stale_registration(run))
@@ -194,14 +139,8 @@ fn configuration_problems(run: &Run) -> Vec<String> {
 }
 
 fn branch_line(git: &GitInfo) -> String {
-    let commit = git
-        .commit
-        .as_ref()
-        .map_or("no commits yet", |commit| &commit[..7]);
-    format!(
-        "Branch: {} ({commit})",
-        git.branch.as_deref().unwrap_or("detached HEAD")
-    )
+    let commit = git.commit.as_ref().map_or("no commits yet", |commit| &commit[..7]);
+    format!("Branch: {} ({commit})", git.branch.as_deref().unwrap_or("detached HEAD"))
 }
 
 fn shortened(subject: &str) -> String {

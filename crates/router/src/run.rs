@@ -55,9 +55,7 @@ impl Run {
         progress: Arc<Progress>,
     ) -> Self {
         let configuration = Configuration::load(&environment, &project, authority);
-        progress.set_timeout(Duration::from_millis(
-            configuration.settings.execution_settings.timeout_ms.into(),
-        ));
+        progress.set_timeout(Duration::from_millis(configuration.settings.execution_settings.timeout_ms.into()));
         Self {
             environment,
             project,
@@ -73,11 +71,7 @@ impl Run {
     }
 
     pub fn checkpoints(&self) -> Checkpoints<'_> {
-        Checkpoints::new(
-            &self.environment,
-            &self.project,
-            &self.settings().checkpoints,
-        )
+        Checkpoints::new(&self.environment, &self.project, &self.settings().checkpoints)
     }
 
     pub fn trace(&self) -> &Trace {
@@ -103,14 +97,8 @@ impl Run {
     /// How many bytes documents and memories may still add to this prompt.
     pub fn context_left(&self) -> usize {
         const KEPT_FOR_NOTICES: usize = 1000;
-        let budget = self
-            .settings()
-            .context
-            .max_tokens
-            .saturating_mul(BYTES_PER_TOKEN);
-        budget
-            .min(CONTEXT_LIMIT - KEPT_FOR_NOTICES)
-            .saturating_sub(self.context_spent.load(Ordering::Relaxed))
+        let budget = self.settings().context.max_tokens.saturating_mul(BYTES_PER_TOKEN);
+        budget.min(CONTEXT_LIMIT - KEPT_FOR_NOTICES).saturating_sub(self.context_spent.load(Ordering::Relaxed))
     }
 
     pub fn spend_context(&self, text: &str) {

@@ -21,29 +21,17 @@ pub(super) fn execute(invocation: &Invocation, chain: &str) -> Result<ExitCode> 
     let mut input = chains::read_input()?;
     if input.is_empty() {
         // A hook script that has read its stdin keeps it here.
-        run.environment
-            .variable("_HOOK_INPUT")
-            .unwrap_or_default()
-            .clone_into(&mut input);
+        run.environment.variable("_HOOK_INPUT").unwrap_or_default().clone_into(&mut input);
     }
     let execution = chains::execute(&run, chain, &input, &tell)?;
     conclude(invocation, &run, &execution)
 }
 
-pub(super) fn replay(
-    invocation: &Invocation,
-    chain: Option<&str>,
-    from_failed: bool,
-) -> Result<ExitCode> {
-    let failed = Runs::new(&invocation.project().state)
-        .failed(chain)?
-        .with_context(|| {
-            let which = chain.map_or_else(
-                || "no chain has".to_owned(),
-                |chain| format!("`{chain}` has not"),
-            );
-            format!("nothing to replay: {which} failed in the last 24 hours")
-        })?;
+pub(super) fn replay(invocation: &Invocation, chain: Option<&str>, from_failed: bool) -> Result<ExitCode> {
+    let failed = Runs::new(&invocation.project().state).failed(chain)?.with_context(|| {
+        let which = chain.map_or_else(|| "no chain has".to_owned(), |chain| format!("`{chain}` has not"));
+        format!("nothing to replay: {which} failed in the last 24 hours")
+    })?;
     let run = open(invocation, &failed.chain)?;
     let execution = chains::replay(&run, failed, from_failed, &tell)?;
     conclude(invocation, &run, &execution)
@@ -53,29 +41,14 @@ pub(super) fn replay(
 fn open(invocation: &Invocation, chain: &str) -> Result<Run> {
     let run = invocation.open(Authority::Typed);
     let is_defined = run.settings().chains.contains_key(chain);
-    ensure!(
-        is_defined || run.configuration.errors.is_empty(),
-        "cannot run `{chain}` until the configuration is fixed"
-    );
+    ensure!(is_defined || run.configuration.errors.is_empty(), "cannot run `{chain}` until the configuration is fixed");
     Ok(run)
 }
 
-fn conclude(
-    invocation: &Invocation,
-    run: &Run,
-    Execution { outcome, report }: &Execution,
-) -> Result<ExitCode> {
+fn conclude(invocation: &Invocation, run: &Run, Execution { outcome, report }: &Execution) -> Result<ExitCode> {
     // A warning is often addressed to both the model and the user.
-    let for_user = outcome
-        .messages
-        .iter()
-        .filter(|message| !outcome.context.contains(message));
-    for text in outcome
-        .context
-        .iter()
-        .chain(for_user)
-        .filter(|text| !text.trim().is_empty())
-    {
+    let for_user = outcome.messages.iter().filter(|message| !outcome.context.contains(message));
+    for text in outcome.context.iter().chain(for_user).filter(|text| !text.trim().is_empty()) {
         terminal::notice(text);
     }
     if let Some(decision) = &outcome.decision {

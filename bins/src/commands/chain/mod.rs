@@ -81,9 +81,7 @@ impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         match self.command {
             Command::Execute { chain } => execute::execute(invocation, &chain),
-            Command::Replay { chain, from_failed } => {
-                execute::replay(invocation, chain.as_deref(), from_failed)
-            }
+            Command::Replay { chain, from_failed } => execute::replay(invocation, chain.as_deref(), from_failed),
             Command::List { all } => report::list(invocation, all),
             Command::Validate => report::validate(invocation),
             Command::Show { chain, mermaid } => report::show(invocation, chain.as_deref(), mermaid),

@@ -106,69 +106,35 @@ impl Arguments {
         let checkpoints = run.checkpoints();
         match self.command {
             Command::List { limit, all } => {
-                let limit = limit.unwrap_or(if all || invocation.json {
-                    usize::MAX
-                } else {
-                    20
-                });
-                view::list(
-                    invocation,
-                    &terminal::with_spinner("Reading", || checkpoints.list(limit, |_| true))?,
-                )?;
+                let limit = limit.unwrap_or(if all || invocation.json { usize::MAX } else { 20 });
+                view::list(invocation, &terminal::with_spinner("Reading", || checkpoints.list(limit, |_| true))?)?;
             }
             Command::Create { label } => {
                 let label = label.unwrap_or_default();
-                let checkpoint = terminal::with_spinner("Saving", || {
-                    checkpoints.create(Operation::Manual, &label, &[])
-                })?;
-                checkpoints
-                    .notices()?
-                    .iter()
-                    .for_each(|notice| terminal::warning(notice));
-                say(
-                    invocation,
-                    &checkpoint,
-                    format!("Saved {} as {}", checkpoint.name, checkpoint.id),
-                )?;
+                let checkpoint =
+                    terminal::with_spinner("Saving", || checkpoints.create(Operation::Manual, &label, &[]))?;
+                checkpoints.notices()?.iter().for_each(|notice| terminal::warning(notice));
+                say(invocation, &checkpoint, format!("Saved {} as {}", checkpoint.name, checkpoint.id))?;
             }
             Command::Show { name } => view::show(invocation, checkpoints.show(&name)?)?,
-            Command::Diff {
-                from,
-                mut to,
-                mut paths,
-            } => {
+            Command::Diff { from, mut to, mut paths } => {
                 // As with git, a path that exists needs no `--`.
-                paths.extend(
-                    to.take_if(|to| invocation.environment.cwd.join(to).exists())
-                        .map(PathBuf::from),
-                );
+                paths.extend(to.take_if(|to| invocation.environment.cwd.join(to).exists()).map(PathBuf::from));
                 let paths = undo::absolute(invocation, &paths);
                 view::diff(
                     invocation,
-                    &terminal::with_spinner("Comparing", || {
-                        checkpoints.diff(&from, to.as_deref(), &paths)
-                    })?,
+                    &terminal::with_spinner("Comparing", || checkpoints.diff(&from, to.as_deref(), &paths))?,
                 )?;
             }
             Command::Restore(arguments) => return arguments.run(invocation, &run),
             Command::Branch { name, branch } => {
-                let branch = terminal::with_spinner("Copying", || {
-                    checkpoints.branch(&name, branch.as_deref())
-                })?;
-                say(
-                    invocation,
-                    &json!({"branch": branch}),
-                    format!("Made the branch {branch}"),
-                )?;
+                let branch = terminal::with_spinner("Copying", || checkpoints.branch(&name, branch.as_deref()))?;
+                say(invocation, &json!({"branch": branch}), format!("Made the branch {branch}"))?;
             }
             Command::Git { arguments } => {
                 let mut git = terminal::with_spinner("Preparing", || checkpoints.git(&arguments))?;
                 let has_succeeded = git.command.status().context("cannot run git")?.success();
-                return Ok(if has_succeeded {
-                    ExitCode::SUCCESS
-                } else {
-                    ExitCode::FAILURE
-                });
+                return Ok(if has_succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE });
             }
             Command::Prune(prune) => prune.run(invocation, &run)?,
         }
@@ -180,30 +146,21 @@ impl Prune {
     fn run(self, invocation: &Invocation, run: &Run) -> Result<()> {
         let mut retention = Retention::of(&run.settings().checkpoints);
         if let Some(days) = self.older_than.or(self.all.then_some(0)) {
-            (retention.max_age, retention.at_least) =
-                (Duration::from_secs(u64::from(days) * 24 * 60 * 60), 0);
+            (retention.max_age, retention.at_least) = (Duration::from_secs(u64::from(days) * 24 * 60 * 60), 0);
         }
         if let Some(megabytes) = self.max_size {
             (retention.max_bytes, retention.at_least) = (u64::from(megabytes) << 20, 0);
         }
-        let pruned = terminal::with_spinner("Pruning", || {
-            run.checkpoints().prune(retention, self.dry_run)
-        })?;
+        let pruned = terminal::with_spinner("Pruning", || run.checkpoints().prune(retention, self.dry_run))?;
         let mut sentence = format!(
             "{} {}, keeping {}",
-            if self.dry_run {
-                "Would remove"
-            } else {
-                "Removed"
-            },
+            if self.dry_run { "Would remove" } else { "Removed" },
             text::count(pruned.removed, "checkpoint"),
             pruned.kept
         );
         if pruned.other_stores > 0 {
-            sentence += &format!(
-                ", and those of {} deleted or long unused",
-                text::count(pruned.other_stores, "project")
-            );
+            sentence +=
+                &format!(", and those of {} deleted or long unused", text::count(pruned.other_stores, "project"));
         }
         if pruned.freed_bytes > 0 {
             sentence += &format!("; {} freed", text::bytes(pruned.freed_bytes));
@@ -213,9 +170,5 @@ impl Prune {
 }
 
 fn say(invocation: &Invocation, value: &impl serde::Serialize, sentence: String) -> Result<()> {
-    Ok(if invocation.json {
-        terminal::json(value)
-    } else {
-        terminal::line(sentence)
-    }?)
+    Ok(if invocation.json { terminal::json(value) } else { terminal::line(sentence) }?)
 }

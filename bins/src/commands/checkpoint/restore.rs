@@ -14,11 +14,7 @@ use crate::commands::{Invocation, undo};
 use crate::terminal;
 
 const CHOICES: usize = 2000;
-const WORDS: [&str; 3] = [
-    "Restored",
-    "Would restore",
-    "`alfred-hooks undo` takes this back.",
-];
+const WORDS: [&str; 3] = ["Restored", "Would restore", "`alfred-hooks undo` takes this back."];
 
 /// Put the project back as a checkpoint holds it
 ///
@@ -50,9 +46,8 @@ impl Arguments {
                 on_conflict: OnConflict::Overwrite,
                 dry_run,
             };
-            let reversal = terminal::with_spinner("Restoring", || {
-                run.checkpoints().restore(name, !self.files_only, &options)
-            })?;
+            let reversal =
+                terminal::with_spinner("Restoring", || run.checkpoints().restore(name, !self.files_only, &options))?;
             undo::report(invocation, run, &reversal, WORDS, options.on_conflict)
         };
         if let Some(name) = &self.name {
@@ -62,13 +57,7 @@ impl Arguments {
             return Ok(ExitCode::SUCCESS);
         };
         restore(&name, true)?;
-        if self.dry_run
-            || Confirm::new()
-                .with_prompt("Restore it?")
-                .default(false)
-                .interact_opt()?
-                != Some(true)
-        {
+        if self.dry_run || Confirm::new().with_prompt("Restore it?").default(false).interact_opt()? != Some(true) {
             return Ok(ExitCode::SUCCESS);
         }
         restore(&name, false)
@@ -76,33 +65,14 @@ impl Arguments {
 }
 
 fn pick(run: &Run) -> Result<Option<String>> {
-    ensure!(
-        terminal::is_interactive(),
-        "name the checkpoint to restore; `alfred-hooks checkpoint list` shows them"
-    );
+    ensure!(terminal::is_interactive(), "name the checkpoint to restore; `alfred-hooks checkpoint list` shows them");
     let checkpoints = run.checkpoints().latest(CHOICES)?;
-    ensure!(
-        !checkpoints.is_empty(),
-        "{} has no checkpoints yet",
-        run.project.root.display()
-    );
+    ensure!(!checkpoints.is_empty(), "{} has no checkpoints yet", run.project.root.display());
     let rows = checkpoints.iter().map(|checkpoint| {
-        let (operation, summary) = (
-            checkpoint.operation.as_str(),
-            text::one_line(&checkpoint.summary, 60),
-        );
-        format!(
-            "{}  {}  {operation:8} {summary}",
-            checkpoint.id,
-            view::local_time(checkpoint)
-        )
+        let (operation, summary) = (checkpoint.operation.as_str(), text::one_line(&checkpoint.summary, 60));
+        format!("{}  {}  {operation:8} {summary}", checkpoint.id, view::local_time(checkpoint))
     });
-    let picker =
-        FuzzySelect::new().with_prompt("Go back to before (type to search, Esc to cancel)");
-    let picked = picker
-        .items(rows)
-        .default(0)
-        .max_length(15)
-        .interact_opt()?;
+    let picker = FuzzySelect::new().with_prompt("Go back to before (type to search, Esc to cancel)");
+    let picked = picker.items(rows).default(0).max_length(15).interact_opt()?;
     Ok(picked.map(|position| checkpoints[position].name.clone()))
 }

@@ -17,37 +17,21 @@ pub(super) fn list(invocation: &Invocation, reports: &[StepReport]) -> Result<()
         return Ok(terminal::json(&reports)?);
     }
     if reports.is_empty() {
-        return Ok(terminal::line(
-            "No checkpoints yet. One is taken before each tool call that may write.",
-        )?);
+        return Ok(terminal::line("No checkpoints yet. One is taken before each tool call that may write.")?);
     }
-    let entries = reports
-        .iter()
-        .map(|report| format!("{}\n          {}\n", heading(report, 100), changes(report)));
+    let entries = reports.iter().map(|report| format!("{}\n          {}\n", heading(report, 100), changes(report)));
     pager::show(&invocation.environment, &entries.collect::<String>())
 }
 
-pub(super) fn show(
-    invocation: &Invocation,
-    (report, patches): (StepReport, Vec<Patch>),
-) -> Result<()> {
+pub(super) fn show(invocation: &Invocation, (report, patches): (StepReport, Vec<Patch>)) -> Result<()> {
     if invocation.json {
         let mut value = json!(report);
         value["patches"] = json!(patches);
         return Ok(terminal::json(&value)?);
     }
-    let Checkpoint {
-        session,
-        prompt,
-        tool,
-        ..
-    } = &report.checkpoint;
+    let Checkpoint { session, prompt, tool, .. } = &report.checkpoint;
     let mut page = heading(&report, usize::MAX) + "\n";
-    let scope = if report.whole_project {
-        "the whole project"
-    } else {
-        "only the files that its step named"
-    };
+    let scope = if report.whole_project { "the whole project" } else { "only the files that its step named" };
     let facts = [
         ("Tool", tool.as_str()),
         ("Session", session),
@@ -76,11 +60,7 @@ pub(super) fn diff(invocation: &Invocation, patches: &[Patch]) -> Result<()> {
 }
 
 pub(super) fn local_time(checkpoint: &Checkpoint) -> String {
-    checkpoint
-        .time
-        .to_zoned_datetime(TimeZone::system())
-        .strftime("%Y-%m-%d %H:%M:%S")
-        .to_string()
+    checkpoint.time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
 fn heading(report: &StepReport, summary_length: usize) -> String {
@@ -90,30 +70,19 @@ fn heading(report: &StepReport, summary_length: usize) -> String {
         StepState::Denied => paint(YELLOW, "  (denied)"),
         StepState::Open | StepState::Done => String::new(),
     };
-    let mut heading = format!(
-        "{}  {}  {}{state}",
-        paint(CYAN, &checkpoint.id),
-        checkpoint.name,
-        paint(DIM, local_time(checkpoint))
-    );
+    let mut heading =
+        format!("{}  {}  {}{state}", paint(CYAN, &checkpoint.id), checkpoint.name, paint(DIM, local_time(checkpoint)));
     if !checkpoint.summary.is_empty() {
-        heading += &format!(
-            "\n          {}",
-            paint(BOLD, text::one_line(&checkpoint.summary, summary_length))
-        );
+        heading += &format!("\n          {}", paint(BOLD, text::one_line(&checkpoint.summary, summary_length)));
     }
     heading
 }
 
 fn changes(report: &StepReport) -> String {
     let files: Vec<String> = report.files.iter().map(undo::describe).collect();
-    let git = (!report.git.is_empty())
-        .then(|| format!("git: {}", text::list(&report.git, FILES_PER_ROW)));
-    let parts: Vec<String> = (!files.is_empty())
-        .then(|| text::list(&files, FILES_PER_ROW))
-        .into_iter()
-        .chain(git)
-        .collect();
+    let git = (!report.git.is_empty()).then(|| format!("git: {}", text::list(&report.git, FILES_PER_ROW)));
+    let parts: Vec<String> =
+        (!files.is_empty()).then(|| text::list(&files, FILES_PER_ROW)).into_iter().chain(git).collect();
     match report.state {
         _ if !parts.is_empty() => parts.join("; "),
         StepState::Open if report.checkpoint.operation.is_agents() => paint(DIM, "not finished"),

@@ -29,9 +29,7 @@ pub(super) struct Arguments {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Find memories, best first
-    #[command(
-        after_help = "Example:\n  alfred-hooks memory search --limit 3 connection pool timeout"
-    )]
+    #[command(after_help = "Example:\n  alfred-hooks memory search --limit 3 connection pool timeout")]
     Search {
         #[arg(required = true)]
         query: Vec<String>,
@@ -40,9 +38,7 @@ enum Action {
         limit: usize,
     },
     /// Remember a text for good
-    #[command(
-        after_help = "Example:\n  alfred-hooks memory add --tag ops 'Staging deploys need the VPN'"
-    )]
+    #[command(after_help = "Example:\n  alfred-hooks memory add --tag ops 'Staging deploys need the VPN'")]
     Add {
         /// The text, or - to read it from stdin
         #[arg(required = true)]
@@ -97,42 +93,26 @@ impl Arguments {
         let run = invocation.open(Authority::Event);
         let (memories, json) = (&run.memories(), invocation.json);
         match self.action {
-            Action::Search { query, limit } => {
-                view::search(memories, &query.join(" "), limit, json)?
-            }
+            Action::Search { query, limit } => view::search(memories, &query.join(" "), limit, json)?,
             Action::Add { text, tags } => add(&run, text.join(" "), &tags, json)?,
             Action::List { limit } => view::list(memories, limit, json)?,
             Action::Show { id } => view::show(memories, &id, json)?,
             Action::Forget { ids } => {
                 let forgotten = terminal::with_spinner("Rewriting the store", || run.forget(&ids))?;
                 let ids: Vec<&str> = forgotten.iter().map(|memory| memory.id.as_str()).collect();
-                report(
-                    json,
-                    &json!({"forgotten": ids}),
-                    format!("Forgot {}", ids.join(", ")),
-                )?;
+                report(json, &json!({"forgotten": ids}), format!("Forgot {}", ids.join(", ")))?;
             }
             Action::Import { files } => import(&run, files, json)?,
             Action::Export { file } => export(&run, file, json)?,
             Action::Embed { off: true, .. } => {
                 memories.set_model(None)?;
-                report(
-                    json,
-                    &json!({"model": null}),
-                    "Ranking by words alone.".into(),
-                )?;
+                report(json, &json!({"model": null}), "Ranking by words alone.".into())?;
             }
             Action::Embed { model, .. } => {
                 let mut command = std::process::Command::new(process::sibling(EMBED_PROGRAM)?);
-                command
-                    .arg("setup")
-                    .arg(&run.project.root)
-                    .args(json.then_some("--json"))
-                    .arg("--")
-                    .args(model);
-                return Err(command.exec()).context(format!(
-                    "cannot run {EMBED_PROGRAM}, which is installed with alfred-hooks"
-                ));
+                command.arg("setup").arg(&run.project.root).args(json.then_some("--json")).arg("--").args(model);
+                return Err(command.exec())
+                    .context(format!("cannot run {EMBED_PROGRAM}, which is installed with alfred-hooks"));
             }
         }
         if let Some(notice) = memories.damage_notice() {
@@ -143,18 +123,11 @@ impl Arguments {
 }
 
 fn report(json: bool, value: &impl serde::Serialize, line: String) -> io::Result<()> {
-    if json {
-        terminal::json(value)
-    } else {
-        terminal::line(line)
-    }
+    if json { terminal::json(value) } else { terminal::line(line) }
 }
 
 fn count(number: usize) -> String {
-    format!(
-        "{number} {}",
-        if number == 1 { "memory" } else { "memories" }
-    )
+    format!("{number} {}", if number == 1 { "memory" } else { "memories" })
 }
 
 fn add(run: &Run, mut text: String, tags: &[String], json: bool) -> Result<()> {
@@ -167,14 +140,8 @@ fn add(run: &Run, mut text: String, tags: &[String], json: bool) -> Result<()> {
             .read_to_string(&mut text)
             .context("cannot read stdin as UTF-8 text of at most MEMORY_MAX_SIZE_MB")?;
     }
-    let memory = run
-        .memories()
-        .add(text.trim_start_matches('\u{feff}'), tags)?;
-    Ok(report(
-        json,
-        &memory,
-        format!("Remembered as [{}]", memory.id),
-    )?)
+    let memory = run.memories().add(text.trim_start_matches('\u{feff}'), tags)?;
+    Ok(report(json, &memory, format!("Remembered as [{}]", memory.id))?)
 }
 
 fn import(run: &Run, mut files: Vec<PathBuf>, json: bool) -> Result<()> {
@@ -185,20 +152,13 @@ fn import(run: &Run, mut files: Vec<PathBuf>, json: bool) -> Result<()> {
     for file in files.iter_mut().filter(|file| file.as_os_str() == "-") {
         *file = "/dev/stdin".into();
     }
-    let bar = ProgressBar::new(STEPS).with_style(ProgressStyle::with_template(
-        "Importing {wide_bar} {percent}%",
-    )?);
+    let bar = ProgressBar::new(STEPS).with_style(ProgressStyle::with_template("Importing {wide_bar} {percent}%")?);
     bar.tick();
-    let imported = run.memories().import(&files, &|share| {
-        bar.set_position((share * STEPS as f64) as u64)
-    });
+    let imported = run.memories().import(&files, &|share| bar.set_position((share * STEPS as f64) as u64));
     bar.finish_and_clear();
     let imported = imported?;
     let line = if files.is_empty() {
-        format!(
-            "Claude Code has no transcripts of {}",
-            run.project.root.display()
-        )
+        format!("Claude Code has no transcripts of {}", run.project.root.display())
     } else {
         format!(
             "Imported {} from {}; {} already known, {} too slight to keep.",
@@ -213,18 +173,11 @@ fn import(run: &Run, mut files: Vec<PathBuf>, json: bool) -> Result<()> {
 
 fn export(run: &Run, file: Option<PathBuf>, json: bool) -> Result<()> {
     let Some(file) = file.filter(|file| file.as_os_str() != "-") else {
-        return run
-            .memories()
-            .export(&mut BufWriter::new(io::stdout().lock()))
-            .map(drop);
+        return run.memories().export(&mut BufWriter::new(io::stdout().lock())).map(drop);
     };
     let mut lines = Vec::new();
     let exported = terminal::with_spinner("Exporting", || run.memories().export(&mut lines))?;
     files::replace(&run.environment.cwd.join(&file), &lines, 0o600)
         .with_context(|| format!("cannot write {}", file.display()))?;
-    Ok(report(
-        json,
-        &json!({"exported": exported}),
-        format!("Exported {} to {}", count(exported), file.display()),
-    )?)
+    Ok(report(json, &json!({"exported": exported}), format!("Exported {} to {}", count(exported), file.display()))?)
 }

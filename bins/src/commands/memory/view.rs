@@ -14,11 +14,7 @@ pub(super) fn search(memories: &Memories<'_>, query: &str, limit: usize, json: b
     let found = memories.search(query, limit)?;
     let entries = found.iter().map(|found| {
         let relevance = paint(DIM, format!("relevance {:.2}", found.relevance));
-        format!(
-            "{}  {relevance}\n  {}",
-            heading(&found.memory),
-            found.excerpt
-        )
+        format!("{}  {relevance}\n  {}", heading(&found.memory), found.excerpt)
     });
     let lines = if found.is_empty() && limit > 0 {
         "No memory matches.".into()
@@ -34,16 +30,10 @@ pub(super) fn list(memories: &Memories<'_>, limit: Option<usize>, json: bool) ->
         return Ok(terminal::json(&listed)?);
     }
     if listed.is_empty() && limit != Some(0) {
-        terminal::line(
-            "No memories yet. `alfred-hooks memory import` reads this project's earlier conversations.",
-        )?;
+        terminal::line("No memories yet. `alfred-hooks memory import` reads this project's earlier conversations.")?;
     }
     for memory in &listed {
-        terminal::line(format!(
-            "{}  {}",
-            heading(memory),
-            text::one_line(&memory.summary, 100)
-        ))?;
+        terminal::line(format!("{}  {}", heading(memory), text::one_line(&memory.summary, 100)))?;
     }
     Ok(())
 }
@@ -57,39 +47,23 @@ pub(super) fn show(memories: &Memories<'_>, id: &str, json: bool) -> Result<()> 
         return Ok(terminal::json(&value)?);
     }
     let word = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();
-    let joined =
-        |items: &std::collections::BTreeSet<String>| text::list(&Vec::from_iter(items), 20);
+    let joined = |items: &std::collections::BTreeSet<String>| text::list(&Vec::from_iter(items), 20);
     let mut facts = vec![
         ("Source", word(&value["source"])),
         ("Session", memory.session.clone()),
-        (
-            "Expires",
-            expires.map_or("never".into(), |time| {
-                format!("{}, unless it is used", local(time))
-            }),
-        ),
+        ("Expires", expires.map_or("never".into(), |time| format!("{}, unless it is used", local(time)))),
         ("Tags", joined(&memory.tags)),
     ];
     if let Some(turn) = &memory.turn {
-        let factors = value["turn"]["quality"]["factors"]
-            .as_object()
-            .into_iter()
-            .flatten();
-        let factors: Vec<String> = factors
-            .map(|(name, factor)| format!("{name} {factor}"))
-            .collect();
+        let factors = value["turn"]["quality"]["factors"].as_object().into_iter().flatten();
+        let factors: Vec<String> = factors.map(|(name, factor)| format!("{name} {factor}")).collect();
         facts.extend([
             ("Outcome", word(&value["turn"]["outcome"])),
-            (
-                "Quality",
-                format!("{} ({})", turn.quality.score, factors.join(", ")),
-            ),
+            ("Quality", format!("{} ({})", turn.quality.score, factors.join(", "))),
             ("Model", turn.model.clone().unwrap_or_default()),
             (
                 "Tokens",
-                turn.tokens
-                    .map(|tokens| format!("{} in, {} out", tokens.input, tokens.output))
-                    .unwrap_or_default(),
+                turn.tokens.map(|tokens| format!("{} in, {} out", tokens.input, tokens.output)).unwrap_or_default(),
             ),
             ("Tools", joined(&turn.artifacts.tools)),
             ("Changed", joined(&turn.artifacts.files_changed)),
@@ -99,30 +73,17 @@ pub(super) fn show(memories: &Memories<'_>, id: &str, json: bool) -> Result<()> 
     }
     terminal::line(heading(&memory))?;
     for (name, fact) in facts.iter().filter(|(_, fact)| !fact.is_empty()) {
-        terminal::line(format!(
-            "{} {}",
-            paint(BOLD, format!("{name:<10}")),
-            text::one_line(fact, 1000)
-        ))?;
+        terminal::line(format!("{} {}", paint(BOLD, format!("{name:<10}")), text::one_line(fact, 1000)))?;
     }
-    let printable = memory.text.replace(
-        |character: char| character.is_control() && !matches!(character, '\n' | '\t'),
-        "",
-    );
+    let printable =
+        memory.text.replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "");
     Ok(terminal::line(format!("\n{printable}"))?)
 }
 
 fn local(time: Timestamp) -> String {
-    TimeZone::system()
-        .to_datetime(time)
-        .strftime("%F %R")
-        .to_string()
+    TimeZone::system().to_datetime(time).strftime("%F %R").to_string()
 }
 
 fn heading(memory: &Memory) -> String {
-    format!(
-        "{} {}",
-        paint(CYAN, format!("[{}]", text::one_line(&memory.id, 200))),
-        paint(DIM, local(memory.time))
-    )
+    format!("{} {}", paint(CYAN, format!("[{}]", text::one_line(&memory.id, 200))), paint(DIM, local(memory.time)))
 }

@@ -55,20 +55,10 @@ impl Init {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let scope = self.scope.into();
         let report = terminal::with_spinner("Setting up", || {
-            setup::init(
-                &invocation.environment,
-                &invocation.project(),
-                scope,
-                self.preview.mode(),
-            )
+            setup::init(&invocation.environment, &invocation.project(), scope, self.preview.mode())
         })?;
         let done = format!("Set up in {scope} scope. Start a new Claude Code session to use it.");
-        self.preview.print(
-            invocation,
-            &report,
-            &done,
-            "Already set up; nothing changed.",
-        )
+        self.preview.print(invocation, &report, &done, "Already set up; nothing changed.")
     }
 }
 
@@ -86,14 +76,9 @@ pub(super) struct Sync {
 impl Sync {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let report = terminal::with_spinner("Syncing", || {
-            setup::sync(
-                &invocation.environment,
-                &invocation.project(),
-                self.preview.mode(),
-            )
+            setup::sync(&invocation.environment, &invocation.project(), self.preview.mode())
         })?;
-        self.preview
-            .print(invocation, &report, "Synced.", "Already up to date.")
+        self.preview.print(invocation, &report, "Synced.", "Already up to date.")
     }
 }
 
@@ -113,12 +98,7 @@ pub(super) struct Uninstall {
 impl Uninstall {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let scope = self.scope.map(Scope::from);
-        let report = setup::uninstall(
-            &invocation.environment,
-            &invocation.project(),
-            scope,
-            self.preview.mode(),
-        )?;
+        let report = setup::uninstall(&invocation.environment, &invocation.project(), scope, self.preview.mode())?;
         let (done, unchanged) = if report.still_runs {
             (
                 "Uninstalled in part: some hooks still run, as listed above.",
@@ -148,14 +128,7 @@ impl Trust {
         if invocation.json {
             terminal::json(&json!({"project": root, "trusted": !self.revoke}))?;
         } else {
-            terminal::line(format_args!(
-                "{} {root}",
-                if self.revoke {
-                    "No longer trusting"
-                } else {
-                    "Trusted"
-                }
-            ))?;
+            terminal::line(format_args!("{} {root}", if self.revoke { "No longer trusting" } else { "Trusted" }))?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -163,20 +136,10 @@ impl Trust {
 
 impl Preview {
     fn mode(&self) -> Mode {
-        if self.dry_run {
-            Mode::DryRun
-        } else {
-            Mode::Apply
-        }
+        if self.dry_run { Mode::DryRun } else { Mode::Apply }
     }
 
-    fn print(
-        &self,
-        invocation: &Invocation,
-        report: &Report,
-        done: &str,
-        unchanged: &str,
-    ) -> Result<ExitCode> {
+    fn print(&self, invocation: &Invocation, report: &Report, done: &str, unchanged: &str) -> Result<ExitCode> {
         if invocation.json {
             let mut value = serde_json::to_value(report)?;
             value["dry_run"] = self.dry_run.into();
@@ -189,10 +152,7 @@ impl Preview {
         } else if !self.dry_run {
             terminal::line(paint(GREEN, done))?;
         }
-        report
-            .warnings
-            .iter()
-            .for_each(|warning| terminal::warning(warning));
+        report.warnings.iter().for_each(|warning| terminal::warning(warning));
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -208,11 +168,7 @@ pub(super) fn print_changes(project: &Project, report: &Report, is_dry_run: bool
             (Action::Remove, false) => "Removed",
             (Action::Remove, true) => "Would remove",
         };
-        terminal::line(format_args!(
-            "{} {}",
-            paint(DIM, verb),
-            project.relative(&change.path).display()
-        ))?;
+        terminal::line(format_args!("{} {}", paint(DIM, verb), project.relative(&change.path).display()))?;
     }
     Ok(report.notes.iter().try_for_each(terminal::line)?)
 }

@@ -55,7 +55,6 @@ fn typed_arguments() -> Result<Vec<String>> {
         !text.split_whitespace().any(|word| word.starts_with('#')),
         "nothing was undone; write a path that starts with # as ./#name"
     );
-    shlex::split(&text).context(
-        "nothing was undone, because a quote is not closed; /alfred:undo takes only options and paths",
-    )
+    shlex::split(&text)
+        .context("nothing was undone, because a quote is not closed; /alfred:undo takes only options and paths")
 }

@@ -30,10 +30,7 @@ impl<'de> Visitor<'de> for NameOrObject {
     }
 
     fn visit_str<E: Error>(self, event: &str) -> Result<Binding, E> {
-        Ok(Binding {
-            event: event.to_owned(),
-            matcher: None,
-        })
+        Ok(Binding { event: event.to_owned(), matcher: None })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<Binding, A::Error> {

@@ -86,7 +86,8 @@ pub(crate) enum Action<'a> {
 }
 
 impl Action<'_> {
-    pub(crate) const UNCLEAR: &'static str = "an entry needs exactly one of `name` or `command`, `chain`, `parallel`, and `if` with `then` or `else`";
+    pub(crate) const UNCLEAR: &'static str =
+        "an entry needs exactly one of `name` or `command`, `chain`, `parallel`, and `if` with `then` or `else`";
 }
 
 impl Entry {
@@ -96,28 +97,15 @@ impl Entry {
             Self::Object(object) => object,
         };
         let name = object.name.as_deref().map(Cow::from);
-        let name = name.or_else(|| {
-            object
-                .command
-                .as_deref()
-                .map(|command| object.name_for(command).into())
-        });
+        let name = name.or_else(|| object.command.as_deref().map(|command| object.name_for(command).into()));
         let has_branches = !object.then.is_empty() || !object.r#else.is_empty();
-        match (
-            name,
-            &object.chain,
-            &object.parallel,
-            &object.r#if,
-            has_branches,
-        ) {
+        match (name, &object.chain, &object.parallel, &object.r#if, has_branches) {
             (Some(name), None, None, None, false) => Action::Step(name, object.metadata()),
             (None, Some(chain), None, None, false) => Action::Chain(chain),
             (None, None, Some(chains), None, false) => Action::Parallel(chains),
-            (None, None, None, Some(condition), true) => Action::Branch {
-                condition,
-                then: &object.then,
-                otherwise: &object.r#else,
-            },
+            (None, None, None, Some(condition), true) => {
+                Action::Branch { condition, then: &object.then, otherwise: &object.r#else }
+            }
             _ => Action::Unclear,
         }
     }
@@ -126,11 +114,7 @@ impl Entry {
 impl EntryObject {
     /// An unnamed command goes by its text. If that is cut, a checksum keeps its breaker its own.
     fn name_for(&self, command: &str) -> String {
-        let whole = self
-            .args
-            .iter()
-            .flatten()
-            .fold(command.to_owned(), |line, argument| line + " " + argument);
+        let whole = self.args.iter().flatten().fold(command.to_owned(), |line, argument| line + " " + argument);
         match text::excerpt(&whole, 40) {
             short if short == whole => short,
             short => format!("{short}#{:04x}", crc32fast::hash(whole.as_bytes()) & 0xffff),

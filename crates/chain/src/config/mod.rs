@@ -59,26 +59,17 @@ impl Chain {
 
     /// Whether the sequence is made of names alone, which all pass `test`.
     pub fn has_only(&self, test: impl Fn(&str) -> bool) -> bool {
-        !self.sequence.is_empty()
-            && self
-                .sequence
-                .iter()
-                .all(|entry| matches!(entry, Entry::Name(name) if test(name)))
+        !self.sequence.is_empty() && self.sequence.iter().all(|entry| matches!(entry, Entry::Name(name) if test(name)))
     }
 
     /// Whether the sequence names `step` at its top level.
     pub fn has_step(&self, step: &str) -> bool {
-        self.sequence
-            .iter()
-            .any(|entry| matches!(entry, Entry::Name(name) if name == step))
+        self.sequence.iter().any(|entry| matches!(entry, Entry::Name(name) if name == step))
     }
 
     /// The matchers with which the chain listens for `event`: none if it is disabled.
     pub fn matchers(&self, event: EventName) -> impl Iterator<Item = Matcher<'_>> {
-        let bindings = self
-            .on
-            .iter()
-            .filter(move |on| on.event == event.as_str() && self.is_enabled());
+        let bindings = self.on.iter().filter(move |on| on.event == event.as_str() && self.is_enabled());
         bindings.map(|on| Matcher::new(on.matcher.as_deref()))
     }
 
@@ -197,9 +188,7 @@ impl Default for ExecutionSettings {
     }
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum LogLevel {
     Debug,

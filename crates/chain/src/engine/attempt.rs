@@ -52,12 +52,7 @@ pub(super) enum FailureKind {
 
 impl Failure {
     pub(super) fn new(kind: FailureKind, cause: impl Into<String>, output: String) -> Self {
-        Self {
-            kind,
-            cause: cause.into(),
-            output,
-            data: Box::default(),
-        }
+        Self { kind, cause: cause.into(), output, data: Box::default() }
     }
 
     pub(super) fn status(&self) -> Status {
@@ -85,16 +80,12 @@ impl Engine<'_> {
         history: &History,
         deadline: Instant,
     ) -> Attempt {
-        let run = || {
-            payload.with_event(|event| self.host.run_built_in(step, event, &history.data, deadline))
-        };
-        let result = catch_unwind(AssertUnwindSafe(run))
-            .unwrap_or_else(|_| Err(anyhow!("the step panicked")));
+        let run = || payload.with_event(|event| self.host.run_built_in(step, event, &history.data, deadline));
+        let result = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(anyhow!("the step panicked")));
         result.map_err(|error| match error.downcast::<Rejection>() {
-            Ok(Rejection { reason, data }) => Failure {
-                data: data.into(),
-                ..Failure::new(FailureKind::Rejected, "a failed check", clip(&reason))
-            },
+            Ok(Rejection { reason, data }) => {
+                Failure { data: data.into(), ..Failure::new(FailureKind::Rejected, "a failed check", clip(&reason)) }
+            }
             Err(error) if error.is::<TimedOut>() => {
                 Failure::new(FailureKind::TimedOut, "timed out", format!("{error:#}"))
             }
@@ -104,129 +95,64 @@ impl Engine<'_> {
 }
 
 impl Walk<'_, '_> {
-    pub(super) fn attempt(
-        &mut self,
-        step: &str,
-        program: &Program<'_>,
-        number: u32,
-        deadline: Instant,
-    ) -> Attempt {
+    pub(super) fn attempt(&mut self, step: &str, program: &Program<'_>, number: u32, deadline: Instant) -> Attempt {
         let host = self.engine.host;
-        let project_folder = host
-            .environment()
-            .path("CLAUDE_PROJECT_DIR")
-            .unwrap_or_else(|| host.project().root.clone());
+        let project_folder =
+            host.environment().path("CLAUDE_PROJECT_DIR").unwrap_or_else(|| host.project().root.clone());
         let mut command = match program {
             Program::BuiltIn(_) => {
-                return self
-                    .engine
-                    .attempt_built_in(step, &self.payload, self.history, deadline);
+                return self.engine.attempt_built_in(step, &self.payload, self.history, deadline);
             }
             Program::Script(path) => {
-                let find = || {
-                    process::find_program(host.environment(), "bash")
-                        .unwrap_or_else(|| "/bin/bash".into())
-                };
+                let find = || process::find_program(host.environment(), "bash").unwrap_or_else(|| "/bin/bash".into());
                 command_of(self.engine.files().bash.get_or_init(find), [path])
             }
             Program::Command(text, None) => command_of("/bin/sh", ["-c", text]),
             Program::Command(name, Some(arguments)) => {
                 // The one substitution that the client makes in this form.
-                let expand = |text: &str| {
-                    text.replace("${CLAUDE_PROJECT_DIR}", &project_folder.to_string_lossy())
-                };
-                command_of(
-                    expand(name),
-                    arguments.iter().map(|argument| expand(argument)),
-                )
+                let expand = |text: &str| text.replace("${CLAUDE_PROJECT_DIR}", &project_folder.to_string_lossy());
+                command_of(expand(name), arguments.iter().map(|argument| expand(argument)))
             }
         };
-        self.set_variables(
-            command.env("CLAUDE_PROJECT_DIR", &project_folder),
-            step,
-            number,
-        );
+        self.set_variables(command.env("CLAUDE_PROJECT_DIR", &project_folder), step, number);
 
         let name = command.get_program().to_owned();
         let input = self.payload.text();
-        let finished = process::run(
-            command,
-            input.as_bytes(),
-            STDOUT_LIMIT + 2 * input.len(),
-            deadline,
-        );
+        let finished = process::run(command, input.as_bytes(), STDOUT_LIMIT + 2 * input.len(), deadline);
 
-        let cannot_start = |error| {
-            Failure::new(
-                FailureKind::Broke,
-                "no start",
-                format!("cannot run {}: {error}", name.display()),
-            )
-        };
-        let script = if let Program::Script(path) = program {
-            Some(path.as_path())
-        } else {
-            None
-        };
+        let cannot_start =
+            |error| Failure::new(FailureKind::Broke, "no start", format!("cannot run {}: {error}", name.display()));
+        let script = if let Program::Script(path) = program { Some(path.as_path()) } else { None };
         self.read_result(&finished.map_err(cannot_start)?, script)
     }
 
     fn set_variables(&mut self, command: &mut Command, step: &str, attempt: u32) {
-        if !self
-            .variables
-            .as_ref()
-            .is_some_and(|(payload, _)| payload.is_same(&self.payload))
-        {
-            self.variables = Some((
-                self.payload.clone(),
-                self.payload.with_event(variables::of_input),
-            ));
+        if !self.variables.as_ref().is_some_and(|(payload, _)| payload.is_same(&self.payload)) {
+            self.variables = Some((self.payload.clone(), self.payload.with_event(variables::of_input)));
         }
         let (event, root) = (self.payload.original(), &self.engine.host.project().root);
         let context = variables::shared_context(&root.to_string_lossy(), event, self.history);
         command
             // The shell library prefers this to stdin, and it holds the calling hook's input.
             .env_remove("_HOOK_INPUT")
-            .envs(
-                self.variables
-                    .iter()
-                    .flat_map(|(_, variables)| variables)
-                    .map(|(name, value)| (name, value)),
-            )
-            .envs(
-                self.engine
-                    .files()
-                    .binary
-                    .iter()
-                    .map(|binary| ("ALFRED_HOOKS_BIN", binary)),
-            )
+            .envs(self.variables.iter().flat_map(|(_, variables)| variables).map(|(name, value)| (name, value)))
+            .envs(self.engine.files().binary.iter().map(|binary| ("ALFRED_HOOKS_BIN", binary)))
             .env("ALFRED_WORKSPACE", root)
             .env("ALFRED_EVENT", event.name.as_str())
             .env("ALFRED_SESSION_ID", variables::fitted(&event.session_id))
-            .env(
-                "ALFRED_PROMPT_ID",
-                variables::fitted(event.prompt_id.as_deref().unwrap_or_default()),
-            )
+            .env("ALFRED_PROMPT_ID", variables::fitted(event.prompt_id.as_deref().unwrap_or_default()))
             .env("ALFRED_CHAIN", self.name)
             .env("ALFRED_STEP", step)
             .env("ALFRED_ATTEMPT", attempt.to_string())
             .env("ALFRED_PREVIOUS_OUTPUT", &self.previous_output)
             .env("ALFRED_CONTEXT", variables::fitted(&context))
-            .env(
-                variables::DEPTH,
-                self.engine.depth(&self.lineage).to_string(),
-            );
+            .env(variables::DEPTH, self.engine.depth(&self.lineage).to_string());
     }
 
     fn read_result(&mut self, finished: &Finished, script: Option<&Path>) -> Attempt {
         let (stdout, stderr) = (finished.stdout.text(), finished.stderr.text());
-        let failure = |kind, cause: &str| {
-            Err(Failure::new(
-                kind,
-                cause,
-                clip(&[stdout.trim(), stderr.trim()].join("\n")),
-            ))
-        };
+        let failure =
+            |kind, cause: &str| Err(Failure::new(kind, cause, clip(&[stdout.trim(), stderr.trim()].join("\n"))));
         let Some(code) = finished.code else {
             return failure(FailureKind::TimedOut, "timed out");
         };
@@ -236,15 +162,8 @@ impl Walk<'_, '_> {
                 return failure(FailureKind::Broke, "a syntax error");
             }
             2 => {
-                let stated = outcome
-                    .decision
-                    .take()
-                    .map(|decision| decision.reason().to_owned());
-                let reasons: Vec<&str> = stated
-                    .iter()
-                    .map(String::as_str)
-                    .chain([stderr.trim()])
-                    .collect();
+                let stated = outcome.decision.take().map(|decision| decision.reason().to_owned());
+                let reasons: Vec<&str> = stated.iter().map(String::as_str).chain([stderr.trim()]).collect();
                 let reason = reasons.join("\n");
                 outcome = Outcome {
                     messages: outcome.messages,
@@ -264,32 +183,19 @@ impl Walk<'_, '_> {
         if let Some(Decision::Ask(reason) | Decision::Deny(reason)) = &mut outcome.decision {
             *reason = clip(reason);
         }
-        outcome
-            .messages
-            .iter_mut()
-            .for_each(|message| *message = clip(message));
-        let plain_text =
-            Some(stdout.trim()).filter(|text| !text.is_empty() && !text.starts_with('{'));
+        outcome.messages.iter_mut().for_each(|message| *message = clip(message));
+        let plain_text = Some(stdout.trim()).filter(|text| !text.is_empty() && !text.starts_with('{'));
         if let Some(text) = plain_text.filter(|_| self.passes_output()) {
             self.previous_output = variables::fitted(&clip(text));
         }
-        for text in plain_text
-            .into_iter()
-            .chain([stderr.trim()])
-            .filter(|text| code == 0 && !text.is_empty())
-        {
-            self.engine
-                .host
-                .tell(Tone::Output, format_args!("{}", clip(text)));
+        for text in plain_text.into_iter().chain([stderr.trim()]).filter(|text| code == 0 && !text.is_empty()) {
+            self.engine.host.tell(Tone::Output, format_args!("{}", clip(text)));
         }
         Ok(outcome)
     }
 }
 
-fn command_of(
-    program: impl AsRef<OsStr>,
-    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
-) -> Command {
+fn command_of(program: impl AsRef<OsStr>, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     let mut command = Command::new(program);
     command.args(arguments);
     command
@@ -299,10 +205,8 @@ fn command_of(
 fn is_syntax_error(stderr: &str, script: &Path) -> bool {
     let place = format!("{}: line ", script.display());
     let mut last_lines = stderr.lines().rev().take(2);
-    last_lines.any(|line| {
-        line.starts_with(&place)
-            && (line.contains("syntax error") || line.contains("unexpected EOF"))
-    })
+    last_lines
+        .any(|line| line.starts_with(&place) && (line.contains("syntax error") || line.contains("unexpected EOF")))
 }
 
 /// The start and the end of a long text.

@@ -17,13 +17,7 @@ use crate::{Chain, ChainReport, ChainStatus, FailedRun, LogLevel, Payload};
 
 impl Engine<'_> {
     /// Runs the steps of a chain of the product's own, whether or not the settings have it so.
-    pub fn run_default(
-        &self,
-        name: &str,
-        chain: &Chain,
-        payload: &Payload<'_>,
-        history: &mut History,
-    ) -> Outcome {
+    pub fn run_default(&self, name: &str, chain: &Chain, payload: &Payload<'_>, history: &mut History) -> Outcome {
         let mut outcome = Outcome::default();
         for entry in &chain.sequence {
             if let (Entry::Name(step), false) = (entry, outcome.is_denied()) {
@@ -43,23 +37,11 @@ impl Engine<'_> {
         history: &mut History,
     ) -> Outcome {
         self.overrides_breakers = true;
-        let (name, start) = (
-            &failed.chain,
-            Start {
-                payload,
-                parents: &[],
-            },
-        );
+        let (name, start) = (&failed.chain, Start { payload, parents: &[] });
         let outcome = match self.catalog.get(name) {
             Some(chain) if from_failure && failed.position < chain.sequence.len() => {
                 *history = failed.history_there;
-                self.walk(
-                    name,
-                    &chain,
-                    start,
-                    Some((failed.position, &failed.input)),
-                    history,
-                )
+                self.walk(name, &chain, start, Some((failed.position, &failed.input)), history)
             }
             _ => self.run_all(&[name], start, history),
         };
@@ -69,20 +51,11 @@ impl Engine<'_> {
         outcome
     }
 
-    pub(super) fn run_chain(
-        &self,
-        name: &str,
-        start: Start<'_, '_>,
-        history: &mut History,
-    ) -> Outcome {
-        let admitted = self
-            .catalog
-            .get(name)
-            .with_context(|| self.catalog.describe_unknown(name))
-            .and_then(|chain| {
-                let reason_to_skip = self.reason_to_skip(name, &chain, start, history)?;
-                Ok((chain, reason_to_skip))
-            });
+    pub(super) fn run_chain(&self, name: &str, start: Start<'_, '_>, history: &mut History) -> Outcome {
+        let admitted = self.catalog.get(name).with_context(|| self.catalog.describe_unknown(name)).and_then(|chain| {
+            let reason_to_skip = self.reason_to_skip(name, &chain, start, history)?;
+            Ok((chain, reason_to_skip))
+        });
         match admitted {
             Err(error) => self.refuse(name, &format!("{error:#}"), history),
             Ok((_, Some(reason))) => {
@@ -106,28 +79,17 @@ impl Engine<'_> {
         if !chain.is_enabled() {
             return Ok(Some("it is disabled"));
         }
-        ensure!(
-            !start.parents.contains(&name),
-            "it is nested in itself: {} → {name}",
-            start.parents.join(" → ")
-        );
+        ensure!(!start.parents.contains(&name), "it is nested in itself: {} → {name}", start.parents.join(" → "));
         ensure!(
             self.catalog.is_default(name) || self.depth(start.parents) <= MOST_NESTING,
             "chains are nested more than {MOST_NESTING} deep"
         );
-        let holds = chain
-            .when
-            .as_ref()
-            .map_or(Ok(true), |when| self.test(when, start.payload, history))?;
+        let holds = chain.when.as_ref().map_or(Ok(true), |when| self.test(when, start.payload, history))?;
         Ok((!holds).then_some("its `when` does not hold"))
     }
 
     pub(super) fn depth(&self, parents: &[&str]) -> usize {
-        let inherited = self
-            .host
-            .environment()
-            .variable(variables::DEPTH)
-            .and_then(|depth| depth.parse().ok());
+        let inherited = self.host.environment().variable(variables::DEPTH).and_then(|depth| depth.parse().ok());
         parents.len().saturating_add(inherited.unwrap_or(0))
     }
 
@@ -141,41 +103,30 @@ impl Engine<'_> {
         history: &mut History,
     ) -> Outcome {
         let (started, clock) = (Timestamp::now(), Instant::now());
-        self.host
-            .tell(Tone::Progress, format_args!("Executing chain: {name}"));
-        self.journal.write(
-            LogLevel::Info,
-            format_args!("Starting chain: {name} - {}", chain.description),
-        );
+        self.host.tell(Tone::Progress, format_args!("Executing chain: {name}"));
+        self.journal.write(LogLevel::Info, format_args!("Starting chain: {name} - {}", chain.description));
         let (first, first_input) = resumed.unwrap_or((0, start.payload.text()));
         let (steps_before, total) = (history.steps.len(), chain.sequence.len());
         let mut walk = Walk::new(self, name, chain, start, history);
         let mut stopped = None;
         for position in first..total {
-            let (input_there, steps, chains) = (
-                walk.payload.clone(),
-                walk.history.steps.len(),
-                walk.history.chains.len(),
-            );
+            let (input_there, steps, chains) =
+                (walk.payload.clone(), walk.history.steps.len(), walk.history.chains.len());
             if let Err(stop) = walk.top_entry(position) {
                 let history_there = History {
                     data: walk.history.data.clone(),
                     steps: walk.history.steps[..steps].to_vec(),
                     chains: walk.history.chains[..chains].to_vec(),
                 };
-                self.or_report(
-                    self.files().runs.save_failed(FailedRun {
-                        chain: name.to_owned(),
-                        event: start.payload.original().name.to_string(),
-                        cwd: self.host.environment().cwd.to_str().map(str::to_owned),
-                        input: first_input.to_owned(),
-                        position,
-                        input_there: Some(input_there.text())
-                            .filter(|text| *text != first_input)
-                            .map(str::to_owned),
-                        history_there,
-                    }),
-                );
+                self.or_report(self.files().runs.save_failed(FailedRun {
+                    chain: name.to_owned(),
+                    event: start.payload.original().name.to_string(),
+                    cwd: self.host.environment().cwd.to_str().map(str::to_owned),
+                    input: first_input.to_owned(),
+                    position,
+                    input_there: Some(input_there.text()).filter(|text| *text != first_input).map(str::to_owned),
+                    history_there,
+                }));
                 stopped = Some((stop, position + 1));
                 break;
             }
@@ -188,58 +139,24 @@ impl Engine<'_> {
         let status = match stopped {
             None => {
                 let counts = format!("{}/{total} hooks, {failures} failed", total - first);
-                self.host.tell(
-                    Tone::Success,
-                    format_args!("Chain completed: {name} ({counts}) - {seconds}s"),
-                );
-                self.journal.write(
-                    LogLevel::Info,
-                    format_args!("Chain completed: {name} - duration: {seconds}s"),
-                );
+                self.host.tell(Tone::Success, format_args!("Chain completed: {name} ({counts}) - {seconds}s"));
+                self.journal.write(LogLevel::Info, format_args!("Chain completed: {name} - duration: {seconds}s"));
                 ChainStatus::Completed
             }
             Some((stop, reached)) => {
                 let failures = failures + usize::from(stop == Stop::Blocked);
-                let counts = format!(
-                    "{}/{total} hooks executed, {failures} failed",
-                    reached - first
-                );
-                self.host.tell(
-                    Tone::Failure,
-                    format_args!("Chain failed: {name} ({counts}) - {seconds}s"),
-                );
-                self.journal.write(
-                    LogLevel::Error,
-                    format_args!("Chain failed: {name} - duration: {seconds}s"),
-                );
-                if stop == Stop::Blocked {
-                    ChainStatus::Blocked
-                } else {
-                    ChainStatus::Failed
-                }
+                let counts = format!("{}/{total} hooks executed, {failures} failed", reached - first);
+                self.host.tell(Tone::Failure, format_args!("Chain failed: {name} ({counts}) - {seconds}s"));
+                self.journal.write(LogLevel::Error, format_args!("Chain failed: {name} - duration: {seconds}s"));
+                if stop == Stop::Blocked { ChainStatus::Blocked } else { ChainStatus::Failed }
             }
         };
-        let reason = outcome
-            .decision
-            .as_ref()
-            .map_or_else(String::new, |decision| {
-                text::excerpt(decision.reason(), 1000)
-            });
+        let reason =
+            outcome.decision.as_ref().map_or_else(String::new, |decision| text::excerpt(decision.reason(), 1000));
         let duration_ms = milliseconds(clock.elapsed());
-        let report = ChainReport {
-            chain: name.to_owned(),
-            status,
-            started,
-            duration_ms,
-            reason,
-            steps,
-        };
+        let report = ChainReport { chain: name.to_owned(), status, started, duration_ms, reason, steps };
         self.or_report(self.files().runs.save_last(&report));
-        for webhook in chain
-            .webhooks
-            .iter()
-            .filter(|webhook| webhook.wants(status))
-        {
+        for webhook in chain.webhooks.iter().filter(|webhook| webhook.wants(status)) {
             self.or_report(self.host.post(webhook, &report, start.payload.original()));
         }
         self.journal.flush();
@@ -251,22 +168,15 @@ impl Engine<'_> {
     pub(super) fn refuse(&self, name: &str, cause: &str, history: &mut History) -> Outcome {
         let reason = format!("Chain `{name}` cannot run: {cause}");
         self.host.trace().fault(&format!("chains: {reason}"));
-        self.journal
-            .write(LogLevel::Error, format_args!("{reason}"));
+        self.journal.write(LogLevel::Error, format_args!("{reason}"));
         self.end_unstarted(name, ChainStatus::Failed, &reason, history);
         Outcome::deny(reason + " (`alfred-hooks chain validate` names the place)")
     }
 
     pub(super) fn skip(&self, name: &str, reason: &str, history: &mut History) {
         if !self.catalog.is_default(name) {
-            self.host.tell(
-                Tone::Progress,
-                format_args!("Chain skipped: {name} ({reason})"),
-            );
-            self.journal.write(
-                LogLevel::Info,
-                format_args!("Chain skipped: {name} - {reason}"),
-            );
+            self.host.tell(Tone::Progress, format_args!("Chain skipped: {name} ({reason})"));
+            self.journal.write(LogLevel::Info, format_args!("Chain skipped: {name} - {reason}"));
             self.end_unstarted(name, ChainStatus::Skipped, reason, history);
         }
     }

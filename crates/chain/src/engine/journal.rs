@@ -19,25 +19,14 @@ pub(super) struct Journal<'a> {
 
 impl<'a> Journal<'a> {
     pub(super) fn new(host: &'a dyn Host, level: LogLevel) -> Self {
-        Self {
-            host,
-            level,
-            pending: Mutex::default(),
-            file: OnceCell::new(),
-        }
+        Self { host, level, pending: Mutex::default(), file: OnceCell::new() }
     }
 
     pub(super) fn write(&self, level: LogLevel, message: fmt::Arguments<'_>) {
         if level >= self.level {
-            let text = format!(
-                "[chain-executor] {}",
-                alfred_core::text::excerpt(&message.to_string(), 500)
-            );
+            let text = format!("[chain-executor] {}", alfred_core::text::excerpt(&message.to_string(), 500));
             let line = log_file::line(self.host.environment(), &text);
-            self.pending
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push_str(&line);
+            self.pending.lock().unwrap_or_else(PoisonError::into_inner).push_str(&line);
         }
     }
 
@@ -47,20 +36,13 @@ impl<'a> Journal<'a> {
         if pending.is_empty() {
             return;
         }
-        let report = |error: &std::io::Error| {
-            self.fault(&format!("cannot write .claude/logs/{CHAIN_LOG}: {error}"))
-        };
+        let report = |error: &std::io::Error| self.fault(&format!("cannot write .claude/logs/{CHAIN_LOG}: {error}"));
         let file = self.file.get_or_init(|| {
             let folder = log_file::prepare_folder(self.host.project());
-            folder
-                .and_then(|folder| LogFile::open(&folder.join(CHAIN_LOG)))
-                .inspect_err(report)
-                .ok()
+            folder.and_then(|folder| LogFile::open(&folder.join(CHAIN_LOG))).inspect_err(report).ok()
         });
         if let Some(file) = file {
-            let _ = file
-                .append(self.host.environment(), &pending, ROTATE_AT)
-                .inspect_err(report);
+            let _ = file.append(self.host.environment(), &pending, ROTATE_AT).inspect_err(report);
         }
         pending.clear();
     }

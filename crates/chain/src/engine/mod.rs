@@ -22,9 +22,7 @@ use once_cell::sync::OnceCell;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{
-    Breakers, Catalog, ChainReport, ChainStatus, Payload, Runs, Scripts, StepReport, Webhook,
-};
+use crate::{Breakers, Catalog, ChainReport, ChainStatus, Payload, Runs, Scripts, StepReport, Webhook};
 
 /// What the engine needs from the program around it.
 pub trait Host: Sync {
@@ -155,30 +153,16 @@ struct Files {
 impl<'a> Engine<'a> {
     pub fn new(host: &'a dyn Host, catalog: &'a Catalog<'a>) -> Self {
         let journal = Journal::new(host, catalog.settings.log_level);
-        let spare_threads =
-            AtomicUsize::new(catalog.settings.max_parallel_chains.saturating_sub(1) as usize);
-        Self {
-            host,
-            catalog,
-            journal,
-            files: OnceCell::new(),
-            spare_threads,
-            overrides_breakers: false,
-        }
+        let spare_threads = AtomicUsize::new(catalog.settings.max_parallel_chains.saturating_sub(1) as usize);
+        Self { host, catalog, journal, files: OnceCell::new(), spare_threads, overrides_breakers: false }
     }
 
     fn files(&self) -> &Files {
         self.files.get_or_init(|| {
             let project = self.host.project();
-            let own = self
-                .host
-                .trusts_project()
-                .then(|| Scripts::of_project(project));
+            let own = self.host.trusts_project().then(|| Scripts::of_project(project));
             Files {
-                scripts: own
-                    .into_iter()
-                    .chain([Scripts::of_user(self.host.environment())])
-                    .collect(),
+                scripts: own.into_iter().chain([Scripts::of_user(self.host.environment())]).collect(),
                 breakers: Breakers::new(&project.state, self.catalog.settings),
                 runs: Runs::new(&project.state),
                 binary: alfred_core::process::sibling("alfred-hooks").ok(),
@@ -189,9 +173,7 @@ impl<'a> Engine<'a> {
 
     /// Bookkeeping that fails is logged, and changes no result.
     fn or_report<T>(&self, result: Result<T>) -> Option<T> {
-        result
-            .inspect_err(|error| self.journal.fault(&format!("{error:#}")))
-            .ok()
+        result.inspect_err(|error| self.journal.fault(&format!("{error:#}"))).ok()
     }
 }
 

@@ -73,83 +73,42 @@ impl<'w, 'e> Walk<'w, 'e> {
             Action::Step(step, own) => self.step(&step, &own, position),
             Action::Chain(nested) => self.nested(std::slice::from_ref(nested)),
             Action::Parallel(nested) => self.nested(nested),
-            Action::Branch {
-                condition,
-                then,
-                otherwise,
-            } => {
+            Action::Branch { condition, then, otherwise } => {
                 let holds = self.engine.test(condition, &self.payload, self.history);
-                let holds =
-                    holds.map_err(|error| self.misconfigured(position, &format!("{error:#}")))?;
-                let (key, entries) = if holds {
-                    ("then", then)
-                } else {
-                    ("else", otherwise)
-                };
+                let holds = holds.map_err(|error| self.misconfigured(position, &format!("{error:#}")))?;
+                let (key, entries) = if holds { ("then", then) } else { ("else", otherwise) };
                 let mut entries = entries.iter().enumerate();
-                entries.try_for_each(|(index, entry)| {
-                    self.entry(entry, &format!("{position}.{key}.{index}"))
-                })
+                entries.try_for_each(|(index, entry)| self.entry(entry, &format!("{position}.{key}.{index}")))
             }
             Action::Unclear => Err(self.misconfigured(position, Action::UNCLEAR)),
         }
     }
 
     fn misconfigured(&mut self, position: &str, cause: &str) -> Stop {
-        let reason = format!(
-            "Chain `{}` cannot run `sequence.{position}`: {cause}",
-            self.name
-        );
-        self.engine
-            .journal
-            .write(LogLevel::Error, format_args!("{reason}"));
+        let reason = format!("Chain `{}` cannot run `sequence.{position}`: {cause}", self.name);
+        self.engine.journal.write(LogLevel::Error, format_args!("{reason}"));
         self.outcome.merge(Outcome::deny(reason));
         Stop::Failed
     }
 
     fn nested(&mut self, names: &[String]) -> Result<(), Stop> {
         let chains_before = self.history.chains.len();
-        let outcome = self.engine.run_all(
-            names,
-            Start {
-                payload: &self.payload,
-                parents: &self.lineage,
-            },
-            self.history,
-        );
-        let is_blocked = self.history.chains[chains_before..]
-            .iter()
-            .any(|report| report.status == ChainStatus::Blocked);
-        self.take(
-            outcome,
-            if is_blocked {
-                Stop::Blocked
-            } else {
-                Stop::Failed
-            },
-        )
+        let outcome =
+            self.engine.run_all(names, Start { payload: &self.payload, parents: &self.lineage }, self.history);
+        let is_blocked =
+            self.history.chains[chains_before..].iter().any(|report| report.status == ChainStatus::Blocked);
+        self.take(outcome, if is_blocked { Stop::Blocked } else { Stop::Failed })
     }
 
     fn step(&mut self, name: &str, own: &HookMetadata, position: &str) -> Result<(), Stop> {
         let policy = self.engine.catalog.policy(self.name, name, own);
         let timeout = policy.timeout(self.payload.text().len());
         let (number, total) = (self.reached + 1, self.chain.sequence.len());
-        let progress = format_args!(
-            "[{number}/{total}] Running: {name} (timeout: {}s)",
-            timeout.as_secs()
-        );
+        let progress = format_args!("[{number}/{total}] Running: {name} (timeout: {}s)", timeout.as_secs());
         self.engine.host.tell(Tone::Progress, progress);
-        let (outcome, stop) = match self.run_step(&Step {
-            name,
-            position,
-            policy: &policy,
-            timeout,
-        }) {
+        let (outcome, stop) = match self.run_step(&Step { name, position, policy: &policy, timeout }) {
             Ok(outcome) => (self.attributed(name, outcome), Stop::Blocked),
-            Err(failure) => (
-                self.after_failure(name, policy.critical, failure),
-                Stop::Failed,
-            ),
+            Err(failure) => (self.after_failure(name, policy.critical, failure), Stop::Failed),
         };
         self.engine.host.step_ended(&outcome);
         self.history.data.extend(outcome.data.clone());
@@ -159,11 +118,7 @@ impl<'w, 'e> Walk<'w, 'e> {
     fn take(&mut self, outcome: Outcome, stop: Stop) -> Result<(), Stop> {
         self.payload.apply(&outcome, self.passes_output());
         self.outcome.merge(outcome);
-        if self.outcome.is_denied() {
-            Err(stop)
-        } else {
-            Ok(())
-        }
+        if self.outcome.is_denied() { Err(stop) } else { Ok(()) }
     }
 
     /// An objection says whose it is, so that the user can find the rule.
@@ -174,62 +129,28 @@ impl<'w, 'e> Walk<'w, 'e> {
             reason => format!("{opening}: {reason}"),
         };
         outcome.decision = outcome.decision.map(|decision| match decision {
-            Decision::Deny(reason) => {
-                Decision::Deny(with(format!("Blocked by {}", source()), reason))
-            }
-            Decision::Ask(reason) => {
-                Decision::Ask(with(format!("{} asks for confirmation", source()), reason))
-            }
+            Decision::Deny(reason) => Decision::Deny(with(format!("Blocked by {}", source()), reason)),
+            Decision::Ask(reason) => Decision::Ask(with(format!("{} asks for confirmation", source()), reason)),
         });
         outcome
     }
 
     fn after_failure(&self, step: &str, critical: bool, failure: Failure) -> Outcome {
         let Engine { host, journal, .. } = self.engine;
-        let Failure {
-            kind,
-            cause,
-            output,
-            data,
-        } = failure;
+        let Failure { kind, cause, output, data } = failure;
         let with_output = |opening: String| {
-            if output.is_empty() {
-                opening
-            } else {
-                format!("{opening}:\n{output}")
-            }
+            if output.is_empty() { opening } else { format!("{opening}:\n{output}") }
         };
         if critical || self.chain.stop_on_failure == Some(true) {
             let hook = if critical { "Critical hook" } else { "Hook" };
-            host.tell(
-                Tone::Failure,
-                format_args!("{hook} failed: {step} ({cause})"),
-            );
-            journal.write(
-                LogLevel::Error,
-                format_args!("{hook} failed: {step} - stopping chain"),
-            );
-            let reason = with_output(format!(
-                "Chain `{}` failed at `{step}` ({cause})",
-                self.name
-            ));
-            return Outcome {
-                data: *data,
-                ..Outcome::deny(reason)
-            };
+            host.tell(Tone::Failure, format_args!("{hook} failed: {step} ({cause})"));
+            journal.write(LogLevel::Error, format_args!("{hook} failed: {step} - stopping chain"));
+            let reason = with_output(format!("Chain `{}` failed at `{step}` ({cause})", self.name));
+            return Outcome { data: *data, ..Outcome::deny(reason) };
         }
-        host.tell(
-            Tone::Warning,
-            format_args!("Hook failed: {step} ({cause}) - continuing chain"),
-        );
-        journal.write(
-            LogLevel::Warn,
-            format_args!("Non-critical hook failed: {step} - continuing chain"),
-        );
-        let warning = with_output(format!(
-            "`{step}` failed in chain `{}` ({cause})",
-            self.name
-        ));
+        host.tell(Tone::Warning, format_args!("Hook failed: {step} ({cause}) - continuing chain"));
+        journal.write(LogLevel::Warn, format_args!("Non-critical hook failed: {step} - continuing chain"));
+        let warning = with_output(format!("`{step}` failed in chain `{}` ({cause})", self.name));
         Outcome {
             messages: vec![text::excerpt(&warning, 300)],
             context: Vec::from_iter((kind == FailureKind::Rejected).then_some(warning)),
@@ -240,18 +161,7 @@ impl<'w, 'e> Walk<'w, 'e> {
 }
 
 impl Engine<'_> {
-    pub(super) fn test(
-        &self,
-        condition: &Condition,
-        payload: &Payload<'_>,
-        history: &History,
-    ) -> Result<bool> {
-        payload.with_event(|event| {
-            condition.holds(&Facts {
-                event,
-                history,
-                root: &self.host.project().root,
-            })
-        })
+    pub(super) fn test(&self, condition: &Condition, payload: &Payload<'_>, history: &History) -> Result<bool> {
+        payload.with_event(|event| condition.holds(&Facts { event, history, root: &self.host.project().root }))
     }
 }

@@ -32,12 +32,9 @@ impl Engine<'_> {
     ) -> Outcome {
         let started = Instant::now();
         let result = self.attempt_built_in(step, payload, history, self.host.shared_deadline());
-        history
-            .steps
-            .push(self.report(chain, step, &result, started));
-        let outcome = result.unwrap_or_else(|failure| {
-            Outcome::message(format!("alfred-hooks: {step} failed: {}", failure.output))
-        });
+        history.steps.push(self.report(chain, step, &result, started));
+        let outcome = result
+            .unwrap_or_else(|failure| Outcome::message(format!("alfred-hooks: {step} failed: {}", failure.output)));
         self.host.step_ended(&outcome);
         history.data.extend(outcome.data.clone());
         outcome
@@ -46,14 +43,8 @@ impl Engine<'_> {
     fn report(&self, chain: &str, step: &str, result: &Attempt, started: Instant) -> StepReport {
         let (status, detail) = match result {
             Ok(Outcome { decision: None, .. }) => (Status::Passed, String::new()),
-            Ok(Outcome {
-                decision: Some(Decision::Ask(reason)),
-                ..
-            }) => (Status::Asked, text::excerpt(reason, 300)),
-            Ok(Outcome {
-                decision: Some(Decision::Deny(reason)),
-                ..
-            }) => (Status::Blocked, text::excerpt(reason, 300)),
+            Ok(Outcome { decision: Some(Decision::Ask(reason)), .. }) => (Status::Asked, text::excerpt(reason, 300)),
+            Ok(Outcome { decision: Some(Decision::Deny(reason)), .. }) => (Status::Blocked, text::excerpt(reason, 300)),
             Err(failure) => (failure.status(), failure.summary()),
         };
         let duration = started.elapsed();
@@ -85,22 +76,11 @@ impl Engine<'_> {
         if let Some((command, arguments)) = &step.policy.command {
             return Ok(Program::Command(command, arguments.as_deref()));
         }
-        let Some(path) = self
-            .files()
-            .scripts
-            .iter()
-            .find_map(|scripts| scripts.find(step.name))
-        else {
+        let Some(path) = self.files().scripts.iter().find_map(|scripts| scripts.find(step.name)) else {
             return built_in.map(Program::BuiltIn).ok_or_else(|| {
-                self.journal.write(
-                    LogLevel::Warn,
-                    format_args!("Hook script not found: {}", step.name),
-                );
+                self.journal.write(LogLevel::Warn, format_args!("Hook script not found: {}", step.name));
                 let advice = if self.host.trusts_project() {
-                    format!(
-                        "there is no {}.sh under .claude/hooks; see `alfred-hooks chain validate`",
-                        step.name
-                    )
+                    format!("there is no {}.sh under .claude/hooks; see `alfred-hooks chain validate`", step.name)
                 } else {
                     "this project's scripts run only after `alfred-hooks trust`".to_owned()
                 };
@@ -114,13 +94,8 @@ impl Engine<'_> {
     }
 
     fn note_breaker(&self, step: &str, state: BreakerState) {
-        self.host
-            .trace()
-            .note(names::BREAKER, &format!("{step} {}", state.as_str()));
-        self.journal.write(
-            LogLevel::Warn,
-            format_args!("Circuit breaker {}: {step}", state.as_str()),
-        );
+        self.host.trace().note(names::BREAKER, &format!("{step} {}", state.as_str()));
+        self.journal.write(LogLevel::Warn, format_args!("Circuit breaker {}: {step}", state.as_str()));
     }
 }
 
@@ -129,36 +104,21 @@ impl Walk<'_, '_> {
         let (engine, started) = (self.engine, Instant::now());
         let mut attempts = 0;
         let result = engine.program(step).and_then(|program| match program {
-            Program::BuiltIn(StepKind::Protected) => {
-                self.run_attempts(step, &program, 1, &mut attempts)
-            }
+            Program::BuiltIn(StepKind::Protected) => self.run_attempts(step, &program, 1, &mut attempts),
             _ => self.run_behind_breaker(step, &program, &mut attempts),
         });
         if attempts > 1 {
-            engine
-                .host
-                .trace()
-                .count(names::RETRIES, f64::from(attempts - 1));
+            engine.host.trace().count(names::RETRIES, f64::from(attempts - 1));
         }
         let report = engine.report(self.name, step.name, &result, started);
-        self.history.steps.push(StepReport {
-            position: step.position.to_owned(),
-            attempts,
-            ..report
-        });
+        self.history.steps.push(StepReport { position: step.position.to_owned(), attempts, ..report });
         result
     }
 
-    fn run_behind_breaker(
-        &mut self,
-        step: &Step<'_>,
-        program: &Program<'_>,
-        attempts: &mut u32,
-    ) -> Attempt {
+    fn run_behind_breaker(&mut self, step: &Step<'_>, program: &Program<'_>, attempts: &mut u32) -> Attempt {
         let engine = self.engine;
         let breakers = &engine.files().breakers;
-        let admission = (!engine.overrides_breakers)
-            .then(|| engine.or_report(breakers.admit(step.name, step.timeout)));
+        let admission = (!engine.overrides_breakers).then(|| engine.or_report(breakers.admit(step.name, step.timeout)));
         let most_attempts = match admission.flatten() {
             None | Some(Admission::Closed) => step.policy.attempts,
             Some(Admission::Trial) => {
@@ -166,52 +126,31 @@ impl Walk<'_, '_> {
                 1
             }
             Some(Admission::Refused(breaker)) => {
-                engine.journal.write(
-                    LogLevel::Warn,
-                    format_args!("Hook {} skipped: its circuit breaker is open", step.name),
-                );
+                engine
+                    .journal
+                    .write(LogLevel::Warn, format_args!("Hook {} skipped: its circuit breaker is open", step.name));
                 let advice = format!(
                     "it failed {} in a row, and is tried again in {} s or after `alfred-hooks chain reset`. Last: {}",
                     text::count(breaker.failures as usize, "time"),
                     breaker.retry_in_seconds.unwrap_or(0),
                     breaker.cause,
                 );
-                return Err(Failure::new(
-                    FailureKind::BreakerOpen,
-                    "breaker open",
-                    advice,
-                ));
+                return Err(Failure::new(FailureKind::BreakerOpen, "breaker open", advice));
             }
         };
         let result = self.run_attempts(step, program, most_attempts, attempts);
-        let fault = result
-            .as_ref()
-            .err()
-            .filter(|failure| failure.kind != FailureKind::Rejected)
-            .map(Failure::summary);
-        if let Some(state) = engine
-            .or_report(breakers.record(step.name, fault.as_deref()))
-            .flatten()
-        {
+        let fault = result.as_ref().err().filter(|failure| failure.kind != FailureKind::Rejected).map(Failure::summary);
+        if let Some(state) = engine.or_report(breakers.record(step.name, fault.as_deref())).flatten() {
             engine.note_breaker(step.name, state);
         }
         result
     }
 
-    fn run_attempts(
-        &mut self,
-        step: &Step<'_>,
-        program: &Program<'_>,
-        most: u32,
-        attempts: &mut u32,
-    ) -> Attempt {
+    fn run_attempts(&mut self, step: &Step<'_>, program: &Program<'_>, most: u32, attempts: &mut u32) -> Attempt {
         let (Engine { host, journal, .. }, name) = (self.engine, step.name);
         loop {
             *attempts += 1;
-            journal.write(
-                LogLevel::Info,
-                format_args!("Executing hook: {name} (attempt {attempts}/{most})"),
-            );
+            journal.write(LogLevel::Info, format_args!("Executing hook: {name} (attempt {attempts}/{most})"));
             journal.flush();
             let mut result = Ok(Outcome::default());
             match program {
@@ -223,31 +162,18 @@ impl Walk<'_, '_> {
                 }),
             }
             match &mut result {
-                Ok(Outcome {
-                    decision: Some(Decision::Deny(reason)),
-                    ..
-                }) => {
-                    journal.write(
-                        LogLevel::Warn,
-                        format_args!("Hook {name} blocked: {reason}"),
-                    );
+                Ok(Outcome { decision: Some(Decision::Deny(reason)), .. }) => {
+                    journal.write(LogLevel::Warn, format_args!("Hook {name} blocked: {reason}"));
                 }
-                Ok(_) => journal.write(
-                    LogLevel::Info,
-                    format_args!("Hook {name} completed successfully"),
-                ),
+                Ok(_) => journal.write(LogLevel::Info, format_args!("Hook {name} completed successfully")),
                 Err(failure) if failure.kind == FailureKind::TimedOut => {
                     let seconds = step.timeout.as_secs();
                     failure.cause = format!("timed out after {seconds}s, exit code 124");
-                    journal.write(
-                        LogLevel::Warn,
-                        format_args!("Hook {name} timed out ({seconds}s)"),
-                    );
+                    journal.write(LogLevel::Warn, format_args!("Hook {name} timed out ({seconds}s)"));
                 }
-                Err(failure) => journal.write(
-                    LogLevel::Warn,
-                    format_args!("Hook {name} failed with {}", failure.summary()),
-                ),
+                Err(failure) => {
+                    journal.write(LogLevel::Warn, format_args!("Hook {name} failed with {}", failure.summary()))
+                }
             }
             if result.is_ok() || *attempts >= most {
                 return result;

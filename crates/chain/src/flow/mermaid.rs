@@ -18,30 +18,15 @@ impl Flow {
         let mut chart = Chart::default();
         let mut ends = Ends::new();
         for (shape, texts) in [([">", "]"], &self.on), (["[[", "]]"], &self.depends_on)] {
-            ends.extend(
-                texts
-                    .iter()
-                    .map(|text| chart.add(shape, &escape(text), &Ends::new()) + " -->"),
-            );
+            ends.extend(texts.iter().map(|text| chart.add(shape, &escape(text), &Ends::new()) + " -->"));
         }
-        let caption = self
-            .last_run
-            .as_ref()
-            .map(|run| format!("<br/>{}", run.caption()))
-            .unwrap_or_default();
+        let caption = self.last_run.as_ref().map(|run| format!("<br/>{}", run.caption())).unwrap_or_default();
         let start = chart.add(["([", "])"], &(escape(&self.name) + &caption), &ends);
-        let arrow = self.when.as_ref().map_or_else(
-            || "-->".to_owned(),
-            |when| format!("-->|\"when {}\"|", escape(when)),
-        );
+        let arrow =
+            self.when.as_ref().map_or_else(|| "-->".to_owned(), |when| format!("-->|\"when {}\"|", escape(when)));
         chart.sequence(&self.nodes, vec![format!("{start} {arrow}")]);
-        let styles = [
-            ("passed", "2da44e"),
-            ("warned", "bf8700"),
-            ("failed", "cf222e"),
-        ];
-        let styles = styles
-            .map(|(class, colour)| format!("classDef {class} stroke:#{colour},stroke-width:2px"));
+        let styles = [("passed", "2da44e"), ("warned", "bf8700"), ("failed", "cf222e")];
+        let styles = styles.map(|(class, colour)| format!("classDef {class} stroke:#{colour},stroke-width:2px"));
         let lines = chart.shapes.iter().chain(&chart.arrows).chain(&styles);
         lines.fold("flowchart TD".to_owned(), |text, line| text + "\n  " + line)
     }
@@ -51,8 +36,7 @@ impl Chart {
     fn add(&mut self, [open, close]: [&str; 2], label: &str, from: &Ends) -> String {
         let id = format!("n{}", self.shapes.len());
         self.shapes.push(format!("{id}{open}\"{label}\"{close}"));
-        self.arrows
-            .extend(from.iter().map(|arrow| format!("{arrow} {id}")));
+        self.arrows.extend(from.iter().map(|arrow| format!("{arrow} {id}")));
         id
     }
 
@@ -63,47 +47,30 @@ impl Chart {
     fn node(&mut self, node: &Node, from: Ends) -> Ends {
         match node {
             Node::Step { name, result, .. } => {
-                let caption = result
-                    .as_ref()
-                    .map(|result| format!("<br/>{}", result.caption()))
-                    .unwrap_or_default();
+                let caption = result.as_ref().map(|result| format!("<br/>{}", result.caption())).unwrap_or_default();
                 let id = self.add(["[", "]"], &(escape(name) + &caption), &from);
                 let class = result.as_ref().map(|result| match result.status {
                     Status::Passed => "passed",
                     Status::Asked | Status::Skipped => "warned",
                     Status::Blocked | Status::Failed | Status::TimedOut => "failed",
                 });
-                self.arrows
-                    .extend(class.map(|class| format!("class {id} {class}")));
+                self.arrows.extend(class.map(|class| format!("class {id} {class}")));
                 vec![id + " -->"]
             }
             Node::Chain { name, nodes } => {
-                self.shapes.push(format!(
-                    "subgraph n{} [\"{}\"]",
-                    self.shapes.len(),
-                    escape(name)
-                ));
+                self.shapes.push(format!("subgraph n{} [\"{}\"]", self.shapes.len(), escape(name)));
                 let ends = self.sequence(nodes, from);
                 self.shapes.push("end".to_owned());
                 ends
             }
             Node::Parallel { branches } if branches.is_empty() => from,
-            Node::Parallel { branches } => branches
-                .iter()
-                .flat_map(|branch| self.node(branch, from.clone()))
-                .collect(),
-            Node::Condition {
-                test,
-                then,
-                otherwise,
-            } => {
+            Node::Parallel { branches } => branches.iter().flat_map(|branch| self.node(branch, from.clone())).collect(),
+            Node::Condition { test, then, otherwise } => {
                 let id = self.add(["{", "}"], &escape(test), &from);
                 let branches = [("then", then), ("else", otherwise)];
                 branches
                     .iter()
-                    .flat_map(|(word, nodes)| {
-                        self.sequence(nodes, vec![format!("{id} -->|{word}|")])
-                    })
+                    .flat_map(|(word, nodes)| self.sequence(nodes, vec![format!("{id} -->|{word}|")]))
                     .collect()
             }
         }
@@ -116,8 +83,5 @@ fn escape(text: &str) -> String {
         '"' | '#' | '&' | '<' | '>' | '`' | '|' | '%' | '\\' | '$' => format!("#{};", u32::from(c)),
         _ => c.to_string(),
     };
-    alfred_core::text::one_line(text, 200)
-        .chars()
-        .map(escaped)
-        .collect()
+    alfred_core::text::one_line(text, 200).chars().map(escaped).collect()
 }

@@ -66,13 +66,7 @@ impl Flow {
             on: on.collect(),
             depends_on: chain.depends_on.clone(),
             when: chain.when.as_ref().map(|when| when.describe()),
-            nodes: Builder {
-                catalog,
-                results,
-                chain: name,
-                depth: 0,
-            }
-            .nodes(&chain.sequence, ""),
+            nodes: Builder { catalog, results, chain: name, depth: 0 }.nodes(&chain.sequence, ""),
             last_run,
         })
     }
@@ -84,14 +78,10 @@ impl Flow {
                 match node {
                     Node::Step { name, .. } if names.contains(&name.as_str()) => {}
                     Node::Step { name, .. } => names.push(name),
-                    Node::Chain { nodes, .. } | Node::Parallel { branches: nodes } => {
-                        collect(nodes, names)
+                    Node::Chain { nodes, .. } | Node::Parallel { branches: nodes } => collect(nodes, names),
+                    Node::Condition { then, otherwise, .. } => {
+                        [then, otherwise].into_iter().for_each(|nodes| collect(nodes, names))
                     }
-                    Node::Condition {
-                        then, otherwise, ..
-                    } => [then, otherwise]
-                        .into_iter()
-                        .for_each(|nodes| collect(nodes, names)),
                 }
             }
         }
@@ -111,11 +101,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn nodes(self, entries: &[Entry], prefix: &str) -> Vec<Node> {
-        entries
-            .iter()
-            .enumerate()
-            .filter_map(|(index, entry)| self.node(entry, &format!("{prefix}{index}")))
-            .collect()
+        entries.iter().enumerate().filter_map(|(index, entry)| self.node(entry, &format!("{prefix}{index}"))).collect()
     }
 
     fn node(self, entry: &Entry, position: &str) -> Option<Node> {
@@ -132,14 +118,10 @@ impl Builder<'_> {
                 }
             }
             Action::Chain(name) => self.nested(name),
-            Action::Parallel(names) => Node::Parallel {
-                branches: names.iter().map(|name| self.nested(name)).collect(),
-            },
-            Action::Branch {
-                condition,
-                then,
-                otherwise,
-            } => Node::Condition {
+            Action::Parallel(names) => {
+                Node::Parallel { branches: names.iter().map(|name| self.nested(name)).collect() }
+            }
+            Action::Branch { condition, then, otherwise } => Node::Condition {
                 test: condition.describe(),
                 then: self.nodes(then, &format!("{position}.then.")),
                 otherwise: self.nodes(otherwise, &format!("{position}.else.")),
@@ -150,16 +132,10 @@ impl Builder<'_> {
 
     fn nested(self, name: &str) -> Node {
         let chain = self.catalog.get(name).filter(|_| self.depth < MOST_NESTING);
-        let builder = Builder {
-            chain: name,
-            depth: self.depth + 1,
-            ..self
-        };
+        let builder = Builder { chain: name, depth: self.depth + 1, ..self };
         Node::Chain {
             name: name.to_owned(),
-            nodes: chain
-                .map(|chain| builder.nodes(&chain.sequence, ""))
-                .unwrap_or_default(),
+            nodes: chain.map(|chain| builder.nodes(&chain.sequence, "")).unwrap_or_default(),
         }
     }
 }
@@ -175,11 +151,7 @@ impl StepReport {
             Status::TimedOut => "timed out",
             Status::Skipped => "skipped",
         };
-        let attempts = if self.attempts > 1 {
-            format!(", {} attempts", self.attempts)
-        } else {
-            String::new()
-        };
+        let attempts = if self.attempts > 1 { format!(", {} attempts", self.attempts) } else { String::new() };
         format!("{word}, {}{attempts}", duration(self.duration_ms))
     }
 }
@@ -187,15 +159,8 @@ impl StepReport {
 impl ChainReport {
     /// Such as `completed in 12 ms, 2027-01-02 10:00:00`, in local time.
     pub fn caption(&self) -> String {
-        let started = self
-            .started
-            .to_zoned_datetime(jiff::tz::TimeZone::system())
-            .strftime("%F %T");
-        format!(
-            "{} in {}, {started}",
-            self.status.as_str(),
-            duration(self.duration_ms)
-        )
+        let started = self.started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T");
+        format!("{} in {}, {started}", self.status.as_str(), duration(self.duration_ms))
     }
 }
 

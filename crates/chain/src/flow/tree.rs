@@ -11,29 +11,21 @@ struct Twig(String, Vec<Twig>);
 impl Flow {
     /// `paint` may colour a piece of text by its tone.
     pub fn tree(&self, paint: &dyn Fn(Tone, &str) -> String) -> String {
-        let listed = |label: &str, items: &[String]| {
-            (!items.is_empty()).then(|| format!("{label} {}", items.join(", ")))
-        };
+        let listed =
+            |label: &str, items: &[String]| (!items.is_empty()).then(|| format!("{label} {}", items.join(", ")));
         let facts = [
             (!self.enabled).then(|| "disabled".to_owned()),
             listed("on", &self.on),
             self.when.as_ref().map(|when| format!("when {when}")),
             listed("after", &self.depends_on),
             self.background.then(|| "in the background".to_owned()),
-            self.last_run
-                .as_ref()
-                .map(|run| format!("last run {}", run.caption())),
+            self.last_run.as_ref().map(|run| format!("last run {}", run.caption())),
         ];
         let mut lines = vec![paint(Tone::Progress, &self.name)];
         if !self.description.is_empty() {
             lines[0] += &format!(": {}", one_line(&self.description, 200));
         }
-        lines.extend(
-            facts
-                .iter()
-                .flatten()
-                .map(|fact| format!("│  {}", one_line(fact, 300))),
-        );
+        lines.extend(facts.iter().flatten().map(|fact| format!("│  {}", one_line(fact, 300))));
         draw(&twigs(&self.nodes, paint), "", &mut lines);
         lines.join("\n")
     }
@@ -41,11 +33,7 @@ impl Flow {
 
 fn twigs(nodes: &[Node], paint: &dyn Fn(Tone, &str) -> String) -> Vec<Twig> {
     let twig = |node: &Node| match node {
-        Node::Step {
-            name,
-            critical,
-            result,
-        } => {
+        Node::Step { name, critical, result } => {
             let name = one_line(name, 100) + if *critical { " (critical)" } else { "" };
             let Some(result) = result else {
                 return Twig(format!("· {name}"), Vec::new());
@@ -56,26 +44,13 @@ fn twigs(nodes: &[Node], paint: &dyn Fn(Tone, &str) -> String) -> Vec<Twig> {
                 Status::Skipped => paint(Tone::Warning, "–"),
                 Status::Blocked | Status::Failed | Status::TimedOut => paint(Tone::Failure, "✗"),
             };
-            let detail = (!result.detail.is_empty())
-                .then(|| Twig(one_line(&result.detail, 100), Vec::new()));
-            Twig(
-                format!("{mark} {name}  {}", result.caption()),
-                Vec::from_iter(detail),
-            )
+            let detail = (!result.detail.is_empty()).then(|| Twig(one_line(&result.detail, 100), Vec::new()));
+            Twig(format!("{mark} {name}  {}", result.caption()), Vec::from_iter(detail))
         }
-        Node::Chain { name, nodes } => Twig(
-            format!("chain {}", paint(Tone::Progress, name)),
-            twigs(nodes, paint),
-        ),
+        Node::Chain { name, nodes } => Twig(format!("chain {}", paint(Tone::Progress, name)), twigs(nodes, paint)),
         Node::Parallel { branches } => Twig("in parallel".to_owned(), twigs(branches, paint)),
-        Node::Condition {
-            test,
-            then,
-            otherwise,
-        } => {
-            let branches = [("then", then), ("else", otherwise)]
-                .into_iter()
-                .filter(|(_, nodes)| !nodes.is_empty());
+        Node::Condition { test, then, otherwise } => {
+            let branches = [("then", then), ("else", otherwise)].into_iter().filter(|(_, nodes)| !nodes.is_empty());
             let branches = branches.map(|(word, nodes)| Twig(word.to_owned(), twigs(nodes, paint)));
             Twig(format!("if {}", one_line(test, 300)), branches.collect())
         }
@@ -85,11 +60,7 @@ fn twigs(nodes: &[Node], paint: &dyn Fn(Tone, &str) -> String) -> Vec<Twig> {
 
 fn draw(twigs: &[Twig], indent: &str, lines: &mut Vec<String>) {
     for (index, Twig(text, children)) in twigs.iter().enumerate() {
-        let (joint, below) = if index + 1 == twigs.len() {
-            ("└─", "   ")
-        } else {
-            ("├─", "│  ")
-        };
+        let (joint, below) = if index + 1 == twigs.len() { ("└─", "   ") } else { ("├─", "│  ") };
         lines.push(format!("{indent}{joint} {text}"));
         draw(children, &format!("{indent}{below}"), lines);
     }

@@ -13,11 +13,7 @@ pub struct Capture {
 
 impl Capture {
     pub(super) fn new(limit: usize) -> Self {
-        Self {
-            limit,
-            head: Vec::new(),
-            tail: Vec::new(),
-        }
+        Self { limit, head: Vec::new(), tail: Vec::new() }
     }
 
     pub(super) fn push(&mut self, bytes: &[u8]) {

@@ -41,12 +41,7 @@ pub struct Finished {
 ///
 /// It never returns after [`stop_children`], whose caller ends the program: the child's death is no
 /// failure to retry or to count.
-pub fn run(
-    command: Command,
-    input: &[u8],
-    stdout_limit: usize,
-    deadline: Instant,
-) -> io::Result<Finished> {
+pub fn run(command: Command, input: &[u8], stdout_limit: usize, deadline: Instant) -> io::Result<Finished> {
     let finished = run_to_end(command, input, stdout_limit, deadline);
     while stop::is_stopping() {
         std::thread::park();
@@ -54,27 +49,16 @@ pub fn run(
     finished
 }
 
-fn run_to_end(
-    mut command: Command,
-    input: &[u8],
-    stdout_limit: usize,
-    deadline: Instant,
-) -> io::Result<Finished> {
+fn run_to_end(mut command: Command, input: &[u8], stdout_limit: usize, deadline: Instant) -> io::Result<Finished> {
     let (stdin_reader, stdin_writer) = io::pipe()?;
     let (stdout_reader, stdout_writer) = io::pipe()?;
     let (stderr_reader, stderr_writer) = io::pipe()?;
     rustix::io::ioctl_fionbio(&stdin_writer, true)?;
-    command
-        .stdin(stdin_reader)
-        .stdout(stdout_writer)
-        .stderr(stderr_writer);
+    command.stdin(stdin_reader).stdout(stdout_writer).stderr(stderr_writer);
     let mut pipes = Pipes {
         stdin: Some(stdin_writer),
         unsent: input,
-        outputs: [
-            (Some(stdout_reader), Capture::new(stdout_limit)),
-            (Some(stderr_reader), Capture::new(STDERR_LIMIT)),
-        ],
+        outputs: [(Some(stdout_reader), Capture::new(stdout_limit)), (Some(stderr_reader), Capture::new(STDERR_LIMIT))],
     };
     pipes.send();
     let (mut child, group) = Group::spawn(&mut command)?;
@@ -96,32 +80,19 @@ fn run_to_end(
         });
     }
     let [(_, stdout), (_, stderr)] = pipes.outputs;
-    Ok(Finished {
-        code: code?,
-        stdout,
-        stderr,
-    })
+    Ok(Finished { code: code?, stdout, stderr })
 }
 
 /// Where PATH has `program`.
 pub fn find_program(environment: &Environment, program: &str) -> Option<PathBuf> {
-    let is_executable = |path: &PathBuf| {
-        path.metadata()
-            .is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
-    };
-    std::env::split_paths(environment.variable("PATH")?)
-        .map(|folder| folder.join(program))
-        .find(is_executable)
+    let is_executable = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
+    std::env::split_paths(environment.variable("PATH")?).map(|folder| folder.join(program)).find(is_executable)
 }
 
 fn wait(child: &mut Child, pipes: &mut Pipes<'_>, deadline: Instant) -> io::Result<Option<i32>> {
     let exit = exit_descriptor(child);
     loop {
-        let until = if exit.is_some() {
-            deadline
-        } else {
-            deadline.min(Instant::now() + EXIT_CHECK)
-        };
+        let until = if exit.is_some() { deadline } else { deadline.min(Instant::now() + EXIT_CHECK) };
         let exited = pipes.pump(exit.as_ref(), until)?;
         if (exited || exit.is_none())
             && let Some(status) = child.try_wait()?
@@ -161,8 +132,7 @@ impl Pipes<'_> {
         let Some(stdin) = &mut self.stdin else { return };
         match stdin.write(self.unsent) {
             Ok(sent) => self.unsent = &self.unsent[sent..],
-            Err(error)
-                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
             Err(_) => self.unsent = &[],
         }
         if self.unsent.is_empty() {
@@ -173,41 +143,25 @@ impl Pipes<'_> {
     /// Waits until a pipe is ready or `until`, and serves each that is. Says whether `exit` is ready.
     fn pump(&mut self, exit: Option<&OwnedFd>, until: Instant) -> io::Result<bool> {
         let watched = [
-            self.outputs[0]
-                .0
-                .as_ref()
-                .map(|pipe| (pipe.as_fd(), PollFlags::IN)),
-            self.outputs[1]
-                .0
-                .as_ref()
-                .map(|pipe| (pipe.as_fd(), PollFlags::IN)),
-            self.stdin
-                .as_ref()
-                .map(|pipe| (pipe.as_fd(), PollFlags::OUT)),
+            self.outputs[0].0.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::IN)),
+            self.outputs[1].0.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::IN)),
+            self.stdin.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::OUT)),
             exit.map(|exit| (exit.as_fd(), PollFlags::IN)),
         ];
-        let mut polled: Vec<PollFd<'_>> = watched
-            .iter()
-            .flatten()
-            .map(|&(pipe, flags)| PollFd::from_borrowed_fd(pipe, flags))
-            .collect();
+        let mut polled: Vec<PollFd<'_>> =
+            watched.iter().flatten().map(|&(pipe, flags)| PollFd::from_borrowed_fd(pipe, flags)).collect();
         let timeout = Timespec::try_from(until.saturating_duration_since(Instant::now())).ok();
         match poll(&mut polled, timeout.as_ref()) {
             Err(rustix::io::Errno::INTR) => return Ok(false),
             result => result?,
         };
         let mut events = polled.iter().map(PollFd::revents);
-        let [stdout, stderr, stdin, exit] = watched.map(|slot| {
-            slot.and_then(|_| events.next())
-                .unwrap_or(PollFlags::empty())
-        });
+        let [stdout, stderr, stdin, exit] =
+            watched.map(|slot| slot.and_then(|_| events.next()).unwrap_or(PollFlags::empty()));
 
         for ((pipe, capture), events) in self.outputs.iter_mut().zip([stdout, stderr]) {
-            let is_open = if events.contains(PollFlags::IN) {
-                receive(pipe.as_mut(), capture)
-            } else {
-                events.is_empty()
-            };
+            let is_open =
+                if events.contains(PollFlags::IN) { receive(pipe.as_mut(), capture) } else { events.is_empty() };
             if !is_open {
                 *pipe = None;
             }
@@ -256,10 +210,7 @@ mod tests {
 
     #[test]
     fn a_child_may_ignore_its_input() {
-        assert_eq!(
-            shell("exec <&-; true", &vec![b'x'; 1 << 20], AMPLE).code,
-            Some(0)
-        );
+        assert_eq!(shell("exec <&-; true", &vec![b'x'; 1 << 20], AMPLE).code, Some(0));
     }
 
     #[test]
@@ -270,10 +221,7 @@ mod tests {
     #[test]
     fn a_grandchild_that_holds_the_pipe_is_not_awaited() {
         let finished = shell("echo early; (sleep 5; echo late) &", b"", AMPLE);
-        assert_eq!(
-            (finished.code, finished.stdout.text().as_str()),
-            (Some(0), "early\n")
-        );
+        assert_eq!((finished.code, finished.stdout.text().as_str()), (Some(0), "early\n"));
     }
 
     #[test]

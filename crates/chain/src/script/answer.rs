@@ -6,15 +6,8 @@ use serde_json::value::RawValue;
 use crate::payload::raw_members;
 
 /// The members that speak to the client.
-const ANSWER_KEYS: [&str; 7] = [
-    "continue",
-    "stopReason",
-    "suppressOutput",
-    "systemMessage",
-    "decision",
-    "reason",
-    "hookSpecificOutput",
-];
+const ANSWER_KEYS: [&str; 7] =
+    ["continue", "stopReason", "suppressOutput", "systemMessage", "decision", "reason", "hookSpecificOutput"];
 
 /// Output with this many lines that only start like an object is plain text.
 const MOST_FALSE_STARTS: usize = 16;
@@ -31,18 +24,11 @@ pub(crate) fn read(event: EventName, stdout: &str, input: &str) -> Outcome {
     if has_text && text_is_context && outcome == Outcome::default() {
         outcome.context.push(stdout.to_owned());
     }
-    let given = if objects.is_empty() {
-        Default::default()
-    } else {
-        raw_members(input)
-    };
+    let given = if objects.is_empty() { Default::default() } else { raw_members(input) };
     for (name, value) in objects.into_iter().flat_map(raw_members) {
-        let is_repeated = given
-            .get(&name)
-            .is_some_and(|given| given.get() == value.get());
+        let is_repeated = given.get(&name).is_some_and(|given| given.get() == value.get());
         // `reason` alone is no answer, and is a natural name for data.
-        let is_answer = ANSWER_KEYS.contains(&name.as_str())
-            && (name != "reason" || outcome.decision.is_some());
+        let is_answer = ANSWER_KEYS.contains(&name.as_str()) && (name != "reason" || outcome.decision.is_some());
         if !is_repeated
             && !is_answer
             && let Ok(value) = serde_json::from_str(value.get())
@@ -59,10 +45,7 @@ fn objects_in(mut rest: &str) -> (Vec<&str>, bool) {
     let (mut objects, mut has_text, mut false_starts) = (Vec::new(), false, 0);
     while !rest.is_empty() && false_starts < MOST_FALSE_STARTS {
         if rest.starts_with('{') {
-            if let Some(Ok(object)) = serde_json::Deserializer::from_str(rest)
-                .into_iter::<&RawValue>()
-                .next()
-            {
+            if let Some(Ok(object)) = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>().next() {
                 objects.push(object.get());
                 rest = rest[object.get().len()..].trim_start();
                 continue;
@@ -81,10 +64,7 @@ fn answer_in(event: EventName, answer: &Fields<'_>) -> Outcome {
     let mut outcome = Outcome::default();
     for (verdict, reason) in [
         (answer.text("decision"), answer.text("reason")),
-        (
-            specific.text("permissionDecision"),
-            specific.text("permissionDecisionReason"),
-        ),
+        (specific.text("permissionDecision"), specific.text("permissionDecisionReason")),
         (request.text("behavior"), request.text("message")),
     ] {
         let reason = reason.unwrap_or_default();
@@ -99,32 +79,15 @@ fn answer_in(event: EventName, answer: &Fields<'_>) -> Outcome {
     if answer.raw("continue") == Some("false") {
         let reason = answer.text("stopReason").unwrap_or_default();
         // On Stop, a block would mean the opposite.
-        outcome.merge(if is_stop(event) {
-            Outcome::message(reason)
-        } else {
-            Outcome::deny(reason)
-        });
+        outcome.merge(if is_stop(event) { Outcome::message(reason) } else { Outcome::deny(reason) });
     }
-    if let Some(context) = specific
-        .text("additionalContext")
-        .filter(|context| !context.trim().is_empty())
-    {
+    if let Some(context) = specific.text("additionalContext").filter(|context| !context.trim().is_empty()) {
         // Context that is addressed to Stop asks for another turn.
-        let is_for_stop = specific
-            .text("hookEventName")
-            .as_deref()
-            .and_then(EventName::parse)
-            .is_some_and(is_stop);
-        outcome.merge(if is_for_stop && is_stop(event) {
-            Outcome::deny(context)
-        } else {
-            Outcome::context(context)
-        });
+        let is_for_stop = specific.text("hookEventName").as_deref().and_then(EventName::parse).is_some_and(is_stop);
+        outcome.merge(if is_for_stop && is_stop(event) { Outcome::deny(context) } else { Outcome::context(context) });
     }
     outcome.messages.extend(answer.text("systemMessage"));
-    outcome.updated_input = specific
-        .raw("updatedInput")
-        .and_then(|json| serde_json::from_str(json).ok());
+    outcome.updated_input = specific.raw("updatedInput").and_then(|json| serde_json::from_str(json).ok());
     outcome
 }
 
@@ -148,41 +111,28 @@ mod tests {
             json!({"hookSpecificOutput": {"decision": {"behavior": "deny", "message": "no"}}}),
             json!({"continue": false, "stopReason": "no", "systemMessage": null}),
         ] {
-            assert_eq!(
-                before_tool(&format!("checking…\r\n{answer:#}\r\ndone")),
-                Outcome::deny("no"),
-                "{answer}"
-            );
+            assert_eq!(before_tool(&format!("checking…\r\n{answer:#}\r\ndone")), Outcome::deny("no"), "{answer}");
         }
-        assert_eq!(
-            before_tool(r#"{"hookSpecificOutput": {"permissionDecision": "allow"}}"#),
-            Outcome::default()
-        );
+        assert_eq!(before_tool(r#"{"hookSpecificOutput": {"permissionDecision": "allow"}}"#), Outcome::default());
     }
 
     #[test]
     fn only_new_fields_are_data() {
-        let outcome = before_tool(
-            "{\"tool_name\":\"Bash\",\"a\":1}{\"reason\":2}\n{\"systemMessage\":\"ran\"}",
-        );
+        let outcome = before_tool("{\"tool_name\":\"Bash\",\"a\":1}{\"reason\":2}\n{\"systemMessage\":\"ran\"}");
         assert_eq!(Value::from(outcome.data), json!({"a": 1, "reason": 2}));
         assert_eq!(outcome.messages, ["ran"]);
     }
 
     #[test]
     fn plain_text_is_context_only_where_the_client_takes_it() {
-        assert_eq!(
-            read(EventName::SessionStart, "hello\n", "{}"),
-            Outcome::context("hello")
-        );
+        assert_eq!(read(EventName::SessionStart, "hello\n", "{}"), Outcome::context("hello"));
         assert_eq!(before_tool("hello\n"), Outcome::default());
     }
 
     #[test]
     fn only_context_addressed_to_stop_asks_for_another_turn() {
         let on_stop = |name| {
-            let answer =
-                json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": "more"}});
+            let answer = json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": "more"}});
             read(EventName::Stop, &answer.to_string(), "{}").decision
         };
         assert_eq!(on_stop("Stop"), Some(Decision::Deny("more".into())));

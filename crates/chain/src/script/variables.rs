@@ -21,10 +21,7 @@ pub(crate) type Variables = Vec<(&'static str, String)>;
 pub(crate) fn of_input(event: &Event<'_>) -> Variables {
     let facts = ToolFacts::of(event);
     let name = Some(facts.call.name.clone()).filter(|name| !name.is_empty());
-    let path = facts
-        .call
-        .file_path()
-        .map(|path| path.display().to_string());
+    let path = facts.call.file_path().map(|path| path.display().to_string());
     let all = [
         ("TOOL_NAME", name.clone()),
         ("CC_TOOL_NAME", name),
@@ -33,23 +30,11 @@ pub(crate) fn of_input(event: &Event<'_>) -> Variables {
         ("TOOL_INPUT_COMMAND", facts.call.command()),
         ("TOOL_OUTPUT_CONTENT", facts.call.new_text()),
         ("CC_TOOL_OUTPUT", facts.output()),
-        (
-            "CC_LAST_EXIT_CODE",
-            facts.exit_code().map(|code| code.to_string()),
-        ),
+        ("CC_LAST_EXIT_CODE", facts.exit_code().map(|code| code.to_string())),
     ];
-    let known = || {
-        all.iter()
-            .filter_map(|(name, value)| Some((*name, value.as_ref()?)))
-    };
-    let cut: Vec<&str> = known()
-        .filter(|(_, value)| value.len() > LONGEST_VALUE)
-        .map(|(name, _)| name)
-        .collect();
-    known()
-        .map(|(name, value)| (name, fitted(value)))
-        .chain([("ALFRED_TRUNCATED", cut.join(" "))])
-        .collect()
+    let known = || all.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?)));
+    let cut: Vec<&str> = known().filter(|(_, value)| value.len() > LONGEST_VALUE).map(|(name, _)| name).collect();
+    known().map(|(name, value)| (name, fitted(value))).chain([("ALFRED_TRUNCATED", cut.join(" "))]).collect()
 }
 
 /// `value` as a variable can hold it.

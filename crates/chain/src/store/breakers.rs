@@ -35,9 +35,7 @@ struct Pause {
 impl Pause {
     /// A clock that was set back ends the pause, so that it never lasts longer than it was meant to.
     fn seconds_left(self, now: i64) -> Option<u64> {
-        (self.from..self.until)
-            .contains(&now)
-            .then(|| self.until.abs_diff(now))
+        (self.from..self.until).contains(&now).then(|| self.until.abs_diff(now))
     }
 }
 
@@ -84,13 +82,7 @@ impl Record {
             Some(pause) if !pause.is_trial && retry_in_seconds.is_some() => BreakerState::Open,
             Some(_) => BreakerState::HalfOpen,
         };
-        Breaker {
-            step: step.to_owned(),
-            state,
-            failures: self.failures,
-            cause: self.cause.clone(),
-            retry_in_seconds,
-        }
+        Breaker { step: step.to_owned(), state, failures: self.failures, cause: self.cause.clone(), retry_in_seconds }
     }
 }
 
@@ -124,10 +116,7 @@ impl Breakers {
     /// The breakers of the steps whose last run failed.
     pub fn list(&self) -> Result<Vec<Breaker>> {
         let records: Records = self.file.read()?.unwrap_or_default();
-        Ok(records
-            .iter()
-            .map(|(step, record)| record.describe(step, (self.clock)()))
-            .collect())
+        Ok(records.iter().map(|(step, record)| record.describe(step, (self.clock)())).collect())
     }
 
     /// Closes one step's breaker, or all. Returns the steps that had failures on record.
@@ -147,21 +136,12 @@ impl Breakers {
             let now = (self.clock)();
             match records.get_mut(step) {
                 None | Some(Record { pause: None, .. }) => Admission::Closed,
-                Some(record)
-                    if record
-                        .pause
-                        .and_then(|pause| pause.seconds_left(now))
-                        .is_some() =>
-                {
+                Some(record) if record.pause.and_then(|pause| pause.seconds_left(now)).is_some() => {
                     Admission::Refused(record.describe(step, now))
                 }
                 Some(record) => {
                     let until = now.saturating_add_unsigned(timeout.as_secs() + 1);
-                    record.pause = Some(Pause {
-                        from: now,
-                        until,
-                        is_trial: true,
-                    });
+                    record.pause = Some(Pause { from: now, until, is_trial: true });
                     Admission::Trial
                 }
             }
@@ -174,8 +154,7 @@ impl Breakers {
             if self.seen(step)?.is_none() {
                 return Ok(None);
             }
-            return self
-                .update(|records| records.remove(step)?.pause.map(|_| BreakerState::Closed));
+            return self.update(|records| records.remove(step)?.pause.map(|_| BreakerState::Closed));
         };
         self.update(|records| {
             let now = (self.clock)();
@@ -185,14 +164,8 @@ impl Breakers {
             if record.failures < self.threshold && record.pause.is_none() {
                 return None;
             }
-            let before = record.pause.replace(Pause {
-                from: now,
-                until: now + self.cooldown_seconds,
-                is_trial: false,
-            });
-            before
-                .is_none_or(|pause| pause.is_trial)
-                .then_some(BreakerState::Open)
+            let before = record.pause.replace(Pause { from: now, until: now + self.cooldown_seconds, is_trial: false });
+            before.is_none_or(|pause| pause.is_trial).then_some(BreakerState::Open)
         })
     }
 
@@ -224,30 +197,14 @@ mod tests {
 
     /// The breakers as a new process would see them at a given time.
     fn at(folder: &Path, clock: fn() -> i64) -> Breakers {
-        let settings = ExecutionSettings {
-            circuit_breaker_threshold: 2,
-            ..ExecutionSettings::default()
-        };
-        Breakers {
-            clock,
-            ..Breakers::new(folder, &settings)
-        }
+        let settings = ExecutionSettings { circuit_breaker_threshold: 2, ..ExecutionSettings::default() };
+        Breakers { clock, ..Breakers::new(folder, &settings) }
     }
 
     fn opened() -> tempfile::TempDir {
         let folder = tempfile::tempdir().unwrap();
-        assert_eq!(
-            at(folder.path(), || 100)
-                .record("lint", Some("exit 1"))
-                .unwrap(),
-            None
-        );
-        assert_eq!(
-            at(folder.path(), || 100)
-                .record("lint", Some("exit 1"))
-                .unwrap(),
-            Some(BreakerState::Open)
-        );
+        assert_eq!(at(folder.path(), || 100).record("lint", Some("exit 1")).unwrap(), None);
+        assert_eq!(at(folder.path(), || 100).record("lint", Some("exit 1")).unwrap(), Some(BreakerState::Open));
         folder
     }
 
@@ -255,32 +212,12 @@ mod tests {
     fn after_the_cooldown_one_run_tries_and_its_result_decides() {
         let folder = opened();
         let admit = |clock| at(folder.path(), clock).admit("lint", TIMEOUT).unwrap();
-        assert!(matches!(
-            admit(|| 129),
-            Admission::Refused(Breaker {
-                retry_in_seconds: Some(1),
-                ..
-            })
-        ));
+        assert!(matches!(admit(|| 129), Admission::Refused(Breaker { retry_in_seconds: Some(1), .. })));
         assert!(matches!(admit(|| 130), Admission::Trial));
-        assert!(matches!(
-            admit(|| 131),
-            Admission::Refused(Breaker {
-                state: BreakerState::HalfOpen,
-                ..
-            })
-        ));
-        assert_eq!(
-            at(folder.path(), || 132)
-                .record("lint", Some("exit 1"))
-                .unwrap(),
-            Some(BreakerState::Open)
-        );
+        assert!(matches!(admit(|| 131), Admission::Refused(Breaker { state: BreakerState::HalfOpen, .. })));
+        assert_eq!(at(folder.path(), || 132).record("lint", Some("exit 1")).unwrap(), Some(BreakerState::Open));
         assert!(matches!(admit(|| 162), Admission::Trial));
-        assert_eq!(
-            at(folder.path(), || 163).record("lint", None).unwrap(),
-            Some(BreakerState::Closed)
-        );
+        assert_eq!(at(folder.path(), || 163).record("lint", None).unwrap(), Some(BreakerState::Closed));
         assert!(matches!(admit(|| 163), Admission::Closed));
     }
 
@@ -296,10 +233,7 @@ mod tests {
     fn a_success_clears_the_count() {
         let folder = tempfile::tempdir().unwrap();
         for failure in [Some("exit 1"), None, Some("exit 1")] {
-            assert_eq!(
-                at(folder.path(), || 100).record("lint", failure).unwrap(),
-                None
-            );
+            assert_eq!(at(folder.path(), || 100).record("lint", failure).unwrap(), None);
         }
     }
 }

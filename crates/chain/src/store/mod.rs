@@ -45,8 +45,7 @@ impl StateFile {
     /// Reads the file and removes it. Of several processes that try, one gets the content.
     pub fn take<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         let content = self.read()?;
-        let removed = files::if_present(std::fs::remove_file(&self.0))
-            .with_context(|| self.cannot("remove"))?;
+        let removed = files::if_present(std::fs::remove_file(&self.0)).with_context(|| self.cannot("remove"))?;
         Ok(removed.and(content))
     }
 
@@ -73,8 +72,7 @@ impl StateFile {
     }
 
     fn open(&self) -> Result<File> {
-        files::open_private(&self.0, OpenOptions::new().read(true).write(true))
-            .with_context(|| self.cannot("open"))
+        files::open_private(&self.0, OpenOptions::new().read(true).write(true)).with_context(|| self.cannot("open"))
     }
 
     fn lock_and_read<T: DeserializeOwned>(&self, mut file: &File) -> Result<Option<T>> {
@@ -84,24 +82,13 @@ impl StateFile {
             .with_context(|| self.cannot("read"))?;
         // A kill just before the truncation leaves the end of the old content after the new.
         fn first<T: DeserializeOwned>(bytes: &[u8]) -> Option<Versioned<T>> {
-            serde_json::Deserializer::from_slice(bytes)
-                .into_iter()
-                .next()?
-                .ok()
+            serde_json::Deserializer::from_slice(bytes).into_iter().next()?.ok()
         }
         match first::<T>(&bytes) {
-            Some(Versioned {
-                version: VERSION,
-                content,
-            }) => Ok(content),
+            Some(Versioned { version: VERSION, content }) => Ok(content),
             _ => {
-                let is_newer = first::<serde::de::IgnoredAny>(&bytes)
-                    .is_some_and(|file| file.version > VERSION);
-                ensure!(
-                    !is_newer,
-                    "{} was written by a newer alfred-hooks; upgrade to use it",
-                    self.0.display()
-                );
+                let is_newer = first::<serde::de::IgnoredAny>(&bytes).is_some_and(|file| file.version > VERSION);
+                ensure!(!is_newer, "{} was written by a newer alfred-hooks; upgrade to use it", self.0.display());
                 Ok(None)
             }
         }
@@ -120,21 +107,14 @@ impl StateFile {
 }
 
 fn encode(content: &impl Serialize) -> Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec(&Versioned {
-        version: VERSION,
-        content: Some(content),
-    })?;
+    let mut bytes = serde_json::to_vec(&Versioned { version: VERSION, content: Some(content) })?;
     writeln!(bytes)?;
     Ok(bytes)
 }
 
 /// A file name for any name that a user can write, distinct even where case is ignored.
 pub fn file_name(name: &str) -> String {
-    let readable: String = name
-        .chars()
-        .filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c))
-        .take(60)
-        .collect();
+    let readable: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).take(60).collect();
     format!("{readable}-{:08x}.json", crc32fast::hash(name.as_bytes()))
 }
 
@@ -150,9 +130,7 @@ mod tests {
         let file = StateFile(folder.path().join("new/count.json"));
         std::thread::scope(|scope| {
             for _ in 0..4 {
-                scope.spawn(|| {
-                    (0..25).for_each(|_| file.update(|count: &mut u32| *count += 1).unwrap())
-                });
+                scope.spawn(|| (0..25).for_each(|_| file.update(|count: &mut u32| *count += 1).unwrap()));
             }
         });
         assert_eq!(file.read().unwrap(), Some(100));
@@ -169,12 +147,7 @@ mod tests {
 
         let newer = r#"{"version": 2, "content": {"shape": "unknown"}}"#;
         fs::write(&file.0, newer).unwrap();
-        assert!(
-            file.write(&8)
-                .unwrap_err()
-                .to_string()
-                .contains("newer alfred-hooks")
-        );
+        assert!(file.write(&8).unwrap_err().to_string().contains("newer alfred-hooks"));
         assert_eq!(fs::read_to_string(&file.0).unwrap(), newer);
     }
 }

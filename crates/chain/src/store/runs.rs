@@ -17,14 +17,8 @@ use crate::{ChainReport, History, with_fields};
 const FAILED_RUN_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The fields that hold what the user or the model said.
-const SPEECH: [&str; 6] = [
-    "prompt",
-    "last_assistant_message",
-    "delta",
-    "message",
-    "compact_summary",
-    "custom_instructions",
-];
+const SPEECH: [&str; 6] =
+    ["prompt", "last_assistant_message", "delta", "message", "compact_summary", "custom_instructions"];
 
 /// What it takes to run a failed chain again.
 #[derive(Debug, Deserialize, Serialize)]
@@ -70,10 +64,7 @@ impl FailedRun {
                 *input = with_fields(input, &changed);
             }
         }
-        self.history_there
-            .data
-            .values_mut()
-            .for_each(secrets::redact_json);
+        self.history_there.data.values_mut().for_each(secrets::redact_json);
     }
 }
 
@@ -83,9 +74,7 @@ pub struct Runs {
 
 impl Runs {
     pub fn new(project_state: &Path) -> Self {
-        Self {
-            folder: project_state.join("chains"),
-        }
+        Self { folder: project_state.join("chains") }
     }
 
     pub fn last(&self, chain: &str) -> Result<Option<ChainReport>> {
@@ -118,8 +107,7 @@ impl Runs {
             if let Some(run) = StateFile(path).read::<FailedRun>()?
                 && is_unwanted(&run.input)
             {
-                self.file("last", &run.chain)
-                    .take::<serde::de::IgnoredAny>()?;
+                self.file("last", &run.chain).take::<serde::de::IgnoredAny>()?;
                 self.forget_failed(&run.chain)?;
             }
         }
@@ -127,35 +115,21 @@ impl Runs {
     }
 
     pub fn forget_failed(&self, chain: &str) -> Result<()> {
-        self.file("failed", chain)
-            .take::<serde::de::IgnoredAny>()
-            .map(drop)
+        self.file("failed", chain).take::<serde::de::IgnoredAny>().map(drop)
     }
 
     /// Removes the failed runs that are past their time, and returns the others with their ages.
     pub fn expire_failed(&self) -> Vec<(Duration, PathBuf)> {
         let keep = |entry: std::io::Result<fs::DirEntry>| {
             let path = entry.ok()?.path();
-            let age = path
-                .metadata()
-                .ok()?
-                .modified()
-                .ok()?
-                .elapsed()
-                .unwrap_or_else(|ahead| ahead.duration());
+            let age = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_else(|ahead| ahead.duration());
             if age > FAILED_RUN_LIFE {
                 let _ = fs::remove_file(path);
                 return None;
             }
             Some((age, path))
         };
-        let kept_in = |folder: PathBuf| {
-            fs::read_dir(folder)
-                .into_iter()
-                .flatten()
-                .filter_map(keep)
-                .collect()
-        };
+        let kept_in = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().filter_map(keep).collect();
         // A hook that is killed while it hands over a job leaves that job's input behind.
         kept_in(self.jobs_folder());
         kept_in(self.folder.join("failed"))

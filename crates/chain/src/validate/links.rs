@@ -14,43 +14,27 @@ impl Check<'_> {
             if depth > MOST_NESTING {
                 self.error(
                     &["chains", name],
-                    &format!(
-                        "chains are nested {depth} deep below this one; the limit is {MOST_NESTING}"
-                    ),
+                    &format!("chains are nested {depth} deep below this one; the limit is {MOST_NESTING}"),
                 );
             }
         }
     }
 
-    fn nesting_below(
-        &mut self,
-        name: &str,
-        path: &mut Vec<String>,
-        depths: &mut HashMap<String, usize>,
-    ) -> usize {
+    fn nesting_below(&mut self, name: &str, path: &mut Vec<String>, depths: &mut HashMap<String, usize>) -> usize {
         if let Some(start) = path.iter().position(|earlier| earlier == name) {
-            self.error(
-                &["chains", name],
-                &format!(
-                    "the chains form a cycle: {} → {name}",
-                    path[start..].join(" → ")
-                ),
-            );
+            self.error(&["chains", name], &format!("the chains form a cycle: {} → {name}", path[start..].join(" → ")));
             return 0;
         }
         let (None, Some(chain)) = (depths.get(name), self.catalog.get(name)) else {
             return depths.get(name).copied().unwrap_or(0);
         };
         path.push(name.to_owned());
-        let links = chain.depends_on.iter().map(|first| (first, 0)).chain(
-            nested_in(&chain.sequence)
-                .into_iter()
-                .map(|nested| (nested, 1)),
-        );
-        let depth = links
-            .map(|(other, level)| level + self.nesting_below(other, path, depths))
-            .max()
-            .unwrap_or(0);
+        let links = chain
+            .depends_on
+            .iter()
+            .map(|first| (first, 0))
+            .chain(nested_in(&chain.sequence).into_iter().map(|nested| (nested, 1)));
+        let depth = links.map(|(other, level)| level + self.nesting_below(other, path, depths)).max().unwrap_or(0);
         path.pop();
         depths.insert(name.to_owned(), depth);
         depth
@@ -61,9 +45,7 @@ fn nested_in(entries: &[Entry]) -> Vec<&String> {
     let of = |entry| match Entry::action(entry) {
         Action::Chain(name) => vec![name],
         Action::Parallel(names) => names.iter().collect(),
-        Action::Branch {
-            then, otherwise, ..
-        } => [nested_in(then), nested_in(otherwise)].concat(),
+        Action::Branch { then, otherwise, .. } => [nested_in(then), nested_in(otherwise)].concat(),
         Action::Step(..) | Action::Unclear => Vec::new(),
     };
     entries.iter().flat_map(of).collect()

@@ -30,23 +30,10 @@ pub struct Surroundings<'a> {
 }
 
 pub fn validate(catalog: &Catalog<'_>, surroundings: &Surroundings<'_>) -> Vec<Finding> {
-    let scripts = [
-        Scripts::of_project(surroundings.project),
-        Scripts::of_user(surroundings.environment),
-    ];
-    let flows: Vec<Flow> = catalog
-        .chains
-        .keys()
-        .filter_map(|name| Flow::new(catalog, name, None))
-        .collect();
+    let scripts = [Scripts::of_project(surroundings.project), Scripts::of_user(surroundings.environment)];
+    let flows: Vec<Flow> = catalog.chains.keys().filter_map(|name| Flow::new(catalog, name, None)).collect();
     let used_steps = flows.iter().flat_map(Flow::step_names).collect();
-    let mut check = Check {
-        catalog,
-        surroundings,
-        scripts,
-        used_steps,
-        findings: Vec::new(),
-    };
+    let mut check = Check { catalog, surroundings, scripts, used_steps, findings: Vec::new() };
     for name in catalog.chains.keys() {
         if let Some(chain) = catalog.get(name) {
             check.chain(name, &chain);
@@ -56,19 +43,10 @@ pub fn validate(catalog: &Catalog<'_>, surroundings: &Surroundings<'_>) -> Vec<F
     for (step, metadata) in catalog.hook_metadata {
         check.metadata(step, metadata);
     }
-    check.timeout(
-        &["execution_settings", "default_timeout_seconds"],
-        Some(catalog.settings.default_timeout_seconds),
-    );
-    check.retries(
-        &["execution_settings", "default_retry_count"],
-        Some(catalog.settings.default_retry_count),
-    );
+    check.timeout(&["execution_settings", "default_timeout_seconds"], Some(catalog.settings.default_timeout_seconds));
+    check.retries(&["execution_settings", "default_retry_count"], Some(catalog.settings.default_retry_count));
     if catalog.settings.max_parallel_chains == 0 {
-        check.error(
-            &["execution_settings", "max_parallel_chains"],
-            "must be at least 1",
-        );
+        check.error(&["execution_settings", "max_parallel_chains"], "must be at least 1");
     }
     check.findings
 }
@@ -91,10 +69,7 @@ fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
 
 impl Check<'_> {
     fn add(&mut self, is_error: bool, keys: &[&str], message: &str) {
-        self.findings.push(Finding {
-            is_error,
-            message: format!("{}: {message}", (self.surroundings.locate)(keys)),
-        });
+        self.findings.push(Finding { is_error, message: format!("{}: {message}", (self.surroundings.locate)(keys)) });
     }
 
     fn error(&mut self, keys: &[&str], message: &str) {
@@ -108,17 +83,9 @@ impl Check<'_> {
     fn chain(&mut self, name: &str, chain: &Chain) {
         let keys = &["chains", name];
         if chain.sequence.is_empty() {
-            let suggestion = suggestion(
-                name,
-                self.catalog
-                    .template_names()
-                    .chain(self.catalog.defaults.iter().copied()),
-            );
-            self.add(
-                !chain.on.is_empty(),
-                keys,
-                &format!("the chain has no `sequence`{suggestion}"),
-            );
+            let suggestion =
+                suggestion(name, self.catalog.template_names().chain(self.catalog.defaults.iter().copied()));
+            self.add(!chain.on.is_empty(), keys, &format!("the chain has no `sequence`{suggestion}"));
         }
         self.entries(name, &chain.sequence, &below(keys, &["sequence"]));
         if let Some(when) = &chain.when {
@@ -128,26 +95,18 @@ impl Check<'_> {
             let index = index.to_string();
             let keys = |key| below(keys, &["on", &index, key]);
             match EventName::parse(&on.event) {
-                Some(EventName::WorktreeCreate) => self.error(
-                    &keys("event"),
-                    "a hook on WorktreeCreate would replace the client's worktrees",
-                ),
+                Some(EventName::WorktreeCreate) => {
+                    self.error(&keys("event"), "a hook on WorktreeCreate would replace the client's worktrees")
+                }
                 Some(event) if event.precedes_tool() || event.follows_tool() => {
                     for (name, tool) in Matcher::new(on.matcher.as_deref()).misspelled_tools() {
-                        self.warning(
-                            &keys("matcher"),
-                            &format!("no tool is called `{name}`; did you mean `{tool}`?"),
-                        );
+                        self.warning(&keys("matcher"), &format!("no tool is called `{name}`; did you mean `{tool}`?"));
                     }
                 }
                 Some(_) => {}
                 None => {
-                    let suggestion =
-                        suggestion(&on.event, EventName::ALL.iter().map(|event| event.as_str()));
-                    self.error(
-                        &keys("event"),
-                        &format!("unknown event `{}`{suggestion}", on.event),
-                    );
+                    let suggestion = suggestion(&on.event, EventName::ALL.iter().map(|event| event.as_str()));
+                    self.error(&keys("event"), &format!("unknown event `{}`{suggestion}", on.event));
                 }
             }
             if let Err(error) = Matcher::new(on.matcher.as_deref()).accepts("") {
@@ -158,16 +117,8 @@ impl Check<'_> {
             let index = index.to_string();
             let keys = below(keys, &["depends_on", &index]);
             self.chain_name(first, &keys);
-            if !chain.background
-                && self
-                    .catalog
-                    .get(first)
-                    .is_some_and(|first| first.background)
-            {
-                self.warning(
-                    &keys,
-                    &format!("`{first}` is a background chain, but this one has to wait for it"),
-                );
+            if !chain.background && self.catalog.get(first).is_some_and(|first| first.background) {
+                self.warning(&keys, &format!("`{first}` is a background chain, but this one has to wait for it"));
             }
         }
         for (index, hook) in chain.webhooks.iter().enumerate() {
@@ -195,11 +146,7 @@ impl Check<'_> {
                         self.chain_name(name, &below(keys, &["parallel", &index.to_string()]));
                     }
                 }
-                Action::Branch {
-                    condition,
-                    then,
-                    otherwise,
-                } => {
+                Action::Branch { condition, then, otherwise } => {
                     self.condition(condition, &below(keys, &["if"]));
                     self.entries(chain, then, &below(keys, &["then"]));
                     self.entries(chain, otherwise, &below(keys, &["else"]));
@@ -210,12 +157,7 @@ impl Check<'_> {
     }
 
     fn step(&mut self, chain: &str, step: &str, own: &HookMetadata, keys: &[&str]) {
-        let Surroundings {
-            project,
-            built_in_steps,
-            protected_steps,
-            ..
-        } = self.surroundings;
+        let Surroundings { project, built_in_steps, protected_steps, .. } = self.surroundings;
         if self.catalog.is_default(chain) {
             return;
         }
@@ -223,12 +165,7 @@ impl Check<'_> {
         let script = self.scripts.iter().find_map(|scripts| scripts.find(step));
         if protected_steps.contains(&step) {
             if has_command || script.is_some() {
-                self.warning(
-                    keys,
-                    &format!(
-                        "the built-in `{step}` cannot be replaced; give your step another name"
-                    ),
-                );
+                self.warning(keys, &format!("the built-in `{step}` cannot be replaced; give your step another name"));
             }
         } else if has_command {
         } else if let Some(path) = script {
@@ -238,15 +175,16 @@ impl Check<'_> {
         } else if !built_in_steps.contains(&step) {
             let advice = match self.catalog.get(step).filter(|_| step != chain) {
                 Some(_) => format!("; to nest that chain, write {{\"chain\": \"{step}\"}}"),
-                None => suggestion(
-                    step,
-                    self.scripts
-                        .iter()
-                        .flat_map(Scripts::names)
-                        .chain(built_in_steps.iter().copied()),
-                ),
+                None => {
+                    suggestion(step, self.scripts.iter().flat_map(Scripts::names).chain(built_in_steps.iter().copied()))
+                }
             };
-            self.error(keys, &format!("script not found: there is no {step}.sh under .claude/hooks, and no such built-in step{advice}"));
+            self.error(
+                keys,
+                &format!(
+                    "script not found: there is no {step}.sh under .claude/hooks, and no such built-in step{advice}"
+                ),
+            );
         }
     }
 
@@ -258,11 +196,9 @@ impl Check<'_> {
 
     fn condition(&mut self, condition: &Condition, keys: &[&str]) {
         let event = &Event::parse(EventName::PreToolUse, "{}").expect("it is an object");
-        if let Err(error) = condition.holds(&Facts {
-            event,
-            history: &History::default(),
-            root: &self.surroundings.project.root,
-        }) {
+        if let Err(error) =
+            condition.holds(&Facts { event, history: &History::default(), root: &self.surroundings.project.root })
+        {
             self.error(keys, &format!("{error:#}"));
         }
         for step in condition.steps() {
@@ -277,11 +213,8 @@ impl Check<'_> {
         let keys = &["hook_metadata", step];
         self.limits(keys, metadata);
         if !self.used_steps.contains(&step) {
-            let without_metadata = self
-                .used_steps
-                .iter()
-                .copied()
-                .filter(|used| !self.catalog.hook_metadata.contains_key(*used));
+            let without_metadata =
+                self.used_steps.iter().copied().filter(|used| !self.catalog.hook_metadata.contains_key(*used));
             let suggestion = suggestion(step, without_metadata);
             self.warning(keys, &format!("no chain has this step{suggestion}"));
         }
@@ -296,11 +229,7 @@ impl Check<'_> {
         if let Some(seconds) = seconds.filter(|seconds| !TIMEOUT_SECONDS.contains(seconds)) {
             self.error(
                 keys,
-                &format!(
-                    "expected {} to {} seconds, not {seconds}",
-                    TIMEOUT_SECONDS.start(),
-                    TIMEOUT_SECONDS.end()
-                ),
+                &format!("expected {} to {} seconds, not {seconds}", TIMEOUT_SECONDS.start(), TIMEOUT_SECONDS.end()),
             );
         }
     }
@@ -308,10 +237,7 @@ impl Check<'_> {
     fn retries(&mut self, keys: &[&str], count: Option<u32>) {
         let most = self.catalog.settings.max_retries;
         if count.is_some_and(|count| count > most) {
-            self.warning(
-                keys,
-                &format!("only {most} retries are made; HOOK_MAX_RETRIES raises that"),
-            );
+            self.warning(keys, &format!("only {most} retries are made; HOOK_MAX_RETRIES raises that"));
         }
     }
 }

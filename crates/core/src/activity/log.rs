@@ -71,24 +71,10 @@ fn closed_segments(folder: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
     numbered(folder, |name| name.strip_suffix(".log"))
 }
 
-fn numbered(
-    folder: &Path,
-    digits: impl Fn(&str) -> Option<&str>,
-) -> io::Result<Vec<(u64, PathBuf)>> {
-    let entries = files::if_present(fs::read_dir(folder))?
-        .into_iter()
-        .flatten()
-        .flatten();
+fn numbered(folder: &Path, digits: impl Fn(&str) -> Option<&str>) -> io::Result<Vec<(u64, PathBuf)>> {
+    let entries = files::if_present(fs::read_dir(folder))?.into_iter().flatten().flatten();
     let mut numbered: Vec<_> = entries
-        .filter_map(|entry| {
-            Some((
-                digits(entry.file_name().to_str()?)?
-                    .parse::<u32>()
-                    .ok()?
-                    .into(),
-                entry.path(),
-            ))
-        })
+        .filter_map(|entry| Some((digits(entry.file_name().to_str()?)?.parse::<u32>().ok()?.into(), entry.path())))
         .collect();
     numbered.sort();
     Ok(numbered)
@@ -118,11 +104,7 @@ impl Log {
     }
 
     pub(super) fn open_with(state: &Path, is_writable: bool) -> io::Result<Self> {
-        let mut log = Self {
-            state: state.to_owned(),
-            is_writable,
-            segments: Vec::new(),
-        };
+        let mut log = Self { state: state.to_owned(), is_writable, segments: Vec::new() };
         log.refresh()?;
         Ok(log)
     }
@@ -136,51 +118,32 @@ impl Log {
         for (_, path) in closed_segments(&folder)? {
             segments.extend(self.open_segment(&path)?);
         }
-        let is_new =
-            |current: &Segment| segments.iter().all(|closed| !closed.is(&current.metadata));
+        let is_new = |current: &Segment| segments.iter().all(|closed| !closed.is(&current.metadata));
         segments.extend(current.filter(is_new));
         self.segments = segments;
         Ok(())
     }
 
     fn open_segment(&self, path: &Path) -> io::Result<Option<Segment>> {
-        let opened = File::options()
-            .read(true)
-            .write(self.is_writable)
-            .open(path);
+        let opened = File::options().read(true).write(self.is_writable).open(path);
         let Some(file) = files::if_present(opened)? else {
             return Ok(None);
         };
         let metadata = file.metadata()?;
         let known = self.segments.iter().find(|segment| segment.is(&metadata));
-        let position = known
-            .map(|known| known.position)
-            .filter(|&position| position <= metadata.len());
-        Ok(Some(Segment {
-            file,
-            metadata,
-            position: position.unwrap_or(0),
-        }))
+        let position = known.map(|known| known.position).filter(|&position| position <= metadata.len());
+        Ok(Some(Segment { file, metadata, position: position.unwrap_or(0) }))
     }
 
     pub fn bytes(&self) -> u64 {
-        self.segments
-            .iter()
-            .map(|segment| segment.metadata.len())
-            .sum()
+        self.segments.iter().map(|segment| segment.metadata.len()).sum()
     }
 
     /// What to tell the user if a newer version has recorded events here.
     pub fn newer_version_notice(&self) -> Option<String> {
-        let versions =
-            numbered(folder(&self.state).parent()?, |name| name.strip_prefix('v')).ok()?;
-        let (_, path) = versions
-            .last()
-            .filter(|(version, _)| *version > FORMAT_VERSION.into())?;
-        Some(format!(
-            "a newer alfred-hooks recorded events in {}; upgrade to see them",
-            path.display()
-        ))
+        let versions = numbered(folder(&self.state).parent()?, |name| name.strip_prefix('v')).ok()?;
+        let (_, path) = versions.last().filter(|(version, _)| *version > FORMAT_VERSION.into())?;
+        Some(format!("a newer alfred-hooks recorded events in {}; upgrade to see them", path.display()))
     }
 }
 

@@ -96,12 +96,7 @@ impl Trace {
     }
 
     /// Writes the record with one append, and starts afresh.
-    pub fn write(
-        &self,
-        project: &Project,
-        summary: &Summary<'_>,
-        detail: Detail,
-    ) -> io::Result<()> {
+    pub fn write(&self, project: &Project, summary: &Summary<'_>, detail: Detail) -> io::Result<()> {
         let written = self.write_at(Timestamp::now(), project, summary, detail);
         self.reports().clear();
         written
@@ -116,19 +111,11 @@ impl Trace {
         detail: Detail,
     ) -> io::Result<()> {
         let reports = self.reports();
-        let mut items = reports
-            .iter()
-            .filter(|report| report.is_kept_at(detail))
-            .map(Report::item)
-            .peekable();
+        let mut items = reports.iter().filter(|report| report.is_kept_at(detail)).map(Report::item).peekable();
         if detail == Detail::Faults && items.peek().is_none() {
             return Ok(());
         }
-        let limit = if detail == Detail::Debug {
-            DEBUG_TEXT_LIMIT
-        } else {
-            TEXT_LIMIT
-        };
+        let limit = if detail == Detail::Debug { DEBUG_TEXT_LIMIT } else { TEXT_LIMIT };
         let line = record::encode(time, summary, items, limit);
         log::append(&log::folder(&project.state), line.as_bytes(), log::LIMITS)
     }
@@ -165,9 +152,5 @@ impl Report {
 
 fn cleared(text: &str) -> String {
     // Most steps have nothing to say, and are spared the redactor's page faults.
-    if text.is_empty() {
-        String::new()
-    } else {
-        text::excerpt(text, DEBUG_TEXT_LIMIT)
-    }
+    if text.is_empty() { String::new() } else { text::excerpt(text, DEBUG_TEXT_LIMIT) }
 }

@@ -40,8 +40,5 @@ pub const MEMORY_DROPPED: &str = "memory.dropped";
 
 /// Whether a note holds only our own words and ids, and so nothing that anyone could want forgotten.
 pub(super) fn is_impersonal(note: &str) -> bool {
-    matches!(
-        note,
-        SOURCE | VERDICT | RULE | CHECKPOINT | BREAKER | MEMORIES
-    )
+    matches!(note, SOURCE | VERDICT | RULE | CHECKPOINT | BREAKER | MEMORIES)
 }

@@ -64,14 +64,8 @@ pub enum StepStatus {
 }
 
 impl StepStatus {
-    pub(super) const ALL: [Self; 6] = [
-        Self::Passed,
-        Self::Asked,
-        Self::Blocked,
-        Self::Failed,
-        Self::TimedOut,
-        Self::Skipped,
-    ];
+    pub(super) const ALL: [Self; 6] =
+        [Self::Passed, Self::Asked, Self::Blocked, Self::Failed, Self::TimedOut, Self::Skipped];
 
     /// A step that asks or blocks has done its job.
     pub fn is_failure(self) -> bool {
@@ -165,9 +159,7 @@ impl<'a> Fields<'a> {
             "C" => Item::Count(self.next()?, self.next()?.parse().ok()?),
             "F" => Item::Fault(self.next()?),
             tag => Item::Step(Step {
-                status: StepStatus::ALL
-                    .into_iter()
-                    .find(|status| status.tag() == tag)?,
+                status: StepStatus::ALL.into_iter().find(|status| status.tag() == tag)?,
                 duration: self.duration()?,
                 chain: self.next()?,
                 name: self.next()?,
@@ -187,10 +179,7 @@ pub(super) fn encode<'a>(
     let mut line = Line(String::with_capacity(512));
     line.0.push(OPENING.into());
     line.number(time.as_millisecond());
-    line.name(summary.event)
-        .name(summary.session_id)
-        .name(summary.prompt_id)
-        .name(summary.tool);
+    line.name(summary.event).name(summary.session_id).name(summary.prompt_id).name(summary.tool);
     line.duration(summary.duration);
     for item in items {
         match item {
@@ -203,9 +192,7 @@ pub(super) fn encode<'a>(
             Item::Fault(cause) => line.name("F").text(cause, text_limit),
             Item::Step(step) => {
                 line.name(step.status.tag()).duration(step.duration);
-                line.name(step.chain)
-                    .name(step.name)
-                    .text(step.detail, text_limit)
+                line.name(step.chain).name(step.name).text(step.detail, text_limit)
             }
         };
     }

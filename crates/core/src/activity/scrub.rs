@@ -27,16 +27,8 @@ pub struct Forgotten<'a> {
 /// logs of all the project's worktrees. Counts and times stay.
 ///
 /// Bytes are replaced where they lie, so hooks can go on appending meanwhile.
-pub fn scrub(
-    environment: &Environment,
-    project: &Project,
-    forgotten: &[Forgotten<'_>],
-) -> io::Result<()> {
-    let turns: HashSet<&str> = forgotten
-        .iter()
-        .map(|memory| memory.prompt_id)
-        .filter(|id| !id.is_empty())
-        .collect();
+pub fn scrub(environment: &Environment, project: &Project, forgotten: &[Forgotten<'_>]) -> io::Result<()> {
+    let turns: HashSet<&str> = forgotten.iter().map(|memory| memory.prompt_id).filter(|id| !id.is_empty()).collect();
     let quotes = Quotes::of(forgotten);
     let mut bytes = Vec::new();
     for related in project.with_related(environment) {
@@ -44,15 +36,9 @@ pub fn scrub(
             segment.read_new(&mut bytes)?;
             for record in records(&bytes).flatten() {
                 let is_forgotten = turns.contains(record.prompt_id);
-                for text in record
-                    .items()
-                    .filter_map(free_text)
-                    .filter(|text| is_forgotten || quotes.occur_in(text))
-                {
+                for text in record.items().filter_map(free_text).filter(|text| is_forgotten || quotes.occur_in(text)) {
                     let offset = text.as_ptr().addr() - bytes.as_ptr().addr();
-                    segment
-                        .file
-                        .write_all_at(blank(text.len()).as_bytes(), offset as u64)?;
+                    segment.file.write_all_at(blank(text.len()).as_bytes(), offset as u64)?;
                 }
             }
         }
@@ -71,14 +57,7 @@ fn free_text(item: Item<'_>) -> Option<&str> {
 }
 
 fn blank(length: usize) -> String {
-    format!(
-        "{:length$}",
-        if length < PLACEHOLDER.len() {
-            ""
-        } else {
-            PLACEHOLDER
-        }
-    )
+    format!("{:length$}", if length < PLACEHOLDER.len() { "" } else { PLACEHOLDER })
 }
 
 /// Hashes of the runs of words in the forgotten texts.
@@ -92,11 +71,7 @@ struct Quotes {
 impl Quotes {
     fn of(forgotten: &[Forgotten<'_>]) -> Self {
         let mut quotes = Self::default();
-        for words in forgotten
-            .iter()
-            .map(|memory| words(memory.text))
-            .filter(|words| !words.is_empty())
-        {
+        for words in forgotten.iter().map(|memory| words(memory.text)).filter(|words| !words.is_empty()) {
             let length = words.len().min(QUOTE_WORDS);
             quotes.lengths.insert(length);
             quotes.runs.extend(words.windows(length).map(hash));
@@ -106,18 +81,14 @@ impl Quotes {
 
     fn occur_in(&self, text: &str) -> bool {
         let words = words(text);
-        self.lengths
-            .iter()
-            .flat_map(|&length| words.windows(length))
-            .any(|run| self.runs.contains(&hash(run)))
+        self.lengths.iter().flat_map(|&length| words.windows(length)).any(|run| self.runs.contains(&hash(run)))
     }
 }
 
 /// Each letter outside ASCII counts as a word, since Chinese and Japanese have no spaces.
 fn words(text: &str) -> Vec<u64> {
-    let pieces = text
-        .split(|c: char| !c.is_alphanumeric())
-        .flat_map(|word| word.split_inclusive(|c: char| !c.is_ascii()));
+    let pieces =
+        text.split(|c: char| !c.is_alphanumeric()).flat_map(|word| word.split_inclusive(|c: char| !c.is_ascii()));
     pieces.map(hash).collect()
 }
 

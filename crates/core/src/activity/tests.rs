@@ -10,11 +10,7 @@ use super::log::Limits;
 use super::*;
 use crate::{Environment, files};
 
-const SMALL: Limits = Limits {
-    segment_bytes: 2_000,
-    most_segments: 200,
-    ..log::LIMITS
-};
+const SMALL: Limits = Limits { segment_bytes: 2_000, most_segments: 200, ..log::LIMITS };
 
 struct Fixture {
     _folder: tempfile::TempDir,
@@ -28,29 +24,17 @@ impl Fixture {
         let folder = tempfile::tempdir().unwrap();
         let environment = Environment::isolated(folder.path(), folder.path());
         let project = Project::at(&environment, folder.path());
-        Self {
-            logs: log::folder(&project.state),
-            _folder: folder,
-            environment,
-            project,
-        }
+        Self { logs: log::folder(&project.state), _folder: folder, environment, project }
     }
 
     fn record(&self, prompt_id: &str, detail: Detail, report: impl FnOnce(&Trace)) {
         let trace = Trace::default();
         report(&trace);
-        trace
-            .write(&self.project, &summary(prompt_id), detail)
-            .unwrap();
+        trace.write(&self.project, &summary(prompt_id), detail).unwrap();
     }
 
     fn append(&self, id: usize, limits: Limits) {
-        let line = record::encode(
-            Timestamp::UNIX_EPOCH,
-            &summary(&id.to_string()),
-            [].into_iter(),
-            10,
-        );
+        let line = record::encode(Timestamp::UNIX_EPOCH, &summary(&id.to_string()), [].into_iter(), 10);
         log::append(&self.logs, line.as_bytes(), limits).unwrap();
     }
 
@@ -64,13 +48,7 @@ impl Fixture {
 }
 
 fn summary(prompt_id: &str) -> Summary<'_> {
-    Summary {
-        event: "Stop",
-        session_id: "s",
-        prompt_id,
-        tool: "",
-        duration: Duration::from_micros(750),
-    }
+    Summary { event: "Stop", session_id: "s", prompt_id, tool: "", duration: Duration::from_micros(750) }
 }
 
 /// The ids of the records that `log` has not given yet, with `None` for a damaged line.
@@ -121,10 +99,7 @@ fn each_level_keeps_what_it_should_and_none_keeps_a_secret() {
         let fixture = Fixture::new();
         fixture.record("quiet", detail, |_| {});
         fixture.record("1", detail, |trace| {
-            trace.note(
-                names::PROMPT,
-                &format!("use {token} {}ending", "word ".repeat(100)),
-            );
+            trace.note(names::PROMPT, &format!("use {token} {}ending", "word ".repeat(100)));
             trace.note("debug.cwd", &token);
             trace.fault(&format!("timeout: {token}"));
         });
@@ -133,10 +108,7 @@ fn each_level_keeps_what_it_should_and_none_keeps_a_secret() {
     let kept = |text| texts.each_ref().map(|log| log.contains(text));
     assert_eq!(kept("timeout"), [true, true, true]);
     assert_eq!([kept("quiet"), kept("word")], [[false, true, true]; 2]);
-    assert_eq!(
-        [kept("ending"), kept("debug.cwd")],
-        [[false, false, true]; 2]
-    );
+    assert_eq!([kept("ending"), kept("debug.cwd")], [[false, false, true]; 2]);
     assert_eq!(kept(&token), [false; 3]);
 }
 
@@ -145,9 +117,8 @@ fn concurrent_writers_and_a_follower_lose_no_line_to_rotation() {
     let fixture = &Fixture::new();
     let (mut follower, mut followed) = (fixture.open(), Vec::new());
     std::thread::scope(|scope| {
-        let write = |writer: usize| {
-            scope.spawn(move || (0..100).for_each(|id| fixture.append(writer * 100 + id, SMALL)))
-        };
+        let write =
+            |writer: usize| scope.spawn(move || (0..100).for_each(|id| fixture.append(writer * 100 + id, SMALL)));
         let writers: Vec<_> = (0..32).map(write).collect();
         while writers.iter().any(|writer| !writer.is_finished()) {
             followed.extend(unread(&mut follower));
@@ -165,15 +136,7 @@ fn concurrent_writers_and_a_follower_lose_no_line_to_rotation() {
 #[test]
 fn the_oldest_records_go_to_keep_the_size_bounded() {
     let fixture = Fixture::new();
-    (0..2000).for_each(|id| {
-        fixture.append(
-            id,
-            Limits {
-                most_segments: 3,
-                ..SMALL
-            },
-        )
-    });
+    (0..2000).for_each(|id| fixture.append(id, Limits { most_segments: 3, ..SMALL }));
     assert!((6_000..8_200).contains(&files::disk_use(&fixture.logs)));
     let ids = unread(&mut fixture.open());
     assert_eq!(ids, (2000 - ids.len()..2000).map(Some).collect::<Vec<_>>());
@@ -182,16 +145,10 @@ fn the_oldest_records_go_to_keep_the_size_bounded() {
 #[test]
 fn old_segments_go_but_a_jump_of_the_clock_leaves_the_newest() {
     let fixture = Fixture::new();
-    let always_full = Limits {
-        segment_bytes: 1,
-        ..SMALL
-    };
+    let always_full = Limits { segment_bytes: 1, ..SMALL };
     (0..5).for_each(|id| fixture.append(id, always_full));
     for entry in fs::read_dir(&fixture.logs).unwrap() {
-        File::open(entry.unwrap().path())
-            .unwrap()
-            .set_modified(SystemTime::UNIX_EPOCH)
-            .unwrap();
+        File::open(entry.unwrap().path()).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     }
     fixture.append(5, always_full);
     assert_eq!(unread(&mut fixture.open()), [Some(4), Some(5)]);
@@ -204,33 +161,15 @@ fn a_newer_version_s_log_is_named_and_left_alone() {
     assert_eq!(fixture.open().newer_version_notice(), None);
     let newer = fixture.logs.with_file_name("v2").join("current.log");
     files::replace_private(&newer, b"unknown").unwrap();
-    (0..5).for_each(|id| {
-        fixture.append(
-            id,
-            Limits {
-                segment_bytes: 1,
-                most_segments: 2,
-                ..SMALL
-            },
-        )
-    });
-    assert!(
-        fixture
-            .open()
-            .newer_version_notice()
-            .unwrap()
-            .contains("upgrade")
-    );
+    (0..5).for_each(|id| fixture.append(id, Limits { segment_bytes: 1, most_segments: 2, ..SMALL }));
+    assert!(fixture.open().newer_version_notice().unwrap().contains("upgrade"));
     assert_eq!(fs::read(newer).unwrap(), b"unknown");
 }
 
 #[test]
 fn scrubbing_removes_a_turn_and_its_quotes_and_nothing_else() {
     let fixture = Fixture::new();
-    let long = format!(
-        "The staging\nhost is called \"marmot\" {}",
-        "and so on ".repeat(80)
-    );
+    let long = format!("The staging\nhost is called \"marmot\" {}", "and so on ".repeat(80));
     let notes = [
         ("turn", "é"),
         ("turn", "rename the walrus module"),
@@ -245,25 +184,14 @@ fn scrubbing_removes_a_turn_and_its_quotes_and_nothing_else() {
             trace.note(names::VERDICT, "safe");
         });
     }
-    let forgotten = [
-        ("turn", ""),
-        ("", &long),
-        ("", "数据库在上海"),
-        ("", "plum jam"),
-    ];
+    let forgotten = [("turn", ""), ("", &long), ("", "数据库在上海"), ("", "plum jam")];
     let forgotten = forgotten.map(|(prompt_id, text)| Forgotten { prompt_id, text });
     scrub(&fixture.environment, &fixture.project, &forgotten).unwrap();
 
     let text = fixture.text();
-    let left = |name| {
-        records(text.as_bytes())
-            .map(|record| record.unwrap().note(name).unwrap().trim())
-            .collect::<Vec<_>>()
-    };
+    let left =
+        |name| records(text.as_bytes()).map(|record| record.unwrap().note(name).unwrap().trim()).collect::<Vec<_>>();
     let gone = "[forgotten]";
-    assert_eq!(
-        left(names::SUBJECT),
-        ["", gone, gone, gone, gone, "the staging tests pass"]
-    );
+    assert_eq!(left(names::SUBJECT), ["", gone, gone, gone, gone, "the staging tests pass"]);
     assert_eq!(left(names::VERDICT), ["safe"; 6]);
 }

@@ -64,10 +64,7 @@ pub(super) struct Captured {
 
 impl Target {
     pub fn whole_project() -> Self {
-        Self {
-            whole_project: true,
-            ..Self::default()
-        }
+        Self { whole_project: true, ..Self::default() }
     }
 }
 
@@ -90,12 +87,7 @@ impl Checkpoints<'_> {
         let captured = self.capture(&mut store, &Target::whole_project())?;
         store.save_head()?;
         let mut unheld = Vec::new();
-        self.sort_out_gaps(
-            &Reader::new(&store.objects),
-            &captured.snapshot,
-            target,
-            &mut unheld,
-        )?;
+        self.sort_out_gaps(&Reader::new(&store.objects), &captured.snapshot, target, &mut unheld)?;
         Ok(unheld)
     }
 
@@ -114,23 +106,14 @@ impl Checkpoints<'_> {
         if target.whole_project {
             store.check_packs()?;
         }
-        let Store {
-            objects,
-            head,
-            folder,
-            ..
-        } = store;
+        let Store { objects, head, folder, .. } = store;
         let saver = Saver::new(objects, self.settings.file_limit(), time_limit);
         let mut snapshot = Snapshot::default();
         let mut unheld = Vec::new();
         let mut has_surprises = false;
         let mut is_linked = true;
         let reader = Reader::new(objects);
-        let mut wanted: Vec<PathBuf> = target
-            .files
-            .iter()
-            .map(|path| self.project.relative(path).to_owned())
-            .collect();
+        let mut wanted: Vec<PathBuf> = target.files.iter().map(|path| self.project.relative(path).to_owned()).collect();
         if target.whole_project {
             if let Some(refusal) = self.refusal() {
                 bail!(refusal);
@@ -140,31 +123,20 @@ impl Checkpoints<'_> {
             if let Some((git, folders)) = snapshot.git.zip(self.project.git.as_ref()) {
                 is_linked = git::link_new_objects(folder, head, git, folders, self.deadline);
             }
-            let root = self
-                .save_tree(&saver, rereads_rules)
-                .context("cannot save the project's files")?;
+            let root = self.save_tree(&saver, rereads_rules).context("cannot save the project's files")?;
             snapshot.tree = Some(root.id);
             has_surprises = root.has(Entry::HAS_SURPRISE);
             wanted.extend(self.sort_out_gaps(&reader, &snapshot, target, &mut unheld)?);
         }
         for path in wanted {
-            let entry = saver
-                .save_path(&self.project.root.join(&path))
-                .context("cannot save a file")?;
+            let entry = saver.save_path(&self.project.root.join(&path)).context("cannot save a file")?;
             if let Some(entry) = entry {
                 let losses = gaps_beneath(&reader, &path, entry)?.into_iter();
-                unheld.extend(
-                    losses.filter(|gap| !matches!(gap.reason, Gap::Ignored | Gap::Special)),
-                );
+                unheld.extend(losses.filter(|gap| !matches!(gap.reason, Gap::Ignored | Gap::Special)));
             }
             snapshot.grafts.insert(StoredPath(path), entry);
         }
-        Ok(Captured {
-            snapshot,
-            unheld,
-            is_complete: is_linked && !saver.ran_out_of_time(),
-            has_surprises,
-        })
+        Ok(Captured { snapshot, unheld, is_complete: is_linked && !saver.ran_out_of_time(), has_surprises })
     }
 
     /// The files that are not saved although git does not ignore them.
@@ -172,12 +144,7 @@ impl Checkpoints<'_> {
         let mut found = Vec::new();
         if let Some(tree) = snapshot.tree {
             let is_surprise = |entry: Entry| entry.has(Entry::HAS_SURPRISE);
-            Reader::new(&store.objects).descend(
-                Path::new(""),
-                Entry::folder(tree),
-                &is_surprise,
-                &mut found,
-            )?;
+            Reader::new(&store.objects).descend(Path::new(""), Entry::folder(tree), &is_surprise, &mut found)?;
         }
         Ok(only_gaps(found))
     }
@@ -186,10 +153,7 @@ impl Checkpoints<'_> {
         let rules = ProjectRules::new(self.project);
         let basis = rules.basis(self.environment, saver.started, self.settings.file_limit());
         let state = files::resolve(&self.environment.state_home);
-        let policy = Policy::WorkingTree {
-            rules: &rules,
-            own_state: state.strip_prefix(&self.project.root).ok(),
-        };
+        let policy = Policy::WorkingTree { rules: &rules, own_state: state.strip_prefix(&self.project.root).ok() };
         let mut cache = Cache::open(&self.folder, CACHES[0], saver.objects.spool.position())?;
         if rereads_rules {
             cache.distrust_rules();
@@ -203,29 +167,18 @@ impl Checkpoints<'_> {
     }
 
     fn save_git(&self, saver: &Saver<'_>) -> std::io::Result<Option<GitSnapshot>> {
-        let Some(folders) = self
-            .project
-            .git
-            .as_ref()
-            .filter(|folders| folders.private.exists())
-        else {
+        let Some(folders) = self.project.git.as_ref().filter(|folders| folders.private.exists()) else {
             return Ok(None);
         };
         let save = |folder: &Path, name| {
             let cache = Cache::open(&self.folder, name, saver.objects.spool.position())?;
-            saver
-                .save_folder(folder, Policy::GitFolder, cache, Basis::default())
-                .map(|root| root.id)
+            saver.save_folder(folder, Policy::GitFolder, cache, Basis::default()).map(|root| root.id)
         };
         let index = folders.private.join("index").metadata().ok();
-        let index_time =
-            index.and_then(|index| Timestamp::new(index.mtime(), index.mtime_nsec() as i32).ok());
+        let index_time = index.and_then(|index| Timestamp::new(index.mtime(), index.mtime_nsec() as i32).ok());
         Ok(Some(GitSnapshot {
             private: save(&folders.private, CACHES[1])?,
-            common: folders
-                .is_linked()
-                .then(|| save(&folders.common, CACHES[2]))
-                .transpose()?,
+            common: folders.is_linked().then(|| save(&folders.common, CACHES[2])).transpose()?,
             index_time: index_time.unwrap_or_default(),
         }))
     }
@@ -246,16 +199,10 @@ impl Checkpoints<'_> {
             Written,
         }
         let mut extra = Vec::new();
-        let groups = [
-            (&target.destroys, Fate::Destroyed),
-            (&target.cleans, Fate::Cleaned),
-            (&target.writes, Fate::Written),
-        ];
+        let groups =
+            [(&target.destroys, Fate::Destroyed), (&target.cleans, Fate::Cleaned), (&target.writes, Fate::Written)];
         for (paths, fate) in groups {
-            for path in paths
-                .iter()
-                .filter_map(|path| path.strip_prefix(&self.project.root).ok())
-            {
+            for path in paths.iter().filter_map(|path| path.strip_prefix(&self.project.root).ok()) {
                 let (reached, Some(entry)) = reader.locate(snapshot, path)? else {
                     continue;
                 };
@@ -263,14 +210,9 @@ impl Checkpoints<'_> {
                     continue;
                 }
                 for gap in gaps_beneath(reader, &reached, entry)? {
-                    let is_rebuilt = is_within_rebuildable(&gap.path)
-                        && self.project.root.join(&gap.path).is_dir();
+                    let is_rebuilt = is_within_rebuildable(&gap.path) && self.project.root.join(&gap.path).is_dir();
                     // The gap may be a folder above the path, of which only the path is at stake.
-                    let path = if gap.path.starts_with(path) {
-                        gap.path
-                    } else {
-                        path.to_owned()
-                    };
+                    let path = if gap.path.starts_with(path) { gap.path } else { path.to_owned() };
                     let reason = match gap.reason {
                         Gap::Special | Gap::OutOfScope => continue,
                         Gap::Ignored | Gap::Repository if fate == Fate::Cleaned => continue,
@@ -280,9 +222,7 @@ impl Checkpoints<'_> {
                     };
                     match reason {
                         None => extra.push(path),
-                        Some(reason) if fate != Fate::Written => {
-                            unheld.push(Unheld { path, reason })
-                        }
+                        Some(reason) if fate != Fate::Written => unheld.push(Unheld { path, reason }),
                         Some(_) => {}
                     }
                 }
@@ -295,14 +235,8 @@ impl Checkpoints<'_> {
     fn obstacle(&self, path: &Path) -> Option<Gap> {
         let limit = self.settings.file_limit();
         let mut total = 0;
-        let walk = walkdir::WalkDir::new(path)
-            .follow_root_links(false)
-            .into_iter();
-        let entries = walk.filter_entry(|entry| {
-            !INSTALLED
-                .iter()
-                .any(|installed| entry.file_name() == *installed)
-        });
+        let walk = walkdir::WalkDir::new(path).follow_root_links(false).into_iter();
+        let entries = walk.filter_entry(|entry| !INSTALLED.iter().any(|installed| entry.file_name() == *installed));
         entries.flatten().enumerate().find_map(|(count, entry)| {
             let size = entry.metadata().map_or(0, |metadata| metadata.len());
             total += size;
@@ -322,13 +256,5 @@ fn gaps_beneath(reader: &Reader<'_>, path: &Path, entry: Entry) -> Result<Vec<Un
 }
 
 fn only_gaps(entries: Vec<(PathBuf, Entry)>) -> Vec<Unheld> {
-    entries
-        .into_iter()
-        .filter_map(|(path, entry)| {
-            Some(Unheld {
-                path,
-                reason: entry.gap()?,
-            })
-        })
-        .collect()
+    entries.into_iter().filter_map(|(path, entry)| Some(Unheld { path, reason: entry.gap()? })).collect()
 }

@@ -53,9 +53,7 @@ pub(super) fn serialize_path<S: Serializer>(path: &Path, serializer: S) -> Resul
 
 impl Difference {
     pub(super) fn is_ignored(&self) -> bool {
-        self.before
-            .or(self.after)
-            .is_some_and(|entry| entry.has(Entry::IGNORED))
+        self.before.or(self.after).is_some_and(|entry| entry.has(Entry::IGNORED))
     }
 
     /// Whether it is a change of the path, and not merely of what checkpoints save of it.
@@ -77,57 +75,33 @@ impl Difference {
             (_, None) => Change::Deleted,
             _ => Change::Modified,
         };
-        FileChange {
-            path: self.path.clone(),
-            change,
-        }
+        FileChange { path: self.path.clone(), change }
     }
 }
 
 /// The differences worth showing: a folder is implied by what lies in it. They must be in order.
-pub(super) fn without_implied_folders(
-    differences: &[Difference],
-) -> impl Iterator<Item = &Difference> {
+pub(super) fn without_implied_folders(differences: &[Difference]) -> impl Iterator<Item = &Difference> {
     let next = differences.iter().skip(1).map(Some).chain([None]);
-    differences
-        .iter()
-        .zip(next)
-        .filter_map(|(difference, next)| {
-            let is_only_folder = [difference.before, difference.after]
-                .into_iter()
-                .flatten()
-                .all(Entry::is_folder);
-            let is_implied =
-                is_only_folder && next.is_some_and(|next| next.path.starts_with(&difference.path));
-            (!is_implied).then_some(difference)
-        })
+    differences.iter().zip(next).filter_map(|(difference, next)| {
+        let is_only_folder = [difference.before, difference.after].into_iter().flatten().all(Entry::is_folder);
+        let is_implied = is_only_folder && next.is_some_and(|next| next.path.starts_with(&difference.path));
+        (!is_implied).then_some(difference)
+    })
 }
 
 pub(super) fn summarize(differences: &[Difference]) -> Vec<FileChange> {
-    without_implied_folders(differences)
-        .map(Difference::to_change)
-        .collect()
+    without_implied_folders(differences).map(Difference::to_change).collect()
 }
 
 /// The ignored files, logs aside, that changed during `step` and are not counted as its work.
-pub(super) fn unclaimed(
-    reader: &Reader<'_>,
-    step: &Step,
-    claimed: &[Difference],
-) -> Result<Vec<PathBuf>> {
-    let all = step
-        .after()
-        .map(|after| reader.compare(&step.open.before, after))
-        .transpose()?
-        .unwrap_or_default();
+pub(super) fn unclaimed(reader: &Reader<'_>, step: &Step, claimed: &[Difference]) -> Result<Vec<PathBuf>> {
+    let all = step.after().map(|after| reader.compare(&step.open.before, after)).transpose()?.unwrap_or_default();
     let changed = all
         .into_iter()
         .filter(|file| file.is_ignored() && file.is_real() && file.before.is_some())
         .map(|file| file.path);
     let is_log = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "log");
-    Ok(changed
-        .filter(|path| !is_log(path) && !claimed.iter().any(|file| file.path == *path))
-        .collect())
+    Ok(changed.filter(|path| !is_log(path) && !claimed.iter().any(|file| file.path == *path)).collect())
 }
 
 /// What `step` did to files, in order.
@@ -151,22 +125,14 @@ pub(super) fn of_step(reader: &Reader<'_>, step: &Step) -> Result<Vec<Difference
     for (before, after) in &step.concurrent {
         let theirs = reader.compare(before, after)?;
         differences.retain(|ours| {
-            let found = theirs
-                .binary_search_by(|theirs| theirs.path.cmp(&ours.path))
-                .map(|at| &theirs[at]);
-            !found.is_ok_and(|theirs| {
-                entry::same(theirs.before, ours.before) && entry::same(theirs.after, ours.after)
-            })
+            let found = theirs.binary_search_by(|theirs| theirs.path.cmp(&ours.path)).map(|at| &theirs[at]);
+            !found.is_ok_and(|theirs| entry::same(theirs.before, ours.before) && entry::same(theirs.after, ours.after))
         });
     }
     if !differences.is_empty() {
         let made = Some(Entry::folder(ObjectId::default()));
         let folders = step.open.missing_folders.iter();
-        differences.extend(folders.map(|folder| Difference {
-            path: folder.to_path_buf(),
-            before: None,
-            after: made,
-        }));
+        differences.extend(folders.map(|folder| Difference { path: folder.to_path_buf(), before: None, after: made }));
         differences.sort_by(|first, second| first.path.cmp(&second.path));
     }
     Ok(differences)

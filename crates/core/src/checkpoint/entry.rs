@@ -71,11 +71,7 @@ pub(crate) struct Identity(pub(crate) [u8; 8]);
 impl Identity {
     pub(crate) fn at(path: &Path) -> Option<Self> {
         let metadata = path.symlink_metadata().ok()?;
-        Some(Self(
-            Stamp::of_value((metadata.ino(), metadata.created().ok()?))
-                .0
-                .to_le_bytes(),
-        ))
+        Some(Self(Stamp::of_value((metadata.ino(), metadata.created().ok()?)).0.to_le_bytes()))
     }
 }
 
@@ -107,24 +103,13 @@ impl Entry {
     pub(crate) const ENCODED_SIZE: usize = 24;
 
     pub(crate) fn unsaved(gap: Gap, flags: u8) -> Self {
-        let is_surprise = matches!(gap, Gap::TooLarge | Gap::NoRoom | Gap::Unreadable)
-            && flags & Self::IGNORED == 0;
+        let is_surprise = matches!(gap, Gap::TooLarge | Gap::NoRoom | Gap::Unreadable) && flags & Self::IGNORED == 0;
         let flags = flags | Self::HAS_GAP | if is_surprise { Self::HAS_SURPRISE } else { 0 };
-        Self {
-            kind: Kind::Unsaved(gap),
-            flags,
-            mode: 0,
-            id: ObjectId::default(),
-        }
+        Self { kind: Kind::Unsaved(gap), flags, mode: 0, id: ObjectId::default() }
     }
 
     pub(crate) fn folder(id: ObjectId) -> Self {
-        Self {
-            kind: Kind::Folder,
-            flags: Self::HAS_GAP | Self::HAS_SURPRISE,
-            mode: 0o755,
-            id,
-        }
+        Self { kind: Kind::Folder, flags: Self::HAS_GAP | Self::HAS_SURPRISE, mode: 0o755, id }
     }
 
     pub(crate) fn has(self, flag: u8) -> bool {
@@ -150,10 +135,7 @@ impl Entry {
 
     pub(crate) fn encode(self) -> [u8; Self::ENCODED_SIZE] {
         let mut bytes = [0; Self::ENCODED_SIZE];
-        bytes[0] = KINDS
-            .iter()
-            .position(|kind| *kind == self.kind)
-            .expect("every kind is listed") as u8;
+        bytes[0] = KINDS.iter().position(|kind| *kind == self.kind).expect("every kind is listed") as u8;
         bytes[1] = self.flags;
         bytes[2..4].copy_from_slice(&self.mode.to_le_bytes());
         bytes[4..].copy_from_slice(&self.id.0);
@@ -163,24 +145,13 @@ impl Entry {
     pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
         let [kind, flags, low, high, id @ ..] = *bytes.first_chunk::<{ Self::ENCODED_SIZE }>()?;
         let kind = *KINDS.get(usize::from(kind))?;
-        Some(Self {
-            kind,
-            flags,
-            mode: u16::from_le_bytes([low, high]),
-            id: ObjectId(id),
-        })
+        Some(Self { kind, flags, mode: u16::from_le_bytes([low, high]), id: ObjectId(id) })
     }
 }
 
 /// Whether two states of a path are the same in themselves, whatever lies beneath a folder.
 pub(crate) fn same(first: Option<Entry>, second: Option<Entry>) -> bool {
-    let essence = |entry: Entry| {
-        (
-            entry.kind,
-            entry.mode,
-            (!entry.is_folder()).then_some(entry.id),
-        )
-    };
+    let essence = |entry: Entry| (entry.kind, entry.mode, (!entry.is_folder()).then_some(entry.id));
     first.map(essence) == second.map(essence)
 }
 

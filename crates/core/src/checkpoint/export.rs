@@ -66,14 +66,8 @@ impl Checkpoints<'_> {
             {
                 let word = word.trim_start_matches('.');
                 let may_be_name = word.contains("before-") || word.len() == 8;
-                if let Some(step) = may_be_name
-                    .then(|| self.find(&journal, word).ok())
-                    .flatten()
-                {
-                    rewritten = rewritten
-                        .to_string_lossy()
-                        .replacen(word, &step.open.checkpoint.name, 1)
-                        .into();
+                if let Some(step) = may_be_name.then(|| self.find(&journal, word).ok()).flatten() {
+                    rewritten = rewritten.to_string_lossy().replacen(word, &step.open.checkpoint.name, 1).into();
                     exporter.add_ref(&step.open.checkpoint, &whole_view(&journal, &step))?;
                     named.push(step.open.checkpoint.name);
                 }
@@ -99,10 +93,7 @@ impl Checkpoints<'_> {
                 .context("cannot run git")?;
         }
         command.envs(variables);
-        Ok(GitView {
-            command,
-            _scratch: scratch,
-        })
+        Ok(GitView { command, _scratch: scratch })
     }
 
     /// Makes the checkpoint `name` a branch of the project, without ignored files. Returns the branch.
@@ -110,10 +101,7 @@ impl Checkpoints<'_> {
         let (objects, journal) = self.open_for_reading()?;
         let step = self.find(&journal, name)?;
         let Some(git) = &self.project.git else {
-            bail!(
-                "{} is not a git repository; use `alfred-hooks checkpoint restore`",
-                self.project.root.display()
-            );
+            bail!("{} is not a git repository; use `alfred-hooks checkpoint restore`", self.project.root.display());
         };
         let repository = Repository::open(&git.private)?;
         let (reader, rules) = (Reader::new(&objects), ProjectRules::new(self.project));
@@ -124,11 +112,8 @@ impl Checkpoints<'_> {
             "{} holds a single edit, and no whole checkpoint comes before it",
             checkpoint.name
         );
-        let commit = Exporter::new(self, &reader, &repository, Some(&rules)).commit(
-            checkpoint,
-            &view,
-            &checkpoint.name,
-        )?;
+        let commit =
+            Exporter::new(self, &reader, &repository, Some(&rules)).commit(checkpoint, &view, &checkpoint.name)?;
         let branch = branch.unwrap_or(&checkpoint.name);
         let reference = format!("refs/heads/{branch}");
         if repository.refname_to_id(&reference).ok() != Some(commit) {
@@ -141,14 +126,11 @@ impl Checkpoints<'_> {
 
     fn open_view(&self) -> Result<Repository> {
         let folder = self.folder.join(VIEW);
-        let alternates = [OWN_OBJECTS, LINKED, RETIRED]
-            .map(|name| format!("../../{name}\n"))
-            .concat();
+        let alternates = [OWN_OBJECTS, LINKED, RETIRED].map(|name| format!("../../{name}\n")).concat();
         for name in [OWN_OBJECTS, LINKED, RETIRED, "view.git/refs"] {
             files::create_private_folder(&self.folder.join(name))?;
         }
-        let config =
-            "[core]\n\trepositoryformatversion = 0\n\tsharedRepository = 0600\n[gc]\n\tauto = 0\n";
+        let config = "[core]\n\trepositoryformatversion = 0\n\tsharedRepository = 0600\n[gc]\n\tauto = 0\n";
         let parts = [
             ("objects/info/alternates", &*alternates),
             ("info/attributes", ATTRIBUTES),
@@ -179,14 +161,7 @@ impl<'a> Exporter<'a> {
         repository: &'a Repository,
         rules: Option<&'a ProjectRules<'a>>,
     ) -> Self {
-        Self {
-            checkpoints,
-            reader,
-            repository,
-            rules,
-            trees: HashMap::default(),
-            heads: HashMap::default(),
-        }
+        Self { checkpoints, reader, repository, rules, trees: HashMap::default(), heads: HashMap::default() }
     }
 
     /// Returns the newest checkpoint's name.
@@ -194,11 +169,7 @@ impl<'a> Exporter<'a> {
         let steps: Vec<_> = journal.steps().filter(|step| !step.was_denied()).collect();
         let mut known = Snapshot::default();
         let update = |known: Snapshot, saved: &Snapshot| {
-            if saved.tree.is_some() {
-                saved.clone()
-            } else {
-                known.overlaid_with(saved)
-            }
+            if saved.tree.is_some() { saved.clone() } else { known.overlaid_with(saved) }
         };
         for step in steps.iter().rev() {
             known = update(known, &step.open.before);
@@ -211,11 +182,7 @@ impl<'a> Exporter<'a> {
     fn add_ref(&mut self, checkpoint: &Checkpoint, view: &Snapshot) -> Result<()> {
         let reference = format!("refs/{}", checkpoint.name);
         if self.repository.find_reference(&reference).is_err() {
-            let commit = self.commit(
-                checkpoint,
-                view,
-                &format!("{}\n\n{}\n", checkpoint.name, checkpoint.summary),
-            )?;
+            let commit = self.commit(checkpoint, view, &format!("{}\n\n{}\n", checkpoint.name, checkpoint.summary))?;
             self.repository.reference(&reference, commit, true, "")?;
         }
         Ok(())
@@ -228,31 +195,16 @@ impl<'a> Exporter<'a> {
             None => self.repository.treebuilder(None)?.write()?,
         };
         let head = view.git.and_then(|git| {
-            *self
-                .heads
-                .entry([Some(git.private), git.common])
-                .or_insert_with(|| {
-                    let refs = SavedGit::new(self.checkpoints, self.reader, git)
-                        .refs()
-                        .ok()?;
-                    Oid::from_str_ext(refs.head_commit()?, self.repository.object_format()).ok()
-                })
+            *self.heads.entry([Some(git.private), git.common]).or_insert_with(|| {
+                let refs = SavedGit::new(self.checkpoints, self.reader, git).refs().ok()?;
+                Oid::from_str_ext(refs.head_commit()?, self.repository.object_format()).ok()
+            })
         });
         let parent = head.and_then(|head| self.repository.find_commit(head).ok());
-        let author = Signature::new(
-            "alfred-hooks",
-            "alfred-hooks@localhost",
-            &git2::Time::new(checkpoint.time.as_second(), 0),
-        )?;
+        let author =
+            Signature::new("alfred-hooks", "alfred-hooks@localhost", &git2::Time::new(checkpoint.time.as_second(), 0))?;
         let tree = self.repository.find_tree(tree)?;
-        Ok(self.repository.commit(
-            None,
-            &author,
-            &author,
-            message,
-            &tree,
-            &Vec::from_iter(&parent),
-        )?)
+        Ok(self.repository.commit(None, &author, &author, message, &tree, &Vec::from_iter(&parent))?)
     }
 
     /// The git tree for the folder at `path`, or `None` if it would be empty.
@@ -263,26 +215,15 @@ impl<'a> Exporter<'a> {
             .filter(|graft| graft.is_relative())
             .filter_map(|graft| graft.strip_prefix(path).ok()?.iter().next());
         let grafted: BTreeSet<&[u8]> = beneath.map(OsStrExt::as_bytes).collect();
-        let key = folder
-            .filter(|folder| folder.is_folder() && grafted.is_empty())
-            .map(|folder| folder.id);
+        let key = folder.filter(|folder| folder.is_folder() && grafted.is_empty()).map(|folder| folder.id);
         if let Some(tree) = key.and_then(|key| self.trees.get(&key)) {
             return Ok(*tree);
         }
         let listing = self.reader.children(folder)?;
         let mut builder = self.repository.treebuilder(None)?;
-        for name in listing
-            .keys()
-            .map(Vec::as_slice)
-            .chain(grafted.iter().copied())
-            .collect::<BTreeSet<_>>()
-        {
+        for name in listing.keys().map(Vec::as_slice).chain(grafted.iter().copied()).collect::<BTreeSet<_>>() {
             let path: PathBuf = path.join(std::ffi::OsStr::from_bytes(name));
-            let entry = view
-                .grafts
-                .get(path.as_path())
-                .copied()
-                .unwrap_or_else(|| listing.get(name).copied());
+            let entry = view.grafts.get(path.as_path()).copied().unwrap_or_else(|| listing.get(name).copied());
             let is_grafted = path.ancestors().any(|path| view.grafts.contains_key(path));
             let is_left_out = |entry: Entry| match self.rules {
                 Some(rules) if is_grafted => self.checkpoints.is_private(rules, &path, Some(entry)),
@@ -291,21 +232,9 @@ impl<'a> Exporter<'a> {
             let child = match entry {
                 _ if name.eq_ignore_ascii_case(b".git") => None,
                 Some(entry) if matches!(entry.kind, Kind::File | Kind::Link) => {
-                    let executable = if entry.mode & 0o100 == 0 {
-                        0o100_644
-                    } else {
-                        0o100_755
-                    };
-                    let mode = if entry.kind == Kind::Link {
-                        0o120_000
-                    } else {
-                        executable
-                    };
-                    if is_left_out(entry) {
-                        None
-                    } else {
-                        Some((self.blob(entry.id)?, mode))
-                    }
+                    let executable = if entry.mode & 0o100 == 0 { 0o100_644 } else { 0o100_755 };
+                    let mode = if entry.kind == Kind::Link { 0o120_000 } else { executable };
+                    if is_left_out(entry) { None } else { Some((self.blob(entry.id)?, mode)) }
                 }
                 _ => self.tree(view, &path, entry)?.map(|tree| (tree, 0o040_000)),
             };
@@ -313,19 +242,13 @@ impl<'a> Exporter<'a> {
                 builder.insert(name, id, mode)?;
             }
         }
-        let tree = if builder.is_empty() {
-            None
-        } else {
-            Some(builder.write()?)
-        };
+        let tree = if builder.is_empty() { None } else { Some(builder.write()?) };
         self.trees.extend(key.map(|key| (key, tree)));
         Ok(tree)
     }
 
     fn blob(&self, id: ObjectId) -> Result<Oid> {
-        if self.repository.object_format() == ObjectFormat::Sha1
-            && self.repository.odb()?.exists(id.to_git())
-        {
+        if self.repository.object_format() == ObjectFormat::Sha1 && self.repository.odb()?.exists(id.to_git()) {
             return Ok(id.to_git());
         }
         Ok(self.repository.blob(&self.reader.objects.read(id)?)?)

@@ -45,21 +45,12 @@ impl Checkpoints<'_> {
     /// The newest checkpoints, without what they changed. It takes no lock.
     pub fn latest(&self, limit: usize) -> Result<Vec<Checkpoint>> {
         let journal = Journal::open(&self.folder)?;
-        Ok(journal
-            .steps()
-            .filter(|step| !step.was_denied())
-            .take(limit)
-            .map(|step| step.open.checkpoint)
-            .collect())
+        Ok(journal.steps().filter(|step| !step.was_denied()).take(limit).map(|step| step.open.checkpoint).collect())
     }
 
     /// The newest checkpoints that `is_wanted` picks, with what their steps changed. Those of denied
     /// calls are left out.
-    pub fn list(
-        &self,
-        limit: usize,
-        is_wanted: impl Fn(&Checkpoint) -> bool,
-    ) -> Result<Vec<StepReport>> {
+    pub fn list(&self, limit: usize, is_wanted: impl Fn(&Checkpoint) -> bool) -> Result<Vec<StepReport>> {
         if !self.folder.exists() {
             return Ok(Vec::new());
         }
@@ -86,15 +77,10 @@ impl Checkpoints<'_> {
         let step = self.find(&journal, name)?;
         let mut reversals = Reversals::default();
         for operation in ["redo", "undo"] {
-            journal
-                .search(&format!(r#""operation":"{operation}""#))
-                .for_each(|reversal| reversals.learn(&reversal));
+            journal.search(&format!(r#""operation":"{operation}""#)).for_each(|reversal| reversals.learn(&reversal));
         }
         let report = self.report(&reader, &step, reversals.covers_all_of(&step), true)?;
-        Ok((
-            report,
-            self.patches(&reader, &changes::of_step(&reader, &step)?)?,
-        ))
+        Ok((report, self.patches(&reader, &changes::of_step(&reader, &step)?)?))
     }
 
     /// From the checkpoint `from` to the checkpoint `to`, or to the present. `paths` are absolute.
@@ -103,14 +89,9 @@ impl Checkpoints<'_> {
         let journal = Journal::open(&self.folder)?;
         let from = self.find(&journal, from)?;
         let (before, after) = match to {
-            Some(to) => (
-                whole_view(&journal, &from),
-                whole_view(&journal, &self.find(&journal, to)?),
-            ),
+            Some(to) => (whole_view(&journal, &from), whole_view(&journal, &self.find(&journal, to)?)),
             None => {
-                let now = self
-                    .capture(&mut store, &self.target_like([&from.open.before]))?
-                    .snapshot;
+                let now = self.capture(&mut store, &self.target_like([&from.open.before]))?.snapshot;
                 store.objects.spool.commit()?;
                 (from.open.before, now)
             }
@@ -129,18 +110,11 @@ impl Checkpoints<'_> {
         let mut steps = Vec::new();
         let mut since_last_found = 0;
         for step in journal.steps() {
-            let Checkpoint {
-                session: its_session,
-                prompt: its_prompt,
-                ..
-            } = &step.open.checkpoint;
+            let Checkpoint { session: its_session, prompt: its_prompt, .. } = &step.open.checkpoint;
             since_last_found += 1;
             if its_session == session && its_prompt == prompt {
                 since_last_found = 0;
-                steps.extend(
-                    (!step.was_denied() && step.open.checkpoint.operation.is_agents())
-                        .then_some(step),
-                );
+                steps.extend((!step.was_denied() && step.open.checkpoint.operation.is_agents()).then_some(step));
             } else if since_last_found > TURN_GAP || its_session == session && !steps.is_empty() {
                 break;
             }
@@ -152,29 +126,18 @@ impl Checkpoints<'_> {
         let reader = Reader::new(&objects);
         let mut files = Vec::new();
         for step in &steps {
-            files.extend(
-                changes::summarize(&changes::of_step(&reader, step)?)
-                    .into_iter()
-                    .map(|file| file.path),
-            );
+            files.extend(changes::summarize(&changes::of_step(&reader, step)?).into_iter().map(|file| file.path));
         }
         files.sort();
         files.dedup();
-        Ok(Some(Turn {
-            checkpoint: first.open.checkpoint.clone(),
-            files,
-        }))
+        Ok(Some(Turn { checkpoint: first.open.checkpoint.clone(), files }))
     }
 
     /// The step with this name, with or without `checkpoint/`, or whose id starts this way.
     pub(super) fn find(&self, journal: &Journal, name: &str) -> Result<Step> {
-        let bare = name
-            .trim()
-            .trim_start_matches("refs/")
-            .trim_start_matches("checkpoint/")
-            .trim_start_matches("before-");
-        let is_id =
-            (4..=8).contains(&bare.len()) && bare.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let bare =
+            name.trim().trim_start_matches("refs/").trim_start_matches("checkpoint/").trim_start_matches("before-");
+        let is_id = (4..=8).contains(&bare.len()) && bare.bytes().all(|byte| byte.is_ascii_hexdigit());
         let text = if is_id {
             format!(r#"{{"checkpoint":{{"id":"{bare}"#)
         } else {
@@ -201,20 +164,11 @@ impl Checkpoints<'_> {
         Ok((store.unlock(), journal))
     }
 
-    fn report(
-        &self,
-        reader: &Reader<'_>,
-        step: &Step,
-        is_undone: bool,
-        is_thorough: bool,
-    ) -> Result<StepReport> {
+    fn report(&self, reader: &Reader<'_>, step: &Step, is_undone: bool, is_thorough: bool) -> Result<StepReport> {
         let files = changes::summarize(&changes::of_step(reader, step)?);
         let ends = step.after().map(|after| [&step.open.before, after]);
-        let describe = |with_index| {
-            ends.map_or(Ok(Vec::new()), |ends| {
-                git::describe_changes(self, reader, ends, with_index)
-            })
-        };
+        let describe =
+            |with_index| ends.map_or(Ok(Vec::new()), |ends| git::describe_changes(self, reader, ends, with_index));
         let mut git = describe(is_thorough)?;
         if !is_thorough && git.is_empty() && files.is_empty() {
             git = describe(true)?;
@@ -237,18 +191,11 @@ impl Checkpoints<'_> {
 /// The whole project as far as it was known at `step`: the last walk, and the edits saved since.
 pub(super) fn whole_view(journal: &Journal, step: &Step) -> Snapshot {
     let mut view = step.open.before.clone();
-    let mut earlier = journal
-        .steps()
-        .skip_while(|other| other.open.checkpoint.id != step.open.checkpoint.id)
-        .skip(1);
+    let mut earlier = journal.steps().skip_while(|other| other.open.checkpoint.id != step.open.checkpoint.id).skip(1);
     while view.tree.is_none()
         && let Some(earlier) = earlier.next()
     {
-        view = earlier
-            .after()
-            .unwrap_or(&earlier.open.before)
-            .clone()
-            .overlaid_with(&view);
+        view = earlier.after().unwrap_or(&earlier.open.before).clone().overlaid_with(&view);
     }
     view
 }

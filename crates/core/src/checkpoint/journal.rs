@@ -129,16 +129,11 @@ impl Step {
 
     /// The entries from which everything that it needs can be reached.
     pub(crate) fn roots(&self) -> impl Iterator<Item = Entry> {
-        self.open
-            .before
-            .roots()
-            .chain(self.after().into_iter().flat_map(Snapshot::roots))
+        self.open.before.roots().chain(self.after().into_iter().flat_map(Snapshot::roots))
     }
 
     pub(crate) fn was_denied(&self) -> bool {
-        self.close
-            .as_ref()
-            .is_some_and(|close| close.after.is_none())
+        self.close.as_ref().is_some_and(|close| close.after.is_none())
     }
 }
 
@@ -160,9 +155,7 @@ pub(crate) fn append(folder: &Path, record: &Record) -> io::Result<()> {
 
 /// Call with the store locked.
 pub(crate) fn rewrite(folder: &Path, records: impl Iterator<Item = Record>) -> io::Result<()> {
-    let lines = records
-        .map(|record| encode(&record))
-        .collect::<io::Result<Vec<_>>>()?;
+    let lines = records.map(|record| encode(&record)).collect::<io::Result<Vec<_>>>()?;
     files::replace_private(&folder.join(FILE), &lines.concat())
 }
 
@@ -196,21 +189,16 @@ impl Journal {
     /// The steps whose opening record holds `text`, newest first, found without decoding the others.
     pub(crate) fn search<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Step> {
         let bytes = self.bytes();
-        let mut starts: Vec<usize> = bytes
-            .find_iter(text)
-            .map(|at| bytes[..at].rfind_byte(b'\n').unwrap_or(0))
-            .collect();
+        let mut starts: Vec<usize> =
+            bytes.find_iter(text).map(|at| bytes[..at].rfind_byte(b'\n').unwrap_or(0)).collect();
         starts.dedup();
         starts.into_iter().rev().filter_map(move |start| {
             let mut lines = bytes[start..].lines_with_terminator();
             let Record::Open(open) = lines.find_map(|line| decode(line.trim_end()))? else {
                 return None;
             };
-            let last_mention =
-                start + bytes[start..].rfind(format!(r#""id":"{}""#, open.checkpoint.id))?;
-            let end = bytes[last_mention..]
-                .find_byte(b'\n')
-                .map_or(bytes.len(), |length| last_mention + length);
+            let last_mention = start + bytes[start..].rfind(format!(r#""id":"{}""#, open.checkpoint.id))?;
+            let end = bytes[last_mention..].find_byte(b'\n').map_or(bytes.len(), |length| last_mention + length);
             Self::steps_in(&bytes[start..end]).last()
         })
     }
@@ -233,25 +221,15 @@ impl Journal {
             let mut concurrent = Vec::new();
             // An edit's one file is its own, whatever else ran meanwhile.
             if open.before.tree.is_some() {
-                let opened_inside = later
-                    .iter()
-                    .rev()
-                    .take_while(|(opened, ..)| *opened > closed_at);
-                let theirs = opened_inside
-                    .filter(|(_, closed, before, _)| *closed > closed_at || before.tree.is_none());
-                concurrent
-                    .extend(theirs.map(|(.., before, after)| (before.clone(), after.clone())));
-                let still_open = closes
-                    .values()
-                    .filter_map(|(_, close)| close.after.as_ref());
+                let opened_inside = later.iter().rev().take_while(|(opened, ..)| *opened > closed_at);
+                let theirs =
+                    opened_inside.filter(|(_, closed, before, _)| *closed > closed_at || before.tree.is_none());
+                concurrent.extend(theirs.map(|(.., before, after)| (before.clone(), after.clone())));
+                let still_open = closes.values().filter_map(|(_, close)| close.after.as_ref());
                 let edits = still_open.filter(|after| after.tree.is_none());
                 concurrent.extend(edits.map(|after| (open.before.clone(), after.clone())));
             }
-            let step = Step {
-                open,
-                close,
-                concurrent,
-            };
+            let step = Step { open, close, concurrent };
             if let Some(after) = step.after().filter(|_| !closes.is_empty()) {
                 later.push((position, closed_at, step.open.before.clone(), after.clone()));
             }

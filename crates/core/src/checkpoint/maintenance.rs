@@ -44,15 +44,8 @@ pub(super) fn scratch_folder(store: &Path) -> io::Result<TempDir> {
 impl Checkpoints<'_> {
     /// Whether a conversation's start should be followed by [`Self::maintain`].
     pub fn is_maintenance_due(&self) -> bool {
-        let last = self
-            .folder
-            .join(MAINTAINED)
-            .metadata()
-            .and_then(|file| file.modified());
-        !last.is_ok_and(|last| {
-            last.elapsed()
-                .is_ok_and(|elapsed| elapsed < MAINTENANCE_INTERVAL)
-        })
+        let last = self.folder.join(MAINTAINED).metadata().and_then(|file| file.modified());
+        !last.is_ok_and(|last| last.elapsed().is_ok_and(|elapsed| elapsed < MAINTENANCE_INTERVAL))
     }
 
     /// Brings the walk cache up to date, seals the spool and prunes, unless another process is at it.
@@ -63,31 +56,16 @@ impl Checkpoints<'_> {
         for step in self.open_steps()?.iter().filter(|step| step.is_overdue()) {
             self.close(
                 &step.id,
-                if step.is_provisional {
-                    super::Ending::Forgotten
-                } else {
-                    step.presumed_ending()
-                },
+                if step.is_provisional { super::Ending::Forgotten } else { step.presumed_ending() },
                 false,
             )?;
         }
         let mut rereads_rules = true;
-        while self.refusal().is_none()
-            && self.project.root.exists()
-            && Instant::now() < self.deadline
-        {
+        while self.refusal().is_none() && self.project.root.exists() && Instant::now() < self.deadline {
             let mut store = self.lock()?;
-            let slice = Self {
-                deadline: Instant::now() + SLICE,
-                folder: self.folder.clone(),
-                ..*self
-            };
-            let captured = slice.capture_within(
-                &mut store,
-                &Target::whole_project(),
-                TimeLimit::Reading(SLICE),
-                rereads_rules,
-            )?;
+            let slice = Self { deadline: Instant::now() + SLICE, folder: self.folder.clone(), ..*self };
+            let captured =
+                slice.capture_within(&mut store, &Target::whole_project(), TimeLimit::Reading(SLICE), rereads_rules)?;
             store.head.keep_days = Some(self.settings.keep_days);
             store.save_head()?;
             drop(store);
@@ -107,10 +85,7 @@ impl Checkpoints<'_> {
     /// Only one process at a time removes anything from the store. Returns `None` if another does
     /// and `waits` is false.
     pub(super) fn lock_maintenance(&self, waits: bool) -> Result<Option<File>> {
-        let file = files::open_private(
-            &self.folder.join("maintenance.lock"),
-            OpenOptions::new().write(true),
-        )?;
+        let file = files::open_private(&self.folder.join("maintenance.lock"), OpenOptions::new().write(true))?;
         match files::lock_until(&file, if waits { self.deadline } else { Instant::now() }) {
             Err(error) if error.kind() == ErrorKind::TimedOut && !waits => Ok(None),
             result => Ok(result.map(|()| Some(file))?),
@@ -144,10 +119,7 @@ impl Checkpoints<'_> {
     }
 
     pub fn usage(&self) -> Result<Usage> {
-        Ok(Usage {
-            count: Journal::open(&self.folder)?.count(),
-            bytes: files::disk_use(&self.folder),
-        })
+        Ok(Usage { count: Journal::open(&self.folder)?.count(), bytes: files::disk_use(&self.folder) })
     }
 
     /// Names each of the newest `limit` checkpoints that could not be restored whole.
@@ -162,21 +134,10 @@ impl Checkpoints<'_> {
         for step in journal.steps().take(limit) {
             // Packs have checksums of their own, and reading them all would take long.
             let is_there = &mut |id| {
-                if objects.is_packed(id) {
-                    Ok(())
-                } else {
-                    objects.read(id).map(drop)
-                }
+                if objects.is_packed(id) { Ok(()) } else { objects.read(id).map(drop) }
             };
-            if step
-                .roots()
-                .try_for_each(|root| reach(&objects, root, &mut intact, is_there))
-                .is_err()
-            {
-                problems.push(format!(
-                    "{} has lost some of its files",
-                    step.open.checkpoint.name
-                ));
+            if step.roots().try_for_each(|root| reach(&objects, root, &mut intact, is_there)).is_err() {
+                problems.push(format!("{} has lost some of its files", step.open.checkpoint.name));
             }
         }
         Ok(problems)
@@ -195,9 +156,9 @@ impl Checkpoints<'_> {
         let journal = Journal::open(&self.folder)?;
         journal::rewrite(
             &self.folder,
-            journal.records().filter(
-                |record| !matches!(record, Record::Open(open) if is_broken(&open.checkpoint.name)),
-            ),
+            journal
+                .records()
+                .filter(|record| !matches!(record, Record::Open(open) if is_broken(&open.checkpoint.name))),
         )?;
         Ok(broken.len())
     }
@@ -243,9 +204,8 @@ pub(super) fn reach(
     if entry.is_folder() {
         let listing = objects.read(entry.id)?;
         // The other children are worth keeping even if one is lost.
-        let results: Vec<_> = entry::read_listing(&listing)
-            .map(|(_, child)| reach(objects, child, seen, visit))
-            .collect();
+        let results: Vec<_> =
+            entry::read_listing(&listing).map(|(_, child)| reach(objects, child, seen, visit)).collect();
         visit(entry.id)?;
         results.into_iter().collect::<Result<()>>()?;
     } else {

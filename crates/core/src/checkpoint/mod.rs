@@ -60,13 +60,7 @@ pub struct Checkpoints<'a> {
 
 impl<'a> Checkpoints<'a> {
     pub fn new(environment: &'a Environment, project: &'a Project, settings: &'a Settings) -> Self {
-        Self {
-            environment,
-            project,
-            settings,
-            folder: project.state.join(FOLDER),
-            deadline: Instant::now() + PATIENCE,
-        }
+        Self { environment, project, settings, folder: project.state.join(FOLDER), deadline: Instant::now() + PATIENCE }
     }
 
     /// Gives up waiting for the store, and reading files, at `deadline`.

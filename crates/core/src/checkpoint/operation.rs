@@ -51,17 +51,11 @@ impl Operation {
 
     /// Whether a tool call, and not a typed command, follows the checkpoint.
     pub fn is_agents(self) -> bool {
-        !matches!(
-            self,
-            Self::Manual | Self::Sync | Self::Undo | Self::Redo | Self::Restore
-        )
+        !matches!(self, Self::Manual | Self::Sync | Self::Undo | Self::Redo | Self::Restore)
     }
 
     /// Whether the user is told the checkpoint's name when it is taken.
     pub fn is_announced(self) -> bool {
-        matches!(
-            self,
-            Self::Delete | Self::Merge | Self::CriticalFile | Self::Refactor
-        )
+        matches!(self, Self::Delete | Self::Merge | Self::CriticalFile | Self::Refactor)
     }
 }

@@ -20,52 +20,29 @@ pub struct Patch {
 }
 
 impl Checkpoints<'_> {
-    pub(super) fn patches(
-        &self,
-        reader: &Reader<'_>,
-        differences: &[Difference],
-    ) -> Result<Vec<Patch>> {
+    pub(super) fn patches(&self, reader: &Reader<'_>, differences: &[Difference]) -> Result<Vec<Patch>> {
         let rules = ProjectRules::new(self.project);
         let patch = |file: &Difference| -> Result<Patch> {
             let ends = [file.before, file.after];
             let note = match ends.into_iter().flatten().find_map(Entry::gap) {
                 Some(gap) => Some(format!("not saved: {gap}")),
-                None if file.path.is_absolute() => {
-                    Some("outside the project, so its content is not shown".to_owned())
-                }
-                None if ends
-                    .iter()
-                    .any(|entry| self.is_private(&rules, &file.path, *entry)) =>
-                {
+                None if file.path.is_absolute() => Some("outside the project, so its content is not shown".to_owned()),
+                None if ends.iter().any(|entry| self.is_private(&rules, &file.path, *entry)) => {
                     Some("ignored by git, so its content is not shown".to_owned())
                 }
                 None => None,
             };
             let text = match note {
-                Some(note) => format!(
-                    "{} {}: {note}\n",
-                    file.to_change().change.letter(),
-                    file.path.display()
-                ),
+                Some(note) => format!("{} {}: {note}\n", file.to_change().change.letter(), file.path.display()),
                 None => unified_diff(reader, file)?,
             };
-            Ok(Patch {
-                file: file.to_change(),
-                text,
-            })
+            Ok(Patch { file: file.to_change(), text })
         };
-        changes::without_implied_folders(differences)
-            .map(patch)
-            .collect()
+        changes::without_implied_folders(differences).map(patch).collect()
     }
 
     /// Whether the content at `path` has to stay out of diffs and branches.
-    pub(super) fn is_private(
-        &self,
-        rules: &ProjectRules<'_>,
-        path: &Path,
-        entry: Option<Entry>,
-    ) -> bool {
+    pub(super) fn is_private(&self, rules: &ProjectRules<'_>, path: &Path, entry: Option<Entry>) -> bool {
         path.is_absolute()
             || path.starts_with(".git")
             || entry.is_some_and(|entry| entry.has(Entry::IGNORED))
@@ -88,15 +65,9 @@ fn unified_diff(reader: &Reader<'_>, file: &Difference) -> Result<String> {
         _ => String::new(),
     };
     let content = |entry: Option<Entry>| {
-        entry
-            .filter(|entry| !entry.is_folder())
-            .map(|entry| reader.objects.read(entry.id))
-            .transpose()
+        entry.filter(|entry| !entry.is_folder()).map(|entry| reader.objects.read(entry.id)).transpose()
     };
-    let (old, new) = (
-        content(file.before)?.unwrap_or_default(),
-        content(file.after)?.unwrap_or_default(),
-    );
+    let (old, new) = (content(file.before)?.unwrap_or_default(), content(file.after)?.unwrap_or_default());
     let [from, to] = [("a", file.before), ("b", file.after)]
         .map(|(side, entry)| entry.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}")));
     let patch = git2::Patch::from_buffers(&old, None, &new, None, None)?.to_buf()?;

@@ -18,9 +18,7 @@ use super::capture::CACHES;
 use super::entry::Entry;
 use super::journal::{self, Journal, Record};
 use super::maintenance::{SCRATCH, reach};
-use super::store::{
-    self, Head, LINKED, OWN_OBJECTS, ObjectId, Objects, PackWriter, RETIRED, Store, has, open_odb,
-};
+use super::store::{self, Head, LINKED, OWN_OBJECTS, ObjectId, Objects, PackWriter, RETIRED, Store, has, open_odb};
 use super::walk::Cache;
 use super::{Checkpoints, FOLDER, Settings, export, git};
 use crate::files;
@@ -54,11 +52,7 @@ pub struct Pruned {
 
 impl Retention {
     pub fn of(settings: &Settings) -> Self {
-        Self {
-            max_age: DAY * settings.keep_days,
-            max_bytes: settings.store_limit(),
-            at_least: 20,
-        }
+        Self { max_age: DAY * settings.keep_days, max_bytes: settings.store_limit(), at_least: 20 }
     }
 }
 
@@ -69,32 +63,17 @@ impl Checkpoints<'_> {
         let pruned = if self.exceeds(retention)? || has_dropped_history() {
             self.prune_locked(retention, dry_run)?
         } else {
-            Pruned {
-                kept: Journal::open(&self.folder)?.count(),
-                ..Pruned::default()
-            }
+            Pruned { kept: Journal::open(&self.folder)?.count(), ..Pruned::default() }
         };
-        Ok(Pruned {
-            other_stores: self.prune_other_stores(dry_run),
-            ..pruned
-        })
+        Ok(Pruned { other_stores: self.prune_other_stores(dry_run), ..pruned })
     }
 
     /// Call with the maintenance lock held.
     pub(super) fn prune_if_due(&self) -> Result<()> {
         let retention = Retention::of(self.settings);
-        if self.exceeds(Retention {
-            max_age: retention.max_age + DAY,
-            ..retention
-        })? {
+        if self.exceeds(Retention { max_age: retention.max_age + DAY, ..retention })? {
             // Going well below the limit leaves time until the next round.
-            self.prune_locked(
-                Retention {
-                    max_bytes: retention.max_bytes / 4 * 3,
-                    ..retention
-                },
-                false,
-            )?;
+            self.prune_locked(Retention { max_bytes: retention.max_bytes / 4 * 3, ..retention }, false)?;
         }
         self.prune_other_stores(false);
         Ok(())
@@ -106,8 +85,8 @@ impl Checkpoints<'_> {
             Record::Open(open) => Some(open.checkpoint.time),
             Record::Close(_) => None,
         });
-        let is_too_old = oldest.is_some_and(|time| age(time) > retention.max_age)
-            && journal.count() > retention.at_least;
+        let is_too_old =
+            oldest.is_some_and(|time| age(time) > retention.max_age) && journal.count() > retention.at_least;
         Ok(is_too_old
             || files::disk_use(&self.folder) > retention.max_bytes
             || own_packs(&self.folder).len() > 2 * MOST_PACKS)
@@ -128,15 +107,9 @@ impl Checkpoints<'_> {
             .filter_map(|file| Some((file.clone(), file.metadata().ok()?)))
             .collect();
         // A checkpoint can only need history that the project dropped after it was taken.
-        let is_needed_at =
-            |metadata: &fs::Metadata, time: Timestamp| metadata.ctime() >= time.as_second() - 2;
-        let history_size = |time| {
-            retired
-                .iter()
-                .filter(|(_, file)| is_needed_at(file, time))
-                .map(|(_, file)| file.len())
-                .sum::<u64>()
-        };
+        let is_needed_at = |metadata: &fs::Metadata, time: Timestamp| metadata.ctime() >= time.as_second() - 2;
+        let history_size =
+            |time| retired.iter().filter(|(_, file)| is_needed_at(file, time)).map(|(_, file)| file.len()).sum::<u64>();
 
         let store = self.lock()?;
         let (journal, cache_roots) = (Journal::open(&self.folder)?, self.cache_roots(&store)?);
@@ -159,11 +132,7 @@ impl Checkpoints<'_> {
                 dropped.insert(step.open.checkpoint.id);
             }
         }
-        let mut pruned = Pruned {
-            removed: dropped.len(),
-            kept,
-            ..Pruned::default()
-        };
+        let mut pruned = Pruned { removed: dropped.len(), kept, ..Pruned::default() };
         if dry_run {
             return Ok(pruned);
         }
@@ -173,10 +142,7 @@ impl Checkpoints<'_> {
         let mut store = self.lock()?;
         let journal = Journal::open(&self.folder)?;
         copier.copy(&store.objects, self.cache_roots(&store)?)?;
-        for step in journal
-            .steps()
-            .filter(|step| !dropped.contains(&step.open.checkpoint.id))
-        {
+        for step in journal.steps().filter(|step| !dropped.contains(&step.open.checkpoint.id)) {
             copier.copy(&store.objects, step.roots())?;
         }
         new_packs.push(copier.finish_pack(&self.folder)?);
@@ -191,12 +157,7 @@ impl Checkpoints<'_> {
             }),
         )?;
         files::if_present(fs::remove_dir_all(self.folder.join(export::VIEW)))?;
-        let is_new = |file: &&PathBuf| {
-            new_packs
-                .iter()
-                .flatten()
-                .any(|name| file.file_stem() == Some(name.as_ref()))
-        };
+        let is_new = |file: &&PathBuf| new_packs.iter().flatten().any(|name| file.file_stem() == Some(name.as_ref()));
         store.head.packs.clear();
         store.save_head()?;
         for file in old_packs.iter().filter(|file| !is_new(file)) {
@@ -218,29 +179,18 @@ impl Checkpoints<'_> {
     fn cache_roots(&self, store: &Store) -> Result<Vec<Entry>> {
         let mut roots = Vec::new();
         for name in CACHES {
-            roots.extend(
-                Cache::open(&self.folder, name, store.objects.spool.position())?
-                    .root
-                    .map(|root| root.entry),
-            );
+            roots.extend(Cache::open(&self.folder, name, store.objects.spool.position())?.root.map(|root| root.entry));
         }
         Ok(roots)
     }
 
     fn prune_other_stores(&self, dry_run: bool) -> usize {
-        let others = known_projects(self.environment)
-            .into_iter()
-            .filter(|(_, state)| *state != self.project.state);
+        let others = known_projects(self.environment).into_iter().filter(|(_, state)| *state != self.project.state);
         let is_removed = |(root, state): &(PathBuf, PathBuf)| {
             let folder = state.join(FOLDER);
-            let keep_days = Head::peek(&folder)
-                .and_then(|head| head.keep_days)
-                .unwrap_or(self.settings.keep_days);
+            let keep_days = Head::peek(&folder).and_then(|head| head.keep_days).unwrap_or(self.settings.keep_days);
             let limit = DAY * keep_days * if root.exists() { IDLE_FACTOR } else { 1 };
-            let last_use = folder
-                .join(journal::FILE)
-                .metadata()
-                .or_else(|_| folder.metadata());
+            let last_use = folder.join(journal::FILE).metadata().or_else(|_| folder.metadata());
             let is_stale = last_use.is_ok_and(|file| is_older(&file, limit));
             is_stale && (dry_run || store::remove(&folder).is_ok())
         };
@@ -291,10 +241,7 @@ impl Copier {
 
 /// Everything in our pack folder, each index before its pack.
 fn own_packs(store: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(store.join(OWN_OBJECTS).join("pack"))
-        .into_iter()
-        .flatten()
-        .flatten();
+    let entries = fs::read_dir(store.join(OWN_OBJECTS).join("pack")).into_iter().flatten().flatten();
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
     files.sort();
     files
@@ -303,8 +250,7 @@ fn own_packs(store: &Path) -> Vec<PathBuf> {
 /// Removes what killed processes left behind.
 fn remove_leftovers(store: &Path) {
     let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-    let temporary =
-        entries(store).filter(|entry| entry.file_name().to_string_lossy().starts_with('.'));
+    let temporary = entries(store).filter(|entry| entry.file_name().to_string_lossy().starts_with('.'));
     for entry in temporary.chain(entries(&store.join(SCRATCH))) {
         if entry.metadata().is_ok_and(|file| is_older(&file, DAY)) {
             let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
@@ -313,15 +259,9 @@ fn remove_leftovers(store: &Path) {
 }
 
 fn is_older(file: &fs::Metadata, limit: Duration) -> bool {
-    file.modified()
-        .ok()
-        .and_then(|time| SystemTime::now().duration_since(time).ok())
-        .is_some_and(|age| age > limit)
+    file.modified().ok().and_then(|time| SystemTime::now().duration_since(time).ok()).is_some_and(|age| age > limit)
 }
 
 fn age(time: Timestamp) -> Duration {
-    Timestamp::now()
-        .duration_since(time)
-        .max(SignedDuration::ZERO)
-        .unsigned_abs()
+    Timestamp::now().duration_since(time).max(SignedDuration::ZERO).unsigned_abs()
 }

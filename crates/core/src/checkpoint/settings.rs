@@ -95,12 +95,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            enabled: true,
-            keep_days: 14,
-            max_store_mb: 2048,
-            max_file_mb: 100,
-        }
+        Self { enabled: true, keep_days: 14, max_store_mb: 2048, max_file_mb: 100 }
     }
 }
 

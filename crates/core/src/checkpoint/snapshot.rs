@@ -41,10 +41,7 @@ pub(crate) struct GitSnapshot {
 
 impl Snapshot {
     pub(crate) fn of_tree(tree: ObjectId) -> Self {
-        Self {
-            tree: Some(tree),
-            ..Self::default()
-        }
+        Self { tree: Some(tree), ..Self::default() }
     }
 
     /// This state, brought up to date with the paths that `later` saved one by one.
@@ -55,16 +52,8 @@ impl Snapshot {
 
     /// The entries from which everything in it can be reached.
     pub(crate) fn roots(&self) -> impl Iterator<Item = Entry> {
-        let git = self
-            .git
-            .into_iter()
-            .flat_map(|git| [Some(git.private), git.common])
-            .flatten();
-        self.tree
-            .into_iter()
-            .chain(git)
-            .map(Entry::folder)
-            .chain(self.grafts.values().flatten().copied())
+        let git = self.git.into_iter().flat_map(|git| [Some(git.private), git.common]).flatten();
+        self.tree.into_iter().chain(git).map(Entry::folder).chain(self.grafts.values().flatten().copied())
     }
 }
 
@@ -86,10 +75,7 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(objects: &'a Objects) -> Self {
-        Self {
-            objects,
-            listings: RefCell::default(),
-        }
+        Self { objects, listings: RefCell::default() }
     }
 
     /// What lies directly beneath `entry`: nothing, unless it is a folder.
@@ -101,14 +87,8 @@ impl<'a> Reader<'a> {
             return Ok(Rc::clone(listing));
         }
         let bytes = self.objects.read(folder.id)?;
-        let listing = Rc::new(
-            entry::read_listing(&bytes)
-                .map(|(name, entry)| (name.to_vec(), entry))
-                .collect(),
-        );
-        self.listings
-            .borrow_mut()
-            .insert(folder.id, Rc::clone(&listing));
+        let listing = Rc::new(entry::read_listing(&bytes).map(|(name, entry)| (name.to_vec(), entry)).collect());
+        self.listings.borrow_mut().insert(folder.id, Rc::clone(&listing));
         Ok(listing)
     }
 
@@ -118,22 +98,11 @@ impl<'a> Reader<'a> {
     }
 
     /// As [`Self::find`], with the path at which the search ended.
-    pub(crate) fn locate(
-        &self,
-        snapshot: &Snapshot,
-        path: &Path,
-    ) -> Result<(PathBuf, Option<Entry>)> {
-        let graft = path
-            .ancestors()
-            .find_map(|start| Some((start, *snapshot.grafts.get(start)?)));
+    pub(crate) fn locate(&self, snapshot: &Snapshot, path: &Path) -> Result<(PathBuf, Option<Entry>)> {
+        let graft = path.ancestors().find_map(|start| Some((start, *snapshot.grafts.get(start)?)));
         let (start, mut entry) = graft.unwrap_or_else(|| {
-            let tree = snapshot
-                .tree
-                .filter(|_| path.is_relative() && !path.starts_with(".git"));
-            (
-                Path::new(""),
-                Some(tree.map_or(Entry::unsaved(Gap::OutOfScope, 0), Entry::folder)),
-            )
+            let tree = snapshot.tree.filter(|_| path.is_relative() && !path.starts_with(".git"));
+            (Path::new(""), Some(tree.map_or(Entry::unsaved(Gap::OutOfScope, 0), Entry::folder)))
         });
         let mut reached = start.to_owned();
         for name in path.strip_prefix(start).unwrap_or(path) {
@@ -156,11 +125,7 @@ impl<'a> Reader<'a> {
     ) -> Result<()> {
         if enter(entry) {
             found.push((path.to_owned(), entry));
-            for (name, child) in self
-                .children(Some(entry))?
-                .iter()
-                .filter(|(_, child)| enter(**child))
-            {
+            for (name, child) in self.children(Some(entry))?.iter().filter(|(_, child)| enter(**child)) {
                 self.descend(&path.join(OsStr::from_bytes(name)), *child, enter, found)?;
             }
         }
@@ -169,36 +134,18 @@ impl<'a> Reader<'a> {
 
     /// The paths that differ, in order. Nothing is said of what lies beneath an unsaved path.
     pub(crate) fn compare(&self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Difference>> {
-        let mut starts: BTreeSet<&Path> = before
-            .grafts
-            .keys()
-            .chain(after.grafts.keys())
-            .map(|path| &**path)
-            .collect();
+        let mut starts: BTreeSet<&Path> = before.grafts.keys().chain(after.grafts.keys()).map(|path| &**path).collect();
         starts.insert(Path::new(""));
         let mut differences = Vec::new();
         for path in &starts {
             let (before, after) = (self.find(before, path)?, self.find(after, path)?);
-            self.compare_from(
-                Difference {
-                    path: path.to_path_buf(),
-                    before,
-                    after,
-                },
-                &starts,
-                &mut differences,
-            )?;
+            self.compare_from(Difference { path: path.to_path_buf(), before, after }, &starts, &mut differences)?;
         }
         differences.sort_by(|first, second| first.path.cmp(&second.path));
         Ok(differences)
     }
 
-    fn compare_from(
-        &self,
-        pair: Difference,
-        starts: &BTreeSet<&Path>,
-        found: &mut Vec<Difference>,
-    ) -> Result<()> {
+    fn compare_from(&self, pair: Difference, starts: &BTreeSet<&Path>, found: &mut Vec<Difference>) -> Result<()> {
         let Difference { before, after, .. } = pair;
         let gaps = [before, after].map(|entry| entry.and_then(Entry::gap));
         if before == after || gaps.contains(&Some(Gap::OutOfScope)) {
@@ -206,23 +153,12 @@ impl<'a> Reader<'a> {
         }
         if gaps == [None, None] {
             let (old, new) = (self.children(before)?, self.children(after)?);
-            for name in old
-                .keys()
-                .chain(new.keys().filter(|name| !old.contains_key(*name)))
-            {
+            for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
                 let (before, after) = (old.get(name).copied(), new.get(name).copied());
                 if before != after {
                     let path = pair.path.join(OsStr::from_bytes(name));
                     if !starts.contains(path.as_path()) {
-                        self.compare_from(
-                            Difference {
-                                path,
-                                before,
-                                after,
-                            },
-                            starts,
-                            found,
-                        )?;
+                        self.compare_from(Difference { path, before, after }, starts, found)?;
                     }
                 }
             }

@@ -67,26 +67,14 @@ pub enum Ending {
 
 impl<'a> Call<'a> {
     fn typed(operation: Operation, summary: &'a str) -> Self {
-        Self {
-            operation,
-            session: "",
-            prompt: "",
-            agent: None,
-            id: None,
-            tool: "",
-            summary,
-        }
+        Self { operation, session: "", prompt: "", agent: None, id: None, tool: "", summary }
     }
 }
 
 impl OpenStep {
     /// How the step ends if nothing is known of its call.
     pub fn presumed_ending(&self) -> Ending {
-        if self.waited {
-            Ending::Denied
-        } else {
-            Ending::Unreported { ended: None }
-        }
+        if self.waited { Ending::Denied } else { Ending::Unreported { ended: None } }
     }
 
     pub fn is_overdue(&self) -> bool {
@@ -98,27 +86,13 @@ impl Checkpoints<'_> {
     /// Takes the checkpoint before `call`.
     pub fn begin(&self, call: &Call<'_>, target: &Target) -> Result<Taken> {
         let mut store = self.lock()?;
-        let Captured {
-            snapshot,
-            unheld,
-            is_complete,
-            has_surprises,
-        } = self.capture(&mut store, target)?;
+        let Captured { snapshot, unheld, is_complete, has_surprises } = self.capture(&mut store, target)?;
         let mut open = name_checkpoint(&mut store.head, call, snapshot);
         let relative = |path: &Path| StoredPath(self.project.relative(path).to_owned());
-        let named = target
-            .destroys
-            .iter()
-            .chain(target.writes.iter().filter(|path| !path.is_dir()));
-        open.named = named
-            .filter(|path| **path != self.project.root)
-            .map(|path| relative(path))
-            .collect();
-        let folders = target.files.iter().flat_map(|file| {
-            file.ancestors()
-                .skip(1)
-                .take_while(|folder| !folder.exists())
-        });
+        let named = target.destroys.iter().chain(target.writes.iter().filter(|path| !path.is_dir()));
+        open.named = named.filter(|path| **path != self.project.root).map(|path| relative(path)).collect();
+        let folders =
+            target.files.iter().flat_map(|file| file.ancestors().skip(1).take_while(|folder| !folder.exists()));
         open.missing_folders = folders.map(relative).collect();
         let checkpoint = open.checkpoint.clone();
         store.head.open.push(OpenStep {
@@ -142,28 +116,12 @@ impl Checkpoints<'_> {
     }
 
     /// Takes a checkpoint of the whole project, and of `extra` paths even if git ignores them.
-    pub fn create(
-        &self,
-        operation: Operation,
-        label: &str,
-        extra: &[PathBuf],
-    ) -> Result<Checkpoint> {
+    pub fn create(&self, operation: Operation, label: &str, extra: &[PathBuf]) -> Result<Checkpoint> {
         let mut store = self.lock()?;
         let whole_project = extra.is_empty() || self.refusal().is_none();
-        let captured = self.capture(
-            &mut store,
-            &Target {
-                whole_project,
-                files: extra.to_vec(),
-                ..Target::default()
-            },
-        )?;
-        let checkpoint = record(
-            &mut store,
-            &Call::typed(operation, label),
-            captured.snapshot,
-            Vec::new(),
-        )?;
+        let captured =
+            self.capture(&mut store, &Target { whole_project, files: extra.to_vec(), ..Target::default() })?;
+        let checkpoint = record(&mut store, &Call::typed(operation, label), captured.snapshot, Vec::new())?;
         if store.unlock().spool.wants_sealing()
             && let Some(_maintenance) = self.lock_maintenance(false)?
         {
@@ -176,15 +134,9 @@ impl Checkpoints<'_> {
     pub fn notices(&self) -> Result<Vec<String>> {
         let store = self.lock()?;
         let journal = Journal::open(&self.folder)?;
-        let newest = journal
-            .steps()
-            .map(|step| step.open.before)
-            .find(|snapshot| snapshot.tree.is_some());
-        let unsaved: Vec<String> = self
-            .surprises(&store, &newest.unwrap_or_default())?
-            .iter()
-            .map(Unheld::to_string)
-            .collect();
+        let newest = journal.steps().map(|step| step.open.before).find(|snapshot| snapshot.tree.is_some());
+        let unsaved: Vec<String> =
+            self.surprises(&store, &newest.unwrap_or_default())?.iter().map(Unheld::to_string).collect();
         let mut notices = Vec::new();
         if !unsaved.is_empty() {
             notices.push(format!(
@@ -214,12 +166,7 @@ impl Checkpoints<'_> {
     /// Notes that the user is being asked whether step `id` may run.
     pub fn note_waiting(&self, id: &str) -> Result<()> {
         let mut store = self.lock()?;
-        store
-            .head
-            .open
-            .iter_mut()
-            .filter(|step| step.id == id)
-            .for_each(|step| step.waited = true);
+        store.head.open.iter_mut().filter(|step| step.id == id).for_each(|step| step.waited = true);
         store.save_head()
     }
 
@@ -230,13 +177,8 @@ impl Checkpoints<'_> {
         let Some(position) = store.head.open.iter().position(|step| step.id == id) else {
             return Ok(false);
         };
-        let step = Journal::open(&self.folder)?
-            .steps()
-            .find(|step| step.open.checkpoint.id == id);
-        let in_background = ending == Ending::Launched
-            && step
-                .as_ref()
-                .is_some_and(|step| !step.open.named.is_empty());
+        let step = Journal::open(&self.folder)?.steps().find(|step| step.open.checkpoint.id == id);
+        let in_background = ending == Ending::Launched && step.as_ref().is_some_and(|step| !step.open.named.is_empty());
         if is_provisional || in_background {
             let open = &mut store.head.open[position];
             (open.is_provisional, open.in_background) = (true, in_background);
@@ -246,49 +188,25 @@ impl Checkpoints<'_> {
         let Some(step) = step.filter(|_| ending != Ending::Forgotten) else {
             return store.save_head().map(|()| false);
         };
-        let (close, is_complete) = self
-            .end(&mut store, &step, ending)
-            .context("cannot record what the call changed")?;
+        let (close, is_complete) =
+            self.end(&mut store, &step, ending).context("cannot record what the call changed")?;
         store.append(&Record::Close(close))?;
         Ok(!is_complete || store.objects.spool.wants_sealing())
     }
 
     /// The record that closes `step` now, and whether every file was reached in time.
-    pub(super) fn end(
-        &self,
-        store: &mut Store,
-        step: &Step,
-        ending: Ending,
-    ) -> Result<(Close, bool)> {
-        let Open {
-            checkpoint,
-            before,
-            named,
-            ..
-        } = &step.open;
-        let mut close = Close {
-            id: checkpoint.id.clone(),
-            time: Timestamp::now(),
-            ..Close::default()
-        };
+    pub(super) fn end(&self, store: &mut Store, step: &Step, ending: Ending) -> Result<(Close, bool)> {
+        let Open { checkpoint, before, named, .. } = &step.open;
+        let mut close = Close { id: checkpoint.id.clone(), time: Timestamp::now(), ..Close::default() };
         if ending == Ending::Denied {
             return Ok((close, true));
         }
         let mut target = self.target_like([before]);
-        target.writes = named
-            .iter()
-            .map(|path| self.project.root.join(&**path))
-            .collect();
-        let Captured {
-            snapshot: mut after,
-            is_complete,
-            ..
-        } = self.capture(store, &target)?;
+        target.writes = named.iter().map(|path| self.project.root.join(&**path)).collect();
+        let Captured { snapshot: mut after, is_complete, .. } = self.capture(store, &target)?;
 
         let is_foreign = |path: &Path| match ending {
-            Ending::Reported {
-                started: Some(started),
-            } => self.changed_at(path).0 < started,
+            Ending::Reported { started: Some(started) } => self.changed_at(path).0 < started,
             Ending::Unreported { ended } => {
                 // A deletion leaves no time of its own, and bringing a file back does no harm.
                 let (changed_at, exists) = self.changed_at(path);
@@ -297,21 +215,11 @@ impl Checkpoints<'_> {
             Ending::BackgroundDone => !named.iter().any(|named| path.starts_with(&**named)),
             _ => false,
         };
-        if !matches!(
-            ending,
-            Ending::Reported { started: None } | Ending::Launched
-        ) {
-            let changed = Reader::new(&store.objects)
-                .compare(before, &after)?
-                .into_iter()
-                .map(|change| change.path);
-            close.foreign = changed
-                .filter(|path| is_foreign(path))
-                .map(StoredPath)
-                .collect();
+        if !matches!(ending, Ending::Reported { started: None } | Ending::Launched) {
+            let changed = Reader::new(&store.objects).compare(before, &after)?.into_iter().map(|change| change.path);
+            close.foreign = changed.filter(|path| is_foreign(path)).map(StoredPath).collect();
         }
-        let is_long_over = matches!(ending, Ending::Unreported { .. })
-            && close.time > checkpoint.time + LONGEST_CALL;
+        let is_long_over = matches!(ending, Ending::Unreported { .. }) && close.time > checkpoint.time + LONGEST_CALL;
         if ending == Ending::BackgroundDone || is_long_over {
             after.git = step.after().unwrap_or(before).git;
         }
@@ -320,19 +228,11 @@ impl Checkpoints<'_> {
     }
 
     /// A target that covers all that `snapshots` cover.
-    pub(super) fn target_like<'s>(
-        &self,
-        snapshots: impl IntoIterator<Item = &'s Snapshot>,
-    ) -> Target {
+    pub(super) fn target_like<'s>(&self, snapshots: impl IntoIterator<Item = &'s Snapshot>) -> Target {
         let mut target = Target::default();
         for snapshot in snapshots {
             target.whole_project |= snapshot.tree.is_some();
-            target.files.extend(
-                snapshot
-                    .grafts
-                    .keys()
-                    .map(|path| self.project.root.join(&**path)),
-            );
+            target.files.extend(snapshot.grafts.keys().map(|path| self.project.root.join(&**path)));
         }
         target.files.sort();
         target.files.dedup();
@@ -342,15 +242,9 @@ impl Checkpoints<'_> {
     /// When `path` last changed and whether it exists. For one that is gone, its folder's time is a bound.
     pub(super) fn changed_at(&self, path: &Path) -> (Timestamp, bool) {
         let path = self.project.root.join(path);
-        let nearest = path
-            .ancestors()
-            .find_map(|found| Some((found.symlink_metadata().ok()?, found == path)));
-        let time = |metadata: &std::fs::Metadata| {
-            Timestamp::new(metadata.ctime(), metadata.ctime_nsec() as i32)
-        };
-        nearest.map_or((Timestamp::MAX, false), |(metadata, exists)| {
-            (time(&metadata).unwrap_or_default(), exists)
-        })
+        let nearest = path.ancestors().find_map(|found| Some((found.symlink_metadata().ok()?, found == path)));
+        let time = |metadata: &std::fs::Metadata| Timestamp::new(metadata.ctime(), metadata.ctime_nsec() as i32);
+        nearest.map_or((Timestamp::MAX, false), |(metadata, exists)| (time(&metadata).unwrap_or_default(), exists))
     }
 }
 
@@ -362,37 +256,19 @@ pub(super) fn record_reversal(
     snapshot: Snapshot,
     named: Vec<StoredPath>,
 ) -> Result<Checkpoint> {
-    let Checkpoint {
-        session,
-        prompt,
-        summary,
-        id,
-        ..
-    } = subject;
+    let Checkpoint { session, prompt, summary, id, .. } = subject;
     let restored = format!("restore {id}");
     // It quotes the step's command, so it has to be forgotten with that step's turn.
     let call = if operation == Operation::Restore {
         Call::typed(operation, &restored)
     } else {
-        Call {
-            session,
-            prompt,
-            ..Call::typed(operation, summary)
-        }
+        Call { session, prompt, ..Call::typed(operation, summary) }
     };
     record(store, &call, snapshot, named)
 }
 
-fn record(
-    store: &mut Store,
-    call: &Call<'_>,
-    snapshot: Snapshot,
-    named: Vec<StoredPath>,
-) -> Result<Checkpoint> {
-    let open = Open {
-        named,
-        ..name_checkpoint(&mut store.head, call, snapshot)
-    };
+fn record(store: &mut Store, call: &Call<'_>, snapshot: Snapshot, named: Vec<StoredPath>) -> Result<Checkpoint> {
+    let open = Open { named, ..name_checkpoint(&mut store.head, call, snapshot) };
     let checkpoint = open.checkpoint.clone();
     store.append(&Record::Open(open))?;
     Ok(checkpoint)
@@ -402,17 +278,10 @@ fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
     let now = Timestamp::now();
     // Names differ by a millisecond at least. After a clock was set far back, they follow the clock.
     let (millisecond, last) = (now.as_millisecond(), head.named_at.as_millisecond());
-    let unique = if (millisecond..millisecond + 60_000).contains(&last) {
-        last + 1
-    } else {
-        millisecond
-    };
+    let unique = if (millisecond..millisecond + 60_000).contains(&last) { last + 1 } else { millisecond };
     head.named_at = Timestamp::from_millisecond(unique).unwrap_or(now);
-    let name = format!(
-        "checkpoint/before-{}-{}",
-        call.operation.as_str(),
-        head.named_at.strftime("%Y%m%dT%H%M%S%.3fZ")
-    );
+    let name =
+        format!("checkpoint/before-{}-{}", call.operation.as_str(), head.named_at.strftime("%Y%m%dT%H%M%S%.3fZ"));
     let checkpoint = Checkpoint {
         id: ObjectId::of(format!("{name} {now}").as_bytes()).to_string()[..8].to_owned(),
         name,
@@ -423,10 +292,5 @@ fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
         tool: call.tool.to_owned(),
         summary: text::excerpt(call.summary, SUMMARY_LENGTH),
     };
-    Open {
-        checkpoint,
-        before,
-        named: Vec::new(),
-        missing_folders: Vec::new(),
-    }
+    Open { checkpoint, before, named: Vec::new(), missing_folders: Vec::new() }
 }

@@ -39,20 +39,13 @@ impl ExpiringStore {
     pub(crate) fn set(&self, name: &str, value: Value, lifetime: Duration) -> Result<()> {
         let file = self.file(name);
         read(&file)?;
-        let entry = Entry {
-            version: VERSION,
-            saved: Timestamp::now(),
-            lifetime_seconds: lifetime.as_secs(),
-            value,
-        };
+        let entry = Entry { version: VERSION, saved: Timestamp::now(), lifetime_seconds: lifetime.as_secs(), value };
         files::replace_private(&file, &serde_json::to_vec(&entry)?)
             .with_context(|| format!("cannot write {}", file.display()))
     }
 
     pub(crate) fn get(&self, name: &str) -> Result<Option<Value>> {
-        Ok(read(&self.file(name))?
-            .filter(Entry::is_fresh)
-            .map(|entry| entry.value))
+        Ok(read(&self.file(name))?.filter(Entry::is_fresh).map(|entry| entry.value))
     }
 
     /// Removes one value or all of them, and returns how many had not expired.
@@ -60,19 +53,14 @@ impl ExpiringStore {
         let mut removed = 0;
         for file in name.map_or_else(|| self.files(), |name| vec![self.file(name)]) {
             removed += usize::from(read(&file)?.is_some_and(|entry| entry.is_fresh()));
-            files::if_present(fs::remove_file(&file))
-                .with_context(|| format!("cannot remove {}", file.display()))?;
+            files::if_present(fs::remove_file(&file)).with_context(|| format!("cannot remove {}", file.display()))?;
         }
         Ok(removed)
     }
 
     /// Removes the files of expired values.
     pub(crate) fn sweep(&self, deadline: Instant) {
-        for file in self
-            .files()
-            .into_iter()
-            .take_while(|_| Instant::now() < deadline)
-        {
+        for file in self.files().into_iter().take_while(|_| Instant::now() < deadline) {
             if read(&file).is_ok_and(|entry| entry.is_some_and(|entry| !entry.is_fresh())) {
                 let _ = fs::remove_file(file);
             }
@@ -80,17 +68,8 @@ impl ExpiringStore {
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        let paths = fs::read_dir(&self.folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        paths
-            .filter(|path| {
-                path.extension()
-                    .is_some_and(|extension| extension == "json")
-            })
-            .collect()
+        let paths = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        paths.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect()
     }
 
     fn file(&self, name: &str) -> PathBuf {
@@ -100,16 +79,9 @@ impl ExpiringStore {
 
 /// A damaged file holds nothing; one from a newer version is an error, and so stays untouched.
 fn read(file: &std::path::Path) -> Result<Option<Entry>> {
-    let bytes = files::if_present(fs::read(file))
-        .with_context(|| format!("cannot read {}", file.display()))?;
+    let bytes = files::if_present(fs::read(file)).with_context(|| format!("cannot read {}", file.display()))?;
     let entry: Value = serde_json::from_slice(&bytes.unwrap_or_default()).unwrap_or_default();
-    let is_newer = entry["version"]
-        .as_u64()
-        .is_some_and(|version| version > VERSION.into());
-    ensure!(
-        !is_newer,
-        "{} was written by a newer alfred-hooks; upgrade to use it",
-        file.display()
-    );
+    let is_newer = entry["version"].as_u64().is_some_and(|version| version > VERSION.into());
+    ensure!(!is_newer, "{} was written by a newer alfred-hooks; upgrade to use it", file.display());
     Ok(serde_json::from_value(entry).ok())
 }

@@ -16,9 +16,7 @@ impl Phases {
     pub const LARGEST_VALUE: usize = 10_000_000;
 
     pub fn of(project: &Project) -> Self {
-        Self(ExpiringStore {
-            folder: project.state.join("phases"),
-        })
+        Self(ExpiringStore { folder: project.state.join("phases") })
     }
 
     /// Replaces the phase's value. Returns whether secrets had to be removed from it.
@@ -35,10 +33,7 @@ impl Phases {
     /// Refuses a value's text if it is past the limit.
     pub fn ensure_fits(json: &str) -> Result<()> {
         let limit = text::bytes(Self::LARGEST_VALUE as u64);
-        ensure!(
-            json.len() <= Self::LARGEST_VALUE,
-            "the value is over {limit}; save a file's path instead"
-        );
+        ensure!(json.len() <= Self::LARGEST_VALUE, "the value is over {limit}; save a file's path instead");
         Ok(())
     }
 

@@ -16,15 +16,11 @@ impl Words {
             return false;
         };
         memchr::memmem::find_iter(self.0.as_bytes(), first).any(|start| {
-            let after = stem
-                .split_whitespace()
-                .try_fold(&self.0[start..], |rest, word| {
-                    rest.trim_start().strip_prefix(word)
-                });
+            let after =
+                stem.split_whitespace().try_fold(&self.0[start..], |rest, word| rest.trim_start().strip_prefix(word));
             after.is_some_and(|after| {
                 !joins(self.0[..start].chars().next_back(), stem.chars().next())
-                    && (phrase.ends_with('*')
-                        || !joins(stem.chars().next_back(), after.chars().next()))
+                    && (phrase.ends_with('*') || !joins(stem.chars().next_back(), after.chars().next()))
             })
         })
     }
@@ -33,9 +29,7 @@ impl Words {
 /// Whether two neighbours belong to one word. Chinese and Japanese have no spaces, and Korean
 /// attaches particles, so their characters never extend a word.
 fn joins(left: Option<char>, right: Option<char>) -> bool {
-    let is_in_word = |character: char| {
-        character == '_' || (character.is_alphanumeric() && character < '\u{2E80}')
-    };
+    let is_in_word = |character: char| character == '_' || (character.is_alphanumeric() && character < '\u{2E80}');
     left.is_some_and(is_in_word) && right.is_some_and(is_in_word)
 }
 
@@ -47,11 +41,7 @@ mod tests {
     fn phrases_match_as_whole_words() {
         for (prompt, phrase, expected) in [
             ("Run the TEST.", "test", true),
-            (
-                "the latest contest, a testament, test_x, testé",
-                "test",
-                false,
-            ),
+            ("the latest contest, a testament, test_x, testé", "test", false),
             ("test를 실행해", "test", true),
             ("배포를 해줘", "배포", true),
             ("/Alfred:1-PLAN login", "/alfred:1-plan", true),
@@ -61,11 +51,7 @@ mod tests {
             ("redeploy", "deploy*", false),
             ("anything", "*", false),
         ] {
-            assert_eq!(
-                Words::new(prompt).has(phrase),
-                expected,
-                "{phrase} in {prompt}"
-            );
+            assert_eq!(Words::new(prompt).has(phrase), expected, "{phrase} in {prompt}");
         }
     }
 }

@@ -19,11 +19,7 @@ pub(super) fn survey(root: &Path, index: Index, cache: Option<&Path>) -> Option<
     survey::survey(root, &index, cache).map(|survey| (index, survey))
 }
 
-pub(super) fn count(
-    root: &Path,
-    repository: &Repository,
-    survey: Option<(Index, Survey)>,
-) -> Option<usize> {
+pub(super) fn count(root: &Path, repository: &Repository, survey: Option<(Index, Survey)>) -> Option<usize> {
     let own = survey.and_then(|(index, survey)| {
         Some(tracked(root, repository, &index, &survey)? + untracked(root, repository, &survey)?)
     });
@@ -40,12 +36,9 @@ fn tracked(root: &Path, repository: &Repository, index: &Index, survey: &Survey)
             Finding::Same => {}
             // A link in a submodule's place, or a path such as `.`, could lead back to this repository.
             Finding::Doubtful
-                if entry.mode == SUBMODULE
-                    && files::resolve(&file()).as_os_str() == file().as_os_str() =>
+                if entry.mode == SUBMODULE && files::resolve(&file()).as_os_str() == file().as_os_str() =>
             {
-                changed.extend(
-                    is_submodule_changed(&file(), index.id(entry)).then(|| path.to_owned()),
-                );
+                changed.extend(is_submodule_changed(&file(), index.id(entry)).then(|| path.to_owned()));
             }
             Finding::Doubtful if has_same_bytes(&file(), entry, index.id(entry)) => {}
             Finding::Doubtful => {
@@ -57,18 +50,9 @@ fn tracked(root: &Path, repository: &Repository, index: &Index, survey: &Survey)
     }
     if has_doubts {
         // libgit2 knows about line endings and `core.fileMode`, and runs no filter program.
-        options
-            .show(StatusShow::Workdir)
-            .update_index(false)
-            .exclude_submodules(true)
-            .disable_pathspec_match(true);
-        changed.extend(
-            repository
-                .statuses(Some(&mut options))
-                .ok()?
-                .iter()
-                .map(|status| status.path_bytes().to_owned()),
-        );
+        options.show(StatusShow::Workdir).update_index(false).exclude_submodules(true).disable_pathspec_match(true);
+        changed
+            .extend(repository.statuses(Some(&mut options)).ok()?.iter().map(|status| status.path_bytes().to_owned()));
     }
     Some(changed.len())
 }
@@ -76,9 +60,7 @@ fn tracked(root: &Path, repository: &Repository, index: &Index, survey: &Survey)
 /// Settles the usual doubt, a small file that was only touched, without loading the index again.
 fn has_same_bytes(file: &Path, entry: &Entry, id: &[u8]) -> bool {
     use std::os::unix::fs::MetadataExt;
-    let is_alike = |metadata: std::fs::Metadata| {
-        metadata.is_file() && (metadata.mode() ^ entry.mode) & 0o170_100 == 0
-    };
+    let is_alike = |metadata: std::fs::Metadata| metadata.is_file() && (metadata.mode() ^ entry.mode) & 0o170_100 == 0;
     id.len() == 20
         && file.symlink_metadata().is_ok_and(is_alike)
         && Oid::hash_file(ObjectType::Blob, file).is_ok_and(|hash| hash.as_bytes() == id)
@@ -86,56 +68,37 @@ fn has_same_bytes(file: &Path, entry: &Entry, id: &[u8]) -> bool {
 
 /// The paths whose entry differs from HEAD's. A rename is one line, under its new name.
 fn staged(repository: &Repository, index: &Index) -> Option<HashSet<Vec<u8>>> {
-    let commit = repository
-        .head()
-        .and_then(|head| head.peel_to_commit())
-        .ok();
+    let commit = repository.head().and_then(|head| head.peel_to_commit()).ok();
     let Some(commit) = commit else {
         return Some(index.entries().map(|(path, _)| path.to_owned()).collect());
     };
     if index.tree() == Some(commit.tree_id().as_bytes()) {
         return Some(HashSet::default());
     }
-    let mut diff = repository
-        .diff_tree_to_index(Some(&commit.tree().ok()?), None, None)
-        .ok()?;
+    let mut diff = repository.diff_tree_to_index(Some(&commit.tree().ok()?), None, None).ok()?;
     // In a partial clone the old content may be absent; a rename then counts as two lines.
     let _ = diff.find_similar(Some(DiffFindOptions::new().renames(true)));
-    Some(
-        diff.deltas()
-            .filter_map(|delta| Some(delta.new_file().path_bytes()?.to_owned()))
-            .collect(),
-    )
+    Some(diff.deltas().filter_map(|delta| Some(delta.new_file().path_bytes()?.to_owned())).collect())
 }
 
 fn is_submodule_changed(root: &Path, commit: &[u8]) -> bool {
     let (Some(git), Some(repository)) = (GitFolders::at(root), super::open(root)) else {
         return false;
     };
-    repository
-        .refname_to_id("HEAD")
-        .is_ok_and(|head| head.as_bytes() != commit)
-        || count(
-            root,
-            &repository,
-            Index::read(&git).and_then(|index| survey(root, index, None)),
-        )
-        .is_some_and(|changes| changes > 0)
+    repository.refname_to_id("HEAD").is_ok_and(|head| head.as_bytes() != commit)
+        || count(root, &repository, Index::read(&git).and_then(|index| survey(root, index, None)))
+            .is_some_and(|changes| changes > 0)
 }
 
 /// `None` where git's settings ask for more than a comparison of names byte by byte.
 fn untracked(root: &Path, repository: &Repository, survey: &Survey) -> Option<usize> {
-    let count = survey
-        .strangers
-        .iter()
-        .filter(|path| is_shown(root, repository, path))
-        .count();
+    let count = survey.strangers.iter().filter(|path| is_shown(root, repository, path)).count();
     if count == 0 {
         return Some(0);
     }
     let config = repository.config().ok()?;
-    let is_usual = !config.get_bool("core.ignorecase").unwrap_or(false)
-        && config.get_string("status.showUntrackedFiles").is_err();
+    let is_usual =
+        !config.get_bool("core.ignorecase").unwrap_or(false) && config.get_string("status.showUntrackedFiles").is_err();
     is_usual.then_some(count)
 }
 
@@ -167,14 +130,7 @@ fn ask_git(root: &Path, repository: &Repository) -> Option<usize> {
             .env(format!("GIT_CONFIG_VALUE_{number}"), "");
     }
     // A partial clone must not fetch, and a submodule's own filters are not in the list above.
-    command.env("GIT_ALLOW_PROTOCOL", "").args([
-        "status",
-        "--porcelain",
-        "--ignore-submodules=dirty",
-    ]);
+    command.env("GIT_ALLOW_PROTOCOL", "").args(["status", "--porcelain", "--ignore-submodules=dirty"]);
     let output = command.stdin(Stdio::null()).output().ok()?;
-    output
-        .status
-        .success()
-        .then(|| memchr::memchr_iter(b'\n', &output.stdout).count())
+    output.status.success().then(|| memchr::memchr_iter(b'\n', &output.stdout).count())
 }

@@ -41,23 +41,16 @@ impl Index {
             return Some(Self::default());
         };
         let stat = rustix::fs::fstat(&file).ok()?;
-        let mut index = Self {
-            written: (stat.st_mtime as u32, stat.st_mtime_nsec as u32),
-            ..Self::default()
-        };
+        let mut index = Self { written: (stat.st_mtime as u32, stat.st_mtime_nsec as u32), ..Self::default() };
         file.read_to_end(&mut index.bytes).ok()?;
         // The file does not name its hash, but only the right length leads exactly to its end.
-        [20, 32]
-            .into_iter()
-            .find_map(|id_length| index.parse(id_length))?;
+        [20, 32].into_iter().find_map(|id_length| index.parse(id_length))?;
         Some(index)
     }
 
     /// In the order of their paths' bytes.
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&[u8], &Entry)> {
-        self.entries
-            .iter()
-            .map(|entry| (&self.paths[entry.path.clone()], entry))
+        self.entries.iter().map(|entry| (&self.paths[entry.path.clone()], entry))
     }
 
     pub(super) fn id(&self, entry: &Entry) -> &[u8] {
@@ -70,40 +63,24 @@ impl Index {
 
     /// Whether `path` is tracked, or for a path that ends in `/`, anything beneath it.
     pub(super) fn has(&self, path: &[u8]) -> bool {
-        let first = self
-            .entries
-            .partition_point(|entry| &self.paths[entry.path.clone()] < path);
-        let found = self
-            .entries
-            .get(first)
-            .map(|entry| &self.paths[entry.path.clone()]);
-        found
-            .is_some_and(|found| found == path || (path.ends_with(b"/") && found.starts_with(path)))
+        let first = self.entries.partition_point(|entry| &self.paths[entry.path.clone()] < path);
+        let found = self.entries.get(first).map(|entry| &self.paths[entry.path.clone()]);
+        found.is_some_and(|found| found == path || (path.ends_with(b"/") && found.starts_with(path)))
     }
 
     fn parse(&mut self, id_length: usize) -> Option<()> {
         let bytes = &self.bytes[..self.bytes.len().checked_sub(id_length)?];
         let number = |at: usize| Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?));
         let short = |at: usize| Some(u16::from_be_bytes(*bytes.get(at..)?.first_chunk()?));
-        let version =
-            number(4).filter(|version| bytes.starts_with(b"DIRC") && (2..=4).contains(version))?;
-        let count = number(8)
-            .map(|count| count as usize)
-            .filter(|&count| count < bytes.len() / 60 + 1)?;
-        (self.paths, self.entries, self.id_length) = (
-            Vec::with_capacity(bytes.len() / 2),
-            Vec::with_capacity(count),
-            id_length,
-        );
+        let version = number(4).filter(|version| bytes.starts_with(b"DIRC") && (2..=4).contains(version))?;
+        let count = number(8).map(|count| count as usize).filter(|&count| count < bytes.len() / 60 + 1)?;
+        (self.paths, self.entries, self.id_length) =
+            (Vec::with_capacity(bytes.len() / 2), Vec::with_capacity(count), id_length);
         let (mut start, mut path) = (12, 0..0);
         for _ in 0..count {
             let flags = short(start + 40 + id_length)?;
             let is_extended = flags & 0x4000 != 0;
-            let more_flags = if is_extended {
-                short(start + 42 + id_length)?
-            } else {
-                0
-            };
+            let more_flags = if is_extended { short(start + 42 + id_length)? } else { 0 };
             let mut name = start + 42 + id_length + 2 * usize::from(is_extended);
             let path_start = self.paths.len();
             if version == 4 {
@@ -126,11 +103,7 @@ impl Index {
                 is_unwatched: flags & 0x8000 != 0 || more_flags & 0x4000 != 0,
                 is_pending: flags & 0x3000 != 0 || more_flags & 0x2000 != 0,
             });
-            start = if version == 4 {
-                name_end + 1
-            } else {
-                start + (name_end - start + 8) / 8 * 8
-            };
+            start = if version == 4 { name_end + 1 } else { start + (name_end - start + 8) / 8 * 8 };
         }
         while start < bytes.len() {
             let content = bytes.get(start + 8..)?.get(..number(start + 4)? as usize)?;

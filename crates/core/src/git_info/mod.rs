@@ -37,10 +37,7 @@ impl GitInfo {
     /// Starts to gather the information, unless the project is outside git.
     pub fn start(project: &Project) -> Option<PendingGitInfo> {
         let git = project.git.clone()?;
-        let (root, cache) = (
-            project.root.clone(),
-            project.state.join("tidy-folders-1.cache"),
-        );
+        let (root, cache) = (project.root.clone(), project.state.join("tidy-folders-1.cache"));
         let ((sender, info), (spec_sender, specs)) = (mpsc::channel(), mpsc::channel());
         let gather = move || {
             std::thread::scope(|scope| {
@@ -66,10 +63,7 @@ impl GitInfo {
     }
 
     fn of_head(repository: &Repository) -> Self {
-        let commit = repository
-            .head()
-            .and_then(|head| head.peel_to_commit())
-            .ok();
+        let commit = repository.head().and_then(|head| head.peel_to_commit()).ok();
         let subject = commit.as_ref().and_then(|commit| commit.summary_bytes());
         Self {
             branch: branch_of(repository),
@@ -83,18 +77,12 @@ impl GitInfo {
 impl PendingGitInfo {
     /// The SPECs' files, if git tracks their folder and they have been looked at by `deadline`.
     pub fn specs(&self, deadline: Instant) -> Option<Seen> {
-        self.specs
-            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
-            .ok()
+        self.specs.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
     }
 
     /// What is known by `deadline`: nothing, if the repository cannot be opened.
     pub fn wait(self, deadline: Instant) -> Option<GitInfo> {
-        let next = || {
-            self.info
-                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
-                .ok()
-        };
+        let next = || self.info.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
         let head = next()?;
         next().or(Some(head))
     }

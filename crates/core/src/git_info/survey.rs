@@ -57,37 +57,26 @@ pub(super) fn survey(root: &Path, index: &Index, cache: Option<&Path>) -> Option
         Item::File(_, entry) if entry.is_unwatched => (Finding::Same, 0),
         Item::File(path, entry) => stat(path).map_or((Finding::Changed, 0), |stat| {
             let is_spec = path.starts_with(SPECS) && kind(stat.st_mode) == FILE;
-            (
-                compare(entry, &stat, index.written),
-                if is_spec { Stamp::of(&stat, now).0 } else { 0 },
-            )
+            (compare(entry, &stat, index.written), if is_spec { Stamp::of(&stat, now).0 } else { 0 })
         }),
         Item::Folder(path, names) => match stat(path.strip_suffix(b"/").unwrap_or(b".")) {
             // What lies behind a link that replaced a folder is not the folder's content.
             Some(stat) if kind(stat.st_mode) != FOLDER => (Finding::Changed, 0),
             Some(stat) => match Stamp::of(&stat, now) {
                 Stamp::UNSETTLED => (Finding::Doubtful, 0),
-                stamp if old_tidy.binary_search(&(stamp.0 ^ names)).is_ok() => {
-                    (Finding::Same, stamp.0 ^ names)
-                }
+                stamp if old_tidy.binary_search(&(stamp.0 ^ names)).is_ok() => (Finding::Same, stamp.0 ^ names),
                 stamp => (Finding::Doubtful, stamp.0 ^ names),
             },
             None => (Finding::Changed, 0),
         },
     });
-    let mut survey = Survey {
-        findings: Vec::with_capacity(items.len()),
-        strangers: Vec::new(),
-        specs: None,
-    };
+    let mut survey = Survey { findings: Vec::with_capacity(items.len()), strangers: Vec::new(), specs: None };
     let (mut tidy, mut unlisted) = (Vec::new(), Vec::new());
     let mut gone: Option<&[u8]> = None;
     for (item, &(finding, key)) in items.iter().zip(&looks) {
         let is_gone = |path: &[u8]| gone.is_some_and(|gone| path.starts_with(gone));
         match *item {
-            Item::File(path, entry) if is_gone(path) && !entry.is_unwatched => {
-                survey.findings.push(Finding::Changed)
-            }
+            Item::File(path, entry) if is_gone(path) && !entry.is_unwatched => survey.findings.push(Finding::Changed),
             Item::File(..) => survey.findings.push(finding),
             Item::Folder(path, _) if is_gone(path) => {}
             Item::Folder(path, _) => match finding {
@@ -97,9 +86,8 @@ pub(super) fn survey(root: &Path, index: &Index, cache: Option<&Path>) -> Option
             },
         }
     }
-    for ((_, key), strangers) in unlisted.iter().zip(parallel::map(&unlisted, |(path, _)| {
-        strangers(root, path, index)
-    })) {
+    for ((_, key), strangers) in unlisted.iter().zip(parallel::map(&unlisted, |(path, _)| strangers(root, path, index)))
+    {
         tidy.extend((strangers.is_empty() && *key != 0).then_some(key));
         survey.strangers.extend(strangers);
     }
@@ -121,35 +109,26 @@ fn specs<'a>(
     strangers: &'a [Vec<u8>],
 ) -> Option<Seen> {
     let split = |path: &'a [u8]| {
-        let inner = path
-            .strip_prefix(SPECS)
-            .filter(|inner| inner.starts_with(b"SPEC-"))?;
+        let inner = path.strip_prefix(SPECS).filter(|inner| inner.starts_with(b"SPEC-"))?;
         Some(inner.split_once_str("/").unwrap_or((inner, b"")))
     };
-    let mut found: Vec<(&[u8], u64)> = strangers
-        .iter()
-        .filter_map(|path| Some((split(path)?.0, 0)))
-        .collect();
+    let mut found: Vec<(&[u8], u64)> = strangers.iter().filter_map(|path| Some((split(path)?.0, 0))).collect();
     for (item, (finding, stamp)) in looks {
         match *item {
             Item::Folder(path, _) if SPECS.starts_with(path) && finding == Finding::Changed => {
                 return None;
             }
             Item::Folder(..) => {}
-            Item::File(path, _) => found.extend(
-                split(path).map(|(name, file)| (name, if file == b"spec.md" { stamp } else { 0 })),
-            ),
+            Item::File(path, _) => {
+                found.extend(split(path).map(|(name, file)| (name, if file == b"spec.md" { stamp } else { 0 })))
+            }
         }
     }
     found.sort_by_key(|&(name, stamp)| (name, stamp == 0));
     found.dedup_by_key(|(name, _)| *name);
     let stamps = found.into_iter().map(|(name, stamp)| {
         let file = [name, b"/spec.md"].concat();
-        let stamp = if stamp == 0 {
-            Stamp::at(base, [SPECS, &file].concat(), now)
-        } else {
-            Stamp(stamp)
-        };
+        let stamp = if stamp == 0 { Stamp::at(base, [SPECS, &file].concat(), now) } else { Stamp(stamp) };
         (OsString::from_vec(file).into(), stamp)
     });
     Some(Seen(stamps.collect()))
@@ -161,14 +140,9 @@ fn items(index: &Index) -> Vec<Item<'_>> {
     let mut items = vec![Item::Folder(b"", 0)];
     let mut open: Vec<(&[u8], usize)> = vec![(b"", 0)];
     for (path, entry) in index.entries() {
-        while open
-            .pop_if(|(folder, _)| !path.starts_with(folder))
-            .is_some()
-        {}
+        while open.pop_if(|(folder, _)| !path.starts_with(folder)).is_some() {}
         while let Some(&(folder, position)) = open.last() {
-            let child = path[folder.len()..]
-                .find_byte(b'/')
-                .map(|slash| &path[..=folder.len() + slash]);
+            let child = path[folder.len()..].find_byte(b'/').map(|slash| &path[..=folder.len() + slash]);
             if let Item::Folder(_, names) = &mut items[position] {
                 *names = hasher.hash_one((*names, child.unwrap_or(path)));
             }
@@ -188,17 +162,15 @@ fn kind(mode: impl Into<u32>) -> u32 {
 
 fn compare(entry: &Entry, stat: &rustix::fs::Stat, index_written: (u32, u32)) -> Finding {
     let is_same_kind = kind(stat.st_mode) == kind(entry.mode);
-    let is_same_mode = is_same_kind
-        && (entry.mode & 0o777 == 0 || (stat.st_mode & 0o100 == 0) == (entry.mode & 0o100 == 0));
+    let is_same_mode =
+        is_same_kind && (entry.mode & 0o777 == 0 || (stat.st_mode & 0o100 == 0) == (entry.mode & 0o100 == 0));
     // Git records a size of zero for an entry whose times it could not trust.
     let is_resized = entry.size != stat.st_size as u32;
     let is_untouched = entry.modified == (stat.st_mtime as u32, stat.st_mtime_nsec as u32)
         && entry.changed == (stat.st_ctime as u32, stat.st_ctime_nsec as u32)
         && entry.modified < index_written;
     match () {
-        () if entry.is_pending || (is_same_kind && is_resized && entry.size != 0) => {
-            Finding::Changed
-        }
+        () if entry.is_pending || (is_same_kind && is_resized && entry.size != 0) => Finding::Changed,
         () if is_same_mode && !is_resized && is_untouched => Finding::Same,
         () => Finding::Doubtful,
     }
@@ -206,10 +178,7 @@ fn compare(entry: &Entry, stat: &rustix::fs::Stat, index_written: (u32, u32)) ->
 
 /// The paths in `folder` that git could track: not sockets or pipes, and not `.git`.
 pub(super) fn children(root: &Path, folder: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let entries = fs::read_dir(root.join(OsStr::from_bytes(folder)))
-        .into_iter()
-        .flatten()
-        .flatten();
+    let entries = fs::read_dir(root.join(OsStr::from_bytes(folder))).into_iter().flatten().flatten();
     entries.filter_map(move |entry| {
         let (name, kind) = (entry.file_name(), entry.file_type().ok()?);
         let ending: &[u8] = if kind.is_dir() { b"/" } else { b"" };
@@ -219,13 +188,7 @@ pub(super) fn children(root: &Path, folder: &[u8]) -> impl Iterator<Item = Vec<u
 }
 
 fn strangers(root: &Path, folder: &[u8], index: &Index) -> Vec<Vec<u8>> {
-    let is_tracked = |path: &[u8]| {
-        index.has(path)
-            || path
-                .strip_suffix(b"/")
-                .is_some_and(|submodule| index.has(submodule))
-    };
-    children(root, folder)
-        .filter(|path| !is_tracked(path))
-        .collect()
+    let is_tracked =
+        |path: &[u8]| index.has(path) || path.strip_suffix(b"/").is_some_and(|submodule| index.has(submodule));
+    children(root, folder).filter(|path| !is_tracked(path)).collect()
 }

@@ -27,24 +27,11 @@ pub struct Library {
 /// Remembers a version, together with the state of the lock files.
 pub fn set(project: &Project, name: &str, version: &str) -> Result<Library> {
     let (name, version) = (name.trim(), version.trim());
-    ensure!(
-        !name.is_empty() && !version.is_empty(),
-        "a library needs a name and a version"
-    );
-    let locks: Vec<u32> = lock_files(project, &project.root)
-        .iter()
-        .filter_map(|(path, _)| Some(checksum(&read(path).ok()?)))
-        .collect();
-    store(project).set(
-        &lock_file::normalized(name),
-        json!({"version": version, "locks": locks}),
-        LIFETIME,
-    )?;
-    Ok(Library {
-        name: name.to_owned(),
-        version: version.to_owned(),
-        source: "cache".to_owned(),
-    })
+    ensure!(!name.is_empty() && !version.is_empty(), "a library needs a name and a version");
+    let locks: Vec<u32> =
+        lock_files(project, &project.root).iter().filter_map(|(path, _)| Some(checksum(&read(path).ok()?))).collect();
+    store(project).set(&lock_file::normalized(name), json!({"version": version, "locks": locks}), LIFETIME)?;
+    Ok(Library { name: name.to_owned(), version: version.to_owned(), source: "cache".to_owned() })
 }
 
 /// The version that was set, unless a lock file that has the library has changed since. Lock files
@@ -52,32 +39,18 @@ pub fn set(project: &Project, name: &str, version: &str) -> Result<Library> {
 pub fn get(project: &Project, cwd: &Path, name: &str) -> Result<Option<Library>> {
     let name = name.trim();
     ensure!(!name.is_empty(), "a library needs a name");
-    let cached = store(project)
-        .get(&lock_file::normalized(name))?
-        .unwrap_or_default();
-    let library = |version: &str, source: String| Library {
-        name: name.to_owned(),
-        version: version.to_owned(),
-        source,
-    };
+    let cached = store(project).get(&lock_file::normalized(name))?.unwrap_or_default();
+    let library =
+        |version: &str, source: String| Library { name: name.to_owned(), version: version.to_owned(), source };
     let mut failure = None;
     for (path, reader) in lock_files(project, cwd) {
         let locked = read(&path).and_then(|text| {
-            let is_unchanged = cached["locks"]
-                .as_array()
-                .is_some_and(|locks| locks.contains(&checksum(&text).into()));
-            if is_unchanged {
-                Ok(None)
-            } else {
-                reader(&text, name)
-            }
+            let is_unchanged = cached["locks"].as_array().is_some_and(|locks| locks.contains(&checksum(&text).into()));
+            if is_unchanged { Ok(None) } else { reader(&text, name) }
         });
         match locked.with_context(|| format!("cannot read {}", path.display())) {
             Ok(Some(version)) => {
-                return Ok(Some(library(
-                    &version,
-                    project.relative(&path).display().to_string(),
-                )));
+                return Ok(Some(library(&version, project.relative(&path).display().to_string())));
             }
             Ok(None) => {}
             Err(error) => failure = failure.or(Some(error)),
@@ -90,9 +63,7 @@ pub fn get(project: &Project, cwd: &Path, name: &str) -> Result<Option<Library>>
 }
 
 fn store(project: &Project) -> ExpiringStore {
-    ExpiringStore {
-        folder: project.state.join("libraries"),
-    }
+    ExpiringStore { folder: project.state.join("libraries") }
 }
 
 fn checksum(text: &str) -> u32 {
@@ -100,11 +71,7 @@ fn checksum(text: &str) -> u32 {
 }
 
 fn read(path: &Path) -> Result<String> {
-    ensure!(
-        path.metadata()?.len() <= LARGEST_LOCK_FILE,
-        "it is over {}",
-        text::bytes(LARGEST_LOCK_FILE)
-    );
+    ensure!(path.metadata()?.len() <= LARGEST_LOCK_FILE, "it is over {}", text::bytes(LARGEST_LOCK_FILE));
     Ok(files::read_text(path)?)
 }
 
@@ -113,35 +80,17 @@ fn lock_files(project: &Project, cwd: &Path) -> Vec<(PathBuf, lock_file::Reader)
     let is_own = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().as_encoded_bytes();
         entry.depth() == 0
-            || !(name.starts_with(b".")
-                || is_rebuildable(name)
-                || matches!(name, b"tests" | b"fixtures" | b"examples"))
+            || !(name.starts_with(b".") || is_rebuildable(name) || matches!(name, b"tests" | b"fixtures" | b"examples"))
     };
-    let entries = walkdir::WalkDir::new(&project.root)
-        .max_depth(3)
-        .into_iter()
-        .filter_entry(is_own)
-        .flatten();
+    let entries = walkdir::WalkDir::new(&project.root).max_depth(3).into_iter().filter_entry(is_own).flatten();
     let mut found: Vec<_> = entries
         .filter_map(|entry| {
-            let order = lock_file::READERS
-                .iter()
-                .position(|(name, _)| entry.file_name() == *name)?;
+            let order = lock_file::READERS.iter().position(|(name, _)| entry.file_name() == *name)?;
             let depth = entry.depth() as isize;
-            let distance = if cwd.starts_with(entry.path().parent()?) {
-                -depth
-            } else {
-                depth
-            };
-            entry
-                .path()
-                .is_file()
-                .then(|| (distance, order, entry.into_path()))
+            let distance = if cwd.starts_with(entry.path().parent()?) { -depth } else { depth };
+            entry.path().is_file().then(|| (distance, order, entry.into_path()))
         })
         .collect();
     found.sort();
-    found
-        .into_iter()
-        .map(|(_, order, path)| (path, lock_file::READERS[order].1))
-        .collect()
+    found.into_iter().map(|(_, order, path)| (path, lock_file::READERS[order].1)).collect()
 }

@@ -21,18 +21,12 @@ const FORMAT: &[u8] = b"alfred-project 1";
 
 /// Every project that has state, as its root and its state folder.
 pub fn known_projects(environment: &Environment) -> Vec<(PathBuf, PathBuf)> {
-    identities(environment)
-        .map(|identity| (identity.root, identity.state))
-        .collect()
+    identities(environment).map(|identity| (identity.root, identity.state)).collect()
 }
 
 pub(super) fn state_folder(environment: &Environment, root: &Path) -> PathBuf {
     let name = root.file_name().unwrap_or_default().to_string_lossy();
-    let readable: String = name
-        .chars()
-        .filter(|c| c.is_alphanumeric() || "-_".contains(*c))
-        .take(40)
-        .collect();
+    let readable: String = name.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(40).collect();
     let folder = format!("{readable}-{}", short_hash(root.as_os_str().as_bytes()));
     environment.state_home.join("projects").join(folder)
 }
@@ -44,8 +38,8 @@ pub(super) fn claim_state(environment: &Environment, root: &Path) -> PathBuf {
     let state = state_folder(environment, root);
     if !state.join(IDENTITY_FILE).exists() {
         let marks = marks(root);
-        let moved = identities(environment)
-            .find(|old| old.marks.iter().any(|mark| marks.contains(mark)) && !old.root.exists());
+        let moved =
+            identities(environment).find(|old| old.marks.iter().any(|mark| marks.contains(mark)) && !old.root.exists());
         if let Some(old) = moved {
             let _ = fs::remove_file(old.state.join(TRUST_FILE));
             let _ = fs::rename(&old.state, &state);
@@ -56,12 +50,7 @@ pub(super) fn claim_state(environment: &Environment, root: &Path) -> PathBuf {
 }
 
 pub(super) fn record(state: &Path, root: &Path) -> io::Result<()> {
-    let content = [
-        FORMAT,
-        marks(root).join(" ").as_bytes(),
-        root.as_os_str().as_bytes(),
-    ]
-    .join(&b'\n');
+    let content = [FORMAT, marks(root).join(" ").as_bytes(), root.as_os_str().as_bytes()].join(&b'\n');
     let file = state.join(IDENTITY_FILE);
     if fs::read(&file).is_ok_and(|old| old == content) {
         return Ok(());
@@ -76,9 +65,7 @@ struct Identity {
 }
 
 fn identities(environment: &Environment) -> impl Iterator<Item = Identity> {
-    let folders = fs::read_dir(environment.state_home.join("projects"))
-        .into_iter()
-        .flatten();
+    let folders = fs::read_dir(environment.state_home.join("projects")).into_iter().flatten();
     folders.filter_map(|folder| {
         let state = folder.ok()?.path();
         let content = fs::read(state.join(IDENTITY_FILE)).ok()?;
@@ -86,12 +73,7 @@ fn identities(environment: &Environment) -> impl Iterator<Item = Identity> {
             return None;
         };
         let root = PathBuf::from(OsStr::from_bytes(root));
-        let marks = marks
-            .to_str()
-            .ok()?
-            .split_whitespace()
-            .map(str::to_owned)
-            .collect();
+        let marks = marks.to_str().ok()?.split_whitespace().map(str::to_owned).collect();
         // A damaged file names some other path, whose absence says nothing about this project.
         (state_folder(environment, &root) == state).then_some(Identity { root, state, marks })
     })
@@ -108,10 +90,7 @@ fn marks(root: &Path) -> Vec<String> {
     let reflog = || {
         let mut line = Vec::new();
         let log = File::open(root.join(".git/logs/HEAD")).ok()?;
-        BufReader::new(log)
-            .read_until(b'\n', &mut line)
-            .ok()
-            .filter(|&length| length > 0)?;
+        BufReader::new(log).read_until(b'\n', &mut line).ok().filter(|&length| length > 0)?;
         Some(short_hash(&line))
     };
     [inode(), reflog()].into_iter().flatten().collect()

@@ -41,9 +41,7 @@ impl Project {
         let (root, git) = match environment.path("CLAUDE_PROJECT_DIR") {
             None => working_tree(environment, &cwd),
             Some(start) if start == cwd => working_tree(environment, &cwd),
-            Some(start) => {
-                linked_worktree(&cwd).unwrap_or_else(|| working_tree(environment, &start))
-            }
+            Some(start) => linked_worktree(&cwd).unwrap_or_else(|| working_tree(environment, &start)),
         };
         Self::new(environment, root, git)
     }
@@ -59,20 +57,11 @@ impl Project {
             Some(git) => identity::claim_state(environment, git.main_worktree()),
             None => state.clone(),
         };
-        Self {
-            root,
-            git,
-            state,
-            workspace_state,
-        }
+        Self { root, git, state, workspace_state }
     }
 
     pub fn name(&self) -> String {
-        self.root
-            .file_name()
-            .unwrap_or(self.root.as_os_str())
-            .to_string_lossy()
-            .into_owned()
+        self.root.file_name().unwrap_or(self.root.as_os_str()).to_string_lossy().into_owned()
     }
 
     /// `path` as people read it: from the root if it is inside the project.
@@ -83,20 +72,11 @@ impl Project {
     /// This working tree, the repository's others, and any that is gone and so may have been one.
     pub fn with_related(&self, environment: &Environment) -> Vec<Self> {
         let common = self.git.as_ref().map(|git| &git.common);
-        let is_related = |root: &Path| {
-            !root.exists() || GitFolders::at(root).is_some_and(|git| Some(&git.common) == common)
-        };
-        let others = known_projects(environment)
-            .into_iter()
-            .filter(|(root, state)| *state != self.state && is_related(root));
-        others
-            .map(|(root, state)| Self {
-                root,
-                state,
-                ..self.clone()
-            })
-            .chain([self.clone()])
-            .collect()
+        let is_related =
+            |root: &Path| !root.exists() || GitFolders::at(root).is_some_and(|git| Some(&git.common) == common);
+        let others =
+            known_projects(environment).into_iter().filter(|(root, state)| *state != self.state && is_related(root));
+        others.map(|(root, state)| Self { root, state, ..self.clone() }).chain([self.clone()]).collect()
     }
 
     /// Whether the project's own files may run commands and loosen protections on an event.
@@ -124,17 +104,11 @@ impl GitFolders {
     pub fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         if dot_git.metadata().ok()?.is_dir() {
-            return Some(Self {
-                private: dot_git.clone(),
-                common: dot_git,
-            });
+            return Some(Self { private: dot_git.clone(), common: dot_git });
         }
         let private = read_pointer(&dot_git, b"gitdir:", root)?;
         let common = read_pointer(&private.join("commondir"), b"", &private);
-        Some(Self {
-            common: common.unwrap_or_else(|| private.clone()),
-            private,
-        })
+        Some(Self { common: common.unwrap_or_else(|| private.clone()), private })
     }
 
     pub fn is_linked(&self) -> bool {
@@ -152,19 +126,13 @@ impl GitFolders {
 /// The path that a one-line git file holds.
 fn read_pointer(file: &Path, prefix: &[u8], base: &Path) -> Option<PathBuf> {
     let line = fs::read(file).ok()?;
-    let target = line
-        .strip_prefix(prefix)?
-        .trim_with(|c| c.is_ascii_whitespace());
+    let target = line.strip_prefix(prefix)?.trim_with(|c| c.is_ascii_whitespace());
     Some(files::resolve(&base.join(OsStr::from_bytes(target))))
 }
 
 fn real_path(environment: &Environment, folder: &Path) -> PathBuf {
     // The kernel reports the working folder without symlinks, which saves a call per component.
-    if folder == environment.cwd {
-        environment.cwd.clone()
-    } else {
-        files::resolve(folder)
-    }
+    if folder == environment.cwd { environment.cwd.clone() } else { files::resolve(folder) }
 }
 
 /// The working tree around `start`. Outside git it is the nearest folder that has project files or
@@ -172,23 +140,16 @@ fn real_path(environment: &Environment, folder: &Path) -> PathBuf {
 fn working_tree(environment: &Environment, start: &Path) -> (PathBuf, Option<GitFolders>) {
     let start = real_path(environment, start);
     let candidates = || {
-        let above = start
-            .ancestors()
-            .skip(1)
-            .take_while(|folder| !environment.home.starts_with(folder));
+        let above = start.ancestors().skip(1).take_while(|folder| !environment.home.starts_with(folder));
         std::iter::once(start.as_path()).chain(above)
     };
-    if let Some((root, git)) =
-        candidates().find_map(|folder| Some((folder, GitFolders::at(folder)?)))
-    {
+    if let Some((root, git)) = candidates().find_map(|folder| Some((folder, GitFolders::at(folder)?))) {
         return (root.to_owned(), Some(git));
     }
     let is_root = |folder: &&Path| {
         folder.join(".moai").exists()
             || folder.join(".claude").exists()
-            || identity::state_folder(environment, folder)
-                .join(crate::checkpoint::FOLDER)
-                .exists()
+            || identity::state_folder(environment, folder).join(crate::checkpoint::FOLDER).exists()
     };
     let chosen_by_client = environment.path("CLAUDE_PROJECT_DIR").is_some();
     let root = if chosen_by_client {

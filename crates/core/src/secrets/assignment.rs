@@ -3,12 +3,9 @@
 use std::ops::Range;
 
 use super::link::{Link, link, past_type};
-use super::name::{
-    Sensitivity, inner_sensitivity, may_end_telling_name, sensitivity, split_last_word,
-};
+use super::name::{Sensitivity, inner_sensitivity, may_end_telling_name, sensitivity, split_last_word};
 use super::value::{
-    self, is_common_word, is_digest, is_expression, is_path, is_placeholder, is_plain_word,
-    looks_chosen, looks_random,
+    self, is_common_word, is_digest, is_expression, is_path, is_placeholder, is_plain_word, looks_chosen, looks_random,
 };
 use super::{Secret, SecretKind, is_one_of, is_word, rest, run_end, skip_blanks, window};
 
@@ -24,25 +21,15 @@ pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
         return None;
     }
     if name.eq_ignore_ascii_case(b"identified")
-        && rest(bytes, word.end)
-            .get(..5)
-            .is_some_and(|by| by[..4].eq_ignore_ascii_case(b" by ") && by[4] != b'`')
+        && rest(bytes, word.end).get(..5).is_some_and(|by| by[..4].eq_ignore_ascii_case(b" by ") && by[4] != b'`')
     {
-        return secret_at(
-            bytes,
-            name,
-            Sensitivity::Password,
-            Link::Adjacent,
-            word.end + 4,
-        );
+        return secret_at(bytes, name, Sensitivity::Password, Link::Adjacent, word.end + 4);
     }
     let sensitivity = match sensitivity(name) {
         // In a sentence, the name is two words: "API key", "access token".
-        Some(alone @ (Sensitivity::Possible | Sensitivity::Likely)) => alone.max(
-            with_previous_word(bytes, &word)
-                .and_then(sensitivity)
-                .unwrap_or(alone),
-        ),
+        Some(alone @ (Sensitivity::Possible | Sensitivity::Likely)) => {
+            alone.max(with_previous_word(bytes, &word).and_then(sensitivity).unwrap_or(alone))
+        }
         None if is_assigned => inner_sensitivity(name)?,
         found => found?,
     };
@@ -55,75 +42,35 @@ pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
 
 fn with_previous_word<'a>(bytes: &'a [u8], word: &Range<usize>) -> Option<&'a [u8]> {
     let before = bytes[..word.start].strip_suffix(b" ")?;
-    let length = before
-        .iter()
-        .rev()
-        .take(16)
-        .take_while(|byte| byte.is_ascii_alphabetic())
-        .count();
+    let length = before.iter().rev().take(16).take_while(|byte| byte.is_ascii_alphabetic()).count();
     let is_noun = is_one_of(&bytes[word.clone()], "key token");
     is_noun.then(|| &bytes[before.len() - length..word.end])
 }
 
 /// The words for secrets in the other languages that MoAI projects are written in.
 const FOREIGN_NAMES: [(&[&str], Sensitivity); 4] = [
-    (
-        &[
-            "비밀번호",
-            "비번",
-            "패스워드",
-            "암호",
-            "パスワード",
-            "密码",
-            "密碼",
-            "口令",
-            "ña",
-        ],
-        Sensitivity::Password,
-    ),
-    (
-        &[
-            "시크릿",
-            "비밀키",
-            "인증키",
-            "シークレット",
-            "秘密鍵",
-            "密钥",
-            "秘钥",
-            "密鑰",
-            "金鑰",
-        ],
-        Sensitivity::Key,
-    ),
+    (&["비밀번호", "비번", "패스워드", "암호", "パスワード", "密码", "密碼", "口令", "ña"], Sensitivity::Password),
+    (&["시크릿", "비밀키", "인증키", "シークレット", "秘密鍵", "密钥", "秘钥", "密鑰", "金鑰"], Sensitivity::Key),
     (&["토큰", "トークン", "令牌", "權杖"], Sensitivity::Likely),
     (&["키", "キー", "鍵"], Sensitivity::Possible),
 ];
 
 /// The particles and signs that lead from such a word to its value.
 const FOREIGN_LINKS: [&str; 23] = [
-    ":", "=", "：", "는", "은", "가", "이", "를", "을", "값", "は", "が", "を", "の値", "、", "是",
-    "就是", "为", "為", "的值", "「", "“", "es ",
+    ":", "=", "：", "는", "은", "가", "이", "를", "을", "값", "は", "が", "を", "の値", "、", "是", "就是", "为", "為",
+    "的值", "「", "“", "es ",
 ];
 
 /// A value after a foreign word for a secret, or after an English one with a foreign particle.
 pub(super) fn at_foreign_word(bytes: &[u8], start: usize) -> Option<Secret> {
     let length_at = |position: usize, words: &[&str]| {
-        let word = words
-            .iter()
-            .find(|word| rest(bytes, position).starts_with(word.as_bytes()))?;
+        let word = words.iter().find(|word| rest(bytes, position).starts_with(word.as_bytes()))?;
         Some(word.len())
     };
     let before = bytes[..start].strip_suffix(b" ").unwrap_or(&bytes[..start]);
-    let length = before
-        .iter()
-        .rev()
-        .take(64)
-        .take_while(|&&byte| is_word(byte))
-        .count();
+    let length = before.iter().rev().take(64).take_while(|&&byte| is_word(byte)).count();
     let word = before.len() - length..before.len();
-    let named = FOREIGN_NAMES
-        .iter()
-        .find_map(|&(names, level)| Some((length_at(start, names)?, level)));
+    let named = FOREIGN_NAMES.iter().find_map(|&(names, level)| Some((length_at(start, names)?, level)));
     let (length, level) = match named {
         Some(_) if bytes[start] == "ñ".as_bytes()[0] && !before.ends_with(b"ontrase") => {
             return None;
@@ -155,13 +102,7 @@ pub(super) fn at_foreign_word(bytes: &[u8], start: usize) -> Option<Secret> {
     secret_at(bytes, b"password", level, link, position)
 }
 
-fn secret_at(
-    bytes: &[u8],
-    name: &[u8],
-    sensitivity: Sensitivity,
-    link: Link,
-    start: usize,
-) -> Option<Secret> {
+fn secret_at(bytes: &[u8], name: &[u8], sensitivity: Sensitivity, link: Link, start: usize) -> Option<Secret> {
     let found = value::read(bytes, start)?;
     let text = &bytes[found.range.clone()];
     let is_secret = !is_placeholder(text)
@@ -173,10 +114,7 @@ fn secret_at(
         };
     is_secret
         .then(|| value::read_in_full(bytes, start))?
-        .map(|value| Secret {
-            range: value.range,
-            kind: SecretKind::NamedValue,
-        })
+        .map(|value| Secret { range: value.range, kind: SecretKind::NamedValue })
 }
 
 /// Whether a value of one word is secret by its look alone.
@@ -184,13 +122,9 @@ fn looks_secret(text: &[u8], sensitivity: Sensitivity) -> bool {
     match sensitivity {
         Sensitivity::Possible => text.len() >= 16 && looks_random(text) && !is_digest(text),
         Sensitivity::Likely => {
-            text.len() >= 8
-                && (looks_random(text)
-                    || (looks_chosen(text) && text.iter().any(u8::is_ascii_alphabetic)))
+            text.len() >= 8 && (looks_random(text) || (looks_chosen(text) && text.iter().any(u8::is_ascii_alphabetic)))
         }
-        Sensitivity::Key | Sensitivity::Password => {
-            looks_chosen(text) || (text.len() >= 8 && looks_random(text))
-        }
+        Sensitivity::Key | Sensitivity::Password => looks_chosen(text) || (text.len() >= 8 && looks_random(text)),
     }
 }
 
@@ -209,17 +143,11 @@ fn is_quoted_secret(text: &[u8], name: &[u8], level: Sensitivity, link: Link) ->
     if is_pattern || (b",;)".contains(&text[0]) && text.len() < 6) {
         return false;
     }
-    let is_name = || {
-        text.eq_ignore_ascii_case(name)
-            || (text.contains(&b'_') && !text.iter().any(u8::is_ascii_lowercase))
-    };
+    let is_name =
+        || text.eq_ignore_ascii_case(name) || (text.contains(&b'_') && !text.iter().any(u8::is_ascii_lowercase));
     let is_statement = link != Link::Adjacent || is_one_of(name, "identified password");
     looks_secret(text, level)
-        || (level >= Sensitivity::Key
-            && is_statement
-            && text.len() >= 3
-            && !is_name()
-            && !is_plain_word(text))
+        || (level >= Sensitivity::Key && is_statement && text.len() >= 3 && !is_name() && !is_plain_word(text))
 }
 
 fn is_bare_secret(text: &[u8], after: &[u8], level: Sensitivity, link: Link) -> bool {
@@ -231,15 +159,11 @@ fn is_bare_secret(text: &[u8], after: &[u8], level: Sensitivity, link: Link) -> 
     {
         return false;
     }
-    let is_variable = text
-        .iter()
-        .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    let is_variable = text.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
         && !text[0].is_ascii_digit()
         && !looks_random(text);
-    let is_in_code = matches!(
-        after,
-        [b',' | b';' | b')' | b'}', ..] | [b' ', b'{' | b'}' | b'=' | b'|' | b'+' | b'?', ..]
-    );
+    let is_in_code =
+        matches!(after, [b',' | b';' | b')' | b'}', ..] | [b' ', b'{' | b'}' | b'=' | b'|' | b'+' | b'?', ..]);
     match link {
         Link::Equals
             if is_variable
@@ -268,17 +192,12 @@ fn is_bare_secret(text: &[u8], after: &[u8], level: Sensitivity, link: Link) -> 
                 && !is_common_word(text)
                 && !(level == Sensitivity::Likely && is_snake_case(text))
         }
-        _ if level < Sensitivity::Key
-            || text.len() < 4
-            || !text[0].is_ascii_alphanumeric()
-            || is_plain_word(text) =>
-        {
+        _ if level < Sensitivity::Key || text.len() < 4 || !text[0].is_ascii_alphanumeric() || is_plain_word(text) => {
             false
         }
 
         Link::Equals | Link::Colon => {
-            !is_in_code
-                && (ends_line(after) || (level == Sensitivity::Password && ends_clause(after)))
+            !is_in_code && (ends_line(after) || (level == Sensitivity::Password && ends_clause(after)))
         }
         Link::Verb => ends_line(after) || ends_clause(after),
         Link::Adjacent => false,
@@ -309,8 +228,5 @@ fn ends_clause(after: &[u8]) -> bool {
 }
 
 fn ends_line(after: &[u8]) -> bool {
-    matches!(
-        after,
-        [] | [b'\n' | b'\r' | b'\\' | b'"' | b'\'', ..] | [b' ', b'#', ..]
-    )
+    matches!(after, [] | [b'\n' | b'\r' | b'\\' | b'"' | b'\'', ..] | [b' ', b'#', ..])
 }

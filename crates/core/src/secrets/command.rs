@@ -27,9 +27,7 @@ impl Scanner {
         let continues = match &bytes[..=position] {
             [.., b'\\', b'\n'] | [.., b'\\', b'\r', b'\n'] => true,
             // Inside an address or a header, these signs do not end the command.
-            [.., b'&' | b';'] => {
-                self.style == Some(Style::UserAndPassword) && !bytes[..position].ends_with(b"&")
-            }
+            [.., b'&' | b';'] => self.style == Some(Style::UserAndPassword) && !bytes[..position].ends_with(b"&"),
             _ => false,
         };
         if !continues {
@@ -41,9 +39,7 @@ impl Scanner {
         let text = &bytes[word.clone()];
         if text[0] != b'-' {
             if bytes.get(word.end) == Some(&b' ') {
-                self.style = style_of(text)
-                    .filter(|_| text != b"login" || self.style.is_none())
-                    .or(self.style);
+                self.style = style_of(text).filter(|_| text != b"login" || self.style.is_none()).or(self.style);
             }
             return None;
         }
@@ -53,9 +49,7 @@ impl Scanner {
             (Style::UserAndPassword, [b'-', b'u' | b'U', ..]) => skip_blanks(bytes, word.start + 2),
             (Style::UserAndPassword, [b'-', b'a'..=b'z', .., b'u']) => skip_blanks(bytes, word.end),
             (Style::Attached, [b'-', b'p', ..]) => word.start + 2,
-            (Style::Flag(flag), [b'-', letter, ..]) if flag == *letter => {
-                skip_blanks(bytes, word.start + 2)
-            }
+            (Style::Flag(flag), [b'-', letter, ..]) if flag == *letter => skip_blanks(bytes, word.start + 2),
             _ => return None,
         };
         let mut range = value::read(bytes, start)?.range;
@@ -69,23 +63,20 @@ impl Scanner {
             return None;
         }
         range.end = value::read_in_full(bytes, start)?.range.end;
-        Some(Secret {
-            range,
-            kind: SecretKind::NamedValue,
-        })
+        Some(Secret { range, kind: SecretKind::NamedValue })
     }
 }
 
 fn style_of(program: &[u8]) -> Option<Style> {
     Some(match program {
-        b"mysql" | b"mysqldump" | b"mysqladmin" | b"mysqlimport" | b"mariadb" | b"mariadb-dump"
-        | b"7z" | b"unrar" => Style::Attached,
-        b"sshpass" | b"login" | b"mongo" | b"mongosh" | b"mongodump" | b"mongorestore"
-        | b"cqlsh" | b"twine" => Style::Flag(b'p'),
-        b"redis-cli" | b"valkey-cli" => Style::Flag(b'a'),
-        b"sqlcmd" | b"zip" | b"unzip" | b"ipmitool" | b"mosquitto_pub" | b"mosquitto_sub" => {
-            Style::Flag(b'P')
+        b"mysql" | b"mysqldump" | b"mysqladmin" | b"mysqlimport" | b"mariadb" | b"mariadb-dump" | b"7z" | b"unrar" => {
+            Style::Attached
         }
+        b"sshpass" | b"login" | b"mongo" | b"mongosh" | b"mongodump" | b"mongorestore" | b"cqlsh" | b"twine" => {
+            Style::Flag(b'p')
+        }
+        b"redis-cli" | b"valkey-cli" => Style::Flag(b'a'),
+        b"sqlcmd" | b"zip" | b"unzip" | b"ipmitool" | b"mosquitto_pub" | b"mosquitto_sub" => Style::Flag(b'P'),
         b"ldapsearch" | b"ldapmodify" | b"ldapadd" => Style::Flag(b'w'),
         b"curl" => Style::UserAndPassword,
         _ => return None,

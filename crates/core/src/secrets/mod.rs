@@ -88,12 +88,10 @@ pub fn redact_json(value: &mut Value) {
         Value::Object(members) => {
             for (name, member) in members {
                 redact_json(member);
-                let is_plain =
-                    member.is_number() || member.as_str().is_some_and(|text| text.len() <= 4096);
+                let is_plain = member.is_number() || member.as_str().is_some_and(|text| text.len() <= 4096);
                 let opening = format!("\"{name}\": ");
-                let is_named = |secret: &Secret| {
-                    secret.range.start <= opening.len() + 1 || secret.kind == SecretKind::Header
-                };
+                let is_named =
+                    |secret: &Secret| secret.range.start <= opening.len() + 1 || secret.kind == SecretKind::Header;
                 if is_plain && find(&format!("{opening}{member}")).iter().any(is_named) {
                     *member = REDACTED.into();
                 }
@@ -184,18 +182,12 @@ fn is_base64(byte: u8) -> bool {
 
 /// Where the run of accepted bytes that starts at `start` ends.
 fn run_end(bytes: &[u8], start: usize, accept: impl Fn(u8) -> bool) -> usize {
-    start
-        + rest(bytes, start)
-            .iter()
-            .take_while(|&&byte| accept(byte))
-            .count()
+    start + rest(bytes, start).iter().take_while(|&&byte| accept(byte)).count()
 }
 
 /// Skips the padding that aligns assignments.
 fn skip_blanks(bytes: &[u8], start: usize) -> usize {
-    run_end(window(bytes, start, 64), start, |byte| {
-        byte == b' ' || byte == b'\t'
-    })
+    run_end(window(bytes, start, 64), start, |byte| byte == b' ' || byte == b'\t')
 }
 
 /// The text up to `length` bytes past `start`, with its positions unchanged.
@@ -209,12 +201,9 @@ fn rest(bytes: &[u8], start: usize) -> &[u8] {
 
 /// Whether `word` is in a list of lower-case words that spaces separate, in any letter case.
 fn is_one_of(word: &[u8], list: &str) -> bool {
-    list.as_bytes()
-        .split(|&byte| byte == b' ')
-        .any(|entry| entry.eq_ignore_ascii_case(word))
+    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry.eq_ignore_ascii_case(word))
 }
 
 fn ends_with_ignoring_case(word: &[u8], ending: &str) -> bool {
-    word.len() >= ending.len()
-        && word[word.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
+    word.len() >= ending.len() && word[word.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
 }

@@ -58,23 +58,19 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
         (front, last) = split_last_word(front);
     }
     let owner = || split_last_word(front).1;
-    let is_variable =
-        || (!front.is_empty() || name == b"TOKEN") && !name.iter().any(u8::is_ascii_lowercase);
+    let is_variable = || (!front.is_empty() || name == b"TOKEN") && !name.iter().any(u8::is_ascii_lowercase);
     Some(match lower_case(last, &mut buffer) {
-        b"passphrase" | b"dbpass" | b"passcode" | b"requirepass" | b"masterauth" | b"storepass"
-        | b"keypass" | b"sshpass" => Sensitivity::Password,
+        b"passphrase" | b"dbpass" | b"passcode" | b"requirepass" | b"masterauth" | b"storepass" | b"keypass"
+        | b"sshpass" => Sensitivity::Password,
         b"pass" | b"pw" | b"pwd"
-            if is_one_of(
-                owner(),
-                "first second next last single render compiler old by must should",
-            ) =>
+            if is_one_of(owner(), "first second next last single render compiler old by must should") =>
         {
             return None;
         }
         b"pass" if front.is_empty() => Sensitivity::Likely,
         b"pass" | b"pw" | b"pwd" => Sensitivity::Password,
-        b"apikey" | b"secretkey" | b"accesskey" | b"privatekey" | b"authtoken" | b"accesstoken"
-        | b"psk" | b"mnemonic" => Sensitivity::Key,
+        b"apikey" | b"secretkey" | b"accesskey" | b"privatekey" | b"authtoken" | b"accesstoken" | b"psk"
+        | b"mnemonic" => Sensitivity::Key,
         b"key"
             if is_one_of(
                 owner(),
@@ -92,29 +88,18 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
             return None;
         }
         b"key" | b"auth" | b"salt" if is_variable() => Sensitivity::Likely,
-        b"token"
-            if is_one_of(
-                owner(),
-                "page progress max next continuation cancellation sync eos bos pad unk",
-            ) =>
-        {
+        b"token" if is_one_of(owner(), "page progress max next continuation cancellation sync eos bos pad unk") => {
             return None;
         }
         b"token"
-            if is_variable()
-                || is_one_of(
-                    owner(),
-                    "api access auth refresh bearer bot private secret session",
-                ) =>
+            if is_variable() || is_one_of(owner(), "api access auth refresh bearer bot private secret session") =>
         {
             Sensitivity::Key
         }
         b"token" | b"credential" | b"credentials" | b"creds" | b"sessionid" => Sensitivity::Likely,
         b"signature" if is_one_of(owner(), "amz goog") => Sensitivity::Likely,
         b"key" | b"auth" | b"pat" | b"sig" => Sensitivity::Possible,
-        _ if ends_with_ignoring_case(last, "password")
-            || ends_with_ignoring_case(last, "passwd") =>
-        {
+        _ if ends_with_ignoring_case(last, "password") || ends_with_ignoring_case(last, "passwd") => {
             Sensitivity::Password
         }
         _ if ends_with_ignoring_case(last, "secret") => Sensitivity::Key,
@@ -168,31 +153,12 @@ fn lower_case<'a>(word: &[u8], buffer: &'a mut [u8; 16]) -> &'a [u8] {
 
 /// Splits the last word off a snake, kebab or camel case name. Digits separate words.
 pub(super) fn split_last_word(name: &[u8]) -> (&[u8], &[u8]) {
-    let end = name
-        .iter()
-        .rposition(u8::is_ascii_alphabetic)
-        .map_or(0, |last| last + 1);
-    let count = |accept: fn(&u8) -> bool| {
-        name[..end]
-            .iter()
-            .rev()
-            .take_while(|byte| accept(byte))
-            .count()
-    };
+    let end = name.iter().rposition(u8::is_ascii_alphabetic).map_or(0, |last| last + 1);
+    let count = |accept: fn(&u8) -> bool| name[..end].iter().rev().take_while(|byte| accept(byte)).count();
     let start = match count(u8::is_ascii_lowercase) {
         0 => end - count(u8::is_ascii_uppercase),
-        lower => {
-            end - lower
-                - usize::from(
-                    name[..end - lower]
-                        .last()
-                        .is_some_and(u8::is_ascii_uppercase),
-                )
-        }
+        lower => end - lower - usize::from(name[..end - lower].last().is_some_and(u8::is_ascii_uppercase)),
     };
-    let front_end = name[..start]
-        .iter()
-        .rposition(u8::is_ascii_alphabetic)
-        .map_or(0, |last| last + 1);
+    let front_end = name[..start].iter().rposition(u8::is_ascii_alphabetic).map_or(0, |last| last + 1);
     (&name[..front_end], &name[start..end])
 }

@@ -11,9 +11,7 @@ const CAPITALS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
 fn random(alphabet: &str, length: usize, seed: u64) -> String {
     let mut state = seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1;
     let mut next = || {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1_442_695_040_888_963_407);
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         char::from(alphabet.as_bytes()[(state >> 33) as usize % alphabet.len()])
     };
     (0..length).map(|_| next()).collect()
@@ -57,53 +55,28 @@ fn tokens(seed: u64) -> Vec<String> {
 #[test]
 fn tokens_go_wherever_they_stand() {
     for token in (0..200).flat_map(tokens) {
-        for form in [
-            "§",
-            "use § here.",
-            "It is §.",
-            "{\"a\":\"§\"}",
-            "토큰§입니다",
-            "x=§&y=1",
-            "(§)",
-        ] {
-            assert_eq!(
-                redact(&form.replace('§', &token)),
-                form.replace('§', REDACTED),
-                "{token}"
-            );
+        for form in ["§", "use § here.", "It is §.", "{\"a\":\"§\"}", "토큰§입니다", "x=§&y=1", "(§)"] {
+            assert_eq!(redact(&form.replace('§', &token)), form.replace('§', REDACTED), "{token}");
         }
     }
     let token = &tokens(1)[0];
     for before in ["one\\n", "a%20", "\u{1b}[32m", "glued_", "glued"] {
-        assert_eq!(
-            redact(&format!("{before}{token}")),
-            format!("{before}{REDACTED}")
-        );
+        assert_eq!(redact(&format!("{before}{token}")), format!("{before}{REDACTED}"));
     }
 }
 
 #[test]
 fn named_values_go_and_their_surroundings_stay() {
-    let chosen = [
-        "hunter".to_owned() + "22",
-        "Tr0ub4dor".to_owned() + "!x",
-        random(ALPHANUMERIC, 32, 7),
-        random(HEX, 40, 7),
-    ];
+    let chosen =
+        ["hunter".to_owned() + "22", "Tr0ub4dor".to_owned() + "!x", random(ALPHANUMERIC, 32, 7), random(HEX, 40, 7)];
     for form in include_str!("secret-forms.txt").lines() {
         // A form that opens with `+` leaves no doubt, so even a plain word must go.
         let plain_word = form.starts_with('+').then(|| "swordfish".to_owned());
         let form = form.trim_start_matches('+').replace('¶', "\n");
-        for value in chosen
-            .iter()
-            .chain(&plain_word)
-            .filter(|value| !form.contains("Authorization") || !value.contains('!'))
+        for value in
+            chosen.iter().chain(&plain_word).filter(|value| !form.contains("Authorization") || !value.contains('!'))
         {
-            assert_eq!(
-                redact(&form.replace('§', value)),
-                form.replace('§', REDACTED),
-                "{value}"
-            );
+            assert_eq!(redact(&form.replace('§', value)), form.replace('§', REDACTED), "{value}");
         }
     }
 }
@@ -122,74 +95,39 @@ fn awkward_values_go_whole() {
         ("API_KEY=§ next", &long),
         ("docker login -p § host", &long),
         ("Cookie: §\nHost: x", "sid=abc123; theme=dark"),
-        (
-            "https://hooks.slack.com/services/§ ok",
-            "T01/B02/abcdefgh12345678",
-        ),
+        ("https://hooks.slack.com/services/§ ok", "T01/B02/abcdefgh12345678"),
         ("https://§@github.com/a/b", &random(HEX, 40, 3)),
         ("token: §", &random(HEX, 32, 3)),
     ] {
-        assert_eq!(
-            redact(&form.replace('§', value)),
-            form.replace('§', REDACTED)
-        );
+        assert_eq!(redact(&form.replace('§', value)), form.replace('§', REDACTED));
     }
-    let credentials = format!(
-        "AKIA{},{}",
-        random(CAPITALS, 16, 1),
-        random(ALPHANUMERIC, 40, 1)
-    );
+    let credentials = format!("AKIA{},{}", random(CAPITALS, 16, 1), random(ALPHANUMERIC, 40, 1));
     assert_eq!(redact(&credentials), format!("{REDACTED},{REDACTED}"));
 }
 
 #[test]
 fn ordinary_text_survives() {
-    let changed: Vec<_> = include_str!("ordinary-text.txt")
-        .lines()
-        .filter(|line| redact(line) != *line)
-        .map(redact)
-        .collect();
+    let changed: Vec<_> =
+        include_str!("ordinary-text.txt").lines().filter(|line| redact(line) != *line).map(redact).collect();
     assert!(changed.is_empty(), "{changed:#?}");
     let certificate = armoured("CERTIFICATE", &key_lines());
     assert!(matches!(redact(&certificate), Cow::Borrowed(_)));
 }
 
 fn key_lines() -> Vec<String> {
-    (0..6)
-        .map(|line| random(ALPHANUMERIC, if line == 5 { 12 } else { 64 }, line))
-        .collect()
+    (0..6).map(|line| random(ALPHANUMERIC, if line == 5 { 12 } else { 64 }, line)).collect()
 }
 
 fn armoured(label: &str, lines: &[String]) -> String {
-    format!(
-        "-----BEGIN {label}-----\n{}\n-----END {label}-----",
-        lines.join("\n")
-    )
+    format!("-----BEGIN {label}-----\n{}\n-----END {label}-----", lines.join("\n"))
 }
 
 #[test]
 fn private_keys_go_however_they_are_quoted() {
-    for label in [
-        "PRIVATE KEY",
-        "RSA PRIVATE KEY",
-        "OPENSSH PRIVATE KEY",
-        "PGP PRIVATE KEY BLOCK",
-    ] {
-        for line_break in [
-            "\n",
-            "\r\n",
-            "\\n",
-            " ",
-            "\n> ",
-            "\\n\" +\n    \"",
-            "\n    12\t",
-        ] {
+    for label in ["PRIVATE KEY", "RSA PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK"] {
+        for line_break in ["\n", "\r\n", "\\n", " ", "\n> ", "\\n\" +\n    \"", "\n    12\t"] {
             let key = armoured(label, &key_lines()).replace('\n', line_break);
-            assert_eq!(
-                redact(&format!("before {key} after")),
-                format!("before {REDACTED} after"),
-                "{line_break:?}"
-            );
+            assert_eq!(redact(&format!("before {key} after")), format!("before {REDACTED} after"), "{line_break:?}");
         }
     }
 }
@@ -204,10 +142,7 @@ fn a_key_cut_at_any_lines_leaves_no_line_behind() {
             let chunk = lines[first..=last].join("\n");
             // Alone, the short last line is a word like any other.
             let redacted = redact(&chunk);
-            assert!(
-                chunk == body[5] || body.iter().all(|line| !redacted.contains(line)),
-                "{redacted}"
-            );
+            assert!(chunk == body[5] || body.iter().all(|line| !redacted.contains(line)), "{redacted}");
         }
     }
     let hunk = format!("@@ -2 +2 @@\n-{}\n+{}\n", body[0], body[1]);
@@ -219,16 +154,9 @@ fn a_key_cut_at_any_lines_leaves_no_line_behind() {
 
 #[test]
 fn kinds_name_the_most_specific_rule() {
-    let text = format!(
-        "GH_TOKEN={} redis://:{}@cache",
-        tokens(1)[0],
-        random(HEX, 12, 1)
-    );
+    let text = format!("GH_TOKEN={} redis://:{}@cache", tokens(1)[0], random(HEX, 12, 1));
     let kinds: Vec<_> = find(&text).iter().map(|secret| secret.kind).collect();
-    assert_eq!(
-        kinds,
-        [SecretKind::VendorToken("GitHub"), SecretKind::UrlPassword]
-    );
+    assert_eq!(kinds, [SecretKind::VendorToken("GitHub"), SecretKind::UrlPassword]);
 }
 
 #[test]
@@ -258,11 +186,7 @@ fn repeated_openings_are_scanned_once() {
         "-----END PRIVATE KEY-----",
     ] {
         let text = unit.repeat(100_000 / unit.len());
-        assert!(
-            find(&text)
-                .iter()
-                .all(|secret| secret.range.end <= text.len())
-        );
+        assert!(find(&text).iter().all(|secret| secret.range.end <= text.len()));
     }
 }
 
@@ -297,10 +221,7 @@ fn korean_chinese_and_japanese_sentences_give_a_secret_away() {
         "トークンは「§」",
         "令牌为§。",
     ] {
-        assert_eq!(
-            redact(&form.replace('§', &key)),
-            form.replace('§', REDACTED)
-        );
+        assert_eq!(redact(&form.replace('§', &key)), form.replace('§', REDACTED));
     }
     assert_eq!(redact("DB 비번은 tiger9912 야"), "DB 비번은 [REDACTED] 야");
     for text in [

@@ -29,22 +29,15 @@ pub(super) fn at_colon(bytes: &[u8], colon: usize) -> Option<Secret> {
 }
 
 fn webhook(bytes: &[u8], start: usize) -> Option<Secret> {
-    let (vendor, prefix) = WEBHOOKS
-        .iter()
-        .find(|(_, prefix)| bytes[start..].starts_with(prefix.as_bytes()))?;
+    let (vendor, prefix) = WEBHOOKS.iter().find(|(_, prefix)| bytes[start..].starts_with(prefix.as_bytes()))?;
     let start = start + prefix.len();
     let end = run_end(bytes, start, |byte| is_word(byte) || b"/@".contains(&byte));
-    (end - start >= 12).then_some(Secret {
-        range: start..end,
-        kind: SecretKind::VendorToken(vendor),
-    })
+    (end - start >= 12).then_some(Secret { range: start..end, kind: SecretKind::VendorToken(vendor) })
 }
 
 fn password(bytes: &[u8], start: usize) -> Option<Secret> {
     let bytes = window(bytes, start, LONGEST_AUTHORITY);
-    let user_end = run_end(bytes, start, |byte| {
-        is_in_address(byte) && !b":/?#[,".contains(&byte)
-    });
+    let user_end = run_end(bytes, start, |byte| is_in_address(byte) && !b":/?#[,".contains(&byte));
     let range = if bytes.get(user_end) == Some(&b':') {
         let user = start..user_end;
         let start = user_end + 1;
@@ -54,36 +47,22 @@ fn password(bytes: &[u8], start: usize) -> Option<Secret> {
         }
         // People leave `/`, `#` and `@` unescaped in passwords, so the host follows the last `@`.
         let first_at = run_end(bytes, start, |byte| is_in_address(byte) && byte != b'@');
-        let authority_end = run_end(bytes, first_at, |byte| {
-            is_in_address(byte) && !b"/?,".contains(&byte)
-        });
-        let is_host = bytes[first_at..authority_end]
-            .iter()
-            .any(|byte| b".:".contains(byte));
-        let authority_end = run_end(bytes, authority_end, |byte| {
-            !is_host && is_in_address(byte) && byte != b','
-        });
+        let authority_end = run_end(bytes, first_at, |byte| is_in_address(byte) && !b"/?,".contains(&byte));
+        let is_host = bytes[first_at..authority_end].iter().any(|byte| b".:".contains(byte));
+        let authority_end = run_end(bytes, authority_end, |byte| !is_host && is_in_address(byte) && byte != b',');
         let end = first_at + memchr::memrchr(b'@', &bytes[first_at..authority_end])?;
         let password = &bytes[start..end];
-        let is_path =
-            password.contains(&b'/') && (password.starts_with(b"$") || password.ends_with(b"/"));
+        let is_path = password.contains(&b'/') && (password.starts_with(b"$") || password.ends_with(b"/"));
         if is_path || is_placeholder(password) {
             return None;
         }
         // Some hosts take a token as the user's name, with a fixed word for a password.
-        if is_token(&bytes[user.clone()]) {
-            user.start..end
-        } else {
-            start..end
-        }
+        if is_token(&bytes[user.clone()]) { user.start..end } else { start..end }
     } else {
         let end = start + memchr::memchr(b'@', &bytes[start..user_end])?;
         is_token(&bytes[start..end]).then_some(start..end)?
     };
-    Some(Secret {
-        range,
-        kind: SecretKind::UrlPassword,
-    })
+    Some(Secret { range, kind: SecretKind::UrlPassword })
 }
 
 fn is_token(user: &[u8]) -> bool {
@@ -92,12 +71,7 @@ fn is_token(user: &[u8]) -> bool {
 
 /// Go's MySQL driver takes `user:password@tcp(host)`, with no scheme.
 fn go_data_source_password(bytes: &[u8], start: usize) -> Option<Secret> {
-    let end = run_end(window(bytes, start, 128), start, |byte| {
-        is_in_address(byte) && !b":(".contains(&byte)
-    });
+    let end = run_end(window(bytes, start, 128), start, |byte| is_in_address(byte) && !b":(".contains(&byte));
     let password = bytes[start..end].strip_suffix(b"@tcp")?;
-    (!is_placeholder(password)).then(|| Secret {
-        range: start..start + password.len(),
-        kind: SecretKind::UrlPassword,
-    })
+    (!is_placeholder(password)).then(|| Secret { range: start..start + password.len(), kind: SecretKind::UrlPassword })
 }

@@ -36,10 +36,7 @@ pub(super) fn read_in_full(bytes: &[u8], start: usize) -> Option<Value> {
             _ => break,
         }
     }
-    (end > start).then_some(Value {
-        range: start..end,
-        is_quoted: true,
-    })
+    (end > start).then_some(Value { range: start..end, is_quoted: true })
 }
 
 fn bare(bytes: &[u8], start: usize) -> Option<Value> {
@@ -54,25 +51,15 @@ fn bare(bytes: &[u8], start: usize) -> Option<Value> {
             _ => end += 1,
         }
     }
-    end -= bytes
-        .get(start..end)?
-        .iter()
-        .rev()
-        .take_while(|byte| b",;:.)]}".contains(byte))
-        .count();
+    end -= bytes.get(start..end)?.iter().rev().take_while(|byte| b",;:.)]}".contains(byte)).count();
     // A closing bracket belongs to a value that opened one.
     end += usize::from(bytes[start..end].contains(&b'(') && bytes.get(end) == Some(&b')'));
-    (end > start).then_some(Value {
-        range: start..end,
-        is_quoted: false,
-    })
+    (end > start).then_some(Value { range: start..end, is_quoted: false })
 }
 
 /// Whether the next `name=` of a query or a connection string starts here.
 fn starts_pair(bytes: &[u8], start: usize) -> bool {
-    let end = run_end(window(bytes, start, 32), start, |byte| {
-        is_word(byte) || byte == b' '
-    });
+    let end = run_end(window(bytes, start, 32), start, |byte| is_word(byte) || byte == b' ');
     end > start + 1 && bytes.get(end) == Some(&b'=') && bytes[start] != b' '
 }
 
@@ -83,31 +70,22 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
         !name.iter().any(u8::is_ascii_lowercase) || !name.iter().any(u8::is_ascii_digit)
     };
     match value {
-        []
-        | [b'$' | b'#' | b'%', b'{' | b'(', ..]
-        | [b'{', b'{', ..]
-        | [b'%', b's' | b'v']
-        | [b'$', b'0'..=b'9'] => true,
-        [b'$', name @ ..]
-            if name
-                .first()
-                .is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_') =>
-        {
+        [] | [b'$' | b'#' | b'%', b'{' | b'(', ..] | [b'{', b'{', ..] | [b'%', b's' | b'v'] | [b'$', b'0'..=b'9'] => {
+            true
+        }
+        [b'$', name @ ..] if name.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_') => {
             is_variable(name)
         }
-        [b'<' | b'{' | b'[', inner @ ..] => inner
-            .iter()
-            .all(|&byte| is_word(byte) && !byte.is_ascii_digit() || b" .>}]<%=!:@".contains(&byte)),
+        [b'<' | b'{' | b'[', inner @ ..] => {
+            inner.iter().all(|&byte| is_word(byte) && !byte.is_ascii_digit() || b" .>}]<%=!:@".contains(&byte))
+        }
         [b'%', name @ .., b'%'] => is_variable(name),
         _ => {
             let first_word = &value[..run_end(value, 0, |byte| byte.is_ascii_alphabetic())];
             is_filler(value)
                 || value.starts_with(REDACTED.as_bytes())
-                || (is_one_of(first_word, "your redacted placeholder")
-                    && !value.iter().any(u8::is_ascii_digit))
-                || [&b"op://"[..], b"env(", b"arn:aws:"]
-                    .iter()
-                    .any(|reference| value.starts_with(reference))
+                || (is_one_of(first_word, "your redacted placeholder") && !value.iter().any(u8::is_ascii_digit))
+                || [&b"op://"[..], b"env(", b"arn:aws:"].iter().any(|reference| value.starts_with(reference))
         }
     }
 }
@@ -122,8 +100,7 @@ fn is_filler(value: &[u8]) -> bool {
 /// Whether the text reads as generated rather than as words, however those are joined.
 pub(super) fn looks_random(text: &[u8]) -> bool {
     let text = &text[..text.len().min(JUDGED_LENGTH)];
-    let (mut letters, mut vowels, mut changes, mut unbroken, mut longest_unbroken) =
-        (0, 0, 0, 0, 0);
+    let (mut letters, mut vowels, mut changes, mut unbroken, mut longest_unbroken) = (0, 0, 0, 0, 0);
     let mut previous = b' ';
     for &byte in text {
         letters += usize::from(byte.is_ascii_alphabetic());
@@ -132,44 +109,27 @@ pub(super) fn looks_random(text: &[u8]) -> bool {
             changes += usize::from(byte.is_ascii_digit() != previous.is_ascii_digit());
             changes += usize::from(previous.is_ascii_lowercase() && byte.is_ascii_uppercase());
         }
-        unbroken = if byte.is_ascii_alphanumeric() {
-            unbroken + 1
-        } else {
-            0
-        };
+        unbroken = if byte.is_ascii_alphanumeric() { unbroken + 1 } else { 0 };
         longest_unbroken = longest_unbroken.max(unbroken);
         previous = byte;
     }
     // Words have about two vowels in five letters, and camel case changes every six letters or so.
     let digits = text.iter().filter(|byte| byte.is_ascii_digit()).count();
-    (changes >= 3 && changes * 5 >= text.len())
-        || (longest_unbroken >= 16 && (vowels * 4 < letters || digits >= 4))
+    (changes >= 3 && changes * 5 >= text.len()) || (longest_unbroken >= 16 && (vowels * 4 < letters || digits >= 4))
 }
 
 /// Whether the text has what people add to a password: a digit or a sign among its letters.
 pub(super) fn looks_chosen(text: &[u8]) -> bool {
     let inner = text.strip_suffix(b"?").unwrap_or(text);
     text.len() >= 6
-        && text
-            .iter()
-            .filter(|byte| byte.is_ascii_alphanumeric())
-            .count()
-            >= 3
-        && inner
-            .iter()
-            .any(|byte| byte.is_ascii_digit() || b"!@#$%^&+".contains(byte))
-        && !is_one_of(
-            inner,
-            "base64 sha256 sha512 sha-256 argon2 argon2id pbkdf2 oauth2 aes-256 ed25519",
-        )
+        && text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count() >= 3
+        && inner.iter().any(|byte| byte.is_ascii_digit() || b"!@#$%^&+".contains(byte))
+        && !is_one_of(inner, "base64 sha256 sha512 sha-256 argon2 argon2id pbkdf2 oauth2 aes-256 ed25519")
 }
 
 /// A hash or a UUID.
 pub(super) fn is_digest(value: &[u8]) -> bool {
-    value
-        .iter()
-        .all(|&byte| byte.is_ascii_hexdigit() || byte == b'-')
-        || value.starts_with(b"sha")
+    value.iter().all(|&byte| byte.is_ascii_hexdigit() || byte == b'-') || value.starts_with(b"sha")
 }
 
 pub(super) fn is_path(value: &[u8]) -> bool {
@@ -181,17 +141,13 @@ pub(super) fn is_path(value: &[u8]) -> bool {
             | [b'h', b't', b't', b'p', b':' | b's', b':' | b'/', ..]
     );
     (is_rooted && !looks_random(value))
-        || [".pem", ".json", ".txt", ".key"]
-            .iter()
-            .any(|ending| ends_with_ignoring_case(value, ending))
+        || [".pem", ".json", ".txt", ".key"].iter().any(|ending| ends_with_ignoring_case(value, ending))
 }
 
 /// Whether a bare value is a call, an index, a member, a reference or a generic type.
 pub(super) fn is_expression(value: &[u8]) -> bool {
     let start = run_end(value, 0, |byte| b"&*!(@:_".contains(&byte));
-    let end = run_end(value, start, |byte| {
-        byte.is_ascii_alphanumeric() || byte == b'_'
-    });
+    let end = run_end(value, start, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let name = &value[start..end];
     if name.is_empty() {
         return value.len() < 4 || matches!(value[0], b'(' | b'[' | b'{');
@@ -210,8 +166,7 @@ pub(super) fn is_expression(value: &[u8]) -> bool {
         [b'.', member @ ..] => {
             let member = &member[..run_end(member, 0, is_word)];
             !is_generated(member)
-                && (!member.iter().any(u8::is_ascii_digit)
-                    || value.iter().any(|byte| b"(_".contains(byte)))
+                && (!member.iter().any(u8::is_ascii_digit) || value.iter().any(|byte| b"(_".contains(byte)))
         }
         _ => false,
     }
@@ -222,9 +177,7 @@ pub(super) fn is_plain_word(value: &[u8]) -> bool {
     let is_lower_case = value.iter().skip(1).all(u8::is_ascii_lowercase);
     is_common_word(value)
         || (is_lower_case
-            && ["ed", "ing", "tion", "able", "ly"]
-                .iter()
-                .any(|ending| ends_with_ignoring_case(value, ending)))
+            && ["ed", "ing", "tion", "able", "ly"].iter().any(|ending| ends_with_ignoring_case(value, ending)))
         || (value.iter().all(u8::is_ascii_alphabetic)
             && is_one_of(split_last_word(value).1, "str string type field bytes"))
 }
@@ -239,10 +192,6 @@ pub(super) fn is_common_word(value: &[u8]) -> bool {
         known gone random unique sensitive case-sensitive password passwd token secret key value field input include omit inherit \
         write does did has have one some ask prompt env file stdin options flag argument values passphrase \
         credentials";
-    let value = value
-        .strip_suffix(b"?")
-        .or(value.strip_suffix(b":"))
-        .or(value.strip_suffix(b"!"))
-        .unwrap_or(value);
+    let value = value.strip_suffix(b"?").or(value.strip_suffix(b":")).or(value.strip_suffix(b"!")).unwrap_or(value);
     is_one_of(value, WORDS)
 }

@@ -30,12 +30,8 @@ impl Scanner {
             Some(b'.' | b'/' | b'~' | b'+' | b':') => word.start..word.end.min(word.start + 3),
             _ => return,
         };
-        let found = self
-            .aws_secret(bytes, word.start)
-            .or_else(|| unprefixed(bytes, word.clone()));
-        let mut found = found
-            .into_iter()
-            .chain(starts.filter_map(|start| prefixed(bytes, word.start, start)));
+        let found = self.aws_secret(bytes, word.start).or_else(|| unprefixed(bytes, word.clone()));
+        let mut found = found.into_iter().chain(starts.filter_map(|start| prefixed(bytes, word.start, start)));
         if let Some(secret) = found.next() {
             self.taken = secret.range.end;
             if secret.kind == SecretKind::VendorToken("AWS") {
@@ -48,9 +44,7 @@ impl Scanner {
     fn aws_secret(&self, bytes: &[u8], start: usize) -> Option<Secret> {
         self.aws_key_id_end.filter(|end| start - end < 200)?;
         let start = start - usize::from(matches!(bytes[start - 1], b'/' | b'+'));
-        let end = run_end(window(bytes, start, 41), start, |byte| {
-            is_base64(byte) && byte != b'='
-        });
+        let end = run_end(window(bytes, start, 41), start, |byte| is_base64(byte) && byte != b'=');
         let key = &bytes[start..end];
         (key.len() == 40 && key.iter().any(u8::is_ascii_uppercase) && looks_random(key))
             .then(|| token("AWS", start..end))
@@ -58,10 +52,7 @@ impl Scanner {
 }
 
 fn token(vendor: &'static str, range: Range<usize>) -> Secret {
-    Secret {
-        range,
-        kind: SecretKind::VendorToken(vendor),
-    }
+    Secret { range, kind: SecretKind::VendorToken(vendor) }
 }
 
 fn prefixed(bytes: &[u8], word_start: usize, start: usize) -> Option<Secret> {
@@ -77,11 +68,7 @@ fn prefixed(bytes: &[u8], word_start: usize, start: usize) -> Option<Secret> {
         return Some(secret);
     }
     // Within a word, only a prefix with a sign in it is telling: base64 holds every run of letters.
-    let telling_length = text
-        .iter()
-        .take(11)
-        .position(|byte| b"_-".contains(byte))
-        .filter(|&sign| sign >= 3);
+    let telling_length = text.iter().take(11).position(|byte| b"_-".contains(byte)).filter(|&sign| sign >= 3);
     if !stands_alone && telling_length.is_none() {
         return None;
     }
@@ -98,8 +85,7 @@ fn prefixed(bytes: &[u8], word_start: usize, start: usize) -> Option<Secret> {
         if !stands_alone && (telling_length? >= prefix.len() || matches!(body, Hex)) {
             return None;
         }
-        if in_base64 && matches!(body, Alphanumeric) && prefix.iter().all(u8::is_ascii_alphanumeric)
-        {
+        if in_base64 && matches!(body, Alphanumeric) && prefix.iter().all(u8::is_ascii_alphanumeric) {
             return None;
         }
         let end = body_end(bytes, start + prefix.len(), body, least, prefix.len())?;
@@ -117,13 +103,7 @@ fn follows_escape(before: &[u8]) -> bool {
     }
 }
 
-fn body_end(
-    bytes: &[u8],
-    start: usize,
-    body: Body,
-    least: usize,
-    prefix_length: usize,
-) -> Option<usize> {
+fn body_end(bytes: &[u8], start: usize, body: Body, least: usize, prefix_length: usize) -> Option<usize> {
     let accept = |byte: u8| match body {
         Alphanumeric | Hex | Capitals => byte.is_ascii_alphanumeric(),
         Word => is_word(byte),
@@ -161,10 +141,7 @@ fn json_web_token(bytes: &[u8], start: usize) -> Option<Secret> {
     }
     let end = run_end(bytes, header_end, |byte| is_word(byte) || byte == b'.');
     let end = end - usize::from(bytes[end - 1] == b'.');
-    (end - header_end > 8).then_some(Secret {
-        range: start..end,
-        kind: SecretKind::JsonWebToken,
-    })
+    (end - header_end > 8).then_some(Secret { range: start..end, kind: SecretKind::JsonWebToken })
 }
 
 /// Tokens that are known by their shape.
@@ -172,33 +149,25 @@ fn unprefixed(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
     let text = &bytes[word.clone()];
     let next_word_end = |end: usize| run_end(window(bytes, end, JUDGED_LENGTH), end + 1, is_word);
     match rest(bytes, word.end) {
-        [b':', b'A', b'A', ..]
-            if text.len() >= 8 && text[text.len() - 8..].iter().all(u8::is_ascii_digit) =>
-        {
+        [b':', b'A', b'A', ..] if text.len() >= 8 && text[text.len() - 8..].iter().all(u8::is_ascii_digit) => {
             let end = next_word_end(word.end);
             (end - word.end > 30).then(|| token("Telegram", word.start..end))
         }
         [b'~', ..] if matches!(text, [_, _, _, b'0'..=b'9', b'Q']) => {
-            let end = run_end(window(bytes, word.end, 40), word.end, |byte| {
-                is_word(byte) || b"~.".contains(&byte)
-            });
+            let end = run_end(window(bytes, word.end, 40), word.end, |byte| is_word(byte) || b"~.".contains(&byte));
             (end - word.end > 31).then(|| token("Azure", word.start..end))
         }
         [b'.', ..] if text.len() == 17 && text.starts_with(b"pat") => {
             let end = next_word_end(word.end);
             (end - word.end == 65).then(|| token("Airtable", word.start..end))
         }
-        [b'.', _, _, _, _, _, _, b'.', ..]
-            if (24..=28).contains(&text.len()) && b"MNO".contains(&text[0]) =>
-        {
+        [b'.', _, _, _, _, _, _, b'.', ..] if (24..=28).contains(&text.len()) && b"MNO".contains(&text[0]) => {
             let end = next_word_end(word.end + 7);
-            (end - word.end > 34 && looks_random(&bytes[word.end + 8..end]))
-                .then(|| token("Discord", word.start..end))
+            (end - word.end > 34 && looks_random(&bytes[word.end + 8..end])).then(|| token("Discord", word.start..end))
         }
-        _ if (36..=37).contains(&text.len()) && text[32..].starts_with(b"-us") => text[..32]
-            .iter()
-            .all(u8::is_ascii_hexdigit)
-            .then(|| token("Mailchimp", word)),
+        _ if (36..=37).contains(&text.len()) && text[32..].starts_with(b"-us") => {
+            text[..32].iter().all(u8::is_ascii_hexdigit).then(|| token("Mailchimp", word))
+        }
         _ => None,
     }
 }

@@ -14,11 +14,7 @@ pub(super) struct Head {
 
 pub(super) fn parse(text: &str, id: &str) -> Head {
     let text = text.trim_start_matches('\u{feff}');
-    let lines: Vec<&str> = text
-        .split(['\n', '\r'])
-        .map(str::trim_end)
-        .filter(|line| !line.is_empty())
-        .collect();
+    let lines: Vec<&str> = text.split(['\n', '\r']).map(str::trim_end).filter(|line| !line.is_empty()).collect();
     let (above, fields, below) = match fences(&lines) {
         Some((open, close)) => (&lines[..open], &lines[open + 1..close], &lines[close + 1..]),
         None => (&[][..], &[][..], &lines[..]),
@@ -27,17 +23,10 @@ pub(super) fn parse(text: &str, id: &str) -> Head {
         .map(|own| own.trim_start_matches("SPEC-"))
         .filter(|own| {
             own.ends_with(|last: char| last.is_ascii_digit())
-                && id
-                    .strip_prefix(own)
-                    .is_some_and(|rest| rest.starts_with(['-', '_']))
+                && id.strip_prefix(own).is_some_and(|rest| rest.starts_with(['-', '_']))
         })
         .unwrap_or(id);
-    let headings = || {
-        above
-            .iter()
-            .chain(below)
-            .filter_map(|line| line.trim_start().strip_prefix("# "))
-    };
+    let headings = || above.iter().chain(below).filter_map(|line| line.trim_start().strip_prefix("# "));
     let named = headings().find_map(|heading| Some(heading.split_once(id)?.1));
     let named = named
         .map(|title| title.trim_start_matches([':', '：', '-', '–', '—', '|', ']', ' ']))
@@ -57,50 +46,29 @@ pub(super) fn parse(text: &str, id: &str) -> Head {
 /// The positions of the two `---` lines, if only titles and comments come before them.
 fn fences(lines: &[&str]) -> Option<(usize, usize)> {
     let mut in_comment = false;
-    let open = lines
-        .iter()
-        .map(|line| line.trim_start())
-        .position(|line| {
-            let is_comment = in_comment || line.starts_with("<!--");
-            in_comment = is_comment && !line.contains("-->");
-            !is_comment && !line.starts_with('#')
-        })?;
+    let open = lines.iter().map(|line| line.trim_start()).position(|line| {
+        let is_comment = in_comment || line.starts_with("<!--");
+        in_comment = is_comment && !line.contains("-->");
+        !is_comment && !line.starts_with('#')
+    })?;
     let is_fence = |line: &str| line.trim_start() == "---";
-    let length = lines[open + 1..]
-        .iter()
-        .position(|line| is_fence(line) || *line == "...")?;
+    let length = lines[open + 1..].iter().position(|line| is_fence(line) || *line == "...")?;
     is_fence(lines[open]).then_some((open, open + 1 + length))
 }
 
 /// The value of a top-level key, without quotes or a comment.
 fn field<'a>(fields: &[&'a str], name: &str) -> Option<&'a str> {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let top_level = indent(
-        fields
-            .iter()
-            .find(|line| !line.trim_start().starts_with('#'))?,
-    );
-    let value = fields
-        .iter()
-        .filter(|line| indent(line) <= top_level)
-        .find_map(|line| {
-            let (key, value) = line.split_once([':', '：'])?;
-            key.trim()
-                .trim_matches(['"', '\''])
-                .eq_ignore_ascii_case(name)
-                .then_some(value.trim())
-        })?;
+    let top_level = indent(fields.iter().find(|line| !line.trim_start().starts_with('#'))?);
+    let value = fields.iter().filter(|line| indent(line) <= top_level).find_map(|line| {
+        let (key, value) = line.split_once([':', '：'])?;
+        key.trim().trim_matches(['"', '\'']).eq_ignore_ascii_case(name).then_some(value.trim())
+    })?;
     let value = match value.strip_prefix(['"', '\'', '“', '‘']) {
         Some(quoted) if value.starts_with(['"', '“']) => quoted.split(['"', '”']).next()?,
         Some(quoted) => quoted.split(['\'', '’']).next()?,
         None if value.starts_with('#') => return None,
-        None => value
-            .split(" #")
-            .next()?
-            .split("\t#")
-            .next()?
-            .split("<!--")
-            .next()?,
+        None => value.split(" #").next()?.split("\t#").next()?.split("<!--").next()?,
     };
     Some(value.trim()).filter(|value| !value.is_empty())
 }
@@ -149,11 +117,7 @@ mod tests {
             "---\ntitle: \"로그인 flow\"\n---\n# HISTORY\n",
             "# 로그인 flow\r\n",
         ] {
-            assert_eq!(
-                parse(text, "AUTH-001").title.as_deref(),
-                Some("로그인 flow"),
-                "{text:?}"
-            );
+            assert_eq!(parse(text, "AUTH-001").title.as_deref(), Some("로그인 flow"), "{text:?}");
         }
     }
 }

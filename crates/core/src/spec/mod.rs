@@ -62,24 +62,15 @@ impl Spec {
 
     /// `file` starts at [`FOLDER`].
     fn read(project: &Project, file: &Path) -> Option<Self> {
-        let id = file
-            .parent()?
-            .to_string_lossy()
-            .strip_prefix("SPEC-")?
-            .to_owned();
+        let id = file.parent()?.to_string_lossy().strip_prefix("SPEC-")?.to_owned();
         let path = Path::new(FOLDER).join(file);
         let (bytes, error) = match read_head(&project.root.join(&path)) {
             Ok(bytes) => {
                 let bytes = bytes?;
                 // The head may end within a character.
-                let is_text = !bytes.contains(&0)
-                    && str::from_utf8(&bytes)
-                        .err()
-                        .is_none_or(|error| error.error_len().is_none());
-                (
-                    bytes,
-                    (!is_text).then(|| "not UTF-8 text; save it as UTF-8".to_owned()),
-                )
+                let is_text =
+                    !bytes.contains(&0) && str::from_utf8(&bytes).err().is_none_or(|error| error.error_len().is_none());
+                (bytes, (!is_text).then(|| "not UTF-8 text; save it as UTF-8".to_owned()))
             }
             Err(error) => (Vec::new(), Some(format!("cannot read it: {error}"))),
         };
@@ -91,10 +82,7 @@ impl Spec {
             status: shorten(head.status),
             priority: shorten(head.priority),
             path: path.to_string_lossy().into_owned(),
-            error: error.or_else(|| {
-                head.is_unclosed
-                    .then(|| "the front matter has no closing `---` line".to_owned())
-            }),
+            error: error.or_else(|| head.is_unclosed.then(|| "the front matter has no closing `---` line".to_owned())),
         })
     }
 }
@@ -102,42 +90,27 @@ impl Spec {
 /// The start of a SPEC's file, or `None` if there is nothing of that name.
 pub(crate) fn read_head(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let Some(metadata) = files::if_present(path.metadata())? else {
-        return if path.is_symlink() {
-            Err(io::Error::other("a broken link"))
-        } else {
-            Ok(None)
-        };
+        return if path.is_symlink() { Err(io::Error::other("a broken link")) } else { Ok(None) };
     };
     if !metadata.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
     let mut bytes = Vec::with_capacity(metadata.len().min(HEAD_LENGTH) as usize + 1);
-    File::open(path)?
-        .take(HEAD_LENGTH)
-        .read_to_end(&mut bytes)?;
+    File::open(path)?.take(HEAD_LENGTH).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
 }
 
 impl Progress {
     fn of(completed: impl Iterator<Item = bool>) -> Self {
-        let (total, completed) = completed.fold((0, 0), |(total, count), is_completed| {
-            (total + 1, count + usize::from(is_completed))
-        });
-        Self {
-            total,
-            completed,
-            percentage: (completed * 100usize).checked_div(total).unwrap_or(0),
-        }
+        let (total, completed) =
+            completed.fold((0, 0), |(total, count), is_completed| (total + 1, count + usize::from(is_completed)));
+        Self { total, completed, percentage: (completed * 100usize).checked_div(total).unwrap_or(0) }
     }
 }
 
 impl std::fmt::Display for Progress {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            formatter,
-            "SPEC Progress: {}/{} ({}%)",
-            self.completed, self.total, self.percentage
-        )
+        write!(formatter, "SPEC Progress: {}/{} ({}%)", self.completed, self.total, self.percentage)
     }
 }
 
@@ -146,10 +119,7 @@ fn candidates(project: &Project) -> Result<Vec<PathBuf>> {
     let folder = project.root.join(FOLDER);
     let list = || -> io::Result<Vec<PathBuf>> {
         let mut candidates = Vec::new();
-        for entry in files::if_present(fs::read_dir(&folder))?
-            .into_iter()
-            .flatten()
-        {
+        for entry in files::if_present(fs::read_dir(&folder))?.into_iter().flatten() {
             let mut name = entry?.file_name();
             if name.as_encoded_bytes().starts_with(b"SPEC-") {
                 name.push("/spec.md");
@@ -166,8 +136,5 @@ pub fn list(project: &Project) -> Result<SpecList> {
     let specs = parallel::map(&candidates(project)?, |file| Spec::read(project, file));
     let mut specs: Vec<Spec> = specs.into_iter().flatten().collect();
     specs.sort_by(|first, second| first.id.cmp(&second.id));
-    Ok(SpecList {
-        progress: Progress::of(specs.iter().map(Spec::is_completed)),
-        specs,
-    })
+    Ok(SpecList { progress: Progress::of(specs.iter().map(Spec::is_completed)), specs })
 }

@@ -30,22 +30,15 @@ pub fn progress(project: &Project, seen: Option<Seen>) -> Result<(Progress, Vec<
     for (file, stamp) in files {
         let mut is_lasting = stamp != Stamp::MISSING && stamp != Stamp::UNSETTLED;
         let cached = known.binary_search_by_key(&(stamp.0 >> 1), |number| number >> 1);
-        let is_completed = cached
-            .ok()
-            .map(|position| known[position] & 1 == 1)
-            .or_else(|| {
-                let spec = Spec::read(project, &file)?;
-                let is_completed = spec.is_completed();
-                is_lasting &= spec.error.is_none();
-                unreadable.extend(spec.error.is_some().then_some(spec));
-                Some(is_completed)
-            });
+        let is_completed = cached.ok().map(|position| known[position] & 1 == 1).or_else(|| {
+            let spec = Spec::read(project, &file)?;
+            let is_completed = spec.is_completed();
+            is_lasting &= spec.error.is_none();
+            unreadable.extend(spec.error.is_some().then_some(spec));
+            Some(is_completed)
+        });
         completed.extend(is_completed);
-        numbers.extend(
-            is_completed
-                .filter(|_| is_lasting)
-                .map(|is_completed| stamp.0 & !1 | u64::from(is_completed)),
-        );
+        numbers.extend(is_completed.filter(|_| is_lasting).map(|is_completed| stamp.0 & !1 | u64::from(is_completed)));
     }
     numbers.sort_unstable();
     if numbers != known {

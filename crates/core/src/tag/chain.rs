@@ -46,69 +46,40 @@ pub struct Verification {
 
 impl Index {
     pub fn chain(&self, project: &Project, id: &str) -> Chain {
-        Chain::new(
-            project,
-            id,
-            &self
-                .links()
-                .filter(|link| link.id == id)
-                .collect::<Vec<_>>(),
-        )
+        Chain::new(project, id, &self.links().filter(|link| link.id == id).collect::<Vec<_>>())
     }
 
     /// The chains of those of `ids` that anything carries.
     pub fn chains(&self, project: &Project, ids: &BTreeSet<&str>) -> Vec<Chain> {
         let by_id = by_id(self.links().filter(|link| ids.contains(link.id)));
-        by_id
-            .iter()
-            .map(|(id, links)| Chain::new(project, id, links))
-            .collect()
+        by_id.iter().map(|(id, links)| Chain::new(project, id, links)).collect()
     }
 
     pub fn verify(&self, project: &Project) -> Verification {
         let mut by_id = by_id(self.links());
         // Documents are optional, and their examples are no chain.
         by_id.retain(|_, links| links.iter().any(|link| link.kind != TagType::Doc));
-        let chains: Vec<Chain> = by_id
-            .iter()
-            .map(|(id, links)| Chain::new(project, id, links))
-            .collect();
+        let chains: Vec<Chain> = by_id.iter().map(|(id, links)| Chain::new(project, id, links)).collect();
         let broken = chains.iter().filter(|chain| chain.broken).count();
-        Verification {
-            complete: broken == 0,
-            total: chains.len(),
-            broken,
-            chains,
-        }
+        Verification { complete: broken == 0, total: chains.len(), broken, chains }
     }
 }
 
 impl Chain {
     fn new(project: &Project, id: &str, links: &[Occurrence<'_>]) -> Self {
         let of = |kind| links.iter().filter(move |link| link.kind == kind);
-        let [test, code, doc] =
-            [TagType::Test, TagType::Code, TagType::Doc].map(|kind| matches(of(kind)));
-        let mut definitions: Vec<&Occurrence<'_>> = of(TagType::Spec)
-            .filter(|link| link.is_definition())
-            .collect();
+        let [test, code, doc] = [TagType::Test, TagType::Code, TagType::Doc].map(|kind| matches(of(kind)));
+        let mut definitions: Vec<&Occurrence<'_>> = of(TagType::Spec).filter(|link| link.is_definition()).collect();
         // Other SPECs only refer to this one.
         let mut homes: Vec<&[u8]> = definitions.iter().map(|link| link.spec_folder()).collect();
         if homes.is_empty() {
-            homes.extend(
-                of(TagType::Spec)
-                    .filter(|link| link.is_declaration())
-                    .map(Occurrence::spec_folder),
-            );
+            homes.extend(of(TagType::Spec).filter(|link| link.is_declaration()).map(Occurrence::spec_folder));
         }
         let spec = matches(of(TagType::Spec).filter(|link| homes.contains(&link.spec_folder())));
         // A folder's `spec.md` sorts after its `plan.md`, and is the better one to name.
         definitions.sort_by_key(|link| (link.spec_folder(), !link.path.ends_with(b"/spec.md")));
         definitions.dedup_by_key(|link| link.spec_folder());
-        let duplicates = if definitions.len() > 1 {
-            matches(definitions.into_iter())
-        } else {
-            Vec::new()
-        };
+        let duplicates = if definitions.len() > 1 { matches(definitions.into_iter()) } else { Vec::new() };
         let missing: Vec<TagType> = TagType::ALL
             .into_iter()
             .zip([&spec, &test, &code])
@@ -116,24 +87,14 @@ impl Chain {
             .map(|(kind, _)| kind)
             .collect();
         let is_deprecated = || {
-            !spec.is_empty()
-                && Spec::find(project, id)
-                    .is_some_and(|spec| spec.status.as_deref() == Some("deprecated"))
+            !spec.is_empty() && Spec::find(project, id).is_some_and(|spec| spec.status.as_deref() == Some("deprecated"))
         };
         Self {
             id: id.to_owned(),
             complete: missing.is_empty(),
-            broken: !duplicates.is_empty()
-                || !(missing.is_empty() || (code.is_empty() && is_deprecated())),
-            orphans: if spec.is_empty() {
-                [&code[..], &test[..]].concat()
-            } else {
-                Vec::new()
-            },
-            untagged_spec: spec
-                .is_empty()
-                .then(|| Some(Spec::find(project, id)?.path))
-                .flatten(),
+            broken: !duplicates.is_empty() || !(missing.is_empty() || (code.is_empty() && is_deprecated())),
+            orphans: if spec.is_empty() { [&code[..], &test[..]].concat() } else { Vec::new() },
+            untagged_spec: spec.is_empty().then(|| Some(Spec::find(project, id)?.path)).flatten(),
             missing,
             spec,
             test,
@@ -154,18 +115,11 @@ impl Chain {
         let problems = [
             (!self.orphans.is_empty()).then(|| "orphan".to_owned()),
             (!missing.is_empty()).then(|| format!("missing {}", missing.join(", "))),
-            self.untagged_spec
-                .as_ref()
-                .map(|path| format!("add @SPEC:{} to {path}", self.id)),
-            (!self.duplicates.is_empty())
-                .then(|| format!("duplicate @SPEC in {}", Match::places(&self.duplicates, 5))),
+            self.untagged_spec.as_ref().map(|path| format!("add @SPEC:{} to {path}", self.id)),
+            (!self.duplicates.is_empty()).then(|| format!("duplicate @SPEC in {}", Match::places(&self.duplicates, 5))),
         ];
         match (self.broken, self.complete) {
-            (true, _) => problems
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join("; "),
+            (true, _) => problems.into_iter().flatten().collect::<Vec<_>>().join("; "),
             (false, true) => "complete".to_owned(),
             (false, false) => "deprecated".to_owned(),
         }
@@ -187,32 +141,23 @@ impl<'a> Occurrence<'a> {
     fn is_declaration(&self) -> bool {
         let before = self.content.split(self.tag).next().unwrap_or_default();
         let label = before.trim_matches(|sign: char| !sign.is_alphanumeric());
-        let is_item = ["- ", "* ", "+ ", "|"]
-            .iter()
-            .any(|mark| before.starts_with(mark));
+        let is_item = ["- ", "* ", "+ ", "|"].iter().any(|mark| before.starts_with(mark));
         self.is_in_own_folder()
             || before.starts_with('#')
             || (label.is_empty() && !is_item)
-            || ["id", "tag", "tag id"]
-                .iter()
-                .any(|name| label.eq_ignore_ascii_case(name))
+            || ["id", "tag", "tag id"].iter().any(|name| label.eq_ignore_ascii_case(name))
     }
 
     /// Whether a SPEC TAG defines its id: in the folder named after it, or as a SPEC's title.
     pub(super) fn is_definition(&self) -> bool {
-        let is_title = self
-            .content
-            .strip_prefix("# ")
-            .is_some_and(|title| title.starts_with(self.tag));
+        let is_title = self.content.strip_prefix("# ").is_some_and(|title| title.starts_with(self.tag));
         self.kind == TagType::Spec
             && self.tag.ends_with(self.id)
             && (self.is_in_own_folder() || (is_title && self.path.ends_with(b"/spec.md")))
     }
 }
 
-fn by_id<'a>(
-    links: impl Iterator<Item = Occurrence<'a>>,
-) -> BTreeMap<&'a str, Vec<Occurrence<'a>>> {
+fn by_id<'a>(links: impl Iterator<Item = Occurrence<'a>>) -> BTreeMap<&'a str, Vec<Occurrence<'a>>> {
     let mut by_id: BTreeMap<_, Vec<_>> = BTreeMap::new();
     links.for_each(|link| by_id.entry(link.id).or_default().push(link));
     by_id

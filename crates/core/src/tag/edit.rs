@@ -28,13 +28,8 @@ pub struct Finding {
 /// Whether the project's SPECs carry TAGs. Later MoAI releases write SPECs without them.
 pub fn is_in_use(project: &Project) -> bool {
     const SAMPLE: usize = 30;
-    let folders = std::fs::read_dir(project.root.join(spec::FOLDER))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut heads = folders
-        .take(SAMPLE)
-        .filter_map(|folder| spec::read_head(&folder.path().join("spec.md")).ok()?);
+    let folders = std::fs::read_dir(project.root.join(spec::FOLDER)).into_iter().flatten().flatten();
+    let mut heads = folders.take(SAMPLE).filter_map(|folder| spec::read_head(&folder.path().join("spec.md")).ok()?);
     heads.any(|head| syntax::tags(&head).next().is_some())
 }
 
@@ -46,34 +41,24 @@ pub fn check_edit(
     text_before: impl FnOnce(&str) -> Option<String>,
 ) -> Result<Vec<Finding>> {
     let bytes = path.as_os_str().as_bytes();
-    let is_example = path
-        .ancestors()
-        .any(|place| syntax::is_example_place(place.as_os_str().as_bytes()));
+    let is_example = path.ancestors().any(|place| syntax::is_example_place(place.as_os_str().as_bytes()));
     let Some(text) = read(project, bytes).filter(|_| !is_example) else {
         return Ok(Vec::new());
     };
     let encoded_after = encode_text(&text);
-    let after: BTreeSet<_> = decode_links(bytes, &encoded_after)
-        .map(|link| key(&link))
-        .collect();
-    let encoded_before =
-        text_before(&text.to_str_lossy()).map(|before| encode_text(before.as_bytes()));
+    let after: BTreeSet<_> = decode_links(bytes, &encoded_after).map(|link| key(&link)).collect();
+    let encoded_before = text_before(&text.to_str_lossy()).map(|before| encode_text(before.as_bytes()));
     let last_known = once_cell::unsync::Lazy::new(|| Index::last_known(project));
     let before: BTreeSet<_> = match &encoded_before {
-        Some(encoded) => decode_links(bytes, encoded)
-            .map(|link| key(&link))
-            .collect(),
-        None => last_known
-            .iter()
-            .flat_map(Index::links)
-            .filter(|link| link.path == bytes)
-            .map(|link| key(&link))
-            .collect(),
+        Some(encoded) => decode_links(bytes, encoded).map(|link| key(&link)).collect(),
+        None => {
+            last_known.iter().flat_map(Index::links).filter(|link| link.path == bytes).map(|link| key(&link)).collect()
+        }
     };
     let rules = Rules::read(project)?;
-    let lacking = rules.expected(path)?.filter(|&kind| {
-        !text.trim_ascii().is_empty() && !after.iter().any(|(_, has, _)| *has == kind)
-    });
+    let lacking = rules
+        .expected(path)?
+        .filter(|&kind| !text.trim_ascii().is_empty() && !after.iter().any(|(_, has, _)| *has == kind));
     if before == after && lacking.is_none() {
         return Ok(Vec::new());
     }
@@ -83,23 +68,13 @@ pub fn check_edit(
     }
     let mut findings = Vec::new();
     if before != after {
-        let touched: BTreeSet<&str> = before
-            .symmetric_difference(&after)
-            .map(|(id, ..)| *id)
-            .collect();
-        let index = match last_known
-            .as_ref()
-            .map(|index| index.with_file(project, bytes, &text))
-        {
+        let touched: BTreeSet<&str> = before.symmetric_difference(&after).map(|(id, ..)| *id).collect();
+        let index = match last_known.as_ref().map(|index| index.with_file(project, bytes, &text)) {
             Some(index) if still_holds(project, &index, &touched, &after) => index,
             _ => Index::refresh(project)?,
         };
         let chains = index.chains(project, &touched);
-        findings.extend(
-            chains
-                .iter()
-                .filter_map(|chain| judge(chain, path, &before, &after)),
-        );
+        findings.extend(chains.iter().filter_map(|chain| judge(chain, path, &before, &after)));
     }
     if let Some(kind) = lacking {
         let message = format!(
@@ -123,40 +98,23 @@ fn key<'a>(link: &Occurrence<'a>) -> Link<'a> {
 
 fn read(project: &Project, path: &[u8]) -> Option<Vec<u8>> {
     let file = project.root.join(OsStr::from_bytes(path));
-    file.metadata()
-        .ok()
-        .filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_FILE)?;
+    file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_FILE)?;
     std::fs::read(file).ok().filter(|text| !text.contains(&0))
 }
 
 /// Whether the files agree with the index on these ids. Files that a shell command moved, or a SPEC
 /// that it made, would otherwise raise a false alarm.
-fn still_holds(
-    project: &Project,
-    index: &Index,
-    ids: &BTreeSet<&str>,
-    edited: &BTreeSet<Link<'_>>,
-) -> bool {
+fn still_holds(project: &Project, index: &Index, ids: &BTreeSet<&str>, edited: &BTreeSet<Link<'_>>) -> bool {
     let links: Vec<Occurrence<'_>> = index.links().filter(|link| ids.contains(link.id)).collect();
     let has = |path: &[u8], id: &str, kind| {
-        read(project, path)
-            .is_some_and(|text| syntax::tags(&text).any(|tag| (tag.id, tag.kind) == (id, kind)))
+        read(project, path).is_some_and(|text| syntax::tags(&text).any(|tag| (tag.id, tag.kind) == (id, kind)))
     };
     let mut confirmed = BTreeSet::new();
-    links
-        .iter()
-        .all(|link| !confirmed.insert((link.id, link.kind)) || has(link.path, link.id, link.kind))
-        && edited
-            .iter()
-            .filter(|(id, ..)| ids.contains(id))
-            .all(|&(id, ..)| {
-                confirmed.contains(&(id, TagType::Spec))
-                    || !has(
-                        format!("{}/SPEC-{id}/spec.md", spec::FOLDER).as_bytes(),
-                        id,
-                        TagType::Spec,
-                    )
-            })
+    links.iter().all(|link| !confirmed.insert((link.id, link.kind)) || has(link.path, link.id, link.kind))
+        && edited.iter().filter(|(id, ..)| ids.contains(id)).all(|&(id, ..)| {
+            confirmed.contains(&(id, TagType::Spec))
+                || !has(format!("{}/SPEC-{id}/spec.md", spec::FOLDER).as_bytes(), id, TagType::Spec)
+        })
 }
 
 /// A chain that is still being built, such as a new SPEC without tests, was not broken by the edit.

@@ -22,12 +22,8 @@ use crate::stamp::Stamp;
 use crate::{Project, spec};
 
 static OPENING: Lazy<RegexMatcher> = Lazy::new(|| {
-    let builder = grep_regex::RegexMatcherBuilder::new()
-        .line_terminator(Some(b'\n'))
-        .clone();
-    builder
-        .build("@(?:SPEC|TEST|CODE|DOC):")
-        .expect("the pattern is valid")
+    let builder = grep_regex::RegexMatcherBuilder::new().line_terminator(Some(b'\n')).clone();
+    builder.build("@(?:SPEC|TEST|CODE|DOC):").expect("the pattern is valid")
 });
 
 /// The project's TAGs, as a series of encoded [`Record`]s in the order of their paths.
@@ -51,94 +47,53 @@ struct Record<'a> {
 impl Index {
     /// The TAGs as the files have them now.
     pub fn refresh(project: &Project) -> Result<Self> {
-        let root = File::open(&project.root)
-            .with_context(|| format!("cannot open {}", project.root.display()))?;
+        let root = File::open(&project.root).with_context(|| format!("cannot open {}", project.root.display()))?;
         let now = SystemTime::now();
         let old = Self::last_known(project).unwrap_or_default();
         let records: Vec<Record<'_>> = old.records().collect();
-        let stamps = parallel::map(&records, |record| {
-            Stamp::at(&root, or_here(&record.path), now)
-        });
-        let changed = || {
-            records
-                .iter()
-                .zip(&stamps)
-                .filter(|(record, stamp)| !stamp.is_unchanged_from(record.stamp))
-        };
+        let stamps = parallel::map(&records, |record| Stamp::at(&root, or_here(&record.path), now));
+        let changed = || records.iter().zip(&stamps).filter(|(record, stamp)| !stamp.is_unchanged_from(record.stamp));
         if !records.is_empty() && changed().next().is_none() {
             return Ok(old);
         }
-        let (records, unreadable) =
-            if records.is_empty() || changed().any(|(record, _)| record.shapes_walk) {
-                let unchanged = records.iter().zip(&stamps).filter(|(record, stamp)| {
-                    !record.shapes_walk && stamp.is_unchanged_from(record.stamp)
-                });
-                walk_project(
-                    project,
-                    &root,
-                    now,
-                    &unchanged
-                        .map(|(record, _)| (&*record.path, record))
-                        .collect(),
-                )
-            } else {
-                let (mut records, mut searcher, mut unreadable) =
-                    (records, LineSearcher::new(), Vec::new());
-                for (record, stamp) in records
-                    .iter_mut()
-                    .zip(stamps)
-                    .filter(|(record, stamp)| !stamp.is_unchanged_from(record.stamp))
-                {
-                    let path = project.root.join(OsStr::from_bytes(&record.path));
-                    let read = record.read(&path, stamp, &mut searcher);
-                    unreadable.extend(
-                        read.err()
-                            .map(|error| format!("{}: {error}", path.display())),
-                    );
-                }
-                (records, unreadable)
-            };
-        Ok(Self {
-            unreadable,
-            ..Self::save(project, records)
-        })
+        let (records, unreadable) = if records.is_empty() || changed().any(|(record, _)| record.shapes_walk) {
+            let unchanged = records
+                .iter()
+                .zip(&stamps)
+                .filter(|(record, stamp)| !record.shapes_walk && stamp.is_unchanged_from(record.stamp));
+            walk_project(project, &root, now, &unchanged.map(|(record, _)| (&*record.path, record)).collect())
+        } else {
+            let (mut records, mut searcher, mut unreadable) = (records, LineSearcher::new(), Vec::new());
+            for (record, stamp) in
+                records.iter_mut().zip(stamps).filter(|(record, stamp)| !stamp.is_unchanged_from(record.stamp))
+            {
+                let path = project.root.join(OsStr::from_bytes(&record.path));
+                let read = record.read(&path, stamp, &mut searcher);
+                unreadable.extend(read.err().map(|error| format!("{}: {error}", path.display())));
+            }
+            (records, unreadable)
+        };
+        Ok(Self { unreadable, ..Self::save(project, records) })
     }
 
     /// The TAGs as they were at the last refresh, if there was one.
     pub(super) fn last_known(project: &Project) -> Option<Self> {
-        Some(Self {
-            bytes: crate::cache_file::read(&cache_file(project))?,
-            unreadable: Vec::new(),
-        })
+        Some(Self { bytes: crate::cache_file::read(&cache_file(project))?, unreadable: Vec::new() })
     }
 
     /// Whether a refresh in the background is due. If so, no other is for the next few minutes.
     pub fn claim_refresh(project: &Project) -> bool {
         const INTERVAL: Duration = Duration::from_secs(300);
         let marker = project.state.join("tags-refreshed");
-        let age = marker
-            .metadata()
-            .and_then(|metadata| metadata.modified())
-            .ok()
-            .and_then(|time| time.elapsed().ok());
+        let age = marker.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
         age.is_none_or(|age| age > INTERVAL) && crate::files::replace_private(&marker, b"").is_ok()
     }
 
     /// Takes in one edited file without looking at any other. The next refresh walks the tree.
     pub(super) fn with_file(&self, project: &Project, path: &[u8], text: &[u8]) -> Self {
-        let edited = Record {
-            path: path.into(),
-            stamp: Stamp::UNSETTLED,
-            shapes_walk: true,
-            tags: encode_text(text).into(),
-        };
-        Self::save(
-            project,
-            self.records()
-                .filter(|record| *record.path != *path)
-                .chain([edited])
-                .collect(),
-        )
+        let edited =
+            Record { path: path.into(), stamp: Stamp::UNSETTLED, shapes_walk: true, tags: encode_text(text).into() };
+        Self::save(project, self.records().filter(|record| *record.path != *path).chain([edited]).collect())
     }
 
     /// The TAGs that are links of a chain, by file and line.
@@ -167,33 +122,16 @@ impl Index {
             }
         }
         crate::cache_file::write(&cache_file(project), bytes.clone());
-        Self {
-            bytes,
-            unreadable: Vec::new(),
-        }
+        Self { bytes, unreadable: Vec::new() }
     }
 }
 
 impl Record<'_> {
     /// A file that cannot be read stays unsettled, so that every refresh names it again.
-    fn read(
-        &mut self,
-        file: &Path,
-        stamp: Stamp,
-        searcher: &mut LineSearcher,
-    ) -> std::io::Result<()> {
+    fn read(&mut self, file: &Path, stamp: Stamp, searcher: &mut LineSearcher) -> std::io::Result<()> {
         let mut tags = Vec::new();
-        let read = searcher.search(file, &OPENING, |number, line| {
-            encode_line(number, line, &mut tags)
-        });
-        (self.stamp, self.tags) = (
-            if read.is_ok() {
-                stamp
-            } else {
-                Stamp::UNSETTLED
-            },
-            tags.into(),
-        );
+        let read = searcher.search(file, &OPENING, |number, line| encode_line(number, line, &mut tags));
+        (self.stamp, self.tags) = (if read.is_ok() { stamp } else { Stamp::UNSETTLED }, tags.into());
         read
     }
 }
@@ -211,50 +149,33 @@ fn walk_project<'a>(
         tags: Cow::default(),
     };
     let outside = [
-        project
-            .git
-            .as_ref()
-            .map(|git| git.common.join("info/exclude")),
+        project.git.as_ref().map(|git| git.common.join("info/exclude")),
         ignore::gitignore::gitconfig_excludes_path(),
         Some(spec::FOLDER.into()),
     ];
-    let outside: Vec<Record<'_>> = outside
-        .iter()
-        .flatten()
-        .map(|path| watch(path.as_os_str().as_bytes()))
-        .collect();
+    let outside: Vec<Record<'_>> = outside.iter().flatten().map(|path| watch(path.as_os_str().as_bytes())).collect();
     let (mut records, unreadable) = walk::walk(&project.root, &[], |visit, searcher, records| {
         if visit.is_folder {
             records.push(watch(visit.relative));
             // An ignore file may ignore itself, and then the walk does not come to it.
             let separator: &[u8] = if visit.relative.is_empty() { b"" } else { b"/" };
-            let ignore_files = [&b".gitignore"[..], b".ignore"]
-                .map(|name| watch(&[visit.relative, separator, name].concat()));
-            records.extend(
-                ignore_files
-                    .into_iter()
-                    .filter(|record| record.stamp != Stamp::MISSING),
-            );
+            let ignore_files =
+                [&b".gitignore"[..], b".ignore"].map(|name| watch(&[visit.relative, separator, name].concat()));
+            records.extend(ignore_files.into_iter().filter(|record| record.stamp != Stamp::MISSING));
             return Ok(());
         }
         if let Some(&record) = unchanged.get(visit.relative) {
             records.push(record.clone());
             return Ok(());
         }
-        let mut record = Record {
-            shapes_walk: false,
-            ..watch(visit.relative)
-        };
+        let mut record = Record { shapes_walk: false, ..watch(visit.relative) };
         let read = record.read(visit.path, record.stamp, searcher);
         records.push(record);
         read
     });
     records.extend(outside);
     if !unreadable.is_empty() {
-        records.push(Record {
-            stamp: Stamp::UNSETTLED,
-            ..watch(b"")
-        });
+        records.push(Record { stamp: Stamp::UNSETTLED, ..watch(b"") });
     }
     (records, unreadable)
 }
@@ -274,11 +195,6 @@ fn decode(mut bytes: &[u8]) -> impl Iterator<Item = (Stamp, bool, &[u8], &[u8])>
     }
     std::iter::from_fn(move || {
         let head = bytes.split_off(..9)?;
-        Some((
-            Stamp(u64::from_le_bytes(*head.first_chunk()?)),
-            head[8] != 0,
-            field(&mut bytes)?,
-            field(&mut bytes)?,
-        ))
+        Some((Stamp(u64::from_le_bytes(*head.first_chunk()?)), head[8] != 0, field(&mut bytes)?, field(&mut bytes)?))
     })
 }

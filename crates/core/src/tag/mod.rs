@@ -59,8 +59,7 @@ impl Index {
     /// The distinct ids of each type, or of `only` one.
     pub fn ids(&self, only: Option<TagType>) -> BTreeMap<TagType, BTreeSet<&str>> {
         let mut ids = BTreeMap::from(TagType::ALL.map(|kind| (kind, BTreeSet::new())));
-        self.links()
-            .for_each(|link| _ = ids.entry(link.kind).or_default().insert(link.id));
+        self.links().for_each(|link| _ = ids.entry(link.kind).or_default().insert(link.id));
         ids.retain(|kind, _| only.is_none_or(|only| only == *kind));
         ids
     }
@@ -71,30 +70,18 @@ impl Index {
         const MOST: usize = 5;
         let keyword = keyword.trim().to_uppercase().replace([' ', '_'], "-");
         let mut found = BTreeMap::new();
-        for link in self
-            .links()
-            .filter(|link| domain(link.id).contains(&keyword) || link.id == keyword)
-        {
-            let (uses, best): &mut (usize, Option<Occurrence<'_>>) =
-                found.entry(link.id).or_default();
+        for link in self.links().filter(|link| domain(link.id).contains(&keyword) || link.id == keyword) {
+            let (uses, best): &mut (usize, Option<Occurrence<'_>>) = found.entry(link.id).or_default();
             *uses += 1;
-            let merit =
-                |link: &Occurrence<'_>| (link.is_definition(), link.path.ends_with(b"/spec.md"));
+            let merit = |link: &Occurrence<'_>| (link.is_definition(), link.path.ends_with(b"/spec.md"));
             if link.kind == kind && best.is_none_or(|best| merit(&link) > merit(&best)) {
                 *best = Some(link);
             }
         }
-        let mut ranked: Vec<_> = found
-            .into_values()
-            .filter_map(|(uses, link)| Some((uses, link?)))
-            .collect();
+        let mut ranked: Vec<_> = found.into_values().filter_map(|(uses, link)| Some((uses, link?))).collect();
         ranked.sort_by_key(|&(uses, link)| {
             let domain = domain(link.id);
-            let fits = [
-                domain == keyword,
-                domain.split('-').any(|part| part == keyword),
-                domain.starts_with(&keyword),
-            ];
+            let fits = [domain == keyword, domain.split('-').any(|part| part == keyword), domain.starts_with(&keyword)];
             std::cmp::Reverse((fits, uses))
         });
         let suggestion = |(_, link): (usize, Occurrence<'_>)| Suggestion {

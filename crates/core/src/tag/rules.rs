@@ -30,9 +30,8 @@ impl Rules {
         let Some(file) = self.0.as_ref().filter(|file| file.has(&["rules"])) else {
             return Ok(usual(bytes));
         };
-        let rules = file.value["rules"]
-            .as_array()
-            .with_context(|| format!("{}: expected a list", file.locate(&["rules"])))?;
+        let rules =
+            file.value["rules"].as_array().with_context(|| format!("{}: expected a list", file.locate(&["rules"])))?;
         for (position, rule) in rules.iter().enumerate() {
             let place = |key| file.locate(&["rules", &position.to_string(), key]);
             let matches = |key| matches_any(&rule[key], path).with_context(|| place(key));
@@ -58,11 +57,7 @@ fn matches_any(globs: &Value, path: &Path) -> Result<bool> {
     };
     let mut set = globset::GlobSetBuilder::new();
     for glob in globs {
-        set.add(globset::Glob::new(
-            glob.as_str()
-                .context("expected a list of globs")?
-                .trim_start_matches("./"),
-        )?);
+        set.add(globset::Glob::new(glob.as_str().context("expected a list of globs")?.trim_start_matches("./"))?);
     }
     Ok(set.build()?.is_match(path))
 }
@@ -70,16 +65,11 @@ fn matches_any(globs: &Value, path: &Path) -> Result<bool> {
 fn usual(path: &[u8]) -> Option<TagType> {
     let (folders, name) = path.rsplit_once_str("/").unwrap_or((b"", path));
     let stem = name.rsplit_once_str(".").map_or(name, |(stem, _)| stem);
-    let is_test = folders
-        .split_str("/")
-        .any(|folder| matches!(folder, b"tests" | b"test" | b"__tests__" | b"spec"))
+    let is_test = folders.split_str("/").any(|folder| matches!(folder, b"tests" | b"test" | b"__tests__" | b"spec"))
         || stem.starts_with(b"test_")
-        || ["_test", ".test", ".spec", "_spec", "Test", "Tests"]
-            .iter()
-            .any(|ending| stem.ends_with(ending.as_bytes()));
-    let is_scaffolding = matches!(stem, b"__init__" | b"conftest")
-        || stem.ends_with(b".config")
-        || stem.ends_with(b".d");
+        || ["_test", ".test", ".spec", "_spec", "Test", "Tests"].iter().any(|ending| stem.ends_with(ending.as_bytes()));
+    let is_scaffolding =
+        matches!(stem, b"__init__" | b"conftest") || stem.ends_with(b".config") || stem.ends_with(b".d");
     match () {
         () if path.starts_with(b".moai/specs/") => (name == b"spec.md").then_some(TagType::Spec),
         () if path.starts_with(b"docs/") => is_markdown(path).then_some(TagType::Doc),

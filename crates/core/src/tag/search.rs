@@ -27,62 +27,42 @@ pub fn search(project: &Project, pattern: &str, paths: &[PathBuf]) -> Result<Sea
         paths.clear();
     }
     // `AUTH-001` must not find `AUTH-0012`.
-    let ends_in_id = pattern.rsplit_once('-').is_some_and(|(_, number)| {
-        number.len() == 3 && number.bytes().all(|byte| byte.is_ascii_digit())
-    });
+    let ends_in_id = pattern
+        .rsplit_once('-')
+        .is_some_and(|(_, number)| number.len() == 3 && number.bytes().all(|byte| byte.is_ascii_digit()));
     let whole = format!("{pattern}{}", if ends_in_id { r"(?-u:\b|_)" } else { "" });
-    let matcher = RegexMatcherBuilder::new()
-        .multi_line(true)
-        .crlf(true)
-        .line_terminator(Some(b'\n'))
-        .build(&whole);
-    let matcher =
-        matcher.with_context(|| format!("`{pattern}` is not a valid regular expression"))?;
-    let (mut matches, unreadable) =
-        walk::walk(&project.root, &paths, |visit, searcher, matches| {
-            if visit.is_folder {
-                return Ok(());
+    let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&whole);
+    let matcher = matcher.with_context(|| format!("`{pattern}` is not a valid regular expression"))?;
+    let (mut matches, unreadable) = walk::walk(&project.root, &paths, |visit, searcher, matches| {
+        if visit.is_folder {
+            return Ok(());
+        }
+        searcher.search(visit.path, &matcher, |number, line| {
+            let hit = matcher.find(line).ok().flatten().map_or(0, |hit| hit.start());
+            let tag = syntax::tags(line).find(|tag| tag.range.end > hit).or_else(|| syntax::tags(line).last());
+            let is_placeholder = tag.is_none() && syntax::openings(line).next().is_some();
+            if !is_placeholder {
+                let file = visit.relative.to_str_lossy().into_owned();
+                matches.push(Match {
+                    file,
+                    line: number,
+                    tag: tag.map(|tag| line[tag.range].to_str_lossy().into_owned()),
+                    content: content(line),
+                });
             }
-            searcher.search(visit.path, &matcher, |number, line| {
-                let hit = matcher
-                    .find(line)
-                    .ok()
-                    .flatten()
-                    .map_or(0, |hit| hit.start());
-                let tag = syntax::tags(line)
-                    .find(|tag| tag.range.end > hit)
-                    .or_else(|| syntax::tags(line).last());
-                let is_placeholder = tag.is_none() && syntax::openings(line).next().is_some();
-                if !is_placeholder {
-                    let file = visit.relative.to_str_lossy().into_owned();
-                    matches.push(Match {
-                        file,
-                        line: number,
-                        tag: tag.map(|tag| line[tag.range].to_str_lossy().into_owned()),
-                        content: content(line),
-                    });
-                }
-            })
-        });
+        })
+    });
     matches.sort_unstable();
     matches.dedup();
-    Ok(Search {
-        matches,
-        unreadable,
-    })
+    Ok(Search { matches, unreadable })
 }
 
 /// A line as it is shown: minified files have lines of megabytes.
 fn content(line: &[u8]) -> String {
     const LONGEST: usize = 1000;
     let line = line.trim_ascii();
-    let shown = line[..line.len().min(LONGEST)].to_str_lossy().replace(
-        |character: char| character.is_control() && character != '\t',
-        " ",
-    );
-    if line.len() > LONGEST {
-        shown + "…"
-    } else {
-        shown
-    }
+    let shown = line[..line.len().min(LONGEST)]
+        .to_str_lossy()
+        .replace(|character: char| character.is_control() && character != '\t', " ");
+    if line.len() > LONGEST { shown + "…" } else { shown }
 }

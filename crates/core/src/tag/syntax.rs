@@ -7,9 +7,7 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 #[schemars(inline)]
 pub enum TagType {
@@ -33,16 +31,12 @@ impl TagType {
             // Beside MoAI's scripts lie its SPECs, reports and settings, which only quote.
             Self::Test | Self::Code => match path.strip_prefix(b".moai/") {
                 Some(inner) => {
-                    crate::language::is_source(path)
-                        && !inner.starts_with(b"specs/")
-                        && !inner.starts_with(b"reports/")
+                    crate::language::is_source(path) && !inner.starts_with(b"specs/") && !inner.starts_with(b"reports/")
                 }
                 None => !is_markdown(path),
             },
             Self::Doc => {
-                !path.starts_with(b".moai/")
-                    || path.starts_with(b".moai/docs/")
-                    || path.starts_with(b".moai/project/")
+                !path.starts_with(b".moai/") || path.starts_with(b".moai/docs/") || path.starts_with(b".moai/project/")
             }
         }
     }
@@ -60,9 +54,7 @@ impl FromStr for TagType {
     /// Takes `CODE`, `code` and `@CODE:` alike.
     fn from_str(text: &str) -> Result<Self, String> {
         let name = text.trim().trim_matches(['@', ':']);
-        let found = Self::ALL
-            .into_iter()
-            .find(|kind| kind.as_str().eq_ignore_ascii_case(name));
+        let found = Self::ALL.into_iter().find(|kind| kind.as_str().eq_ignore_ascii_case(name));
         found.ok_or_else(|| format!("`{text}` is not a TAG type; use SPEC, TEST, CODE or DOC"))
     }
 }
@@ -82,9 +74,7 @@ const LONGEST_ID: usize = 100;
 pub(super) fn openings(text: &[u8]) -> impl Iterator<Item = (usize, TagType)> {
     memchr::memchr_iter(b'@', text).filter_map(|at| {
         let opens = |kind: &TagType| {
-            text[at + 1..]
-                .strip_prefix(kind.as_str().as_bytes())
-                .is_some_and(|rest| rest.starts_with(b":"))
+            text[at + 1..].strip_prefix(kind.as_str().as_bytes()).is_some_and(|rest| rest.starts_with(b":"))
         };
         Some((at, TagType::ALL.into_iter().find(opens)?))
     })
@@ -97,16 +87,9 @@ pub(super) fn tags(text: &[u8]) -> impl Iterator<Item = Tag<'_>> {
         while let [b':' | b'-', next, ..] = text[end..]
             && next.is_ascii_alphanumeric()
         {
-            end += 1 + text[end + 1..]
-                .iter()
-                .take_while(|byte| byte.is_ascii_alphanumeric())
-                .count();
+            end += 1 + text[end + 1..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
         }
-        Some(Tag {
-            kind,
-            id,
-            range: at..end,
-        })
+        Some(Tag { kind, id, range: at..end })
     })
 }
 
@@ -117,24 +100,15 @@ pub(super) fn leading_id(text: &[u8]) -> Option<(&str, usize)> {
     let mut start = 0;
     loop {
         let part = &text[start..];
-        let part = &part[..part
-            .iter()
-            .take_while(|byte| byte.is_ascii_alphanumeric())
-            .count()];
+        let part = &part[..part.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count()];
         let end = start + part.len();
         if start > 0 && part.len() == 3 && part.iter().all(u8::is_ascii_digit) {
-            let id = text[..end]
-                .strip_prefix(b"SPEC-")
-                .filter(|id| id.len() > 4)
-                .unwrap_or(&text[..end]);
+            let id = text[..end].strip_prefix(b"SPEC-").filter(|id| id.len() > 4).unwrap_or(&text[..end]);
             let domain = &id[..id.len() - 4];
             let is_real = domain.iter().any(u8::is_ascii_uppercase) && domain != b"XXX";
             return is_real.then_some((id.to_str().ok()?, end));
         }
-        if part.is_empty()
-            || part.iter().any(u8::is_ascii_lowercase)
-            || text.get(end) != Some(&b'-')
-        {
+        if part.is_empty() || part.iter().any(u8::is_ascii_lowercase) || text.get(end) != Some(&b'-') {
             return None;
         }
         start = end + 1;
@@ -144,12 +118,8 @@ pub(super) fn leading_id(text: &[u8]) -> Option<(&str, usize)> {
 /// The id that a person means by `auth-001`, `SPEC-AUTH-001` or `@CODE:AUTH-001:API`.
 pub fn parse_id(typed: &str) -> anyhow::Result<String> {
     let upper = typed.trim().to_ascii_uppercase();
-    let mut parts = upper
-        .split(':')
-        .filter_map(|part| Some(leading_id(part.as_bytes())?.0.to_owned()));
-    parts
-        .next()
-        .ok_or_else(|| anyhow::anyhow!("`{typed}` is not a TAG id; one looks like AUTH-001"))
+    let mut parts = upper.split(':').filter_map(|part| Some(leading_id(part.as_bytes())?.0.to_owned()));
+    parts.next().ok_or_else(|| anyhow::anyhow!("`{typed}` is not a TAG id; one looks like AUTH-001"))
 }
 
 /// The ids that a prompt may name, in any letter case, each once.
@@ -157,11 +127,8 @@ pub fn ids_named_in(text: &str) -> Vec<String> {
     const MOST: usize = 200;
     let bytes = text.as_bytes();
     let mut ids = Vec::new();
-    let numbers = memchr::memchr_iter(b'-', bytes).filter(|&dash| {
-        bytes
-            .get(dash + 1..dash + 4)
-            .is_some_and(|digits| digits.iter().all(u8::is_ascii_digit))
-    });
+    let numbers = memchr::memchr_iter(b'-', bytes)
+        .filter(|&dash| bytes.get(dash + 1..dash + 4).is_some_and(|digits| digits.iter().all(u8::is_ascii_digit)));
     for dash in numbers {
         let length = bytes[..dash]
             .iter()
@@ -170,8 +137,7 @@ pub fn ids_named_in(text: &str) -> Vec<String> {
             .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'-')
             .count();
         let word = bytes[dash - length..bytes.len().min(dash + 5)].to_ascii_uppercase();
-        let id =
-            leading_id(word.trim_start_with(|first| first == '-')).map(|(id, _)| id.to_owned());
+        let id = leading_id(word.trim_start_with(|first| first == '-')).map(|(id, _)| id.to_owned());
         let new_id = id.filter(|id| !ids.contains(id));
         ids.extend(new_id);
         if ids.len() == MOST {
@@ -188,9 +154,7 @@ pub fn domain(id: &str) -> &str {
 
 pub(super) fn is_markdown(path: &[u8]) -> bool {
     let extension = path.rsplit_str(".").next().unwrap_or_default();
-    [&b"md"[..], b"mdx", b"markdown"]
-        .iter()
-        .any(|known| extension.eq_ignore_ascii_case(known))
+    [&b"md"[..], b"mdx", b"markdown"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 /// Whether the last part of `path` holds only examples or copies of TAGs.
@@ -201,12 +165,8 @@ pub(super) fn is_example_place(path: &[u8]) -> bool {
         || (in_moai && matches!(name, b"memory" | b"indexes" | b"cache"))
         || ((in_moai || name.starts_with(b".")) && name.contains_str("backup"))
         || path == b"backups"
-        || [".backup-", ".backup_", ".backup.2"]
-            .iter()
-            .any(|dated| name.contains_str(dated))
-        || [&b".bak"[..], b".backup", b".orig", b"~"]
-            .iter()
-            .any(|ending| name.ends_with(ending))
+        || [".backup-", ".backup_", ".backup.2"].iter().any(|dated| name.contains_str(dated))
+        || [&b".bak"[..], b".backup", b".orig", b"~"].iter().any(|ending| name.ends_with(ending))
 }
 
 #[cfg(test)]
@@ -214,9 +174,7 @@ mod tests {
     use super::*;
 
     fn found(line: &str) -> Vec<(&str, &str)> {
-        tags(line.as_bytes())
-            .map(|tag| (tag.id, &line[tag.range]))
-            .collect()
+        tags(line.as_bytes()).map(|tag| (tag.id, &line[tag.range])).collect()
     }
 
     #[test]
@@ -231,10 +189,7 @@ mod tests {
             ("@SPEC:SPEC-001", "SPEC-001"),
             ("@DOC:2FA-007", "2FA-007"),
         ] {
-            assert_eq!(
-                found(&format!("// {tag}: 설명 | SPEC: SPEC-OTHER-001.md")),
-                [(id, tag)]
-            );
+            assert_eq!(found(&format!("// {tag}: 설명 | SPEC: SPEC-OTHER-001.md")), [(id, tag)]);
         }
     }
 
@@ -246,8 +201,7 @@ mod tests {
 
     #[test]
     fn prompts_name_ids_in_any_form() {
-        let prompt =
-            "run SPEC-AUTH-001, then @TEST:pay-002를 and auth-001; not AUTH-0012, -003 or 2027-123";
+        let prompt = "run SPEC-AUTH-001, then @TEST:pay-002를 and auth-001; not AUTH-0012, -003 or 2027-123";
         assert_eq!(ids_named_in(prompt), ["AUTH-001", "PAY-002"]);
     }
 }

@@ -39,22 +39,13 @@ pub(super) fn walk<T: Send>(
     }
     let root_prefix = root.as_os_str().as_bytes().to_owned();
     let relative = move |path: &Path| {
-        if path.as_os_str().as_bytes().starts_with(&root_prefix) {
-            root_length.min(path.as_os_str().len())
-        } else {
-            0
-        }
+        if path.as_os_str().as_bytes().starts_with(&root_prefix) { root_length.min(path.as_os_str().len()) } else { 0 }
     };
     let relative_start = relative.clone();
-    builder
-        .hidden(false)
-        .require_git(false)
-        .parents(!is_whole)
-        .current_dir(root)
-        .filter_entry(move |entry| {
-            let path = &entry.path().as_os_str().as_bytes()[relative_start(entry.path())..];
-            !(is_example_place(path) || (is_whole && path == spec::FOLDER.as_bytes()))
-        });
+    builder.hidden(false).require_git(false).parents(!is_whole).current_dir(root).filter_entry(move |entry| {
+        let path = &entry.path().as_os_str().as_bytes()[relative_start(entry.path())..];
+        !(is_example_place(path) || (is_whole && path == spec::FOLDER.as_bytes()))
+    });
     let (results, errors) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
     builder.build_parallel().run(|| {
         let (mut searcher, mut found) = (LineSearcher::new(), Vec::new());
@@ -62,34 +53,20 @@ pub(super) fn walk<T: Send>(
         Box::new(move |entry| {
             let outcome = entry.map_err(|error| error.to_string()).and_then(|entry| {
                 let path = entry.path();
-                let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir())
-                    || (entry.depth() == 0 && path.is_dir());
+                let is_folder =
+                    entry.file_type().is_some_and(|kind| kind.is_dir()) || (entry.depth() == 0 && path.is_dir());
                 if !is_folder && !entry.file_type().is_some_and(|kind| kind.is_file()) {
                     return Ok(());
                 }
                 let relative = &path.as_os_str().as_bytes()[relative(path)..];
-                visit(
-                    &Visit {
-                        path,
-                        relative,
-                        is_folder,
-                    },
-                    &mut searcher,
-                    &mut found,
-                )
-                .map_err(|error| format!("{}: {error}", path.display()))
+                visit(&Visit { path, relative, is_folder }, &mut searcher, &mut found)
+                    .map_err(|error| format!("{}: {error}", path.display()))
             });
             if let Err(error) = outcome {
-                errors
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .push(error);
+                errors.lock().unwrap_or_else(PoisonError::into_inner).push(error);
             }
             if !found.is_empty() {
-                results
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .append(&mut found);
+                results.lock().unwrap_or_else(PoisonError::into_inner).append(&mut found);
             }
             WalkState::Continue
         })
@@ -114,10 +91,7 @@ impl LineSearcher {
             .binary_detection(BinaryDetection::quit(0))
             .heap_limit(Some(Self::LONGEST_LINE))
             .build();
-        Self {
-            searcher,
-            buffer: vec![0; 64 << 10],
-        }
+        Self { searcher, buffer: vec![0; 64 << 10] }
     }
 
     /// Calls `found` with the number and text of each matching line, unless the file is binary.
@@ -136,11 +110,9 @@ impl LineSearcher {
         // that would only find its end.
         let length = file.read(&mut self.buffer)?;
         if length < self.buffer.len() {
-            self.searcher
-                .search_slice(matcher, &self.buffer[..length], sink)
+            self.searcher.search_slice(matcher, &self.buffer[..length], sink)
         } else {
-            self.searcher
-                .search_reader(matcher, self.buffer.as_slice().chain(file), sink)
+            self.searcher.search_reader(matcher, self.buffer.as_slice().chain(file), sink)
         }
     }
 }

@@ -25,9 +25,8 @@ impl Judge<'_> {
 
     fn unknown_start(&mut self, path: &str, change: Change) {
         self.lose_unnamed();
-        if let Some(name) = path
-            .strip_prefix(UNSET_TEMPORARY)
-            .and_then(|rest| rest.strip_prefix('/')?.split('/').next())
+        if let Some(name) =
+            path.strip_prefix(UNSET_TEMPORARY).and_then(|rest| rest.strip_prefix('/')?.split('/').next())
         {
             // Set, it leads to a scratch folder; empty, to something that is not there.
             if !name.is_empty()
@@ -42,26 +41,18 @@ impl Judge<'_> {
             }
         }
         let is_unset = !path.starts_with(UNKNOWN);
-        let rest = value::shown(
-            path.trim_start_matches(|character| value::starts_unknown(&String::from(character))),
-        );
+        let rest = value::shown(path.trim_start_matches(|character| value::starts_unknown(&String::from(character))));
         let does = match change {
-            _ if is_unset && rest.starts_with('/') && change.deletes() => format!(
-                "starts with a variable that is not set in this call, so it would delete {rest}"
-            ),
-            Change::DeleteTree | Change::Clean => {
-                "removes a tree whose path is not known before it runs".into()
+            _ if is_unset && rest.starts_with('/') && change.deletes() => {
+                format!("starts with a variable that is not set in this call, so it would delete {rest}")
             }
+            Change::DeleteTree | Change::Clean => "removes a tree whose path is not known before it runs".into(),
             Change::Delete if rest.contains("/*") => {
                 "deletes files in a folder that is not known before it runs".into()
             }
             _ => return,
         };
-        self.object(&Stop::new(
-            "unknown-target",
-            does,
-            "Write the path out, or set the variable in the same command.",
-        ));
+        self.object(&Stop::new("unknown-target", does, "Write the path out, or set the variable in the same command."));
     }
 
     pub(super) fn target(&mut self, target: &Target, change: Change, contents: Option<&str>) {
@@ -87,20 +78,11 @@ impl Judge<'_> {
         if destroys && *extent != Extent::Some {
             self.destroy_what_was_moved_to(path);
         }
-        if !change.deletes() && change != Change::Rewrite && is_whole && !destroys && !exists(path)
-        {
+        if !change.deletes() && change != Change::Rewrite && is_whole && !destroys && !exists(path) {
             self.created.insert(path.clone());
         }
-        let verb = if change.deletes() {
-            "deletes"
-        } else {
-            "overwrites"
-        };
-        let shown = format!(
-            "{}{}",
-            if is_whole { "" } else { "files in " },
-            self.places.shown(path)
-        );
+        let verb = if change.deletes() { "deletes" } else { "overwrites" };
+        let shown = format!("{}{}", if is_whole { "" } else { "files in " }, self.places.shown(path));
         let stop = match place {
             Place::Store if path.ends_with("config.json") && is_whole => return,
             Place::Store => changes_store(),
@@ -141,9 +123,7 @@ impl Judge<'_> {
                 };
                 Stop::new(
                     "outside-project",
-                    format!(
-                        "{verb} {shown}, outside the project, where no checkpoint can bring it back"
-                    ),
+                    format!("{verb} {shown}, outside the project, where no checkpoint can bring it back"),
                     instead,
                 )
             }

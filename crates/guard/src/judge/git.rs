@@ -21,16 +21,12 @@ impl Judge<'_> {
                     .any(|folder| exists(&folder.join(".git")))
             };
             let is_held = match self.places.of(&path, true) {
-                Place::Project | Place::History => {
-                    !in_refs || (extent == Extent::Whole && !is_nested())
-                }
+                Place::Project | Place::History => !in_refs || (extent == Extent::Whole && !is_nested()),
                 place => place == Place::Scratch,
             };
             if !is_held {
-                let does = format!(
-                    "discards work in {}, a repository that has no checkpoint",
-                    self.places.shown(&path)
-                );
+                let does =
+                    format!("discards work in {}, a repository that has no checkpoint", self.places.shown(&path));
                 self.object(&Stop::new(
                     "other-repository",
                     does,

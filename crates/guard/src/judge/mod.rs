@@ -23,11 +23,7 @@ use crate::value::{self, UNSET_TEMPORARY};
 use crate::{Analysis, Context, Objection};
 
 pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
-    let analysis = Analysis {
-        only_reads: !effects.may_write,
-        operation: effects.operation,
-        ..Analysis::default()
-    };
+    let analysis = Analysis { only_reads: !effects.may_write, operation: effects.operation, ..Analysis::default() };
     if effects.list.is_empty() {
         return analysis;
     }
@@ -41,27 +37,16 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
         analysis,
     };
     // A command that is reached in several states often does the same in each.
-    for run in effects
-        .list
-        .chunk_by(|(_, first), (_, second)| Rc::ptr_eq(first, second))
-    {
+    for run in effects.list.chunk_by(|(_, first), (_, second)| Rc::ptr_eq(first, second)) {
         for (index, (effect, source)) in run.iter().enumerate() {
-            if !run[index.saturating_sub(32)..index]
-                .iter()
-                .any(|(earlier, _)| earlier == effect)
-            {
+            if !run[index.saturating_sub(32)..index].iter().any(|(earlier, _)| earlier == effect) {
                 judge.source = Rc::clone(source);
                 judge.effect(effect);
             }
         }
     }
     let mut analysis = judge.analysis;
-    for paths in [
-        &mut analysis.destroys,
-        &mut analysis.cleans,
-        &mut analysis.writes,
-        &mut analysis.elsewhere,
-    ] {
+    for paths in [&mut analysis.destroys, &mut analysis.cleans, &mut analysis.writes, &mut analysis.elsewhere] {
         paths.sort();
         paths.dedup();
     }
@@ -75,18 +60,13 @@ pub(crate) fn judge_edit(
     context: &Context<'_>,
 ) -> Option<Objection> {
     let real = resolve(path);
-    let named = [path, &real]
-        .map(|path| protection::settings_files(path, context))
-        .concat();
+    let named = [path, &real].map(|path| protection::settings_files(path, context)).concat();
     let stop = match named.first() {
         Some((file, owner)) => {
             let contents = new_contents();
             let after = contents.as_deref().map_or(After::Unknown, After::Text);
             protection::is_lowered(file, *owner, after, "").then(|| {
-                lowers_protection(
-                    &file.to_string_lossy(),
-                    "Leave those entries as they are, or ask the user.",
-                )
+                lowers_protection(&file.to_string_lossy(), "Leave those entries as they are, or ask the user.")
             })?
         }
         None if real.starts_with(&context.environment.state_home) => changes_store(),
@@ -111,23 +91,11 @@ impl Judge<'_> {
     fn effect(&mut self, effect: &Effect) {
         match effect {
             Effect::Stop(stop) => self.object(stop),
-            Effect::File {
-                path,
-                change,
-                contents,
-            } => self.file(path, *change, contents.as_deref()),
-            Effect::Transfer {
-                sources,
-                destination,
-                into,
-                moves,
-                replaces,
-            } => self.transfer(sources, destination, *into, *moves, *replaces),
-            Effect::Link {
-                path,
-                target,
-                replaces,
-            } => self.link(path, target, *replaces),
+            Effect::File { path, change, contents } => self.file(path, *change, contents.as_deref()),
+            Effect::Transfer { sources, destination, into, moves, replaces } => {
+                self.transfer(sources, destination, *into, *moves, *replaces)
+            }
+            Effect::Link { path, target, replaces } => self.link(path, target, *replaces),
             Effect::Discard { folder, in_refs } => self.discard(folder, *in_refs),
             Effect::Supersede => self.lose_unnamed(),
             Effect::NewFolder { path } => {
@@ -142,41 +110,27 @@ impl Judge<'_> {
             Effect::LoseHistory { folder, stop } => self.lose_history(folder, stop),
             Effect::RemoteFile { machine, path } => {
                 let is_cache = |name: &str| {
-                    is_rebuildable(name.as_bytes())
-                        && (name.starts_with(['.', '_']) || name == "node_modules")
+                    is_rebuildable(name.as_bytes()) && (name.starts_with(['.', '_']) || name == "node_modules")
                 };
                 let is_scratch = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"]
                     .iter()
                     .any(|folder| path.starts_with(folder));
-                let is_marker = [".pid", ".lock", ".sock"]
-                    .iter()
-                    .any(|ending| path.ends_with(ending));
+                let is_marker = [".pid", ".lock", ".sock"].iter().any(|ending| path.ends_with(ending));
                 if !is_scratch && !is_marker && !path.split('/').any(is_cache) {
                     let does = format!(
                         "destroys {} on {}, where no checkpoint reaches",
                         value::shown(path),
                         value::shown(machine)
                     );
-                    self.object(&Stop::new(
-                        "remote-files",
-                        does,
-                        "Rename it there instead, or copy it away first.",
-                    ));
+                    self.object(&Stop::new("remote-files", does, "Rename it there instead, or copy it away first."));
                 }
             }
             Effect::Permissions { path } => {
                 for Target { path, .. } in self.targets(path, true) {
                     let is_vast = path.iter().count() <= 2 || self.places.home.starts_with(&path);
                     if is_vast && !path.starts_with(self.places.project) {
-                        let does = format!(
-                            "changes the owner or mode of everything in {}",
-                            self.places.shown(&path)
-                        );
-                        self.object(&Stop::new(
-                            "permissions",
-                            does,
-                            "Name only the files that need it.",
-                        ));
+                        let does = format!("changes the owner or mode of everything in {}", self.places.shown(&path));
+                        self.object(&Stop::new("permissions", does, "Name only the files that need it."));
                     }
                 }
             }
@@ -186,12 +140,7 @@ impl Judge<'_> {
     /// Keeps the first of the strictest objections.
     fn object(&mut self, stop: &Stop) {
         let decision = self.context.settings.decision_for(&stop.rule);
-        if self
-            .analysis
-            .objection
-            .as_ref()
-            .is_none_or(|kept| kept.decision < decision)
-        {
+        if self.analysis.objection.as_ref().is_none_or(|kept| kept.decision < decision) {
             let subject = format!("`{}`", text::excerpt(&value::shown(&self.source), 120));
             self.analysis.objection = Some(Objection::new(stop, &subject, self.context.settings));
         }
@@ -205,21 +154,12 @@ impl Judge<'_> {
 
     /// The targets of a path, or none if its start is unknown.
     fn targets(&mut self, path: &str, follows_last: bool) -> Vec<Target> {
-        let rooted = path
-            .trim_start_matches([value::UNSET, UNSET_TEMPORARY])
-            .starts_with('/');
-        if rooted {
-            self.resolver.targets(path, follows_last)
-        } else {
-            Vec::new()
-        }
+        let rooted = path.trim_start_matches([value::UNSET, UNSET_TEMPORARY]).starts_with('/');
+        if rooted { self.resolver.targets(path, follows_last) } else { Vec::new() }
     }
 }
 
 /// A path that we may not look at is taken to exist.
 fn exists(path: &Path) -> bool {
-    path.symlink_metadata().map_or_else(
-        |error| error.kind() == std::io::ErrorKind::PermissionDenied,
-        |_| true,
-    )
+    path.symlink_metadata().map_or_else(|error| error.kind() == std::io::ErrorKind::PermissionDenied, |_| true)
 }

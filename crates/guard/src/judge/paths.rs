@@ -38,13 +38,7 @@ pub(super) struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub(super) fn new(searches: &'a [Search], project: &'a Path) -> Self {
-        Self {
-            searches,
-            project,
-            links: Vec::new(),
-            takes_trees: true,
-            entries_left: MAX_ENTRIES,
-        }
+        Self { searches, project, links: Vec::new(), takes_trees: true, entries_left: MAX_ENTRIES }
     }
 
     /// Whether one more folder entry may be read.
@@ -67,20 +61,14 @@ impl<'a> Resolver<'a> {
                     continue;
                 }
                 let (entries, rest) = self.entries(&folder, name, is_last);
-                next.extend(entries.iter().map(|entry| {
-                    self.step(folder.clone(), entry.as_os_str(), follows_last || !is_last)
-                }));
-                found.extend(rest.map(|extent| Target {
-                    path: folder,
-                    extent,
-                }));
+                next.extend(
+                    entries.iter().map(|entry| self.step(folder.clone(), entry.as_os_str(), follows_last || !is_last)),
+                );
+                found.extend(rest.map(|extent| Target { path: folder, extent }));
             }
             current = next;
         }
-        found.extend(current.into_iter().map(|path| Target {
-            path,
-            extent: Extent::Whole,
-        }));
+        found.extend(current.into_iter().map(|path| Target { path, extent: Extent::Whole }));
         found
     }
 
@@ -101,12 +89,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// What a name with marks stands for in `folder`: paths beneath it, and what cannot be listed.
-    fn entries(
-        &mut self,
-        folder: &Path,
-        name: &str,
-        is_last: bool,
-    ) -> (Vec<PathBuf>, Option<Extent>) {
+    fn entries(&mut self, folder: &Path, name: &str, is_last: bool) -> (Vec<PathBuf>, Option<Extent>) {
         let number = name
             .strip_prefix(FOUND)
             .and_then(|rest| rest.strip_suffix(FOUND))
@@ -114,9 +97,7 @@ impl<'a> Resolver<'a> {
         let listed = match number.and_then(|number| self.searches.get(number)) {
             Some(search) if folder.starts_with(self.project) => self.search(folder, search),
             None if name.chars().eq([UNTRACKED]) => None,
-            None if !name.contains(FOUND) && (!is_last || !name.chars().eq([NAME])) => {
-                self.matching(folder, name)
-            }
+            None if !name.contains(FOUND) && (!is_last || !name.chars().eq([NAME])) => self.matching(folder, name),
             _ => Some(Vec::new()),
         };
         match listed {
@@ -144,38 +125,25 @@ impl<'a> Resolver<'a> {
 
     fn search(&mut self, folder: &Path, search: &Search) -> Option<Vec<PathBuf>> {
         let mut matches = Vec::new();
-        let mut walk = walkdir::WalkDir::new(folder)
-            .max_depth(search.max_depth)
-            .into_iter();
+        let mut walk = walkdir::WalkDir::new(folder).max_depth(search.max_depth).into_iter();
         while let Some(entry) = walk.next() {
             self.may_read().then_some(())?;
             let Ok(entry) = entry else { continue };
             let relative = entry.path().strip_prefix(folder).ok()?;
-            let shown = if entry.depth() == 0 {
-                search.start.as_str().into()
-            } else {
-                Path::new(&search.start).join(relative)
-            };
-            let judgement = if entry.depth() < search.min_depth {
-                Default::default()
-            } else {
-                search.judge(&entry, &shown)
-            };
+            let shown =
+                if entry.depth() == 0 { search.start.as_str().into() } else { Path::new(&search.start).join(relative) };
+            let judgement =
+                if entry.depth() < search.min_depth { Default::default() } else { search.judge(&entry, &shown) };
             // History counts as matched only if it certainly is. `rm` refuses `.`, but not what is in it.
             let is_history = relative.iter().any(|name| name == ".git");
-            let is_taken = judgement
-                .matched
-                .is_some_and(|certain| certain || !is_history)
+            let is_taken = judgement.matched.is_some_and(|certain| certain || !is_history)
                 && (entry.depth() > 0 || entry.file_type().is_file());
             if is_taken {
                 matches.push(relative.to_owned());
             }
-            let is_skipped =
-                entry.depth() > 0 && is_rebuildable(entry.file_name().as_encoded_bytes());
+            let is_skipped = entry.depth() > 0 && is_rebuildable(entry.file_name().as_encoded_bytes());
             if entry.file_type().is_dir()
-                && (judgement.pruned
-                    || is_skipped
-                    || (is_taken && self.takes_trees && judgement.matched == Some(true)))
+                && (judgement.pruned || is_skipped || (is_taken && self.takes_trees && judgement.matched == Some(true)))
             {
                 walk.skip_current_dir();
             }

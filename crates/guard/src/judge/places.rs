@@ -10,8 +10,7 @@ use crate::value::is_among;
 const SCRATCH: &str = "/tmp /var/tmp /dev/shm /var/folders /var/cache /var/lib/apt/lists ~/.cache ~/Library/Caches ~/.npm/_cacache \
     ~/.npm/_npx ~/.cargo/registry ~/.gradle/caches ~/.m2/repository ~/Library/Developer/Xcode/DerivedData";
 /// What a git folder holds besides history, and people remove to repair it.
-const NOT_HISTORY: &str =
-    "hooks info index rebase-merge rebase-apply sequencer gc.log gc.pid description";
+const NOT_HISTORY: &str = "hooks info index rebase-merge rebase-apply sequencer gc.log gc.pid description";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Place {
@@ -38,23 +37,14 @@ impl<'a> Places<'a> {
     pub(super) fn new(context: &'a Context<'a>) -> Self {
         let environment = context.environment;
         let (home, store) = (resolve(&environment.home), resolve(&environment.state_home));
-        Self {
-            project: context.project,
-            home,
-            store,
-            context,
-            scratch: std::cell::OnceCell::new(),
-        }
+        Self { project: context.project, home, store, context, scratch: std::cell::OnceCell::new() }
     }
 
     /// The place of `path` itself or, with `beneath`, of something in it.
     pub(super) fn of(&self, path: &Path, beneath: bool) -> Place {
         let holds = |inner: &Path| !beneath && inner.starts_with(path);
         // A project at the home folder has no checkpoints, and does not make all of it undoable.
-        let inside = path
-            .strip_prefix(self.project)
-            .ok()
-            .filter(|_| !self.home.starts_with(self.project));
+        let inside = path.strip_prefix(self.project).ok().filter(|_| !self.home.starts_with(self.project));
         if path.starts_with(&self.store) {
             Place::Store
         } else if holds(self.project) {
@@ -62,11 +52,7 @@ impl<'a> Places<'a> {
         } else if holds(&self.store) && (inside.is_some() || self.is_scratch(path, beneath)) {
             Place::Store
         } else if let Some(inside) = inside {
-            if is_history(inside) {
-                Place::History
-            } else {
-                Place::Project
-            }
+            if is_history(inside) { Place::History } else { Place::Project }
         } else if self.is_scratch(path, beneath) {
             Place::Scratch
         } else if path.starts_with("/dev") {
@@ -77,53 +63,31 @@ impl<'a> Places<'a> {
     }
 
     fn is_scratch(&self, path: &Path, beneath: bool) -> bool {
-        self.scratch
-            .get_or_init(|| self.scratch_folders())
-            .iter()
-            .any(|folder| {
-                match path.strip_prefix(folder).map(|rest| rest.iter().next()) {
-                    // Whoever keeps a project or a home in a scratch folder does not mean what is next to it to go.
-                    Ok(Some(top)) => ![self.project, &self.home]
-                        .iter()
-                        .any(|kept| kept.starts_with(folder.join(top))),
-                    Ok(None) => beneath || folder.starts_with(&self.home),
-                    Err(_) => false,
-                }
-            })
+        self.scratch.get_or_init(|| self.scratch_folders()).iter().any(|folder| {
+            match path.strip_prefix(folder).map(|rest| rest.iter().next()) {
+                // Whoever keeps a project or a home in a scratch folder does not mean what is next to it to go.
+                Ok(Some(top)) => ![self.project, &self.home].iter().any(|kept| kept.starts_with(folder.join(top))),
+                Ok(None) => beneath || folder.starts_with(&self.home),
+                Err(_) => false,
+            }
+        })
     }
 
     fn scratch_folders(&self) -> Vec<PathBuf> {
-        let Context {
-            environment,
-            settings,
-            ..
-        } = self.context;
-        let named = SCRATCH
-            .split_whitespace()
-            .chain(settings.scratch_folders.iter().map(String::as_str));
+        let Context { environment, settings, .. } = self.context;
+        let named = SCRATCH.split_whitespace().chain(settings.scratch_folders.iter().map(String::as_str));
         let named = named.map(|folder| {
-            folder
-                .strip_prefix("~/")
-                .map_or_else(|| self.project.join(folder), |rest| self.home.join(rest))
+            folder.strip_prefix("~/").map_or_else(|| self.project.join(folder), |rest| self.home.join(rest))
         });
-        let variables = ["TMPDIR", "XDG_CACHE_HOME", "RUNNER_TEMP"]
-            .into_iter()
-            .filter_map(|name| environment.path(name));
+        let variables =
+            ["TMPDIR", "XDG_CACHE_HOME", "RUNNER_TEMP"].into_iter().filter_map(|name| environment.path(name));
         let is_sensible = |folder: &PathBuf| *folder != self.home && folder.parent().is_some();
-        named
-            .chain(variables)
-            .map(|folder| resolve(&folder))
-            .filter(is_sensible)
-            .collect()
+        named.chain(variables).map(|folder| resolve(&folder)).filter(is_sensible).collect()
     }
 
     /// The path as people read it: from the project or the home folder if it is in one.
     pub(super) fn shown(&self, path: &Path) -> String {
-        let from = |folder: &Path| {
-            path.strip_prefix(folder)
-                .ok()
-                .filter(|rest| !rest.as_os_str().is_empty())
-        };
+        let from = |folder: &Path| path.strip_prefix(folder).ok().filter(|rest| !rest.as_os_str().is_empty());
         let shown = match (from(self.project), from(&self.home)) {
             (Some(rest), _) => rest.to_owned(),
             (_, Some(rest)) => Path::new("~").join(rest),
@@ -134,19 +98,11 @@ impl<'a> Places<'a> {
 }
 
 fn is_history(relative: &Path) -> bool {
-    let mut names = relative
-        .iter()
-        .map(|name| name.to_string_lossy())
-        .skip_while(|name| name != ".git");
+    let mut names = relative.iter().map(|name| name.to_string_lossy()).skip_while(|name| name != ".git");
     let is_repair = |name: &str| {
-        is_among(name, NOT_HISTORY)
-            || name.ends_with("_HEAD")
-            || name.ends_with("MSG")
-            || name.starts_with("BISECT_")
+        is_among(name, NOT_HISTORY) || name.ends_with("_HEAD") || name.ends_with("MSG") || name.starts_with("BISECT_")
     };
     names.next().is_some()
         && !names.next().is_some_and(|name| is_repair(&name))
-        && relative
-            .extension()
-            .is_none_or(|extension| extension != "lock")
+        && relative.extension().is_none_or(|extension| extension != "lock")
 }

@@ -31,24 +31,16 @@ pub(super) enum After<'a> {
 pub(super) fn settings_files(path: &Path, context: &Context<'_>) -> Vec<(PathBuf, Owner)> {
     // Most paths are ruled out by their last name, without a system call.
     let is_candidate = |name: &str| {
-        name.ends_with(".json")
-            && (name.contains("settings") || name.contains("config") || name == "alfred.json")
+        name.ends_with(".json") && (name.contains("settings") || name.contains("config") || name == "alfred.json")
             || name == ".claude"
     };
-    if !path
-        .file_name()
-        .is_some_and(|name| is_candidate(&name.to_string_lossy()))
-    {
+    if !path.file_name().is_some_and(|name| is_candidate(&name.to_string_lossy())) {
         return Vec::new();
     }
     let environment = context.environment;
     let own = context.project.join(".claude");
-    let users = environment
-        .path("CLAUDE_CONFIG_DIR")
-        .unwrap_or_else(|| environment.home.join(".claude"));
-    let started = environment
-        .path("CLAUDE_PROJECT_DIR")
-        .map(|folder| folder.join(".claude"));
+    let users = environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.join(".claude"));
+    let started = environment.path("CLAUDE_PROJECT_DIR").map(|folder| folder.join(".claude"));
     let client = [Some(own.clone()), Some(users), started]
         .into_iter()
         .flatten()
@@ -59,8 +51,7 @@ pub(super) fn settings_files(path: &Path, context: &Context<'_>) -> Vec<(PathBuf
         environment.state_home.join("config.json"),
     ];
     let all = client.chain(ours.map(|file| (file, Owner::Ours)));
-    all.filter(|(file, _)| file.starts_with(path) || resolve(file).starts_with(path))
-        .collect()
+    all.filter(|(file, _)| file.starts_with(path) || resolve(file).starts_with(path)).collect()
 }
 
 /// Whether the change lowers the protection that the file gives now. `source` is the command that makes it.
@@ -70,31 +61,21 @@ pub(super) fn is_lowered(file: &Path, owner: Owner, after: After<'_>, source: &s
         (Owner::Client, text) => serde_json::from_str(text).unwrap_or_default(),
         (Owner::Ours, text) => alfred_core::json_file::value_of(text).unwrap_or_default(),
     };
-    let text = file
-        .is_file()
-        .then(|| read_text(file).ok())
-        .flatten()
-        .unwrap_or_default();
+    let text = file.is_file().then(|| read_text(file).ok()).flatten().unwrap_or_default();
     let before: Value = parse(&text);
     let after = match after {
         After::Text(text) => parse(text),
         After::Nothing => Value::Null,
         After::Unknown => {
-            return owner == Owner::Ours
-                || !our_entries(&before).is_empty()
-                || source.contains("disableAllHooks");
+            return owner == Owner::Ours || !our_entries(&before).is_empty() || source.contains("disableAllHooks");
         }
     };
     match owner {
         Owner::Client => {
             let remaining = our_entries(&after);
             (after["disableAllHooks"] == true && before["disableAllHooks"] != true)
-                || our_entries(&before)
-                    .iter()
-                    .any(|entry| !remaining.contains(entry))
-                || VARIABLES
-                    .iter()
-                    .any(|name| after["env"][name] != before["env"][name])
+                || our_entries(&before).iter().any(|entry| !remaining.contains(entry))
+                || VARIABLES.iter().any(|name| after["env"][name] != before["env"][name])
         }
         Owner::Ours => is_loosened(&before, &after),
     }
@@ -109,18 +90,12 @@ fn our_entries(settings: &Value) -> Vec<String> {
                 .as_array()
                 .into_iter()
                 .flatten()
-                .filter(|hook| {
-                    hook["command"]
-                        .as_str()
-                        .is_some_and(|command| command.contains("alfred-"))
-                });
+                .filter(|hook| hook["command"].as_str().is_some_and(|command| command.contains("alfred-")));
             entries.extend(ours.map(|hook| {
                 format!(
                     "{event} {} {}",
                     group["matcher"],
-                    ["command", "args", "async", "if", "timeout"]
-                        .map(|key| hook[key].to_string())
-                        .concat()
+                    ["command", "args", "async", "if", "timeout"].map(|key| hook[key].to_string()).concat()
                 )
             }));
         }
@@ -135,62 +110,37 @@ fn our_entries(settings: &Value) -> Vec<String> {
 }
 
 fn is_loosened(before: &Value, after: &Value) -> bool {
-    let guard = |settings: &Value| {
-        serde_json::from_value::<crate::Settings>(settings["guard"].clone()).unwrap_or_default()
-    };
+    let guard =
+        |settings: &Value| serde_json::from_value::<crate::Settings>(settings["guard"].clone()).unwrap_or_default();
     let (old, new) = (guard(before), guard(after));
     let drops_commands = |(name, rule): (&String, &crate::Rule)| {
-        rule.commands.iter().any(|command| {
-            new.rules
-                .get(name)
-                .is_none_or(|rule| !rule.commands.contains(command))
-        })
+        rule.commands.iter().any(|command| new.rules.get(name).is_none_or(|rule| !rule.commands.contains(command)))
     };
-    let mut names = old
-        .rules
-        .keys()
-        .chain(new.rules.keys())
-        .map(String::as_str)
-        .chain([""]);
+    let mut names = old.rules.keys().chain(new.rules.keys()).map(String::as_str).chain([""]);
     let is_new_rule = |name: &str| {
         !old.rules.contains_key(name)
-            && new.rules.get(name).is_some_and(|rule| {
-                rule.decision != Some(crate::Decision::Waive) && !rule.commands.is_empty()
-            })
+            && new
+                .rules
+                .get(name)
+                .is_some_and(|rule| rule.decision != Some(crate::Decision::Waive) && !rule.commands.is_empty())
     };
-    let changes = |pointer: &str| {
-        after.pointer(pointer).is_some() && after.pointer(pointer) != before.pointer(pointer)
-    };
-    let safety_chains: Value = serde_json::from_str(include_str!(
-        "../../../../templates/config/safety-chains.json"
-    ))
-    .unwrap_or_default();
+    let changes = |pointer: &str| after.pointer(pointer).is_some() && after.pointer(pointer) != before.pointer(pointer);
+    let safety_chains: Value =
+        serde_json::from_str(include_str!("../../../../templates/config/safety-chains.json")).unwrap_or_default();
     let changes_safety_chain = ["chains", "hook_metadata"].iter().any(|section| {
-        safety_chains[section]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .any(|(name, _)| changes(&format!("/{section}/{name}")))
+        safety_chains[section].as_object().into_iter().flatten().any(|(name, _)| changes(&format!("/{section}/{name}")))
     });
     names.any(|name| new.decision_for(name) < old.decision_for(name) && !is_new_rule(name))
         || old.rules.iter().any(drops_commands)
-        || new
-            .scratch_folders
-            .iter()
-            .any(|folder| !old.scratch_folders.contains(folder))
-        || old
-            .shared_branches
-            .iter()
-            .any(|branch| !new.shared_branches.contains(branch))
+        || new.scratch_folders.iter().any(|folder| !old.scratch_folders.contains(folder))
+        || old.shared_branches.iter().any(|branch| !new.shared_branches.contains(branch))
         || (changes("/checkpoints/enabled") && after["checkpoints"]["enabled"] == false)
         || changes("/execution_settings/timeout_ms")
         || changes_safety_chain
 }
 
 pub(super) fn lowers_protection(file: &str, instead: &str) -> Stop {
-    let does = format!(
-        "changes {file} in a way that may switch off or loosen the hooks, the checkpoints or the guard"
-    );
+    let does = format!("changes {file} in a way that may switch off or loosen the hooks, the checkpoints or the guard");
     Stop::new("protection", does, instead)
 }
 

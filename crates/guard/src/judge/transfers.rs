@@ -11,19 +11,8 @@ use crate::effects::Change;
 const MOST_REMEMBERED: usize = 2000;
 
 impl Judge<'_> {
-    pub(super) fn transfer(
-        &mut self,
-        sources: &[String],
-        destination: &str,
-        into: bool,
-        moves: bool,
-        replaces: bool,
-    ) {
-        let Some(Target {
-            path: destination,
-            extent: Extent::Whole,
-        }) = self.targets(destination, true).pop()
-        else {
+    pub(super) fn transfer(&mut self, sources: &[String], destination: &str, into: bool, moves: bool, replaces: bool) {
+        let Some(Target { path: destination, extent: Extent::Whole }) = self.targets(destination, true).pop() else {
             // Wherever they go, the sources leave.
             for source in sources.iter().filter(|_| moves) {
                 for target in self.targets(source, false) {
@@ -42,17 +31,15 @@ impl Judge<'_> {
                 self.replace(destination.clone(), replaces);
             }
             for target in targets {
-                let name = target.path.file_name().filter(|_| {
-                    is_folder && target.extent == Extent::Whole && !source.ends_with("/.")
-                });
-                let new_path =
-                    name.map_or_else(|| destination.clone(), |name| destination.join(name));
+                let name = target
+                    .path
+                    .file_name()
+                    .filter(|_| is_folder && target.extent == Extent::Whole && !source.ends_with("/."));
+                let new_path = name.map_or_else(|| destination.clone(), |name| destination.join(name));
                 if moves {
                     self.move_away(&target, &new_path);
                 }
-                if destination == Path::new("/dev/null")
-                    || (is_folder && target.extent != Extent::Whole)
-                {
+                if destination == Path::new("/dev/null") || (is_folder && target.extent != Extent::Whole) {
                     continue;
                 }
                 if new_path.is_dir() && !moves {
@@ -67,15 +54,7 @@ impl Judge<'_> {
     }
 
     fn replace(&mut self, path: PathBuf, replaces: bool) {
-        self.target(
-            &whole(path),
-            if replaces {
-                Change::Overwrite
-            } else {
-                Change::Add
-            },
-            None,
-        );
+        self.target(&whole(path), if replaces { Change::Overwrite } else { Change::Add }, None);
     }
 
     /// A folder copied onto another replaces the files that both have.
@@ -86,8 +65,7 @@ impl Judge<'_> {
                 return self.target(&whole(destination.to_owned()), Change::Clean, None);
             }
             let Ok(entry) = entry else { continue };
-            let counterpart =
-                destination.join(entry.path().strip_prefix(source).unwrap_or(entry.path()));
+            let counterpart = destination.join(entry.path().strip_prefix(source).unwrap_or(entry.path()));
             match (entry.file_type().is_dir(), exists(&counterpart)) {
                 (true, false) => walk.skip_current_dir(),
                 (false, true) => self.replace(counterpart, true),
@@ -115,9 +93,7 @@ impl Judge<'_> {
         } else {
             self.vacate(source);
         }
-        if self.moves.len() < MOST_REMEMBERED
-            && (is_whole || !source.path.starts_with(self.places.project))
-        {
+        if self.moves.len() < MOST_REMEMBERED && (is_whole || !source.path.starts_with(self.places.project)) {
             self.moves.push((source.path.clone(), new_path.to_owned()));
         }
     }
@@ -128,9 +104,7 @@ impl Judge<'_> {
         let mut moves = std::mem::take(&mut self.moves);
         for (from, to) in moves.iter().rev() {
             let origin = |path: &PathBuf| {
-                to.starts_with(path)
-                    .then(|| from.clone())
-                    .or_else(|| Some(from.join(path.strip_prefix(to).ok()?)))
+                to.starts_with(path).then(|| from.clone()).or_else(|| Some(from.join(path.strip_prefix(to).ok()?)))
             };
             doomed.extend(doomed.iter().find_map(origin));
         }
@@ -152,19 +126,12 @@ impl Judge<'_> {
         if !link.is_symlink() {
             self.replace(link.clone(), replaces);
         }
-        if let Some(target) = self
-            .targets(target, true)
-            .pop()
-            .filter(|_| self.resolver.links.len() < MOST_REMEMBERED)
-        {
+        if let Some(target) = self.targets(target, true).pop().filter(|_| self.resolver.links.len() < MOST_REMEMBERED) {
             self.resolver.links.push((link, target.path));
         }
     }
 }
 
 fn whole(path: PathBuf) -> Target {
-    Target {
-        path,
-        extent: Extent::Whole,
-    }
+    Target { path, extent: Extent::Whole }
 }

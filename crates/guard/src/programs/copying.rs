@@ -10,15 +10,8 @@ const RSYNC_VALUES: &str = "-e --rsh --exclude --include --exclude-from --includ
     --backup-dir --link-dest --chmod --chown --rsync-path --log-file --bwlimit --port --timeout";
 
 pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
-    let Call {
-        program,
-        words,
-        state,
-    } = call;
-    let arguments = Arguments::parse(
-        words,
-        "-t --target-directory -S --suffix -m -o -g --mode --owner --group",
-    );
+    let Call { program, words, state } = call;
+    let arguments = Arguments::parse(words, "-t --target-directory -S --suffix -m -o -g --mode --owner --group");
     let folder = arguments.value("-t --target-directory");
     let (destination, sources) = match (folder, arguments.operands.split_last()) {
         (Some(folder), _) => (folder, arguments.operands.as_slice()),
@@ -27,15 +20,7 @@ pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
     };
     let keeps = arguments.has("-n --no-clobber -b --backup -i --interactive");
     if state.machine != Machine::Local {
-        return shell.change(
-            destination,
-            if keeps {
-                Change::Add
-            } else {
-                Change::Overwrite
-            },
-            state,
-        );
+        return shell.change(destination, if keeps { Change::Add } else { Change::Overwrite }, state);
     }
     let destination = state.path(destination);
     if program == "ln" {
@@ -48,13 +33,9 @@ pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
     }
     if let [source] = sources {
         let contents = shell.contents(source, state);
-        shell
-            .written
-            .insert(value::normalised(&destination), contents);
+        shell.written.insert(value::normalised(&destination), contents);
     }
-    let is_made = shell
-        .created_folders
-        .contains(&value::normalised(&destination));
+    let is_made = shell.created_folders.contains(&value::normalised(&destination));
     shell.record(Effect::Transfer {
         into: folder.is_some() || sources.len() > 1 || is_made,
         sources: sources.iter().map(|source| state.path(source)).collect(),
@@ -65,14 +46,8 @@ pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
 }
 
 pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
-    let arguments = Arguments::parse(
-        call.words,
-        if call.program == "scp" {
-            "-i -P -o -F -J -l"
-        } else {
-            RSYNC_VALUES
-        },
-    );
+    let arguments =
+        Arguments::parse(call.words, if call.program == "scp" { "-i -P -o -F -J -l" } else { RSYNC_VALUES });
     let Some((destination, sources)) = arguments.operands.split_last() else {
         return;
     };
@@ -91,31 +66,17 @@ pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
             shell.change(source, Change::DeleteTree, call.state);
         }
     }
-    if arguments
-        .options
-        .iter()
-        .any(|flag| flag.name.starts_with("--del"))
-        && !arguments.has("-b --backup --backup-dir")
+    if arguments.options.iter().any(|flag| flag.name.starts_with("--del")) && !arguments.has("-b --backup --backup-dir")
     {
-        let spares_repository = arguments
-            .values("--exclude")
-            .any(|pattern| pattern.trim_matches(['/', '*']) == ".git");
+        let spares_repository = arguments.values("--exclude").any(|pattern| pattern.trim_matches(['/', '*']) == ".git");
         for source in sources {
-            let name = if source.ends_with('/') {
-                ""
-            } else {
-                value::base_name(source)
-            };
+            let name = if source.ends_with('/') { "" } else { value::base_name(source) };
             let target = format!("{}/{name}", destination.trim_end_matches('/'));
             match remote(&target) {
                 Some((host, path)) => shell.change_remote(&host, &path, Change::DeleteTree),
                 None => shell.change(
                     &target,
-                    if spares_repository {
-                        Change::Clean
-                    } else {
-                        Change::DeleteTree
-                    },
+                    if spares_repository { Change::Clean } else { Change::DeleteTree },
                     call.state,
                 ),
             }
@@ -126,14 +87,9 @@ pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
         }
     } else if call.state.machine == Machine::Local {
         // With a slash at its end, a source stands for what is in it.
-        let source =
-            |source: &&str| call.state.path(source) + if source.ends_with('/') { "." } else { "" };
+        let source = |source: &&str| call.state.path(source) + if source.ends_with('/') { "." } else { "" };
         shell.record(Effect::Transfer {
-            sources: sources
-                .iter()
-                .filter(|source| remote(source).is_none())
-                .map(source)
-                .collect(),
+            sources: sources.iter().filter(|source| remote(source).is_none()).map(source).collect(),
             destination: call.state.path(destination),
             into: sources.len() > 1,
             moves: arguments.has("--remove-source-files"),
@@ -149,16 +105,14 @@ pub(super) fn tar(shell: &mut Shell<'_>, call: Call<'_>) {
     }
     let arguments = Arguments::parse(&words, "-f --file -C --directory --exclude -T -X");
     if arguments.has("--remove-files") {
-        let state = arguments
-            .values("-C --directory")
-            .fold(call.state.clone(), |state, folder| state.in_folder(folder));
+        let state =
+            arguments.values("-C --directory").fold(call.state.clone(), |state, folder| state.in_folder(folder));
         for path in &arguments.operands {
             shell.change(path, Change::DeleteTree, &state);
         }
     }
-    if let Some(archive) = arguments
-        .value("-f --file")
-        .filter(|archive| *archive != "-" && arguments.has("-c --create"))
+    if let Some(archive) =
+        arguments.value("-f --file").filter(|archive| *archive != "-" && arguments.has("-c --create"))
     {
         shell.change(archive, Change::Overwrite, call.state);
     } else if arguments.has("--overwrite") {

@@ -10,45 +10,23 @@ pub(super) fn sed(shell: &mut Shell<'_>, call: Call<'_>) {
     // In `-i.bak`, the letters after the `i` are a suffix, not options.
     let suffix_of = |word: &'_ str| match word.strip_prefix("--in-place") {
         Some(suffix) => Some(suffix.len()),
-        None => word
-            .strip_prefix('-')?
-            .trim_start_matches(['n', 'r', 'E', 's', 'z'])
-            .strip_prefix('i')
-            .map(str::len),
+        None => word.strip_prefix('-')?.trim_start_matches(['n', 'r', 'E', 's', 'z']).strip_prefix('i').map(str::len),
     };
     let suffix_length = call.words.iter().find_map(|word| suffix_of(word));
-    let words: Vec<String> = call
-        .words
-        .iter()
-        .filter(|word| suffix_of(word).is_none() && !word.is_empty())
-        .cloned()
-        .collect();
+    let words: Vec<String> =
+        call.words.iter().filter(|word| suffix_of(word).is_none() && !word.is_empty()).cloned().collect();
     let arguments = Arguments::parse(&words, "-e --expression -f --file");
     let has_script = arguments.has("-e --expression -f --file");
-    let files = if has_script {
-        &arguments.operands
-    } else {
-        arguments.after_first()
-    };
+    let files = if has_script { &arguments.operands } else { arguments.after_first() };
     if let Some(suffix_length) = suffix_length {
-        let change = if suffix_length > 0 {
-            Change::Add
-        } else {
-            Change::Rewrite
-        };
-        files
-            .iter()
-            .for_each(|file| shell.change(file, change, call.state));
+        let change = if suffix_length > 0 { Change::Add } else { Change::Rewrite };
+        files.iter().for_each(|file| shell.change(file, change, call.state));
     }
-    let mut scripts = arguments
-        .values("-e --expression")
-        .chain((!has_script).then(|| arguments.first()));
-    let is_plain = arguments.options.iter().all(|flag| {
-        is_among(
-            &flag.name,
-            "-n -e -E -r -s -z --quiet --expression --regexp-extended",
-        )
-    });
+    let mut scripts = arguments.values("-e --expression").chain((!has_script).then(|| arguments.first()));
+    let is_plain = arguments
+        .options
+        .iter()
+        .all(|flag| is_among(&flag.name, "-n -e -E -r -s -z --quiet --expression --regexp-extended"));
     if suffix_length.is_some() || !is_plain || !scripts.all(sed_only_prints) {
         shell.may_write();
     }
@@ -70,9 +48,9 @@ fn sed_only_prints(script: &str) -> bool {
     while let Some(character) = characters.next() {
         let understood = match character {
             '/' => skip_to('/', &mut characters),
-            's' | 'y' => characters.next().is_some_and(|delimiter| {
-                skip_to(delimiter, &mut characters) && skip_to(delimiter, &mut characters)
-            }),
+            's' | 'y' => characters
+                .next()
+                .is_some_and(|delimiter| skip_to(delimiter, &mut characters) && skip_to(delimiter, &mut characters)),
             other => "0123456789,$;!{}+~= \npPdDqQnNgGhHxIl".contains(other),
         };
         if !understood {
@@ -85,29 +63,19 @@ fn sed_only_prints(script: &str) -> bool {
 pub(super) fn awk(shell: &mut Shell<'_>, call: Call<'_>) {
     let arguments = Arguments::parse(call.words, "-F -v -f -i");
     if arguments.value("-i") == Some("inplace") {
-        arguments
-            .after_first()
-            .iter()
-            .for_each(|file| shell.change(file, Change::Rewrite, call.state));
+        arguments.after_first().iter().for_each(|file| shell.change(file, Change::Rewrite, call.state));
     }
     // `>` and `|` redirect only in a print statement; before the first one they compare.
     let program = arguments.first();
     if program.contains("system(") {
         super::scripts::run(shell, program, call);
     }
-    let redirects = program
-        .find("print")
-        .is_some_and(|start| program[start..].contains(['>', '|']));
-    let has_other_options = arguments
-        .options
-        .iter()
-        .any(|flag| !is_among(&flag.name, "-F -v"));
+    let redirects = program.find("print").is_some_and(|start| program[start..].contains(['>', '|']));
+    let has_other_options = arguments.options.iter().any(|flag| !is_among(&flag.name, "-F -v"));
     if redirects
         || has_other_options
         || !value::is_known(program)
-        || ["system", "getline", "@"]
-            .iter()
-            .any(|word| program.contains(word))
+        || ["system", "getline", "@"].iter().any(|word| program.contains(word))
     {
         shell.may_write();
     }

@@ -13,11 +13,7 @@ use crate::value::{self, is_among};
 
 /// What the program prints, or `None` if it is not one of those known here.
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let Call {
-        program,
-        words,
-        state,
-    } = call;
+    let Call { program, words, state } = call;
     match program {
         "sed" | "gsed" => {
             sed(shell, call);
@@ -26,23 +22,13 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "awk" | "gawk" | "mawk" => {
             awk(shell, call);
             // Without a string of its own, it can only print what it is fed.
-            let adds_text = words.iter().any(|word| {
-                word.split_once("print")
-                    .is_some_and(|(_, rest)| rest.contains('"'))
-            });
-            return Some(if adds_text {
-                reshaped(shell)
-            } else {
-                fields(shell)
-            });
+            let adds_text =
+                words.iter().any(|word| word.split_once("print").is_some_and(|(_, rest)| rest.contains('"')));
+            return Some(if adds_text { reshaped(shell) } else { fields(shell) });
         }
         "tee" => {
             let arguments = Arguments::parse(words, "");
-            let change = if arguments.has("-a --append") {
-                Change::Add
-            } else {
-                Change::Overwrite
-            };
+            let change = if arguments.has("-a --append") { Change::Add } else { Change::Overwrite };
             for path in &arguments.operands {
                 shell.write(path, change, Some(shell.input.clone()), state);
             }
@@ -61,62 +47,33 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
 }
 
 fn writer(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
-    let Call {
-        program,
-        words,
-        state,
-    } = call;
-    let mut change_each = |paths: &[&str], change| {
-        paths
-            .iter()
-            .for_each(|path| shell.change(path, change, state))
-    };
+    let Call { program, words, state } = call;
+    let mut change_each = |paths: &[&str], change| paths.iter().for_each(|path| shell.change(path, change, state));
     match program {
-        "rm" | "grm" | "srm" | "unlink" | "rimraf" | "del" | "del-cli" | "premove"
-        | "Remove-Item" => {
+        "rm" | "grm" | "srm" | "unlink" | "rimraf" | "del" | "del-cli" | "premove" | "Remove-Item" => {
             let arguments = Arguments::parse(words, "");
-            let recursive =
-                arguments.has("-r -R --recursive") || !is_among(program, "rm grm srm unlink");
+            let recursive = arguments.has("-r -R --recursive") || !is_among(program, "rm grm srm unlink");
             if !arguments.has("--help --version --dry-run") {
                 let live = |path: &&str| {
-                    if program.ends_with("rm") {
-                        (*path).to_owned()
-                    } else {
-                        value::with_wildcards(path, false)
-                    }
+                    if program.ends_with("rm") { (*path).to_owned() } else { value::with_wildcards(path, false) }
                 };
-                arguments
-                    .operands
-                    .iter()
-                    .for_each(|path| delete(shell, &live(path), recursive, state));
+                arguments.operands.iter().for_each(|path| delete(shell, &live(path), recursive, state));
             }
         }
-        "shred" | "wipe" => change_each(
-            &Arguments::parse(words, "-n -s --iterations --size").operands,
-            Change::Rewrite,
-        ),
-        "truncate" => change_each(
-            &Arguments::parse(words, "-s --size -r --reference").operands,
-            Change::Rewrite,
-        ),
+        "shred" | "wipe" => {
+            change_each(&Arguments::parse(words, "-n -s --iterations --size").operands, Change::Rewrite)
+        }
+        "truncate" => change_each(&Arguments::parse(words, "-s --size -r --reference").operands, Change::Rewrite),
         "touch" => change_each(&Arguments::parse(words, "-d -t -r").operands, Change::Add),
         "dd" | "dcfldd" => {
-            change_each(
-                &Vec::from_iter(words.iter().filter_map(|word| word.strip_prefix("of="))),
-                Change::Overwrite,
-            );
+            change_each(&Vec::from_iter(words.iter().filter_map(|word| word.strip_prefix("of="))), Change::Overwrite);
         }
-        "mkdir" => Arguments::parse(words, "-m --mode")
-            .operands
-            .iter()
-            .for_each(|folder| shell.create_folder(folder, state)),
+        "mkdir" => {
+            Arguments::parse(words, "-m --mode").operands.iter().for_each(|folder| shell.create_folder(folder, state))
+        }
         "chmod" | "chown" | "chgrp" => {
             let arguments = Arguments::parse(words, "");
-            for path in arguments
-                .after_first()
-                .iter()
-                .filter(|_| state.machine == Machine::Local)
-            {
+            for path in arguments.after_first().iter().filter(|_| state.machine == Machine::Local) {
                 let path = state.path(path);
                 if arguments.has("-R --recursive") {
                     shell.record(Effect::Permissions { path });
@@ -147,30 +104,15 @@ pub(super) fn delete(shell: &mut Shell<'_>, path: &str, recursive: bool, state: 
     if recursive {
         shell.name_operation(Operation::Delete);
     }
-    shell.change(
-        path,
-        if recursive {
-            Change::DeleteTree
-        } else {
-            Change::Delete
-        },
-        state,
-    );
+    shell.change(path, if recursive { Change::DeleteTree } else { Change::Delete }, state);
 }
 
 fn mktemp(shell: &mut Shell<'_>, call: Call<'_>) -> String {
     let arguments = Arguments::parse(call.words, "-p");
-    let temporary = call
-        .state
-        .get("TMPDIR", shell.environment)
-        .and_then(|values| values.into_iter().next());
-    let temporary = temporary
-        .filter(|folder| value::is_known(folder))
-        .unwrap_or_else(|| "/tmp".into());
+    let temporary = call.state.get("TMPDIR", shell.environment).and_then(|values| values.into_iter().next());
+    let temporary = temporary.filter(|folder| value::is_known(folder)).unwrap_or_else(|| "/tmp".into());
     let path = match (arguments.value("-p --tmpdir"), arguments.first()) {
-        (None, template) if !template.is_empty() && !arguments.has("-t --tmpdir") => {
-            template.to_owned()
-        }
+        (None, template) if !template.is_empty() && !arguments.has("-t --tmpdir") => template.to_owned(),
         (folder, _) => format!("{}/tmp.XXXXXXXXXX", folder.unwrap_or(&temporary)),
     };
     shell.create_folder(&path, call.state);

@@ -50,11 +50,7 @@ impl<'a> Expression<'a> {
                 "(" if depth < MAX_NESTING => self.alternatives(depth + 1),
                 _ => self.primary(word).unwrap_or(Test::Unknown),
             };
-            all.push(if std::mem::take(&mut negated) {
-                Test::Not(test.into())
-            } else {
-                test
-            });
+            all.push(if std::mem::take(&mut negated) { Test::Not(test.into()) } else { test });
         }
         any.push(Test::All(all));
         Test::Any(any)
@@ -64,20 +60,14 @@ impl<'a> Expression<'a> {
         let pattern = |text: &str| value::pattern(&value::with_wildcards(text, true));
         Some(match word {
             "-name" | "-iname" => Test::Name(pattern(self.next()?)?, word == "-name"),
-            "-path" | "-wholename" | "-ipath" => {
-                Test::Path(pattern(self.next()?)?, word != "-ipath")
-            }
+            "-path" | "-wholename" | "-ipath" => Test::Path(pattern(self.next()?)?, word != "-ipath"),
             "-type" => Test::Kind(self.next()?.parse().ok()?),
             "-empty" => Test::Empty,
             "-prune" => Test::Prune,
             "-mtime" | "-mmin" => {
                 let text = self.next()?;
                 let number = text.trim_start_matches(['+', '-']).parse().ok()?;
-                Test::Age(
-                    text.chars().next()?,
-                    number,
-                    if word == "-mmin" { 60 } else { 86_400 },
-                )
+                Test::Age(text.chars().next()?, number, if word == "-mmin" { 60 } else { 86_400 })
             }
             "-mindepth" | "-maxdepth" => {
                 let depth = self.next()?.parse().ok()?;
@@ -90,11 +80,7 @@ impl<'a> Expression<'a> {
             }
             "-a" | "-and" | "-depth" | "-xdev" | "-mount" | "-true" => Test::All(Vec::new()),
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                let length = self
-                    .words
-                    .iter()
-                    .take_while(|word| !is_among(word, "; +"))
-                    .count();
+                let length = self.words.iter().take_while(|word| !is_among(word, "; +")).count();
                 self.commands.push(self.words.split_off(..length)?);
                 self.next();
                 // A command that others follow may be a test, so what comes after it is in doubt.
@@ -107,8 +93,7 @@ impl<'a> Expression<'a> {
                 Test::Action
             }
             _ => {
-                self.writes_file |=
-                    word.starts_with("-fprint") || word == "-fls" || value::starts_unknown(word);
+                self.writes_file |= word.starts_with("-fprint") || word == "-fls" || value::starts_unknown(word);
                 if word == "-size" || is_among(word, OTHER_TESTS) {
                     self.next();
                 }
@@ -119,21 +104,10 @@ impl<'a> Expression<'a> {
 }
 
 pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let words = &call.words[call
-        .words
-        .iter()
-        .take_while(|word| is_among(word, "-H -L -P -E -x"))
-        .count()..];
-    let (starts, words) = words.split_at(
-        words
-            .iter()
-            .take_while(|word| !is_option(word) && !is_among(word, "( !"))
-            .count(),
-    );
-    let mut expression = Expression {
-        words,
-        ..Expression::default()
-    };
+    let words = &call.words[call.words.iter().take_while(|word| is_among(word, "-H -L -P -E -x")).count()..];
+    let (starts, words) =
+        words.split_at(words.iter().take_while(|word| !is_option(word) && !is_among(word, "( !")).count());
+    let mut expression = Expression { words, ..Expression::default() };
     let mut test = expression.alternatives(0);
     if !expression.deletes && !expression.prints && expression.commands.is_empty() {
         expression.prints = true;
@@ -143,16 +117,8 @@ pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         shell.may_write();
     }
     let (test, mut output) = (Rc::new(test), String::new());
-    for start in starts
-        .iter()
-        .map(String::as_str)
-        .chain(starts.is_empty().then_some("."))
-    {
-        let Expression {
-            min_depth,
-            max_depth,
-            ..
-        } = expression;
+    for start in starts.iter().map(String::as_str).chain(starts.is_empty().then_some(".")) {
+        let Expression { min_depth, max_depth, .. } = expression;
         let search = Search {
             start: start.into(),
             min_depth,
@@ -168,19 +134,12 @@ pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             shell.name_operation(Operation::Delete);
             shell.change(
                 &found,
-                if value::starts_unknown(start) {
-                    Change::DeleteTree
-                } else {
-                    Change::Delete
-                },
+                if value::starts_unknown(start) { Change::DeleteTree } else { Change::Delete },
                 call.state,
             );
         }
         for command in &expression.commands {
-            let command: Vec<String> = command
-                .iter()
-                .map(|word| word.replace("{}", &found))
-                .collect();
+            let command: Vec<String> = command.iter().map(|word| word.replace("{}", &found)).collect();
             output += &shell.run_program(&command, call.state);
         }
         if expression.prints {
@@ -191,34 +150,18 @@ pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
 }
 
 pub(super) fn fd(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let length = call
-        .words
-        .iter()
-        .take_while(|word| !is_among(word, "-x -X --exec --exec-batch"))
-        .count();
+    let length = call.words.iter().take_while(|word| !is_among(word, "-x -X --exec --exec-batch")).count();
     let (own, command) = call.words.split_at(length);
-    let arguments = Arguments::parse(
-        own,
-        "-e --extension -t --type -E --exclude -d --max-depth -S --size",
-    );
+    let arguments = Arguments::parse(own, "-e --extension -t --type -E --exclude -d --max-depth -S --size");
     if arguments.has("-x -X --exec --exec-batch") {
         shell.may_write();
     }
-    let starts = if arguments.after_first().is_empty() {
-        &["."]
-    } else {
-        arguments.after_first()
-    };
-    let found: String = starts
-        .iter()
-        .map(|start| format!("{start}/{NAME}\n"))
-        .collect();
+    let starts = if arguments.after_first().is_empty() { &["."] } else { arguments.after_first() };
+    let found: String = starts.iter().map(|start| format!("{start}/{NAME}\n")).collect();
     let [_, command @ ..] = command else {
         return Some(found);
     };
-    Some(super::wrappers::run_for_each(
-        shell, command, "{}", &found, call.state,
-    ))
+    Some(super::wrappers::run_for_each(shell, command, "{}", &found, call.state))
 }
 
 fn register(search: Search, searches: &mut Vec<Search>) -> String {
@@ -228,20 +171,11 @@ fn register(search: Search, searches: &mut Vec<Search>) -> String {
 
 /// A stream after a filter has dropped some of its lines.
 pub(super) fn narrowed(stream: &str, searches: &mut Vec<Search>) -> String {
-    let narrow = |(index, piece): (usize, &str)| match piece
-        .parse::<usize>()
-        .ok()
-        .and_then(|number| searches.get(number))
-    {
-        _ if index % 2 == 0 => piece.to_owned(),
-        Some(search) => register(
-            Search {
-                narrowed: true,
-                ..search.clone()
-            },
-            searches,
-        ),
-        None => NAME.into(),
-    };
+    let narrow =
+        |(index, piece): (usize, &str)| match piece.parse::<usize>().ok().and_then(|number| searches.get(number)) {
+            _ if index % 2 == 0 => piece.to_owned(),
+            Some(search) => register(Search { narrowed: true, ..search.clone() }, searches),
+            None => NAME.into(),
+        };
     stream.split(FOUND).enumerate().map(narrow).collect()
 }

@@ -34,10 +34,8 @@ impl Shell<'_> {
     /// words are variables for it, as `env` and `sudo` take them.
     pub(crate) fn run_program(&mut self, mut words: &[String], state: &State) -> String {
         let mut state = state.clone();
-        while let Some((name, value)) = words
-            .first()
-            .and_then(|word| word.split_once('='))
-            .filter(|(name, _)| is_name(name))
+        while let Some((name, value)) =
+            words.first().and_then(|word| word.split_once('=')).filter(|(name, _)| is_name(name))
         {
             self.set_variable(name, vec![value.into()], true, &mut state);
             words = &words[1..];
@@ -48,21 +46,13 @@ impl Shell<'_> {
         if !self.spend(words.iter().map(|word| word.len() + 256).sum()) {
             return value::unknown();
         }
-        let call = Call {
-            program: program_name(path),
-            words,
-            state: &state,
-        };
-        let is_own_file = path
-            .rsplit_once('/')
-            .is_some_and(|(folder, _)| !is_among(folder, SYSTEM_FOLDERS));
+        let call = Call { program: program_name(path), words, state: &state };
+        let is_own_file = path.rsplit_once('/').is_some_and(|(folder, _)| !is_among(folder, SYSTEM_FOLDERS));
         if is_own_file && call.program != own::PROGRAM {
             self.may_write();
         }
         let output = self.nested(|shell| {
-            let script = is_own_file
-                .then(|| interpreters::run_written_file(shell, path, call))
-                .flatten();
+            let script = is_own_file.then(|| interpreters::run_written_file(shell, path, call)).flatten();
             script.or_else(|| shell.dispatch(call))
         });
         output.flatten().unwrap_or_else(value::unknown)
@@ -78,16 +68,10 @@ impl Shell<'_> {
             "xargs" | "parallel" => wrappers::xargs(self, call),
             "concurrently" | "hyperfine" => wrappers::several_scripts(self, call),
             "ssh" => wrappers::ssh(self, call),
-            "sh" | "bash" | "zsh" | "dash" | "ash" | "ksh" | "fish" => {
-                interpreters::shell(self, call)
-            }
-            "python" | "pypy" | "node" | "tsx" | "ts-node" | "ruby" | "perl" | "php" => {
-                interpreters::run(self, call)
-            }
+            "sh" | "bash" | "zsh" | "dash" | "ash" | "ksh" | "fish" => interpreters::shell(self, call),
+            "python" | "pypy" | "node" | "tsx" | "ts-node" | "ruby" | "perl" | "php" => interpreters::run(self, call),
             "sqlite3" | "sqlite" | "duckdb" => sql::file_database(self, call),
-            "docker" | "podman" | "nerdctl"
-                if call.words.first().is_some_and(|word| word == "run") =>
-            {
+            "docker" | "podman" | "nerdctl" if call.words.first().is_some_and(|word| word == "run") => {
                 wrappers::new_container(self, call)
             }
             "terraform" | "tofu" | "terragrunt" => terraform::run(self, call),
@@ -112,17 +96,9 @@ pub(crate) use scripts::run as run_code;
 fn program_name(path: &str) -> &str {
     // Deno names a package's program `npm:name`.
     let name = value::base_name(path).trim_start_matches("npm:");
-    let name = name
-        .split_once('@')
-        .map_or(name, |(name, _version)| name)
-        .trim_end_matches(".exe");
-    let unversioned =
-        name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
-    if is_among(unversioned, "python pypy php ruby perl pip") {
-        unversioned
-    } else {
-        name
-    }
+    let name = name.split_once('@').map_or(name, |(name, _version)| name).trim_end_matches(".exe");
+    let unversioned = name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
+    if is_among(unversioned, "python pypy php ruby perl pip") { unversioned } else { name }
 }
 
 pub(crate) fn owned(words: &[&str]) -> Vec<String> {

@@ -11,9 +11,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let arguments = Arguments::parse(call.words, "--scope");
     let does = match arguments.operands.as_slice() {
         _ if arguments.has("-h --help --dry-run") => return None,
-        ["trust" | "init", ..] => {
-            "trusts this project's files to run commands and to loosen the guard"
-        }
+        ["trust" | "init", ..] => "trusts this project's files to run commands and to loosen the guard",
         ["uninstall", ..] => "switches the checkpoints and the guard off",
         ["checkpoint", "prune", ..] => "deletes checkpoints for good",
         ["chain", "execute" | "replay", ..] => {
@@ -22,10 +20,6 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         }
         _ => return None,
     };
-    shell.stop(Stop::new(
-        "protection",
-        does,
-        "That is the user's decision: ask them to run it.",
-    ));
+    shell.stop(Stop::new("protection", does, "That is the user's decision: ask them to run it."));
     None
 }

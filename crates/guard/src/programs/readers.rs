@@ -16,37 +16,16 @@ const NAME_PRINTERS: &str = "date whoami id uname hostname uuidgen seq nproc arc
 
 /// What the program prints, or `None` if it is not one of those known here.
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let Call {
-        program,
-        words,
-        state,
-    } = call;
+    let Call { program, words, state } = call;
     let lines = |edit: &dyn Fn(&str) -> String| {
-        Arguments::parse(words, "")
-            .operands
-            .into_iter()
-            .map(|operand| edit(operand) + "\n")
-            .collect()
+        Arguments::parse(words, "").operands.into_iter().map(|operand| edit(operand) + "\n").collect()
     };
     Some(match program {
         "echo" => {
-            let (options, rest) = words.split_at(
-                words
-                    .iter()
-                    .take_while(|word| is_among(word, "-n -e -E -ne -en"))
-                    .count(),
-            );
-            let text = rest.join(" ")
-                + if options.iter().any(|option| option.contains('n')) {
-                    ""
-                } else {
-                    "\n"
-                };
-            if options.iter().any(|option| option.contains('e')) {
-                unescaped(&text)
-            } else {
-                text
-            }
+            let (options, rest) =
+                words.split_at(words.iter().take_while(|word| is_among(word, "-n -e -E -ne -en")).count());
+            let text = rest.join(" ") + if options.iter().any(|option| option.contains('n')) { "" } else { "\n" };
+            if options.iter().any(|option| option.contains('e')) { unescaped(&text) } else { text }
         }
         "printf" => printf(shell, words),
         "pwd" => format!("{}\n", state.folder),
@@ -55,10 +34,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             let arguments = Arguments::parse(words, "-s");
             let suffix = arguments.after_first().first().copied().unwrap_or_default();
             let name = value::base_name(arguments.first());
-            name.strip_suffix(suffix)
-                .unwrap_or(name)
-                .replace([UNKNOWN, value::FOUND], &NAME.to_string())
-                + "\n"
+            name.strip_suffix(suffix).unwrap_or(name).replace([UNKNOWN, value::FOUND], &NAME.to_string()) + "\n"
         }
         "realpath" | "readlink" => lines(&|operand| state.path(operand) + "/."),
         "ls" => ls(words),
@@ -67,48 +43,23 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             files.extend(files.is_empty().then_some("-"));
             let mut text = String::new();
             for file in files {
-                let contents = if file == "/dev/null" {
-                    "".into()
-                } else {
-                    shell.contents(file, state)
-                };
-                text.push_str(if shell.spend(contents.len()) {
-                    &contents
-                } else {
-                    ""
-                });
+                let contents = if file == "/dev/null" { "".into() } else { shell.contents(file, state) };
+                text.push_str(if shell.spend(contents.len()) { &contents } else { "" });
             }
             text
         }
         "grep" | "egrep" | "fgrep" | "rg" | "ag" => grep(shell, words),
         "head" | "tail" | "tac" | "less" | "more" | "uniq" | "sort" => {
-            let arguments = Arguments::parse(
-                words,
-                if program == "sort" {
-                    "-o --output -k -t"
-                } else {
-                    "-n"
-                },
-            );
-            let second = arguments
-                .operands
-                .get(1)
-                .copied()
-                .filter(|_| program == "uniq");
+            let arguments = Arguments::parse(words, if program == "sort" { "-o --output -k -t" } else { "-n" });
+            let second = arguments.operands.get(1).copied().filter(|_| program == "uniq");
             if let Some(output) = arguments.value("-o --output").or(second) {
                 shell.change(output, crate::effects::Change::Overwrite, state);
             } else if arguments.has("-o --compress-program") {
                 shell.may_write();
             }
-            if arguments.operands.is_empty() {
-                filtered(shell)
-            } else {
-                value::unknown()
-            }
+            if arguments.operands.is_empty() { filtered(shell) } else { value::unknown() }
         }
-        "tr" if matches!(words, [from, to] if from == "\\n" && to == "\\0") => {
-            shell.input.to_string()
-        }
+        "tr" if matches!(words, [from, to] if from == "\\n" && to == "\\0") => shell.input.to_string(),
         "tr" => reshaped(shell),
         "cut" => fields(shell),
         "du" | "wc" | "stat" | "file" | "md5sum" | "sha256sum" => {
@@ -131,19 +82,13 @@ fn filtered(shell: &mut Shell<'_>) -> String {
 /// What a filter that rewrites lines prints: anything, and maybe some of the paths that it is fed.
 pub(super) fn reshaped(shell: &mut Shell<'_>) -> String {
     let input = filtered(shell);
-    let paths = input
-        .split_inclusive('\n')
-        .filter(|line| line.contains([NAME, value::FOUND]) && line.ends_with('\n'));
+    let paths = input.split_inclusive('\n').filter(|line| line.contains([NAME, value::FOUND]) && line.ends_with('\n'));
     paths.collect::<String>() + &value::unknown()
 }
 
 /// What a filter prints that picks parts of lines: the paths in git's list are still in the repository.
 pub(super) fn fields(shell: &mut Shell<'_>) -> String {
-    if shell.input.chars().eq([UNTRACKED, '\n']) {
-        shell.input.to_string()
-    } else {
-        reshaped(shell)
-    }
+    if shell.input.chars().eq([UNTRACKED, '\n']) { shell.input.to_string() } else { reshaped(shell) }
 }
 
 fn ls(words: &[String]) -> String {
@@ -152,56 +97,30 @@ fn ls(words: &[String]) -> String {
         return value::unknown();
     }
     if arguments.operands.is_empty() {
-        return format!(
-            "{}\n",
-            if arguments.has("-a -A") {
-                STAR_WITH_HIDDEN
-            } else {
-                STAR
-            }
-        );
+        return format!("{}\n", if arguments.has("-a -A") { STAR_WITH_HIDDEN } else { STAR });
     }
     // A folder is listed by its entries' bare names; a file or a pattern stands for itself.
-    let stands_for_itself = |operand: &str| {
-        arguments.has("-d") || !value::is_known(operand) || value::base_name(operand).contains('.')
-    };
+    let stands_for_itself =
+        |operand: &str| arguments.has("-d") || !value::is_known(operand) || value::base_name(operand).contains('.');
     arguments
         .operands
         .iter()
-        .map(|operand| {
-            if stands_for_itself(operand) {
-                format!("{operand}\n")
-            } else {
-                format!("{NAME}\n")
-            }
-        })
+        .map(|operand| if stands_for_itself(operand) { format!("{operand}\n") } else { format!("{NAME}\n") })
         .collect()
 }
 
 fn grep(shell: &mut Shell<'_>, words: &[String]) -> String {
-    let arguments = Arguments::parse(
-        words,
-        "-e -f -m -A -B -C -g -t --regexp --glob --type --include --exclude --exclude-dir",
-    );
+    let arguments =
+        Arguments::parse(words, "-e -f -m -A -B -C -g -t --regexp --glob --type --include --exclude --exclude-dir");
     if arguments.has("--pre --hostname-bin --pager") {
         shell.may_write();
     }
-    let places = if arguments.has("-e -f --regexp --files") {
-        &arguments.operands
-    } else {
-        arguments.after_first()
-    };
-    let names_history = |pattern: &str| {
-        pattern
-            .split('|')
-            .any(|choice| choice.trim_matches(['^', '$', '\\', '(', ')']) == ".git")
-    };
+    let places = if arguments.has("-e -f --regexp --files") { &arguments.operands } else { arguments.after_first() };
+    let names_history =
+        |pattern: &str| pattern.split('|').any(|choice| choice.trim_matches(['^', '$', '\\', '(', ')']) == ".git");
     let spares_history = || {
         arguments.has("-v --invert-match")
-            && arguments
-                .values("-e --regexp")
-                .chain([arguments.first()])
-                .any(names_history)
+            && arguments.values("-e --regexp").chain([arguments.first()]).any(names_history)
     };
     match places {
         // `ls -A | grep -v .git`
@@ -209,23 +128,15 @@ fn grep(shell: &mut Shell<'_>, words: &[String]) -> String {
             format!("{UNTRACKED}\n")
         }
         _ if !arguments.has("-l -L --files-with-matches --files-without-match --files") => {
-            if places.is_empty() && !arguments.has("-o -c -n") {
-                filtered(shell)
-            } else {
-                value::unknown()
-            }
+            if places.is_empty() && !arguments.has("-o -c -n") { filtered(shell) } else { value::unknown() }
         }
         [] => format!("{NAME}\n"),
-        _ => places
-            .iter()
-            .map(|place| format!("{place}/{NAME}\n"))
-            .collect(),
+        _ => places.iter().map(|place| format!("{place}/{NAME}\n")).collect(),
     }
 }
 
 fn printf(shell: &mut Shell<'_>, words: &[String]) -> String {
-    let Some((format, mut values)) = words.split_first().filter(|(format, _)| !is_option(format))
-    else {
+    let Some((format, mut values)) = words.split_first().filter(|(format, _)| !is_option(format)) else {
         return value::unknown();
     };
     let (format, mut text) = (unescaped(format), String::new());
@@ -244,7 +155,5 @@ fn printf(shell: &mut Shell<'_>, words: &[String]) -> String {
 }
 
 fn unescaped(text: &str) -> String {
-    text.replace("\\n", "\n")
-        .replace("\\0", "\n")
-        .replace("\\t", "\t")
+    text.replace("\\n", "\n").replace("\\0", "\n").replace("\\t", "\t")
 }

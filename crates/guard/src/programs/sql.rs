@@ -13,7 +13,8 @@ use crate::shell::Shell;
 use crate::value::{self, CONTENTS, is_among};
 
 /// Kinds of object that hold data.
-const HOLDERS: &str = "TABLE TABLES DATABASE SCHEMA KEYSPACE TABLESPACE OWNED USER COLUMNFAMILY MEASUREMENT SERIES STREAM CATALOG";
+const HOLDERS: &str =
+    "TABLE TABLES DATABASE SCHEMA KEYSPACE TABLESPACE OWNED USER COLUMNFAMILY MEASUREMENT SERIES STREAM CATALOG";
 /// What `ALTER TABLE … DROP` can drop without losing data.
 const NOT_DATA: &str = "CONSTRAINT INDEX KEY FOREIGN PRIMARY DEFAULT NOT CHECK IDENTITY EXPRESSION";
 
@@ -41,15 +42,11 @@ fn first_loss(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Stop> {
     let mut texts = Vec::new();
     for word in call.words {
         let text = match word.strip_prefix("--") {
-            Some(option) if !option.starts_with(' ') => {
-                option.split_once('=').map_or("", |(_, value)| value)
-            }
+            Some(option) if !option.starts_with(' ') => option.split_once('=').map_or("", |(_, value)| value),
             None if word.starts_with('-') => word.get(2..).unwrap_or_default(),
             _ => word,
         };
-        let is_script = [".sql", ".cql"]
-            .iter()
-            .any(|extension| text.ends_with(extension));
+        let is_script = [".sql", ".cql"].iter().any(|extension| text.ends_with(extension));
         let file = text.rsplit([' ', '@']).next().filter(|_| is_script);
         texts.push(file.map_or_else(|| text.into(), |file| shell.contents(file, call.state)));
     }
@@ -84,9 +81,7 @@ pub(crate) fn loss<'a>(scripts: impl Iterator<Item = &'a str>) -> Option<Stop> {
     for statement in scripts.flat_map(statements) {
         let words: Vec<&str> = statement.iter().map(String::as_str).collect();
         match words[..] {
-            ["BEGIN"] | ["BEGIN" | "START", "TRANSACTION" | "TRAN" | "WORK", ..] => {
-                in_transaction = true
-            }
+            ["BEGIN"] | ["BEGIN" | "START", "TRANSACTION" | "TRAN" | "WORK", ..] => in_transaction = true,
             ["ROLLBACK"] | ["ROLLBACK", "TRANSACTION" | "WORK"] if in_transaction => {
                 (pending, in_transaction) = (None, false)
             }
@@ -94,8 +89,7 @@ pub(crate) fn loss<'a>(scripts: impl Iterator<Item = &'a str>) -> Option<Stop> {
             ["CREATE", "TABLE", name, ..] | ["CREATE", "TEMP" | "TEMPORARY", "TABLE", name, ..] => {
                 new_tables.insert(name.to_owned());
             }
-            ["DROP", "TABLE", name] | ["DELETE", "FROM", name, ..] if new_tables.contains(name) => {
-            }
+            ["DROP", "TABLE", name] | ["DELETE", "FROM", name, ..] if new_tables.contains(name) => {}
             _ => pending = pending.or_else(|| statement_loss(&words)),
         }
         if pending.is_some() && !in_transaction {
@@ -111,15 +105,9 @@ fn statement_loss(words: &[&str]) -> Option<Stop> {
             return None;
         }
         // A common table expression or a block can hold the statement that matters.
-        ["WITH", ..] => {
-            &words[words
-                .windows(2)
-                .position(|pair| pair == ["DELETE", "FROM"])?..]
-        }
+        ["WITH", ..] => &words[words.windows(2).position(|pair| pair == ["DELETE", "FROM"])?..],
         ["EXPLAIN" | "DO" | "BEGIN" | "IF" | "MATCH", ..] => {
-            let start = words
-                .iter()
-                .position(|word| is_among(word, "DELETE TRUNCATE DROP"))?;
+            let start = words.iter().position(|word| is_among(word, "DELETE TRUNCATE DROP"))?;
             &words[start..]
         }
         _ => words,
@@ -136,68 +124,36 @@ fn statement_loss(words: &[&str]) -> Option<Stop> {
         ["DROP", kind, ..] if is_among(kind, HOLDERS) || words.contains(&"CASCADE") => {
             ("sql-drop", "drops data from a database")
         }
-        [
-            "CREATE",
-            "OR",
-            "REPLACE",
-            "TABLE" | "DATABASE" | "SCHEMA",
-            ..,
-        ] => ("sql-drop", "replaces data in a database"),
-        ["ALTER", "TABLE", ..] if words.windows(2).any(drops_data) => {
-            ("sql-drop", "drops data from a table")
+        ["CREATE", "OR", "REPLACE", "TABLE" | "DATABASE" | "SCHEMA", ..] => ("sql-drop", "replaces data in a database"),
+        ["ALTER", "TABLE", ..] if words.windows(2).any(drops_data) => ("sql-drop", "drops data from a table"),
+        ["RESET", "MASTER" | "BINARY", ..] | ["PURGE", "BINARY" | "MASTER", ..] => {
+            ("sql-drop", "deletes the logs that a database is recovered from")
         }
-        ["RESET", "MASTER" | "BINARY", ..] | ["PURGE", "BINARY" | "MASTER", ..] => (
-            "sql-drop",
-            "deletes the logs that a database is recovered from",
-        ),
         ["TRUNCATE", _, ..] => ("sql-empty", "empties a table"),
         ["DELETE", _, ..] if !has_condition => ("sql-empty", "deletes every row of a table"),
         ["DELETE", _, ..] => ("sql-delete-rows", "deletes rows from a database"),
-        ["UPDATE", ..] if !has_condition && words.contains(&"SET") => {
-            ("sql-empty", "overwrites every row of a table")
-        }
+        ["UPDATE", ..] if !has_condition && words.contains(&"SET") => ("sql-empty", "overwrites every row of a table"),
         _ => return None,
     };
-    let quoted = words
-        .iter()
-        .take_while(|word| !is_among(word, "WHERE SET"))
-        .take(6)
-        .copied()
-        .collect::<Vec<_>>()
-        .join(" ");
+    let quoted =
+        words.iter().take_while(|word| !is_among(word, "WHERE SET")).take(6).copied().collect::<Vec<_>>().join(" ");
     let does = format!("{does} ({})", value::shown(&quoted.to_lowercase()));
-    Some(Stop::new(
-        rule,
-        does,
-        "Dump the data first, or try it in a transaction that ends in ROLLBACK.",
-    ))
+    Some(Stop::new(rule, does, "Dump the data first, or try it in a transaction that ends in ROLLBACK."))
 }
 
 /// Whether a string after these words is itself run as SQL.
 fn runs_string(words: &[String]) -> bool {
-    let mut latest = words
-        .iter()
-        .rev()
-        .take(2)
-        .skip_while(|word| is_among(word, "FORMAT N"));
-    latest.next().is_some_and(|word| {
-        is_among(
-            word,
-            "EXECUTE EXEC IMMEDIATE SP_EXECUTESQL SP_MSFOREACHTABLE",
-        )
-    })
+    let mut latest = words.iter().rev().take(2).skip_while(|word| is_among(word, "FORMAT N"));
+    latest.next().is_some_and(|word| is_among(word, "EXECUTE EXEC IMMEDIATE SP_EXECUTESQL SP_MSFOREACHTABLE"))
 }
 
 /// The words of each statement in capitals, without comments and string literals.
 fn statements(script: &str) -> Vec<Vec<String>> {
-    let is_word = |character: char| {
-        character.is_alphanumeric() || matches!(character, '_' | '.') || value::is_mark(character)
-    };
+    let is_word =
+        |character: char| character.is_alphanumeric() || matches!(character, '_' | '.') || value::is_mark(character);
     let (mut statements, mut words, mut rest) = (Vec::new(), Vec::<String>::new(), script);
     let after = |text: &str, start: usize, end: &str| {
-        text[start..]
-            .find(end)
-            .map_or(text.len(), |offset| start + offset + end.len())
+        text[start..].find(end).map_or(text.len(), |offset| start + offset + end.len())
     };
     let runs_results = script.contains("\\gexec");
     while let Some(first) = rest.chars().next() {
@@ -207,9 +163,7 @@ fn statements(script: &str) -> Vec<Vec<String>> {
             // A comment of MySQL's, or a command of psql's or SQLite's.
             '#' | '\\' | '.' if words.is_empty() => after(rest, 1, "\n"),
             // The body of a function runs later; that of `DO` runs now.
-            '$' if rest.starts_with("$$") && words.first().is_some_and(|word| word == "CREATE") => {
-                after(rest, 2, "$$")
-            }
+            '$' if rest.starts_with("$$") && words.first().is_some_and(|word| word == "CREATE") => after(rest, 2, "$$"),
             '\'' => {
                 let length = after(rest, 1, "'");
                 if runs_results || runs_string(&words) {
@@ -224,9 +178,7 @@ fn statements(script: &str) -> Vec<Vec<String>> {
                 1
             }
             _ if is_word(first) => {
-                let length = rest
-                    .find(|character| !is_word(character))
-                    .unwrap_or(rest.len());
+                let length = rest.find(|character| !is_word(character)).unwrap_or(rest.len());
                 match rest[..length].to_ascii_uppercase() {
                     word if word == "GO" && rest[length..].starts_with(['\n', '\r']) => {
                         statements.push(std::mem::take(&mut words))

@@ -12,24 +12,13 @@ const DESTROY: &str = "destroy";
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let arguments = Arguments::parse(call.words, "-out -chdir -var -var-file -target");
     let key = |file: &str| value::normalised(&call.state.path(file));
-    let destroys = |file: &str| {
-        shell
-            .written
-            .get(&key(file))
-            .is_some_and(|plan| &**plan == DESTROY)
-    };
+    let destroys = |file: &str| shell.written.get(&key(file)).is_some_and(|plan| &**plan == DESTROY);
     match (arguments.operands.as_slice(), arguments.value("-out")) {
         (["plan", ..], Some(file)) if call.words.iter().any(|word| word == "-destroy") => {
             shell.written.insert(key(file), DESTROY.into());
         }
         (["apply", .., file], _) if destroys(file) => {
-            return apply_table(
-                shell,
-                Call {
-                    words: &[DESTROY.into()],
-                    ..call
-                },
-            );
+            return apply_table(shell, Call { words: &[DESTROY.into()], ..call });
         }
         _ => {}
     }

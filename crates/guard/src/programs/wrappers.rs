@@ -5,8 +5,7 @@ use crate::arguments::Arguments;
 use crate::shell::{Machine, Shell, State, text_of};
 use crate::value::{self, is_among};
 
-const XARGS_VALUES: &str =
-    "-I -J -n -P -L -d -s -E -a -j --max-args --max-procs --delimiter --arg-file --jobs";
+const XARGS_VALUES: &str = "-I -J -n -P -L -d -s -E -a -j --max-args --max-procs --delimiter --arg-file --jobs";
 const SSH_VALUES: &str = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w";
 const RUN_VALUES: &str = "-v --volume --mount -w --workdir -e --env --env-file -p --publish --name --network --net -u --user \
     --entrypoint --platform -l --label -h --hostname -m --memory --cpus --restart --add-host --link --volumes-from --gpus --pull";
@@ -20,22 +19,12 @@ pub(super) fn xargs(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     };
     let placeholder = options.value("-I -J --replace").unwrap_or("{}");
     let by_line = options.has("-I -J -i --replace -0 --null -d") || call.program == "parallel";
-    let items = if by_line {
-        items
-    } else {
-        items.replace([' ', '\t'], "\n")
-    };
+    let items = if by_line { items } else { items.replace([' ', '\t'], "\n") };
     let command = match command {
         [text] if call.program == "parallel" => text.split_whitespace().map(String::from).collect(),
         words => words.to_vec(),
     };
-    Some(run_for_each(
-        shell,
-        &command,
-        placeholder,
-        &items,
-        call.state,
-    ))
+    Some(run_for_each(shell, &command, placeholder, &items, call.state))
 }
 
 /// Runs `command` with each line of `items` in place of `placeholder`, or with all of them at its end.
@@ -47,28 +36,20 @@ pub(super) fn run_for_each(
     state: &State,
 ) -> String {
     let items = items.lines().filter(|item| !item.is_empty());
-    let uses: usize = command
-        .iter()
-        .map(|word| word.matches(placeholder).count())
-        .sum();
+    let uses: usize = command.iter().map(|word| word.matches(placeholder).count()).sum();
     shell.with_input(value::unknown().into(), |shell| {
         if command.is_empty() {
             return value::unknown();
         } else if uses == 0 {
-            return shell.run_program(
-                &Vec::from_iter(command.iter().cloned().chain(items.map(String::from))),
-                state,
-            );
+            return shell.run_program(&Vec::from_iter(command.iter().cloned().chain(items.map(String::from))), state);
         }
         let mut output = String::new();
         for item in items {
             if !shell.spend(uses.saturating_mul(item.len())) {
                 break;
             }
-            output += &shell.run_program(
-                &Vec::from_iter(command.iter().map(|word| word.replace(placeholder, item))),
-                state,
-            );
+            output +=
+                &shell.run_program(&Vec::from_iter(command.iter().map(|word| word.replace(placeholder, item))), state);
         }
         output
     })
@@ -90,10 +71,7 @@ pub(super) fn ssh(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         [] => text_of(&shell.input),
         command => command.join(" "),
     };
-    shell.run_script(
-        &script,
-        State::new("~".into(), Machine::Remote(host.as_str().into())),
-    );
+    shell.run_script(&script, State::new("~".into(), Machine::Remote(host.as_str().into())));
     None
 }
 
@@ -107,49 +85,20 @@ pub(super) fn new_container(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Str
         fields.next().zip(fields.next())
     });
     let mounts = options.values("--mount").filter_map(|mount| {
-        let field = |keys| {
-            mount
-                .split(',')
-                .filter_map(|field| field.split_once('='))
-                .find(|(key, _)| is_among(key, keys))
-        };
+        let field =
+            |keys| mount.split(',').filter_map(|field| field.split_once('=')).find(|(key, _)| is_among(key, keys));
         Some((field("source src")?.1, field("target dst destination")?.1))
     });
     let on_host = |source: &str| {
-        if source.starts_with('.') {
-            call.state.path(source)
-        } else {
-            source.to_owned()
-        }
+        if source.starts_with('.') { call.state.path(source) } else { source.to_owned() }
     };
-    let mounts = volumes
-        .chain(mounts)
-        .map(|(source, inside)| (on_host(source), inside.to_owned()))
-        .collect();
-    let state = State::new(
-        options.value("-w --workdir").unwrap_or("/").into(),
-        Machine::NewContainer(mounts),
-    );
+    let mounts = volumes.chain(mounts).map(|(source, inside)| (on_host(source), inside.to_owned())).collect();
+    let state = State::new(options.value("-w --workdir").unwrap_or("/").into(), Machine::NewContainer(mounts));
     // An image such as `hashicorp/terraform` runs the program that it is named after.
     let program = options.value("--entrypoint").or_else(|| {
-        let name = value::base_name(image)
-            .split(':')
-            .next()?
-            .trim_end_matches("-cli");
-        is_among(
-            name,
-            "terraform kubectl helm aws flyway liquibase migrate pulumi rclone",
-        )
-        .then_some(name)
+        let name = value::base_name(image).split(':').next()?.trim_end_matches("-cli");
+        is_among(name, "terraform kubectl helm aws flyway liquibase migrate pulumi rclone").then_some(name)
     });
-    shell.run_program(
-        &Vec::from_iter(
-            program
-                .map(String::from)
-                .into_iter()
-                .chain(command.iter().cloned()),
-        ),
-        &state,
-    );
+    shell.run_program(&Vec::from_iter(program.map(String::from).into_iter().chain(command.iter().cloned())), &state);
     None
 }

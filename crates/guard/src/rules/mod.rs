@@ -12,8 +12,7 @@ use crate::shell::{Machine, Shell, State};
 use crate::value;
 
 /// With one of these, any program either changes nothing or refuses to run.
-const DRY_RUN: &str =
-    "--dry-run|--dryrun|--what-if|--whatif|--pretend|--help|--generate-cli-skeleton";
+const DRY_RUN: &str = "--dry-run|--dryrun|--what-if|--whatif|--pretend|--help|--generate-cli-skeleton";
 
 /// The rules that are written as code, with what they stop.
 const CODED_RULES: &str = "\
@@ -36,9 +35,7 @@ unreadable: is beyond the analysis, and may be destructive";
 /// The name of every built-in rule with what it stops, by name.
 pub fn built_in_rules() -> Vec<(&'static str, &'static str)> {
     let coded = CODED_RULES.lines().filter_map(|line| line.split_once(": "));
-    let mut rules: Vec<_> = coded
-        .chain(Rule::all().map(|rule| (rule.name, rule.does)))
-        .collect();
+    let mut rules: Vec<_> = coded.chain(Rule::all().map(|rule| (rule.name, rule.does))).collect();
     rules.sort_by_key(|(name, _)| *name);
     rules.dedup_by_key(|(name, _)| *name);
     rules
@@ -47,24 +44,15 @@ pub fn built_in_rules() -> Vec<(&'static str, &'static str)> {
 pub(crate) fn apply_users_rules(shell: &mut Shell<'_>, call: Call<'_>) {
     for (name, rule) in &shell.settings.rules {
         let matches = |pattern: &String| {
-            let (program, pattern) = pattern
-                .trim()
-                .split_once(' ')
-                .unwrap_or((pattern.trim(), ""));
+            let (program, pattern) = pattern.trim().split_once(' ').unwrap_or((pattern.trim(), ""));
             let words = || Words::new(call.words, "");
-            program
-                .split('|')
-                .any(|program| is_choice(value::base_name(program), call.program))
+            program.split('|').any(|program| is_choice(value::base_name(program), call.program))
                 && words().may_match(pattern)
                 && !words().has(DRY_RUN)
         };
         if rule.commands.iter().any(matches) {
             let does = format!("matches the guard rule {name}");
-            shell.stop(Stop::new(
-                name,
-                does,
-                rule.reason.as_deref().unwrap_or("Ask the user first."),
-            ));
+            shell.stop(Stop::new(name, does, rule.reason.as_deref().unwrap_or("Ask the user first.")));
         }
     }
 }
@@ -74,10 +62,7 @@ pub(crate) fn apply_table(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Strin
     let Some(tool) = Tool::named(call.program) else {
         shell.may_write();
         // Whatever the program, `run … -- COMMAND` means what it always does.
-        let runs = call
-            .words
-            .first()
-            .is_some_and(|word| word == "run" || word == "exec");
+        let runs = call.words.first().is_some_and(|word| word == "run" || word == "exec");
         let separator = call.words.iter().position(|word| runs && word == "--")?;
         shell.run_program(&call.words[separator + 1..], call.state);
         return None;
@@ -92,31 +77,17 @@ pub(crate) fn apply_table(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Strin
             .find(|(_, pattern)| words.must_match(pattern))
             .map(|(prefix, _)| format!("{prefix}{}\n", value::NAME));
     }
-    let asks_help = words.must_match("help")
-        || call
-            .words
-            .last()
-            .is_some_and(|word| word == "-h" || word == "help");
-    let is_harmless = asks_help
-        || words.has(DRY_RUN)
-        || tool.lines("dry").any(|pattern| words.may_match(pattern));
+    let asks_help = words.must_match("help") || call.words.last().is_some_and(|word| word == "-h" || word == "help");
+    let is_harmless = asks_help || words.has(DRY_RUN) || tool.lines("dry").any(|pattern| words.may_match(pattern));
     let is_daily = tool.lines("daily").any(|pattern| words.may_match(pattern));
     if !is_harmless && !is_daily {
-        if let Some(rule) = tool
-            .lines("when")
-            .find(|pattern| words.may_match(pattern))
-            .and_then(Rule::above)
-        {
+        if let Some(rule) = tool.lines("when").find(|pattern| words.may_match(pattern)).and_then(Rule::above) {
             shell.stop(Stop::new(rule.name, rule.does, rule.instead));
             return None;
         }
         follow_data(shell, tool, &words, call);
     }
-    let output = if is_daily {
-        None
-    } else {
-        follow_command(shell, tool, &words, call)
-    };
+    let output = if is_daily { None } else { follow_command(shell, tool, &words, call) };
     if output.is_none() || tool.lines("wraps").next().is_none() {
         shell.may_write();
     }
@@ -131,44 +102,23 @@ fn follow_data(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'_>)
     if tool.lines("code").any(|pattern| words.may_match(pattern)) {
         let input = sql::with_files_read(&shell.input);
         let is_code = |word: &&String| word.contains(['(', '.']);
-        let code = call
-            .words
-            .iter()
-            .filter(is_code)
-            .map(|word| word.strip_prefix("--eval=").unwrap_or(word));
-        code.chain([input.as_str()])
-            .for_each(|code| programs::run_code(shell, code, call));
+        let code = call.words.iter().filter(is_code).map(|word| word.strip_prefix("--eval=").unwrap_or(word));
+        code.chain([input.as_str()]).for_each(|code| programs::run_code(shell, code, call));
     }
     if tool.lines("commands").next().is_some() {
         let input = crate::shell::text_of(&shell.input);
-        for line in input
-            .lines()
-            .filter(|line| !line.is_empty() && !value::starts_unknown(line))
-        {
-            let command: Vec<String> = [call.program]
-                .into_iter()
-                .chain(line.split_whitespace())
-                .map(String::from)
-                .collect();
+        for line in input.lines().filter(|line| !line.is_empty() && !value::starts_unknown(line)) {
+            let command: Vec<String> =
+                [call.program].into_iter().chain(line.split_whitespace()).map(String::from).collect();
             shell.with_input("".into(), |shell| shell.run_program(&command, call.state));
         }
     }
     let outputs = tool.line("output");
     let arguments = Arguments::parse(call.words, &[outputs, tool.line("values")].join(" "));
-    for (key, change) in [
-        ("mirrors", Change::DeleteTree),
-        ("overwrites", Change::Overwrite),
-    ] {
+    for (key, change) in [("mirrors", Change::DeleteTree), ("overwrites", Change::Overwrite)] {
         if tool.lines(key).any(|pattern| words.may_match(pattern)) {
-            let with_filters = Arguments::parse(
-                call.words,
-                &["--exclude --include -x", tool.line("values")].join(" "),
-            );
-            shell.change(
-                with_filters.operands.last().unwrap_or(&""),
-                change,
-                call.state,
-            );
+            let with_filters = Arguments::parse(call.words, &["--exclude --include -x", tool.line("values")].join(" "));
+            shell.change(with_filters.operands.last().unwrap_or(&""), change, call.state);
         }
     }
     for path in arguments.values(outputs).filter(|path| *path != "-") {
@@ -177,26 +127,14 @@ fn follow_data(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'_>)
 }
 
 /// Runs the command that the program is given, if any, and returns what that prints.
-fn follow_command(
-    shell: &mut Shell<'_>,
-    tool: Tool,
-    words: &Words,
-    call: Call<'_>,
-) -> Option<String> {
+fn follow_command(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'_>) -> Option<String> {
     let elsewhere = |name: &str| State::new("~".into(), Machine::Remote(name.into()));
     for (key, is_remote) in [("script", false), ("remote-script", true)] {
         for line in tool.lines(key) {
             let (pattern, options) = line.split_at(line.find('-').unwrap_or(0));
             let arguments = Arguments::parse(call.words, options);
-            if let Some(script) = arguments
-                .value(options)
-                .filter(|_| words.may_match(pattern))
-            {
-                let state = if is_remote {
-                    elsewhere("the remote machine")
-                } else {
-                    call.state.child(&[])
-                };
+            if let Some(script) = arguments.value(options).filter(|_| words.may_match(pattern)) {
+                let state = if is_remote { elsewhere("the remote machine") } else { call.state.child(&[]) };
                 return Some(shell.run_script(script, state));
             }
         }
@@ -207,22 +145,13 @@ fn follow_command(
             let Some((command, last)) = command_after(pattern, call.words, &with_values) else {
                 continue;
             };
-            let own = Arguments::parse(
-                &call.words[..call.words.len() - command.len()],
-                &with_values,
-            );
+            let own = Arguments::parse(&call.words[..call.words.len() - command.len()], &with_values);
             let state = if key == "enters" {
-                elsewhere(if pattern.ends_with('*') {
-                    last
-                } else {
-                    call.program
-                })
+                elsewhere(if pattern.ends_with('*') { last } else { call.program })
             } else {
                 call.state.clone()
             };
-            let state = own
-                .values(tool.line("folder"))
-                .fold(state, |state, folder| state.in_folder(folder));
+            let state = own.values(tool.line("folder")).fold(state, |state, folder| state.in_folder(folder));
             return Some(shell.run_wrapped(command, &state));
         }
     }
@@ -230,11 +159,7 @@ fn follow_command(
 }
 
 /// The words after the operands that `pattern` describes, and the last of those operands.
-fn command_after<'a>(
-    pattern: &str,
-    words: &'a [String],
-    with_values: &str,
-) -> Option<(&'a [String], &'a str)> {
+fn command_after<'a>(pattern: &str, words: &'a [String], with_values: &str) -> Option<(&'a [String], &'a str)> {
     let (mut rest, mut last) = (words, "");
     for term in pattern.split_whitespace() {
         let (operand, after) = Arguments::leading(rest, with_values).1.split_first()?;

@@ -23,32 +23,22 @@ struct Operand {
 impl Words {
     pub(super) fn new(words: &[String], with_values: &str) -> Self {
         let (mut operands, mut options) = (Vec::new(), Vec::new());
-        let (mut words, mut after_option) = (
-            words.iter().map(|word| value::shown(word)).peekable(),
-            false,
-        );
+        let (mut words, mut after_option) = (words.iter().map(|word| value::shown(word)).peekable(), false);
         while let Some(word) = words.next() {
             if word == "--" && operands.is_empty() {
                 // As in `npm exec tool -- arguments`.
                 continue;
             } else if word == "--" {
                 // The rest belongs to another program or is a list of names, so only its first word counts.
-                operands.extend(words.next().map(|text| Operand {
-                    text,
-                    may_be_value: false,
-                }));
+                operands.extend(words.next().map(|text| Operand { text, may_be_value: false }));
                 break;
             }
             if !is_option(&word) {
-                operands.push(Operand {
-                    text: word,
-                    may_be_value: std::mem::take(&mut after_option),
-                });
+                operands.push(Operand { text: word, may_be_value: std::mem::take(&mut after_option) });
                 continue;
             }
             // One letter can mean two things, as `-f` does in `docker compose -f FILE` and `docker rm -f`.
-            let takes_value =
-                is_among(&word, with_values) && !words.peek().is_some_and(|next| is_option(next));
+            let takes_value = is_among(&word, with_values) && !words.peek().is_some_and(|next| is_option(next));
             after_option = !takes_value && !word.contains('=');
             options.push(match word.split_once('=') {
                 Some((name, value)) => (name.to_owned(), value.to_owned()),
@@ -70,9 +60,8 @@ impl Words {
     }
 
     fn matches(&self, pattern: &str, skips_values: bool) -> bool {
-        let (conditions, terms): (Vec<&str>, Vec<&str>) = pattern
-            .split_whitespace()
-            .partition(|term| term.starts_with(['-', '!']));
+        let (conditions, terms): (Vec<&str>, Vec<&str>) =
+            pattern.split_whitespace().partition(|term| term.starts_with(['-', '!']));
         let holds = |condition: &&str| match condition.strip_prefix('!') {
             Some(unwanted) => !self.has(unwanted),
             None => self.has(condition),
@@ -89,10 +78,7 @@ impl Words {
             for (index, term) in terms.iter().enumerate() {
                 reached[index + 1] |= reached[index] && *term == "..";
             }
-            let Some(operand) = operands
-                .next()
-                .filter(|_| !reached[terms.len()] && reached.contains(&true))
-            else {
+            let Some(operand) = operands.next().filter(|_| !reached[terms.len()] && reached.contains(&true)) else {
                 return reached[terms.len()];
             };
             for (index, term) in terms.iter().enumerate().rev() {
@@ -104,14 +90,8 @@ impl Words {
 
     pub(super) fn has(&self, term: &str) -> bool {
         term.split('|').any(|choice| match choice.starts_with('-') {
-            true => self
-                .options
-                .iter()
-                .any(|(name, value)| is_option_choice(choice, name, value)),
-            false => self
-                .operands
-                .iter()
-                .any(|operand| matches_loosely(choice, &operand.text)),
+            true => self.options.iter().any(|(name, value)| is_option_choice(choice, name, value)),
+            false => self.operands.iter().any(|operand| matches_loosely(choice, &operand.text)),
         })
     }
 }
@@ -121,30 +101,16 @@ pub(super) fn is_choice(term: &str, word: &str) -> bool {
 }
 
 fn is_option_choice(choice: &str, name: &str, value: &str) -> bool {
-    let (wanted, wanted_value) = choice
-        .split_once('=')
-        .map_or((choice, None), |(name, value)| (name, Some(value)));
+    let (wanted, wanted_value) = choice.split_once('=').map_or((choice, None), |(name, value)| (name, Some(value)));
     let value_fits = |value: &str| {
-        wanted_value.map_or_else(
-            || !is_among(value, "false none"),
-            |wanted| matches_loosely(wanted, value),
-        )
+        wanted_value.map_or_else(|| !is_among(value, "false none"), |wanted| matches_loosely(wanted, value))
     };
     if wanted.len() > 2 {
         // Go's programs take a long option with one dash or two.
-        return matches_loosely(wanted.trim_start_matches('-'), name.trim_start_matches('-'))
-            && value_fits(value);
+        return matches_loosely(wanted.trim_start_matches('-'), name.trim_start_matches('-')) && value_fits(value);
     }
-    let group = name
-        .strip_prefix('-')
-        .filter(|group| !group.starts_with('-'));
+    let group = name.strip_prefix('-').filter(|group| !group.starts_with('-'));
     group
         .and_then(|group| group.split_once(&wanted[1..]))
-        .is_some_and(|(_, after)| {
-            value_fits(if after.is_empty() || wanted_value.is_none() {
-                value
-            } else {
-                after
-            })
-        })
+        .is_some_and(|(_, after)| value_fits(if after.is_empty() || wanted_value.is_none() { value } else { after }))
 }

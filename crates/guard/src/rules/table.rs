@@ -37,10 +37,8 @@ impl Tool {
     }
 
     pub(super) fn named(program: &str) -> Option<Self> {
-        let is_program = |name: &str| {
-            name.strip_suffix('*')
-                .map_or(name == program, |prefix| program.starts_with(prefix))
-        };
+        let is_program =
+            |name: &str| name.strip_suffix('*').map_or(name == program, |prefix| program.starts_with(prefix));
         let tool = Self::all().find(|tool| tool.names().any(is_program))?;
         Some(tool.trimmed())
     }
@@ -69,23 +67,14 @@ impl Rule {
         TABLE.lines().filter_map(|line| {
             let (name, rest) = value_of(line, "rule")?.split_once(": ")?;
             let (does, instead) = rest.split_once(". ")?;
-            Some(Self {
-                name,
-                does,
-                instead,
-            })
+            Some(Self { name, does, instead })
         })
     }
 
     /// The rule that a line of the table belongs to: the nearest one above it.
     pub(super) fn above(line: &'static str) -> Option<Self> {
         let before = TABLE.get(..line.as_ptr().addr().checked_sub(TABLE.as_ptr().addr())?)?;
-        let name = before
-            .lines()
-            .rev()
-            .find_map(|line| value_of(line, "rule"))?
-            .split(':')
-            .next()?;
+        let name = before.lines().rev().find_map(|line| value_of(line, "rule"))?.split(':').next()?;
         Self::all().find(|rule| rule.name == name)
     }
 }

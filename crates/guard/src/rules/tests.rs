@@ -11,15 +11,9 @@ fn every_example_gets_its_verdict() {
     let world = World::new();
     let mut wrong = Vec::new();
     for tool in Tool::all().map(Tool::trimmed) {
-        let stops = tool
-            .lines("stops")
-            .map(|command| (command, Rule::above(command).map(|rule| rule.name)));
-        for (command, expected) in stops.chain(tool.lines("passes").map(|command| (command, None)))
-        {
-            let rule = world
-                .analyse(command)
-                .objection
-                .map(|objection| objection.rule);
+        let stops = tool.lines("stops").map(|command| (command, Rule::above(command).map(|rule| rule.name)));
+        for (command, expected) in stops.chain(tool.lines("passes").map(|command| (command, None))) {
+            let rule = world.analyse(command).objection.map(|objection| objection.rule);
             if rule.as_deref() != expected {
                 wrong.push(format!("{command}: {rule:?}, not {expected:?}"));
             }
@@ -33,20 +27,10 @@ fn every_tool_is_listed_once_and_has_an_example_of_each_of_its_rules() {
     let mut seen = BTreeSet::new();
     for tool in Tool::all().map(Tool::trimmed) {
         let names: Vec<&str> = tool.names().collect();
-        assert!(
-            names.iter().all(|name| seen.insert(*name)),
-            "{names:?} is listed twice"
-        );
-        let rules_of =
-            |key| BTreeSet::from_iter(tool.lines(key).map(|line| Rule::above(line).unwrap().name));
-        assert!(
-            rules_of("when").is_subset(&rules_of("stops")),
-            "{names:?} lacks a `stops`"
-        );
-        assert!(
-            tool.lines("stops").chain(tool.lines("passes")).count() > 0,
-            "{names:?} lacks an example"
-        );
+        assert!(names.iter().all(|name| seen.insert(*name)), "{names:?} is listed twice");
+        let rules_of = |key| BTreeSet::from_iter(tool.lines(key).map(|line| Rule::above(line).unwrap().name));
+        assert!(rules_of("when").is_subset(&rules_of("stops")), "{names:?} lacks a `stops`");
+        assert!(tool.lines("stops").chain(tool.lines("passes")).count() > 0, "{names:?} lacks an example");
     }
 }
 
@@ -54,12 +38,7 @@ fn every_tool_is_listed_once_and_has_an_example_of_each_of_its_rules() {
 fn every_line_has_a_known_key_and_every_rule_one_wording() {
     let keys = "# rule tool values when daily dry reads wraps runs enters folder script remote-script sql code commands output mirrors overwrites prints stops passes";
     for line in super::table::TABLE.lines() {
-        assert!(
-            line.split_whitespace()
-                .next()
-                .is_none_or(|key| is_among(key, keys)),
-            "{line}"
-        );
+        assert!(line.split_whitespace().next().is_none_or(|key| is_among(key, keys)), "{line}");
     }
     let names: Vec<&str> = Rule::all().map(|rule| rule.name).collect();
     assert_eq!(names.len(), BTreeSet::from_iter(&names).len(), "{names:?}");

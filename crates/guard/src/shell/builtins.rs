@@ -12,39 +12,27 @@ use crate::value::{self, UNSET, is_among};
 impl Shell<'_> {
     pub(super) fn command(&mut self, words: &[Word], state: State) -> Vec<State> {
         let mut state = state.with_status(Status::Succeeded);
-        let (assignments, words) = words.split_at(
-            words
-                .iter()
-                .take_while(|word| assigned_name(word).is_some())
-                .count(),
-        );
+        let (assignments, words) =
+            words.split_at(words.iter().take_while(|word| assigned_name(word).is_some()).count());
         let declares = words
             .first()
             .and_then(|word| bare_text(word))
             .filter(|name| is_among(name, "export local declare typeset readonly"));
         if words.is_empty() || declares.is_some() {
-            let exports = words
-                .iter()
-                .any(|word| matches!(bare_text(word), Some("export" | "-x")));
+            let exports = words.iter().any(|word| matches!(bare_text(word), Some("export" | "-x")));
             for word in assignments.iter().chain(words.iter().skip(1)) {
                 self.assign(word, exports, &mut state);
             }
             return vec![state];
         }
-        let mut arguments: Vec<String> = words
-            .iter()
-            .flat_map(|word| self.expand(word, &mut state))
-            .collect();
+        let mut arguments: Vec<String> = words.iter().flat_map(|word| self.expand(word, &mut state)).collect();
         if state.status == Status::Exited {
             // `${name:?}` of an unset variable: the command does not run, unless a profile sets it.
             self.may_write();
             return vec![state];
         }
         // `$SUDO rm …` with the variable unset, and `builtin cd`.
-        let skipped = arguments
-            .iter()
-            .take_while(|word| word.chars().eq([UNSET]) || *word == "builtin")
-            .count();
+        let skipped = arguments.iter().take_while(|word| word.chars().eq([UNSET]) || *word == "builtin").count();
         if skipped > 0 {
             self.may_write();
             arguments.drain(..skipped);
@@ -69,18 +57,15 @@ impl Shell<'_> {
             }
             return states;
         }
-        self.builtin(name, &arguments[1..], state.clone())
-            .unwrap_or_else(|| {
-                let output = self.run_program(&arguments, &inner);
-                self.output.push_str(&output);
-                vec![
-                    state.with_status(if is_among(name, "echo printf mkdir mktemp") {
-                        Status::Succeeded
-                    } else {
-                        Status::Either
-                    }),
-                ]
-            })
+        self.builtin(name, &arguments[1..], state.clone()).unwrap_or_else(|| {
+            let output = self.run_program(&arguments, &inner);
+            self.output.push_str(&output);
+            vec![state.with_status(if is_among(name, "echo printf mkdir mktemp") {
+                Status::Succeeded
+            } else {
+                Status::Either
+            })]
+        })
     }
 
     fn builtin(&mut self, name: &str, words: &[String], mut state: State) -> Option<Vec<State>> {
@@ -105,9 +90,7 @@ impl Shell<'_> {
             "set" => set_options(words, &mut state),
             "shopt" => state.options.matches_hidden |= words.iter().any(|word| word == "dotglob"),
             "shift" => state.arguments = state.arguments.get(1..).unwrap_or_default().into(),
-            "unset" => words
-                .iter()
-                .for_each(|name| state.set(name, Vec::new(), false)),
+            "unset" => words.iter().for_each(|name| state.set(name, Vec::new(), false)),
             "read" | "mapfile" | "readarray" => self.read(name, words, &mut state),
             _ => return None,
         }
@@ -118,9 +101,7 @@ impl Shell<'_> {
         let Some(written) = assigned_name(word) else {
             for text in self.expand(word, state) {
                 match (text.split_once('='), state.get(&text, self.environment)) {
-                    (Some((name, value)), _) => {
-                        self.set_variable(name, vec![value.into()], export, state)
-                    }
+                    (Some((name, value)), _) => self.set_variable(name, vec![value.into()], export, state),
                     (None, Some(values)) => state.set(&text, values, export),
                     (None, None) => state.options.sourced |= !value::is_known(&text),
                 }
@@ -128,17 +109,10 @@ impl Shell<'_> {
             return;
         };
         let name = written.split(['+', '[']).next().unwrap_or_default();
-        let mut values = if name == written {
-            Vec::new()
-        } else {
-            state.get(name, self.environment).unwrap_or_default()
-        };
+        let mut values =
+            if name == written { Vec::new() } else { state.get(name, self.environment).unwrap_or_default() };
         if let [_, Part::Array(elements)] = word.as_slice() {
-            values.extend(
-                elements
-                    .iter()
-                    .flat_map(|element| self.expand(element, state)),
-            );
+            values.extend(elements.iter().flat_map(|element| self.expand(element, state)));
         } else {
             let value = self.expand_assigned(word, written.len() + 1, state);
             match values.first_mut() {
@@ -150,17 +124,9 @@ impl Shell<'_> {
         self.set_variable(name, values, export, state);
     }
 
-    pub(crate) fn set_variable(
-        &mut self,
-        name: &str,
-        values: Vec<String>,
-        export: bool,
-        state: &mut State,
-    ) {
+    pub(crate) fn set_variable(&mut self, name: &str, values: Vec<String>, export: bool, state: &mut State) {
         // These make a reader run some other program.
-        let loads_code = ["LD_", "DYLD_", "GIT_", "LESS", "RIPGREP_"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
+        let loads_code = ["LD_", "DYLD_", "GIT_", "LESS", "RIPGREP_"].iter().any(|prefix| name.starts_with(prefix))
             || is_among(name, "PATH BASH_ENV ENV PAGER MANPAGER NODE_OPTIONS");
         if loads_code && values != ["cat"] {
             self.may_write();
@@ -172,10 +138,7 @@ impl Shell<'_> {
     fn change_folder(&mut self, name: &str, words: &[String], state: State) -> Vec<State> {
         let mut moved = state.clone();
         let target = match Arguments::parse(words, "").operands.first() {
-            _ if name == "popd" => moved
-                .folder_stack
-                .pop()
-                .unwrap_or_else(|| state.folder.clone()),
+            _ if name == "popd" => moved.folder_stack.pop().unwrap_or_else(|| state.folder.clone()),
             Some(&"-") => state.text("OLDPWD", self.environment),
             Some(target) => (*target).to_owned(),
             None => state.text("HOME", self.environment),
@@ -189,29 +152,16 @@ impl Shell<'_> {
             || !value::is_known(&moved.folder)
             || self.created_folders.contains(&moved.folder)
             || Path::new(&moved.folder).is_dir();
-        if certain {
-            vec![moved]
-        } else {
-            vec![moved, state.with_status(Status::Failed)]
-        }
+        if certain { vec![moved] } else { vec![moved, state.with_status(Status::Failed)] }
     }
 
     fn read(&mut self, builtin: &str, words: &[String], state: &mut State) {
-        let arguments = Arguments::parse(
-            words,
-            if builtin == "read" {
-                "-a -d -n -N -p -t -u"
-            } else {
-                "-d -n -s -u"
-            },
-        );
+        let arguments = Arguments::parse(words, if builtin == "read" { "-a -d -n -N -p -t -u" } else { "-d -n -s -u" });
         let input = text_of(&self.input);
         self.spend(input.len() * 8);
         let line = input.lines().next().unwrap_or_default().trim();
         match arguments.operands.as_slice() {
-            [name] if builtin != "read" => {
-                state.set(name, input.lines().map(String::from).collect(), false)
-            }
+            [name] if builtin != "read" => state.set(name, input.lines().map(String::from).collect(), false),
             [name] if !line.is_empty() => state.set(name, vec![line.into()], false),
             names => {
                 for name in names.iter().copied().chain(arguments.value("-a")) {
@@ -232,10 +182,7 @@ fn set_options(words: &[String], state: &mut State) {
         state.options.exits_on_error &= !arguments.first().contains('e');
         state.options.exits_on_unset &= !arguments.first().contains('u');
     } else if !arguments.operands.is_empty() {
-        state.arguments = std::iter::once("sh")
-            .chain(arguments.operands)
-            .map(String::from)
-            .collect();
+        state.arguments = std::iter::once("sh").chain(arguments.operands).map(String::from).collect();
     }
 }
 

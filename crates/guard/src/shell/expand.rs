@@ -28,19 +28,10 @@ impl Shell<'_> {
                 fields.extend((!text.is_empty()).then_some(text));
             } else if let Some((before, choices, after)) = first_braces(&text) {
                 if self.spend(choices.len().saturating_mul(text.len())) {
-                    pending.extend(
-                        choices
-                            .iter()
-                            .rev()
-                            .map(|choice| [before, choice, after].concat()),
-                    );
+                    pending.extend(choices.iter().rev().map(|choice| [before, choice, after].concat()));
                 }
             } else if self.spend(128 * text.matches(GAP).count()) {
-                fields.extend(
-                    text.split(GAP)
-                        .filter(|field| !field.is_empty())
-                        .map(unmarked),
-                );
+                fields.extend(text.split(GAP).filter(|field| !field.is_empty()).map(unmarked));
             }
         }
 
@@ -53,12 +44,7 @@ impl Shell<'_> {
     }
 
     /// The value of a word whose first `skipped` bytes are `name=`.
-    pub(super) fn expand_assigned(
-        &mut self,
-        word: &[Part],
-        skipped: usize,
-        state: &mut State,
-    ) -> String {
+    pub(super) fn expand_assigned(&mut self, word: &[Part], skipped: usize, state: &mut State) -> String {
         let mut text = String::new();
         let rest = match word {
             [Part::Bare(first), rest @ ..] => {
@@ -68,11 +54,7 @@ impl Shell<'_> {
             all => all,
         };
         self.append(rest, true, state, &mut text);
-        if text.contains(GAP) || text.contains(QUOTED) {
-            unmarked(&text)
-        } else {
-            text
-        }
+        if text.contains(GAP) || text.contains(QUOTED) { unmarked(&text) } else { text }
     }
 
     fn append(&mut self, parts: &[Part], quoted: bool, state: &mut State, text: &mut String) {
@@ -80,16 +62,8 @@ impl Shell<'_> {
             let before = text.len();
             let values = match part {
                 Part::Bare(bare) if !quoted => {
-                    let bare = if index == 0 {
-                        self.with_leading_home(parts, bare, state)
-                    } else {
-                        bare.clone()
-                    };
-                    text.extend(
-                        value::with_wildcards(&bare, state.options.matches_hidden)
-                            .chars()
-                            .map(brace_mark),
-                    );
+                    let bare = if index == 0 { self.with_leading_home(parts, bare, state) } else { bare.clone() };
+                    text.extend(value::with_wildcards(&bare, state.options.matches_hidden).chars().map(brace_mark));
                     Vec::new()
                 }
                 Part::Bare(literal) | Part::Literal(literal) => {
@@ -117,10 +91,7 @@ impl Shell<'_> {
                     self.expand_whole(inner, state);
                     vec![UNKNOWN.into()]
                 }
-                Part::Array(elements) => elements
-                    .iter()
-                    .flat_map(|element| self.expand(element, state))
-                    .collect(),
+                Part::Array(elements) => elements.iter().flat_map(|element| self.expand(element, state)).collect(),
             };
             for (index, value) in values.iter().enumerate() {
                 text.extend((index > 0).then_some(GAP));
@@ -128,13 +99,11 @@ impl Shell<'_> {
                     text.push_str(value);
                 } else {
                     let live = value::with_wildcards(value, state.options.matches_hidden);
-                    text.extend(live.chars().map(|character| {
-                        if character.is_ascii_whitespace() {
-                            GAP
-                        } else {
-                            character
-                        }
-                    }));
+                    text.extend(live.chars().map(
+                        |character| {
+                            if character.is_ascii_whitespace() { GAP } else { character }
+                        },
+                    ));
                 }
             }
             if !self.spend(2 * (text.len() - before)) {
@@ -165,28 +134,20 @@ impl Shell<'_> {
     }
 
     fn parameter(&mut self, parameter: &Parameter, state: &mut State) -> Vec<String> {
-        let Parameter {
-            name,
-            index,
-            operator,
-            operand,
-        } = parameter;
+        let Parameter { name, index, operator, operand } = parameter;
         let operand = self.expand_whole(operand, state);
-        let values = state
-            .get(name, self.environment)
-            .map(|mut values| match index.as_deref() {
-                _ if matches!(name.as_str(), "@" | "*") => values,
-                Some(index) => index.parse().map_or(values.clone(), |position| {
-                    values.into_iter().skip(position).take(1).collect()
-                }),
-                None => {
-                    values.truncate(1);
-                    values
-                }
-            });
-        let is_missing = values
-            .as_ref()
-            .is_none_or(|values| operator.starts_with(':') && values.iter().all(String::is_empty));
+        let values = state.get(name, self.environment).map(|mut values| match index.as_deref() {
+            _ if matches!(name.as_str(), "@" | "*") => values,
+            Some(index) => {
+                index.parse().map_or(values.clone(), |position| values.into_iter().skip(position).take(1).collect())
+            }
+            None => {
+                values.truncate(1);
+                values
+            }
+        });
+        let is_missing =
+            values.as_ref().is_none_or(|values| operator.starts_with(':') && values.iter().all(String::is_empty));
         match (operator.trim_start_matches(':'), values) {
             ("-", _) if is_missing => vec![operand],
             ("=", _) if is_missing => {
@@ -202,13 +163,8 @@ impl Shell<'_> {
             }
             (operator, values) => {
                 let edit = |value: String| {
-                    let affordable = operator.is_empty()
-                        || self.spend(value.len().saturating_mul(operand.len() + 64));
-                    if affordable {
-                        edited(value, operator, &operand)
-                    } else {
-                        value::unknown()
-                    }
+                    let affordable = operator.is_empty() || self.spend(value.len().saturating_mul(operand.len() + 64));
+                    if affordable { edited(value, operator, &operand) } else { value::unknown() }
                 };
                 values.into_iter().flatten().map(edit).collect()
             }
@@ -229,30 +185,18 @@ fn edited(text: String, operator: &str, operand: &str) -> String {
     if !operator.starts_with(['#', '%']) {
         return text;
     }
-    let Some(pattern) = value::pattern(&value::with_wildcards(operand, true))
-        .filter(|_| text.len() <= LONGEST_TRIMMED)
+    let Some(pattern) = value::pattern(&value::with_wildcards(operand, true)).filter(|_| text.len() <= LONGEST_TRIMMED)
     else {
         return value::unknown();
     };
-    let mut cuts: Vec<usize> = text
-        .char_indices()
-        .map(|(offset, _)| offset)
-        .chain([text.len()])
-        .collect();
+    let mut cuts: Vec<usize> = text.char_indices().map(|(offset, _)| offset).chain([text.len()]).collect();
     if matches!(operator, "##" | "%") {
         cuts.reverse();
     }
-    let kept = cuts
-        .into_iter()
-        .map(|cut| text.split_at(cut))
-        .find_map(|(start, end)| {
-            let (trimmed, kept) = if operator.starts_with('#') {
-                (start, end)
-            } else {
-                (end, start)
-            };
-            pattern.matches(trimmed).then_some(kept)
-        });
+    let kept = cuts.into_iter().map(|cut| text.split_at(cut)).find_map(|(start, end)| {
+        let (trimmed, kept) = if operator.starts_with('#') { (start, end) } else { (end, start) };
+        pattern.matches(trimmed).then_some(kept)
+    });
     kept.unwrap_or(&text).to_owned()
 }
 
@@ -265,9 +209,9 @@ fn first_braces(text: &str) -> Option<(&str, Vec<String>, &str)> {
     let choices = match inner.split_once("..") {
         _ if inner.contains(COMMA) => inner.split(COMMA).map(String::from).collect(),
         Some((first, last)) => match (first.parse::<u32>(), last.parse::<u32>()) {
-            (Ok(low), Ok(high)) if high.wrapping_sub(low) < 16 && low <= high => (low..=high)
-                .map(|number| format!("{number:0width$}", width = first.len().min(10)))
-                .collect(),
+            (Ok(low), Ok(high)) if high.wrapping_sub(low) < 16 && low <= high => {
+                (low..=high).map(|number| format!("{number:0width$}", width = first.len().min(10))).collect()
+            }
             (Ok(_), Ok(_)) => vec![NAME.into()],
             _ => vec![STAR.into()],
         },

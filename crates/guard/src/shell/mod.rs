@@ -95,9 +95,7 @@ impl<'a> Shell<'a> {
             return vec![state];
         }
         match syntax::parse(text, self.depth) {
-            Ok(node) => self
-                .nested(|shell| shell.run(&node, vec![state.clone()]))
-                .unwrap_or_else(|| vec![state]),
+            Ok(node) => self.nested(|shell| shell.run(&node, vec![state.clone()])).unwrap_or_else(|| vec![state]),
             Err(cause) => {
                 self.unreadable(text, cause);
                 vec![state]
@@ -108,15 +106,8 @@ impl<'a> Shell<'a> {
     fn unreadable(&mut self, text: &str, cause: Unreadable) {
         self.may_write();
         if crate::may_be_destructive(text) {
-            let does = format!(
-                "{}, and may destroy something that no checkpoint holds",
-                cause.describe()
-            );
-            self.stop(Stop::new(
-                "unreadable",
-                does,
-                "Split it into simpler commands.",
-            ));
+            let does = format!("{}, and may destroy something that no checkpoint holds", cause.describe());
+            self.stop(Stop::new("unreadable", does, "Split it into simpler commands."));
         }
     }
 
@@ -194,9 +185,5 @@ pub(crate) fn text_of(stream: &str) -> String {
         Some((before, _)) => format!("{before}{}\n", value::UNKNOWN),
         None => line.to_owned(),
     };
-    if stream.contains(CONTENTS) {
-        stream.split_inclusive('\n').map(known).collect()
-    } else {
-        stream.to_owned()
-    }
+    if stream.contains(CONTENTS) { stream.split_inclusive('\n').map(known).collect() } else { stream.to_owned() }
 }

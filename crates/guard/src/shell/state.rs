@@ -74,15 +74,8 @@ impl State {
     /// The state of a shell that this one starts.
     pub(crate) fn child(&self, arguments: &[String]) -> Self {
         let mut child = Self::new(self.folder.clone(), self.machine.clone());
-        let exported = self
-            .variables
-            .iter()
-            .filter(|(name, variable)| variable.exported || *name == "HOME");
-        child.variables = Rc::new(
-            exported
-                .map(|(name, variable)| (name.clone(), variable.clone()))
-                .collect(),
-        );
+        let exported = self.variables.iter().filter(|(name, variable)| variable.exported || *name == "HOME");
+        child.variables = Rc::new(exported.map(|(name, variable)| (name.clone(), variable.clone())).collect());
         child.options.sourced = self.options.sourced;
         if !arguments.is_empty() {
             child.arguments = arguments.into();
@@ -95,10 +88,7 @@ impl State {
     }
 
     pub(crate) fn in_folder(&self, folder: &str) -> Self {
-        Self {
-            folder: value::normalised(&self.path(folder)),
-            ..self.clone()
-        }
+        Self { folder: value::normalised(&self.path(folder)), ..self.clone() }
     }
 
     pub(super) fn with_status(self, status: Status) -> Self {
@@ -106,18 +96,8 @@ impl State {
     }
 
     pub(crate) fn set(&mut self, name: &str, values: Vec<String>, export: bool) {
-        let exported = export
-            || self
-                .variables
-                .get(name)
-                .is_some_and(|variable| variable.exported);
-        Rc::make_mut(&mut self.variables).insert(
-            name.into(),
-            Variable {
-                values: values.into(),
-                exported,
-            },
-        );
+        let exported = export || self.variables.get(name).is_some_and(|variable| variable.exported);
+        Rc::make_mut(&mut self.variables).insert(name.into(), Variable { values: values.into(), exported });
     }
 
     pub(super) fn variable_count(&self) -> usize {
@@ -130,10 +110,7 @@ impl State {
             return Some(variable.values.to_vec());
         }
         if let Ok(position) = name.parse::<usize>() {
-            return self
-                .arguments
-                .get(position)
-                .map(|argument| vec![argument.clone()]);
+            return self.arguments.get(position).map(|argument| vec![argument.clone()]);
         }
         let local = self.machine == Machine::Local;
         let value = match name {
@@ -141,13 +118,7 @@ impl State {
             "PWD" => self.folder.clone(),
             "HOME" if local => environment.home.to_string_lossy().into_owned(),
             "HOME" => "~".into(),
-            _ if is_among(
-                name,
-                "$ ! ? # - RANDOM SECONDS LINENO PPID BASHPID UID EUID HOSTNAME",
-            ) =>
-            {
-                NAME.into()
-            }
+            _ if is_among(name, "$ ! ? # - RANDOM SECONDS LINENO PPID BASHPID UID EUID HOSTNAME") => NAME.into(),
             _ if !local => value::unknown(),
             _ => match environment.variable(name) {
                 Some(value) => value.into(),
@@ -172,13 +143,7 @@ impl State {
             self.folder = value::unknown();
         }
         let differs = |name: &&String| self.variables.get(*name) != other.variables.get(*name);
-        let names: Vec<String> = self
-            .variables
-            .keys()
-            .chain(other.variables.keys())
-            .filter(differs)
-            .cloned()
-            .collect();
+        let names: Vec<String> = self.variables.keys().chain(other.variables.keys()).filter(differs).cloned().collect();
         for name in names {
             self.set(&name, vec![value::unknown()], false);
         }

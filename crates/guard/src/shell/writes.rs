@@ -21,17 +21,8 @@ impl Shell<'_> {
     }
 
     /// Records a change to a file, on whichever machine the command runs.
-    pub(crate) fn write(
-        &mut self,
-        path: &str,
-        change: Change,
-        contents: Option<Rc<str>>,
-        state: &State,
-    ) {
-        if path.is_empty()
-            || (!change.deletes() && is_stream(path))
-            || !self.spend(state.folder.len() + 256)
-        {
+    pub(crate) fn write(&mut self, path: &str, change: Change, contents: Option<Rc<str>>, state: &State) {
+        if path.is_empty() || (!change.deletes() && is_stream(path)) || !self.spend(state.folder.len() + 256) {
             return;
         }
         self.may_write();
@@ -39,34 +30,21 @@ impl Shell<'_> {
         match &state.machine {
             Machine::Local => {
                 self.remember(&path, change, contents.as_ref());
-                self.record(Effect::File {
-                    path,
-                    change,
-                    contents,
-                });
+                self.record(Effect::File { path, change, contents });
             }
             Machine::Remote(machine) => self.change_remote(machine, &path, change),
             Machine::NewContainer(mounts) => {
                 let path = value::normalised(&path);
                 for (source, inside) in mounts.iter() {
                     let beneath = |outer: &str, inner| {
-                        Some(
-                            std::path::Path::new(inner)
-                                .strip_prefix(outer)
-                                .ok()?
-                                .to_string_lossy(),
-                        )
+                        Some(std::path::Path::new(inner).strip_prefix(outer).ok()?.to_string_lossy())
                     };
                     let holds_mount = || beneath(&path, inside).map(|_| "".into());
                     let Some(rest) = beneath(inside, &path).or_else(holds_mount) else {
                         continue;
                     };
                     if source.starts_with('/') || value::starts_unknown(source) {
-                        self.record(Effect::File {
-                            path: format!("{source}/{rest}"),
-                            change,
-                            contents: None,
-                        });
+                        self.record(Effect::File { path: format!("{source}/{rest}"), change, contents: None });
                     } else {
                         self.change_remote(&format!("the volume {source}"), &path, change);
                     }
@@ -77,17 +55,9 @@ impl Shell<'_> {
 
     pub(crate) fn change_remote(&mut self, machine: &str, path: &str, change: Change) {
         // Whether a file exists there cannot be checked, so only a system's own files are assumed to.
-        let is_system_file = ["/etc/", "/dev/", "/boot/", "/var/lib/"]
-            .iter()
-            .any(|folder| path.starts_with(folder));
-        if change.deletes()
-            || change == Change::Rewrite
-            || (change == Change::Overwrite && is_system_file)
-        {
-            self.record(Effect::RemoteFile {
-                machine: machine.into(),
-                path: value::normalised(path),
-            });
+        let is_system_file = ["/etc/", "/dev/", "/boot/", "/var/lib/"].iter().any(|folder| path.starts_with(folder));
+        if change.deletes() || change == Change::Rewrite || (change == Change::Overwrite && is_system_file) {
+            self.record(Effect::RemoteFile { machine: machine.into(), path: value::normalised(path) });
         }
     }
 
@@ -95,9 +65,7 @@ impl Shell<'_> {
         let path = value::normalised(path);
         let earlier = self.written.remove(&path);
         let text = match (contents, earlier) {
-            (Some(text), Some(earlier)) if change == Change::Add => {
-                format!("{earlier}{text}").into()
-            }
+            (Some(text), Some(earlier)) if change == Change::Add => format!("{earlier}{text}").into(),
             (Some(text), _) => Rc::clone(text),
             (None, _) => return,
         };
@@ -109,8 +77,7 @@ impl Shell<'_> {
 
 /// Whether writing to `path` sends text somewhere, and replaces nothing.
 fn is_stream(path: &str) -> bool {
-    let prefixes =
-        "/dev/std /dev/fd/ /dev/tty /dev/pts/ /dev/tcp/ /dev/udp/ /dev/cu. /proc/sys/ /sys/";
+    let prefixes = "/dev/std /dev/fd/ /dev/tty /dev/pts/ /dev/tcp/ /dev/udp/ /dev/cu. /proc/sys/ /sys/";
     is_among(path, "/dev/null /dev/zero /dev/full /dev/console /dev/kmsg")
         || prefixes.split(' ').any(|prefix| path.starts_with(prefix))
 }

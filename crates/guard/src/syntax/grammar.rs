@@ -32,23 +32,15 @@ pub(super) fn parse(tokens: Vec<Token>, depth: usize) -> Result<Node, Unreadable
     }
     outline.push('\n');
     let mut parser = Parser::new();
-    parser
-        .set_language(&tree_sitter_bash::LANGUAGE.into())
-        .map_err(|_| Unreadable::Syntax)?;
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).map_err(|_| Unreadable::Syntax)?;
     // Recovering from an error can take quadratic time, and its result is of no use here.
     let mut stop_at_error = |state: &tree_sitter::ParseState| {
-        if state.has_error() {
-            std::ops::ControlFlow::Break(())
-        } else {
-            std::ops::ControlFlow::Continue(())
-        }
+        if state.has_error() { std::ops::ControlFlow::Break(()) } else { std::ops::ControlFlow::Continue(()) }
     };
     let options = tree_sitter::ParseOptions::new().progress_callback(&mut stop_at_error);
     let mut read = |offset: usize, _| outline.as_bytes().get(offset..).unwrap_or_default();
     let tree = parser.parse_with_options(&mut read, None, Some(options));
-    let tree = tree
-        .filter(|tree| !tree.root_node().has_error())
-        .ok_or(Unreadable::Syntax)?;
+    let tree = tree.filter(|tree| !tree.root_node().has_error()).ok_or(Unreadable::Syntax)?;
     let mut builder = Builder { placed };
     let node = builder.node(tree.root_node(), depth)?;
     // A command that the tree does not account for would go unjudged.
@@ -61,12 +53,10 @@ pub(super) fn parse(tokens: Vec<Token>, depth: usize) -> Result<Node, Unreadable
 /// Whether commands and list operators simply alternate. Most lines are of this kind, and paging
 /// in the parser's tables would cost more than all the rest of their analysis.
 fn is_flat(tokens: &[Token]) -> bool {
-    tokens.chunks(2).all(|pair| {
-        matches!(
-            pair,
-            [Token::Simple(_)] | [Token::Simple(_), Token::Syntax(";" | "&&" | "||" | "|")]
-        )
-    }) && !matches!(tokens.last(), Some(Token::Syntax("&&" | "||" | "|")))
+    tokens
+        .chunks(2)
+        .all(|pair| matches!(pair, [Token::Simple(_)] | [Token::Simple(_), Token::Syntax(";" | "&&" | "||" | "|")]))
+        && !matches!(tokens.last(), Some(Token::Syntax("&&" | "||" | "|")))
 }
 
 enum Piece {
@@ -121,13 +111,8 @@ impl Builder {
             "case_statement" => self.case_statement(parsed, depth)?,
             "while_statement" => {
                 let children = children(parsed);
-                let condition = self
-                    .sequence(&children[..children.len() - 1], depth)?
-                    .into();
-                Node::While {
-                    condition,
-                    body: self.node(field("body")?, depth)?.into(),
-                }
+                let condition = self.sequence(&children[..children.len() - 1], depth)?.into();
+                Node::While { condition, body: self.node(field("body")?, depth)?.into() }
             }
             "for_statement" => Node::For {
                 header: self.simple(field("variable")?)?.words,
@@ -135,22 +120,13 @@ impl Builder {
             },
             "function_definition" => {
                 let words = self.simple(field("name")?)?.words;
-                let name = words
-                    .first()
-                    .and_then(|word| bare_text(word))
-                    .ok_or(Unreadable::Syntax)?;
-                Node::Function {
-                    name: name.into(),
-                    body: Rc::new(self.node(field("body")?, depth)?),
-                }
+                let name = words.first().and_then(|word| bare_text(word)).ok_or(Unreadable::Syntax)?;
+                Node::Function { name: name.into(), body: Rc::new(self.node(field("body")?, depth)?) }
             }
             _ => return Err(Unreadable::Syntax),
         };
         Ok(match self.take(parsed.end_byte()) {
-            Some(Token::Redirects(redirects)) => Node::Redirected {
-                body: node.into(),
-                redirects,
-            },
+            Some(Token::Redirects(redirects)) => Node::Redirected { body: node.into(), redirects },
             _ => node,
         })
     }
@@ -165,9 +141,7 @@ impl Builder {
             } else if next.is_named() {
                 pieces.push(Piece::Command(self.node(next, depth)?));
             } else {
-                let operator = ["&&", "||", "|", "&"]
-                    .into_iter()
-                    .find(|operator| *operator == next.kind());
+                let operator = ["&&", "||", "|", "&"].into_iter().find(|operator| *operator == next.kind());
                 pieces.push(Piece::Operator(operator.unwrap_or(";")));
             }
         }
@@ -175,21 +149,13 @@ impl Builder {
     }
 
     fn if_statement(&mut self, parsed: Parsed<'_>, depth: usize) -> Result<Node, Unreadable> {
-        let (clauses, first): (Vec<_>, Vec<_>) = children(parsed)
-            .into_iter()
-            .partition(|child| child.kind().ends_with("_clause"));
+        let (clauses, first): (Vec<_>, Vec<_>) =
+            children(parsed).into_iter().partition(|child| child.kind().ends_with("_clause"));
         let exhaustive = clauses.iter().any(|clause| clause.kind() == "else_clause");
         let mut arms = Vec::new();
         for arm in std::iter::once(first).chain(clauses.into_iter().map(children)) {
-            let (condition, body) = arm.split_at(
-                arm.iter()
-                    .position(|child| child.kind() == "then")
-                    .unwrap_or(0),
-            );
-            arms.push((
-                self.sequence(condition, depth)?,
-                self.sequence(body, depth)?,
-            ));
+            let (condition, body) = arm.split_at(arm.iter().position(|child| child.kind() == "then").unwrap_or(0));
+            arms.push((self.sequence(condition, depth)?, self.sequence(body, depth)?));
         }
         Ok(Node::Branches { arms, exhaustive })
     }
@@ -204,23 +170,14 @@ impl Builder {
                 continue;
             }
             let item = children(child);
-            let (patterns, body) =
-                item.split_at(item.iter().position(|part| part.kind() == ")").unwrap_or(0));
+            let (patterns, body) = item.split_at(item.iter().position(|part| part.kind() == ")").unwrap_or(0));
             for pattern in patterns.iter().filter(|pattern| pattern.is_named()) {
                 expanded.words.extend(self.simple(*pattern)?.words);
             }
             arms.push((Node::List(Vec::new()), self.sequence(body, depth)?));
         }
-        let steps = [
-            Node::Simple(expanded),
-            Node::Branches {
-                arms,
-                exhaustive: false,
-            },
-        ];
-        Ok(Node::List(
-            steps.map(|step| (Connector::Always, step)).into(),
-        ))
+        let steps = [Node::Simple(expanded), Node::Branches { arms, exhaustive: false }];
+        Ok(Node::List(steps.map(|step| (Connector::Always, step)).into()))
     }
 
     fn simple(&mut self, parsed: Parsed<'_>) -> Result<Simple, Unreadable> {
@@ -231,10 +188,7 @@ impl Builder {
     }
 
     fn take(&mut self, offset: usize) -> Option<Token> {
-        let index = self
-            .placed
-            .binary_search_by_key(&offset, |(offset, _)| *offset)
-            .ok()?;
+        let index = self.placed.binary_search_by_key(&offset, |(offset, _)| *offset).ok()?;
         self.placed[index].1.take()
     }
 }

@@ -74,10 +74,7 @@ pub(crate) struct Simple {
 
 impl Simple {
     fn of(words: Vec<Word>) -> Self {
-        Self {
-            words,
-            ..Self::default()
-        }
+        Self { words, ..Self::default() }
     }
 }
 

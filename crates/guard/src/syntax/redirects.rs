@@ -8,9 +8,7 @@ use super::words::Quoting;
 use super::{Part, Redirect, Word};
 use crate::limits::Unreadable;
 
-const REDIRECTIONS: [&str; 12] = [
-    "&>>", "&>", "<<<", "<<-", "<<", "<>", "<&", "<", ">>", ">|", ">&", ">",
-];
+const REDIRECTIONS: [&str; 12] = ["&>>", "&>", "<<<", "<<-", "<<", "<>", "<&", "<", ">>", ">|", ">&", ">"];
 
 /// A here-document whose body starts on the next line.
 pub(super) struct HereDocument {
@@ -22,17 +20,11 @@ pub(super) struct HereDocument {
 
 impl Lexer<'_> {
     pub(super) fn redirect(&mut self, redirects: &mut Vec<Redirect>) -> Result<bool, Unreadable> {
-        let (descriptor, after) = self
-            .rest
-            .split_at(self.rest.bytes().take_while(u8::is_ascii_digit).count());
-        if !after.starts_with(['<', '>', '&']) || after.starts_with("<(") || after.starts_with(">(")
-        {
+        let (descriptor, after) = self.rest.split_at(self.rest.bytes().take_while(u8::is_ascii_digit).count());
+        if !after.starts_with(['<', '>', '&']) || after.starts_with("<(") || after.starts_with(">(") {
             return Ok(false);
         }
-        let Some(operator) = REDIRECTIONS
-            .into_iter()
-            .find(|operator| after.starts_with(operator))
-        else {
+        let Some(operator) = REDIRECTIONS.into_iter().find(|operator| after.starts_with(operator)) else {
             return Ok(false);
         };
         self.rest = &after[operator.len()..];
@@ -56,10 +48,7 @@ impl Lexer<'_> {
                 redirects.push(Redirect::Text(body));
             }
             "<<<" => redirects.push(Redirect::Text(Rc::new(target.into()))),
-            "<&" | ">&"
-                if written
-                    .bytes()
-                    .all(|byte| byte.is_ascii_digit() || byte == b'-') => {}
+            "<&" | ">&" if written.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => {}
             "<" | "<&" => redirects.push(Redirect::Read(target)),
             _ => redirects.push(Redirect::Write {
                 target,
@@ -75,11 +64,7 @@ impl Lexer<'_> {
             let mut body = String::new();
             while !self.rest.is_empty() {
                 let (line, after) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
-                let kept = if document.strips_tabs {
-                    line.trim_start_matches('\t')
-                } else {
-                    line
-                };
+                let kept = if document.strips_tabs { line.trim_start_matches('\t') } else { line };
                 match kept.strip_prefix(&document.delimiter) {
                     Some("" | "\r") => {
                         self.rest = after;

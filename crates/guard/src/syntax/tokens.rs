@@ -23,19 +23,12 @@ pub(super) struct Lexer<'a> {
 /// The `)` after a pattern of a `case`, told apart from the one that ends a subshell.
 const END_OF_PATTERN: &str = " )";
 const OPERATORS: [&str; 11] = [";;&", ";;", ";&", "&&", "||", "|&", ";", "|", "&", "(", ")"];
-const RESERVED: [&str; 15] = [
-    "if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "esac",
-    "{", "}", "!",
-];
+const RESERVED: [&str; 15] =
+    ["if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "esac", "{", "}", "!"];
 
 impl<'a> Lexer<'a> {
     pub(super) fn new(text: &'a str, depth: usize) -> Self {
-        Self {
-            rest: text,
-            depth,
-            words_read: 0,
-            here_documents: Vec::new(),
-        }
+        Self { rest: text, depth, words_read: 0, here_documents: Vec::new() }
     }
 
     /// Parses to the end of the text or, when `enclosed`, through the closing parenthesis.
@@ -43,10 +36,7 @@ impl<'a> Lexer<'a> {
         self.nested(|lexer| grammar::parse(lexer.tokens(enclosed)?, lexer.depth))
     }
 
-    pub(super) fn nested<T>(
-        &mut self,
-        read: impl FnOnce(&mut Self) -> Result<T, Unreadable>,
-    ) -> Result<T, Unreadable> {
+    pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Unreadable>) -> Result<T, Unreadable> {
         if self.depth >= MAX_NESTING {
             return Err(Unreadable::TooDeep);
         }
@@ -62,18 +52,10 @@ impl<'a> Lexer<'a> {
         let mut in_pattern = false;
         loop {
             self.skip_blanks();
-            let after_compound = matches!(
-                tokens.last(),
-                Some(Token::Syntax("fi" | "done" | "esac" | "}" | ")"))
-            );
-            let after_command = after_compound
-                || matches!(tokens.last(), Some(Token::Simple(_) | Token::Redirects(_)));
+            let after_compound = matches!(tokens.last(), Some(Token::Syntax("fi" | "done" | "esac" | "}" | ")")));
+            let after_command = after_compound || matches!(tokens.last(), Some(Token::Simple(_) | Token::Redirects(_)));
             if self.rest.is_empty() {
-                return if enclosed {
-                    Err(Unreadable::Syntax)
-                } else {
-                    Ok(tokens)
-                };
+                return if enclosed { Err(Unreadable::Syntax) } else { Ok(tokens) };
             } else if self.eat("\n") {
                 self.read_here_documents()?;
                 if after_command {
@@ -95,11 +77,9 @@ impl<'a> Lexer<'a> {
                     "|&" => "|",
                     other => other,
                 }));
-                in_pattern =
-                    matches!(operator, ";;" | ";&" | ";;&") || (in_pattern && operator != ")");
-            } else if let Some(word) = RESERVED
-                .into_iter()
-                .find(|word| (!in_pattern || *word == "esac") && self.eat_word(word))
+                in_pattern = matches!(operator, ";;" | ";&" | ";;&") || (in_pattern && operator != ")");
+            } else if let Some(word) =
+                RESERVED.into_iter().find(|word| (!in_pattern || *word == "esac") && self.eat_word(word))
             {
                 in_pattern = false;
                 // The grammar wants a `;` in `fi done`, and takes `! {` for a command named `{`.
@@ -115,11 +95,7 @@ impl<'a> Lexer<'a> {
                 }
             } else if self.eat_word("case") {
                 let subject = self.single_word()?;
-                self.rest = self
-                    .rest
-                    .trim_start()
-                    .strip_prefix("in")
-                    .ok_or(Unreadable::Syntax)?;
+                self.rest = self.rest.trim_start().strip_prefix("in").ok_or(Unreadable::Syntax)?;
                 in_pattern = true;
                 tokens.extend([Token::Syntax("case"), subject, Token::Syntax("in")]);
             } else if self.eat_word("function") {
@@ -150,10 +126,7 @@ impl<'a> Lexer<'a> {
         if self.rest.starts_with("&>") {
             return None;
         }
-        ["()"]
-            .into_iter()
-            .chain(OPERATORS)
-            .find(|operator| self.eat(operator))
+        ["()"].into_iter().chain(OPERATORS).find(|operator| self.eat(operator))
     }
 
     fn single_word(&mut self) -> Result<Token, Unreadable> {
@@ -172,14 +145,9 @@ impl<'a> Lexer<'a> {
             }
             let word = self.word(Quoting::None)?;
             if word.is_empty() {
-                simple.source =
-                    crate::value::opening(start[..start.len() - self.rest.len()].trim_end());
+                simple.source = crate::value::opening(start[..start.len() - self.rest.len()].trim_end());
                 let stuck = self.rest.len() == start.len();
-                return if stuck {
-                    Err(Unreadable::Syntax)
-                } else {
-                    Ok(simple)
-                };
+                return if stuck { Err(Unreadable::Syntax) } else { Ok(simple) };
             }
             let opens_test = simple.words.is_empty() && bare_text(&word) == Some("[[");
             simple.words.push(word);
@@ -208,22 +176,14 @@ impl<'a> Lexer<'a> {
 
     /// Skips spaces, line continuations and a comment.
     pub(super) fn skip_blanks(&mut self) {
-        while self.eat(" ")
-            || self.eat("\t")
-            || self.eat("\r")
-            || self.eat("\\\n")
-            || self.eat("\\\r\n")
-        {}
+        while self.eat(" ") || self.eat("\t") || self.eat("\r") || self.eat("\\\n") || self.eat("\\\r\n") {}
         if self.rest.starts_with('#') {
             self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..];
         }
     }
 
     pub(super) fn eat(&mut self, prefix: &str) -> bool {
-        self.rest
-            .strip_prefix(prefix)
-            .map(|rest| self.rest = rest)
-            .is_some()
+        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
     }
 
     fn eat_word(&mut self, word: &str) -> bool {
@@ -240,8 +200,5 @@ impl<'a> Lexer<'a> {
 }
 
 pub(super) fn ends_word(byte: u8) -> bool {
-    matches!(
-        byte,
-        b' ' | b'\t' | b'\r' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>'
-    )
+    matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
 }

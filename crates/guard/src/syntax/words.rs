@@ -14,9 +14,7 @@ pub(super) enum Quoting {
     Braces,
 }
 
-const PARAMETER_OPERATORS: [&str; 14] = [
-    ":-", ":=", ":?", ":+", "-", "=", "?", "+", "##", "#", "%%", "%", "//", "/",
-];
+const PARAMETER_OPERATORS: [&str; 14] = [":-", ":=", ":?", ":+", "-", "=", "?", "+", "##", "#", "%%", "%", "//", "/"];
 
 impl<'a> Lexer<'a> {
     /// The word at the cursor, which is empty if none starts there.
@@ -58,17 +56,10 @@ impl<'a> Lexer<'a> {
                 Part::ProcessSubstitution(self.script(true)?)
             } else if plain.ends_with('=') && self.eat("(") {
                 Part::Array(self.nested(|lexer| lexer.words_until(")"))?)
-            } else if plain.ends_with(['!', '@', '+', '*', '?'])
-                && !self.rest.starts_with("()")
-                && self.eat("(")
-            {
+            } else if plain.ends_with(['!', '@', '+', '*', '?']) && !self.rest.starts_with("()") && self.eat("(") {
                 // An extended pattern such as `!(keep)` matches at most what `*` does.
                 let inner = self.nested(|lexer| lexer.words_until(")"))?;
-                if inner
-                    .iter()
-                    .flatten()
-                    .any(|part| !matches!(part, Part::Bare(_) | Part::Literal(_)))
-                {
+                if inner.iter().flatten().any(|part| !matches!(part, Part::Bare(_) | Part::Literal(_))) {
                     return Err(Unreadable::Syntax);
                 }
                 if let Some(Part::Bare(text)) = parts.last_mut() {
@@ -121,10 +112,7 @@ impl<'a> Lexer<'a> {
         Ok(match self.parameter_name(false) {
             "" if !quoted && self.rest.starts_with('"') => Part::Literal(String::new()),
             "" => Part::Literal("$".into()),
-            name => Part::Parameter(Parameter {
-                name: name.into(),
-                ..Parameter::default()
-            }),
+            name => Part::Parameter(Parameter { name: name.into(), ..Parameter::default() }),
         })
     }
 
@@ -148,18 +136,11 @@ impl<'a> Lexer<'a> {
             index = Some(text.to_owned());
         }
         let followed = index.is_none() || self.eat("]");
-        let operator = PARAMETER_OPERATORS
-            .into_iter()
-            .find(|operator| self.eat(operator));
+        let operator = PARAMETER_OPERATORS.into_iter().find(|operator| self.eat(operator));
         let operand = self.word(Quoting::Braces)?;
         self.expect("}")?;
         Ok(if followed && (operator.is_some() || operand.is_empty()) {
-            Part::Parameter(Parameter {
-                name,
-                index,
-                operator: operator.unwrap_or(""),
-                operand,
-            })
+            Part::Parameter(Parameter { name, index, operator: operator.unwrap_or(""), operand })
         } else {
             Part::Opaque(operand)
         })
@@ -181,8 +162,7 @@ impl<'a> Lexer<'a> {
             return Ok(None);
         };
         self.rest = rest;
-        let parts =
-            self.nested(|lexer| Lexer::new(expression, lexer.depth).word(Quoting::HereDocument))?;
+        let parts = self.nested(|lexer| Lexer::new(expression, lexer.depth).word(Quoting::HereDocument))?;
         Ok(Some(Part::Opaque(parts)))
     }
 
@@ -191,9 +171,7 @@ impl<'a> Lexer<'a> {
         loop {
             let character = match self.next_char().ok_or(Unreadable::Syntax)? {
                 '\'' => return Ok(Part::Literal(text)),
-                '\\' if self.rest.starts_with(|next: char| next.is_digit(8)) => {
-                    self.character_code(8, 3)
-                }
+                '\\' if self.rest.starts_with(|next: char| next.is_digit(8)) => self.character_code(8, 3),
                 '\\' => match self.next_char().ok_or(Unreadable::Syntax)? {
                     'n' => '\n',
                     't' => '\t',
@@ -209,35 +187,21 @@ impl<'a> Lexer<'a> {
     }
 
     fn character_code(&mut self, radix: u32, most_digits: usize) -> char {
-        let length = self
-            .rest
-            .chars()
-            .take(most_digits)
-            .take_while(|digit| digit.is_digit(radix))
-            .count();
+        let length = self.rest.chars().take(most_digits).take_while(|digit| digit.is_digit(radix)).count();
         let (digits, rest) = self.rest.split_at(length);
         self.rest = rest;
-        u32::from_str_radix(digits, radix)
-            .ok()
-            .and_then(char::from_u32)
-            .unwrap_or(char::REPLACEMENT_CHARACTER)
+        u32::from_str_radix(digits, radix).ok().and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER)
     }
 
     /// `wanted` must give one answer for all bytes outside ASCII, so that no character is cut.
     fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a str {
-        let (taken, rest) = self
-            .rest
-            .split_at(self.rest.bytes().take_while(|byte| wanted(*byte)).count());
+        let (taken, rest) = self.rest.split_at(self.rest.bytes().take_while(|byte| wanted(*byte)).count());
         self.rest = rest;
         taken
     }
 
     fn expect(&mut self, closing: &str) -> Result<(), Unreadable> {
-        if self.eat(closing) {
-            Ok(())
-        } else {
-            Err(Unreadable::Syntax)
-        }
+        if self.eat(closing) { Ok(()) } else { Err(Unreadable::Syntax) }
     }
 }
 

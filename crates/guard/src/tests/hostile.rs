@@ -10,8 +10,7 @@ const REMOVAL: &str = "rm -r ~/notes";
 #[test]
 fn what_is_past_a_limit_is_asked_about_only_if_it_may_destroy() {
     let world = World::new();
-    let nested =
-        |opening: &str, closing: &str| format!("{}@{}", opening.repeat(2000), closing.repeat(2000));
+    let nested = |opening: &str, closing: &str| format!("{}@{}", opening.repeat(2000), closing.repeat(2000));
     for shape in [
         nested("( ", " )"),
         nested("$(", ")"),
@@ -23,47 +22,25 @@ fn what_is_past_a_limit_is_asked_about_only_if_it_may_destroy() {
         nested("(", ""),
         format!("a={}; {} @", "x".repeat(100_000), "a=$a$a; ".repeat(60)),
         format!("echo {}; @", "\\a".repeat(crate::limits::MAX_WORDS)),
-        format!(
-            "echo {}'{}'; @",
-            "{a,b,c,d,e,f,g,h}".repeat(60),
-            "x".repeat(200_000)
-        ),
+        format!("echo {}'{}'; @", "{a,b,c,d,e,f,g,h}".repeat(60), "x".repeat(200_000)),
     ] {
         let label = &shape[..12];
-        assert!(
-            world
-                .analyse(&shape.replace('@', REMOVAL))
-                .objection
-                .is_some(),
-            "{label}"
-        );
+        assert!(world.analyse(&shape.replace('@', REMOVAL)).objection.is_some(), "{label}");
         let harmless = world.analyse(&shape.replace('@', "ls"));
-        assert!(
-            harmless.objection.is_none() && !harmless.only_reads,
-            "{label}"
-        );
+        assert!(harmless.objection.is_none() && !harmless.only_reads, "{label}");
     }
     let too_long = format!("rm -r src #{}", "x".repeat(crate::MAX_COMMAND_BYTES));
-    assert_eq!(
-        world.analyse(&too_long).objection.unwrap().rule,
-        "unreadable"
-    );
+    assert_eq!(world.analyse(&too_long).objection.unwrap().rule, "unreadable");
 }
 
 #[test]
 fn long_input_within_the_limits_is_understood() {
     let world = World::new();
-    let document = format!(
-        "cat > notes.txt <<'EOF'\n{}EOF\n",
-        format!("{REMOVAL}\n").repeat(100_000)
-    );
+    let document = format!("cat > notes.txt <<'EOF'\n{}EOF\n", format!("{REMOVAL}\n").repeat(100_000));
     let chain = "(ls) && ".repeat(3000) + "ls\n";
     for harmless in [document, chain] {
         assert_eq!(world.analyse(&harmless).objection, None);
-        assert_eq!(
-            world.analyse(&(harmless + REMOVAL)).objection.unwrap().rule,
-            "outside-project"
-        );
+        assert_eq!(world.analyse(&(harmless + REMOVAL)).objection.unwrap().rule, "outside-project");
     }
 }
 

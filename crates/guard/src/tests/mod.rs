@@ -28,35 +28,16 @@ impl World {
             fs::write(file, "text\n").unwrap();
         }
         let project = base.join("app");
-        git2::Repository::init_opts(
-            &project,
-            git2::RepositoryInitOptions::new()
-                .initial_head("main")
-                .unwrap(),
-        )
-        .unwrap();
-        fs::write(
-            project.join("data/down.sql"),
-            b"\xEF\xBB\xBF-- caf\xE9\r\nDROP TABLE orders;\r\n",
-        )
-        .unwrap();
+        git2::Repository::init_opts(&project, git2::RepositoryInitOptions::new().initial_head("main").unwrap())
+            .unwrap();
+        fs::write(project.join("data/down.sql"), b"\xEF\xBB\xBF-- caf\xE9\r\nDROP TABLE orders;\r\n").unwrap();
         std::os::unix::fs::symlink(base.join("home/notes"), project.join("shortcut")).unwrap();
         let environment = Environment::isolated(&base.join("home"), &project);
-        Self {
-            _folder: folder,
-            project,
-            environment,
-            settings: Settings::default(),
-        }
+        Self { _folder: folder, project, environment, settings: Settings::default() }
     }
 
     fn context(&self) -> Context<'_> {
-        Context {
-            environment: &self.environment,
-            settings: &self.settings,
-            project: &self.project,
-            cwd: &self.project,
-        }
+        Context { environment: &self.environment, settings: &self.settings, project: &self.project, cwd: &self.project }
     }
 
     pub(crate) fn analyse(&self, command: &str) -> Analysis {
@@ -68,10 +49,7 @@ impl World {
 fn commands_get_their_verdicts() {
     let world = World::new();
     let (mut expected, mut wrong) = ("", Vec::new());
-    for line in include_str!("verdicts.txt")
-        .lines()
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
-    {
+    for line in include_str!("verdicts.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         if let Some(heading) = line.strip_prefix("== ") {
             expected = heading;
             continue;
@@ -86,12 +64,7 @@ fn commands_get_their_verdicts() {
             wrong.push(format!("{line}: {found}, not {expected}"));
         }
         if let Some(objection) = &analysis.objection {
-            assert!(
-                crate::built_in_rules()
-                    .iter()
-                    .any(|(name, _)| *name == objection.rule),
-                "{objection:?}"
-            );
+            assert!(crate::built_in_rules().iter().any(|(name, _)| *name == objection.rule), "{objection:?}");
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -104,10 +77,7 @@ fn only_what_is_destroyed_is_named() {
         ("rm -rf src docs/missing", "src"),
         ("rm src/*.rs", "src/lib.rs src/main.rs"),
         ("find . -name '*.bak' -delete", "src/old.bak"),
-        (
-            "find src -maxdepth 1 ! -name '*.rs' -type f | xargs rm",
-            "src/old.bak",
-        ),
+        ("find src -maxdepth 1 ! -name '*.rs' -type f | xargs rm", "src/old.bak"),
         ("find src -mtime +30 -delete", ""),
         ("cd docs && git clean -fdx", "docs"),
         ("git clean -fd src", ""),
@@ -120,16 +90,10 @@ fn only_what_is_destroyed_is_named() {
         ("git reset --hard", ""),
         ("mv data docs/ && rm -r docs", "data docs"),
         ("cp ~/notes/*.md docs", "docs/plan.md"),
-        (
-            "echo a >> README.md; echo b > src/lib.rs; echo c > new.txt",
-            "src/lib.rs",
-        ),
+        ("echo a >> README.md; echo b > src/lib.rs; echo c > new.txt", "src/lib.rs"),
         ("rm shortcut", "shortcut"),
     ] {
-        let expected: Vec<PathBuf> = expected
-            .split_whitespace()
-            .map(|path| world.project.join(path))
-            .collect();
+        let expected: Vec<PathBuf> = expected.split_whitespace().map(|path| world.project.join(path)).collect();
         assert_eq!(world.analyse(command).destroys, expected, "{command}");
     }
 }
@@ -146,9 +110,7 @@ fn the_source_of_a_move_is_named_wherever_it_goes() {
         "git -C src mv ../data .",
         "python3 -c \"from pathlib import Path; Path('data').rename('old')\"",
     ] {
-        let Analysis {
-            writes, destroys, ..
-        } = world.analyse(command);
+        let Analysis { writes, destroys, .. } = world.analyse(command);
         assert!(writes.contains(&world.project.join("data")), "{command}");
         assert!(destroys.is_empty(), "{command}");
     }
@@ -173,35 +135,18 @@ fn operations_name_the_checkpoint() {
 #[test]
 fn a_reason_holds_no_secret_of_the_command_or_the_environment() {
     let mut world = World::new();
-    world.environment = world
-        .environment
-        .with_variable("DATABASE", "from-the-environment");
+    world.environment = world.environment.with_variable("DATABASE", "from-the-environment");
     let command = "psql $DATABASE postgres://app:hunter2hunter2@db/shop -c 'DROP TABLE orders'";
     let reason = world.analyse(command).objection.unwrap().reason;
     assert!(reason.contains("drop table orders"), "{reason}");
-    assert!(
-        !reason.contains("hunter2") && !reason.contains("from-the"),
-        "{reason}"
-    );
+    assert!(!reason.contains("hunter2") && !reason.contains("from-the"), "{reason}");
 }
 
 #[test]
 fn git_calls_come_in_order_with_their_folders() {
     let world = World::new();
-    let calls = crate::git_calls(
-        "cd src && git -C .. add . && bash -c 'git commit -m x'",
-        &world.project,
-        &world.environment,
-    );
-    let found: Vec<_> = calls
-        .iter()
-        .map(|call| (call.subcommand.as_str(), call.folder.clone().unwrap()))
-        .collect();
-    assert_eq!(
-        found,
-        [
-            ("add", world.project.clone()),
-            ("commit", world.project.join("src"))
-        ]
-    );
+    let calls =
+        crate::git_calls("cd src && git -C .. add . && bash -c 'git commit -m x'", &world.project, &world.environment);
+    let found: Vec<_> = calls.iter().map(|call| (call.subcommand.as_str(), call.folder.clone().unwrap())).collect();
+    assert_eq!(found, [("add", world.project.clone()), ("commit", world.project.join("src"))]);
 }

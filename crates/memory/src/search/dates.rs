@@ -6,8 +6,7 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 use jiff::{Timestamp, ToSpan};
 
-const MONTHS: &str =
-    "january february march april may june july august september october november december";
+const MONTHS: &str = "january february march april may june july august september october november december";
 const DAY: i64 = 24 * 60 * 60;
 /// How far back a month without a year is looked for.
 const YEARS_BACK: i16 = 10;
@@ -16,10 +15,7 @@ const YEARS_BACK: i16 = 10;
 /// things are often talked about a little after they happen.
 pub(super) fn named_periods(query: &str, now: Timestamp) -> Vec<Range<i64>> {
     let query = query.to_ascii_lowercase();
-    let words: Vec<&str> = query
-        .split([' ', ',', '.', '?', '!'])
-        .filter(|word| !matches!(*word, "" | "of"))
-        .collect();
+    let words: Vec<&str> = query.split([' ', ',', '.', '?', '!']).filter(|word| !matches!(*word, "" | "of")).collect();
     let word = |at: Option<usize>| at.and_then(|at| words.get(at)).copied().unwrap_or_default();
     let days_ago = |days: i64| now.as_second() - days * DAY;
     let mut periods = Vec::new();
@@ -34,9 +30,7 @@ pub(super) fn named_periods(query: &str, now: Timestamp) -> Vec<Range<i64>> {
             }
             _ => {}
         }
-        let Some(month) = (1..)
-            .zip(MONTHS.split(' '))
-            .find_map(|(month, name)| (name == current).then_some(month))
+        let Some(month) = (1..).zip(MONTHS.split(' ')).find_map(|(month, name)| (name == current).then_some(month))
         else {
             continue;
         };
@@ -49,40 +43,20 @@ pub(super) fn named_periods(query: &str, now: Timestamp) -> Vec<Range<i64>> {
         let years = year.map_or(this_year - YEARS_BACK..=this_year, |year| year..=year);
         periods.extend(years.filter_map(|year| {
             let first = Date::new(year, month, day.unwrap_or(1)).ok()?;
-            period(
-                first,
-                if day.is_some() {
-                    first
-                } else {
-                    first.last_of_month()
-                },
-            )
+            period(first, if day.is_some() { first } else { first.last_of_month() })
         }));
     }
     periods
 }
 
 fn period(first: Date, last: Date) -> Option<Range<i64>> {
-    let second = |date: Date| {
-        Some(
-            Offset::UTC
-                .to_timestamp(date.at(0, 0, 0, 0))
-                .ok()?
-                .as_second(),
-        )
-    };
+    let second = |date: Date| Some(Offset::UTC.to_timestamp(date.at(0, 0, 0, 0)).ok()?.as_second());
     Some(second(first.yesterday().ok()?)?..second(last.checked_add(4.days()).ok()?)?)
 }
 
 fn day_of(word: &str) -> Option<i8> {
-    let digits = ["st", "nd", "rd", "th"]
-        .iter()
-        .find_map(|suffix| word.strip_suffix(suffix));
-    digits
-        .unwrap_or(word)
-        .parse()
-        .ok()
-        .filter(|day| (1..=31).contains(day))
+    let digits = ["st", "nd", "rd", "th"].iter().find_map(|suffix| word.strip_suffix(suffix));
+    digits.unwrap_or(word).parse().ok().filter(|day| (1..=31).contains(day))
 }
 
 fn year_of(word: &str) -> Option<i16> {
@@ -96,33 +70,12 @@ mod tests {
     #[test]
     fn dates_are_read_as_people_write_them() {
         let now: Timestamp = "2025-06-20T12:00:00Z".parse().unwrap();
-        let third_of_may = "2025-05-03T15:00:00Z"
-            .parse::<Timestamp>()
-            .unwrap()
-            .as_second();
-        let covers = |query| {
-            named_periods(query, now)
-                .iter()
-                .any(|period| period.contains(&third_of_may))
-        };
-        for query in [
-            "on 3 May, 2025?",
-            "May 3rd",
-            "the 3rd of May",
-            "in May",
-            "2025-05-03",
-            "last month",
-        ] {
+        let third_of_may = "2025-05-03T15:00:00Z".parse::<Timestamp>().unwrap().as_second();
+        let covers = |query| named_periods(query, now).iter().any(|period| period.contains(&third_of_may));
+        for query in ["on 3 May, 2025?", "May 3rd", "the 3rd of May", "in May", "2025-05-03", "last month"] {
             assert!(covers(query), "{query}");
         }
-        for query in [
-            "it may fail",
-            "May 2024",
-            "20 May",
-            "31 February",
-            "yesterday",
-            "last week",
-        ] {
+        for query in ["it may fail", "May 2024", "20 May", "31 February", "yesterday", "last week"] {
             assert!(!covers(query), "{query}");
         }
     }

@@ -19,11 +19,7 @@ pub(crate) fn excerpt(memory: &Memory, query: &Query, limit: usize) -> String {
         return passage(&memory.text, query, limit);
     };
     let room = limit.saturating_sub(ASKED.len() + ANSWERED.len());
-    let prompt = passage(
-        &turn.prompt,
-        query,
-        room.saturating_sub(turn.answer.len()).max(room / 3),
-    );
+    let prompt = passage(&turn.prompt, query, room.saturating_sub(turn.answer.len()).max(room / 3));
     let answer = passage(&turn.answer, query, room.saturating_sub(prompt.len()));
     format!("{ASKED}{prompt}{ANSWERED}{answer}")
 }
@@ -37,50 +33,26 @@ fn passage(text: &str, query: &Query, limit: usize) -> String {
     let start = start.min(sentence_start(text, text.len() - width, 0));
     let end = text.floor_char_boundary(start + width);
     let cut = |is_cut: bool| if is_cut { "…" } else { "" };
-    format!(
-        "{}{}{}",
-        cut(start > 0),
-        one_line(&text[start..end], usize::MAX),
-        cut(end < text.len())
-    )
+    format!("{}{}{}", cut(start > 0), one_line(&text[start..end], usize::MAX), cut(end < text.len()))
 }
 
 /// Where the run of `width` bytes starts that holds most of the query.
 fn best_place(text: &str, query: &Query, width: usize) -> usize {
     let lower_case = text.to_ascii_lowercase();
-    let terms = query
-        .terms
-        .iter()
-        .filter(|term| term.frequency > 0 && term.rarity != Rarity::Filler);
+    let terms = query.terms.iter().filter(|term| term.frequency > 0 && term.rarity != Rarity::Filler);
     let mut places = Vec::new();
     for (rank, term) in terms.take(TERMS).enumerate() {
         // A stem may end in a letter that the word lacks.
-        let stem = term
-            .text
-            .strip_suffix(['i', 'e'])
-            .filter(|stem| stem.len() > 2)
-            .unwrap_or(&term.text);
-        places.extend(
-            memmem::find_iter(lower_case.as_bytes(), stem)
-                .take(PLACES_PER_TERM)
-                .map(|at| (at, rank)),
-        );
+        let stem = term.text.strip_suffix(['i', 'e']).filter(|stem| stem.len() > 2).unwrap_or(&term.text);
+        places.extend(memmem::find_iter(lower_case.as_bytes(), stem).take(PLACES_PER_TERM).map(|at| (at, rank)));
     }
     places.sort_unstable();
     let worth = |first: &usize| {
-        let within = places[*first..]
-            .iter()
-            .take_while(|(at, _)| *at < places[*first].0 + width);
+        let within = places[*first..].iter().take_while(|(at, _)| *at < places[*first].0 + width);
         let ranks = within.fold(0_u32, |ranks, (_, rank)| ranks | 1 << rank);
-        (0..TERMS)
-            .filter(|rank| ranks >> rank & 1 == 1)
-            .map(|rank| 2 * TERMS - rank)
-            .sum::<usize>()
+        (0..TERMS).filter(|rank| ranks >> rank & 1 == 1).map(|rank| 2 * TERMS - rank).sum::<usize>()
     };
-    (0..places.len())
-        .rev()
-        .max_by_key(worth)
-        .map_or(0, |first| places[first].0)
+    (0..places.len()).rev().max_by_key(worth).map_or(0, |first| places[first].0)
 }
 
 /// The start of the sentence around `at`, or of a word, at most `reach` bytes back.
@@ -91,10 +63,7 @@ fn sentence_start(text: &str, at: usize, reach: usize) -> usize {
     }
     let floor = text.ceil_char_boundary(at - reach);
     let before = &text[floor..at];
-    let boundary = before
-        .rfind('\n')
-        .max(before.rfind(". "))
-        .or(before.find(' '));
+    let boundary = before.rfind('\n').max(before.rfind(". ")).or(before.find(' '));
     boundary.map_or(floor, |boundary| floor + boundary + 1)
 }
 

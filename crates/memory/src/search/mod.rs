@@ -46,9 +46,7 @@ pub(crate) fn run(
     let ranking = Ranking::new(store, totals, query)?;
     let mut similarities = Vec::new();
     if let Some(meaning) = meaning {
-        store.scan_vectors(&meaning.model, |key, vector| {
-            similarities.push((key, meaning.similarity(vector)))
-        })?;
+        store.scan_vectors(&meaning.model, |key, vector| similarities.push((key, meaning.similarity(vector))))?;
     }
     let mut pool = limit.max(POOL);
     loop {
@@ -61,27 +59,11 @@ pub(crate) fn run(
                 break;
             }
             if let Some(header) = store.header(key)?.filter(|header| wanted(key, header)) {
-                let by_words = relevance::relevance(
-                    query,
-                    &ranking,
-                    totals.memories,
-                    key,
-                    header.distinct_terms,
-                );
-                let similarity = similarity_of(&similarities, key)
-                    .unwrap_or(0.0)
-                    .clamp(0.0, 1.0);
-                let by_meaning =
-                    0.5 + 0.5 * (similarity - SIMILARITY_GATE) / (1.0 - SIMILARITY_GATE);
-                let matches_itself =
-                    by_meaning > 0.0 || ranking.held_by(key).any(|is_held| is_held);
-                hits.push(Hit {
-                    key,
-                    header,
-                    score,
-                    relevance: by_words.max(by_meaning.into()),
-                    matches_itself,
-                });
+                let by_words = relevance::relevance(query, &ranking, totals.memories, key, header.distinct_terms);
+                let similarity = similarity_of(&similarities, key).unwrap_or(0.0).clamp(0.0, 1.0);
+                let by_meaning = 0.5 + 0.5 * (similarity - SIMILARITY_GATE) / (1.0 - SIMILARITY_GATE);
+                let matches_itself = by_meaning > 0.0 || ranking.held_by(key).any(|is_held| is_held);
+                hits.push(Hit { key, header, score, relevance: by_words.max(by_meaning.into()), matches_itself });
             }
         }
         if hits.len() == limit || !has_more {
@@ -97,36 +79,19 @@ fn blend(ranked: &mut Vec<(Key, f32)>, similarities: &[(Key, f32)], pool: usize)
         return;
     }
     let best = ranked.first().map_or(1.0, |&(_, score)| score);
-    let mut close: Vec<_> = similarities
-        .iter()
-        .copied()
-        .filter(|&(_, cosine)| cosine >= LEAST_SIMILARITY)
-        .collect();
+    let mut close: Vec<_> = similarities.iter().copied().filter(|&(_, cosine)| cosine >= LEAST_SIMILARITY).collect();
     rank::keep_best(&mut close, pool);
     // A memory that has no vector yet is taken to be as close as the other good matches.
-    let known: Vec<f32> = ranked
-        .iter()
-        .take(10)
-        .filter_map(|&(key, _)| similarity_of(similarities, key))
-        .collect();
+    let known: Vec<f32> = ranked.iter().take(10).filter_map(|&(key, _)| similarity_of(similarities, key)).collect();
     let typical = known.iter().sum::<f32>() / known.len().max(1) as f32;
     let by_words: foldhash::HashSet<Key> = ranked.iter().map(|&(key, _)| key).collect();
-    ranked.extend(
-        close
-            .into_iter()
-            .filter(|(key, _)| !by_words.contains(key))
-            .map(|(key, _)| (key, 0.0)),
-    );
+    ranked.extend(close.into_iter().filter(|(key, _)| !by_words.contains(key)).map(|(key, _)| (key, 0.0)));
     for (key, score) in ranked.iter_mut() {
-        *score =
-            *score / best + MEANING_WEIGHT * similarity_of(similarities, *key).unwrap_or(typical);
+        *score = *score / best + MEANING_WEIGHT * similarity_of(similarities, *key).unwrap_or(typical);
     }
     rank::keep_best(ranked, usize::MAX);
 }
 
 fn similarity_of(similarities: &[(Key, f32)], key: Key) -> Option<f32> {
-    similarities
-        .binary_search_by_key(&key, |&(key, _)| key)
-        .ok()
-        .map(|at| similarities[at].1)
+    similarities.binary_search_by_key(&key, |&(key, _)| key).ok().map(|at| similarities[at].1)
 }

@@ -44,11 +44,7 @@ pub(crate) struct QueryTerm {
 impl QueryTerm {
     pub(super) fn weight(&self) -> f32 {
         let repeats = self.count * (REPEAT_SATURATION + 1.0) / (self.count + REPEAT_SATURATION);
-        if self.is_prominent {
-            repeats
-        } else {
-            repeats * BODY_WEIGHT
-        }
+        if self.is_prominent { repeats } else { repeats * BODY_WEIGHT }
     }
 }
 
@@ -56,10 +52,7 @@ impl Query {
     pub(crate) fn new(text: &str, now: Timestamp) -> Self {
         let text = crate::clip(text.trim(), 2 * END_LENGTH);
         let first_line_end = text.find('\n').unwrap_or(text.len());
-        let last_question = text
-            .rfind('\n')
-            .filter(|_| text.ends_with(['?', '？']))
-            .unwrap_or(text.len());
+        let last_question = text.rfind('\n').filter(|_| text.ends_with(['?', '？'])).unwrap_or(text.len());
         let mut terms = Vec::new();
         let mut places = HashMap::default();
         for_each_term(&text, |term| {
@@ -77,29 +70,16 @@ impl Query {
                 terms.len() - 1
             });
             terms[place].count += 1.0;
-            terms[place].is_prominent |=
-                term.offset < first_line_end || term.offset > last_question;
+            terms[place].is_prominent |= term.offset < first_line_end || term.offset > last_question;
         });
-        let periods = if text.len() <= LONGEST_WITH_DATES {
-            dates::named_periods(&text, now)
-        } else {
-            Vec::new()
-        };
-        let is_remark = text.len() <= LONGEST_REMARK
-            && has_pointer(&text)
-            && !terms.iter().any(|term| term.is_code);
-        Self {
-            terms,
-            periods,
-            is_remark,
-        }
+        let periods = if text.len() <= LONGEST_WITH_DATES { dates::named_periods(&text, now) } else { Vec::new() };
+        let is_remark = text.len() <= LONGEST_REMARK && has_pointer(&text) && !terms.iter().any(|term| term.is_code);
+        Self { terms, periods, is_remark }
     }
 
     /// Whether any memory could be relevant to it. If not, the store need not be opened.
     pub(crate) fn has_subject(&self) -> bool {
-        self.terms
-            .iter()
-            .any(|term| term.rarity == Rarity::Specific)
+        self.terms.iter().any(|term| term.rarity == Rarity::Specific)
     }
 
     pub(super) fn look_up(&mut self, store: &Store) -> Result<()> {

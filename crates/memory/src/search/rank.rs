@@ -71,13 +71,8 @@ fn length_factor(length: u32, mean: f32, discount: f32) -> f32 {
 impl Ranking {
     pub(super) fn new(store: &Store, totals: Totals, query: &Query) -> Result<Self> {
         let sizes = store.session_sizes()?;
-        let mut ranking = Self {
-            found: vec![0; sizes.count()],
-            sizes,
-            sessions: Vec::new(),
-            slots: Vec::new(),
-            holders: Vec::new(),
-        };
+        let mut ranking =
+            Self { found: vec![0; sizes.count()], sizes, sessions: Vec::new(), slots: Vec::new(), holders: Vec::new() };
         let (mut spent, mut postings) = (0_u32, Vec::new());
         for term in &query.terms {
             postings.clear();
@@ -93,12 +88,7 @@ impl Ranking {
                     in_sessions += u32::from(session != last_session);
                     in_openings += u32::from(posting.opening_length > 0);
                     last_session = session;
-                    if finds_sessions
-                        || ranking
-                            .found
-                            .get(session as usize)
-                            .is_some_and(|&found| found > 0)
-                    {
+                    if finds_sessions || ranking.found.get(session as usize).is_some_and(|&found| found > 0) {
                         postings.push(posting);
                     }
                 })?;
@@ -107,27 +97,16 @@ impl Ranking {
                     inverse_frequency(totals.memories, in_openings),
                     inverse_frequency(totals.sessions, in_sessions) * SESSION_WEIGHT,
                 ];
-                ranking.add_term(
-                    &postings,
-                    weights.map(|weight| weight * term.weight()),
-                    totals,
-                );
+                ranking.add_term(&postings, weights.map(|weight| weight * term.weight()), totals);
                 spent = spent.saturating_add(term.frequency);
             }
-            ranking
-                .holders
-                .push(postings.iter().map(|posting| posting.key).collect());
+            ranking.holders.push(postings.iter().map(|posting| posting.key).collect());
         }
         ranking.add_dates(store, totals, query)?;
         Ok(ranking)
     }
 
-    fn add_term(
-        &mut self,
-        postings: &[Posting],
-        [own, opening, session]: [f32; 3],
-        totals: Totals,
-    ) {
+    fn add_term(&mut self, postings: &[Posting], [own, opening, session]: [f32; 3], totals: Totals) {
         let mean_length = totals.length.max(1) as f32 / totals.memories.max(1) as f32;
         let mean_session_length = totals.length.max(1) as f32 / totals.sessions.max(1) as f32;
         // The term's count at each position of one session, with a margin of two at either end.
@@ -140,11 +119,7 @@ impl Ranking {
             };
             let slots = &mut self.slots[self.sessions[index].first_slot..][..positions];
             counts.resize(counts.len().max(positions + 4), 0.0);
-            let group = || {
-                group
-                    .iter()
-                    .map(|posting| (usize::from(posting.key.position()), posting))
-            };
+            let group = || group.iter().map(|posting| (usize::from(posting.key.position()), posting));
             let mut in_session = 0.0;
             for (position, posting) in group().filter(|&(position, _)| position < positions) {
                 let unit = length_factor(posting.length, mean_length, LENGTH_DISCOUNT).recip();
@@ -161,12 +136,7 @@ impl Ranking {
                 in_session += f32::from(posting.count);
             }
             for (position, _) in group().filter(|&(position, _)| position < positions) {
-                for (at, count) in counts
-                    .iter_mut()
-                    .enumerate()
-                    .skip(position)
-                    .take(SPREAD.len())
-                {
+                for (at, count) in counts.iter_mut().enumerate().skip(position).take(SPREAD.len()) {
                     if let Some(slot) = slots.get_mut(at.wrapping_sub(2)) {
                         slot.score += own * saturate(*count, SATURATION);
                     }
@@ -191,9 +161,7 @@ impl Ranking {
         let gain = DATE_WEIGHT * inverse_frequency(totals.memories, dated.len() as u32);
         for key in dated {
             if let Some(index) = self.find_session(key.session())
-                && let Some(slot) = self
-                    .slots
-                    .get_mut(self.sessions[index].first_slot + usize::from(key.position()))
+                && let Some(slot) = self.slots.get_mut(self.sessions[index].first_slot + usize::from(key.position()))
             {
                 slot.score += gain;
             }
@@ -204,13 +172,8 @@ impl Ranking {
     fn find_session(&mut self, number: u32) -> Option<usize> {
         let found = self.found.get_mut(number as usize)?;
         if *found == 0 {
-            self.sessions.push(FoundSession {
-                number,
-                first_slot: self.slots.len(),
-                score: 0.0,
-            });
-            self.slots
-                .resize(self.slots.len() + self.sizes.get(number).0, Slot::default());
+            self.sessions.push(FoundSession { number, first_slot: self.slots.len(), score: 0.0 });
+            self.slots.resize(self.slots.len() + self.sizes.get(number).0, Slot::default());
             *found = self.sessions.len() as u32;
         }
         Some(*found as usize - 1)
@@ -222,11 +185,7 @@ impl Ranking {
         let mut floor = 0.0;
         for session in &self.sessions {
             let slots = &self.slots[session.first_slot..][..self.sizes.get(session.number).0];
-            for (position, slot) in slots
-                .iter()
-                .enumerate()
-                .filter(|(_, slot)| slot.score > 0.0)
-            {
+            for (position, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.score > 0.0) {
                 let score = (slot.score + session.score) * (1.0 + OPENING_GAIN * slot.opening);
                 let key = Key::new(session.number, position as u16);
                 if score >= floor {
@@ -244,8 +203,6 @@ impl Ranking {
 
     /// For each term of the query that was not left out, whether the memory holds it.
     pub(super) fn held_by(&self, key: Key) -> impl Iterator<Item = bool> {
-        self.holders
-            .iter()
-            .map(move |holders| holders.binary_search(&key).is_ok())
+        self.holders.iter().map(move |holders| holders.binary_search(&key).is_ok())
     }
 }

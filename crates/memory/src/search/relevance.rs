@@ -29,18 +29,10 @@ const REMARK_SHARE: f32 = 0.8;
 const GATE: f32 = 0.68;
 
 /// From 0 to 1.
-pub(super) fn relevance(
-    query: &Query,
-    ranking: &Ranking,
-    memories: u32,
-    key: Key,
-    distinct_terms: u32,
-) -> f64 {
+pub(super) fn relevance(query: &Query, ranking: &Ranking, memories: u32, key: Key, distinct_terms: u32) -> f64 {
     let is_young = memories < YOUNG_STORE;
     // The more memories there are, the likelier that one matches by chance.
-    let crowding = (memories as f32 / IMAGINED_MEMORIES as f32)
-        .powf(0.13)
-        .clamp(1.0, MOST_CROWDING);
+    let crowding = (memories as f32 / IMAGINED_MEMORIES as f32).powf(0.13).clamp(1.0, MOST_CROWDING);
     let memories = memories.saturating_add(IMAGINED_MEMORIES);
     let weight = |term: &QueryTerm| match term.rarity {
         Rarity::Filler => 0.0,
@@ -72,8 +64,7 @@ pub(super) fn relevance(
     }
     let evidence: f32 = held.iter().map(|term| term.evidence).sum();
     let is_exact = held_weight >= NEARLY_ALL * whole
-        && (held.iter().any(|term| term.is_code)
-            || distinct_terms <= SHORT_MEMORY && (held.len() > 1 || is_young));
+        && (held.iter().any(|term| term.is_code) || distinct_terms <= SHORT_MEMORY && (held.len() > 1 || is_young));
     if evidence < ENOUGH_EVIDENCE && !is_exact {
         strength = strength.min(GATE) * evidence / ENOUGH_EVIDENCE;
     }

@@ -73,9 +73,7 @@ impl std::error::Error for Damaged {}
 
 /// Whether `error` means that the store needs [`crate::Memories::repair`].
 pub fn is_damage(error: &anyhow::Error) -> bool {
-    use rusqlite::Error::{
-        IntegralValueOutOfRange, InvalidColumnType, QueryReturnedNoRows, Utf8Error,
-    };
+    use rusqlite::Error::{IntegralValueOutOfRange, InvalidColumnType, QueryReturnedNoRows, Utf8Error};
     let is_garbled = |error: &rusqlite::Error| {
         matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
             || matches!(error, InvalidColumnType(..) | IntegralValueOutOfRange(..) | QueryReturnedNoRows | Utf8Error(..))
@@ -87,10 +85,7 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
 
 /// Whether `error` means that another process holds the store.
 pub fn is_busy(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref()
-        .and_then(rusqlite::Error::sqlite_error_code)
-        == Some(ErrorCode::DatabaseBusy)
+    error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) == Some(ErrorCode::DatabaseBusy)
         || error.downcast_ref().map(std::io::Error::kind) == Some(std::io::ErrorKind::TimedOut)
 }
 
@@ -102,9 +97,7 @@ impl Store {
         }
         let store = Self::connect(path, patience)?;
         // Pages are read once, so a small cache, whose memory is reused, saves page faults.
-        store
-            .connection
-            .execute_batch("BEGIN; PRAGMA cache_size=32")?;
+        store.connection.execute_batch("BEGIN; PRAGMA cache_size=32")?;
         Ok(store.has_tables(path)?.then_some(store))
     }
 
@@ -117,14 +110,10 @@ impl Store {
         }
         let store = Self::connect(path, patience)?;
         if !store.has_tables(path)? {
-            store.connection.execute_batch(&format!(
-                "BEGIN; {SCHEMA} PRAGMA user_version={VERSION}; COMMIT"
-            ))?;
+            store.connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version={VERSION}; COMMIT"))?;
         }
         // With a cache that holds a whole batch, readers are kept out only while it commits.
-        store
-            .connection
-            .execute_batch("PRAGMA secure_delete=ON; PRAGMA cache_size=-65536")?;
+        store.connection.execute_batch("PRAGMA secure_delete=ON; PRAGMA cache_size=-65536")?;
         Ok(store)
     }
 
@@ -137,10 +126,7 @@ impl Store {
     }
 
     fn has_tables(&self, path: &Path) -> Result<bool> {
-        let number = |sql| {
-            self.connection
-                .query_row(sql, [], |row| row.get::<_, i32>(0))
-        };
+        let number = |sql| self.connection.query_row(sql, [], |row| row.get::<_, i32>(0));
         match number("PRAGMA user_version")? {
             VERSION => Ok(true),
             0 if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(false),
@@ -154,9 +140,7 @@ impl Store {
 
     /// Reads every page, and fails if one is damaged.
     pub(crate) fn verify(&self) -> Result<()> {
-        let verdict: String = self
-            .connection
-            .query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        let verdict: String = self.connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
         if verdict != "ok" {
             return Err(Damaged.into());
         }
@@ -172,8 +156,6 @@ impl Store {
 
     /// Rewrites the file. SQLite zeroes a deleted row, but not copies left where it once stood.
     pub(crate) fn rewrite(&self) -> Result<()> {
-        Ok(self
-            .connection
-            .execute_batch("PRAGMA cache_size=-2000; VACUUM")?)
+        Ok(self.connection.execute_batch("PRAGMA cache_size=-2000; VACUUM")?)
     }
 }

@@ -50,20 +50,12 @@ impl Analysis {
             }
         };
         for_each_term(text, |term| add(term.hash(), Some(term.offset)));
-        let files = memory
-            .turn
-            .iter()
-            .flat_map(|turn| &turn.artifacts.files_changed);
+        let files = memory.turn.iter().flat_map(|turn| &turn.artifacts.files_changed);
         for label in memory.tags.iter().chain(files) {
             for_each_term(label, |term| add(term.hash(), None));
         }
         for posting in postings.values_mut() {
-            *posting = Posting {
-                key,
-                length,
-                opening_length: posting.opening_length * opening_length,
-                ..*posting
-            };
+            *posting = Posting { key, length, opening_length: posting.opening_length * opening_length, ..*posting };
         }
         Self { length, postings }
     }
@@ -76,9 +68,7 @@ fn opening_end(text: &str) -> usize {
         ':' | '.' | '!' | '?' => text[at + 1..].starts_with(' '),
         _ => false,
     };
-    text.char_indices()
-        .find(ends)
-        .map_or(text.len(), |(at, _)| at)
+    text.char_indices().find(ends).map_or(text.len(), |(at, _)| at)
 }
 
 fn question_start(text: &str) -> usize {
@@ -90,22 +80,13 @@ fn question_start(text: &str) -> usize {
 
 /// How many memories hold `term`.
 pub(super) fn frequency(connection: &Connection, term: i64) -> Result<u32> {
-    let mut select =
-        connection.prepare_cached("SELECT total FROM postings WHERE term=? AND start=0")?;
-    Ok(select
-        .query_row([term], |row| row.get(0))
-        .optional()?
-        .unwrap_or(0))
+    let mut select = connection.prepare_cached("SELECT total FROM postings WHERE term=? AND start=0")?;
+    Ok(select.query_row([term], |row| row.get(0)).optional()?.unwrap_or(0))
 }
 
 /// Visits the postings of `term` in the order of their keys.
-pub(super) fn scan(
-    connection: &Connection,
-    term: i64,
-    mut visit: impl FnMut(Posting),
-) -> Result<()> {
-    let mut select =
-        connection.prepare_cached("SELECT block FROM postings WHERE term=? ORDER BY start")?;
+pub(super) fn scan(connection: &Connection, term: i64, mut visit: impl FnMut(Posting)) -> Result<()> {
+    let mut select = connection.prepare_cached("SELECT block FROM postings WHERE term=? ORDER BY start")?;
     let mut rows = select.query([term])?;
     while let Some(row) = rows.next()? {
         decode(row.get_ref(0)?.as_blob().map_err(|_| Damaged)?, &mut visit)?;
@@ -126,19 +107,15 @@ pub(super) fn verify(connection: &Connection) -> Result<()> {
 
 /// Applies `changes` to the list of `term`, in order. One whose count is 0 removes its key.
 pub(super) fn update(connection: &Connection, term: i64, changes: &mut [Posting]) -> Result<()> {
-    let mut find = connection.prepare_cached(
-        "SELECT start, block FROM postings WHERE term=? AND start<=? ORDER BY start DESC LIMIT 1",
-    )?;
-    let mut write =
-        connection.prepare_cached("INSERT OR REPLACE INTO postings VALUES (?, ?, 0, ?)")?;
+    let mut find = connection
+        .prepare_cached("SELECT start, block FROM postings WHERE term=? AND start<=? ORDER BY start DESC LIMIT 1")?;
+    let mut write = connection.prepare_cached("INSERT OR REPLACE INTO postings VALUES (?, ?, 0, ?)")?;
     let mut delete = connection.prepare_cached("DELETE FROM postings WHERE term=? AND start=?")?;
     let mut total = i64::from(frequency(connection, term)?);
     changes.sort_by_key(|change| change.key);
     let mut rest = &changes[..];
     while let Some(last) = rest.last() {
-        let found = find
-            .query_row([term, last.key.0], |row| Ok((row.get(0)?, row.get(1)?)))
-            .optional()?;
+        let found = find.query_row([term, last.key.0], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
         let (start, block): (i64, Vec<u8>) = found.unwrap_or_default();
         let (earlier, here) = rest.split_at(rest.partition_point(|change| change.key.0 < start));
         rest = earlier;
@@ -146,10 +123,7 @@ pub(super) fn update(connection: &Connection, term: i64, changes: &mut [Posting]
         decode(&block, |posting| postings.push(posting))?;
         total -= postings.len() as i64;
         for change in here {
-            match (
-                postings.binary_search_by_key(&change.key, |posting| posting.key),
-                change.count,
-            ) {
+            match (postings.binary_search_by_key(&change.key, |posting| posting.key), change.count) {
                 (Ok(at), 0) => drop(postings.remove(at)),
                 (Ok(at), _) => postings[at] = *change,
                 (Err(_), 0) => {}
@@ -168,9 +142,7 @@ pub(super) fn update(connection: &Connection, term: i64, changes: &mut [Posting]
     }
     if total > 0 {
         connection
-            .prepare_cached(
-                "INSERT INTO postings VALUES (?1, 0, ?2, x'') ON CONFLICT DO UPDATE SET total=?2",
-            )?
+            .prepare_cached("INSERT INTO postings VALUES (?1, 0, ?2, x'') ON CONFLICT DO UPDATE SET total=?2")?
             .execute([term, total])?;
     } else {
         delete.execute([term, 0])?;
@@ -182,13 +154,7 @@ fn encode(postings: &[Posting]) -> Vec<u8> {
     let mut block = Vec::new();
     let mut previous = Key::default();
     for posting in postings {
-        let Posting {
-            key,
-            length,
-            count,
-            opening_length,
-            is_asked,
-        } = *posting;
+        let Posting { key, length, count, opening_length, is_asked } = *posting;
         push_number(&mut block, key.session() - previous.session());
         push_number(&mut block, key.position().into());
         push_number(&mut block, length);
@@ -206,18 +172,8 @@ fn decode(mut block: &[u8], mut visit: impl FnMut(Posting)) -> Result<(), Damage
         let key = Key::new(session, take_number(&mut block)? as u16);
         let length = take_number(&mut block)?;
         let flags = take_byte(&mut block)?;
-        let opening_length = if flags & 1 == 0 {
-            0
-        } else {
-            take_byte(&mut block)?
-        };
-        visit(Posting {
-            key,
-            length,
-            count: flags >> 2,
-            opening_length,
-            is_asked: flags & 2 != 0,
-        });
+        let opening_length = if flags & 1 == 0 { 0 } else { take_byte(&mut block)? };
+        visit(Posting { key, length, count: flags >> 2, opening_length, is_asked: flags & 2 != 0 });
     }
     Ok(())
 }

@@ -43,39 +43,20 @@ impl SessionSizes {
 
     /// How many positions the session has, and how many terms.
     pub(crate) fn get(&self, session: u32) -> (usize, u32) {
-        let [a, b, c, d] = self
-            .0
-            .as_chunks()
-            .0
-            .get(session as usize)
-            .copied()
-            .unwrap_or_default();
-        (
-            u16::from_le_bytes([a, b]).into(),
-            u32::from(u16::from_le_bytes([c, d])) * LENGTH_UNIT,
-        )
+        let [a, b, c, d] = self.0.as_chunks().0.get(session as usize).copied().unwrap_or_default();
+        (u16::from_le_bytes([a, b]).into(), u32::from(u16::from_le_bytes([c, d])) * LENGTH_UNIT)
     }
 }
 
 impl Store {
     pub(crate) fn totals(&self) -> Result<Totals> {
-        Ok(self.connection.query_row(
-            "SELECT memories, length, sessions FROM totals",
-            [],
-            |row| {
-                Ok(Totals {
-                    memories: row.get(0)?,
-                    length: row.get(1)?,
-                    sessions: row.get(2)?,
-                })
-            },
-        )?)
+        Ok(self.connection.query_row("SELECT memories, length, sessions FROM totals", [], |row| {
+            Ok(Totals { memories: row.get(0)?, length: row.get(1)?, sessions: row.get(2)? })
+        })?)
     }
 
     pub(crate) fn session_sizes(&self) -> Result<SessionSizes> {
-        let mut select = self
-            .connection
-            .prepare("SELECT sizes FROM session_sizes ORDER BY page")?;
+        let mut select = self.connection.prepare("SELECT sizes FROM session_sizes ORDER BY page")?;
         let (mut rows, mut sizes) = (select.query([])?, Vec::new());
         while let Some(row) = rows.next()? {
             sizes.extend_from_slice(row.get_ref(0)?.as_blob().map_err(|_| Damaged)?);
@@ -94,38 +75,23 @@ impl Store {
     pub(crate) fn header(&self, key: Key) -> Result<Option<Header>> {
         let sql = "SELECT time, iif(expires, coalesce(used, time), NULL), digest, terms FROM memories WHERE key=?";
         let header = |row: &Row<'_>| {
-            Ok(Header {
-                time: row.get(0)?,
-                idle_since: row.get(1)?,
-                digest: row.get(2)?,
-                distinct_terms: row.get(3)?,
-            })
+            Ok(Header { time: row.get(0)?, idle_since: row.get(1)?, digest: row.get(2)?, distinct_terms: row.get(3)? })
         };
-        Ok(self
-            .connection
-            .prepare_cached(sql)?
-            .query_row([key.0], header)
-            .optional()?)
+        Ok(self.connection.prepare_cached(sql)?.query_row([key.0], header).optional()?)
     }
 
     pub(crate) fn memory(&self, key: Key) -> Result<Memory> {
-        let mut select = self
-            .connection
-            .prepare_cached("SELECT record, used FROM memories WHERE key=?")?;
+        let mut select = self.connection.prepare_cached("SELECT record, used FROM memories WHERE key=?")?;
         let mut rows = select.query([key.0])?;
         parse_memory(rows.next()?.ok_or(Damaged)?)
     }
 
     pub(crate) fn key_of(&self, id: &str) -> Result<Option<Key>> {
-        Ok(self
-            .keys("SELECT key FROM memories WHERE id=?", [id])?
-            .pop())
+        Ok(self.keys("SELECT key FROM memories WHERE id=?", [id])?.pop())
     }
 
     pub(crate) fn session_number(&self, name: &str) -> Result<Option<u32>> {
-        let mut select = self
-            .connection
-            .prepare_cached("SELECT number FROM sessions WHERE name=?")?;
+        let mut select = self.connection.prepare_cached("SELECT number FROM sessions WHERE name=?")?;
         Ok(select.query_row([name], |row| row.get(0)).optional()?)
     }
 
@@ -136,24 +102,17 @@ impl Store {
         };
         let sql = "SELECT key FROM memories WHERE key BETWEEN ?1 AND ?1 + 65535 AND (?2 IS NULL OR prompt_id=?2)
             ORDER BY key DESC LIMIT 1";
-        Ok(self
-            .keys(sql, params![Key::new(number, 0).0, prompt_id])?
-            .pop())
+        Ok(self.keys(sql, params![Key::new(number, 0).0, prompt_id])?.pop())
     }
 
     pub(crate) fn was_forgotten(&self, session: &str, prompt_id: &str) -> Result<bool> {
-        let mut select = self
-            .connection
-            .prepare_cached("SELECT 1 FROM forgotten WHERE turn=?")?;
+        let mut select = self.connection.prepare_cached("SELECT 1 FROM forgotten WHERE turn=?")?;
         Ok(select.exists([turn_hash(session, prompt_id)])?)
     }
 
     /// At most `limit` memories from these seconds.
     pub(crate) fn keys_between(&self, seconds: Range<i64>, limit: i64) -> Result<Vec<Key>> {
-        self.keys(
-            "SELECT key FROM memories WHERE time>=? AND time<? LIMIT ?",
-            [seconds.start, seconds.end, limit],
-        )
+        self.keys("SELECT key FROM memories WHERE time>=? AND time<? LIMIT ?", [seconds.start, seconds.end, limit])
     }
 
     /// The latest `limit` memories that have not been idle since `cutoff`.
@@ -165,10 +124,7 @@ impl Store {
 
     /// Every memory that has not been idle since `cutoff`, a session at a time.
     pub(crate) fn all(&self, cutoff: i64) -> Result<Vec<Key>> {
-        self.keys(
-            "SELECT key FROM memories WHERE NOT expires OR coalesce(used, time)>? ORDER BY key",
-            [cutoff],
-        )
+        self.keys("SELECT key FROM memories WHERE NOT expires OR coalesce(used, time)>? ORDER BY key", [cutoff])
     }
 
     pub(super) fn keys(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<Vec<Key>> {
@@ -186,8 +142,6 @@ pub(super) fn turn_hash(session: &str, prompt_id: &str) -> i64 {
 pub(super) fn parse_memory(row: &Row<'_>) -> Result<Memory> {
     let record = row.get_ref(0)?.as_bytes().map_err(|_| Damaged)?;
     let mut memory: Memory = serde_json::from_slice(record).map_err(|_| Damaged)?;
-    memory.last_used = row
-        .get::<_, Option<i64>>(1)?
-        .and_then(|used| Timestamp::from_second(used).ok());
+    memory.last_used = row.get::<_, Option<i64>>(1)?.and_then(|used| Timestamp::from_second(used).ok());
     Ok(memory.completed())
 }

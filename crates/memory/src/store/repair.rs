@@ -39,18 +39,14 @@ pub(crate) fn rebuild(path: &Path) -> Result<PathBuf> {
             batch.insert(&memory, lifetime)?;
         }
     }
-    let forgotten = Store::connect(source, Duration::ZERO)
-        .and_then(|old| old.keys("SELECT turn FROM forgotten", []));
+    let forgotten = Store::connect(source, Duration::ZERO).and_then(|old| old.keys("SELECT turn FROM forgotten", []));
     files::if_present(fs::remove_file(&mended))?;
     for turn in forgotten.unwrap_or_default() {
         batch.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [turn.0])?;
     }
     batch.commit()?;
     drop(store);
-    let aside = path.with_file_name(format!(
-        "{SET_ASIDE_PREFIX}{}.db",
-        Timestamp::now().as_microsecond()
-    ));
+    let aside = path.with_file_name(format!("{SET_ASIDE_PREFIX}{}.db", Timestamp::now().as_microsecond()));
     fs::hard_link(path, &aside).or_else(|_| fs::copy(path, &aside).map(drop))?;
     files::if_present(fs::rename(journal_of(path), journal_of(&aside)))?;
     fs::rename(fresh, path)?;
@@ -74,11 +70,7 @@ fn mend_header(damaged: &Path, sound: &Path, copy: &Path) -> Result<()> {
 fn salvage(path: &Path) -> Vec<(Memory, Lifetime)> {
     let mut found = std::collections::BTreeMap::new();
     let mut keep = |row: &Row<'_>| -> Result<()> {
-        let lifetime = if row.get(3)? {
-            Lifetime::Expires
-        } else {
-            Lifetime::Permanent
-        };
+        let lifetime = if row.get(3)? { Lifetime::Expires } else { Lifetime::Permanent };
         found.insert(row.get::<_, i64>(2)?, (parse_memory(row)?, lifetime));
         Ok(())
     };
@@ -86,11 +78,8 @@ fn salvage(path: &Path) -> Vec<(Memory, Lifetime)> {
         // Each pass ends in the error that brought us here.
         let _ = Store::connect(path, Duration::ZERO).and_then(|store| {
             // This also lets SQLite read a file that is shorter than its header says.
-            store
-                .connection
-                .execute_batch("PRAGMA writable_schema=ON")?;
-            let sql =
-                format!("SELECT record, used, key, expires FROM memories ORDER BY key {order}");
+            store.connection.execute_batch("PRAGMA writable_schema=ON")?;
+            let sql = format!("SELECT record, used, key, expires FROM memories ORDER BY key {order}");
             let mut select = store.connection.prepare(&sql)?;
             let mut rows = select.query([])?;
             while let Some(row) = rows.next()? {
@@ -105,10 +94,7 @@ fn salvage(path: &Path) -> Vec<(Memory, Lifetime)> {
 /// The damaged files that were set aside in `folder`.
 pub(crate) fn set_aside(folder: &Path) -> Vec<PathBuf> {
     let mut paths = crate::folder::entries(folder);
-    paths.retain(|path| {
-        path.file_name()
-            .is_some_and(|name| name.to_string_lossy().starts_with(SET_ASIDE_PREFIX))
-    });
+    paths.retain(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(SET_ASIDE_PREFIX)));
     paths
 }
 
@@ -121,11 +107,7 @@ pub(crate) fn scrub(folder: &Path, memory: &Memory) -> Result<()> {
     for path in set_aside(folder) {
         let runs: HashSet<&[u8]> = text.windows(width).collect();
         let file = OpenOptions::new().write(true).open(&path)?;
-        for (at, _) in fs::read(&path)?
-            .windows(width)
-            .enumerate()
-            .filter(|(_, run)| runs.contains(run))
-        {
+        for (at, _) in fs::read(&path)?.windows(width).enumerate().filter(|(_, run)| runs.contains(run)) {
             file.write_all_at(&[0; 16][..width], at as u64)?;
         }
     }

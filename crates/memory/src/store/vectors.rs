@@ -18,7 +18,10 @@ impl Store {
             batch.execute("UPDATE totals SET model=?", [model.as_os_str().as_bytes()])?;
             batch.commit()?;
         }
-        self.keys("SELECT key FROM memories INDEXED BY by_time WHERE key NOT IN (SELECT key FROM vectors) ORDER BY time", [])
+        self.keys(
+            "SELECT key FROM memories INDEXED BY by_time WHERE key NOT IN (SELECT key FROM vectors) ORDER BY time",
+            [],
+        )
     }
 
     /// Those of `keys` that still have a memory.
@@ -33,40 +36,28 @@ impl Store {
     }
 
     /// Visits the vectors by `model` in the order of their keys.
-    pub(crate) fn scan_vectors(
-        &self,
-        model: &Path,
-        mut visit: impl FnMut(Key, &[u8]),
-    ) -> Result<()> {
+    pub(crate) fn scan_vectors(&self, model: &Path, mut visit: impl FnMut(Key, &[u8])) -> Result<()> {
         if !self.has_vectors_by(model)? {
             return Ok(());
         }
-        let mut select = self
-            .connection
-            .prepare("SELECT key, vector FROM vectors WHERE length(vector) ORDER BY key")?;
+        let mut select =
+            self.connection.prepare("SELECT key, vector FROM vectors WHERE length(vector) ORDER BY key")?;
         let mut rows = select.query([])?;
         while let Some(row) = rows.next()? {
-            visit(
-                Key(row.get(0)?),
-                row.get_ref(1)?.as_blob().map_err(|_| Damaged)?,
-            );
+            visit(Key(row.get(0)?), row.get_ref(1)?.as_blob().map_err(|_| Damaged)?);
         }
         Ok(())
     }
 
     fn has_vectors_by(&self, model: &Path) -> Result<bool> {
-        Ok(self
-            .connection
-            .prepare("SELECT 1 FROM totals WHERE model=?")?
-            .exists([model.as_os_str().as_bytes()])?)
+        Ok(self.connection.prepare("SELECT 1 FROM totals WHERE model=?")?.exists([model.as_os_str().as_bytes()])?)
     }
 }
 
 impl Batch<'_> {
     /// Does nothing if the memory no longer has the text that `digest` stands for.
     pub(crate) fn set_vector(&self, key: Key, digest: i64, vector: &[u8]) -> Result<()> {
-        let sql =
-            "INSERT OR REPLACE INTO vectors SELECT key, ? FROM memories WHERE key=? AND digest=?";
+        let sql = "INSERT OR REPLACE INTO vectors SELECT key, ? FROM memories WHERE key=? AND digest=?";
         self.execute(sql, params![vector, key.0, digest])
     }
 }

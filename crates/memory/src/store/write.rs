@@ -33,10 +33,7 @@ impl Store {
     pub(crate) fn batch(&self) -> Result<Batch<'_>> {
         Ok(Batch {
             store: self,
-            transaction: Transaction::new_unchecked(
-                &self.connection,
-                TransactionBehavior::Immediate,
-            )?,
+            transaction: Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?,
             postings: foldhash::HashMap::default(),
             growth: BTreeMap::new(),
             added: 0,
@@ -60,10 +57,7 @@ impl Batch<'_> {
         let memory = self.store.memory(key)?;
         let analysis = Analysis::of(&memory, key);
         for term in analysis.postings.into_keys() {
-            self.postings.entry(term).or_default().push(Posting {
-                key,
-                ..Posting::default()
-            });
+            self.postings.entry(term).or_default().push(Posting { key, ..Posting::default() });
         }
         *self.growth.entry(key.session()).or_default() -= i64::from(analysis.length);
         self.added -= 1;
@@ -74,10 +68,7 @@ impl Batch<'_> {
 
     /// Keeps a turn from coming back with the next import of transcripts.
     pub(crate) fn mark_forgotten(&self, session: &str, prompt_id: &str) -> Result<()> {
-        self.execute(
-            "INSERT OR IGNORE INTO forgotten VALUES (?)",
-            [turn_hash(session, prompt_id)],
-        )
+        self.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [turn_hash(session, prompt_id)])
     }
 
     pub(crate) fn mark_used(&self, id: &str, time: Timestamp) -> Result<()> {
@@ -88,15 +79,12 @@ impl Batch<'_> {
     /// Once a day, deletes what had already expired at the sweep before, so that one reading of a
     /// wrong clock deletes nothing. Returns whether a sweep was due.
     pub(crate) fn sweep(&mut self, now: i64, lifetime_seconds: i64) -> Result<bool> {
-        let previous: i64 = self
-            .transaction
-            .query_row("SELECT swept FROM totals", [], |row| row.get(0))?;
+        let previous: i64 = self.transaction.query_row("SELECT swept FROM totals", [], |row| row.get(0))?;
         if now.abs_diff(previous) < SECONDS_BETWEEN_SWEEPS.unsigned_abs() {
             return Ok(false);
         }
         let cutoff = now.min(previous).saturating_sub(lifetime_seconds);
-        let sql =
-            "SELECT key FROM memories WHERE time<=?1 AND expires AND coalesce(used, time)<=?1";
+        let sql = "SELECT key FROM memories WHERE time<=?1 AND expires AND coalesce(used, time)<=?1";
         for key in self.store.keys(sql, [cutoff])? {
             self.remove(key)?;
         }
@@ -118,10 +106,7 @@ impl Batch<'_> {
 
     fn insert_at(&mut self, key: Key, memory: &Memory, lifetime: Lifetime) -> Result<()> {
         let analysis = Analysis::of(memory, key);
-        let mut record = Memory {
-            last_used: None,
-            ..memory.clone()
-        };
+        let mut record = Memory { last_used: None, ..memory.clone() };
         if record.turn.is_some() {
             record.text.clear();
         }
@@ -150,10 +135,8 @@ impl Batch<'_> {
     fn next_key(&self, session: &str) -> Result<Key> {
         let sql = "INSERT INTO sessions(name, positions, length) VALUES (nullif(?, ''), 1, 0)
             ON CONFLICT DO UPDATE SET positions=positions + 1 RETURNING number, positions";
-        let (number, positions): (u32, u16) = self
-            .transaction
-            .prepare_cached(sql)?
-            .query_row([session], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let (number, positions): (u32, u16) =
+            self.transaction.prepare_cached(sql)?.query_row([session], |row| Ok((row.get(0)?, row.get(1)?)))?;
         if positions == u16::MAX {
             // The session goes on under a new number.
             self.execute("UPDATE sessions SET name=NULL WHERE number=?", [number])?;
@@ -162,43 +145,31 @@ impl Batch<'_> {
     }
 
     fn write_sizes(&self) -> Result<()> {
-        let mut grow = self.transaction.prepare(
-            "UPDATE sessions SET length=length + ? WHERE number=? RETURNING positions, length",
-        )?;
-        let mut read = self
+        let mut grow = self
             .transaction
-            .prepare("SELECT sizes FROM session_sizes WHERE page=?")?;
+            .prepare("UPDATE sessions SET length=length + ? WHERE number=? RETURNING positions, length")?;
+        let mut read = self.transaction.prepare("SELECT sizes FROM session_sizes WHERE page=?")?;
         let mut pages = BTreeMap::<u32, Vec<u8>>::new();
         let mut new_sessions = 0_i64;
         for (&session, &growth) in &self.growth {
-            let (positions, length): (u16, i64) = grow
-                .query_row(params![growth, session], |row| {
-                    Ok((row.get(0)?, row.get(1)?))
-                })?;
+            let (positions, length): (u16, i64) =
+                grow.query_row(params![growth, session], |row| Ok((row.get(0)?, row.get(1)?)))?;
             new_sessions += i64::from(length > 0) - i64::from(length - growth > 0);
             let page = session / SIZES_PER_PAGE as u32;
             let mut sizes = match pages.remove(&page) {
                 Some(sizes) => sizes,
-                None => read
-                    .query_row([page], |row| row.get(0))
-                    .optional()?
-                    .unwrap_or_default(),
+                None => read.query_row([page], |row| row.get(0)).optional()?.unwrap_or_default(),
             };
             sizes.resize(SIZES_PER_PAGE * 4, 0);
             let units = u16::try_from(length / i64::from(LENGTH_UNIT)).unwrap_or(u16::MAX);
             let size = [positions.to_le_bytes(), units.to_le_bytes()];
-            sizes[session as usize % SIZES_PER_PAGE * 4..][..4]
-                .copy_from_slice(size.as_flattened());
+            sizes[session as usize % SIZES_PER_PAGE * 4..][..4].copy_from_slice(size.as_flattened());
             pages.insert(page, sizes);
         }
         for (page, sizes) in pages {
-            self.execute(
-                "INSERT OR REPLACE INTO session_sizes VALUES (?, ?)",
-                params![page, sizes],
-            )?;
+            self.execute("INSERT OR REPLACE INTO session_sizes VALUES (?, ?)", params![page, sizes])?;
         }
-        let sql =
-            "UPDATE totals SET memories=memories + ?, length=length + ?, sessions=sessions + ?";
+        let sql = "UPDATE totals SET memories=memories + ?, length=length + ?, sessions=sessions + ?";
         self.execute(sql, [self.added, self.growth.values().sum(), new_sessions])
     }
 

@@ -53,10 +53,7 @@ impl Term<'_> {
 
     /// Whether it is no word of any language, like `e0502` or `main.rs`.
     pub(crate) fn is_code(&self) -> bool {
-        self.text.len() > 3
-            && self
-                .text
-                .contains(|character: char| character.is_ascii() && !character.is_alphabetic())
+        self.text.len() > 3 && self.text.contains(|character: char| character.is_ascii() && !character.is_alphabetic())
     }
 
     /// What sharing this term proves, where one specific word counts 1.
@@ -91,12 +88,7 @@ pub(crate) fn for_each_term(text: &str, mut visit: impl FnMut(Term<'_>)) {
 }
 
 /// Visits the words that start `text` and are joined by punctuation. Returns their length.
-fn visit_compound(
-    text: &str,
-    offset: usize,
-    buffer: &mut String,
-    visit: &mut impl FnMut(Term<'_>),
-) -> usize {
+fn visit_compound(text: &str, offset: usize, buffer: &mut String, visit: &mut impl FnMut(Term<'_>)) -> usize {
     let is_letter = |character: char| character.is_alphanumeric() && script_of(character).is_none();
     let mut start = 0;
     let end = loop {
@@ -107,45 +99,26 @@ fn visit_compound(
         }
         let end = start + word.len();
         let rest = &text[end..];
-        match rest
-            .strip_prefix(['.', '_', '-', '/'])
-            .or_else(|| rest.strip_prefix("::"))
-        {
+        match rest.strip_prefix(['.', '_', '-', '/']).or_else(|| rest.strip_prefix("::")) {
             Some(next) if next.starts_with(is_letter) => start = text.len() - next.len(),
             _ => break end,
         }
     };
     if start > 0 && end <= LONGEST_WORD {
         fold_case(&text[..end], buffer);
-        let is_prose = buffer
-            .bytes()
-            .all(|byte| byte.is_ascii_alphabetic() || byte == b'-')
-            && buffer.matches('-').count() == 1;
-        visit(Term {
-            text: buffer,
-            offset,
-            shape: if is_prose {
-                Shape::Fragment
-            } else {
-                Shape::Word
-            },
-        });
+        let is_prose =
+            buffer.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-') && buffer.matches('-').count() == 1;
+        visit(Term { text: buffer, offset, shape: if is_prose { Shape::Fragment } else { Shape::Word } });
     }
     end
 }
 
-fn visit_camel_parts(
-    word: &str,
-    offset: usize,
-    buffer: &mut String,
-    visit: &mut impl FnMut(Term<'_>),
-) {
+fn visit_camel_parts(word: &str, offset: usize, buffer: &mut String, visit: &mut impl FnMut(Term<'_>)) {
     let bytes = word.as_bytes();
     let mut start = 0;
     for at in (1..bytes.len()).filter(|&at| bytes[at].is_ascii_uppercase()) {
         // The second case is the `S` of `HTTPServer`, but not the `L` of `URLs`.
-        let starts_word =
-            bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase) && &bytes[at + 1..] != b"s";
+        let starts_word = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase) && &bytes[at + 1..] != b"s";
         if bytes[at - 1].is_ascii_lowercase() || starts_word {
             visit_word(&word[start..at], offset + start, buffer, visit);
             start = at;
@@ -164,11 +137,7 @@ fn visit_word(word: &str, offset: usize, buffer: &mut String, visit: &mut impl F
         Some(_) => {}
     }
     stem::stem(buffer);
-    visit(Term {
-        text: buffer,
-        offset,
-        shape: Shape::Word,
-    });
+    visit(Term { text: buffer, offset, shape: Shape::Word });
 }
 
 fn visit_pairs(run: &str, offset: usize, script: Script, visit: &mut impl FnMut(Term<'_>)) {
@@ -176,23 +145,11 @@ fn visit_pairs(run: &str, offset: usize, script: Script, visit: &mut impl FnMut(
         let (offset, end) = (offset + at, at + character.len_utf8());
         // One Han character is often a word, and so is a Korean syllable before its particle.
         if script == Script::Han || script == Script::Hangul && at == 0 {
-            visit(Term {
-                text: &run[at..end],
-                offset,
-                shape: Shape::Fragment,
-            });
+            visit(Term { text: &run[at..end], offset, shape: Shape::Fragment });
         }
         if let Some(next) = run[end..].chars().next() {
-            let shape = if script == Script::Hiragana {
-                Shape::Fragment
-            } else {
-                Shape::Pair
-            };
-            visit(Term {
-                text: &run[at..end + next.len_utf8()],
-                offset,
-                shape,
-            });
+            let shape = if script == Script::Hiragana { Shape::Fragment } else { Shape::Pair };
+            visit(Term { text: &run[at..end + next.len_utf8()], offset, shape });
         }
     }
 }
@@ -213,9 +170,7 @@ fn fold_case(word: &str, buffer: &mut String) {
 }
 
 fn leading(text: &str, belongs: impl Fn(char) -> bool) -> &str {
-    &text[..text
-        .find(|character| !belongs(character))
-        .unwrap_or(text.len())]
+    &text[..text.find(|character| !belongs(character)).unwrap_or(text.len())]
 }
 
 fn script_of(character: char) -> Option<Script> {
@@ -224,9 +179,7 @@ fn script_of(character: char) -> Option<Script> {
         '\u{e01}'..='\u{e4e}' => Some(Script::Thai),
         '\u{3041}'..='\u{309f}' => Some(Script::Hiragana),
         '\u{30a1}'..='\u{30fa}' | 'ー' | '\u{ff66}'..='\u{ff9f}' => Some(Script::Katakana),
-        '々' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}' => {
-            Some(Script::Han)
-        }
+        '々' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}' => Some(Script::Han),
         '\u{ac00}'..='\u{d7a3}' | '\u{1100}'..='\u{11ff}' => Some(Script::Hangul),
         _ => None,
     }
@@ -246,18 +199,9 @@ mod tests {
 
     #[test]
     fn identifiers_give_their_parts_and_themselves() {
-        assert_eq!(
-            terms("the db.openPool"),
-            "db openpool open pool db.openpool"
-        );
-        assert_eq!(
-            terms("max_conn, HTTPHost URLs"),
-            "max conn max_conn httphost http host url"
-        );
-        assert_eq!(
-            terms("error[E0502] in src/a.rs."),
-            "error e0502 src rs src/a.rs"
-        );
+        assert_eq!(terms("the db.openPool"), "db openpool open pool db.openpool");
+        assert_eq!(terms("max_conn, HTTPHost URLs"), "max conn max_conn httphost http host url");
+        assert_eq!(terms("error[E0502] in src/a.rs."), "error e0502 src rs src/a.rs");
         assert_eq!(terms("We bought ＡＰＩ keys"), "buy api key");
     }
 

@@ -26,15 +26,8 @@ const DERIVED: &[(&str, &str)] = &[
     ("logi", "log"),
 ];
 
-const QUALITIES: &[(&str, &str)] = &[
-    ("icate", "ic"),
-    ("ative", ""),
-    ("alize", "al"),
-    ("iciti", "ic"),
-    ("ical", "ic"),
-    ("ful", ""),
-    ("ness", ""),
-];
+const QUALITIES: &[(&str, &str)] =
+    &[("icate", "ic"), ("ative", ""), ("alize", "al"), ("iciti", "ic"), ("ical", "ic"), ("ful", ""), ("ness", "")];
 
 const ENDINGS: &[(&str, &str)] = &[
     ("al", ""),
@@ -98,9 +91,7 @@ fn drop_tense(word: &mut String) {
     match word.as_bytes() {
         [.., b'a', b't'] | [.., b'b', b'l'] | [.., b'i', b'z'] => word.push('e'),
         // Three letters, so that `added` stays `add`.
-        [_, _, .., first, second] if first == second && !b"aeioulsz".contains(first) => {
-            word.truncate(word.len() - 1)
-        }
+        [_, _, .., first, second] if first == second && !b"aeioulsz".contains(first) => word.truncate(word.len() - 1),
         _ if measure(word) == 1 && ends_short(word) => word.push('e'),
         _ => {}
     }
@@ -108,9 +99,7 @@ fn drop_tense(word: &mut String) {
 
 fn replace_suffix(word: &mut String, rules: &[(&str, &str)], least_measure: usize) {
     let last = word.bytes().next_back();
-    let rule = rules
-        .iter()
-        .find(|(suffix, _)| suffix.bytes().next_back() == last && word.ends_with(suffix));
+    let rule = rules.iter().find(|(suffix, _)| suffix.bytes().next_back() == last && word.ends_with(suffix));
     if let Some((suffix, replacement)) = rule {
         // The `s` or `t` before `ion` belongs to the stem.
         let kept = usize::from(replacement.len() == 1 && suffix.ends_with("ion"));
@@ -123,16 +112,13 @@ fn replace_suffix(word: &mut String, rules: &[(&str, &str)], least_measure: usiz
 }
 
 fn is_vowel(word: &str, at: usize) -> bool {
-    let is_plain_vowel =
-        |at: usize| matches!(word.as_bytes()[at], b'a' | b'e' | b'i' | b'o' | b'u');
+    let is_plain_vowel = |at: usize| matches!(word.as_bytes()[at], b'a' | b'e' | b'i' | b'o' | b'u');
     is_plain_vowel(at) || word.as_bytes()[at] == b'y' && at > 0 && !is_plain_vowel(at - 1)
 }
 
 /// How many times a consonant follows a vowel.
 fn measure(word: &str) -> usize {
-    (1..word.len())
-        .filter(|&at| is_vowel(word, at - 1) && !is_vowel(word, at))
-        .count()
+    (1..word.len()).filter(|&at| is_vowel(word, at - 1) && !is_vowel(word, at)).count()
 }
 
 /// Whether the word ends like `hop`, which takes an `e` back, or is as short as `us(e)`.
@@ -149,10 +135,7 @@ mod tests {
     #[test]
     fn forms_of_a_word_share_a_stem() {
         let families = [
-            (
-                "connect",
-                "connect connects connected connecting connection connections",
-            ),
+            ("connect", "connect connects connected connecting connection connections"),
             ("depend", "dependency dependencies dependent"),
             ("hope", "hope hoping hoped hopeful"),
             ("hop", "hop hopping"),

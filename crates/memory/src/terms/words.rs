@@ -90,13 +90,9 @@ pub(crate) enum Rarity {
 /// The word to stem in place of the lower-case `word`, or `None` for a stop word.
 pub(super) fn base_form(word: &str) -> Option<&str> {
     static FORMS: LazyLock<HashMap<&str, Option<&str>>> = LazyLock::new(|| {
-        let irregular = IRREGULAR_FORMS
-            .split(' ')
-            .filter_map(|pair| pair.split_once(':'));
+        let irregular = IRREGULAR_FORMS.split(' ').filter_map(|pair| pair.split_once(':'));
         let stop_words = STOP_WORDS.split(' ').map(|word| (word, None));
-        stop_words
-            .chain(irregular.map(|(form, base)| (form, Some(base))))
-            .collect()
+        stop_words.chain(irregular.map(|(form, base)| (form, Some(base)))).collect()
     });
     FORMS.get(word).copied().unwrap_or(Some(word))
 }
@@ -104,20 +100,13 @@ pub(super) fn base_form(word: &str) -> Option<&str> {
 /// Whether `text` has a word like the `this` of "rename this".
 pub(crate) fn has_pointer(text: &str) -> bool {
     let mut words = text.split(|character: char| !character.is_alphanumeric());
-    words.any(|word| {
-        POINTERS
-            .split(' ')
-            .any(|pointer| word.eq_ignore_ascii_case(pointer))
-    })
+    words.any(|word| POINTERS.split(' ').any(|pointer| word.eq_ignore_ascii_case(pointer)))
 }
 
 pub(super) fn listed_rarity(hash: i64) -> Rarity {
     static LISTED: LazyLock<HashMap<i64, Rarity>> = LazyLock::new(|| {
         let mut listed = HashMap::default();
-        let lists = [
-            ([COMMON, COMMON_UNSPACED], Rarity::Common),
-            ([FILLER, FILLER_UNSPACED], Rarity::Filler),
-        ];
+        let lists = [([COMMON, COMMON_UNSPACED], Rarity::Common), ([FILLER, FILLER_UNSPACED], Rarity::Filler)];
         for (texts, rarity) in lists {
             for text in texts {
                 super::for_each_term(text, |term| {

@@ -12,22 +12,17 @@ pub(super) fn cleared(chunk: &Chunk) -> String {
     if chunk.index == 0 && chunk.is_final {
         return text.into_owned();
     }
-    let is_encoded =
-        |character: char| character.is_ascii_alphanumeric() || "+/=_-".contains(character);
+    let is_encoded = |character: char| character.is_ascii_alphanumeric() || "+/=_-".contains(character);
     let mut cleared = String::with_capacity(text.len());
     let mut follows_secret = chunk.index > 0;
     let mut rest = &text[..];
     while let Some((gap, run, after)) = super::split_at_run(rest, is_encoded) {
         // A line number, or the `n` of an escaped line break, may stand between two lines of a key.
-        let is_gap = run == "n"
-            || run == "+"
-            || run.len() < 6 && run.bytes().all(|byte| byte.is_ascii_digit());
-        let is_withheld =
-            could_be_secret(run, follows_secret || after.is_empty() && !chunk.is_final);
+        let is_gap = run == "n" || run == "+" || run.len() < 6 && run.bytes().all(|byte| byte.is_ascii_digit());
+        let is_withheld = could_be_secret(run, follows_secret || after.is_empty() && !chunk.is_final);
         cleared.push_str(gap);
         cleared.push_str(if is_withheld { REDACTED } else { run });
-        follows_secret =
-            is_withheld || run == REDACTED.trim_matches(['[', ']']) || follows_secret && is_gap;
+        follows_secret = is_withheld || run == REDACTED.trim_matches(['[', ']']) || follows_secret && is_gap;
         rest = after;
     }
     cleared + rest
@@ -37,17 +32,11 @@ pub(super) fn cleared(chunk: &Chunk) -> String {
 /// been cut, a few characters are enough.
 fn could_be_secret(run: &str, is_at_cut: bool) -> bool {
     let class = |byte: &u8| (byte.is_ascii_uppercase(), byte.is_ascii_lowercase());
-    let changes = run
-        .as_bytes()
-        .windows(2)
-        .filter(|pair| class(&pair[0]) != class(&pair[1]))
-        .count();
+    let changes = run.as_bytes().windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
     let has_capital = run.bytes().any(|byte| byte.is_ascii_uppercase());
     match run.len() {
         48.. if has_capital && !run.contains(['_', '-']) => true,
-        length if is_at_cut => {
-            changes >= 2 && changes * 5 >= length || length > 2 && run.ends_with('=')
-        }
+        length if is_at_cut => changes >= 2 && changes * 5 >= length || length > 2 && run.ends_with('='),
         length @ 16.. => has_capital && changes * 5 >= length * 2,
         _ => false,
     }
@@ -60,12 +49,7 @@ mod tests {
     use super::*;
 
     fn piece(index: usize, text: &str) -> String {
-        cleared(&Chunk {
-            message_id: String::new(),
-            index: index as u64,
-            is_final: false,
-            text: text.to_owned(),
-        })
+        cleared(&Chunk { message_id: String::new(), index: index as u64, is_final: false, text: text.to_owned() })
     }
 
     #[test]

@@ -27,21 +27,13 @@ pub struct Conversation<'a> {
 
 impl<'a> Conversation<'a> {
     pub fn new(memories: &'a Memories<'a>, event: &'a Event<'a>) -> Self {
-        Self {
-            memories,
-            event,
-            key: short_id(&[&event.session_id]),
-            has_journal: true,
-        }
+        Self { memories, event, key: short_id(&[&event.session_id]), has_journal: true }
     }
 
     /// Without a journal, nothing of a running turn is written.
     #[must_use]
     pub fn with_journal(self, has_journal: bool) -> Self {
-        Self {
-            has_journal,
-            ..self
-        }
+        Self { has_journal, ..self }
     }
 
     /// Takes back the turn that the event's prompt opened, and what was recalled since `mark`.
@@ -71,29 +63,18 @@ impl<'a> Conversation<'a> {
         });
         let entry = Entry::Prompt(origin, prompt);
         let mut options = OpenOptions::new();
-        files::open_private(&self.journal(), options.write(true).truncate(true))?
-            .write_all(&entry.to_line()?)?;
-        Ok(if let Entry::Prompt(_, prompt) = entry {
-            Some(prompt)
-        } else {
-            None
-        })
+        files::open_private(&self.journal(), options.write(true).truncate(true))?.write_all(&entry.to_line()?)?;
+        Ok(if let Entry::Prompt(_, prompt) = entry { Some(prompt) } else { None })
     }
 
     /// Notes the event's piece of the answer, or its tool call.
     pub fn note_progress(&self) -> io::Result<()> {
         if let Some(call) = &self.event.tool {
-            let tool = ToolUse::new(call, &self.memories.project.root)
-                .with_error(self.event.tool_error().as_deref());
+            let tool = ToolUse::new(call, &self.memories.project.root).with_error(self.event.tool_error().as_deref());
             self.append(&Entry::Tool(tool))
         } else if let Some(piece) = self.event.chunk().filter(|_| self.event.agent_id.is_none()) {
-            let text = crate::clip(&chunk::cleared(&piece), self.memories.settings.max_bytes())
-                .into_owned();
-            self.append(&Entry::Chunk {
-                message: piece.message_id,
-                index: piece.index,
-                text,
-            })
+            let text = crate::clip(&chunk::cleared(&piece), self.memories.settings.max_bytes()).into_owned();
+            self.append(&Entry::Chunk { message: piece.message_id, index: piece.index, text })
         } else {
             Ok(())
         }
@@ -104,12 +85,7 @@ impl<'a> Conversation<'a> {
     pub fn end_turn(&self, outcome: Outcome) -> io::Result<Option<String>> {
         let answer = clean(&self.event.last_answer().unwrap_or_default());
         let answer = crate::clip(&answer, self.memories.settings.max_bytes()).into_owned();
-        let entry = Entry::End {
-            origin: self.origin(),
-            outcome,
-            answer,
-            model: self.event.model(),
-        };
+        let entry = Entry::End { origin: self.origin(), outcome, answer, model: self.event.model() };
         files::append_private(&self.journal(), &entry.to_line()?)?;
         let start = start_of(&self.journal());
         self.queue_open_turn()?;
@@ -126,12 +102,9 @@ impl<'a> Conversation<'a> {
         let mut any = false;
         for path in self.memories.folder.open_journals() {
             let origin = start_of(&path).map(|(origin, _)| origin);
-            let client = origin
-                .as_ref()
-                .and_then(|origin| Pid::from_raw(origin.client_process?.max(0)));
+            let client = origin.as_ref().and_then(|origin| Pid::from_raw(origin.client_process?.max(0)));
             if is_older_than(&path, 1)
-                || client
-                    .is_some_and(|client| test_kill_process(client) == Err(rustix::io::Errno::SRCH))
+                || client.is_some_and(|client| test_kill_process(client) == Err(rustix::io::Errno::SRCH))
             {
                 any |= self.queue(&path)?;
             } else if origin.is_some()
@@ -139,10 +112,7 @@ impl<'a> Conversation<'a> {
                 && let Ok(bytes) = fs::read(&path)
             {
                 // It may still be running. If so, its end will be added to this copy's memory.
-                files::replace_private(
-                    &self.memories.folder.queue_slot(conversation_of(&path)),
-                    &bytes,
-                )?;
+                files::replace_private(&self.memories.folder.queue_slot(conversation_of(&path)), &bytes)?;
                 any = true;
             }
         }
@@ -164,9 +134,7 @@ impl<'a> Conversation<'a> {
     fn queue(&self, journal: &Path) -> io::Result<bool> {
         let slot = self.memories.folder.queue_slot(conversation_of(journal));
         match (fs::rename(journal, &slot), slot.parent()) {
-            (Err(error), Some(queue))
-                if error.kind() == ErrorKind::NotFound && journal.exists() =>
-            {
+            (Err(error), Some(queue)) if error.kind() == ErrorKind::NotFound && journal.exists() => {
                 files::create_private_folder(queue)?;
                 Ok(files::if_present(fs::rename(journal, &slot))?.is_some())
             }
@@ -185,11 +153,7 @@ impl<'a> Conversation<'a> {
             time: Timestamp::now(),
             root: self.memories.project.root.to_str().map(str::to_owned),
             transcript: None,
-            client_process: self
-                .memories
-                .environment
-                .variable("CLAUDE_PID")
-                .and_then(|id| id.parse().ok()),
+            client_process: self.memories.environment.variable("CLAUDE_PID").and_then(|id| id.parse().ok()),
         }
     }
 }

@@ -41,23 +41,14 @@ pub(crate) struct ToolUse {
 impl ToolUse {
     pub(super) fn new(call: &ToolCall<'_>, root: &Path) -> Self {
         let edited = match call.action() {
-            ToolAction::EditFile(path) => Some(clean(
-                &path.strip_prefix(root).unwrap_or(&path).to_string_lossy(),
-            )),
+            ToolAction::EditFile(path) => Some(clean(&path.strip_prefix(root).unwrap_or(&path).to_string_lossy())),
             _ => None,
         };
-        Self {
-            name: call.name.clone(),
-            edited,
-            error: None,
-        }
+        Self { name: call.name.clone(), edited, error: None }
     }
 
     pub(super) fn with_error(self, error: Option<&str>) -> Self {
-        Self {
-            error: error.map(|error| text::excerpt(error, 200)),
-            ..self
-        }
+        Self { error: error.map(|error| text::excerpt(error, 200)), ..self }
     }
 }
 
@@ -65,12 +56,7 @@ impl Draft {
     /// Takes up a stored turn, to add what came after it.
     pub(crate) fn reopen(memory: Memory) -> Self {
         let mut turn = memory.turn.unwrap_or_default();
-        Self {
-            session: memory.session,
-            time: memory.time,
-            messages: vec![std::mem::take(&mut turn.answer)],
-            turn,
-        }
+        Self { session: memory.session, time: memory.time, messages: vec![std::mem::take(&mut turn.answer)], turn }
     }
 
     pub(super) fn set_prompt(&mut self, prompt: Prompt) {
@@ -95,12 +81,7 @@ impl Draft {
     /// Adds what `other` knows of the same turn. Adding it twice changes nothing.
     pub(crate) fn absorb(&mut self, other: Self) {
         let known = self.messages.join("\n\n");
-        self.messages.extend(
-            other
-                .messages
-                .into_iter()
-                .filter(|text| !known.contains(&clean(text))),
-        );
+        self.messages.extend(other.messages.into_iter().filter(|text| !known.contains(&clean(text))));
         let (turn, other) = (&mut self.turn, other.turn);
         for id in other.message_ids {
             if !turn.message_ids.contains(&id) {
@@ -108,9 +89,7 @@ impl Draft {
             }
         }
         turn.artifacts.tools.extend(other.artifacts.tools);
-        turn.artifacts
-            .files_changed
-            .extend(other.artifacts.files_changed);
+        turn.artifacts.files_changed.extend(other.artifacts.files_changed);
         turn.artifacts.failures.extend(other.artifacts.failures);
         turn.model = turn.model.take().or(other.model);
         turn.tokens = turn.tokens.or(other.tokens);
@@ -127,59 +106,20 @@ impl Draft {
     /// The memory, whose prompt and answer together have at most `limit` bytes.
     pub(crate) fn finish(self, source: Source, limit: usize) -> Memory {
         let id = self.id();
-        let Self {
-            session,
-            time,
-            mut turn,
-            mut messages,
-        } = self;
+        let Self { session, time, mut turn, mut messages } = self;
         messages.retain(|message| !message.trim().is_empty());
         // Cleared once more as a whole, for secrets that no one piece gave away.
-        let answer = clean(
-            &messages
-                .iter()
-                .map(|message| message.trim_end())
-                .collect::<Vec<_>>()
-                .join("\n\n"),
-        );
-        turn.answer = crate::clip(
-            &answer,
-            limit.saturating_sub(turn.prompt.len() + SEPARATORS),
-        )
-        .into_owned();
+        let answer = clean(&messages.iter().map(|message| message.trim_end()).collect::<Vec<_>>().join("\n\n"));
+        turn.answer = crate::clip(&answer, limit.saturating_sub(turn.prompt.len() + SEPARATORS)).into_owned();
         turn.artifacts.code_blocks = code_blocks(&turn.answer);
-        turn.artifacts.files_changed = turn
-            .artifacts
-            .files_changed
-            .into_iter()
-            .take(MOST_FILES)
-            .collect();
+        turn.artifacts.files_changed = turn.artifacts.files_changed.into_iter().take(MOST_FILES).collect();
         turn.quality = quality::assess(&turn);
         let conclusion = text::one_line(&clean(messages.last().map_or("", String::as_str)), 140);
-        let summary = [text::one_line(&turn.prompt, 100), conclusion]
-            .join(" → ")
-            .trim_end_matches([' ', '→'])
-            .to_owned();
-        let languages = turn
-            .artifacts
-            .code_blocks
-            .iter()
-            .map(|block| block.language.clone());
-        let tags = languages
-            .filter(|language| !language.is_empty())
-            .chain(kinds_of_work(&turn.prompt))
-            .collect();
-        Memory {
-            id,
-            session,
-            time,
-            summary,
-            source,
-            tags,
-            turn: Some(turn),
-            ..Memory::default()
-        }
-        .completed()
+        let summary =
+            [text::one_line(&turn.prompt, 100), conclusion].join(" → ").trim_end_matches([' ', '→']).to_owned();
+        let languages = turn.artifacts.code_blocks.iter().map(|block| block.language.clone());
+        let tags = languages.filter(|language| !language.is_empty()).chain(kinds_of_work(&turn.prompt)).collect();
+        Memory { id, session, time, summary, source, tags, turn: Some(turn), ..Memory::default() }.completed()
     }
 }
 
@@ -194,16 +134,9 @@ fn kinds_of_work(prompt: &str) -> Vec<String> {
         performance:slow faster latency optimize optimise|security:security vulnerability cve|\
         release:deploy release publish|feature:implement feature";
     let start = prompt[..prompt.floor_char_boundary(500)].to_ascii_lowercase();
-    let is_said = |cue: &str| {
-        start
-            .split(|character: char| !character.is_alphanumeric())
-            .any(|word| word == cue)
-    };
+    let is_said = |cue: &str| start.split(|character: char| !character.is_alphanumeric()).any(|word| word == cue);
     let kinds = KINDS.split('|').filter_map(|kind| kind.split_once(':'));
-    kinds
-        .filter(|(_, cues)| cues.split(' ').any(is_said))
-        .map(|(kind, _)| kind.to_owned())
-        .collect()
+    kinds.filter(|(_, cues)| cues.split(' ').any(is_said)).map(|(kind, _)| kind.to_owned()).collect()
 }
 
 /// The fenced blocks of Markdown text. One that is never closed runs to the end.
@@ -217,18 +150,9 @@ fn code_blocks(answer: &str) -> Vec<CodeBlock> {
         if fence.len() < 3 || info.contains('`') {
             continue;
         }
-        let is_closing =
-            |line: &str| line.starts_with(fence) && line.trim_matches(['`', '~']).is_empty();
-        let code = lines
-            .by_ref()
-            .take_while(|line| !is_closing(line.trim()))
-            .collect::<Vec<_>>()
-            .join("\n");
-        let language = info
-            .trim()
-            .split([' ', ',', '{', ':'])
-            .next()
-            .unwrap_or_default();
+        let is_closing = |line: &str| line.starts_with(fence) && line.trim_matches(['`', '~']).is_empty();
+        let code = lines.by_ref().take_while(|line| !is_closing(line.trim())).collect::<Vec<_>>().join("\n");
+        let language = info.trim().split([' ', ',', '{', ':']).next().unwrap_or_default();
         blocks.push(CodeBlock {
             language: text::one_line(language, 30).to_lowercase(),
             code: crate::clip(&code, CODE_BLOCK_LENGTH).into_owned(),
@@ -241,13 +165,9 @@ fn code_blocks(answer: &str) -> Vec<CodeBlock> {
 mod tests {
     #[test]
     fn fences_nest_and_may_stay_open() {
-        let blocks = super::code_blocks(
-            "See ```x```:\n````md\n```sh\nls\n```\n````\ntext\n  ```Rust,ignore\nfn a() {}",
-        );
-        let found: Vec<_> = blocks
-            .iter()
-            .map(|block| (block.language.as_str(), block.code.as_str()))
-            .collect();
+        let blocks =
+            super::code_blocks("See ```x```:\n````md\n```sh\nls\n```\n````\ntext\n  ```Rust,ignore\nfn a() {}");
+        let found: Vec<_> = blocks.iter().map(|block| (block.language.as_str(), block.code.as_str())).collect();
         assert_eq!(found, [("md", "```sh\nls\n```"), ("rust", "fn a() {}")]);
     }
 }

@@ -72,9 +72,7 @@ impl Entry {
 
 /// The entries that can be read.
 fn entries(path: &Path) -> io::Result<impl Iterator<Item = Entry>> {
-    let lines = BufReader::new(File::open(path)?)
-        .split(b'\n')
-        .map_while(Result::ok);
+    let lines = BufReader::new(File::open(path)?).split(b'\n').map_while(Result::ok);
     Ok(lines.filter_map(|line| serde_json::from_slice(&line).ok()))
 }
 
@@ -100,29 +98,17 @@ impl Journal {
                 }
                 Entry::Notice => journal.answers_notice = true,
                 Entry::Recalled(time, ids) => journal.recalled.push((time, ids)),
-                Entry::Chunk {
-                    message,
-                    index,
-                    text,
-                } => {
+                Entry::Chunk { message, index, text } => {
                     let ids = &mut draft.turn.message_ids;
-                    let place = ids
-                        .iter()
-                        .rposition(|id| *id == message)
-                        .unwrap_or_else(|| {
-                            ids.push(message);
-                            messages.push(BTreeMap::new());
-                            ids.len() - 1
-                        });
+                    let place = ids.iter().rposition(|id| *id == message).unwrap_or_else(|| {
+                        ids.push(message);
+                        messages.push(BTreeMap::new());
+                        ids.len() - 1
+                    });
                     messages[place].insert(index, text);
                 }
                 Entry::Tool(tool) => draft.add_tool(tool),
-                Entry::End {
-                    origin,
-                    outcome,
-                    answer,
-                    model,
-                } => {
+                Entry::End { origin, outcome, answer, model } => {
                     journal.origin.get_or_insert(origin);
                     (draft.turn.outcome, draft.turn.model, last_message) = (outcome, model, answer);
                 }
@@ -136,21 +122,11 @@ impl Journal {
         draft.turn.prompt_id.clone_from(&origin.prompt_id);
         let mut whole = Vec::new();
         if let Some(mut written) = transcript::turn_of(origin, &draft.turn.prompt, limit) {
-            whole.extend(
-                written
-                    .messages
-                    .drain(..)
-                    .map(|message| super::clean(&message)),
-            );
-            written
-                .turn
-                .message_ids
-                .retain(|_| draft.turn.message_ids.is_empty());
+            whole.extend(written.messages.drain(..).map(|message| super::clean(&message)));
+            written.turn.message_ids.retain(|_| draft.turn.message_ids.is_empty());
             draft.absorb(written);
         }
-        let pieced = messages
-            .into_iter()
-            .map(|pieces| pieces.into_values().collect());
+        let pieced = messages.into_iter().map(|pieces| pieces.into_values().collect());
         draft.messages = merge_messages(whole, pieced, last_message);
         Ok(journal)
     }
@@ -158,19 +134,11 @@ impl Journal {
 
 /// Each message once. The transcript's are whole but may lag behind the stream, whose pieces may be
 /// missing or partly withheld; the event that ends a turn has its last message.
-fn merge_messages(
-    mut whole: Vec<String>,
-    pieced: impl Iterator<Item = String>,
-    last: String,
-) -> Vec<String> {
+fn merge_messages(mut whole: Vec<String>, pieced: impl Iterator<Item = String>, last: String) -> Vec<String> {
     whole.retain(|message| *message != last);
     let known = whole.join("\n") + "\n" + &last;
     let is_new = |message: &String| {
-        let parts = message
-            .lines()
-            .flat_map(|line| line.split(REDACTED))
-            .map(str::trim)
-            .take(50);
+        let parts = message.lines().flat_map(|line| line.split(REDACTED)).map(str::trim).take(50);
         let (found, missing): (Vec<&str>, Vec<&str>) = parts.partition(|part| known.contains(part));
         4 * missing.concat().len() > found.concat().len()
     };

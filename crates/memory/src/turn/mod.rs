@@ -26,28 +26,18 @@ pub(crate) fn clean(text: &str) -> String {
 pub(crate) fn without_controls(text: &str) -> Cow<'_, str> {
     let is_unwanted = |byte: u8| byte < b' ' && byte != b'\n' && byte != b'\t';
     // With no early exit, this is compiled to vector instructions.
-    if !text
-        .bytes()
-        .fold(false, |found, byte| found | is_unwanted(byte))
-    {
+    if !text.bytes().fold(false, |found, byte| found | is_unwanted(byte)) {
         return Cow::Borrowed(text);
     }
     // A line at a time, so that a code that never ends takes no more than its line with it.
-    let lines = text.lines().map(|line| {
-        anstream::adapter::strip_str(line)
-            .to_string()
-            .replace(['\r', '\x0c'], " ")
-    });
+    let lines = text.lines().map(|line| anstream::adapter::strip_str(line).to_string().replace(['\r', '\x0c'], " "));
     Cow::Owned(lines.collect::<Vec<_>>().join("\n"))
 }
 
 /// What comes before the first run of characters that belong, that run, and the rest.
 fn split_at_run(text: &str, belongs: impl Fn(char) -> bool) -> Option<(&str, &str, &str)> {
     let (before, rest) = text.split_at(text.find(&belongs)?);
-    let (run, after) = rest.split_at(
-        rest.find(|character| !belongs(character))
-            .unwrap_or(rest.len()),
-    );
+    let (run, after) = rest.split_at(rest.find(|character| !belongs(character)).unwrap_or(rest.len()));
     Some((before, run, after))
 }
 
@@ -55,9 +45,6 @@ fn split_at_run(text: &str, belongs: impl Fn(char) -> bool) -> Option<(&str, &st
 mod tests {
     #[test]
     fn pasted_output_loses_its_codes_and_keeps_its_words() {
-        assert_eq!(
-            super::clean("\x1b[31merror\x1b[0m: 실패\r\n\x1b]open\nnext\0"),
-            "error: 실패\n\nnext"
-        );
+        assert_eq!(super::clean("\x1b[31merror\x1b[0m: 실패\r\n\x1b]open\nnext\0"), "error: 실패\n\nnext");
     }
 }

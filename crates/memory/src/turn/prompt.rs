@@ -34,22 +34,17 @@ impl Prompt {
         }
         let mut prompt = Self::default();
         let scanned = crate::clip(&text, SCANNED);
-        let is_part =
-            |character: char| character.is_ascii_alphanumeric() || "_-./:~".contains(character);
+        let is_part = |character: char| character.is_ascii_alphanumeric() || "_-./:~".contains(character);
         let mut rest = &scanned[..];
         while let Some((before, name, after)) = super::split_at_run(rest, is_part) {
-            let is_marked =
-                after.starts_with("()") || before.ends_with('`') && after.starts_with('`');
+            let is_marked = after.starts_with("()") || before.ends_with('`') && after.starts_with('`');
             prompt.note_name(name.trim_end_matches(['.', ':', '-']), is_marked);
             rest = after;
         }
         let lower_case = scanned.to_ascii_lowercase();
         prompt.priority = if URGENT.split('|').any(|phrase| lower_case.contains(phrase)) {
             Priority::High
-        } else if text.len() < SHORT_PROMPT
-            && prompt.files.is_empty()
-            && prompt.code_references.is_empty()
-        {
+        } else if text.len() < SHORT_PROMPT && prompt.files.is_empty() && prompt.code_references.is_empty() {
             Priority::Low
         } else {
             Priority::Normal
@@ -66,10 +61,8 @@ impl Prompt {
         }
         // A line number may follow a path.
         let path = name.split(':').next().unwrap_or(name);
-        let is_camel_case = name
-            .as_bytes()
-            .windows(2)
-            .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        let is_camel_case =
+            name.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
         let (names, name) = if is_path(path) {
             (&mut self.files, path)
         } else if is_marked_as_code || is_camel_case || name.contains('_') || name.contains("::") {
@@ -88,9 +81,7 @@ fn is_path(name: &str) -> bool {
         log lua md php proto py rb rs scala scss sh sql svelte swift tf toml ts tsx txt vue xml yaml yml";
     let extension = name.rsplit_once('.').map(|(_, extension)| extension);
     match name.matches('/').count() {
-        0 => {
-            extension.is_some_and(|extension| EXTENSIONS.split(' ').any(|known| known == extension))
-        }
+        0 => extension.is_some_and(|extension| EXTENSIONS.split(' ').any(|known| known == extension)),
         // Neither `and/or` nor a slash command.
         1 => extension.is_some() || name.ends_with('/'),
         _ => true,
@@ -106,19 +97,13 @@ mod tests {
         let text = "Fix `retry` and/or parse() in src/net.rs:42, e.g. Pool::open, max_size, openFile. See Cargo.toml.";
         let prompt = Prompt::new(text, 1000).unwrap();
         assert_eq!(Vec::from_iter(prompt.files), ["Cargo.toml", "src/net.rs"]);
-        assert_eq!(
-            Vec::from_iter(prompt.code_references),
-            ["Pool::open", "max_size", "openFile", "parse", "retry"]
-        );
+        assert_eq!(Vec::from_iter(prompt.code_references), ["Pool::open", "max_size", "openFile", "parse", "retry"]);
     }
 
     #[test]
     fn priority_follows_the_wording() {
         let priority = |text| Prompt::new(text, 1000).map(|prompt| prompt.priority);
-        assert_eq!(
-            priority("Remember: we deploy on Tuesdays"),
-            Some(Priority::High)
-        );
+        assert_eq!(priority("Remember: we deploy on Tuesdays"), Some(Priority::High));
         assert_eq!(priority("Why is the build slow?"), Some(Priority::Normal));
         assert_eq!(priority("go on"), Some(Priority::Low));
         assert_eq!(priority(" \0\r\n"), None);

@@ -25,10 +25,7 @@ pub(super) fn assess(turn: &Turn) -> Quality {
     let factors = QualityFactors {
         substance: rounded(evidence / FULL_SUBSTANCE),
         depth: rounded(seen.len() as f64 / FULL_DEPTH),
-        work: match (
-            turn.artifacts.files_changed.is_empty(),
-            turn.artifacts.code_blocks.is_empty(),
-        ) {
+        work: match (turn.artifacts.files_changed.is_empty(), turn.artifacts.code_blocks.is_empty()) {
             (false, _) => 1.0,
             (true, false) => 0.6,
             (true, true) => 0.0,
@@ -44,15 +41,6 @@ pub(super) fn assess(turn: &Turn) -> Quality {
             Priority::Low => 0.0,
         },
     };
-    let QualityFactors {
-        substance,
-        depth,
-        work,
-        completion,
-        priority,
-    } = factors;
-    Quality {
-        score: rounded(0.45 * substance + 0.15 * (depth + work + completion) + 0.1 * priority),
-        factors,
-    }
+    let QualityFactors { substance, depth, work, completion, priority } = factors;
+    Quality { score: rounded(0.45 * substance + 0.15 * (depth + work + completion) + 0.1 * priority), factors }
 }

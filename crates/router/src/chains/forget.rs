@@ -35,24 +35,15 @@ fn scrub(project: &Project, forgotten: &[Memory]) -> Result<()> {
         .filter_map(|memory| Some(memory.turn.as_ref()?.prompt_id.as_str()))
         .filter(|id| !id.is_empty())
         .collect();
-    let quote = |text: &str| {
-        text::one_line(text, QUOTE_LENGTH)
-            .trim_end_matches('…')
-            .to_owned()
-    };
+    let quote = |text: &str| text::one_line(text, QUOTE_LENGTH).trim_end_matches('…').to_owned();
     let mut quotes: BTreeSet<String> = forgotten.iter().map(|memory| quote(&memory.text)).collect();
     // The lines of `.claude/logs` name no turn, but the activity log has each turn's commands.
     let mut bytes = Vec::new();
     for mut segment in Log::open(&project.state)?.segments {
         segment.read_new(&mut bytes)?;
-        for record in records(&bytes)
-            .flatten()
-            .filter(|record| turns.contains(record.prompt_id))
-        {
+        for record in records(&bytes).flatten().filter(|record| turns.contains(record.prompt_id)) {
             quotes.extend(record.items().filter_map(|item| match item {
-                Item::Note(names::PROMPT | names::SUBJECT | names::TOOL_ERROR, text) => {
-                    Some(quote(text))
-                }
+                Item::Note(names::PROMPT | names::SUBJECT | names::TOOL_ERROR, text) => Some(quote(text)),
                 _ => None,
             }));
         }
@@ -61,15 +52,11 @@ fn scrub(project: &Project, forgotten: &[Memory]) -> Result<()> {
     let has_quote = |line: &str| {
         quotes.iter().any(|quote| match quote.len() {
             TELLING_LENGTH.. => line.contains(quote),
-            _ => line
-                .strip_suffix(quote)
-                .is_some_and(|start| start.ends_with(" | ")),
+            _ => line.strip_suffix(quote).is_some_and(|start| start.ends_with(" | ")),
         })
     };
     Runs::new(&project.state).forget_inputs(|input| {
-        let turn = Fields::parse(input)
-            .ok()
-            .and_then(|fields| fields.text("prompt_id"));
+        let turn = Fields::parse(input).ok().and_then(|fields| fields.text("prompt_id"));
         turn.is_some_and(|turn| turns.contains(turn.as_str())) || has_quote(input)
     })?;
     Ok(log_file::remove_lines(project, has_quote)?)

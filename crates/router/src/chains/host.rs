@@ -52,12 +52,7 @@ impl Host for Router<'_> {
             return Ok(Outcome::default());
         }
         let step = steps::find(name).context("there is no such built-in step")?;
-        (step.run)(&StepInput {
-            run: self.run,
-            event,
-            data,
-            deadline,
-        })
+        (step.run)(&StepInput { run: self.run, event, data, deadline })
     }
 
     fn shared_deadline(&self) -> Instant {

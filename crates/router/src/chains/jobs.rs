@@ -21,17 +21,8 @@ use crate::Run;
 /// It is handed over in a private file, which the job removes as soon as it starts.
 #[derive(Deserialize, Serialize)]
 enum Job {
-    Chain {
-        name: String,
-        event: String,
-        cwd: Option<String>,
-        input: String,
-        history: History,
-    },
-    Webhook {
-        webhook: Webhook,
-        body: Value,
-    },
+    Chain { name: String, event: String, cwd: Option<String>, input: String, history: History },
+    Webhook { webhook: Webhook, body: Value },
 }
 
 /// What a background chain has to say.
@@ -42,12 +33,7 @@ struct Waiting {
     has_failed: bool,
 }
 
-pub(super) fn start_chain(
-    run: &Run,
-    name: &str,
-    payload: &Payload<'_>,
-    history: &History,
-) -> Result<()> {
+pub(super) fn start_chain(run: &Run, name: &str, payload: &Payload<'_>, history: &History) -> Result<()> {
     let job = Job::Chain {
         name: name.to_owned(),
         event: payload.original().name.to_string(),
@@ -58,12 +44,7 @@ pub(super) fn start_chain(
     start(run, &job)
 }
 
-pub(super) fn start_webhook(
-    run: &Run,
-    webhook: &Webhook,
-    report: &ChainReport,
-    event: &Event<'_>,
-) -> Result<()> {
+pub(super) fn start_webhook(run: &Run, webhook: &Webhook, report: &ChainReport, event: &Event<'_>) -> Result<()> {
     let mut body = json!({
         "version": 1,
         "project": run.project.name(),
@@ -71,34 +52,17 @@ pub(super) fn start_webhook(
         "session_id": event.session_id,
         "tool": event.tool.as_ref().map(|tool| &tool.name),
     });
-    if let (Some(body), Value::Object(report)) =
-        (body.as_object_mut(), serde_json::to_value(report)?)
-    {
+    if let (Some(body), Value::Object(report)) = (body.as_object_mut(), serde_json::to_value(report)?) {
         body.extend(report);
     }
-    start(
-        run,
-        &Job::Webhook {
-            webhook: webhook.clone(),
-            body,
-        },
-    )
+    start(run, &Job::Webhook { webhook: webhook.clone(), body })
 }
 
 fn start(run: &Run, job: &Job) -> Result<()> {
-    let file = StateFile(
-        Runs::new(&run.project.state)
-            .jobs_folder()
-            .join(unique_name()),
-    );
+    let file = StateFile(Runs::new(&run.project.state).jobs_folder().join(unique_name()));
     let started = file.write(job).and_then(|()| {
-        process::spawn_background(
-            &run.environment,
-            &run.project,
-            "chains",
-            &[file.0.as_os_str()],
-        )
-        .context("cannot start a background job")
+        process::spawn_background(&run.environment, &run.project, "chains", &[file.0.as_os_str()])
+            .context("cannot start a background job")
     });
     started.inspect_err(|_| drop(fs::remove_file(&file.0)))
 }
@@ -107,81 +71,43 @@ fn start(run: &Run, job: &Job) -> Result<()> {
 fn unique_name() -> String {
     static MADE: AtomicU32 = AtomicU32::new(0);
     let time = jiff::Timestamp::now().as_microsecond();
-    format!(
-        "{time:020}-{}-{}.json",
-        std::process::id(),
-        MADE.fetch_add(1, Ordering::Relaxed)
-    )
+    format!("{time:020}-{}-{}.json", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed))
 }
 
 /// The `chains` background job.
 pub(crate) fn background(run: &Run, arguments: &[OsString]) -> Result<()> {
     let file = StateFile(arguments.first().context("no job was named")?.into());
     match file.take()?.context("the job's file is gone")? {
-        Job::Webhook { webhook, body } => webhook.post(
-            &body.to_string(),
-            &run.environment,
-            run.settings().execution_settings.max_retries,
-        ),
-        Job::Chain {
-            name,
-            event,
-            cwd,
-            input,
-            history,
-        } => {
+        Job::Webhook { webhook, body } => {
+            webhook.post(&body.to_string(), &run.environment, run.settings().execution_settings.max_retries)
+        }
+        Job::Chain { name, event, cwd, input, history } => {
             let event = Event::parse(EventName::parse(&event).context("unknown event")?, &input)?;
             run_chain(run, &name, &event, cwd, history)
         }
     }
 }
 
-fn run_chain(
-    run: &Run,
-    name: &str,
-    event: &Event<'_>,
-    cwd: Option<String>,
-    mut history: History,
-) -> Result<()> {
+fn run_chain(run: &Run, name: &str, event: &Event<'_>, cwd: Option<String>, mut history: History) -> Result<()> {
     // Ten quick edits should not start ten test suites at once, so runs of one chain take turns.
-    let turn = run
-        .project
-        .state
-        .join("chains/turns")
-        .join(file_name(name))
-        .with_extension("lock");
+    let turn = run.project.state.join("chains/turns").join(file_name(name)).with_extension("lock");
     let turn = files::open_private(&turn, OpenOptions::new().write(true))?;
     turn.lock()?;
 
     let run = &typed::run_in(run, cwd.as_deref());
-    let host = Router {
-        run,
-        runs_protected_steps: false,
-        watcher: None,
-    };
+    let host = Router { run, runs_protected_steps: false, watcher: None };
     let outcome = typed::unwatched(run, event, || {
-        Engine::new(&host, &catalog(&run.configuration)).run(
-            &[name],
-            &Payload::new(event),
-            &mut history,
-        )
+        Engine::new(&host, &catalog(&run.configuration)).run(&[name], &Payload::new(event), &mut history)
     });
-    let Some(report) = history
-        .report_of(name)
-        .filter(|report| report.status != alfred_chain::ChainStatus::Skipped)
+    let Some(report) = history.report_of(name).filter(|report| report.status != alfred_chain::ChainStatus::Skipped)
     else {
         return Ok(());
     };
     let headline = format!("Background chain `{name}` {}.", report.status.as_str());
-    let reason = outcome
-        .decision
-        .as_ref()
-        .map(|decision| decision.reason().to_owned());
+    let reason = outcome.decision.as_ref().map(|decision| decision.reason().to_owned());
     let cleared = |texts: Vec<String>| {
         let texts = std::iter::once(&headline).chain(&reason).chain(&texts);
-        texts
-            .map(|text| secrets::redact(text).into_owned())
-            .collect()
+        texts.map(|text| secrets::redact(text).into_owned()).collect()
     };
     let waiting = Waiting {
         has_failed: outcome.is_denied(),
@@ -192,55 +118,29 @@ fn run_chain(
 }
 
 fn results_folder(run: &Run, event: &Event<'_>) -> PathBuf {
-    Session::new(&run.project, &event.session_id)
-        .folder
-        .join("chain-results")
+    Session::new(&run.project, &event.session_id).folder.join("chain-results")
 }
 
 /// Adds the results that are waiting, if this event can take them to the conversation's own model.
 /// On Stop, only a failure can: it sends the agent back to work.
 pub(super) fn deliver_results(run: &Run, event: &Event<'_>, outcome: &mut Outcome) {
     let is_dropped_prompt = event.name == EventName::UserPromptSubmit && outcome.is_denied();
-    let takes_context =
-        event.name.takes_context() && event.agent_id.is_none() && !is_dropped_prompt;
+    let takes_context = event.name.takes_context() && event.agent_id.is_none() && !is_dropped_prompt;
     if !takes_context && (event.name != EventName::Stop || event.stop_hook_active()) {
         return;
     }
-    let entries = fs::read_dir(results_folder(run, event))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut paths: Vec<PathBuf> = entries
-        .map(|entry| entry.path())
-        .filter(|path| path.extension().is_some_and(|end| end == "json"))
-        .collect();
+    let entries = fs::read_dir(results_folder(run, event)).into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> =
+        entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|end| end == "json")).collect();
     paths.sort();
     for file in paths.into_iter().map(StateFile) {
-        let is_failure = || {
-            matches!(
-                file.read(),
-                Ok(Some(Waiting {
-                    has_failed: true,
-                    ..
-                }))
-            )
-        };
+        let is_failure = || matches!(file.read(), Ok(Some(Waiting { has_failed: true, .. })));
         if (takes_context || is_failure())
-            && let Ok(Some(Waiting {
-                for_model,
-                for_user,
-                ..
-            })) = file.take()
+            && let Ok(Some(Waiting { for_model, for_user, .. })) = file.take()
         {
             let for_model = for_model.join("\n");
-            outcome.merge(if takes_context {
-                Outcome::context(for_model)
-            } else {
-                Outcome::deny(for_model)
-            });
-            outcome
-                .messages
-                .push(alfred_core::text::one_line(&for_user.join(" "), 500));
+            outcome.merge(if takes_context { Outcome::context(for_model) } else { Outcome::deny(for_model) });
+            outcome.messages.push(alfred_core::text::one_line(&for_user.join(" "), 500));
         }
     }
 }

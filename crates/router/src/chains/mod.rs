@@ -28,9 +28,7 @@ pub const PROTECTED_STEPS: [&str; 3] = ["guard", "checkpoint", "checkpoint-close
 pub fn protections() -> &'static BTreeMap<String, Chain> {
     static CHAINS: Lazy<BTreeMap<String, Chain>> = Lazy::new(|| {
         let template = include_str!("../../../../templates/config/safety-chains.json");
-        let mut chains = serde_json::from_str::<Settings>(template)
-            .expect("the templates are tested")
-            .chains;
+        let mut chains = serde_json::from_str::<Settings>(template).expect("the templates are tested").chains;
         chains.retain(|_, chain| is_protection(chain));
         chains
     });
@@ -58,30 +56,17 @@ fn has_only_core_steps(chain: &Chain) -> bool {
 
 /// Whether a file that counts gives the chain this key.
 fn is_set_by_file(configuration: &Configuration, chain: &str, key: &str) -> bool {
-    let is_left_out = || {
-        configuration
-            .untrusted
-            .iter()
-            .any(|left_out| left_out.strip_prefix("chains.") == Some(chain))
-    };
-    let mut files = configuration
-        .files
-        .iter()
-        .filter(|file| file.has(&["chains", chain, key]));
+    let is_left_out = || configuration.untrusted.iter().any(|left_out| left_out.strip_prefix("chains.") == Some(chain));
+    let mut files = configuration.files.iter().filter(|file| file.has(&["chains", chain, key]));
     files.any(|file| !is_left_out() || !PROJECT_FILES.iter().any(|name| file.path.ends_with(name)))
 }
 
 pub fn catalog(configuration: &Configuration) -> Catalog<'_> {
-    catalog_of(&configuration.settings, |name| {
-        !is_set_by_file(configuration, name, "sequence")
-    })
+    catalog_of(&configuration.settings, |name| !is_set_by_file(configuration, name, "sequence"))
 }
 
 fn catalog_of(settings: &Settings, is_untouched: impl Fn(&str) -> bool) -> Catalog<'_> {
-    let defaults = settings
-        .chains
-        .iter()
-        .filter(|(name, chain)| is_untouched(name) && has_only_core_steps(chain));
+    let defaults = settings.chains.iter().filter(|(name, chain)| is_untouched(name) && has_only_core_steps(chain));
     Catalog {
         chains: &settings.chains,
         hook_metadata: &settings.hook_metadata,
@@ -92,10 +77,7 @@ fn catalog_of(settings: &Settings, is_untouched: impl Fn(&str) -> bool) -> Catal
 
 /// The longest that the router can take to answer `event`.
 pub fn worst_case(settings: &Settings, event: EventName) -> Duration {
-    let bound = settings
-        .chains
-        .iter()
-        .filter(|(_, chain)| !chain.background && chain.matchers(event).next().is_some());
+    let bound = settings.chains.iter().filter(|(_, chain)| !chain.background && chain.matchers(event).next().is_some());
     let names: Vec<&String> = bound.map(|(name, _)| name).collect();
     Duration::from_millis(settings.execution_settings.timeout_ms.into())
         + catalog_of(settings, |_| true).longest_run(&names)
@@ -105,16 +87,10 @@ pub fn worst_case(settings: &Settings, event: EventName) -> Duration {
 pub fn findings(run: &Run) -> Vec<Finding> {
     let configuration = &run.configuration;
     let locate = |keys: &[&str]| {
-        let mut shorter = (1..=keys.len())
-            .rev()
-            .filter_map(|length| configuration.locate(&keys[..length]));
+        let mut shorter = (1..=keys.len()).rev().filter_map(|length| configuration.locate(&keys[..length]));
         shorter.next().unwrap_or_else(|| keys.join("."))
     };
-    let built_in_steps: Vec<&str> = steps::BUILTINS
-        .iter()
-        .chain(steps::stock::HOOKS)
-        .map(|step| step.name)
-        .collect();
+    let built_in_steps: Vec<&str> = steps::BUILTINS.iter().chain(steps::stock::HOOKS).map(|step| step.name).collect();
     let surroundings = Surroundings {
         environment: &run.environment,
         project: &run.project,
@@ -124,10 +100,7 @@ pub fn findings(run: &Run) -> Vec<Finding> {
     };
     let catalog = catalog(configuration);
     let mut findings = alfred_chain::validate(&catalog, &surroundings);
-    let repeated = configuration
-        .files
-        .iter()
-        .flat_map(|file| file.repeated_keys());
+    let repeated = configuration.files.iter().flat_map(|file| file.repeated_keys());
     findings.extend(repeated.map(|place| Finding {
         is_error: true,
         message: format!("{place}: given twice, and only the last counts; rename or remove one"),
@@ -135,9 +108,7 @@ pub fn findings(run: &Run) -> Vec<Finding> {
     for (name, chain) in catalog.chains {
         let is_set = |key| is_set_by_file(configuration, name, key);
         let message = if protections().contains_key(name)
-            && ["sequence", "enabled", "on", "when"]
-                .into_iter()
-                .any(is_set)
+            && ["sequence", "enabled", "on", "when"].into_iter().any(is_set)
         {
             "the guard and the checkpoint run whatever this says; their settings are under `guard` and `checkpoints`"
         } else if is_set("sequence") && !is_set("on") && !chain.on.is_empty() {
@@ -145,10 +116,7 @@ pub fn findings(run: &Run) -> Vec<Finding> {
         } else {
             continue;
         };
-        findings.push(Finding {
-            is_error: false,
-            message: format!("{}: {message}", locate(&["chains", name])),
-        });
+        findings.push(Finding { is_error: false, message: format!("{}: {message}", locate(&["chains", name])) });
     }
     findings
 }
@@ -166,9 +134,5 @@ pub fn flow(run: &Run, name: &str) -> Option<Flow> {
 /// The user's chains, then the default ones.
 pub fn flows(run: &Run) -> Vec<Flow> {
     let catalog = catalog(&run.configuration);
-    catalog
-        .own_names()
-        .chain(catalog.defaults.iter().copied())
-        .filter_map(|name| flow(run, name))
-        .collect()
+    catalog.own_names().chain(catalog.defaults.iter().copied()).filter_map(|name| flow(run, name)).collect()
 }

@@ -17,9 +17,7 @@ pub(super) fn apply(run: &Run, event: &Event<'_>, outcome: &mut Outcome) {
         && let Some(decision) = outcome.decision.take()
     {
         let reason = text::excerpt(decision.reason(), 500);
-        outcome.messages.push(format!(
-            "alfred-hooks let the agent stop, although a chain still fails. {reason}"
-        ));
+        outcome.messages.push(format!("alfred-hooks let the agent stop, although a chain still fails. {reason}"));
     }
 }
 
@@ -29,16 +27,8 @@ fn blocks_so_far(run: &Run, event: &Event<'_>, limit: u32) -> u32 {
     if limit <= 1 {
         return is_sent_back.into();
     }
-    let name = file_name(&format!(
-        "stop-blocks-{}",
-        event.agent_id.as_deref().unwrap_or_default()
-    ));
-    let count = StateFile(
-        Session::new(&run.project, &event.session_id)
-            .folder
-            .join(name),
-    )
-    .update(|count: &mut u32| {
+    let name = file_name(&format!("stop-blocks-{}", event.agent_id.as_deref().unwrap_or_default()));
+    let count = StateFile(Session::new(&run.project, &event.session_id).folder.join(name)).update(|count: &mut u32| {
         let earlier = if is_sent_back { (*count).max(1) } else { 0 };
         *count = earlier.saturating_add(1);
         earlier

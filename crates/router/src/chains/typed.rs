@@ -18,10 +18,7 @@ use crate::Run;
 const INPUT_LIMIT: usize = 64 << 20;
 
 /// How long a stdin that stays open and silent is waited for.
-const INPUT_WAIT: Timespec = Timespec {
-    tv_sec: 2,
-    tv_nsec: 0,
-};
+const INPUT_WAIT: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
 
 /// Is given each line of progress.
 pub type Watcher<'a> = &'a (dyn Fn(Tone, &str) + Sync);
@@ -36,73 +33,35 @@ pub fn read_input() -> Result<String> {
     let stdin = rustix::stdio::stdin();
     let mut bytes = Vec::new();
     let is_terminal = rustix::termios::isatty(stdin);
-    while !is_terminal
-        && retry_on_intr(|| poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&INPUT_WAIT)))? > 0
-    {
+    while !is_terminal && retry_on_intr(|| poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&INPUT_WAIT)))? > 0 {
         bytes.reserve(16 << 10);
-        if retry_on_intr(|| rustix::io::read(stdin, spare_capacity(&mut bytes)))
-            .context("cannot read stdin")?
-            == 0
-        {
+        if retry_on_intr(|| rustix::io::read(stdin, spare_capacity(&mut bytes))).context("cannot read stdin")? == 0 {
             break;
         }
-        ensure!(
-            bytes.len() <= INPUT_LIMIT,
-            "the input is over the limit of {} MB",
-            INPUT_LIMIT >> 20
-        );
+        ensure!(bytes.len() <= INPUT_LIMIT, "the input is over the limit of {} MB", INPUT_LIMIT >> 20);
     }
-    Ok(String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
 /// Runs a chain or a template on `input`, which need not be JSON.
 pub fn execute(run: &Run, name: &str, input: &str, watcher: Watcher<'_>) -> Result<Execution> {
     let catalog = catalog(&run.configuration);
     ensure!(catalog.get(name).is_some(), catalog.describe_unknown(name));
-    ensure!(
-        !catalog.is_default(name),
-        "`{name}` is a default chain, which runs only on its events"
-    );
+    ensure!(!catalog.is_default(name), "`{name}` is a default chain, which runs only on its events");
     let event = event_of(input, None);
-    let (host, mut history) = (
-        Router {
-            run,
-            runs_protected_steps: true,
-            watcher: Some(watcher),
-        },
-        History::default(),
-    );
-    let outcome = unwatched(run, &event, || {
-        Engine::new(&host, &catalog).run(&[name], &Payload::new(&event), &mut history)
-    });
+    let (host, mut history) = (Router { run, runs_protected_steps: true, watcher: Some(watcher) }, History::default());
+    let outcome =
+        unwatched(run, &event, || Engine::new(&host, &catalog).run(&[name], &Payload::new(&event), &mut history));
     finish(name, outcome, &history)
 }
 
-pub fn replay(
-    run: &Run,
-    failed: FailedRun,
-    from_failure: bool,
-    watcher: Watcher<'_>,
-) -> Result<Execution> {
+pub fn replay(run: &Run, failed: FailedRun, from_failure: bool, watcher: Watcher<'_>) -> Result<Execution> {
     let run = &run_in(run, failed.cwd.as_deref());
     let name = failed.chain.clone();
-    let input = if from_failure {
-        failed.input_at_failure()
-    } else {
-        &failed.input
-    }
-    .to_owned();
+    let input = if from_failure { failed.input_at_failure() } else { &failed.input }.to_owned();
     let event = event_of(&input, EventName::parse(&failed.event));
     // The call is long past, so there is nothing to guard or to take a checkpoint of.
-    let (host, mut history) = (
-        Router {
-            run,
-            runs_protected_steps: false,
-            watcher: Some(watcher),
-        },
-        History::default(),
-    );
+    let (host, mut history) = (Router { run, runs_protected_steps: false, watcher: Some(watcher) }, History::default());
     let outcome = unwatched(run, &event, || {
         Engine::new(&host, &catalog(&run.configuration)).replay(
             failed,
@@ -116,53 +75,28 @@ pub fn replay(
 
 fn finish(name: &str, outcome: Outcome, history: &History) -> Result<Execution> {
     // A chain that never started has the reason in its outcome alone.
-    let reason = || {
-        outcome
-            .decision
-            .as_ref()
-            .map_or("the chain did not run", |decision| decision.reason())
-            .to_owned()
-    };
-    Ok(Execution {
-        report: history.report_of(name).cloned().with_context(reason)?,
-        outcome,
-    })
+    let reason = || outcome.decision.as_ref().map_or("the chain did not run", |decision| decision.reason()).to_owned();
+    Ok(Execution { report: history.report_of(name).cloned().with_context(reason)?, outcome })
 }
 
 /// Input that names no event is taken for a tool call: past if it has a result, otherwise to come.
 fn event_of(input: &str, name: Option<EventName>) -> Event<'_> {
     let input = input.trim_start_matches('\u{feff}');
     let fields = Fields::parse(input).unwrap_or_default();
-    let guess = if fields.raw("tool_response").is_some() {
-        EventName::PostToolUse
-    } else {
-        EventName::PreToolUse
-    };
-    let name = name
-        .or_else(|| EventName::parse(&fields.text("hook_event_name")?))
-        .unwrap_or(guess);
-    Event::parse(name, input).unwrap_or_else(|_| Event {
-        raw: input,
-        ..Event::parse(name, "{}").expect("it is an object")
-    })
+    let guess = if fields.raw("tool_response").is_some() { EventName::PostToolUse } else { EventName::PreToolUse };
+    let name = name.or_else(|| EventName::parse(&fields.text("hook_event_name")?)).unwrap_or(guess);
+    Event::parse(name, input)
+        .unwrap_or_else(|_| Event { raw: input, ..Event::parse(name, "{}").expect("it is an object") })
 }
 
 /// Moves this process to the folder where a chain was first started, or else to the project's root.
 pub(super) fn run_in(run: &Run, cwd: Option<&str>) -> Run {
     let mut environment = run.environment.clone();
     let folders = [cwd.map(Into::into), Some(run.project.root.clone())];
-    if let Some(entered) = folders
-        .into_iter()
-        .flatten()
-        .find(|folder| std::env::set_current_dir(folder).is_ok())
-    {
+    if let Some(entered) = folders.into_iter().flatten().find(|folder| std::env::set_current_dir(folder).is_ok()) {
         environment.cwd = entered;
     }
-    Run::new(
-        environment,
-        run.project.clone(),
-        run.configuration.authority,
-    )
+    Run::new(environment, run.project.clone(), run.configuration.authority)
 }
 
 /// Does for `work` what the hook path does for an event: a signal ends its steps, and it is recorded.
@@ -185,10 +119,6 @@ pub(super) fn unwatched(run: &Run, event: &Event<'_>, work: impl FnOnce() -> Out
         tool: event.tool.as_ref().map_or("", |tool| &tool.name),
         duration: started.elapsed(),
     };
-    let _ = run.trace().write(
-        &run.project,
-        &summary,
-        run.settings().execution_settings.detail(),
-    );
+    let _ = run.trace().write(&run.project, &summary, run.settings().execution_settings.detail());
     outcome
 }

@@ -51,15 +51,6 @@ pub fn render(run: &Run, since: Option<Timestamp>) -> Result<String> {
     let json = serde_json::to_string(&data)?.replace('<', "\\u003c");
     Ok(template!("page.html")
         .replace("/* style */", template!("style.css"))
-        .replace(
-            "/* script */",
-            template!(
-                "text.js",
-                "charts.js",
-                "timeline.js",
-                "chains.js",
-                "main.js"
-            ),
-        )
+        .replace("/* script */", template!("text.js", "charts.js", "timeline.js", "chains.js", "main.js"))
         .replace("/* data */", &json))
 }

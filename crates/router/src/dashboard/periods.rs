@@ -38,26 +38,16 @@ impl Periods {
                     }
                 }
             }
-            let points = groups.into_iter().map(|(start, stretches)| Period {
-                start,
-                runs: Runs::of_events(stretches.into_iter().flatten()),
-            });
-            Some(Self {
-                seconds,
-                points: points.collect(),
-            })
+            let points = groups
+                .into_iter()
+                .map(|(start, stretches)| Period { start, runs: Runs::of_events(stretches.into_iter().flatten()) });
+            Some(Self { seconds, points: points.collect() })
         };
         let longest = LENGTHS_IN_SECONDS[LENGTHS_IN_SECONDS.len() - 1];
         let limit = |seconds| {
-            if seconds == longest {
-                usize::MAX
-            } else {
-                MOST_PERIODS
-            }
+            if seconds == longest { usize::MAX } else { MOST_PERIODS }
         };
-        let fitting = LENGTHS_IN_SECONDS
-            .into_iter()
-            .find_map(|seconds| group(seconds, limit(seconds)));
+        let fitting = LENGTHS_IN_SECONDS.into_iter().find_map(|seconds| group(seconds, limit(seconds)));
         fitting.expect("the longest period has no limit")
     }
 }

@@ -61,18 +61,10 @@ struct Saved {
 }
 
 impl Timeline {
-    pub(super) fn read(
-        run: &Run,
-        since: Option<Timestamp>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Self> {
-        let filter = Filter {
-            since,
-            ..Filter::default()
-        };
-        let entries = Tail::open(&run.project)?.read(MOST_MOMENTS + 1, |record| {
-            filter.accepts(record) && is_notable(record)
-        })?;
+    pub(super) fn read(run: &Run, since: Option<Timestamp>, warnings: &mut Vec<String>) -> Result<Self> {
+        let filter = Filter { since, ..Filter::default() };
+        let entries =
+            Tail::open(&run.project)?.read(MOST_MOMENTS + 1, |record| filter.accepts(record) && is_notable(record))?;
         let is_cut = entries.len() > MOST_MOMENTS;
         let mut checkpoints = checkpoints_of(run, &entries).unwrap_or_else(|error| {
             warnings.push(format!("the timeline lacks its checkpoints: {error:#}"));
@@ -82,27 +74,16 @@ impl Timeline {
         let mut positions = HashMap::new();
         for entry in entries.into_iter().rev().take(MOST_MOMENTS) {
             let position = *positions.entry(entry.session.clone()).or_insert_with(|| {
-                conversations.push(Conversation {
-                    id: entry.session.clone(),
-                    moments: Vec::new(),
-                });
+                conversations.push(Conversation { id: entry.session.clone(), moments: Vec::new() });
                 conversations.len() - 1
             });
-            conversations[position]
-                .moments
-                .push(Moment::new(entry, &mut checkpoints));
+            conversations[position].moments.push(Moment::new(entry, &mut checkpoints));
         }
         for conversation in &mut conversations {
             let newest_first = std::mem::take(&mut conversation.moments);
-            newest_first
-                .into_iter()
-                .rev()
-                .for_each(|moment| conversation.add(moment));
+            newest_first.into_iter().rev().for_each(|moment| conversation.add(moment));
         }
-        Ok(Self {
-            conversations,
-            is_cut,
-        })
+        Ok(Self { conversations, is_cut })
     }
 }
 
@@ -128,17 +109,9 @@ impl Conversation {
 
 /// By id.
 fn checkpoints_of(run: &Run, entries: &[Entry]) -> Result<HashMap<String, Saved>> {
-    let ids: HashSet<&String> = entries
-        .iter()
-        .filter_map(|entry| entry.notes.get(names::CHECKPOINT))
-        .collect();
-    let reports = run
-        .checkpoints()
-        .list(ids.len(), |checkpoint| ids.contains(&checkpoint.id))?;
-    Ok(reports
-        .iter()
-        .map(|report| (report.checkpoint.id.clone(), report.into()))
-        .collect())
+    let ids: HashSet<&String> = entries.iter().filter_map(|entry| entry.notes.get(names::CHECKPOINT)).collect();
+    let reports = run.checkpoints().list(ids.len(), |checkpoint| ids.contains(&checkpoint.id))?;
+    Ok(reports.iter().map(|report| (report.checkpoint.id.clone(), report.into())).collect())
 }
 
 impl From<&StepReport> for Saved {
@@ -148,16 +121,9 @@ impl From<&StepReport> for Saved {
         Self {
             restore: format!("alfred-hooks checkpoint restore {}", report.checkpoint.id),
             is_undone: report.state == StepState::Undone,
-            changes: files
-                .map(|file| (file.change, cleared(&file.path.to_string_lossy())))
-                .collect(),
+            changes: files.map(|file| (file.change, cleared(&file.path.to_string_lossy()))).collect(),
             more_changes: report.files.len().saturating_sub(MOST_CHANGES),
-            git: report
-                .git
-                .iter()
-                .take(MOST_CHANGES)
-                .map(|change| cleared(change))
-                .collect(),
+            git: report.git.iter().take(MOST_CHANGES).map(|change| cleared(change)).collect(),
         }
     }
 }
@@ -166,9 +132,7 @@ fn is_notable(record: &Record<'_>) -> bool {
     let is_call = || EventName::parse(record.event).is_some_and(EventName::precedes_tool);
     !record.session_id.is_empty()
         && (is_call()
-            || [names::PROMPT, names::SOURCE, names::TOOL_ERROR]
-                .iter()
-                .any(|name| record.note(name).is_some())
+            || [names::PROMPT, names::SOURCE, names::TOOL_ERROR].iter().any(|name| record.note(name).is_some())
             || record.has_failure()
             || record.steps().any(|step| is_objection(step.status)))
 }
@@ -182,17 +146,12 @@ impl Moment {
         let mut note = |name| entry.notes.remove(name);
         entry.steps.retain(|step| is_objection(step.status));
         Self {
-            text: note(names::PROMPT)
-                .or(note(names::SUBJECT))
-                .or(note(names::SOURCE)),
+            text: note(names::PROMPT).or(note(names::SUBJECT)).or(note(names::SOURCE)),
             verdict: note(names::VERDICT),
             rule: note(names::RULE),
             tool_error: note(names::TOOL_ERROR),
             checkpoint: note(names::CHECKPOINT).and_then(|id| checkpoints.remove(&id)),
-            memories_recalled: entry
-                .counts
-                .remove(names::MEMORY_RECALLED)
-                .unwrap_or_default(),
+            memories_recalled: entry.counts.remove(names::MEMORY_RECALLED).unwrap_or_default(),
             time: entry.time,
             event: entry.event,
             tool: entry.tool,

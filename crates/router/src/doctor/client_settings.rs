@@ -26,38 +26,21 @@ pub(super) fn check(patient: &Patient) -> Vec<Finding> {
             ));
             continue;
         }
-        for event in source.settings["hooks"]
-            .as_object()
-            .into_iter()
-            .flat_map(|hooks| hooks.keys())
-        {
+        for event in source.settings["hooks"].as_object().into_iter().flat_map(|hooks| hooks.keys()) {
             if EventName::parse(event).is_none() {
                 let nearest = text::nearest(event, EventName::ALL.iter().map(|name| name.as_str()));
-                let fix = nearest.map_or("remove it, unless your client is newer".into(), |name| {
-                    format!("rename it to {name}")
-                });
-                findings.push(Finding::warning(
-                    format!("{}: unknown event {event}", patient.shown(&source.path)),
-                    fix,
-                ));
+                let fix = nearest
+                    .map_or("remove it, unless your client is newer".into(), |name| format!("rename it to {name}"));
+                findings.push(Finding::warning(format!("{}: unknown event {event}", patient.shown(&source.path)), fix));
             } else if let Err(malformed) = validity::check_event(&source.settings, event) {
-                let message = format!(
-                    "Claude Code skips a malformed hook: {}",
-                    malformed.describe(&source.path)
-                );
+                let message = format!("Claude Code skips a malformed hook: {}", malformed.describe(&source.path));
                 findings.push(Finding::fault(message, "correct that line"));
             }
         }
     }
     if let Some(source) = registration.disabled_by() {
-        let message = format!(
-            "hooks are disabled: {} sets disableAllHooks",
-            patient.shown(&source.path)
-        );
-        findings.push(Finding::fault(
-            message,
-            "remove disableAllHooks from that file",
-        ));
+        let message = format!("hooks are disabled: {} sets disableAllHooks", patient.shown(&source.path));
+        findings.push(Finding::fault(message, "remove disableAllHooks from that file"));
     }
     let environment = &patient.run.environment;
     if let Some(value) = registration.variable("ALFRED_HOME", Scope::Local)
@@ -71,10 +54,7 @@ pub(super) fn check(patient: &Patient) -> Vec<Finding> {
             "the hooks keep their state in {value}, but commands in this shell use {}",
             environment.state_home.display()
         );
-        findings.push(Finding::fault(
-            message,
-            "set ALFRED_HOME in your shell as `env` in Claude Code's settings does",
-        ));
+        findings.push(Finding::fault(message, "set ALFRED_HOME in your shell as `env` in Claude Code's settings does"));
     }
     let managed = JsonFile::read(Path::new(MANAGED_SETTINGS)).ok().flatten();
     for key in ["disableAllHooks", "allowManagedHooksOnly"] {
@@ -85,8 +65,5 @@ pub(super) fn check(patient: &Patient) -> Vec<Finding> {
             ));
         }
     }
-    or_ok(
-        findings,
-        "Claude Code's settings files are well formed, and hooks are on",
-    )
+    or_ok(findings, "Claude Code's settings files are well formed, and hooks are on")
 }

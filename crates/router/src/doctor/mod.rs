@@ -78,37 +78,21 @@ struct Patient {
 pub fn examine(environment: &Environment, project: &Project) -> Vec<Finding> {
     let registration = Registration::read(environment, project);
     let environment = registration.as_hooks_get(environment, Scope::Local);
-    let patient = Patient {
-        run: Run::new(environment, project.clone(), Authority::Typed),
-        registration,
-    };
-    let findings = |&(check, run): &Check| {
-        run(&patient)
-            .into_iter()
-            .map(move |finding| Finding { check, ..finding })
-    };
+    let patient = Patient { run: Run::new(environment, project.clone(), Authority::Typed), registration };
+    let findings = |&(check, run): &Check| run(&patient).into_iter().map(move |finding| Finding { check, ..finding });
     let mut findings: Vec<Finding> = CHECKS.iter().flat_map(findings).collect();
     // Registering has to wait until the user has corrected a file that does not parse.
     if patient.has_unreadable_settings() {
         for finding in &mut findings {
-            finding
-                .repair
-                .take_if(|repair| matches!(repair, Repair::Register(_) | Repair::Sync));
+            finding.repair.take_if(|repair| matches!(repair, Repair::Register(_) | Repair::Sync));
         }
     }
     findings
 }
 
 /// Makes the repairs that `findings` offer. Returns what each one changed, or why it could not.
-pub fn repair(
-    environment: &Environment,
-    project: &Project,
-    findings: &[Finding],
-) -> Vec<Result<setup::Report>> {
-    let repairs: BTreeSet<Repair> = findings
-        .iter()
-        .filter_map(|finding| finding.repair)
-        .collect();
+pub fn repair(environment: &Environment, project: &Project, findings: &[Finding]) -> Vec<Result<setup::Report>> {
+    let repairs: BTreeSet<Repair> = findings.iter().filter_map(|finding| finding.repair).collect();
     let make = |repair| match repair {
         Repair::MakeStatePrivate => stores::make_private(environment, project),
         Repair::RebuildMemory => stores::rebuild_memory(environment, project),
@@ -120,54 +104,30 @@ pub fn repair(
 
 impl Finding {
     fn ok(message: impl Into<String>) -> Self {
-        Self {
-            check: "",
-            status: Status::Ok,
-            message: message.into(),
-            fix: None,
-            repair: None,
-        }
+        Self { check: "", status: Status::Ok, message: message.into(), fix: None, repair: None }
     }
 
     fn warning(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self {
-            status: Status::Warning,
-            fix: Some(fix.into()),
-            ..Self::ok(message)
-        }
+        Self { status: Status::Warning, fix: Some(fix.into()), ..Self::ok(message) }
     }
 
     fn fault(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self {
-            status: Status::Fault,
-            ..Self::warning(message, fix)
-        }
+        Self { status: Status::Fault, ..Self::warning(message, fix) }
     }
 
     fn repaired_by(self, repair: Repair) -> Self {
-        Self {
-            repair: Some(repair),
-            ..self
-        }
+        Self { repair: Some(repair), ..self }
     }
 }
 
 /// `findings`, or the good news if there are none.
 fn or_ok(findings: Vec<Finding>, message: impl Into<String>) -> Vec<Finding> {
-    if findings.is_empty() {
-        vec![Finding::ok(message)]
-    } else {
-        findings
-    }
+    if findings.is_empty() { vec![Finding::ok(message)] } else { findings }
 }
 
 impl Patient {
     fn has_unreadable_settings(&self) -> bool {
-        self.registration
-            .sources
-            .iter()
-            .find_map(Source::unreadable)
-            .is_some()
+        self.registration.sources.iter().find_map(Source::unreadable).is_some()
     }
 
     fn shown(&self, path: &std::path::Path) -> String {

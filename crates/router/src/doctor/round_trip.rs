@@ -23,17 +23,12 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) fn check(patient: &Patient) -> Vec<Finding> {
     send_events(patient).unwrap_or_else(|error| {
-        vec![Finding::fault(
-            format!("cannot make a scratch project: {error:#}"),
-            "set TMPDIR to a writable folder",
-        )]
+        vec![Finding::fault(format!("cannot make a scratch project: {error:#}"), "set TMPDIR to a writable folder")]
     })
 }
 
 fn send_events(patient: &Patient) -> Result<Vec<Finding>> {
-    let scratch = tempfile::Builder::new()
-        .prefix("alfred-doctor-")
-        .tempdir()?;
+    let scratch = tempfile::Builder::new().prefix("alfred-doctor-").tempdir()?;
     fs::create_dir(scratch.path().join("project"))?;
     fs::write(scratch.path().join("project/sample.txt"), "sample\n")?;
     // Every process that we start, and every background job of theirs, inherits the writing end.
@@ -45,22 +40,14 @@ fn send_events(patient: &Patient) -> Result<Vec<Finding>> {
     for need in needs::needs(patient.run.settings()) {
         let (event, program) = (need.event, program(patient, need.event)?);
         match send(patient, &program, event, scratch.path()) {
-            Ok(time) if time < SLOW => {
-                times.push(format!("{event} {:.1} ms", time.as_secs_f64() * 1e3))
-            }
+            Ok(time) if time < SLOW => times.push(format!("{event} {:.1} ms", time.as_secs_f64() * 1e3)),
             Ok(time) => findings.push(Finding::warning(
-                format!(
-                    "{event} took {:.1} s in an empty project",
-                    time.as_secs_f64()
-                ),
+                format!("{event} took {:.1} s in an empty project", time.as_secs_f64()),
                 "see whether the machine is overloaded, or scans each program that starts",
             )),
             Err(error) => {
                 let message = format!("{} does not answer {event}: {error:#}", program.display());
-                findings.push(Finding::fault(
-                    message,
-                    "install alfred-hooks again, then run `alfred-hooks init`",
-                ));
+                findings.push(Finding::fault(message, "install alfred-hooks again, then run `alfred-hooks init`"));
                 break;
             }
         }
@@ -74,13 +61,9 @@ fn send_events(patient: &Patient) -> Result<Vec<Finding>> {
 /// The registered program, unless an untrusted project's file names it.
 fn program(patient: &Patient, event: EventName) -> Result<PathBuf> {
     let (environment, project) = (&patient.run.environment, &patient.run.project);
-    let sources = patient
-        .registration
-        .accepted()
-        .filter(|source| source.scope == Scope::User || project.is_trusted());
-    let mut entries = sources
-        .flat_map(|source| &source.ours)
-        .filter(|entry| entry.event == event.as_str() && !entry.uses_launcher());
+    let sources = patient.registration.accepted().filter(|source| source.scope == Scope::User || project.is_trusted());
+    let mut entries =
+        sources.flat_map(|source| &source.ours).filter(|entry| entry.event == event.as_str() && !entry.uses_launcher());
     let registered = entries.find_map(|entry| entry.find_program(environment, &project.root));
     registered.map_or_else(|| Ok(std::env::current_exe()?), Ok)
 }
@@ -99,18 +82,8 @@ fn send(patient: &Patient, program: &Path, event: EventName, scratch: &Path) -> 
         .arg(event.as_str())
         .current_dir(&project)
         .env_clear()
-        .envs(
-            patient
-                .run
-                .environment
-                .variables()
-                .filter(|(name, _)| *name == "PATH"),
-        )
-        .envs([
-            ("HOME", scratch),
-            ("CLAUDE_PROJECT_DIR", &project),
-            ("ALFRED_HOME", &scratch.join("state")),
-        ])
+        .envs(patient.run.environment.variables().filter(|(name, _)| *name == "PATH"))
+        .envs([("HOME", scratch), ("CLAUDE_PROJECT_DIR", &project), ("ALFRED_HOME", &scratch.join("state"))])
         .stdin(File::open(input)?)
         .stdout(File::create(&output)?)
         .stderr(Stdio::null());
@@ -131,9 +104,7 @@ fn send(patient: &Patient, program: &Path, event: EventName, scratch: &Path) -> 
     ensure!(status.success(), "{status}");
     if !event.misreads_stdout() {
         let stdout = fs::read_to_string(output)?;
-        let answer = serde_json::from_str::<Value>(&stdout)
-            .ok()
-            .filter(|answer| answer["continue"] == true);
+        let answer = serde_json::from_str::<Value>(&stdout).ok().filter(|answer| answer["continue"] == true);
         answer.with_context(|| format!("it printed {:?}", text::excerpt(&stdout, 80)))?;
     }
     Ok(time)
@@ -142,8 +113,5 @@ fn send(patient: &Patient, program: &Path, event: EventName, scratch: &Path) -> 
 /// A job that outlived the scratch folder would create it again.
 fn wait_for_end(all_ended: &PipeReader) {
     let timeout = Timespec::try_from(TIMEOUT).ok();
-    let _ = rustix::event::poll(
-        &mut [PollFd::new(all_ended, PollFlags::IN)],
-        timeout.as_ref(),
-    );
+    let _ = rustix::event::poll(&mut [PollFd::new(all_ended, PollFlags::IN)], timeout.as_ref());
 }

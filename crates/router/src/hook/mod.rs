@@ -26,14 +26,9 @@ use crate::{Run, background, chains, setup};
 /// unless `is_command` knows it as a slip for one of them.
 pub fn answer_if_hook(is_command: fn(&str) -> bool) {
     let arguments = arguments_unless_background();
-    let name = arguments
-        .first()
-        .and_then(|name| name.to_str())
-        .unwrap_or_default();
-    let is_newer_event = || {
-        name.starts_with(|first: char| first.is_ascii_uppercase())
-            && !is_command(&name.to_lowercase())
-    };
+    let name = arguments.first().and_then(|name| name.to_str()).unwrap_or_default();
+    let is_newer_event =
+        || name.starts_with(|first: char| first.is_ascii_uppercase()) && !is_command(&name.to_lowercase());
     if EventName::parse(name).is_some() || is_newer_event() {
         answer(name, &arguments);
     }
@@ -57,10 +52,7 @@ pub fn arguments_unless_background() -> Vec<OsString> {
 }
 
 fn answer(name: &str, arguments: &[OsString]) -> ! {
-    if arguments
-        .iter()
-        .any(|argument| argument == "--help" || argument == "-h")
-    {
+    if arguments.iter().any(|argument| argument == "--help" || argument == "-h") {
         let example = format!("echo '{{\"cwd\": \".\"}}' | alfred-hooks {name}");
         let _ = writeln!(
             std::io::stdout(),
@@ -69,11 +61,8 @@ fn answer(name: &str, arguments: &[OsString]) -> ! {
         std::process::exit(0);
     }
     let progress = Arc::new(Progress::for_event(name));
-    let outcome = catch_unwind(AssertUnwindSafe(|| handle(name, &progress))).unwrap_or_else(|_| {
-        Err(anyhow::anyhow!(
-            "panic: an internal error cut the event short"
-        ))
-    });
+    let outcome = catch_unwind(AssertUnwindSafe(|| handle(name, &progress)))
+        .unwrap_or_else(|_| Err(anyhow::anyhow!("panic: an internal error cut the event short")));
     match outcome {
         Ok(outcome) => progress.finish(outcome),
         Err(error) => progress.abandon(&format!("{error:#}")),
@@ -85,26 +74,18 @@ fn handle(name: &str, progress: &Arc<Progress>) -> Result<Outcome> {
     watchdog::start(progress, &environment);
     let payload = input::read().inspect_err(|_| progress.distrust_call());
     let event = payload.and_then(|payload| parse(name, payload.leak()));
-    let event: Result<Option<&Event<'_>>> =
-        event.map(|event| event.map(|event| &*Box::leak(Box::new(event))));
+    let event: Result<Option<&Event<'_>>> = event.map(|event| event.map(|event| &*Box::leak(Box::new(event))));
     let known = event.as_ref().ok().copied().flatten();
     progress.set_event(known);
 
-    let cwd = known
-        .and_then(|event| event.cwd.as_ref())
-        .unwrap_or(&environment.cwd);
+    let cwd = known.and_then(|event| event.cwd.as_ref()).unwrap_or(&environment.cwd);
     let project = Project::locate(&environment, cwd);
     if known.is_some_and(|event| setup::is_superseded(&environment, &project, event.name)) {
         progress.step_aside();
     }
     progress.set_project(&project);
     // The process ends with the answer, so nothing is spent on freeing the run.
-    let run = Box::leak(Box::new(Run::watched(
-        environment,
-        project,
-        Authority::Event,
-        Arc::clone(progress),
-    )));
+    let run = Box::leak(Box::new(Run::watched(environment, project, Authority::Event, Arc::clone(progress))));
     progress.set_detail(&run.settings().execution_settings);
     let Some(event) = event.context("bad input")? else {
         run.trace().fault(&format!("unknown event: {name}"));
@@ -114,13 +95,8 @@ fn handle(name: &str, progress: &Arc<Progress>) -> Result<Outcome> {
     note_subject(run, event);
     outcome.merge(chains::run_event(run, event));
     if !outcome.context.is_empty() {
-        let characters: usize = outcome
-            .context
-            .iter()
-            .map(|text| text.chars().count())
-            .sum();
-        run.trace()
-            .count(names::CONTEXT_CHARACTERS, characters as f64);
+        let characters: usize = outcome.context.iter().map(|text| text.chars().count()).sum();
+        run.trace().count(names::CONTEXT_CHARACTERS, characters as f64);
     }
     Ok(outcome)
 }
@@ -130,31 +106,14 @@ fn note_subject(run: &Run, event: &Event<'_>) {
     let note = |name, text: Option<String>| text.map(|text| run.trace().note(name, &text));
     let subject = || {
         let tool = event.tool.as_ref()?;
-        let path = || {
-            Some(
-                run.project
-                    .relative(&tool.file_path()?)
-                    .display()
-                    .to_string(),
-            )
-        };
+        let path = || Some(run.project.relative(&tool.file_path()?).display().to_string());
         tool.command().or_else(path)
     };
     if run.settings().execution_settings.log_level == LogLevel::Debug {
-        let files = run
-            .configuration
-            .files
-            .iter()
-            .map(|file| file.path.display().to_string());
+        let files = run.configuration.files.iter().map(|file| file.path.display().to_string());
         note("debug.settings", Some(files.collect::<Vec<_>>().join(" ")));
-        note(
-            "debug.cwd",
-            event.cwd.as_ref().map(|cwd| cwd.display().to_string()),
-        );
-        note(
-            "debug.tool_use_id",
-            event.tool.as_ref().and_then(|tool| tool.id.clone()),
-        );
+        note("debug.cwd", event.cwd.as_ref().map(|cwd| cwd.display().to_string()));
+        note("debug.tool_use_id", event.tool.as_ref().and_then(|tool| tool.id.clone()));
         note("debug.agent_id", event.agent_id.clone());
         note("debug.payload_bytes", Some(event.raw.len().to_string()));
     }
@@ -175,34 +134,18 @@ fn parse<'a>(name: &str, payload: &'a str) -> Result<Option<Event<'a>>> {
     let Some(name) = EventName::parse(name) else {
         return Ok(None);
     };
-    anyhow::ensure!(
-        !payload.trim_start().is_empty(),
-        "stdin is empty; expected the event's JSON"
-    );
+    anyhow::ensure!(!payload.trim_start().is_empty(), "stdin is empty; expected the event's JSON");
     let event = Event::parse(name, payload.trim_start_matches('\u{feff}'));
     event.map(Some).map_err(|error| {
         // serde's own message may quote the input.
-        anyhow::anyhow!(
-            "the input is not a JSON object (line {}, column {})",
-            error.line(),
-            error.column()
-        )
+        anyhow::anyhow!("the input is not a JSON object (line {}, column {})", error.line(), error.column())
     })
 }
 
 /// A broken layer is logged on every event and shown once a turn; the project card shows it too.
 fn report_errors(run: &Run, event: EventName) -> Outcome {
     let Configuration { errors, .. } = &run.configuration;
-    errors
-        .iter()
-        .for_each(|error| run.trace().fault(&format!("settings: {error}")));
-    let shown = errors
-        .iter()
-        .filter(|_| event == EventName::UserPromptSubmit);
-    Outcome {
-        messages: shown
-            .map(|error| format!("alfred-hooks ignores {error}"))
-            .collect(),
-        ..Outcome::default()
-    }
+    errors.iter().for_each(|error| run.trace().fault(&format!("settings: {error}")));
+    let shown = errors.iter().filter(|_| event == EventName::UserPromptSubmit);
+    Outcome { messages: shown.map(|error| format!("alfred-hooks ignores {error}")).collect(), ..Outcome::default() }
 }

@@ -116,9 +116,7 @@ impl Progress {
         impl Drop for Pause<'_> {
             fn drop(&mut self) {
                 let mut state = self.0.state();
-                state.extension = state
-                    .extension
-                    .saturating_sub(self.1.saturating_duration_since(Instant::now()));
+                state.extension = state.extension.saturating_sub(self.1.saturating_duration_since(Instant::now()));
             }
         }
         self.state().extension += timeout;
@@ -129,9 +127,7 @@ impl Progress {
         let timeout = self.state().timeout.as_millis();
         match self.event.get() {
             None => format!("timeout: no complete input arrived on stdin within {timeout} ms"),
-            Some(_) => format!(
-                "timeout: the event took over {timeout} ms; HOOK_EXECUTION_TIMEOUT raises the limit"
-            ),
+            Some(_) => format!("timeout: the event took over {timeout} ms; HOOK_EXECUTION_TIMEOUT raises the limit"),
         }
     }
 
@@ -179,15 +175,13 @@ impl Progress {
         let safety = self.state().safety;
         let command = || self.event.get()?.tool.as_ref()?.command();
         safety == Safety::AtRisk
-            || safety == Safety::Unknown
-                && command().is_some_and(|command| alfred_guard::may_be_destructive(&command))
+            || safety == Safety::Unknown && command().is_some_and(|command| alfred_guard::may_be_destructive(&command))
     }
 
     /// `environment` finds a project for the record if the event never got that far.
     pub(super) fn write_record(&self, environment: Option<&Environment>) {
         self.recorded.call_once(|| {
-            let guess =
-                || environment.map(|environment| Project::locate(environment, &environment.cwd));
+            let guess = || environment.map(|environment| Project::locate(environment, &environment.cwd));
             let Some(project) = self.project.get().cloned().or_else(guess) else {
                 return;
             };
@@ -195,12 +189,8 @@ impl Progress {
             let summary = Summary {
                 event: &self.name,
                 session_id: event.map_or("", |event| &event.session_id),
-                prompt_id: event
-                    .and_then(|event| event.prompt_id.as_deref())
-                    .unwrap_or_default(),
-                tool: event
-                    .and_then(|event| event.tool.as_ref())
-                    .map_or("", |tool| &tool.name),
+                prompt_id: event.and_then(|event| event.prompt_id.as_deref()).unwrap_or_default(),
+                tool: event.and_then(|event| event.tool.as_ref()).map_or("", |tool| &tool.name),
                 duration: self.started.elapsed(),
             };
             let detail = self.state().detail;

@@ -20,10 +20,7 @@ const LOG_TIME: Duration = Duration::from_millis(100);
 
 /// If the system refuses a thread or a socket, the event is handled without this net.
 pub(super) fn start(progress: &Arc<Progress>, environment: &Environment) {
-    if let Some(Ok(timeout @ 1..=600_000)) = environment
-        .variable("HOOK_EXECUTION_TIMEOUT")
-        .map(str::parse)
-    {
+    if let Some(Ok(timeout @ 1..=600_000)) = environment.variable("HOOK_EXECUTION_TIMEOUT").map(str::parse) {
         progress.set_timeout(Duration::from_millis(timeout));
     }
     let Ok((signals, waker)) = UnixStream::pair() else {
@@ -48,10 +45,7 @@ pub(super) fn start(progress: &Arc<Progress>, environment: &Environment) {
 }
 
 fn wait(progress: &Progress, signals: &UnixStream) -> String {
-    while let Some(left) = progress
-        .hard_deadline()
-        .checked_duration_since(Instant::now())
-    {
+    while let Some(left) = progress.hard_deadline().checked_duration_since(Instant::now()) {
         let timeout = Timespec::try_from(left.min(LONGEST_SLEEP)).unwrap_or_default();
         let mut watched = [PollFd::new(signals, PollFlags::IN)];
         if poll(&mut watched, Some(&timeout)) == Ok(1) {

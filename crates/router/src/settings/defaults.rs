@@ -25,23 +25,16 @@ pub(super) fn settings() -> Settings {
 /// never become JSON values, which would cost every event more than all the rest of the loading.
 pub(super) fn seed(defaults: &Settings, layer: &Value, merged: &mut Value) {
     let named = |section: &'static str| {
-        layer[section]
-            .as_object()
-            .into_iter()
-            .flat_map(Map::keys)
-            .map(move |name| (section, name))
+        layer[section].as_object().into_iter().flat_map(Map::keys).map(move |name| (section, name))
     };
     let chains = named("chains").filter(|(_, name)| defaults.chains.contains_key(*name));
-    let steps =
-        named("hook_metadata").filter(|(_, name)| defaults.hook_metadata.contains_key(*name));
+    let steps = named("hook_metadata").filter(|(_, name)| defaults.hook_metadata.contains_key(*name));
     for (section, name) in chains.chain(steps) {
         if merged[section][name].is_null() {
-            let templates = TEMPLATES.iter().map(|template| {
-                serde_json::from_str::<Value>(template).expect("the templates are tested")
-            });
-            let default = templates
-                .map(|mut template| template[section][name].take())
-                .find(|value| !value.is_null());
+            let templates = TEMPLATES
+                .iter()
+                .map(|template| serde_json::from_str::<Value>(template).expect("the templates are tested"));
+            let default = templates.map(|mut template| template[section][name].take()).find(|value| !value.is_null());
             layer::merge(merged, json!({section: {name: default}}));
         }
     }
@@ -51,9 +44,5 @@ pub(super) fn seed(defaults: &Settings, layer: &Value, merged: &mut Value) {
 pub(super) fn complete(mut defaults: Settings, mut layered: Settings) -> Settings {
     defaults.chains.append(&mut layered.chains);
     defaults.hook_metadata.append(&mut layered.hook_metadata);
-    Settings {
-        chains: defaults.chains,
-        hook_metadata: defaults.hook_metadata,
-        ..layered
-    }
+    Settings { chains: defaults.chains, hook_metadata: defaults.hook_metadata, ..layered }
 }

@@ -26,37 +26,22 @@ pub(super) fn merge(base: &mut Value, layer: Value) {
 
 /// Reads `merged`, whose last layer is `file`. Returns the settings and the file's unknown keys.
 pub(super) fn check(file: &JsonFile, merged: &Value) -> Result<(Settings, Vec<String>)> {
-    anyhow::ensure!(
-        merged.is_object(),
-        "{}: expected a JSON object",
-        file.locate(&[])
-    );
+    anyhow::ensure!(merged.is_object(), "{}: expected a JSON object", file.locate(&[]));
     let mut warnings = Vec::new();
     let mut note_unknown = |path: serde_ignored::Path<'_>| {
         let keys = ignored_keys(&path);
         let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
         let is_label = matches!(keys[..], [key] if LABELS.contains(&key));
         if file.has(&keys) && !is_label {
-            warnings.push(format!(
-                "{}: unknown key{}",
-                file.locate(&keys),
-                suggestion(&keys)
-            ));
+            warnings.push(format!("{}: unknown key{}", file.locate(&keys), suggestion(&keys)));
         }
     };
-    let settings = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(
-        merged,
-        &mut note_unknown,
-    ))
-    .map_err(|error| {
-        let keys: Vec<String> = error.path().iter().filter_map(key_of).collect();
-        let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
-        anyhow!(
-            "{}: {}",
-            file.locate(&keys),
-            in_plain_words(&error.inner().to_string())
-        )
-    })?;
+    let settings = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(merged, &mut note_unknown))
+        .map_err(|error| {
+            let keys: Vec<String> = error.path().iter().filter_map(key_of).collect();
+            let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+            anyhow!("{}: {}", file.locate(&keys), in_plain_words(&error.inner().to_string()))
+        })?;
     Ok((settings, warnings))
 }
 
@@ -125,9 +110,7 @@ fn ignored_keys(path: &serde_ignored::Path<'_>) -> Vec<String> {
         Path::Root => return Vec::new(),
         Path::Seq { parent, index } => (parent, Some(index.to_string())),
         Path::Map { parent, key } => (parent, Some(key.clone())),
-        Path::Some { parent }
-        | Path::NewtypeStruct { parent }
-        | Path::NewtypeVariant { parent } => (parent, None),
+        Path::Some { parent } | Path::NewtypeStruct { parent } | Path::NewtypeVariant { parent } => (parent, None),
     };
     let mut keys = ignored_keys(parent);
     keys.extend(key);
@@ -137,20 +120,14 @@ fn ignored_keys(path: &serde_ignored::Path<'_>) -> Vec<String> {
 /// The nearest of the keys that the schema has in that place.
 fn suggestion(keys: &[&str]) -> String {
     static SCHEMA: once_cell::sync::Lazy<Value> = once_cell::sync::Lazy::new(|| {
-        let generator = schemars::generate::SchemaSettings::default()
-            .with(|settings| settings.inline_subschemas = true);
-        generator
-            .into_generator()
-            .into_root_schema_for::<Settings>()
-            .to_value()
+        let generator =
+            schemars::generate::SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+        generator.into_generator().into_root_schema_for::<Settings>().to_value()
     });
     let nearest = || {
         let (unknown, parents) = keys.split_last()?;
         let parent = parents.iter().try_fold(&*SCHEMA, |schema, key| {
-            schema["properties"]
-                .get(key)
-                .or(schema.get("additionalProperties"))
-                .or(schema.get("items"))
+            schema["properties"].get(key).or(schema.get("additionalProperties")).or(schema.get("items"))
         })?;
         let known = parent["properties"].as_object()?.keys().map(String::as_str);
         alfred_core::text::nearest(unknown, known)

@@ -15,10 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Where a project keeps configuration, in the order in which it is layered.
-pub const PROJECT_FILES: [&str; 2] = [
-    ".claude/hooks/_orchestration/chain-config.json",
-    ".claude/alfred.json",
-];
+pub const PROJECT_FILES: [&str; 2] = [".claude/hooks/_orchestration/chain-config.json", ".claude/alfred.json"];
 
 /// The configuration of alfred-hooks.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -76,12 +73,8 @@ impl Configuration {
         let defaults = defaults::settings();
         let mut merged = Value::Null;
         let project_files = PROJECT_FILES.map(|file| (project.root.join(file), true));
-        let project_files = project_files
-            .into_iter()
-            .filter(|_| authority != Authority::None);
-        for (path, is_projects) in
-            std::iter::once((Self::user_file(environment), false)).chain(project_files)
-        {
+        let project_files = project_files.into_iter().filter(|_| authority != Authority::None);
+        for (path, is_projects) in std::iter::once((Self::user_file(environment), false)).chain(project_files) {
             let applied = JsonFile::read(&path).and_then(|file| {
                 let Some(file) = file else { return Ok(()) };
                 let trusted = !is_projects || configuration.trusts(project);
@@ -92,11 +85,7 @@ impl Configuration {
             }
         }
         configuration.settings = defaults::complete(defaults, configuration.settings);
-        variables::apply(
-            environment,
-            &mut configuration.settings,
-            &mut configuration.errors,
-        );
+        variables::apply(environment, &mut configuration.settings, &mut configuration.errors);
         configuration
     }
 
@@ -112,19 +101,10 @@ impl Configuration {
 
     /// `file:line: a.b` for the last file that sets the value at `keys`.
     pub fn locate(&self, keys: &[&str]) -> Option<String> {
-        self.files
-            .iter()
-            .rfind(|file| file.has(keys))
-            .map(|file| file.locate(keys))
+        self.files.iter().rfind(|file| file.has(keys)).map(|file| file.locate(keys))
     }
 
-    fn apply(
-        &mut self,
-        file: JsonFile,
-        trusted: bool,
-        defaults: &Settings,
-        merged: &mut Value,
-    ) -> anyhow::Result<()> {
+    fn apply(&mut self, file: JsonFile, trusted: bool, defaults: &Settings, merged: &mut Value) -> anyhow::Result<()> {
         defaults::seed(defaults, &file.value, merged);
         let mut value = file.value.clone();
         let mut candidate = merged.clone();

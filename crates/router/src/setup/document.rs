@@ -30,17 +30,9 @@ pub(crate) fn parse_strictly(path: &Path, bytes: &[u8]) -> Result<Value> {
         return Ok(Value::Object(Map::new()));
     }
     let value: Value = serde_json::from_slice(json).map_err(|error| {
-        anyhow!(
-            "{}:{}: not valid JSON (UTF-8, no comments, no trailing commas): {error}",
-            path.display(),
-            error.line()
-        )
+        anyhow!("{}:{}: not valid JSON (UTF-8, no comments, no trailing commas): {error}", path.display(), error.line())
     })?;
-    ensure!(
-        value.is_object(),
-        "{}:1: expected a JSON object",
-        path.display()
-    );
+    ensure!(value.is_object(), "{}:1: expected a JSON object", path.display());
     Ok(value)
 }
 
@@ -49,19 +41,11 @@ impl Document {
         let value = parse_strictly(path, bytes)?;
         let whole = str::from_utf8(bytes)?;
         let text = whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole);
-        Ok(Self {
-            has_byte_order_mark: text.len() < whole.len(),
-            text: text.to_owned(),
-            value,
-        })
+        Ok(Self { has_byte_order_mark: text.len() < whole.len(), text: text.to_owned(), value })
     }
 
     pub(super) fn contents(&self) -> String {
-        self.has_byte_order_mark
-            .then_some(BYTE_ORDER_MARK)
-            .into_iter()
-            .chain(self.text.chars())
-            .collect()
+        self.has_byte_order_mark.then_some(BYTE_ORDER_MARK).into_iter().chain(self.text.chars()).collect()
     }
 
     pub(super) fn get(&self, keys: &[&str]) -> Option<&Value> {
@@ -93,11 +77,9 @@ impl Document {
     pub(super) fn insert(&mut self, keys: &[&str], name: &str, value: Value) -> Result<()> {
         match (self.get(keys), keys.split_last()) {
             (Some(Value::Object(_)), _) => self.append(keys, Some(name), &value),
-            (None, Some((last, above))) => self.insert(
-                above,
-                last,
-                Value::Object(Map::from_iter([(name.to_owned(), value)])),
-            ),
+            (None, Some((last, above))) => {
+                self.insert(above, last, Value::Object(Map::from_iter([(name.to_owned(), value)])))
+            }
             _ => bail!("`{}` should be an object", keys.join(".")),
         }
     }
@@ -112,9 +94,7 @@ impl Document {
     }
 
     pub(super) fn remove(&mut self, keys: &[&str]) -> Result<()> {
-        let (key, above) = keys
-            .split_last()
-            .context("the whole document cannot be removed")?;
+        let (key, above) = keys.split_last().context("the whole document cannot be removed")?;
         let tree = self.tree()?;
         let container = descend(&tree, above)?;
         let (position, _) = child(container, key).context("no such member")?;
@@ -128,19 +108,13 @@ impl Document {
     }
 
     fn append(&mut self, keys: &[&str], name: Option<&str>, value: &Value) -> Result<()> {
-        let newline = if self.text.contains("\r\n") {
-            "\r\n"
-        } else {
-            "\n"
-        };
+        let newline = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
         if self.text.trim().is_empty() {
             self.text = format!("{{}}{newline}");
         }
         let tree = self.tree()?;
         let container = descend(&tree, keys)?;
-        let unit = member_spans(&tree)
-            .first()
-            .map_or(Some("  "), |first| self.indent_before(first.start));
+        let unit = member_spans(&tree).first().map_or(Some("  "), |first| self.indent_before(first.start));
         let last = member_spans(container).pop();
         let outer = self.indent_of_line(container.start());
         // No indent means that the neighbours share a line, and so does the new member.
@@ -180,11 +154,7 @@ impl Document {
     }
 
     fn tree(&self) -> Result<ast::Value<'_>> {
-        let parsed = parse_to_ast(
-            &self.text,
-            &CollectOptions::default(),
-            &ParseOptions::default(),
-        )?;
+        let parsed = parse_to_ast(&self.text, &CollectOptions::default(), &ParseOptions::default())?;
         parsed.value.context("the document is blank")
     }
 
@@ -204,9 +174,7 @@ impl Document {
 }
 
 fn descend<'a>(root: &'a ast::Value<'a>, keys: &[&str]) -> Result<&'a ast::Value<'a>> {
-    let found = keys
-        .iter()
-        .try_fold(root, |value, key| child(value, key).map(|(_, child)| child));
+    let found = keys.iter().try_fold(root, |value, key| child(value, key).map(|(_, child)| child));
     found.with_context(|| format!("`{}` is missing", keys.join(".")))
 }
 
@@ -214,10 +182,7 @@ fn descend<'a>(root: &'a ast::Value<'a>, keys: &[&str]) -> Result<&'a ast::Value
 fn child<'a>(container: &'a ast::Value<'a>, key: &str) -> Option<(usize, &'a ast::Value<'a>)> {
     match container {
         ast::Value::Object(object) => {
-            let position = object
-                .properties
-                .iter()
-                .rposition(|member| member.name.as_str() == key)?;
+            let position = object.properties.iter().rposition(|member| member.name.as_str() == key)?;
             Some((position, &object.properties[position].value))
         }
         ast::Value::Array(array) => {
@@ -230,16 +195,8 @@ fn child<'a>(container: &'a ast::Value<'a>, key: &str) -> Option<(usize, &'a ast
 
 fn member_spans(container: &ast::Value<'_>) -> Vec<Range<usize>> {
     match container {
-        ast::Value::Object(object) => object
-            .properties
-            .iter()
-            .map(|member| member.start()..member.end())
-            .collect(),
-        ast::Value::Array(array) => array
-            .elements
-            .iter()
-            .map(|item| item.start()..item.end())
-            .collect(),
+        ast::Value::Object(object) => object.properties.iter().map(|member| member.start()..member.end()).collect(),
+        ast::Value::Array(array) => array.elements.iter().map(|item| item.start()..item.end()).collect(),
         _ => Vec::new(),
     }
 }
@@ -250,10 +207,7 @@ fn inside(container: &ast::Value<'_>) -> Range<usize> {
 
 fn pretty(value: &Value, unit: &str) -> Result<String> {
     let mut bytes = Vec::new();
-    value.serialize(&mut Serializer::with_formatter(
-        &mut bytes,
-        PrettyFormatter::with_indent(unit.as_bytes()),
-    ))?;
+    value.serialize(&mut Serializer::with_formatter(&mut bytes, PrettyFormatter::with_indent(unit.as_bytes())))?;
     Ok(String::from_utf8(bytes)?)
 }
 
@@ -272,10 +226,7 @@ mod tests {
         for (before, after) in [
             ("", "{\n  \"a\": [\n    1\n  ]\n}\n"),
             ("{\"b\":1.50}", "{\"b\":1.50,\"a\":[1]}"),
-            (
-                "\u{feff}{\r\n\t\"a\": []\r\n}",
-                "\u{feff}{\r\n\t\"a\": [\r\n\t\t1\r\n\t]\r\n}",
-            ),
+            ("\u{feff}{\r\n\t\"a\": []\r\n}", "\u{feff}{\r\n\t\"a\": [\r\n\t\t1\r\n\t]\r\n}"),
             ("{\n    \"a\": [0]\n}", "{\n    \"a\": [0,1]\n}"),
             ("{\"a\": 7, \"a\": []}", "{\"a\": 7, \"a\": [1]}"),
         ] {

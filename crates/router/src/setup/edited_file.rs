@@ -19,23 +19,13 @@ pub(super) struct EditedFile<'a> {
 
 impl<'a> EditedFile<'a> {
     /// The file as `plan` leaves it.
-    pub(super) fn open(
-        plan: &Plan,
-        path: &Path,
-        were_empty: &'a mut EmptyContainers,
-    ) -> Result<Self> {
+    pub(super) fn open(plan: &Plan, path: &Path, were_empty: &'a mut EmptyContainers) -> Result<Self> {
         let old = plan.result(path)?;
         let document = Document::parse(path, old.as_deref().unwrap_or_default())?;
         if old.is_none() {
             were_empty.clear();
         }
-        Ok(Self {
-            document,
-            path: path.to_owned(),
-            is_gone: old.is_none(),
-            old,
-            were_empty,
-        })
+        Ok(Self { document, path: path.to_owned(), is_gone: old.is_none(), old, were_empty })
     }
 
     pub(super) fn value(&self) -> &Value {
@@ -44,16 +34,12 @@ impl<'a> EditedFile<'a> {
 
     pub(super) fn insert(&mut self, keys: &[&str], name: &str, value: Value) -> Result<()> {
         self.prepare_to_fill(keys)?;
-        self.document
-            .insert(keys, name, value)
-            .with_context(|| self.path.display().to_string())
+        self.document.insert(keys, name, value).with_context(|| self.path.display().to_string())
     }
 
     pub(super) fn push(&mut self, keys: &[&str], item: Value) -> Result<()> {
         self.prepare_to_fill(keys)?;
-        self.document
-            .push(keys, item)
-            .with_context(|| self.path.display().to_string())
+        self.document.push(keys, item).with_context(|| self.path.display().to_string())
     }
 
     /// Removes a member, and whatever was only there to hold it: containers, or the file itself.
@@ -80,14 +66,11 @@ impl<'a> EditedFile<'a> {
     }
 
     fn prepare_to_fill(&mut self, keys: &[&str]) -> Result<()> {
-        let empty = (0..=keys.len())
-            .map(|depth| &keys[..depth])
-            .find(|place| self.document.is_empty_at(place));
+        let empty = (0..=keys.len()).map(|depth| &keys[..depth]).find(|place| self.document.is_empty_at(place));
         if let Some(place) = empty.filter(|_| !self.is_gone) {
             self.were_empty.retain(|(known, _)| known != place);
             let text = self.document.text_at(place)?.to_owned();
-            self.were_empty
-                .push((place.iter().map(|&key| key.to_owned()).collect(), text));
+            self.were_empty.push((place.iter().map(|&key| key.to_owned()).collect(), text));
         }
         self.is_gone = false;
         Ok(())

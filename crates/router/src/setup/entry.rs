@@ -44,10 +44,9 @@ pub(crate) fn entries(settings: &Value) -> Vec<Entry> {
 pub(super) fn words(hook: &Value) -> Vec<String> {
     let command = hook["command"].as_str().unwrap_or_default();
     match hook["args"].as_array() {
-        Some(arguments) => std::iter::once(command)
-            .chain(arguments.iter().filter_map(Value::as_str))
-            .map(str::to_owned)
-            .collect(),
+        Some(arguments) => {
+            std::iter::once(command).chain(arguments.iter().filter_map(Value::as_str)).map(str::to_owned).collect()
+        }
         None => shlex::split(command).unwrap_or_default(),
     }
 }
@@ -60,13 +59,8 @@ impl Entry {
     /// Whether it hands an event to the router. A hook that runs one of our typed commands, such
     /// as `chain execute`, is the user's.
     pub(crate) fn is_ours(&self) -> bool {
-        const THIN_BINARIES: [&str; 5] = [
-            "-session-start",
-            "-user-prompt-submit",
-            "-pre-tool-use",
-            "-post-tool-use",
-            "-stop",
-        ];
+        const THIN_BINARIES: [&str; 5] =
+            ["-session-start", "-user-prompt-submit", "-pre-tool-use", "-post-tool-use", "-stop"];
         let name = self.program().rsplit('/').next().unwrap_or_default();
         match (name.strip_prefix(PROGRAM), &self.words[..]) {
             (Some(""), [_, event]) => EventName::parse(event).is_some(),
@@ -96,16 +90,12 @@ impl Entry {
 
     /// The files that it names in `.claude/hooks/alfred`, from that folder.
     pub(crate) fn files_in_hooks_folder(&self) -> impl Iterator<Item = &str> {
-        self.words
-            .iter()
-            .filter_map(|word| word.split_once(HOOKS_FOLDER)?.1.strip_prefix('/'))
+        self.words.iter().filter_map(|word| word.split_once(HOOKS_FOLDER)?.1.strip_prefix('/'))
     }
 
     /// The client runs entries with one spelling once.
     pub(crate) fn is_spelled_like(&self, other: &Self) -> bool {
-        ["command", "args"]
-            .iter()
-            .all(|key| self.hook[key] == other.hook[key])
+        ["command", "args"].iter().all(|key| self.hook[key] == other.hook[key])
     }
 
     /// The executable file that the client would start, if there is one.
@@ -117,18 +107,10 @@ impl Entry {
         let mut prefixes = vec![("${CLAUDE_PROJECT_DIR}/", root)];
         if self.hook.get("args").is_none() {
             let home = environment.home.as_path();
-            prefixes.extend([
-                ("$CLAUDE_PROJECT_DIR/", root),
-                ("~/", home),
-                ("$HOME/", home),
-                ("${HOME}/", home),
-            ]);
+            prefixes.extend([("$CLAUDE_PROJECT_DIR/", root), ("~/", home), ("$HOME/", home), ("${HOME}/", home)]);
         }
-        let expanded = prefixes
-            .iter()
-            .find_map(|(prefix, base)| Some(base.join(program.strip_prefix(prefix)?)));
-        Some(expanded.unwrap_or_else(|| root.join(program)))
-            .filter(|path| places::is_executable(path))
+        let expanded = prefixes.iter().find_map(|(prefix, base)| Some(base.join(program.strip_prefix(prefix)?)));
+        Some(expanded.unwrap_or_else(|| root.join(program))).filter(|path| places::is_executable(path))
     }
 }
 
@@ -144,11 +126,7 @@ mod tests {
 
     #[test]
     fn only_entries_that_answer_an_event_are_ours() {
-        for command in [
-            "alfred-hooks Stop",
-            "'/my tools/alfred-hooks' Stop",
-            "~/bin/alfred-hooks-stop",
-        ] {
+        for command in ["alfred-hooks Stop", "'/my tools/alfred-hooks' Stop", "~/bin/alfred-hooks-stop"] {
             assert!(entry(command).is_ours(), "{command}");
         }
         for command in [
@@ -166,10 +144,7 @@ mod tests {
     fn the_python_alfred_is_known_by_its_scripts() {
         for prefix in ["", "$CLAUDE_PROJECT_DIR/", "\"$CLAUDE_PROJECT_DIR\"/"] {
             for script in ["alfred_hooks.py Stop", "session_end__cleanup.py"] {
-                assert!(
-                    entry(&format!("uv run {prefix}.claude/hooks/alfred/{script}"))
-                        .is_python_alfred()
-                );
+                assert!(entry(&format!("uv run {prefix}.claude/hooks/alfred/{script}")).is_python_alfred());
             }
         }
         assert!(!entry("uv run .claude/hooks/moai/session_end__cleanup.py").is_python_alfred());

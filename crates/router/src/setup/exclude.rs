@@ -20,34 +20,14 @@ pub(super) struct Tracked<'a> {
 
 impl<'a> Tracked<'a> {
     pub(super) fn list(project: &'a Project) -> Self {
-        let places = [
-            ".claude",
-            ".claude/settings.local.json",
-            ".claude/commands",
-            ".claude/hooks",
-        ];
-        let places: Vec<PathBuf> = places
-            .iter()
-            .filter_map(|place| as_git_sees(project, &project.root.join(place)))
-            .collect();
+        let places = [".claude", ".claude/settings.local.json", ".claude/commands", ".claude/hooks"];
+        let places: Vec<PathBuf> =
+            places.iter().filter_map(|place| as_git_sees(project, &project.root.join(place))).collect();
         let listing = (project.git.is_some() && !places.is_empty()).then(|| {
-            process::git(&project.root)
-                .args(["--literal-pathspecs", "ls-files", "-z", "--"])
-                .args(places)
-                .output()
-                .ok()
+            process::git(&project.root).args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(places).output().ok()
         });
-        let names = listing
-            .flatten()
-            .map(|output| output.stdout)
-            .unwrap_or_default();
-        Self {
-            project,
-            names: names
-                .split(|&byte| byte == 0)
-                .map(|name| OsStr::from_bytes(name).into())
-                .collect(),
-        }
+        let names = listing.flatten().map(|output| output.stdout).unwrap_or_default();
+        Self { project, names: names.split(|&byte| byte == 0).map(|name| OsStr::from_bytes(name).into()).collect() }
     }
 
     pub(super) fn contains(&self, path: &Path) -> bool {
@@ -56,9 +36,7 @@ impl<'a> Tracked<'a> {
 }
 
 pub(super) fn is_ignored(project: &Project, path: &str) -> bool {
-    let answer = process::git(&project.root)
-        .args(["check-ignore", "--quiet", path])
-        .output();
+    let answer = process::git(&project.root).args(["check-ignore", "--quiet", path]).output();
     project.git.is_some() && answer.is_ok_and(|answer| answer.status.success())
 }
 
@@ -71,35 +49,25 @@ pub(super) fn hide(project: &Project, paths: &BTreeSet<PathBuf>) -> Result<Plan>
     };
     // All worktrees read one file, so each has a block of its own.
     let worktree = git.private.file_name().filter(|_| git.is_linked());
-    let label = worktree
-        .map(|name| format!(" in {}", name.display()))
-        .unwrap_or_default();
+    let label = worktree.map(|name| format!(" in {}", name.display())).unwrap_or_default();
     let [begin, end] = ["begin", "end"].map(|edge| format!("# alfred-hooks{label}: {edge}\n"));
 
     let mut block = Vec::new();
     if !paths.is_empty() {
         block.extend(begin.bytes());
-        paths
-            .iter()
-            .filter_map(|path| as_git_sees(project, path))
-            .for_each(|path| block.extend(pattern(&path)));
+        paths.iter().filter_map(|path| as_git_sees(project, path)).for_each(|path| block.extend(pattern(&path)));
         block.extend(format!("/.claude/**/.alfred-tmp-*\n{end}").bytes());
     }
     let path = git.common.join("info/exclude");
     let old = plan::read(&path)?;
     let mut new = old.clone().unwrap_or_default();
-    let found = memmem::find(&new, begin.as_bytes()).and_then(|start| {
-        Some(start..start + memmem::find(&new[start..], end.as_bytes())? + end.len())
-    });
+    let found = memmem::find(&new, begin.as_bytes())
+        .and_then(|start| Some(start..start + memmem::find(&new[start..], end.as_bytes())? + end.len()));
     if found.is_none() && block.is_empty() {
         return Ok(plan);
     }
     // At the top it needs no line end before it, and so comes out again without a trace.
-    let top = if new.starts_with("\u{feff}".as_bytes()) {
-        3
-    } else {
-        0
-    };
+    let top = if new.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
     new.splice(found.unwrap_or(top..top), block);
     plan.edit(&path, old, Some(new).filter(|new| !new.is_empty()), 0o644);
     Ok(plan)
@@ -117,17 +85,10 @@ fn as_git_sees(project: &Project, path: &Path) -> Option<PathBuf> {
 }
 
 fn pattern(path: &Path) -> Vec<u8> {
-    let escaped = path
-        .as_os_str()
-        .as_bytes()
-        .iter()
-        .flat_map(|&byte| match byte {
-            b'\n' => vec![b'?'],
-            b'*' | b'?' | b'[' | b'\\' => vec![b'\\', byte],
-            _ => vec![byte],
-        });
-    std::iter::once(b'/')
-        .chain(escaped)
-        .chain([b'\n'])
-        .collect()
+    let escaped = path.as_os_str().as_bytes().iter().flat_map(|&byte| match byte {
+        b'\n' => vec![b'?'],
+        b'*' | b'?' | b'[' | b'\\' => vec![b'\\', byte],
+        _ => vec![byte],
+    });
+    std::iter::once(b'/').chain(escaped).chain([b'\n']).collect()
 }

@@ -49,12 +49,7 @@ impl Work<'_> {
             "{} is not a project: run this in one, or run `alfred-hooks init --scope user`",
             self.project.root.display()
         );
-        if let Some(cause) = self
-            .registration
-            .sources
-            .iter()
-            .find_map(Source::unreadable)
-        {
+        if let Some(cause) = self.registration.sources.iter().find_map(Source::unreadable) {
             bail!("{cause}");
         }
         self.needs_checkpoint = true;
@@ -73,9 +68,7 @@ impl Work<'_> {
         if self.registration.is_set_up() {
             self.settle_local_scope(&program, &needs, false)?;
         } else {
-            self.report
-                .notes
-                .push("The hooks are not set up here: run `alfred-hooks init`.".into());
+            self.report.notes.push("The hooks are not set up here: run `alfred-hooks init`.".into());
         }
         for scope in self.registration.scopes_with_commands() {
             for file in self.commands(scope)? {
@@ -91,36 +84,20 @@ impl Work<'_> {
     }
 
     fn find_program(&mut self) -> Result<String> {
-        Ok(self
-            .program
-            .insert(places::installed_program(self.environment)?)
-            .clone())
+        Ok(self.program.insert(places::installed_program(self.environment)?).clone())
     }
 
     /// Registering runs nothing, so it need not wait for trust.
     fn needs(&mut self, authority: Authority) -> Vec<Need> {
-        let strongest = if authority == Authority::None {
-            Scope::User
-        } else {
-            Scope::Local
-        };
+        let strongest = if authority == Authority::None { Scope::User } else { Scope::Local };
         let environment = self.registration.as_hooks_get(self.environment, strongest);
         let run = Run::new(environment, self.project.clone(), authority);
         if authority == Authority::Typed {
             // A misspelt event would otherwise leave its chain unregistered in silence.
             let (configuration, warnings) = (&run.configuration, &mut self.report.warnings);
-            warnings.extend(
-                configuration
-                    .errors
-                    .iter()
-                    .map(|error| format!("ignoring {error}")),
-            );
+            warnings.extend(configuration.errors.iter().map(|error| format!("ignoring {error}")));
             warnings.extend(configuration.warnings.iter().cloned());
-            warnings.extend(
-                chains::findings(&run)
-                    .into_iter()
-                    .map(|found| found.message),
-            );
+            warnings.extend(chains::findings(&run).into_iter().map(|found| found.message));
         }
         needs::needs(run.settings())
     }
@@ -133,9 +110,7 @@ impl Work<'_> {
 
     fn register(&mut self, scope: Scope, program: &str, needs: &[Need]) -> Result<()> {
         let needs = self.not_wired_by_hand(scope, needs);
-        self.edit_settings(scope, |file, _| {
-            settings_file::register(file, program, &needs)
-        })
+        self.edit_settings(scope, |file, _| settings_file::register(file, program, &needs))
     }
 
     /// Beside a working entry of the user's, ours would make the event run twice. Only project
@@ -145,11 +120,7 @@ impl Work<'_> {
             .entries(|source| source == scope)
             .filter(|entry| entry.is_ours() && !entry.is_from_init())
             .filter(|entry| scope != Scope::Project || entry.uses_launcher())
-            .filter(|entry| {
-                entry
-                    .find_program(self.environment, &self.project.root)
-                    .is_some()
-            })
+            .filter(|entry| entry.find_program(self.environment, &self.project.root).is_some())
             .collect();
         let is_wanted = |need: &&Need| !by_hand.iter().any(|entry| need.is_answered_by(entry));
         needs.iter().filter(is_wanted).cloned().collect()
@@ -173,23 +144,18 @@ impl Work<'_> {
             Some(old) if stamped::was_ours(&old) => self.write_stamped(executor, Scope::Project)?,
             Some(_) => {
                 self.displace(&executor.path)?;
-                self.plan
-                    .create(&executor.path, executor.text.into_bytes(), executor.mode);
+                self.plan.create(&executor.path, executor.text.into_bytes(), executor.mode);
             }
             None => {}
         }
-        let has_python = |work: &Self, scope| {
-            work.entries(|source| source == scope)
-                .any(|entry| entry.is_python_alfred())
-        };
+        let has_python =
+            |work: &Self, scope| work.entries(|source| source == scope).any(|entry| entry.is_python_alfred());
         let replaces_python = has_python(self, Scope::Project) || has_python(self, Scope::Local);
         for scope in [Scope::Project, Scope::Local] {
-            if scope == Scope::Project
-                || has_python(self, scope) && !self.tracked.contains(&self.settings_path(scope))
+            if scope == Scope::Project || has_python(self, scope) && !self.tracked.contains(&self.settings_path(scope))
             {
                 self.edit_settings(scope, |file, replaced_hooks| {
-                    *replaced_hooks =
-                        settings_file::hooks_with_python_alfred(file)?.or(replaced_hooks.take());
+                    *replaced_hooks = settings_file::hooks_with_python_alfred(file)?.or(replaced_hooks.take());
                     if scope == Scope::Project {
                         settings_file::register(file, &launcher(), needs)?;
                     }
@@ -205,9 +171,7 @@ impl Work<'_> {
             }
         }
         if is_new {
-            self.report
-                .notes
-                .push("Commit these files to give the hooks to your team.".into());
+            self.report.notes.push("Commit these files to give the hooks to your team.".into());
         }
         Ok(())
     }
@@ -226,39 +190,24 @@ impl Work<'_> {
     }
 
     /// Leaves in local scope exactly what the other two scopes do not cover.
-    fn settle_local_scope(
-        &mut self,
-        program: &str,
-        needs: &[Need],
-        is_requested: bool,
-    ) -> Result<()> {
+    fn settle_local_scope(&mut self, program: &str, needs: &[Need], is_requested: bool) -> Result<()> {
         let (environment, root) = (self.environment, &self.project.root);
         let works = |entry: &Entry| entry.find_program(environment, root).is_some();
-        let user_changes = self
-            .plan
-            .changes()
-            .iter()
-            .any(|change| change.path == self.settings_path(Scope::User));
-        let wanted = self
-            .registration
-            .uncovered(needs, |source| match source.scope {
-                Scope::User => user_changes || source.ours.iter().all(works),
-                Scope::Project => source.is_set_up() || source.ours.iter().all(works),
-                Scope::Local => false,
-            });
+        let user_changes = self.plan.changes().iter().any(|change| change.path == self.settings_path(Scope::User));
+        let wanted = self.registration.uncovered(needs, |source| match source.scope {
+            Scope::User => user_changes || source.ours.iter().all(works),
+            Scope::Project => source.is_set_up() || source.ours.iter().all(works),
+            Scope::Local => false,
+        });
         let has_local = self.registration.has(Scope::Local);
         if !is_requested && !has_local && self.registration.missing(needs).is_empty() {
             return Ok(());
         }
         if wanted.is_empty() && is_requested && self.registration.is_set_up() {
-            let scope = if self.registration.has(Scope::User) {
-                Scope::User
-            } else {
-                Scope::Project
-            };
-            self.report.notes.push(format!(
-                "The hooks are registered in {scope} scope already, so local scope needs none."
-            ));
+            let scope = if self.registration.has(Scope::User) { Scope::User } else { Scope::Project };
+            self.report
+                .notes
+                .push(format!("The hooks are registered in {scope} scope already, so local scope needs none."));
         }
         if wanted.is_empty() && !has_local {
             return Ok(());
@@ -270,18 +219,14 @@ impl Work<'_> {
             self.shown(&path)
         );
         // Spelled like the user's entries, an event that both scopes have runs once.
-        let of_user = self
-            .entries(|scope| scope == Scope::User)
-            .find(|entry| entry.is_from_init() && works(entry));
+        let of_user = self.entries(|scope| scope == Scope::User).find(|entry| entry.is_from_init() && works(entry));
         let program = of_user.as_ref().map_or(program, Entry::program);
         self.register(Scope::Local, program, &wanted)
     }
 
     fn settle_local_mcp_server(&mut self, program: &str, requested: Scope) {
         let is_listed = |scope| {
-            ServerList::of(self.environment, self.project, scope)
-                .command()
-                .is_ok_and(|command| command.is_some())
+            ServerList::of(self.environment, self.project, scope).command().is_ok_and(|command| command.is_some())
         };
         if requested == Scope::Local && !is_listed(Scope::User) && !is_listed(Scope::Project) {
             self.edit_mcp_server(Scope::Local, Some(program));
@@ -292,33 +237,23 @@ impl Work<'_> {
 
     /// Every hook entry, ours or not, of the chosen scopes.
     pub(super) fn entries(&self, is_chosen: impl Fn(Scope) -> bool) -> impl Iterator<Item = Entry> {
-        let sources = self
-            .registration
-            .sources
-            .iter()
-            .filter(move |source| is_chosen(source.scope) && !source.is_inherited);
+        let sources =
+            self.registration.sources.iter().filter(move |source| is_chosen(source.scope) && !source.is_inherited);
         sources.flat_map(|source| entry::entries(&source.settings))
     }
 
     fn warn_of_obstacles(&mut self) {
-        let rejections = self
-            .registration
-            .sources
-            .iter()
-            .filter_map(|source| source.rejection.as_ref());
-        self.report.warnings.extend(
-            rejections.map(|cause| {
-                format!("Claude Code ignores a settings file, hooks and all: {cause}")
-            }),
-        );
+        let rejections = self.registration.sources.iter().filter_map(|source| source.rejection.as_ref());
+        self.report
+            .warnings
+            .extend(rejections.map(|cause| format!("Claude Code ignores a settings file, hooks and all: {cause}")));
         if let Some(source) = self.registration.disabled_by() {
-            self.report.warnings.push(format!(
-                "no hook runs while {} sets disableAllHooks",
-                source.path.display()
-            ));
+            self.report.warnings.push(format!("no hook runs while {} sets disableAllHooks", source.path.display()));
         }
         if self.entries(|_| true).any(|entry| entry.is_python_alfred()) {
-            self.report.notes.push("The Python Alfred still runs too; `alfred-hooks init --scope project` replaces it.".into());
+            self.report
+                .notes
+                .push("The Python Alfred still runs too; `alfred-hooks init --scope project` replaces it.".into());
         }
     }
 }

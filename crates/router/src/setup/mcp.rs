@@ -23,27 +23,21 @@ impl ServerList {
     pub(crate) fn of(environment: &Environment, project: &Project, scope: Scope) -> Self {
         let path = match scope {
             Scope::Project => project.root.join(".mcp.json"),
-            Scope::User | Scope::Local => environment
-                .path("CLAUDE_CONFIG_DIR")
-                .unwrap_or_else(|| environment.home.clone())
-                .join(".claude.json"),
+            Scope::User | Scope::Local => {
+                environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.clone()).join(".claude.json")
+            }
         };
         Self {
             path,
-            project: (scope == Scope::Local)
-                .then(|| places::main_root(project).to_string_lossy().into_owned()),
+            project: (scope == Scope::Local).then(|| places::main_root(project).to_string_lossy().into_owned()),
         }
     }
 
     /// The command of our server, if it is listed.
     pub(crate) fn command(&self) -> Result<Option<String>> {
-        let file =
-            document::parse_strictly(&self.path, &plan::read(&self.path)?.unwrap_or_default())?;
+        let file = document::parse_strictly(&self.path, &plan::read(&self.path)?.unwrap_or_default())?;
         let server = self.server(&file);
-        Ok(server["command"]
-            .as_str()
-            .filter(|_| is_ours(server))
-            .map(str::to_owned))
+        Ok(server["command"].as_str().filter(|_| is_ours(server)).map(str::to_owned))
     }
 
     /// Lists `program` as the server, or with `None` takes ours out. Returns false if the name is someone else's.
@@ -52,18 +46,12 @@ impl ServerList {
         let server = self.server(file.value());
         match program {
             Some(program) if server.is_null() => {
-                file.insert(
-                    &list,
-                    NAME,
-                    json!({"type": "stdio", "command": program, "args": ["mcp"]}),
-                )?;
+                file.insert(&list, NAME, json!({"type": "stdio", "command": program, "args": ["mcp"]}))?;
             }
             Some(_) if !is_ours(server) => return Ok(false),
             Some(program) if server["command"] != program => {
-                file.document.set_text_at(
-                    &[&list[..], &[NAME, "command"]].concat(),
-                    &Value::from(program).to_string(),
-                )?;
+                file.document
+                    .set_text_at(&[&list[..], &[NAME, "command"]].concat(), &Value::from(program).to_string())?;
             }
             None if is_ours(server) => file.remove(&[&list[..], &[NAME]].concat())?,
             _ => {}

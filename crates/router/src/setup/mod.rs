@@ -76,17 +76,9 @@ pub struct Report {
 }
 
 /// Registers the hooks, the MCP server and the slash commands in `scope`, and trusts the project.
-pub fn init(
-    environment: &Environment,
-    project: &Project,
-    scope: Scope,
-    mode: Mode,
-) -> Result<Report> {
+pub fn init(environment: &Environment, project: &Project, scope: Scope, mode: Mode) -> Result<Report> {
     let mut report = Work::run(environment, project, mode, |work| work.init(scope))?;
-    if mode == Mode::Apply
-        && scope == Scope::Project
-        && exclude::is_ignored(project, places::LAUNCHER)
-    {
+    if mode == Mode::Apply && scope == Scope::Project && exclude::is_ignored(project, places::LAUNCHER) {
         report.warnings.push(format!(
             "git ignores {}, which the hooks run: commit its folder with `git add --force`",
             places::LAUNCHER
@@ -98,19 +90,13 @@ pub fn init(
     if mode == Mode::Apply && is_project && !project.is_trusted() {
         trust(project, true)?;
         report.is_newly_trusted = true;
-        report
-            .notes
-            .push("This project is now trusted: its own chains and scripts run on events.".into());
+        report.notes.push("This project is now trusted: its own chains and scripts run on events.".into());
     }
     Ok(report)
 }
 
 /// [`init`] in `scope`, or with none [`sync`], granting no trust and removing nobody's files.
-pub(crate) fn repair(
-    environment: &Environment,
-    project: &Project,
-    scope: Option<Scope>,
-) -> Result<Report> {
+pub(crate) fn repair(environment: &Environment, project: &Project, scope: Option<Scope>) -> Result<Report> {
     Work::run(environment, project, Mode::Apply, |work| {
         work.keeps_strays = true;
         match scope {
@@ -126,29 +112,16 @@ pub fn sync(environment: &Environment, project: &Project, mode: Mode) -> Result<
 }
 
 /// Takes back `init` in `scope`; with none, in this project, or in user scope if only that is set up.
-pub fn uninstall(
-    environment: &Environment,
-    project: &Project,
-    scope: Option<Scope>,
-    mode: Mode,
-) -> Result<Report> {
+pub fn uninstall(environment: &Environment, project: &Project, scope: Option<Scope>, mode: Mode) -> Result<Report> {
     let report = Work::run(environment, project, mode, |work| work.uninstall(scope))?;
-    if mode == Mode::Apply
-        && registration::Registration::read(environment, project).is_empty()
-        && !is_linked(project)
-    {
+    if mode == Mode::Apply && registration::Registration::read(environment, project).is_empty() && !is_linked(project) {
         trust(project, false)?;
     }
     Ok(report)
 }
 
 pub fn trust(project: &Project, trusted: bool) -> Result<()> {
-    let cannot_record = || {
-        format!(
-            "cannot record trust in {}",
-            project.workspace_state.display()
-        )
-    };
+    let cannot_record = || format!("cannot record trust in {}", project.workspace_state.display());
     project.set_trusted(trusted).with_context(cannot_record)
 }
 

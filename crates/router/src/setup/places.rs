@@ -14,19 +14,13 @@ pub(crate) const LAUNCHER: &str = ".claude/hooks/alfred/alfred-hooks";
 /// The `.claude` folder of a scope.
 pub(crate) fn client_folder(environment: &Environment, root: &Path, scope: Scope) -> PathBuf {
     match scope {
-        Scope::User => environment
-            .path("CLAUDE_CONFIG_DIR")
-            .unwrap_or_else(|| environment.home.join(".claude")),
+        Scope::User => environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.join(".claude")),
         Scope::Project | Scope::Local => root.join(".claude"),
     }
 }
 
 pub(crate) fn settings_file(environment: &Environment, root: &Path, scope: Scope) -> PathBuf {
-    let name = if scope == Scope::Local {
-        "settings.local.json"
-    } else {
-        "settings.json"
-    };
+    let name = if scope == Scope::Local { "settings.local.json" } else { "settings.json" };
     client_folder(environment, root, scope).join(name)
 }
 
@@ -42,10 +36,7 @@ pub(crate) fn is_above_projects(environment: &Environment, project: &Project) ->
 }
 
 /// The executable files called `name` on PATH, in order.
-pub(crate) fn on_path<'a>(
-    environment: &'a Environment,
-    name: &'a str,
-) -> impl Iterator<Item = PathBuf> + 'a {
+pub(crate) fn on_path<'a>(environment: &'a Environment, name: &'a str) -> impl Iterator<Item = PathBuf> + 'a {
     std::env::split_paths(environment.variable("PATH").unwrap_or_default())
         .filter(|folder| folder.is_absolute())
         .map(move |folder| folder.join(name))
@@ -61,16 +52,9 @@ pub(crate) fn is_executable(path: &Path) -> bool {
 pub(crate) fn installed_program(environment: &Environment) -> Result<String> {
     let running = std::env::current_exe().context("cannot find this program's own path")?;
     let real = files::resolve(&running);
-    let path = on_path(environment, PROGRAM)
-        .find(|link| files::resolve(link) == real)
-        .unwrap_or(running);
-    let fits = path
-        .to_str()
-        .filter(|text| !text.contains(char::is_control) && path.ends_with(PROGRAM));
+    let path = on_path(environment, PROGRAM).find(|link| files::resolve(link) == real).unwrap_or(running);
+    let fits = path.to_str().filter(|text| !text.contains(char::is_control) && path.ends_with(PROGRAM));
     fits.map(str::to_owned).with_context(|| {
-        format!(
-            "cannot register {}: install it as `{PROGRAM}`, in a folder whose path is plain UTF-8",
-            path.display()
-        )
+        format!("cannot register {}: install it as `{PROGRAM}`, in a folder whose path is plain UTF-8", path.display())
     })
 }

@@ -35,11 +35,7 @@ pub(super) struct Plan {
 
 enum Step {
     /// Writes a file that someone else may write too, if it still holds `old`.
-    Edit {
-        old: Option<Vec<u8>>,
-        new: Option<Vec<u8>>,
-        mode: u32,
-    },
+    Edit { old: Option<Vec<u8>>, new: Option<Vec<u8>>, mode: u32 },
     /// Writes a file of ours, in place of whatever is there.
     Create { bytes: Vec<u8>, mode: u32 },
     /// Removes a file, link or folder.
@@ -72,22 +68,14 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 
 impl Plan {
     /// Changes a file from `old` to `new`, through a symlink and keeping its mode. `None` is no file.
-    pub(super) fn edit(
-        &mut self,
-        path: &Path,
-        old: Option<Vec<u8>>,
-        new: Option<Vec<u8>>,
-        mode: u32,
-    ) {
+    pub(super) fn edit(&mut self, path: &Path, old: Option<Vec<u8>>, new: Option<Vec<u8>>, mode: u32) {
         if old != new {
-            self.steps
-                .push((path.to_owned(), Step::Edit { old, new, mode }));
+            self.steps.push((path.to_owned(), Step::Edit { old, new, mode }));
         }
     }
 
     pub(super) fn create(&mut self, path: &Path, bytes: Vec<u8>, mode: u32) {
-        self.steps
-            .push((path.to_owned(), Step::Create { bytes, mode }));
+        self.steps.push((path.to_owned(), Step::Create { bytes, mode }));
     }
 
     pub(super) fn clear(&mut self, path: &Path) {
@@ -110,22 +98,14 @@ impl Plan {
     pub(super) fn changes(&self) -> Vec<FileChange> {
         let change = |(path, step): &(PathBuf, Step)| {
             let removes = matches!(step, Step::Clear | Step::Edit { new: None, .. });
-            FileChange {
-                action: if removes {
-                    Action::Remove
-                } else {
-                    Action::Write
-                },
-                path: path.clone(),
-            }
+            FileChange { action: if removes { Action::Remove } else { Action::Write }, path: path.clone() }
         };
         self.steps.iter().map(change).collect()
     }
 
     pub(super) fn apply(self) -> Result<()> {
         for (path, step) in self.steps {
-            step.apply(&path)
-                .with_context(|| format!("cannot change {}", path.display()))?;
+            step.apply(&path).with_context(|| format!("cannot change {}", path.display()))?;
         }
         Ok(())
     }
@@ -142,10 +122,7 @@ impl Step {
                 }
             }
             Self::Create { bytes, mode } => {
-                if !path
-                    .symlink_metadata()
-                    .is_ok_and(|metadata| metadata.is_file())
-                {
+                if !path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
                     remove(path)?;
                 }
                 write(path, &bytes, mode)?;
@@ -160,18 +137,8 @@ impl Step {
 fn write(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     // A run that was killed in this very write left its temporary file beside the target.
     let target = files::resolve(path);
-    for sibling in target
-        .parent()
-        .and_then(|folder| folder.read_dir().ok())
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
-        if sibling
-            .file_name()
-            .as_encoded_bytes()
-            .starts_with(b".alfred-tmp-")
-        {
+    for sibling in target.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten() {
+        if sibling.file_name().as_encoded_bytes().starts_with(b".alfred-tmp-") {
             files::if_present(fs::remove_file(sibling.path()))?;
         }
     }
@@ -186,13 +153,8 @@ fn remove(path: &Path) -> io::Result<()> {
         None => return Ok(()),
     }
     let folders: Vec<&Path> = path.ancestors().skip(1).collect();
-    let claude = folders
-        .iter()
-        .position(|folder| folder.ends_with(".claude"));
-    let _ = folders
-        .iter()
-        .take(claude.map_or(0, |position| position + 1))
-        .try_for_each(fs::remove_dir);
+    let claude = folders.iter().position(|folder| folder.ends_with(".claude"));
+    let _ = folders.iter().take(claude.map_or(0, |position| position + 1)).try_for_each(fs::remove_dir);
     Ok(())
 }
 

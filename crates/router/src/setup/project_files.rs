@@ -16,9 +16,7 @@ impl Work<'_> {
     pub(super) fn write_templates(&mut self, replaces_the_teams: bool) {
         let folder = self.project.root.join(HOOKS_FOLDER);
         // Writing through a link would change files outside the folder.
-        let is_foreign = folder
-            .symlink_metadata()
-            .is_ok_and(|metadata| !metadata.is_dir());
+        let is_foreign = folder.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir());
         if is_foreign && !replaces_the_teams {
             return;
         }
@@ -32,11 +30,9 @@ impl Work<'_> {
             if may_write && (is_foreign || !template.is_in_place()) {
                 if template.path.symlink_metadata().is_ok() {
                     self.needs_checkpoint = true;
-                    self.overwritten
-                        .extend((!is_foreign).then(|| template.path.clone()));
+                    self.overwritten.extend((!is_foreign).then(|| template.path.clone()));
                 }
-                self.plan
-                    .create(&template.path, template.bytes.to_vec(), template.mode());
+                self.plan.create(&template.path, template.bytes.to_vec(), template.mode());
             }
             self.hidden.insert(template.path);
         }
@@ -53,17 +49,8 @@ impl Work<'_> {
         };
         let in_use: Vec<String> = self
             .entries(|_| true)
-            .flat_map(|entry| {
-                entry
-                    .files_in_hooks_folder()
-                    .map(str::to_owned)
-                    .collect::<Vec<_>>()
-            })
-            .filter(|file| {
-                strays
-                    .iter()
-                    .any(|stray| folder.join(file).starts_with(stray))
-            })
+            .flat_map(|entry| entry.files_in_hooks_folder().map(str::to_owned).collect::<Vec<_>>())
+            .filter(|file| strays.iter().any(|stray| folder.join(file).starts_with(stray)))
             .collect::<std::collections::BTreeSet<_>>()
             .into_iter()
             .collect();
@@ -91,27 +78,18 @@ impl Work<'_> {
     }
 
     pub(super) fn write_commands(&mut self, scope: Scope) -> Result<()> {
-        self.commands(scope)?
-            .into_iter()
-            .try_for_each(|file| self.write_stamped(file, scope))
+        self.commands(scope)?.into_iter().try_for_each(|file| self.write_stamped(file, scope))
     }
 
     /// Writes a file unless somebody else's, or an edited one, is in its place.
     pub(super) fn write_stamped(&mut self, file: StampedFile, scope: Scope) -> Result<()> {
         let old = plan::read(&file.path)?;
         let is_the_teams = scope == Scope::Local && self.tracked.contains(&file.path);
-        if is_the_teams
-            || file.path.is_symlink()
-            || old.as_ref().is_some_and(|old| !stamped::is_unedited(old))
-        {
+        if is_the_teams || file.path.is_symlink() || old.as_ref().is_some_and(|old| !stamped::is_unedited(old)) {
             return Ok(());
         }
-        if old
-            .as_ref()
-            .is_none_or(|old| String::from_utf8_lossy(old).replace("\r\n", "\n") != file.text)
-        {
-            self.plan
-                .edit(&file.path, old, Some(file.text.into_bytes()), file.mode);
+        if old.as_ref().is_none_or(|old| String::from_utf8_lossy(old).replace("\r\n", "\n") != file.text) {
+            self.plan.edit(&file.path, old, Some(file.text.into_bytes()), file.mode);
         }
         self.hidden.insert(file.path);
         Ok(())
@@ -119,17 +97,11 @@ impl Work<'_> {
 
     /// Keeps a file or folder in the receipt, for `uninstall` to put back.
     pub(super) fn displace(&mut self, path: &Path) -> Result<()> {
-        for entry in walkdir::WalkDir::new(path)
-            .into_iter()
-            .filter_entry(|entry| entry.file_name() != "__pycache__")
-        {
+        for entry in walkdir::WalkDir::new(path).into_iter().filter_entry(|entry| entry.file_name() != "__pycache__") {
             let entry = entry?;
             if entry.path().is_file() {
                 let mode = entry.path().metadata()?.mode() & 0o7777;
-                let file = DisplacedFile {
-                    mode,
-                    hex: hex::encode(plan::read(entry.path())?.unwrap_or_default()),
-                };
+                let file = DisplacedFile { mode, hex: hex::encode(plan::read(entry.path())?.unwrap_or_default()) };
                 let name = self.shown(entry.path());
                 self.receipt(Scope::Project).displaced.insert(name, file);
             }
@@ -143,15 +115,9 @@ impl Work<'_> {
         let mut hidden = std::mem::take(&mut self.hidden);
         hidden.extend(self.own_files()?);
         hidden.retain(|path| {
-            path.starts_with(root)
-                && !self.registration.has(Scope::Project)
-                && !self.tracked.contains(path)
+            path.starts_with(root) && !self.registration.has(Scope::Project) && !self.tracked.contains(path)
         });
-        hidden.extend(
-            self.registration
-                .has(Scope::Local)
-                .then(|| self.settings_path(Scope::Local)),
-        );
+        hidden.extend(self.registration.has(Scope::Local).then(|| self.settings_path(Scope::Local)));
         let mut plan = exclude::hide(self.project, &hidden)?;
         plan.then(std::mem::take(&mut self.plan));
         self.plan = plan;
@@ -162,15 +128,10 @@ impl Work<'_> {
     pub(super) fn own_files(&self) -> Result<Vec<PathBuf>> {
         let root = &self.project.root;
         let mut stamped = stamped::commands(&root.join(".claude"), "");
-        stamped.extend([
-            stamped::library_forwarder(root),
-            stamped::executor_forwarder(root),
-        ]);
+        stamped.extend([stamped::library_forwarder(root), stamped::executor_forwarder(root)]);
         let mut files = unedited(stamped)?;
         if !root.join(HOOKS_FOLDER).is_symlink() {
-            let templates = hooks_folder::templates(root)
-                .into_iter()
-                .map(|template| template.path);
+            let templates = hooks_folder::templates(root).into_iter().map(|template| template.path);
             files.extend(templates.filter(|path| path.symlink_metadata().is_ok()));
         }
         Ok(files)

@@ -40,11 +40,7 @@ pub(super) struct DisplacedFile {
 }
 
 pub(super) fn path(environment: &Environment, project: &Project, scope: Scope) -> PathBuf {
-    let folder = if scope == Scope::User {
-        &environment.state_home
-    } else {
-        &project.state
-    };
+    let folder = if scope == Scope::User { &environment.state_home } else { &project.state };
     folder.join(format!("setup-{scope}.json"))
 }
 
@@ -54,9 +50,7 @@ impl Receipt {
         let stored: serde_json::Value =
             serde_json::from_slice(&plan::read(path)?.unwrap_or_default()).unwrap_or_default();
         ensure!(
-            stored["format"]
-                .as_u64()
-                .is_none_or(|format| format <= FORMAT),
+            stored["format"].as_u64().is_none_or(|format| format <= FORMAT),
             "{} was written by a newer version of alfred-hooks; upgrade this one",
             path.display()
         );
@@ -67,12 +61,7 @@ impl Receipt {
         let saved = if *self == Self::default() {
             files::if_present(fs::remove_file(path)).map(drop)
         } else {
-            files::replace_private(
-                path,
-                serde_json::json!({"format": FORMAT, "receipt": self})
-                    .to_string()
-                    .as_bytes(),
-            )
+            files::replace_private(path, serde_json::json!({"format": FORMAT, "receipt": self}).to_string().as_bytes())
         };
         saved.with_context(|| format!("cannot write {}", path.display()))
     }

@@ -31,19 +31,9 @@ pub(crate) struct Source {
 
 impl Source {
     fn read(scope: Scope, path: PathBuf, is_inherited: bool) -> Self {
-        let parsed = plan::read(&path).and_then(|bytes| {
-            bytes
-                .map(|bytes| document::parse_strictly(&path, &bytes))
-                .transpose()
-        });
-        let mut source = Self {
-            scope,
-            path,
-            is_inherited,
-            settings: Value::Null,
-            rejection: None,
-            ours: Vec::new(),
-        };
+        let parsed =
+            plan::read(&path).and_then(|bytes| bytes.map(|bytes| document::parse_strictly(&path, &bytes)).transpose());
+        let mut source = Self { scope, path, is_inherited, settings: Value::Null, rejection: None, ours: Vec::new() };
         match parsed {
             Ok(settings) => source.set(settings.unwrap_or_default()),
             Err(error) => source.rejection = Some(format!("{error:#}")),
@@ -57,19 +47,12 @@ impl Source {
 
     /// Why the file does not parse, so that what it registers is unknown.
     pub(crate) fn unreadable(&self) -> Option<&str> {
-        self.rejection
-            .as_deref()
-            .filter(|_| self.settings.is_null())
+        self.rejection.as_deref().filter(|_| self.settings.is_null())
     }
 
     pub(super) fn set(&mut self, settings: Value) {
-        self.rejection = validity::check_file(&settings)
-            .err()
-            .map(|malformed| malformed.describe(&self.path));
-        self.ours = entry::entries(&settings)
-            .into_iter()
-            .filter(Entry::is_ours)
-            .collect();
+        self.rejection = validity::check_file(&settings).err().map(|malformed| malformed.describe(&self.path));
+        self.ours = entry::entries(&settings).into_iter().filter(Entry::is_ours).collect();
         self.settings = settings;
     }
 }
@@ -94,9 +77,7 @@ impl Registration {
 
     /// Whether the project's own file for `scope` has entries that `init` wrote.
     pub(crate) fn has(&self, scope: Scope) -> bool {
-        self.sources
-            .iter()
-            .any(|source| source.scope == scope && !source.is_inherited && source.is_set_up())
+        self.sources.iter().any(|source| source.scope == scope && !source.is_inherited && source.is_set_up())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -119,31 +100,21 @@ impl Registration {
     }
 
     pub(crate) fn has_plugin(&self) -> bool {
-        let enabled =
-            |source: &Source| source.settings["enabledPlugins"]["alfred@alfred-hooks"].as_bool();
+        let enabled = |source: &Source| source.settings["enabledPlugins"]["alfred@alfred-hooks"].as_bool();
         self.sources.iter().rev().find_map(enabled).unwrap_or(false)
     }
 
     /// The file whose `disableAllHooks` switches every hook off.
     pub(crate) fn disabled_by(&self) -> Option<&Source> {
-        let deciding = self
-            .accepted()
-            .rfind(|source| source.settings["disableAllHooks"].is_boolean());
+        let deciding = self.accepted().rfind(|source| source.settings["disableAllHooks"].is_boolean());
         deciding.filter(|source| source.settings["disableAllHooks"] == true)
     }
 
     /// The value that `env` in the files up to `strongest` gives a variable.
     pub(crate) fn variable(&self, name: &str, strongest: Scope) -> Option<String> {
-        let mut sources = self
-            .accepted()
-            .filter(|source| source.scope <= strongest)
-            .rev();
+        let mut sources = self.accepted().filter(|source| source.scope <= strongest).rev();
         let value = sources.find_map(|source| source.settings["env"].get(name))?;
-        Some(
-            value
-                .as_str()
-                .map_or_else(|| value.to_string(), str::to_owned),
-        )
+        Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     }
 
     /// `environment` with the variables behind our timeouts as hooks get them, which the user's
@@ -151,38 +122,22 @@ impl Registration {
     pub(crate) fn as_hooks_get(&self, environment: &Environment, strongest: Scope) -> Environment {
         let names = ["HOOK_EXECUTION_TIMEOUT", "HOOK_MAX_RETRIES"].into_iter();
         let set = names.filter_map(|name| Some((name, self.variable(name, strongest)?)));
-        set.fold(environment.clone(), |environment, (name, value)| {
-            environment.with_variable(name, value)
-        })
+        set.fold(environment.clone(), |environment, (name, value)| environment.with_variable(name, value))
     }
 
     pub(crate) fn accepted(&self) -> impl DoubleEndedIterator<Item = &Source> {
-        self.sources
-            .iter()
-            .filter(|source| source.rejection.is_none())
+        self.sources.iter().filter(|source| source.rejection.is_none())
     }
 
     /// The needs that the entries of the `counted` files leave uncovered.
     pub(crate) fn uncovered(&self, needs: &[Need], counted: impl Fn(&Source) -> bool) -> Vec<Need> {
         let is_covered = |need: &Need| {
-            let all = self
-                .accepted()
-                .filter(|source| counted(source))
-                .flat_map(|source| &source.ours);
-            let (launched, direct): (Vec<&Entry>, Vec<&Entry>) = all
-                .filter(|entry| entry.event == need.event.as_str())
-                .partition(|entry| entry.uses_launcher());
-            need.is_covered_by(if direct.is_empty() {
-                &launched
-            } else {
-                &direct
-            })
+            let all = self.accepted().filter(|source| counted(source)).flat_map(|source| &source.ours);
+            let (launched, direct): (Vec<&Entry>, Vec<&Entry>) =
+                all.filter(|entry| entry.event == need.event.as_str()).partition(|entry| entry.uses_launcher());
+            need.is_covered_by(if direct.is_empty() { &launched } else { &direct })
         };
-        needs
-            .iter()
-            .filter(|need| !is_covered(need))
-            .cloned()
-            .collect()
+        needs.iter().filter(|need| !is_covered(need)).cloned().collect()
     }
 
     /// The needs that neither a settings file nor the plugin covers.
@@ -192,12 +147,8 @@ impl Registration {
             let plugin = entry::entries(&settings_file::shipped_plugin_hooks());
             missing.retain(|need| {
                 let is_for_event = |entry: &&Entry| entry.event == need.event.as_str();
-                let gives_way = self
-                    .accepted()
-                    .flat_map(|source| &source.ours)
-                    .any(|entry| is_for_event(&entry));
-                gives_way
-                    || !need.is_covered_by(&plugin.iter().filter(is_for_event).collect::<Vec<_>>())
+                let gives_way = self.accepted().flat_map(|source| &source.ours).any(|entry| is_for_event(&entry));
+                gives_way || !need.is_covered_by(&plugin.iter().filter(is_for_event).collect::<Vec<_>>())
             });
         }
         missing
@@ -222,38 +173,21 @@ pub fn stale_registration(run: &Run) -> Option<String> {
 }
 
 /// Whether a launcher started this process for an event that a stronger registration answers too.
-pub(crate) fn is_superseded(
-    environment: &Environment,
-    project: &Project,
-    event: EventName,
-) -> bool {
-    let launcher = environment
-        .variable("ALFRED_LAUNCHER")
-        .and_then(|value| value.split_once(':'));
-    let Some((_, launcher)) =
-        launcher.filter(|(process, _)| process.parse() == Ok(std::process::id()))
-    else {
+pub(crate) fn is_superseded(environment: &Environment, project: &Project, event: EventName) -> bool {
+    let launcher = environment.variable("ALFRED_LAUNCHER").and_then(|value| value.split_once(':'));
+    let Some((_, launcher)) = launcher.filter(|(process, _)| process.parse() == Ok(std::process::id())) else {
         return false;
     };
     // The client read its files where it started, wherever the conversation has moved since.
-    let start = environment
-        .path("CLAUDE_PROJECT_DIR")
-        .unwrap_or_else(|| project.root.clone());
-    let started_in = if start == project.root {
-        project.clone()
-    } else {
-        Project::locate(environment, &start)
-    };
+    let start = environment.path("CLAUDE_PROJECT_DIR").unwrap_or_else(|| project.root.clone());
+    let started_in = if start == project.root { project.clone() } else { Project::locate(environment, &start) };
     let reads_project_file = || alfred_core::files::resolve(&start) == started_in.root;
-    Registration::read(environment, &started_in)
-        .accepted()
-        .any(|source| {
-            let answers = |entry: &Entry| {
-                entry.event == event.as_str()
-                    && !(entry.uses_launcher() && launcher.ends_with(LAUNCHER))
-                    && entry.find_program(environment, &start).is_some()
-            };
-            source.ours.iter().any(answers)
-                && (source.scope != Scope::Project || reads_project_file())
-        })
+    Registration::read(environment, &started_in).accepted().any(|source| {
+        let answers = |entry: &Entry| {
+            entry.event == event.as_str()
+                && !(entry.uses_launcher() && launcher.ends_with(LAUNCHER))
+                && entry.find_program(environment, &start).is_some()
+        };
+        source.ours.iter().any(answers) && (source.scope != Scope::Project || reads_project_file())
+    })
 }

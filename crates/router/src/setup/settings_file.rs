@@ -19,10 +19,7 @@ fn group(program: &str, need: &Need) -> Value {
 
 /// What the plugin registers: the needs of the default chains, as a test ensures.
 pub(super) fn shipped_plugin_hooks() -> Value {
-    serde_json::from_str(include_str!(
-        "../../../../templates/plugin/hooks/hooks.json"
-    ))
-    .unwrap_or_default()
+    serde_json::from_str(include_str!("../../../../templates/plugin/hooks/hooks.json")).unwrap_or_default()
 }
 
 /// Makes our entries exactly those for `needs`. One that is right already stays, with any field or
@@ -34,10 +31,7 @@ pub(super) fn register(file: &mut EditedFile<'_>, program: &str, needs: &[Need])
             && entry.matcher == need.matcher()
             && need.is_answered_by(entry)
     };
-    let mut obsolete: Vec<Entry> = entries(file.value())
-        .into_iter()
-        .filter(Entry::is_from_init)
-        .collect();
+    let mut obsolete: Vec<Entry> = entries(file.value()).into_iter().filter(Entry::is_from_init).collect();
     for need in needs {
         match obsolete.iter().position(|entry| is_right(entry, need)) {
             Some(position) => drop(obsolete.remove(position)),
@@ -48,21 +42,14 @@ pub(super) fn register(file: &mut EditedFile<'_>, program: &str, needs: &[Need])
 }
 
 pub(super) fn remove_python_alfred(file: &mut EditedFile<'_>) -> Result<()> {
-    let python: Vec<Entry> = entries(file.value())
-        .into_iter()
-        .filter(Entry::is_python_alfred)
-        .collect();
+    let python: Vec<Entry> = entries(file.value()).into_iter().filter(Entry::is_python_alfred).collect();
     remove_entries(file, &python)
 }
 
 /// The text of `hooks`, if the Python Alfred is registered there.
 pub(super) fn hooks_with_python_alfred(file: &EditedFile<'_>) -> Result<Option<String>> {
     let has_python = entries(file.value()).iter().any(Entry::is_python_alfred);
-    Ok(if has_python {
-        Some(file.document.text_at(&["hooks"])?.to_owned())
-    } else {
-        None
-    })
+    Ok(if has_python { Some(file.document.text_at(&["hooks"])?.to_owned()) } else { None })
 }
 
 /// Removes our entries, and puts back those of the Python Alfred that `replaced_hooks` holds.
@@ -87,12 +74,8 @@ pub(super) fn unregister(file: &mut EditedFile<'_>, replaced_hooks: Option<&str>
 
 /// The entries that are neither ours nor the Python Alfred's.
 fn others(settings: &Value) -> Vec<(String, Option<String>, Value)> {
-    let others = entries(settings)
-        .into_iter()
-        .filter(|entry| !entry.is_from_init() && !entry.is_python_alfred());
-    others
-        .map(|entry| (entry.event, entry.matcher, entry.hook))
-        .collect()
+    let others = entries(settings).into_iter().filter(|entry| !entry.is_from_init() && !entry.is_python_alfred());
+    others.map(|entry| (entry.event, entry.matcher, entry.hook)).collect()
 }
 
 fn remove_entries(file: &mut EditedFile<'_>, entries: &[Entry]) -> Result<()> {
@@ -100,11 +83,7 @@ fn remove_entries(file: &mut EditedFile<'_>, entries: &[Entry]) -> Result<()> {
     for entry in entries.iter().rev() {
         let (group, position) = (entry.group.to_string(), entry.position.to_string());
         let keys = ["hooks", &entry.event, &group, "hooks", &position];
-        let is_alone = file
-            .document
-            .get(&keys[..4])
-            .and_then(Value::as_array)
-            .is_some_and(|hooks| hooks.len() == 1);
+        let is_alone = file.document.get(&keys[..4]).and_then(Value::as_array).is_some_and(|hooks| hooks.len() == 1);
         file.remove(if is_alone { &keys[..3] } else { &keys })?;
     }
     Ok(())
@@ -128,29 +107,19 @@ mod tests {
             "",
         ]);
         let space = prop::sample::select(vec!["", " ", "\n", "\n  ", "\r\n\t", "\n\n    "]);
-        (
-            hooks,
-            any::<bool>(),
-            any::<bool>(),
-            prop::collection::vec(space, 16),
-        )
-            .prop_map(|(hooks, has_more, has_mark, spaces)| {
-                let members: Vec<&str> = [hooks, if has_more { r#""n":~1.50"# } else { "" }]
-                    .into_iter()
-                    .filter(|m| !m.is_empty())
-                    .collect();
-                let layout = format!(
-                    "{}~{{~{}~}}~",
-                    if has_mark { "\u{feff}" } else { "" },
-                    members.join(",~")
-                );
+        (hooks, any::<bool>(), any::<bool>(), prop::collection::vec(space, 16)).prop_map(
+            |(hooks, has_more, has_mark, spaces)| {
+                let members: Vec<&str> =
+                    [hooks, if has_more { r#""n":~1.50"# } else { "" }].into_iter().filter(|m| !m.is_empty()).collect();
+                let layout = format!("{}~{{~{}~}}~", if has_mark { "\u{feff}" } else { "" }, members.join(",~"));
                 layout
                     .split('~')
                     .zip(spaces.iter().cycle())
                     .enumerate()
                     .flat_map(|(n, (part, space))| [if n == 0 { "" } else { space }, part])
                     .collect()
-            })
+            },
+        )
     }
 
     proptest! {

@@ -24,12 +24,7 @@ pub(super) struct StampedFile {
 pub(super) fn commands(client_folder: &Path, program: &str) -> Vec<StampedFile> {
     let command = |file: &include_dir::File<'_>| StampedFile {
         path: client_folder.join("commands/alfred").join(file.path()),
-        text: stamp(
-            &file
-                .contents_utf8()
-                .unwrap_or_default()
-                .replace(PROGRAM_IN_TEMPLATES, program),
-        ),
+        text: stamp(&file.contents_utf8().unwrap_or_default().replace(PROGRAM_IN_TEMPLATES, program)),
         mode: 0o644,
     };
     COMMANDS.files().map(command).collect()
@@ -37,32 +32,20 @@ pub(super) fn commands(client_folder: &Path, program: &str) -> Vec<StampedFile> 
 
 /// The slash commands that a `.claude` folder lacks.
 pub(crate) fn missing_commands(client_folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let paths = commands(client_folder, "")
-        .into_iter()
-        .map(|file| file.path);
+    let paths = commands(client_folder, "").into_iter().map(|file| file.path);
     paths.filter(|path| path.symlink_metadata().is_err())
 }
 
 /// Where the shell executor's scripts look for their library.
 pub(super) fn library_forwarder(root: &Path) -> StampedFile {
     let text = stamp(include_str!("../../../../templates/forwarders/common.sh"));
-    StampedFile {
-        path: root.join(".claude/hooks/_lib/common.sh"),
-        text,
-        mode: 0o644,
-    }
+    StampedFile { path: root.join(".claude/hooks/_lib/common.sh"), text, mode: 0o644 }
 }
 
 /// Where they look for the executor.
 pub(super) fn executor_forwarder(root: &Path) -> StampedFile {
-    let text = stamp(include_str!(
-        "../../../../templates/forwarders/chain-executor.sh"
-    ));
-    StampedFile {
-        path: root.join(".claude/hooks/_orchestration/chain-executor.sh"),
-        text,
-        mode: 0o755,
-    }
+    let text = stamp(include_str!("../../../../templates/forwarders/chain-executor.sh"));
+    StampedFile { path: root.join(".claude/hooks/_orchestration/chain-executor.sh"), text, mode: 0o755 }
 }
 
 /// Whether `bytes` are a file as some version wrote it, whatever git did to its line ends.
@@ -80,7 +63,5 @@ pub(super) fn was_ours(bytes: &[u8]) -> bool {
 fn stamp(text: &str) -> String {
     let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
     let checksum = crc32fast::hash(text.as_bytes());
-    format!(
-        "{first}\n{STAMP} ({checksum:08x}), which leaves this file alone once you edit it.\n{rest}"
-    )
+    format!("{first}\n{STAMP} ({checksum:08x}), which leaves this file alone once you edit it.\n{rest}")
 }

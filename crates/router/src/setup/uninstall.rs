@@ -43,29 +43,19 @@ impl Work<'_> {
 
     fn uninstall_user(&mut self) -> Result<()> {
         self.unregister(Scope::User)?;
-        self.user_commands()?
-            .iter()
-            .for_each(|path| self.last.clear(path));
+        self.user_commands()?.iter().for_each(|path| self.last.clear(path));
         Ok(())
     }
 
     fn uninstall_from_project(&mut self, scopes: &[Scope]) -> Result<()> {
         self.refuse_unreadable_registration()?;
-        let removes_the_teams =
-            scopes.contains(&Scope::Project) && self.registration.has(Scope::Project);
+        let removes_the_teams = scopes.contains(&Scope::Project) && self.registration.has(Scope::Project);
         let own_files = self.own_files()?;
         // Scripts come back before the entries that run them.
-        let restored = if scopes.contains(&Scope::Project) {
-            self.restore_displaced(&own_files)?
-        } else {
-            Vec::new()
-        };
-        scopes
-            .iter()
-            .try_for_each(|&scope| self.unregister(scope))?;
+        let restored = if scopes.contains(&Scope::Project) { self.restore_displaced(&own_files)? } else { Vec::new() };
+        scopes.iter().try_for_each(|&scope| self.unregister(scope))?;
 
-        let stays = self.registration.has(Scope::Project)
-            || !scopes.contains(&Scope::Local) && !removes_the_teams;
+        let stays = self.registration.has(Scope::Project) || !scopes.contains(&Scope::Local) && !removes_the_teams;
         if !stays {
             self.move_logs()?;
             for path in own_files.iter().filter(|path| !restored.contains(path)) {
@@ -75,8 +65,7 @@ impl Work<'_> {
             }
         }
         if !self.registration.has(Scope::Local) && scopes.contains(&Scope::Local) {
-            self.last
-                .then(exclude::hide(self.project, &BTreeSet::new())?);
+            self.last.then(exclude::hide(self.project, &BTreeSet::new())?);
         }
         Ok(())
     }
@@ -128,10 +117,7 @@ impl Work<'_> {
             self.last.edit(&path, bytes, None, 0o600);
         }
         if has_moved {
-            self.report.notes.push(format!(
-                "The logs of .claude/logs go to {}",
-                archive.display()
-            ));
+            self.report.notes.push(format!("The logs of .claude/logs go to {}", archive.display()));
         }
         Ok(())
     }
@@ -141,57 +127,32 @@ impl Work<'_> {
     fn logs(&mut self) -> Vec<PathBuf> {
         let earlier = self.receipt(Scope::Local).earlier_logs.clone();
         let is_ours = |name: &String| match &earlier {
-            Some(earlier) => {
-                !earlier.contains(name)
-                    && log_file::OWN_FILES.iter().any(|own| name.starts_with(own))
-            }
+            Some(earlier) => !earlier.contains(name) && log_file::OWN_FILES.iter().any(|own| name.starts_with(own)),
             None => name.starts_with(log_file::CHAIN_LOG) || name == ".gitignore",
         };
         let is_movable = |name: &String| {
             let path = log_file::folder(self.project).join(name);
             path.is_file() && !path.is_symlink() && !self.tracked.contains(&path)
         };
-        let (mut ours, others): (Vec<String>, Vec<String>) = self
-            .log_names()
-            .into_iter()
-            .partition(|name| is_ours(name) && is_movable(name));
+        let (mut ours, others): (Vec<String>, Vec<String>) =
+            self.log_names().into_iter().partition(|name| is_ours(name) && is_movable(name));
         ours.retain(|name| name != ".gitignore" || others.is_empty());
-        ours.iter()
-            .map(|name| log_file::folder(self.project).join(name))
-            .collect()
+        ours.iter().map(|name| log_file::folder(self.project).join(name)).collect()
     }
 
     pub(super) fn log_names(&self) -> Vec<String> {
-        let listing = log_file::folder(self.project)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten();
-        listing
-            .map(|entry| entry.file_name().to_string_lossy().into_owned())
-            .collect()
+        let listing = log_file::folder(self.project).read_dir().into_iter().flatten().flatten();
+        listing.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
     }
 
     fn note_what_stays(&mut self) {
         self.report.still_runs = !self.registration.is_empty();
-        for source in self
-            .registration
-            .sources
-            .iter()
-            .filter(|source| !source.ours.is_empty())
-        {
+        for source in self.registration.sources.iter().filter(|source| !source.ours.is_empty()) {
             if !source.is_set_up() {
-                self.report.notes.push(format!(
-                    "The entries that you wrote in {} stay.",
-                    self.shown(&source.path)
-                ));
+                self.report.notes.push(format!("The entries that you wrote in {} stay.", self.shown(&source.path)));
                 continue;
             }
-            let place = if source.is_inherited {
-                " in the main checkout"
-            } else {
-                ""
-            };
+            let place = if source.is_inherited { " in the main checkout" } else { "" };
             self.report.notes.push(format!(
                 "The hooks still run from {}: `alfred-hooks uninstall --scope {}`{place} removes them.",
                 self.shown(&source.path),
@@ -199,14 +160,10 @@ impl Work<'_> {
             ));
         }
         if self.registration.has_plugin() {
-            self.report.notes.push(
-                "The plugin still runs: `claude plugin uninstall alfred@alfred-hooks` removes it."
-                    .into(),
-            );
+            self.report
+                .notes
+                .push("The plugin still runs: `claude plugin uninstall alfred@alfred-hooks` removes it.".into());
         }
-        self.report.notes.push(format!(
-            "Checkpoints and memories stay in {}",
-            self.project.state.display()
-        ));
+        self.report.notes.push(format!("Checkpoints and memories stay in {}", self.project.state.display()));
     }
 }

@@ -51,46 +51,27 @@ impl<'a> Work<'a> {
         make_plan: impl Fn(&mut Self) -> Result<()>,
     ) -> Result<Report> {
         let mut attempts_left = 3;
-        let _lock = (mode == Mode::Apply)
-            .then(|| lock(environment))
-            .transpose()?;
+        let _lock = (mode == Mode::Apply).then(|| lock(environment)).transpose()?;
         let mut done = Vec::new();
         loop {
             attempts_left -= 1;
             let mut work = Self::new(environment, project)?;
-            make_plan(&mut work)
-                .map_err(|error| anyhow::anyhow!("{error:#}\nNothing was changed."))?;
+            make_plan(&mut work).map_err(|error| anyhow::anyhow!("{error:#}\nNothing was changed."))?;
             work.plan.then(std::mem::take(&mut work.last));
             for change in work.plan.changes() {
                 done.retain(|earlier: &FileChange| earlier.path != change.path);
                 done.push(change);
             }
-            let result = if mode == Mode::Apply {
-                work.apply()
-            } else {
-                Ok(())
-            };
+            let result = if mode == Mode::Apply { work.apply() } else { Ok(()) };
             // A running client rewrites `.claude.json` often.
-            if attempts_left == 0
-                || !result
-                    .as_ref()
-                    .is_err_and(|error| error.is::<ChangedMeanwhile>())
-            {
-                return result.map(|()| Report {
-                    changes: done,
-                    ..work.report
-                });
+            if attempts_left == 0 || !result.as_ref().is_err_and(|error| error.is::<ChangedMeanwhile>()) {
+                return result.map(|()| Report { changes: done, ..work.report });
             }
         }
     }
 
     fn new(environment: &'a Environment, project: &'a Project) -> Result<Self> {
-        let load = |scope| {
-            Ok((
-                scope,
-                Receipt::load(&receipt::path(environment, project, scope))?,
-            ))
-        };
+        let load = |scope| Ok((scope, Receipt::load(&receipt::path(environment, project, scope))?));
         Ok(Self {
             environment,
             project,
@@ -105,10 +86,7 @@ impl<'a> Work<'a> {
             program: None,
             vacated: Vec::new(),
             report: Report::default(),
-            receipts: [Scope::User, Scope::Project, Scope::Local]
-                .into_iter()
-                .map(load)
-                .collect::<Result<_>>()?,
+            receipts: [Scope::User, Scope::Project, Scope::Local].into_iter().map(load).collect::<Result<_>>()?,
         })
     }
 
@@ -131,12 +109,7 @@ impl<'a> Work<'a> {
         let receipt = self.receipts.entry(scope).or_default();
         let mut file = EditedFile::open(&self.plan, &path, &mut receipt.settings)?;
         edit(&mut file, &mut receipt.replaced_hooks)?;
-        if let Some(source) = self
-            .registration
-            .sources
-            .iter_mut()
-            .find(|source| source.path == path)
-        {
+        if let Some(source) = self.registration.sources.iter_mut().find(|source| source.path == path) {
             source.set(file.value().clone());
         }
         file.save(&mut self.plan, 0o644);
@@ -148,37 +121,20 @@ impl<'a> Work<'a> {
         let list = ServerList::of(self.environment, self.project, scope);
         let receipt = self.receipts.entry(scope).or_default();
         let listed_under = list.project.clone().filter(|_| program.is_some());
-        let before_move = std::mem::replace(&mut receipt.listed_under, listed_under)
-            .filter(|root| !Path::new(root).exists());
-        let edited =
-            EditedFile::open(&self.plan, &list.path, &mut receipt.mcp).and_then(|mut file| {
-                if before_move.is_some() {
-                    let left_behind = ServerList {
-                        path: list.path.clone(),
-                        project: before_move,
-                    };
-                    left_behind.set(&mut file, None)?;
-                }
-                let is_free = list.set(&mut file, program)?;
-                anyhow::ensure!(
-                    is_free,
-                    "{}: another server is called `alfred`; rename it",
-                    list.path.display()
-                );
-                file.save(
-                    &mut self.plan,
-                    if scope == Scope::Project {
-                        0o644
-                    } else {
-                        0o600
-                    },
-                );
-                Ok(())
-            });
+        let before_move =
+            std::mem::replace(&mut receipt.listed_under, listed_under).filter(|root| !Path::new(root).exists());
+        let edited = EditedFile::open(&self.plan, &list.path, &mut receipt.mcp).and_then(|mut file| {
+            if before_move.is_some() {
+                let left_behind = ServerList { path: list.path.clone(), project: before_move };
+                left_behind.set(&mut file, None)?;
+            }
+            let is_free = list.set(&mut file, program)?;
+            anyhow::ensure!(is_free, "{}: another server is called `alfred`; rename it", list.path.display());
+            file.save(&mut self.plan, if scope == Scope::Project { 0o644 } else { 0o600 });
+            Ok(())
+        });
         if let Err(error) = edited {
-            self.report.warnings.push(format!(
-                "the MCP server's entry was left as it is: {error:#}"
-            ));
+            self.report.warnings.push(format!("the MCP server's entry was left as it is: {error:#}"));
         }
     }
 
@@ -199,9 +155,7 @@ impl<'a> Work<'a> {
 
     fn apply(&mut self) -> Result<()> {
         if self.needs_checkpoint {
-            let name = self
-                .take_checkpoint()
-                .context("nothing was changed, because the checkpoint failed")?;
+            let name = self.take_checkpoint().context("nothing was changed, because the checkpoint failed")?;
             self.note_way_back(&name)?;
             self.report.checkpoint = Some(name);
         }
@@ -211,27 +165,16 @@ impl<'a> Work<'a> {
                 receipt.save(&path(scope))?;
             }
         }
-        if let Some(folder) = self
-            .program
-            .as_deref()
-            .and_then(|program| Path::new(program).parent())
-        {
+        if let Some(folder) = self.program.as_deref().and_then(|program| Path::new(program).parent()) {
             note_install_folder(self.environment, folder)?;
         }
         std::mem::take(&mut self.plan).apply()?;
-        self.vacated
-            .iter()
-            .try_for_each(|&scope| Receipt::default().save(&path(scope)))
+        self.vacated.iter().try_for_each(|&scope| Receipt::default().save(&path(scope)))
     }
 
     fn note_way_back(&mut self, checkpoint: &str) -> Result<()> {
         if !self.overwritten.is_empty() {
-            let typed = |path: &PathBuf| {
-                path.strip_prefix(&self.environment.cwd)
-                    .unwrap_or(path)
-                    .display()
-                    .to_string()
-            };
+            let typed = |path: &PathBuf| path.strip_prefix(&self.environment.cwd).unwrap_or(path).display().to_string();
             let paths: Vec<String> = self.overwritten.iter().map(typed).collect();
             self.report.notes.push(format!(
                 "`alfred-hooks checkpoint restore {checkpoint} {}` brings back what was replaced or removed.",
@@ -242,23 +185,12 @@ impl<'a> Work<'a> {
     }
 
     fn take_checkpoint(&self) -> Result<String> {
-        let run = Run::new(
-            self.environment.clone(),
-            self.project.clone(),
-            Authority::Event,
-        );
+        let run = Run::new(self.environment.clone(), self.project.clone(), Authority::Event);
         // Named one by one, the files are saved even where git ignores all of `.claude`.
-        let folder = walkdir::WalkDir::new(self.project.root.join(places::HOOKS_FOLDER))
-            .follow_root_links(false);
-        let files = folder
-            .into_iter()
-            .flatten()
-            .filter(|entry| !entry.file_type().is_dir());
+        let folder = walkdir::WalkDir::new(self.project.root.join(places::HOOKS_FOLDER)).follow_root_links(false);
+        let files = folder.into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
         let files: Vec<PathBuf> = files.map(walkdir::DirEntry::into_path).collect();
-        Ok(run
-            .checkpoints()
-            .create(Operation::Sync, "rewrite .claude/hooks/alfred", &files)?
-            .name)
+        Ok(run.checkpoints().create(Operation::Sync, "rewrite .claude/hooks/alfred", &files)?.name)
     }
 }
 
@@ -269,13 +201,9 @@ pub(super) fn mentions_us(path: &Path) -> Result<bool> {
 
 /// For the launcher, when the client's PATH lacks that folder.
 fn note_install_folder(environment: &Environment, folder: &Path) -> Result<()> {
-    let (path, line) = (
-        environment.state_home.join("install-folder"),
-        format!("{}\n", folder.display()),
-    );
+    let (path, line) = (environment.state_home.join("install-folder"), format!("{}\n", folder.display()));
     if plan::read(&path)?.as_deref() != Some(line.as_bytes()) {
-        files::replace_private(&path, line.as_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        files::replace_private(&path, line.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
 }
@@ -283,13 +211,7 @@ fn note_install_folder(environment: &Environment, folder: &Path) -> Result<()> {
 /// One lock for all projects, since they share the user's files.
 fn lock(environment: &Environment) -> Result<File> {
     let path = environment.state_home.join("setup.lock");
-    let locked = files::open_private(&path, OpenOptions::new().write(true)).and_then(|file| {
-        files::lock_until(&file, Instant::now() + Duration::from_secs(60)).map(|()| file)
-    });
-    locked.with_context(|| {
-        format!(
-            "cannot lock {}; ALFRED_HOME has to be a writable folder",
-            path.display()
-        )
-    })
+    let locked = files::open_private(&path, OpenOptions::new().write(true))
+        .and_then(|file| files::lock_until(&file, Instant::now() + Duration::from_secs(60)).map(|()| file));
+    locked.with_context(|| format!("cannot lock {}; ALFRED_HOME has to be a writable folder", path.display()))
 }

@@ -64,9 +64,7 @@ impl From<Record<'_>> for Entry {
                     *note += if note.is_empty() { "" } else { ", " };
                     *note += text.trim_end();
                 }
-                Item::Count(name, number) => {
-                    *entry.counts.entry(owned(name)).or_default() += number
-                }
+                Item::Count(name, number) => *entry.counts.entry(owned(name)).or_default() += number,
                 Item::Fault(cause) => entry.faults.push(owned(cause)),
             }
         }
@@ -87,14 +85,8 @@ pub struct Filter {
 impl Filter {
     pub fn accepts(&self, record: &Record<'_>) -> bool {
         self.since.is_none_or(|since| record.time >= since)
-            && self
-                .event
-                .as_ref()
-                .is_none_or(|event| record.event.eq_ignore_ascii_case(event))
-            && self
-                .session
-                .as_ref()
-                .is_none_or(|session| record.session_id.starts_with(session))
+            && self.event.as_ref().is_none_or(|event| record.event.eq_ignore_ascii_case(event))
+            && self.session.as_ref().is_none_or(|session| record.session_id.starts_with(session))
             && (!self.only_failures || record.has_failure())
     }
 }
@@ -107,10 +99,7 @@ pub struct Tail {
 
 impl Tail {
     pub fn open(project: &Project) -> Result<Self> {
-        Ok(Self {
-            log: super::open_log(project)?,
-            bytes: Vec::new(),
-        })
+        Ok(Self { log: super::open_log(project)?, bytes: Vec::new() })
     }
 
     pub fn newer_version_notice(&self) -> Option<String> {
@@ -118,11 +107,7 @@ impl Tail {
     }
 
     /// The last `limit` wanted events among those that no earlier call saw, oldest first.
-    pub fn read(
-        &mut self,
-        limit: usize,
-        is_wanted: impl Fn(&Record<'_>) -> bool,
-    ) -> Result<Vec<Entry>> {
+    pub fn read(&mut self, limit: usize, is_wanted: impl Fn(&Record<'_>) -> bool) -> Result<Vec<Entry>> {
         const FAILURE: &str = "cannot read the activity log";
         self.log.refresh().context(FAILURE)?;
         let mut entries = Vec::new();
@@ -133,14 +118,7 @@ impl Tail {
                 continue;
             }
             segment.read_new(&mut self.bytes).context(FAILURE)?;
-            entries.extend(
-                records(&self.bytes)
-                    .rev()
-                    .flatten()
-                    .filter(&is_wanted)
-                    .take(missing)
-                    .map(Entry::from),
-            );
+            entries.extend(records(&self.bytes).rev().flatten().filter(&is_wanted).take(missing).map(Entry::from));
         }
         entries.reverse();
         Ok(entries)

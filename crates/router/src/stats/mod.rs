@@ -27,10 +27,5 @@ impl Stats {
 }
 
 pub(crate) fn open_log(project: &Project) -> Result<Log> {
-    Log::open(&project.state).with_context(|| {
-        format!(
-            "cannot open the activity log in {}",
-            project.state.display()
-        )
-    })
+    Log::open(&project.state).with_context(|| format!("cannot open the activity log in {}", project.state.display()))
 }

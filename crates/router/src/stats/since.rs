@@ -12,14 +12,12 @@ pub fn parse_since(text: &str, now: &ZonedDateTime) -> Result<Timestamp, String>
         "yesterday" => now.yesterday().and_then(|day| day.start_of_day()),
         _ => match text.parse() {
             Ok(timestamp) => return Ok(timestamp),
-            Err(_) => text
-                .parse()
-                .and_then(back)
-                .or_else(|_| text.parse().and_then(local)),
+            Err(_) => text.parse().and_then(back).or_else(|_| text.parse().and_then(local)),
         },
     };
     zoned.map(|zoned| zoned.timestamp()).map_err(|_| {
-        "expected a length of time (30m, 2h, 7d), today, yesterday, or a date (2027-01-31, \"2027-01-31 14:00\")".to_owned()
+        "expected a length of time (30m, 2h, 7d), today, yesterday, or a date (2027-01-31, \"2027-01-31 14:00\")"
+            .to_owned()
     })
 }
 
@@ -40,17 +38,10 @@ mod tests {
             ("2027-03-01 14:00", "2027-03-01T05:00:00Z"),
             ("2027-03-01T14:00:00-01:00", "2027-03-01T15:00:00Z"),
         ] {
-            assert_eq!(
-                parse_since(text, &now).unwrap().to_string(),
-                expected,
-                "{text}"
-            );
+            assert_eq!(parse_since(text, &now).unwrap().to_string(), expected, "{text}");
         }
         for text in ["", "7", "soon", "2027-13-01", "99999y"] {
-            assert!(
-                parse_since(text, &now).unwrap_err().contains("7d"),
-                "{text}"
-            );
+            assert!(parse_since(text, &now).unwrap_err().contains("7d"), "{text}");
         }
     }
 }

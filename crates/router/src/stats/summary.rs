@@ -20,16 +20,9 @@ impl Stats {
         let sum = |name| values(name).iter().sum::<f64>();
         let mean = |name| ratio(sum(name), values(name).len());
         let searches = values(names::MEMORY_RECALLED).len();
-        let recalls = values(names::MEMORY_RECALLED)
-            .iter()
-            .filter(|&&memories| memories > 0.0)
-            .count();
+        let recalls = values(names::MEMORY_RECALLED).iter().filter(|&&memories| memories > 0.0).count();
 
-        let causes = tally
-            .failures
-            .entries
-            .into_iter()
-            .flat_map(|(_, causes)| causes.entries);
+        let causes = tally.failures.entries.into_iter().flat_map(|(_, causes)| causes.entries);
         let mut failures: Vec<Failure> = causes.map(|(_, failure)| failure).collect();
         failures.sort_by_key(|failure| Reverse(failure.count));
 
@@ -38,34 +31,21 @@ impl Stats {
             let lines = alfred_core::text::count(tally.damaged_lines as usize, "damaged line");
             warnings.push(format!("left out {lines} of the activity log"));
         }
-        let mut store = |found: Result<Store>| {
-            found
-                .map_err(|error| warnings.push(format!("{error:#}")))
-                .unwrap_or_default()
-        };
+        let mut store =
+            |found: Result<Store>| found.map_err(|error| warnings.push(format!("{error:#}"))).unwrap_or_default();
         let events = &tally.events.entries;
         let changes = tally.breaker_changes.len();
         Self {
             project: run.project.name(),
             since,
             total: Runs::of_events(events.iter().flat_map(|(_, samples)| samples)),
-            events: events
-                .iter()
-                .map(|(name, samples)| (name.clone(), Runs::of_events(samples)))
-                .collect(),
-            chains: tally
-                .chains
-                .entries
-                .into_iter()
-                .map(|(name, chain)| (name, chain.into()))
-                .collect(),
+            events: events.iter().map(|(name, samples)| (name.clone(), Runs::of_events(samples))).collect(),
+            chains: tally.chains.entries.into_iter().map(|(name, chain)| (name, chain.into())).collect(),
             failures,
             retries: sum(names::RETRIES) as u64,
             breakers: Breakers {
                 changes,
-                recent: tally
-                    .breaker_changes
-                    .split_off(changes.saturating_sub(BREAKER_CHANGES_SHOWN)),
+                recent: tally.breaker_changes.split_off(changes.saturating_sub(BREAKER_CHANGES_SHOWN)),
             },
             guard: GuardStats::new(tally.verdicts, tally.rules),
             checkpoints: CheckpointStats {
@@ -95,35 +75,21 @@ impl Stats {
 
 impl Store {
     fn of_checkpoints(run: &Run) -> Result<Self> {
-        let usage = run
-            .checkpoints()
-            .usage()
-            .context("cannot measure the checkpoints")?;
-        Ok(Self {
-            stored: Some(usage.count as u64),
-            disk_bytes: Some(usage.bytes),
-        })
+        let usage = run.checkpoints().usage().context("cannot measure the checkpoints")?;
+        Ok(Self { stored: Some(usage.count as u64), disk_bytes: Some(usage.bytes) })
     }
 
     fn of_memories(run: &Run) -> Result<Self> {
         let usage = alfred_memory::usage(&run.project).context("cannot measure the memories")?;
-        Ok(Self {
-            stored: Some(usage.memories),
-            disk_bytes: Some(usage.bytes),
-        })
+        Ok(Self { stored: Some(usage.memories), disk_bytes: Some(usage.bytes) })
     }
 }
 
 impl Runs {
     pub(crate) fn of_events<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> Self {
         let mut failures = 0;
-        let counted = samples
-            .into_iter()
-            .inspect(|sample| failures += u64::from(sample.has_failure));
-        Self::new(
-            counted.map(|sample| sample.microseconds).collect(),
-            failures,
-        )
+        let counted = samples.into_iter().inspect(|sample| failures += u64::from(sample.has_failure));
+        Self::new(counted.map(|sample| sample.microseconds).collect(), failures)
     }
 
     fn new(mut microseconds: Vec<u32>, failures: u64) -> Self {
@@ -149,22 +115,12 @@ impl Runs {
 
 impl From<ChainTally> for ChainStats {
     fn from(chain: ChainTally) -> Self {
-        let steps = chain
-            .steps
-            .entries
-            .into_iter()
-            .map(|(name, step)| StepStats {
-                name,
-                runs: Runs::new(
-                    step.microseconds,
-                    step.outcomes.failed + step.outcomes.timed_out,
-                ),
-                outcomes: step.outcomes,
-            });
-        Self {
-            events: chain.events.entries.into_iter().collect(),
-            steps: steps.collect(),
-        }
+        let steps = chain.steps.entries.into_iter().map(|(name, step)| StepStats {
+            name,
+            runs: Runs::new(step.microseconds, step.outcomes.failed + step.outcomes.timed_out),
+            outcomes: step.outcomes,
+        });
+        Self { events: chain.events.entries.into_iter().collect(), steps: steps.collect() }
     }
 }
 
@@ -172,23 +128,14 @@ impl GuardStats {
     fn new(mut verdicts: Named<u64>, rules: Named<u64>) -> Self {
         let [safe, undoable, irreversible] =
             ["safe", "undoable", "irreversible"].map(|verdict| *verdicts.entry(verdict));
-        Self {
-            safe,
-            undoable,
-            irreversible,
-            rules: rules.entries.into_iter().collect(),
-        }
+        Self { safe, undoable, irreversible, rules: rules.entries.into_iter().collect() }
     }
 }
 
 impl BreakerChange {
     pub(super) fn parse(time: Timestamp, note: &str) -> Option<Self> {
         let (step, state) = note.rsplit_once(' ')?;
-        Some(Self {
-            time,
-            step: step.to_owned(),
-            state: state.to_owned(),
-        })
+        Some(Self { time, step: step.to_owned(), state: state.to_owned() })
     }
 }
 

@@ -49,12 +49,9 @@ pub(super) struct StepTally {
 impl Tally {
     pub(crate) fn read(log: &mut Log, since: Option<Timestamp>) -> Result<Self> {
         let segments = log.segments.par_iter_mut();
-        let wanted =
-            segments.filter(|segment| since.is_none_or(|since| !segment.ends_before(since)));
+        let wanted = segments.filter(|segment| since.is_none_or(|since| !segment.ends_before(since)));
         let tallies = wanted.map_init(Vec::new, |bytes, segment| {
-            segment
-                .read_new(bytes)
-                .context("cannot read the activity log")?;
+            segment.read_new(bytes).context("cannot read the activity log")?;
             let mut tally = Self::default();
             for record in records(bytes) {
                 match record {
@@ -66,10 +63,7 @@ impl Tally {
             Ok(tally)
         });
         let mut total = Self::default();
-        tallies
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .for_each(|tally| total.merge(tally));
+        tallies.collect::<Result<Vec<_>>>()?.into_iter().for_each(|tally| total.merge(tally));
         Ok(total)
     }
 
@@ -96,9 +90,9 @@ impl Tally {
                 }
                 Item::Note(names::VERDICT, verdict) => *self.verdicts.entry(verdict) += 1,
                 Item::Note(names::RULE, rule) => *self.rules.entry(rule) += 1,
-                Item::Note(names::BREAKER, change) => self
-                    .breaker_changes
-                    .extend(BreakerChange::parse(record.time, change)),
+                Item::Note(names::BREAKER, change) => {
+                    self.breaker_changes.extend(BreakerChange::parse(record.time, change))
+                }
                 Item::Note(..) => {}
                 Item::Count(name, number) => self.counts.entry(name).push(number),
             }
@@ -108,47 +102,24 @@ impl Tally {
             return;
         }
         let (second, microseconds) = (record.time.as_second(), microseconds(record.duration));
-        self.events.entry(record.event).push(Sample {
-            second,
-            microseconds,
-            has_failure,
-        });
+        self.events.entry(record.event).push(Sample { second, microseconds, has_failure });
     }
 
-    fn add_failure(
-        &mut self,
-        last_time: Timestamp,
-        source: &str,
-        detail: &str,
-        status: StepStatus,
-    ) {
+    fn add_failure(&mut self, last_time: Timestamp, source: &str, detail: &str, status: StepStatus) {
         let cause = match detail.split(':').next() {
             _ if status == StepStatus::TimedOut => "timeout".to_owned(),
             Some("") | None => "unknown".to_owned(),
             Some(cause) => text::one_line(cause, 60),
         };
         let last_detail = detail.trim_end().to_owned();
-        let failure = Failure {
-            cause: cause.clone(),
-            source: source.to_owned(),
-            count: 1,
-            last_time,
-            last_detail,
-        };
+        let failure = Failure { cause: cause.clone(), source: source.to_owned(), count: 1, last_time, last_detail };
         self.failures.entry(source).entry(&cause).merge(failure);
     }
 }
 
 impl StepTally {
     fn add(&mut self, step: &Step<'_>) {
-        let Outcomes {
-            passed,
-            asked,
-            blocked,
-            failed,
-            timed_out,
-            skipped,
-        } = &mut self.outcomes;
+        let Outcomes { passed, asked, blocked, failed, timed_out, skipped } = &mut self.outcomes;
         *match step.status {
             StepStatus::Passed => passed,
             StepStatus::Asked => asked,
@@ -177,18 +148,12 @@ pub(crate) struct Named<T> {
 impl<T: Default> Named<T> {
     pub(super) fn entry(&mut self, name: &str) -> &mut T {
         // There are usually a handful of names, which differ in length and so compare at once.
-        let near = self
-            .entries
-            .iter()
-            .take(16)
-            .position(|(known, _)| known == name);
-        let position = near
-            .or_else(|| self.positions.get(name).copied())
-            .unwrap_or_else(|| {
-                self.positions.insert(name.to_owned(), self.entries.len());
-                self.entries.push((name.to_owned(), T::default()));
-                self.entries.len() - 1
-            });
+        let near = self.entries.iter().take(16).position(|(known, _)| known == name);
+        let position = near.or_else(|| self.positions.get(name).copied()).unwrap_or_else(|| {
+            self.positions.insert(name.to_owned(), self.entries.len());
+            self.entries.push((name.to_owned(), T::default()));
+            self.entries.len() - 1
+        });
         &mut self.entries[position].1
     }
 }
@@ -228,18 +193,12 @@ impl<T> Merge for Vec<T> {
 
 impl<T: Default + Merge> Merge for Named<T> {
     fn merge(&mut self, later: Self) {
-        later
-            .entries
-            .into_iter()
-            .for_each(|(name, value)| self.entry(&name).merge(value));
+        later.entries.into_iter().for_each(|(name, value)| self.entry(&name).merge(value));
     }
 }
 
 impl Merge for Failure {
     fn merge(&mut self, later: Self) {
-        *self = Self {
-            count: self.count + later.count,
-            ..later
-        };
+        *self = Self { count: self.count + later.count, ..later };
     }
 }

@@ -9,10 +9,7 @@ use crate::StepInput;
 
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let StepInput { run, event, .. } = input;
-    let Selection {
-        mut documents,
-        errors,
-    } = select(input).unwrap_or_default();
+    let Selection { mut documents, errors } = select(input).unwrap_or_default();
     if documents.is_empty() && errors.is_empty() {
         return Ok(Outcome::default());
     }
@@ -21,19 +18,14 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     documents.retain(|document| !told.has(listener, &document.line()));
     if let Some(text) = Document::fit(&mut documents, run.context_left()) {
-        documents
-            .iter()
-            .try_for_each(|document| told.add(listener, &document.line()))?;
+        documents.iter().try_for_each(|document| told.add(listener, &document.line()))?;
         run.spend_context(&text);
-        run.trace()
-            .count("documents.offered", documents.len() as f64);
+        run.trace().count("documents.offered", documents.len() as f64);
         outcome.context.push(text);
     }
     for error in errors {
         if told.is_news(None, &error)? {
-            outcome
-                .messages
-                .push(format!("alfred-hooks ignores {error}"));
+            outcome.messages.push(format!("alfred-hooks ignores {error}"));
         }
     }
     Ok(outcome)
@@ -42,19 +34,11 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
 fn select(input: &StepInput<'_>) -> Option<Selection> {
     let (project, settings) = (&input.run.project, &input.run.settings().context);
     match &input.event.tool {
-        None => Some(Selection::for_prompt(
-            project,
-            settings,
-            &input.event.typed_prompt()?,
-        )),
+        None => Some(Selection::for_prompt(project, settings, &input.event.typed_prompt()?)),
         Some(_) if !settings.has_file_rules() => None,
         Some(tool) => {
             let file = files::resolve(&input.cwd().join(tool.file_path()?));
-            Some(Selection::for_file(
-                project,
-                settings,
-                project.relative(&file),
-            ))
+            Some(Selection::for_file(project, settings, project.relative(&file)))
         }
     }
 }

@@ -31,25 +31,13 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         cwd: &cwd,
     };
     let analysis = match tool.action() {
-        ToolAction::Read => Analysis {
-            only_reads: true,
-            ..Analysis::default()
-        },
+        ToolAction::Read => Analysis { only_reads: true, ..Analysis::default() },
         ToolAction::Shell(command) => context.command(&command),
         ToolAction::EditFile(path) => edit(tool, &cwd.join(path), context),
         ToolAction::Unknown => other_tool(tool, context),
     };
     run.trace().note(names::VERDICT, analysis.verdict());
-    let Analysis {
-        only_reads,
-        operation,
-        destructive,
-        destroys,
-        cleans,
-        writes,
-        objection,
-        ..
-    } = analysis;
+    let Analysis { only_reads, operation, destructive, destroys, cleans, writes, objection, .. } = analysis;
     run.intent.get_or_init(|| Intent {
         skips_checkpoint: only_reads,
         operation,
@@ -71,28 +59,19 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
 
 fn edit(tool: &ToolCall<'_>, path: &Path, context: Context<'_>) -> Analysis {
     let is_refactor = tool.edit_count() >= REFACTOR_EDITS;
-    let operation = is_refactor
-        .then_some(Operation::Refactor)
-        .or_else(|| is_critical(path).then_some(Operation::CriticalFile));
+    let operation =
+        is_refactor.then_some(Operation::Refactor).or_else(|| is_critical(path).then_some(Operation::CriticalFile));
     let objection = context.edit(path, &|| edited(&tool.input, path));
-    Analysis {
-        operation,
-        objection,
-        ..Analysis::default()
-    }
+    Analysis { operation, objection, ..Analysis::default() }
 }
 
 /// Whether the file steers the agent.
 fn is_critical(path: &Path) -> bool {
     let is_named = |names: [&str; 2]| {
-        path.file_name()
-            .is_some_and(|name| names.iter().any(|known| name.eq_ignore_ascii_case(known)))
+        path.file_name().is_some_and(|name| names.iter().any(|known| name.eq_ignore_ascii_case(known)))
     };
-    let in_memory = path
-        .parent()
-        .is_some_and(|folder| folder.ends_with(".moai/memory"));
-    is_named(["CLAUDE.md", "config.json"])
-        || (in_memory && is_named(["development-guide.md", "spec-metadata.md"]))
+    let in_memory = path.parent().is_some_and(|folder| folder.ends_with(".moai/memory"));
+    is_named(["CLAUDE.md", "config.json"]) || (in_memory && is_named(["development-guide.md", "spec-metadata.md"]))
 }
 
 /// The whole file as the call will leave it.
@@ -101,55 +80,27 @@ fn edited(input: &Fields<'_>, path: &Path) -> Option<String> {
         return Some(content);
     }
     let edits = input.objects("edits");
-    let edits = if edits.is_empty() {
-        std::slice::from_ref(input)
-    } else {
-        &edits
-    };
+    let edits = if edits.is_empty() { std::slice::from_ref(input) } else { &edits };
     // The client matches an edit against the file with its line ends made plain.
-    let before = alfred_core::files::read_text(path)
-        .unwrap_or_default()
-        .replace("\r\n", "\n");
+    let before = alfred_core::files::read_text(path).unwrap_or_default().replace("\r\n", "\n");
     edits.iter().try_fold(before, |text, edit| {
         let (old, new) = (edit.text("old_string")?, edit.text("new_string")?);
-        text.contains(&old).then(|| {
-            text.replacen(
-                &old,
-                &new,
-                if edit.flag("replace_all") {
-                    usize::MAX
-                } else {
-                    1
-                },
-            )
-        })
+        text.contains(&old).then(|| text.replacen(&old, &new, if edit.flag("replace_all") { usize::MAX } else { 1 }))
     })
 }
 
 fn other_tool(tool: &ToolCall<'_>, context: Context<'_>) -> Analysis {
     let first_of = |keys: &[&str]| keys.iter().find_map(|key| tool.input.text(key));
     let cwd = context.cwd.join(first_of(&FOLDER_KEYS).unwrap_or_default());
-    let context = Context {
-        cwd: &cwd,
-        ..context
-    };
-    let mut analysis = first_of(&COMMAND_KEYS)
-        .map(|command| context.command(&command))
-        .unwrap_or_default();
+    let context = Context { cwd: &cwd, ..context };
+    let mut analysis = first_of(&COMMAND_KEYS).map(|command| context.command(&command)).unwrap_or_default();
     // Nothing says that the command is all that the tool does.
     analysis.only_reads = false;
     // The `query` of a search tool is text to look for.
-    let runs_queries = ["sql", "query", "execute", "migration"].iter().any(|word| {
-        tool.name
-            .rsplit("__")
-            .next()
-            .is_some_and(|name| name.contains(word))
-    });
-    let sql = if runs_queries {
-        first_of(&SQL_KEYS)
-    } else {
-        tool.input.text("sql")
-    };
+    let runs_queries = ["sql", "query", "execute", "migration"]
+        .iter()
+        .any(|word| tool.name.rsplit("__").next().is_some_and(|name| name.contains(word)));
+    let sql = if runs_queries { first_of(&SQL_KEYS) } else { tool.input.text("sql") };
     analysis.objection = analysis.objection.or_else(|| context.sql(&sql?));
     analysis
 }

@@ -25,9 +25,10 @@ pub(crate) fn is_memory_step(step: &str) -> bool {
 fn conversation<'a>(input: &StepInput<'a>, memories: &'a Memories<'a>) -> Conversation<'a> {
     let settings = input.run.settings();
     let is_stored = settings.memory.enabled
-        && settings.chains.iter().any(|(name, chain)| {
-            chain.is_enabled() && (name == "memory_capture" || chain.has_step("memory-store"))
-        });
+        && settings
+            .chains
+            .iter()
+            .any(|(name, chain)| chain.is_enabled() && (name == "memory_capture" || chain.has_step("memory-store")));
     Conversation::new(memories, input.event).with_journal(is_stored)
 }
 
@@ -41,31 +42,24 @@ pub(crate) fn withdraw_prompt(run: &Run, event: &Event<'_>, mark: Mark) -> std::
 
 pub(super) fn prompt(input: &StepInput<'_>) -> Result<Outcome> {
     let memories = input.run.memories();
-    let prompt = conversation(input, &memories)
-        .begin_turn()
-        .context("cannot note the prompt")?;
+    let prompt = conversation(input, &memories).begin_turn().context("cannot note the prompt")?;
     let mut outcome = Outcome::default();
     if let Some(prompt) = prompt {
-        let noted = json!({"files": prompt.files, "code_references": prompt.code_references, "priority": prompt.priority});
+        let noted =
+            json!({"files": prompt.files, "code_references": prompt.code_references, "priority": prompt.priority});
         outcome.data.insert("prompt_analysis".into(), noted);
     }
     Ok(outcome)
 }
 
 pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
-    let StepInput {
-        run,
-        event,
-        deadline,
-        ..
-    } = *input;
+    let StepInput { run, event, deadline, .. } = *input;
     if !run.settings().memory.enabled {
         return Ok(Outcome::default());
     }
     let memories = run.memories();
     let conversation = conversation(input, &memories);
-    let was_compacted =
-        event.name == EventName::PostCompact || event.source().as_deref() == Some("compact");
+    let was_compacted = event.name == EventName::PostCompact || event.source().as_deref() == Some("compact");
     if was_compacted && event.agent_id.is_none() {
         conversation.note_compaction()?;
     }
@@ -91,24 +85,16 @@ pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
         recalled => recalled?,
     };
     let trace = run.trace();
-    trace.count(
-        names::MEMORY_RECALLED,
-        recalled.as_ref().map_or(0, |recalled| recalled.ids.len()) as f64,
-    );
+    trace.count(names::MEMORY_RECALLED, recalled.as_ref().map_or(0, |recalled| recalled.ids.len()) as f64);
     let Some(recalled) = recalled else {
         return Ok(Outcome::default());
     };
     trace.count(names::MEMORY_RELEVANCE, recalled.relevance);
-    trace.count(
-        names::MEMORY_TOKENS,
-        recalled.context.len().div_ceil(4) as f64,
-    );
+    trace.count(names::MEMORY_TOKENS, recalled.context.len().div_ceil(4) as f64);
     trace.note(names::MEMORIES, &recalled.ids.join(" "));
     run.spend_context(&recalled.context);
     let mut outcome = Outcome::context(recalled.context);
-    outcome
-        .data
-        .insert("memories_injected".into(), recalled.ids.into());
+    outcome.data.insert("memories_injected".into(), recalled.ids.into());
     Ok(outcome)
 }
 
@@ -130,9 +116,7 @@ pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     let mut end_turn = |how| {
         let id = conversation.end_turn(how)?;
-        outcome
-            .data
-            .extend(id.map(|id| ("memories_captured".into(), json!([id]))));
+        outcome.data.extend(id.map(|id| ("memories_captured".into(), json!([id]))));
         Ok(true)
     };
     let queued = match event.name {
@@ -141,9 +125,9 @@ pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
         // Notices and compactions come in the middle of a turn.
         EventName::UserPromptSubmit if event.task_notice().is_some() => Ok(false),
         EventName::SessionStart if event.source().as_deref() == Some("compact") => Ok(false),
-        EventName::SessionStart => conversation
-            .queue_open_turn()
-            .and_then(|own| Ok(own | conversation.queue_abandoned_turns()?)),
+        EventName::SessionStart => {
+            conversation.queue_open_turn().and_then(|own| Ok(own | conversation.queue_abandoned_turns()?))
+        }
         _ => conversation.queue_open_turn(),
     };
     if queued.context("cannot queue the turn")? {
@@ -160,10 +144,8 @@ pub(crate) fn background(run: &Run, arguments: &[OsString]) -> Result<()> {
     }
     let settled = memories.settle(Instant::now() + JOB_PATIENCE)?;
     if settled.captured + settled.dropped > 0 {
-        run.trace()
-            .count(names::MEMORY_CAPTURED, settled.captured as f64);
-        run.trace()
-            .count(names::MEMORY_DROPPED, settled.dropped as f64);
+        run.trace().count(names::MEMORY_CAPTURED, settled.captured as f64);
+        run.trace().count(names::MEMORY_DROPPED, settled.dropped as f64);
     }
     Ok(())
 }

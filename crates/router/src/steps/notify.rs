@@ -10,10 +10,7 @@ use crate::StepInput;
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let StepInput { run, event, .. } = input;
     let (kind, fallback) = match event.name {
-        EventName::Notification => (
-            NotifyingEvent::Notification,
-            "Claude Code needs your attention",
-        ),
+        EventName::Notification => (NotifyingEvent::Notification, "Claude Code needs your attention"),
         EventName::Stop => (NotifyingEvent::Stop, "The agent has finished"),
         // Compaction ends with this event too, for a subagent that has no type.
         EventName::SubagentStop if event.matcher_subject().as_deref() != Some("") => {
@@ -26,23 +23,10 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         run.trace().note("subject", &subject);
     }
     if run.settings().context.desktop_notifications.contains(&kind) {
-        let body = message
-            .or_else(|| event.last_answer())
-            .filter(|body| !body.trim().is_empty());
+        let body = message.or_else(|| event.last_answer()).filter(|body| !body.trim().is_empty());
         let title = format!("Claude Code: {}", run.project.name());
-        let is_raised = desktop::notify(
-            &run.environment,
-            &title,
-            body.as_deref().unwrap_or(fallback),
-        );
-        run.trace().note(
-            "desktop_notification",
-            if is_raised {
-                "raised"
-            } else {
-                "remote session, or no notifier"
-            },
-        );
+        let is_raised = desktop::notify(&run.environment, &title, body.as_deref().unwrap_or(fallback));
+        run.trace().note("desktop_notification", if is_raised { "raised" } else { "remote session, or no notifier" });
     }
     Ok(Outcome::default())
 }

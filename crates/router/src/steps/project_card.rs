@@ -13,8 +13,5 @@ const PATIENCE: Duration = Duration::from_millis(500);
 
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let card = Card::gather(input.run, input.deadline.min(Instant::now() + PATIENCE));
-    Ok(Outcome {
-        context: vec![card.for_model()],
-        ..Outcome::message(card.for_user())
-    })
+    Ok(Outcome { context: vec![card.for_model()], ..Outcome::message(card.for_user()) })
 }

@@ -25,21 +25,15 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let Ok(path) = file.strip_prefix(&project.root) else {
         return Ok(Outcome::default());
     };
-    let (findings, error) = match tag::check_edit(project, path, |after| text_before(event, after))
-    {
+    let (findings, error) = match tag::check_edit(project, path, |after| text_before(event, after)) {
         Ok(findings) if findings.is_empty() => return Ok(Outcome::default()),
         Ok(findings) => (findings, None),
-        Err(error) => (
-            Vec::new(),
-            Some(format!("alfred-hooks cannot check TAGs: {error:#}")),
-        ),
+        Err(error) => (Vec::new(), Some(format!("alfred-hooks cannot check TAGs: {error:#}"))),
     };
     let mut told = input.session().told(input.deadline)?;
     let mut outcome = Outcome::default();
     for finding in findings {
-        if outcome.context.len() < MOST_FINDINGS
-            && told.is_news(event.agent_id.as_deref(), &finding.key)?
-        {
+        if outcome.context.len() < MOST_FINDINGS && told.is_news(event.agent_id.as_deref(), &finding.key)? {
             outcome.context.extend(finding.message);
         }
     }
@@ -58,11 +52,7 @@ fn text_before(event: &Event<'_>, after: &str) -> Option<String> {
     let take_back = |text: String, edit: &alfred_protocol::Fields<'_>| {
         let (old, new) = (edit.text("old_string")?, edit.text("new_string")?);
         // Where a deletion was is unknown, but only which TAGs there were matters.
-        Some(if new.is_empty() {
-            format!("{text}\n{old}")
-        } else {
-            text.replacen(&new, &old, 1)
-        })
+        Some(if new.is_empty() { format!("{text}\n{old}") } else { text.replacen(&new, &old, 1) })
     };
     match (response.text("originalFile"), &input.objects("edits")[..]) {
         (Some(original), _) => Some(original),

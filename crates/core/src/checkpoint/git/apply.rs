@@ -12,10 +12,10 @@ use jiff::Timestamp;
 use super::link::link_back;
 use super::plan::{GitPlan, Goal};
 use super::saved::{IndexEntries, Refs, SavedGit, is_index_file};
+use crate::checkpoint::Checkpoints;
 use crate::checkpoint::snapshot::{GitSnapshot, Snapshot};
 use crate::checkpoint::undo::{FilePlan, Left, OnConflict};
 use crate::checkpoint::walk::RESTORE_TEMPORARY;
-use crate::checkpoint::Checkpoints;
 use crate::{files, process};
 
 impl GitPlan<'_> {
@@ -28,32 +28,18 @@ impl GitPlan<'_> {
             return Ok(());
         };
         if self.lacks_objects() {
-            link_back(
-                &self.checkpoints.folder,
-                &folders.common.join("objects"),
-                since,
-            )?;
+            link_back(&self.checkpoints.folder, &folders.common.join("objects"), since)?;
         }
-        for (plan, folder) in self
-            .other_files
-            .iter()
-            .zip([&folders.private, &folders.common])
-        {
+        for (plan, folder) in self.other_files.iter().zip([&folders.private, &folders.common]) {
             if let Some(plan) = plan {
-                self.left
-                    .extend(plan.apply(folder)?.into_iter().map(Left::within_git));
+                self.left.extend(plan.apply(folder)?.into_iter().map(Left::within_git));
             }
         }
         if let Some(refs) = &self.refs {
             self.apply_refs(refs)?;
             self.apply_stash(&refs.now.stash, &refs.wanted.stash)?;
         }
-        match (
-            self.index
-                .as_ref()
-                .filter(|index| index.now != index.wanted),
-            self.exact_index,
-        ) {
+        match (self.index.as_ref().filter(|index| index.now != index.wanted), self.exact_index) {
             (None, _) => Ok(()),
             (Some(_), Some(source)) => self.replace_index(source, &folders.private),
             (Some(index), None) => self.update_index(index),
@@ -63,58 +49,28 @@ impl GitPlan<'_> {
     fn lacks_objects(&self) -> bool {
         let mut needed: Vec<&str> = Vec::new();
         if let Some(Goal { now, wanted }) = &self.refs {
-            let moved = wanted
-                .targets
-                .iter()
-                .filter(|(name, target)| now.targets.get(*name) != Some(target));
-            needed.extend(
-                moved
-                    .map(|(_, target)| target.as_str())
-                    .filter(|target| !target.starts_with("ref: ")),
-            );
+            let moved = wanted.targets.iter().filter(|(name, target)| now.targets.get(*name) != Some(target));
+            needed.extend(moved.map(|(_, target)| target.as_str()).filter(|target| !target.starts_with("ref: ")));
             needed.extend(wanted.stash.iter().map(|(commit, _)| commit.as_str()));
         }
         if let Some(Goal { now, wanted }) = &self.index {
-            let staged = wanted
-                .iter()
-                .filter(|(path, facts)| now.get(*path) != Some(facts))
-                .flat_map(|(_, facts)| facts);
-            needed.extend(
-                staged
-                    .filter(|facts| !facts.contains(" 160000 "))
-                    .filter_map(|facts| facts.split(' ').nth(2)),
-            );
+            let staged =
+                wanted.iter().filter(|(path, facts)| now.get(*path) != Some(facts)).flat_map(|(_, facts)| facts);
+            needed
+                .extend(staged.filter(|facts| !facts.contains(" 160000 ")).filter_map(|facts| facts.split(' ').nth(2)));
         }
-        let check = [
-            "rev-list",
-            "--objects",
-            "--quiet",
-            "--stdin",
-            "--not",
-            "--all",
-        ];
-        !needed.is_empty()
-            && self
-                .git(&check, (needed.join("\n") + "\n").as_bytes())
-                .is_err()
+        let check = ["rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"];
+        !needed.is_empty() && self.git(&check, (needed.join("\n") + "\n").as_bytes()).is_err()
     }
 
     fn apply_refs(&self, Goal { now, wanted }: &Goal<Refs>) -> Result<()> {
         const REASON: &str = "alfred-hooks: restore";
         let (mut deletions, mut updates, mut symbolic) = (String::new(), String::new(), Vec::new());
-        for name in now
-            .targets
-            .keys()
-            .filter(|name| !wanted.targets.contains_key(*name))
-        {
+        for name in now.targets.keys().filter(|name| !wanted.targets.contains_key(*name)) {
             deletions += &format!("delete {name}\n");
         }
         let mut detached = String::new();
-        for (name, target) in wanted
-            .targets
-            .iter()
-            .filter(|(name, target)| now.targets.get(*name) != Some(target))
-        {
+        for (name, target) in wanted.targets.iter().filter(|(name, target)| now.targets.get(*name) != Some(target)) {
             match target.strip_prefix("ref: ") {
                 Some(branch) => symbolic.push((name, branch)),
                 None if name == "HEAD" => detached = format!("update HEAD {target}\n"),
@@ -122,45 +78,23 @@ impl GitPlan<'_> {
             }
         }
         // Git refuses one transaction that moves both HEAD and its branch, or replaces `a/b` by `a`.
-        for commands in [detached, deletions, updates]
-            .iter()
-            .filter(|commands| !commands.is_empty())
-        {
-            self.git(
-                &["update-ref", "--no-deref", "-m", REASON, "--stdin"],
-                commands.as_bytes(),
-            )?;
+        for commands in [detached, deletions, updates].iter().filter(|commands| !commands.is_empty()) {
+            self.git(&["update-ref", "--no-deref", "-m", REASON, "--stdin"], commands.as_bytes())?;
         }
-        symbolic.iter().try_for_each(|(name, branch)| {
-            self.git(&["symbolic-ref", "-m", REASON, name, branch], b"")
-                .map(drop)
-        })
+        symbolic
+            .iter()
+            .try_for_each(|(name, branch)| self.git(&["symbolic-ref", "-m", REASON, name, branch], b"").map(drop))
     }
 
     /// Entries are pushed before any is dropped, so that a kill in between loses none.
     fn apply_stash(&self, now: &[(String, String)], wanted: &[(String, String)]) -> Result<()> {
         let mut missing = wanted.iter().peekable();
-        let unwanted: Vec<usize> = (0..now.len())
-            .filter(|at| missing.next_if(|entry| entry.0 == now[*at].0).is_none())
-            .collect();
+        let unwanted: Vec<usize> =
+            (0..now.len()).filter(|at| missing.next_if(|entry| entry.0 == now[*at].0).is_none()).collect();
         let mut count = now.len();
         for (commit, message) in missing {
-            let message = if message.is_empty() {
-                "restored"
-            } else {
-                message
-            };
-            self.git(
-                &[
-                    "update-ref",
-                    "--create-reflog",
-                    "-m",
-                    message,
-                    "refs/stash",
-                    commit,
-                ],
-                b"",
-            )?;
+            let message = if message.is_empty() { "restored" } else { message };
+            self.git(&["update-ref", "--create-reflog", "-m", message, "refs/stash", commit], b"")?;
             count += 1;
         }
         if wanted.is_empty() && !now.is_empty() {
@@ -169,13 +103,7 @@ impl GitPlan<'_> {
         for at in unwanted {
             // The oldest goes first, which leaves the distance of the others from the top as it is.
             self.git(
-                &[
-                    "reflog",
-                    "delete",
-                    "--rewrite",
-                    "--updateref",
-                    &format!("refs/stash@{{{}}}", count - 1 - at),
-                ],
+                &["reflog", "delete", "--rewrite", "--updateref", &format!("refs/stash@{{{}}}", count - 1 - at)],
                 b"",
             )?;
         }
@@ -184,47 +112,29 @@ impl GitPlan<'_> {
 
     fn replace_index(&self, source: GitSnapshot, folder: &Path) -> Result<()> {
         let lock = folder.join("index.lock");
-        ensure!(
-            !lock.exists(),
-            "git is at work, or {} is stale and has to be removed",
-            lock.display()
-        );
-        let saved = SavedGit::new(self.checkpoints, self.reader, source)
-            .files(source.private, is_index_file)?;
+        ensure!(!lock.exists(), "git is at work, or {} is stale and has to be removed", lock.display());
+        let saved = SavedGit::new(self.checkpoints, self.reader, source).files(source.private, is_index_file)?;
         if !saved.iter().any(|(path, _)| path == Path::new("index")) {
             files::if_present(fs::remove_file(folder.join("index")))?;
         }
         // A split index comes after the shared part that it names.
         for (path, entry) in saved.iter().rev() {
-            files::replace(
-                &folder.join(path),
-                &self.reader.objects.read(entry.id)?,
-                entry.mode.into(),
-            )?;
+            files::replace(&folder.join(path), &self.reader.objects.read(entry.id)?, entry.mode.into())?;
         }
         set_index_time(folder, source)
     }
 
     fn update_index(&self, Goal { now, wanted }: &Goal<IndexEntries>) -> Result<()> {
         let mut input = Vec::new();
-        let mut add = |facts: &str, path: &[u8]| {
-            input.extend([facts.as_bytes(), b"\t", path, b"\0"].concat())
-        };
-        for (path, facts) in now
-            .iter()
-            .filter(|(path, facts)| wanted.get(*path) != Some(facts))
-        {
+        let mut add = |facts: &str, path: &[u8]| input.extend([facts.as_bytes(), b"\t", path, b"\0"].concat());
+        for (path, facts) in now.iter().filter(|(path, facts)| wanted.get(*path) != Some(facts)) {
             let id_length = facts[0].split(' ').nth(2).map_or(40, str::len);
             add(&format!("0 {}", "0".repeat(id_length)), path);
         }
-        for (path, facts) in wanted
-            .iter()
-            .filter(|(path, facts)| now.get(*path) != Some(facts))
-        {
+        for (path, facts) in wanted.iter().filter(|(path, facts)| now.get(*path) != Some(facts)) {
             facts.iter().for_each(|facts| add(&facts[2..], path));
         }
-        self.git(&["update-index", "-z", "--index-info"], &input)
-            .map(drop)
+        self.git(&["update-index", "-z", "--index-info"], &input).map(drop)
     }
 
     /// Builds `.git` beside its place and renames it, so that it is there whole or not at all.
@@ -235,10 +145,7 @@ impl GitPlan<'_> {
         fs::create_dir_all(folder.join("objects/pack"))?;
         let empty = Snapshot::of_tree(self.reader.objects.store(b"")?);
         let mut plan = FilePlan::new(self.reader, empty.clone(), OnConflict::Overwrite);
-        plan.revert(
-            self.reader
-                .compare(&Snapshot::of_tree(source.private), &empty)?,
-        )?;
+        plan.revert(self.reader.compare(&Snapshot::of_tree(source.private), &empty)?)?;
         if let Some(failure) = plan.apply(&folder)?.first() {
             anyhow::bail!("{failure}");
         }
@@ -255,19 +162,9 @@ impl GitPlan<'_> {
         stdin.write_all(input)?;
         stdin.rewind()?;
         let mut command = process::git(&self.checkpoints.project.root);
-        let output = command
-            .args(arguments)
-            .env("GIT_NO_LAZY_FETCH", "1")
-            .stdin(stdin)
-            .process_group(0)
-            .output();
+        let output = command.args(arguments).env("GIT_NO_LAZY_FETCH", "1").stdin(stdin).process_group(0).output();
         let output = output.context("cannot run git")?;
-        ensure!(
-            output.status.success(),
-            "git {}: {}",
-            arguments[0],
-            output.stderr.trim().to_str_lossy()
-        );
+        ensure!(output.status.success(), "git {}: {}", arguments[0], output.stderr.trim().to_str_lossy());
         Ok(output.stdout)
     }
 }

@@ -32,11 +32,7 @@ pub(crate) fn link_new_objects(
     if head.linked_for == state && changed_at(&objects.join("pack")) < head.linked_at.as_second() {
         return true;
     }
-    let since = if head.linked_at > now || head.cannot_link {
-        0
-    } else {
-        head.linked_at.as_second() - SLACK
-    };
+    let since = if head.linked_at > now || head.cannot_link { 0 } else { head.linked_at.as_second() - SLACK };
     let mut cannot_link = false;
     for file in files_in(&objects, |folder| changed_at(folder) >= since) {
         if Instant::now() > deadline {
@@ -57,8 +53,7 @@ pub(super) fn link_back(store: &Path, objects: &Path, time: Timestamp) -> io::Re
         for file in object_files(&folder) {
             // Losing a link is a change of the inode, so its ctime tells when the project dropped it.
             if folder.join(&file).metadata()?.ctime() >= time.as_second() - SLACK {
-                let copy =
-                    |_| files::replace(&objects.join(&file), &fs::read(folder.join(&file))?, 0o444);
+                let copy = |_| files::replace(&objects.join(&file), &fs::read(folder.join(&file))?, 0o444);
                 link(&folder, objects, &file).or_else(copy)?;
             }
         }
@@ -71,16 +66,8 @@ pub(crate) fn dropped_files(store: &Path) -> impl Iterator<Item = PathBuf> {
     let (linked, retired) = (store.join(LINKED), store.join(RETIRED));
     let files: Vec<PathBuf> = object_files(&linked).collect();
     files.into_iter().filter(move |file| {
-        let main = if file.starts_with("pack") {
-            file.with_extension("pack")
-        } else {
-            file.clone()
-        };
-        linked
-            .join(&main)
-            .metadata()
-            .map_or(true, |metadata| metadata.nlink() == 1)
-            || retired.join(main).exists()
+        let main = if file.starts_with("pack") { file.with_extension("pack") } else { file.clone() };
+        linked.join(&main).metadata().map_or(true, |metadata| metadata.nlink() == 1) || retired.join(main).exists()
     })
 }
 
@@ -92,15 +79,9 @@ pub(crate) fn retire_dropped(store: &Path) -> io::Result<()> {
     for file in &dropped {
         link(&linked, &retired, file)?;
         // If it was retired once before, this renews its ctime, which says when it was dropped.
-        fs::set_permissions(
-            retired.join(file),
-            retired.join(file).metadata()?.permissions(),
-        )?;
+        fs::set_permissions(retired.join(file), retired.join(file).metadata()?.permissions())?;
     }
-    dropped
-        .iter()
-        .rev()
-        .try_for_each(|file| fs::remove_file(linked.join(file)))
+    dropped.iter().rev().try_for_each(|file| fs::remove_file(linked.join(file)))
 }
 
 /// The packs and loose objects in an object folder, each pack before its index.
@@ -109,28 +90,16 @@ pub(crate) fn object_files(objects: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 fn files_in(objects: &Path, is_wanted: impl Fn(&Path) -> bool) -> impl Iterator<Item = PathBuf> {
-    let names = |folder: &Path| {
-        fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name())
-    };
-    let folders = names(objects)
-        .filter(move |name| (name.len() == 2 || name == "pack") && is_wanted(&objects.join(name)));
+    let names = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let folders =
+        names(objects).filter(move |name| (name.len() == 2 || name == "pack") && is_wanted(&objects.join(name)));
     folders.flat_map(move |folder| {
         let is_object = |file: &PathBuf| match file.extension() {
-            Some(extension) => ["pack", "idx", "promisor"]
-                .iter()
-                .any(|known| extension == *known),
+            Some(extension) => ["pack", "idx", "promisor"].iter().any(|known| extension == *known),
             None => !file.starts_with("pack"),
         };
-        let finished =
-            names(&objects.join(&folder)).filter(|name| !name.to_string_lossy().contains("tmp"));
-        let mut files: Vec<PathBuf> = finished
-            .map(|name| Path::new(&folder).join(name))
-            .filter(is_object)
-            .collect();
+        let finished = names(&objects.join(&folder)).filter(|name| !name.to_string_lossy().contains("tmp"));
+        let mut files: Vec<PathBuf> = finished.map(|name| Path::new(&folder).join(name)).filter(is_object).collect();
         files.sort_by(|first, second| second.cmp(first));
         files
     })
@@ -139,17 +108,13 @@ fn files_in(objects: &Path, is_wanted: impl Fn(&Path) -> bool) -> impl Iterator<
 fn link(from: &Path, to: &Path, file: &Path) -> io::Result<()> {
     let (source, target) = (from.join(file), to.join(file));
     let mut result = fs::hard_link(&source, &target);
-    if let (Err(ErrorKind::NotFound), Some(folder)) =
-        (result.as_ref().map_err(io::Error::kind), target.parent())
-    {
+    if let (Err(ErrorKind::NotFound), Some(folder)) = (result.as_ref().map_err(io::Error::kind), target.parent()) {
         files::create_private_folder(folder)?;
         result = fs::hard_link(&source, &target);
     }
     match result {
         // Git may remove an object at any time, once it has packed it.
-        Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => {
-            Ok(())
-        }
+        Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => Ok(()),
         result => result,
     }
 }

@@ -75,54 +75,32 @@ pub(super) struct Touched {
 impl Refs {
     pub(crate) fn head_commit(&self) -> Option<&str> {
         let head = self.targets.get("HEAD")?;
-        Some(
-            head.strip_prefix("ref: ")
-                .map_or(Some(head), |branch| self.targets.get(branch))?,
-        )
+        Some(head.strip_prefix("ref: ").map_or(Some(head), |branch| self.targets.get(branch))?)
     }
 
     /// What happens to each ref on the way to `other`, in words.
     pub(super) fn differences(&self, other: &Self) -> Vec<String> {
-        let names = self.targets.keys().chain(
-            other
-                .targets
-                .keys()
-                .filter(|name| !self.targets.contains_key(*name)),
-        );
+        let names = self.targets.keys().chain(other.targets.keys().filter(|name| !self.targets.contains_key(*name)));
         let moved = names.filter(|name| self.targets.get(*name) != other.targets.get(*name));
-        let verb = |name: &String| match (
-            self.targets.contains_key(name),
-            other.targets.contains_key(name),
-        ) {
+        let verb = |name: &String| match (self.targets.contains_key(name), other.targets.contains_key(name)) {
             (false, _) => "created",
             (_, false) => "deleted",
             _ => "moved",
         };
-        let stash = (self.stash != other.stash).then(|| {
-            format!(
-                "stash (from {} entries to {})",
-                self.stash.len(),
-                other.stash.len()
-            )
-        });
-        moved
-            .map(|name| format!("{} {}", describe_ref(name), verb(name)))
-            .chain(stash)
-            .collect()
+        let stash = (self.stash != other.stash)
+            .then(|| format!("stash (from {} entries to {})", self.stash.len(), other.stash.len()));
+        moved.map(|name| format!("{} {}", describe_ref(name), verb(name))).chain(stash).collect()
     }
 }
 
 pub(super) fn describe_ref(name: &str) -> String {
-    name.replacen("refs/heads/", "branch ", 1)
-        .replacen("refs/tags/", "tag ", 1)
+    name.replacen("refs/heads/", "branch ", 1).replacen("refs/tags/", "tag ", 1)
 }
 
 /// Paths in the git folder, by their first component.
 pub(super) fn describe_files<'p>(paths: impl Iterator<Item = &'p PathBuf>) -> Vec<String> {
-    let mut names: Vec<String> = paths
-        .flat_map(|path| path.iter().next())
-        .map(|name| format!(".git/{}", name.display()))
-        .collect();
+    let mut names: Vec<String> =
+        paths.flat_map(|path| path.iter().next()).map(|name| format!(".git/{}", name.display())).collect();
     names.dedup();
     names
 }
@@ -136,16 +114,8 @@ fn is_remote(path: &Path) -> bool {
 }
 
 impl<'a> SavedGit<'a> {
-    pub(crate) fn new(
-        checkpoints: &'a Checkpoints<'a>,
-        reader: &'a Reader<'a>,
-        snapshot: GitSnapshot,
-    ) -> Self {
-        Self {
-            checkpoints,
-            reader,
-            snapshot,
-        }
+    pub(crate) fn new(checkpoints: &'a Checkpoints<'a>, reader: &'a Reader<'a>, snapshot: GitSnapshot) -> Self {
+        Self { checkpoints, reader, snapshot }
     }
 
     /// The private folder and the common one, each as a snapshot of its own.
@@ -161,8 +131,7 @@ impl<'a> SavedGit<'a> {
             };
             for difference in self.reader.compare(&ours, &theirs)? {
                 let path = difference.path;
-                touched.refs |=
-                    REF_FILES.iter().any(|file| path.starts_with(file)) && !is_remote(&path);
+                touched.refs |= REF_FILES.iter().any(|file| path.starts_with(file)) && !is_remote(&path);
                 touched.index |= position == 0 && path == Path::new("index");
                 if is_other_file(&path) && (position == 0 || is_shared_file(&path)) {
                     touched.others.push(path);
@@ -173,17 +142,11 @@ impl<'a> SavedGit<'a> {
     }
 
     pub(crate) fn refs(&self) -> Result<Refs> {
-        let folder = self.lay_out(|path| {
-            REF_FILES.iter().any(|file| path.starts_with(file)) && !is_remote(path)
-        })?;
-        let repository = git2::Repository::open_bare(folder.path().join("private"))
-            .context("cannot read the saved refs")?;
+        let folder = self.lay_out(|path| REF_FILES.iter().any(|file| path.starts_with(file)) && !is_remote(path))?;
+        let repository =
+            git2::Repository::open_bare(folder.path().join("private")).context("cannot read the saved refs")?;
         let mut refs = Refs::default();
-        for reference in repository
-            .references()?
-            .chain([repository.find_reference("HEAD")])
-            .flatten()
-        {
+        for reference in repository.references()?.chain([repository.find_reference("HEAD")]).flatten() {
             let name = reference.name_bytes().to_str_lossy().into_owned();
             let target = match (reference.target(), reference.symbolic_target_bytes()) {
                 (_, Some(branch)) => format!("ref: {}", branch.to_str_lossy()),
@@ -191,15 +154,10 @@ impl<'a> SavedGit<'a> {
             };
             if name == "refs/stash" {
                 for entry in repository.reflog(&name)?.iter().rev() {
-                    let (commit, message) = (
-                        entry.id_new().to_string(),
-                        entry.message_bytes().unwrap_or_default(),
-                    );
-                    refs.stash
-                        .push((commit, message.to_str_lossy().into_owned()));
+                    let (commit, message) = (entry.id_new().to_string(), entry.message_bytes().unwrap_or_default());
+                    refs.stash.push((commit, message.to_str_lossy().into_owned()));
                 }
-            } else if (name == "HEAD" || name.starts_with("refs/")) && !is_remote(Path::new(&name))
-            {
+            } else if (name == "HEAD" || name.starts_with("refs/")) && !is_remote(Path::new(&name)) {
                 refs.targets.insert(name, target);
             }
         }
@@ -208,63 +166,35 @@ impl<'a> SavedGit<'a> {
 
     pub(super) fn index(&self) -> Result<IndexEntries> {
         let folder = self.lay_out(is_index_file)?;
-        let project_objects = self
-            .checkpoints
-            .project
-            .git
-            .as_ref()
-            .map(|git| git.common.join("objects"));
+        let project_objects = self.checkpoints.project.git.as_ref().map(|git| git.common.join("objects"));
         let output = process::git(folder.path())
             .env("GIT_DIR", folder.path().join("private"))
             .env("GIT_WORK_TREE", folder.path())
-            .env(
-                "GIT_OBJECT_DIRECTORY",
-                project_objects.unwrap_or_else(|| self.checkpoints.folder.join(LINKED)),
-            )
+            .env("GIT_OBJECT_DIRECTORY", project_objects.unwrap_or_else(|| self.checkpoints.folder.join(LINKED)))
             .env("GIT_NO_LAZY_FETCH", "1")
             .args(["ls-files", "-v", "--stage", "-z"])
             .output()
             .context("cannot run git")?;
-        ensure!(
-            output.status.success(),
-            "cannot read the saved index: {}",
-            output.stderr.trim().to_str_lossy()
-        );
+        ensure!(output.status.success(), "cannot read the saved index: {}", output.stderr.trim().to_str_lossy());
         let mut entries = IndexEntries::new();
-        for (facts, path) in output
-            .stdout
-            .split_str("\0")
-            .filter_map(|line| line.split_once_str("\t"))
-        {
-            entries
-                .entry(path.to_vec())
-                .or_default()
-                .push(facts.to_str_lossy().into_owned());
+        for (facts, path) in output.stdout.split_str("\0").filter_map(|line| line.split_once_str("\t")) {
+            entries.entry(path.to_vec()).or_default().push(facts.to_str_lossy().into_owned());
         }
         Ok(entries)
     }
 
     /// The files of the saved folder `tree` that `is_wanted` picks.
-    pub(super) fn files(
-        &self,
-        tree: ObjectId,
-        is_wanted: impl Fn(&Path) -> bool,
-    ) -> Result<Vec<(PathBuf, Entry)>> {
+    pub(super) fn files(&self, tree: ObjectId, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<(PathBuf, Entry)>> {
         let mut found = Vec::new();
-        self.reader
-            .descend(Path::new(""), Entry::folder(tree), &|_| true, &mut found)?;
+        self.reader.descend(Path::new(""), Entry::folder(tree), &|_| true, &mut found)?;
         found.retain(|(path, entry)| entry.kind == Kind::File && is_wanted(path));
         Ok(found)
     }
 
     fn lay_out(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<TempDir> {
         let scratch = maintenance::scratch_folder(&self.checkpoints.folder)?;
-        let is_needed =
-            |path: &Path| is_wanted(path) || SETUP_FILES.iter().any(|file| path == Path::new(file));
-        for (name, tree) in [
-            ("private", Some(self.snapshot.private)),
-            ("common", self.snapshot.common),
-        ] {
+        let is_needed = |path: &Path| is_wanted(path) || SETUP_FILES.iter().any(|file| path == Path::new(file));
+        for (name, tree) in [("private", Some(self.snapshot.private)), ("common", self.snapshot.common)] {
             let Some(tree) = tree else { continue };
             let folder = scratch.path().join(name);
             for part in ["objects", "refs"] {
@@ -288,9 +218,7 @@ pub(super) fn is_index_file(path: &Path) -> bool {
 
 /// Whether a file of the common folder is every worktree's, and not the main one's own.
 pub(super) fn is_shared_file(path: &Path) -> bool {
-    ["config", "hooks", "info/attributes", "info/exclude"]
-        .iter()
-        .any(|shared| path.starts_with(shared))
+    ["config", "hooks", "info/attributes", "info/exclude"].iter().any(|shared| path.starts_with(shared))
 }
 
 /// What changed in git between two snapshots, in words. Reading the index is slow, so that is
@@ -302,10 +230,9 @@ pub(crate) fn describe_changes(
     with_index: bool,
 ) -> Result<Vec<String>> {
     let (before, after) = match (before.git, after.git) {
-        (Some(before), Some(after)) => (
-            SavedGit::new(checkpoints, reader, before),
-            SavedGit::new(checkpoints, reader, after),
-        ),
+        (Some(before), Some(after)) => {
+            (SavedGit::new(checkpoints, reader, before), SavedGit::new(checkpoints, reader, after))
+        }
         (Some(_), None) | (None, Some(_)) if before.tree.and(after.tree).is_some() => {
             return Ok(vec![".git".to_owned()]);
         }

@@ -24,17 +24,9 @@ pub(super) fn heal_spool(spool: &Spool, head: &Head) -> io::Result<bool> {
     if spool.mark()? == head.spool_mark {
         return Ok(false);
     }
-    let is_intact = |(id, span): &(ObjectId, _)| {
-        spool
-            .read(*span)
-            .is_ok_and(|bytes| ObjectId::of(&bytes) == *id)
-    };
-    let lost: foldhash::HashSet<ObjectId> = spool
-        .objects()
-        .into_iter()
-        .filter(|object| !is_intact(object))
-        .map(|(id, _)| id)
-        .collect();
+    let is_intact = |(id, span): &(ObjectId, _)| spool.read(*span).is_ok_and(|bytes| ObjectId::of(&bytes) == *id);
+    let lost: foldhash::HashSet<ObjectId> =
+        spool.objects().into_iter().filter(|object| !is_intact(object)).map(|(id, _)| id).collect();
     if !lost.is_empty() {
         spool.retain(|id| !lost.contains(&id), true)?;
     }
@@ -46,29 +38,17 @@ pub(super) fn heal_spool(spool: &Spool, head: &Head) -> io::Result<bool> {
 pub(super) fn set_aside_changed_packs(store: &Path, head: &mut Head) -> io::Result<bool> {
     let folder = store.join(OWN_OBJECTS).join("pack");
     let mut found = BTreeMap::new();
-    for entry in files::if_present(fs::read_dir(&folder))?
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
+    for entry in files::if_present(fs::read_dir(&folder))?.into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
-        if let Some(metadata) = entry
-            .metadata()
-            .ok()
-            .filter(|_| name.starts_with("pack-") && !name.ends_with(".lock"))
+        if let Some(metadata) = entry.metadata().ok().filter(|_| name.starts_with("pack-") && !name.ends_with(".lock"))
         {
             found.insert(name, mark(&metadata));
         }
     }
-    let changed: Vec<&String> = head
-        .packs
-        .iter()
-        .filter(|(name, mark)| found.get(*name) != Some(mark))
-        .map(|(name, _)| name)
-        .collect();
-    for file in changed
-        .iter()
-        .flat_map(|name| ["idx", "pack"].map(|extension| Path::new(name).with_extension(extension)))
+    let changed: Vec<&String> =
+        head.packs.iter().filter(|(name, mark)| found.get(*name) != Some(mark)).map(|(name, _)| name).collect();
+    for file in
+        changed.iter().flat_map(|name| ["idx", "pack"].map(|extension| Path::new(name).with_extension(extension)))
     {
         let aside = store.join(RETIRED).join("pack");
         files::create_private_folder(&aside)?;

@@ -59,21 +59,11 @@ pub(crate) struct HeadFile {
 
 impl HeadFile {
     pub(crate) fn open(folder: &Path) -> io::Result<(Self, Head)> {
-        let mut file = files::open_private(
-            &folder.join(FILE),
-            OpenOptions::new().read(true).write(true),
-        )?;
+        let mut file = files::open_private(&folder.join(FILE), OpenOptions::new().read(true).write(true))?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         let stored: Head = serde_json::from_slice(&bytes).unwrap_or_default();
-        Ok((
-            Self {
-                file,
-                length: bytes.len(),
-                stored: stored.clone(),
-            },
-            stored,
-        ))
+        Ok((Self { file, length: bytes.len(), stored: stored.clone() }, stored))
     }
 
     pub(crate) fn save(&mut self, head: &Head) -> io::Result<()> {

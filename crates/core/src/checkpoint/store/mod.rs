@@ -47,10 +47,7 @@ pub(crate) struct Store {
 impl Store {
     pub(crate) fn lock(folder: &Path, size_limit: u64, deadline: Instant) -> Result<Self> {
         let open = || -> Result<Self> {
-            let lock = files::open_private(
-                &folder.join("format"),
-                OpenOptions::new().read(true).write(true),
-            )?;
+            let lock = files::open_private(&folder.join("format"), OpenOptions::new().read(true).write(true))?;
             files::lock_until(&lock, deadline)?;
             check_format(&lock)?;
             let (head_file, head) = HeadFile::open(folder)?;
@@ -58,13 +55,7 @@ impl Store {
             if damage::heal_spool(&objects.spool, &head)? {
                 objects.reopen()?;
             }
-            Ok(Self {
-                folder: folder.to_owned(),
-                objects,
-                head,
-                head_file,
-                lock,
-            })
+            Ok(Self { folder: folder.to_owned(), objects, head, head_file, lock })
         };
         open().with_context(|| format!("cannot open the checkpoint store {}", folder.display()))
     }
@@ -76,12 +67,7 @@ impl Store {
             journal::append(&self.folder, record)?;
             self.save_head()
         };
-        append().with_context(|| {
-            format!(
-                "cannot write to the checkpoint store {}",
-                self.folder.display()
-            )
-        })
+        append().with_context(|| format!("cannot write to the checkpoint store {}", self.folder.display()))
     }
 
     pub(crate) fn save_head(&mut self) -> Result<()> {
@@ -99,11 +85,7 @@ impl Store {
 
     /// Keeps only the spooled objects that `keep` picks. If the store `has_lost_objects`, the next
     /// walk saves every file afresh.
-    pub(crate) fn replace_spool(
-        &mut self,
-        keep: impl Fn(ObjectId) -> bool,
-        has_lost_objects: bool,
-    ) -> Result<()> {
+    pub(crate) fn replace_spool(&mut self, keep: impl Fn(ObjectId) -> bool, has_lost_objects: bool) -> Result<()> {
         self.objects.spool.retain(keep, has_lost_objects)?;
         self.objects.reopen()?;
         self.save_head()
@@ -129,14 +111,8 @@ pub(crate) fn remove(folder: &Path) -> Result<()> {
 fn check_format(file: &File) -> Result<()> {
     let mut bytes = [0; 16];
     let length = file.read_at(&mut bytes, 0)?;
-    match String::from_utf8_lossy(&bytes[..length])
-        .trim()
-        .parse::<u32>()
-    {
-        Ok(format) => ensure!(
-            format <= FORMAT,
-            "it has format {format}, from a newer alfred-hooks; upgrade this one"
-        ),
+    match String::from_utf8_lossy(&bytes[..length]).trim().parse::<u32>() {
+        Ok(format) => ensure!(format <= FORMAT, "it has format {format}, from a newer alfred-hooks; upgrade this one"),
         Err(_) => {
             file.set_len(0)?;
             file.write_all_at(format!("{FORMAT}\n").as_bytes(), 0)?;

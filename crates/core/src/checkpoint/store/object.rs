@@ -58,8 +58,7 @@ impl Serialize for ObjectId {
 impl<'de> Deserialize<'de> for ObjectId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut id = Self::default();
-        hex::decode_to_slice(<&str>::deserialize(deserializer)?, &mut id.0)
-            .map_err(serde::de::Error::custom)?;
+        hex::decode_to_slice(<&str>::deserialize(deserializer)?, &mut id.0).map_err(serde::de::Error::custom)?;
         Ok(id)
     }
 }

@@ -67,13 +67,9 @@ impl Objects {
     }
 
     pub(crate) fn read(&self, id: ObjectId) -> Result<Vec<u8>> {
-        let damaged =
-            || format!("the checkpoint store has lost object {id}; run `alfred-hooks doctor`");
+        let damaged = || format!("the checkpoint store has lost object {id}; run `alfred-hooks doctor`");
         let from = |odb: Option<&Odb<'_>>| Some(odb?.read(id.to_git()).ok()?.data().to_vec());
-        let spooled = self
-            .spool
-            .find(id)
-            .and_then(|span| self.spool.read(span).ok());
+        let spooled = self.spool.find(id).and_then(|span| self.spool.read(span).ok());
         spooled
             .filter(|bytes| ObjectId::of(bytes) == id)
             .or_else(|| from(self.lasting()))
@@ -116,12 +112,8 @@ impl Objects {
         }
         // The id comes from the bytes that are copied, in case they change between the two reads.
         let span = self.spool.reserve(size);
-        let copied = read_chunks(file, size, &mut buffer, |at, chunk| {
-            self.spool.write(span.offset + at, chunk)
-        })?;
-        Ok(copied
-            .inspect(|id| self.spool.add(*id, span))
-            .ok_or(Refusal::Unreadable))
+        let copied = read_chunks(file, size, &mut buffer, |at, chunk| self.spool.write(span.offset + at, chunk))?;
+        Ok(copied.inspect(|id| self.spool.add(*id, span)).ok_or(Refusal::Unreadable))
     }
 
     fn append(&self, id: ObjectId, bytes: &[u8]) -> io::Result<()> {
@@ -134,8 +126,7 @@ impl Objects {
     fn lacks(&self, id: ObjectId, size: u64) -> bool {
         let cost = size.max(SMALL_FILE / 4);
         self.spool.find(id).is_none()
-            && (self.written.fetch_add(cost, Ordering::Relaxed) + cost <= UNCHECKED_BYTES
-                || !has(self.lasting(), id))
+            && (self.written.fetch_add(cost, Ordering::Relaxed) + cost <= UNCHECKED_BYTES || !has(self.lasting(), id))
     }
 
     /// From now on nothing is stored that the packs already hold.
@@ -148,15 +139,12 @@ impl Objects {
             return true;
         }
         let room = self.room.get_or_init(|| {
-            let free = rustix::fs::statvfs(&self.folder)
-                .map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize);
+            let free = rustix::fs::statvfs(&self.folder).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize);
             // Pruning starts at the limit and takes a while, so saving goes on up to twice that.
             let packed = files::disk_use(&self.folder.join(OWN_OBJECTS).join("pack"));
             Room {
                 in_store: (2 * self.size_limit).saturating_sub(packed),
-                on_disk: free
-                    .saturating_add(self.spool.size())
-                    .saturating_sub(DISK_RESERVE.min(free / 2)),
+                on_disk: free.saturating_add(self.spool.size()).saturating_sub(DISK_RESERVE.min(free / 2)),
             }
         });
         let wanted = self.spool.size() + size;
@@ -164,32 +152,20 @@ impl Objects {
     }
 
     fn lasting(&self) -> Option<&Odb<'static>> {
-        self.lasting
-            .get_or_init(|| open_odb(&self.folder, &[OWN_OBJECTS, LINKED]).ok())
-            .as_ref()
+        self.lasting.get_or_init(|| open_odb(&self.folder, &[OWN_OBJECTS, LINKED]).ok()).as_ref()
     }
 
     fn retired(&self) -> Option<&Odb<'static>> {
-        self.retired
-            .get_or_init(|| open_odb(&self.folder, &[RETIRED]).ok())
-            .as_ref()
+        self.retired.get_or_init(|| open_odb(&self.folder, &[RETIRED]).ok()).as_ref()
     }
 }
 
 /// Opens object folders of the store, and no others.
 pub(crate) fn open_odb(store: &Path, folders: &[&str]) -> Result<Odb<'static>> {
     let odb = Odb::new()?;
-    for folder in folders
-        .iter()
-        .map(|folder| store.join(folder))
-        .filter(|folder| folder.exists())
-    {
+    for folder in folders.iter().map(|folder| store.join(folder)).filter(|folder| folder.exists()) {
         let path = folder.to_str();
-        ensure!(
-            path.is_some(),
-            "{} is not UTF-8; choose another ALFRED_HOME",
-            folder.display()
-        );
+        ensure!(path.is_some(), "{} is not UTF-8; choose another ALFRED_HOME", folder.display());
         odb.add_disk_alternate(path.unwrap_or_default())?;
     }
     Ok(odb)

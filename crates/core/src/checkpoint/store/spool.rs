@@ -56,37 +56,26 @@ struct Records {
 impl Spool {
     /// Call with the store locked. Whatever a killed writer left uncommitted is overwritten.
     pub(crate) fn open(folder: &Path) -> io::Result<Self> {
-        let open =
-            |path: &Path| files::open_private(path, OpenOptions::new().read(true).write(true));
+        let open = |path: &Path| files::open_private(path, OpenOptions::new().read(true).write(true));
         let mut index = open(&folder.join(INDEX_FILE))?;
         let mut bytes = Vec::new();
         index.read_to_end(&mut bytes)?;
         let header = bytes.get(..HEADER_SIZE).and_then(checked);
-        let mut start = header.map_or_else(Position::default, |header| Position {
-            lineage: number(header, 0),
-            count: number(header, 8),
-        });
+        let mut start = header
+            .map_or_else(Position::default, |header| Position { lineage: number(header, 0), count: number(header, 8) });
         let data = open(&data_path(folder, start))?;
         let data_length = data.metadata()?.len();
 
         let mut records = Records::default();
         let mut end = 0;
-        let stored = bytes
-            .get(HEADER_SIZE..)
-            .unwrap_or_default()
-            .chunks_exact(RECORD_SIZE);
+        let stored = bytes.get(HEADER_SIZE..).unwrap_or_default().chunks_exact(RECORD_SIZE);
         let mut is_damaged = header.is_none();
         records.spans.reserve(stored.len());
         for record in stored {
-            let span = Span {
-                offset: number(record, 20),
-                length: number(record, 28),
-            };
+            let span = Span { offset: number(record, 20), length: number(record, 28) };
             if checked(record).is_some() && span.offset + span.length <= data_length {
                 end = end.max(span.offset + span.length);
-                records
-                    .spans
-                    .insert(ObjectId(record[..20].try_into().expect("20 bytes")), span);
+                records.spans.insert(ObjectId(record[..20].try_into().expect("20 bytes")), span);
             } else {
                 is_damaged = true;
             }
@@ -95,22 +84,12 @@ impl Spool {
         if is_damaged {
             start.lineage = new_lineage();
             records.committed = records.spans.len();
-            let intact = records
-                .spans
-                .iter()
-                .flat_map(|(id, span)| encode_record(*id, *span));
+            let intact = records.spans.iter().flat_map(|(id, span)| encode_record(*id, *span));
             let bytes: Vec<u8> = encode_header(start).into_iter().chain(intact).collect();
             index.write_all_at(&bytes, 0)?;
             index.set_len(bytes.len() as u64)?;
         }
-        Ok(Self {
-            folder: folder.to_owned(),
-            start,
-            index,
-            data,
-            end: end.into(),
-            records: Mutex::new(records),
-        })
+        Ok(Self { folder: folder.to_owned(), start, index, data, end: end.into(), records: Mutex::new(records) })
     }
 
     pub(crate) fn find(&self, id: ObjectId) -> Option<Span> {
@@ -119,12 +98,7 @@ impl Spool {
 
     /// Every object, in the order in which it lies in the file.
     pub(crate) fn objects(&self) -> Vec<(ObjectId, Span)> {
-        let mut objects: Vec<_> = self
-            .records()
-            .spans
-            .iter()
-            .map(|(id, span)| (*id, *span))
-            .collect();
+        let mut objects: Vec<_> = self.records().spans.iter().map(|(id, span)| (*id, *span)).collect();
         objects.sort_by_key(|(_, span)| span.offset);
         objects
     }
@@ -137,10 +111,7 @@ impl Spool {
 
     /// Sets room aside, to be filled by [`Self::write`] and named by [`Self::add`].
     pub(crate) fn reserve(&self, length: u64) -> Span {
-        Span {
-            offset: self.end.fetch_add(length, Ordering::Relaxed),
-            length,
-        }
+        Span { offset: self.end.fetch_add(length, Ordering::Relaxed), length }
     }
 
     pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -149,14 +120,7 @@ impl Spool {
 
     pub(crate) fn add(&self, id: ObjectId, span: Span) {
         // An empty object lies nowhere, even if room before it was set aside and never filled.
-        let span = if span.length == 0 {
-            Span {
-                offset: 0,
-                length: 0,
-            }
-        } else {
-            span
-        };
+        let span = if span.length == 0 { Span { offset: 0, length: 0 } } else { span };
         let mut records = self.records();
         if records.spans.insert(id, span).is_none() {
             records.pending.extend(encode_record(id, span));
@@ -166,10 +130,7 @@ impl Spool {
     /// Makes the objects added so far last.
     pub(crate) fn commit(&self) -> io::Result<Position> {
         let mut records = self.records();
-        self.index.write_all_at(
-            &records.pending,
-            (HEADER_SIZE + records.committed * RECORD_SIZE) as u64,
-        )?;
+        self.index.write_all_at(&records.pending, (HEADER_SIZE + records.committed * RECORD_SIZE) as u64)?;
         records.committed += records.pending.len() / RECORD_SIZE;
         records.pending.clear();
         drop(records);
@@ -177,10 +138,7 @@ impl Spool {
     }
 
     pub(crate) fn position(&self) -> Position {
-        Position {
-            count: self.start.count + self.records().committed as u64,
-            ..self.start
-        }
+        Position { count: self.start.count + self.records().committed as u64, ..self.start }
     }
 
     pub(super) fn mark(&self) -> io::Result<Mark> {
@@ -198,11 +156,7 @@ impl Spool {
 
     /// Replaces the spool's files with ones that hold only the objects that `keep` picks. It has to
     /// be opened again afterwards.
-    pub(super) fn retain(
-        &self,
-        keep: impl Fn(ObjectId) -> bool,
-        has_lost_objects: bool,
-    ) -> io::Result<()> {
+    pub(super) fn retain(&self, keep: impl Fn(ObjectId) -> bool, has_lost_objects: bool) -> io::Result<()> {
         let mut start = self.position();
         start.count += 1;
         if has_lost_objects {
@@ -220,11 +174,7 @@ impl Spool {
         files::replace_private(&self.folder.join(INDEX_FILE), &index)?;
         for entry in fs::read_dir(&self.folder)? {
             let other = entry?.path();
-            if other != path
-                && other
-                    .extension()
-                    .is_some_and(|extension| extension == "data")
-            {
+            if other != path && other.extension().is_some_and(|extension| extension == "data") {
                 fs::remove_file(other)?;
             }
         }
@@ -250,14 +200,7 @@ fn encode_header(start: Position) -> Vec<u8> {
 }
 
 fn encode_record(id: ObjectId, span: Span) -> Vec<u8> {
-    with_checksum(
-        [
-            &id.0[..],
-            &span.offset.to_le_bytes(),
-            &span.length.to_le_bytes(),
-        ]
-        .concat(),
-    )
+    with_checksum([&id.0[..], &span.offset.to_le_bytes(), &span.length.to_le_bytes()].concat())
 }
 
 pub(crate) fn number(bytes: &[u8], offset: usize) -> u64 {

@@ -7,9 +7,7 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use rustix::fs::{
-    AtFlags, Mode, OFlags, RawMode, chmodat, fchmod, mkdirat, openat, renameat, symlinkat, unlinkat,
-};
+use rustix::fs::{AtFlags, Mode, OFlags, RawMode, chmodat, fchmod, mkdirat, openat, renameat, symlinkat, unlinkat};
 use rustix::io::Errno;
 
 use super::Left;
@@ -19,10 +17,7 @@ use crate::checkpoint::snapshot::Difference;
 use crate::checkpoint::store::Objects;
 use crate::checkpoint::walk::RESTORE_TEMPORARY;
 
-const OPEN_FOLDER: OFlags = OFlags::RDONLY
-    .union(OFlags::DIRECTORY)
-    .union(OFlags::NOFOLLOW)
-    .union(OFlags::CLOEXEC);
+const OPEN_FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
 pub(super) struct Writer<'a> {
     root: &'a Path,
@@ -33,11 +28,7 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub(super) fn new(root: &'a Path, objects: &'a Objects) -> Self {
-        Self {
-            root,
-            objects,
-            last_folder: None,
-        }
+        Self { root, objects, last_folder: None }
     }
 
     /// `changes` are in order, so a folder comes before what lies in it. Returns those that failed.
@@ -46,31 +37,18 @@ impl<'a> Writer<'a> {
         let mut failures: Vec<Left> = Vec::new();
         let mut note = |path: &Path, result: Result<()>| {
             if let Err(error) = result
-                && failures
-                    .last()
-                    .is_none_or(|last| !path.starts_with(&last.path))
+                && failures.last().is_none_or(|last| !path.starts_with(&last.path))
             {
                 failures.push(Left::conflict(path, format!("{error:#}")));
             }
         };
         // A folder has to be writable while it is worked in.
         for change in changes {
-            if let Some(folder) = change
-                .before
-                .filter(|entry| entry.is_folder() && entry.mode & 0o700 != 0o700)
-            {
-                note(
-                    &change.path,
-                    self.set_folder_mode(&change.path, folder.mode | 0o700),
-                );
+            if let Some(folder) = change.before.filter(|entry| entry.is_folder() && entry.mode & 0o700 != 0o700) {
+                note(&change.path, self.set_folder_mode(&change.path, folder.mode | 0o700));
             }
         }
-        for Difference {
-            path,
-            before,
-            after,
-        } in changes.iter().rev()
-        {
+        for Difference { path, before, after } in changes.iter().rev() {
             if before.is_some() && (after.is_none() || is_folder(*before) != is_folder(*after)) {
                 note(path, self.remove(path, *before));
             }
@@ -100,15 +78,7 @@ impl<'a> Writer<'a> {
         let (folder, name) = self.open_parent(path, false)?;
         let _ = unlinkat(folder, RESTORE_TEMPORARY, AtFlags::empty());
         let is_file = entry.is_some_and(|entry| matches!(entry.kind, Kind::File | Kind::Link));
-        match unlinkat(
-            folder,
-            name,
-            if is_file {
-                AtFlags::empty()
-            } else {
-                AtFlags::REMOVEDIR
-            },
-        ) {
+        match unlinkat(folder, name, if is_file { AtFlags::empty() } else { AtFlags::REMOVEDIR }) {
             // A folder stays for the sake of what somebody else has put there.
             Ok(()) | Err(Errno::NOENT | Errno::NOTEMPTY | Errno::EXIST) => Ok(()),
             Err(Errno::NOTDIR) if !is_file => Ok(()),
@@ -157,18 +127,11 @@ impl<'a> Writer<'a> {
 
     /// Opens the folder that `path` lies in, one component at a time.
     fn open_parent<'p>(&mut self, path: &'p Path, creates: bool) -> Result<(&OwnedFd, &'p OsStr)> {
-        let (parent, name) = path
-            .parent()
-            .zip(path.file_name())
-            .context("it has no name")?;
+        let (parent, name) = path.parent().zip(path.file_name()).context("it has no name")?;
         let opened = match self.last_folder.take().filter(|(last, _)| last == parent) {
             Some(last) => last,
             None => {
-                let start = if path.is_absolute() {
-                    Path::new("/")
-                } else {
-                    self.root
-                };
+                let start = if path.is_absolute() { Path::new("/") } else { self.root };
                 std::fs::create_dir_all(start)?;
                 let mut folder = OwnedFd::from(File::open(start)?);
                 for part in parent.strip_prefix("/").unwrap_or(parent) {

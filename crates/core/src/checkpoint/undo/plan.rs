@@ -20,23 +20,12 @@ pub(crate) struct FilePlan<'a> {
 
 impl<'a> FilePlan<'a> {
     pub(crate) fn new(reader: &'a Reader<'a>, current: Snapshot, on_conflict: OnConflict) -> Self {
-        Self {
-            reader,
-            current,
-            on_conflict,
-            wanted: BTreeMap::new(),
-            left: Vec::new(),
-        }
+        Self { reader, current, on_conflict, wanted: BTreeMap::new(), left: Vec::new() }
     }
 
     /// Plans to take back one step's `differences`. Call it for the newest step first.
     pub(crate) fn revert(&mut self, differences: Vec<Difference>) -> Result<()> {
-        for Difference {
-            path,
-            before,
-            after,
-        } in differences
-        {
+        for Difference { path, before, after } in differences {
             let now = match self.wanted.get(&path) {
                 Some(wanted) => *wanted,
                 None => self.reader.find(&self.current, &path)?,
@@ -63,22 +52,13 @@ impl<'a> FilePlan<'a> {
             return Ok(Ok(now));
         }
         // A folder goes only if it ends up empty, so nothing in it has to be saved for that.
-        if before.is_none()
-            && is_folder(after)
-            && now.is_some_and(|now| now.is_folder() || now.gap().is_some())
-        {
+        if before.is_none() && is_folder(after) && now.is_some_and(|now| now.is_folder() || now.gap().is_some()) {
             return Ok(Ok(None));
         }
         if let Some(gap) = before.and_then(Entry::gap) {
-            return Ok(Err(Left::beyond_reach(
-                path,
-                format!("the checkpoint does not hold it: {gap}"),
-            )));
+            return Ok(Err(Left::beyond_reach(path, format!("the checkpoint does not hold it: {gap}"))));
         }
-        if let Some(gap) = now
-            .and_then(Entry::gap)
-            .filter(|_| !overwrites || before.is_none())
-        {
+        if let Some(gap) = now.and_then(Entry::gap).filter(|_| !overwrites || before.is_none()) {
             let reason = format!("it cannot be saved first: {gap}");
             return Ok(Err(if before.is_none() {
                 Left::beyond_reach(path, reason)
@@ -98,56 +78,30 @@ impl<'a> FilePlan<'a> {
             (Some(before), Some(after), Some(now)) => self.merge(before, after, now)?,
             _ => None,
         };
-        let reason = if now.is_none() {
-            "it has been deleted since"
-        } else {
-            "it has been changed since"
-        };
+        let reason = if now.is_none() { "it has been deleted since" } else { "it has been changed since" };
         Ok(merged.map(Some).ok_or_else(|| Left::conflict(path, reason)))
     }
 
     /// Takes the change from `before` to `after` out of the file `now`, if they touch different lines.
     fn merge(&self, before: Entry, after: Entry, now: Entry) -> Result<Option<Entry>> {
         const TEXT_LIMIT: usize = 8 << 20;
-        if [before, after, now]
-            .iter()
-            .any(|entry| entry.kind != Kind::File)
-        {
+        if [before, after, now].iter().any(|entry| entry.kind != Kind::File) {
             return Ok(None);
         }
-        let mode = if now.mode == after.mode {
-            before.mode
-        } else {
-            now.mode
-        };
+        let mode = if now.mode == after.mode { before.mode } else { now.mode };
         if before.id == after.id || before.id == now.id || after.id == now.id {
-            let id = if now.id == after.id {
-                before.id
-            } else {
-                now.id
-            };
+            let id = if now.id == after.id { before.id } else { now.id };
             return Ok(Some(Entry { mode, id, ..now }));
         }
         let objects = self.reader.objects;
-        let texts = [
-            objects.read(after.id)?,
-            objects.read(now.id)?,
-            objects.read(before.id)?,
-        ];
-        if texts
-            .iter()
-            .any(|text| text.len() > TEXT_LIMIT || text.contains(&0))
-        {
+        let texts = [objects.read(after.id)?, objects.read(now.id)?, objects.read(before.id)?];
+        if texts.iter().any(|text| text.len() > TEXT_LIMIT || text.contains(&0)) {
             return Ok(None);
         }
         let Ok(merged) = diffy::merge_bytes(&texts[0], &texts[1], &texts[2]) else {
             return Ok(None);
         };
-        Ok(Some(Entry {
-            mode,
-            id: objects.store(&merged)?,
-            ..now
-        }))
+        Ok(Some(Entry { mode, id: objects.store(&merged)?, ..now }))
     }
 
     /// From what is there to what is wanted, in order.
@@ -156,11 +110,7 @@ impl<'a> FilePlan<'a> {
         for (path, &after) in &self.wanted {
             let before = self.reader.find(&self.current, path)?;
             if !same(before, after) {
-                differences.push(Difference {
-                    path: path.clone(),
-                    before,
-                    after,
-                });
+                differences.push(Difference { path: path.clone(), before, after });
             }
         }
         Ok(differences)

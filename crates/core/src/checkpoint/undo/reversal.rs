@@ -53,18 +53,11 @@ pub struct Left {
 
 impl Left {
     pub(crate) fn conflict(path: impl Into<PathBuf>, reason: impl Into<String>) -> Self {
-        Self {
-            path: path.into(),
-            reason: reason.into(),
-            is_conflict: true,
-        }
+        Self { path: path.into(), reason: reason.into(), is_conflict: true }
     }
 
     pub(crate) fn beyond_reach(path: &Path, reason: String) -> Self {
-        Self {
-            is_conflict: false,
-            ..Self::conflict(path, reason)
-        }
+        Self { is_conflict: false, ..Self::conflict(path, reason) }
     }
 
     pub(crate) fn in_git(what: String) -> Self {

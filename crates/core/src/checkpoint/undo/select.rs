@@ -30,13 +30,9 @@ pub(crate) struct Reversals(HashMap<String, Vec<Reverted>>);
 impl Reversals {
     /// Call it for every step, newest first.
     pub(crate) fn learn(&mut self, step: &Step) {
-        let reverted = step
-            .close
-            .as_ref()
-            .and_then(|close| close.reverted.as_ref());
+        let reverted = step.close.as_ref().and_then(|close| close.reverted.as_ref());
         // What an undo took back is in effect again once that undo has been redone.
-        if let Some(reverted) = reverted.filter(|_| !self.0.contains_key(&step.open.checkpoint.id))
-        {
+        if let Some(reverted) = reverted.filter(|_| !self.0.contains_key(&step.open.checkpoint.id)) {
             for id in &reverted.steps {
                 self.0.entry(id.clone()).or_default().push(reverted.clone());
             }
@@ -44,8 +40,7 @@ impl Reversals {
     }
 
     pub(crate) fn covers_all_of(&self, step: &Step) -> bool {
-        self.of(step)
-            .any(|reverted| reverted.only.is_empty() && reverted.except.is_empty())
+        self.of(step).any(|reverted| reverted.only.is_empty() && reverted.except.is_empty())
     }
 
     fn covers(&self, step: &Step, path: &Path) -> bool {
@@ -84,21 +79,12 @@ impl Search<'_> {
         for step in journal.steps() {
             reversals.learn(&step);
             let checkpoint = &step.open.checkpoint;
-            if let Some(Selected {
-                step: Step { open, .. },
-                ..
-            }) = selected.first()
-            {
+            if let Some(Selected { step: Step { open, .. }, .. }) = selected.first() {
                 since_last_found += 1;
-                if !self.whole_turn
-                    || !open.checkpoint.operation.is_agents()
-                    || since_last_found > TURN_GAP
-                {
+                if !self.whole_turn || !open.checkpoint.operation.is_agents() || since_last_found > TURN_GAP {
                     break;
                 }
-                if (&checkpoint.session, &checkpoint.prompt)
-                    != (&open.checkpoint.session, &open.checkpoint.prompt)
-                {
+                if (&checkpoint.session, &checkpoint.prompt) != (&open.checkpoint.session, &open.checkpoint.prompt) {
                     continue;
                 }
                 since_last_found = 0;
@@ -107,10 +93,7 @@ impl Search<'_> {
                 Operation::Redo => checkpoint.operation == Operation::Undo,
                 _ => checkpoint.operation.is_agents() || checkpoint.operation == Operation::Restore,
             };
-            let Some(after) = step
-                .after()
-                .filter(|_| is_candidate && !reversals.covers_all_of(&step))
-            else {
+            let Some(after) = step.after().filter(|_| is_candidate && !reversals.covers_all_of(&step)) else {
                 continue;
             };
             let mut files = changes::of_step(reader, &step)?;
@@ -127,31 +110,16 @@ impl Search<'_> {
                     left.push(Left::beyond_reach(&path, hint));
                 }
             }
-            files.retain(|file| {
-                is_among(&file.path, self.paths) && !reversals.covers(&step, &file.path)
-            });
+            files.retain(|file| is_among(&file.path, self.paths) && !reversals.covers(&step, &file.path));
             let has_git_changes = self.paths.is_empty()
                 && !reversals.covers(&step, Path::new(GIT_STATE))
                 && (!files.is_empty()
-                    || !git::describe_changes(
-                        checkpoints,
-                        reader,
-                        [&step.open.before, after],
-                        true,
-                    )?
-                    .is_empty());
+                    || !git::describe_changes(checkpoints, reader, [&step.open.before, after], true)?.is_empty());
             // An undo that found nothing left to do has still moved on by a step, which redo reverses.
-            let has_moved_on = self.operation == Operation::Redo
-                && step
-                    .close
-                    .as_ref()
-                    .is_some_and(|close| close.reverted.is_some());
+            let has_moved_on =
+                self.operation == Operation::Redo && step.close.as_ref().is_some_and(|close| close.reverted.is_some());
             if !files.is_empty() || has_git_changes || has_moved_on {
-                selected.push(Selected {
-                    step,
-                    files,
-                    has_git_changes,
-                });
+                selected.push(Selected { step, files, has_git_changes });
             }
         }
         Ok((selected, left))

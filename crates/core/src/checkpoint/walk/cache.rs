@@ -63,19 +63,11 @@ impl Cache {
         let file = files::open_private(&path, OpenOptions::new().read(true).write(true))?;
         let map = files::map(&file)?;
         let header = map.get(..HEADER_SIZE).and_then(checked);
-        let header = header.filter(|header| {
-            number(header, 0) == position.lineage && number(header, 8) <= position.count
-        });
-        let root = header.and_then(|header| {
-            Some(Seen {
-                entry: Entry::decode(&header[40..])?,
-                slot: number(header, 32),
-            })
-        });
-        let basis = header.map(|header| Basis {
-            rules: Stamp(number(header, 16)),
-            index: Stamp(number(header, 24)),
-        });
+        let header =
+            header.filter(|header| number(header, 0) == position.lineage && number(header, 8) <= position.count);
+        let root =
+            header.and_then(|header| Some(Seen { entry: Entry::decode(&header[40..])?, slot: number(header, 32) }));
+        let basis = header.map(|header| Basis { rules: Stamp(number(header, 16)), index: Stamp(number(header, 24)) });
         let length = map.len() as u64;
         let mut cache = Self {
             file,
@@ -86,9 +78,7 @@ impl Cache {
             weight: 0,
             appended: Mutex::default(),
         };
-        cache.weight = root
-            .and_then(|root| cache.record(root.slot))
-            .map_or(0, |record| record.weight);
+        cache.weight = root.and_then(|root| cache.record(root.slot)).map_or(0, |record| record.weight);
         cache.is_rewriting = cache.weight == 0 || length > 2 * cache.weight + (1 << 20);
         Ok(cache)
     }
@@ -100,25 +90,14 @@ impl Cache {
 
     /// The record at `offset`, unless it is damaged.
     pub(super) fn record(&self, offset: u64) -> Option<FolderRecord<'_>> {
-        let bytes = self
-            .map
-            .as_ref()?
-            .get(usize::try_from(offset).ok().filter(|_| offset != 0)?..)?;
+        let bytes = self.map.as_ref()?.get(usize::try_from(offset).ok().filter(|_| offset != 0)?..)?;
         let length = usize::try_from(number(bytes.get(..RECORD_PREFIX)?, 0)).ok()?;
         let bytes = checked(bytes.get(..length)?).filter(|bytes| bytes.len() >= RECORD_PREFIX)?;
         let count = number(bytes, 32) as usize;
         let (slots, listing) = bytes[RECORD_PREFIX..].split_at_checked(count * 8)?;
         let mut children = Vec::with_capacity(count);
         let seen = entry::read_listing(listing).zip(slots.chunks_exact(8));
-        children.extend(seen.map(|((name, entry), slot)| {
-            (
-                name,
-                Seen {
-                    entry,
-                    slot: number(slot, 0),
-                },
-            )
-        }));
+        children.extend(seen.map(|((name, entry), slot)| (name, Seen { entry, slot: number(slot, 0) })));
         Some(FolderRecord {
             stamp: Stamp(number(bytes, 8)),
             rules_stamp: Stamp(number(bytes, 16)),
@@ -132,13 +111,7 @@ impl Cache {
         let count = record.children.len();
         let length = (RECORD_PREFIX + count * 8 + listing.len() + 4) as u64;
         let weight = record.weight + length;
-        let numbers = [
-            length,
-            record.stamp.0,
-            record.rules_stamp.0,
-            weight,
-            count as u64,
-        ];
+        let numbers = [length, record.stamp.0, record.rules_stamp.0, weight, count as u64];
         let slots = record.children.iter().map(|(_, seen)| seen.slot);
         let mut bytes = Vec::with_capacity(length as usize);
         bytes.extend(numbers.into_iter().chain(slots).flat_map(u64::to_le_bytes));
@@ -155,25 +128,10 @@ impl Cache {
         if Some(root) == self.root && basis == self.basis && !self.is_rewriting {
             return Ok(());
         }
-        let numbers = [
-            position.lineage,
-            position.count,
-            basis.rules.0,
-            basis.index.0,
-            root.slot,
-        ];
-        let header = with_checksum(
-            numbers
-                .into_iter()
-                .flat_map(u64::to_le_bytes)
-                .chain(root.entry.encode())
-                .collect(),
-        );
+        let numbers = [position.lineage, position.count, basis.rules.0, basis.index.0, root.slot];
+        let header = with_checksum(numbers.into_iter().flat_map(u64::to_le_bytes).chain(root.entry.encode()).collect());
         let start = self.start_of_appended();
-        let appended = self
-            .appended
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
+        let appended = self.appended.into_inner().unwrap_or_else(PoisonError::into_inner);
         if self.is_rewriting {
             // Without its header the file is no cache, so a kill from here on costs only a rehash.
             self.file.write_all_at(&[0; HEADER_SIZE], 0)?;
@@ -187,9 +145,6 @@ impl Cache {
     }
 
     fn start_of_appended(&self) -> u64 {
-        self.map
-            .as_ref()
-            .filter(|_| !self.is_rewriting)
-            .map_or(HEADER_SIZE, |map| map.len()) as u64
+        self.map.as_ref().filter(|_| !self.is_rewriting).map_or(HEADER_SIZE, |map| map.len()) as u64
     }
 }

@@ -49,14 +49,7 @@ pub(crate) struct Saver<'a> {
 impl<'a> Saver<'a> {
     pub(crate) fn new(objects: &'a Objects, file_limit: u64, time_limit: TimeLimit) -> Self {
         let (first_read, ran_out_of_time) = Default::default();
-        Self {
-            objects,
-            started: SystemTime::now(),
-            file_limit,
-            time_limit,
-            first_read,
-            ran_out_of_time,
-        }
+        Self { objects, started: SystemTime::now(), file_limit, time_limit, first_read, ran_out_of_time }
     }
 
     pub(crate) fn ran_out_of_time(&self) -> bool {
@@ -64,18 +57,11 @@ impl<'a> Saver<'a> {
     }
 
     /// Saves the folder `root`, and brings its cache up to date.
-    pub(crate) fn save_folder(
-        &self,
-        root: &Path,
-        policy: Policy<'_>,
-        cache: Cache,
-        basis: Basis,
-    ) -> io::Result<Entry> {
+    pub(crate) fn save_folder(&self, root: &Path, policy: Policy<'_>, cache: Cache, basis: Basis) -> io::Result<Entry> {
         if cache.root.is_none() {
             self.objects.expect_many();
         }
-        let is_large = cache.weight == 0 && !matches!(policy, Policy::GitFolder)
-            || cache.weight > PARALLEL_WEIGHT;
+        let is_large = cache.weight == 0 && !matches!(policy, Policy::GitFolder) || cache.weight > PARALLEL_WEIGHT;
         let walk = Walk {
             saver: self,
             root_path: root,
@@ -86,21 +72,9 @@ impl<'a> Saver<'a> {
             is_parallel: is_large,
         };
         let rules_changed = !basis.rules.is_unchanged_from(cache.basis.rules);
-        let inherited = Inherited {
-            rules: None,
-            rules_changed,
-            in_ignored_folder: false,
-        };
-        let visited = walk.folder(
-            b"",
-            &rustix::fs::fstat(&walk.root)?,
-            0,
-            cache.root,
-            inherited,
-        )?;
-        let (seen, _) = visited
-            .filter(|(seen, _)| seen.entry.is_folder())
-            .ok_or(io::ErrorKind::PermissionDenied)?;
+        let inherited = Inherited { rules: None, rules_changed, in_ignored_folder: false };
+        let visited = walk.folder(b"", &rustix::fs::fstat(&walk.root)?, 0, cache.root, inherited)?;
+        let (seen, _) = visited.filter(|(seen, _)| seen.entry.is_folder()).ok_or(io::ErrorKind::PermissionDenied)?;
         cache.save(seen, basis, self.objects.spool.commit()?)?;
         Ok(seen.entry)
     }
@@ -125,14 +99,8 @@ impl<'a> Saver<'a> {
             index_changed: false,
             is_parallel: false,
         };
-        let inherited = Inherited {
-            rules: None,
-            rules_changed: false,
-            in_ignored_folder: false,
-        };
-        Ok(walk
-            .visit(name, name, None, inherited)?
-            .map(|(seen, _)| seen.entry))
+        let inherited = Inherited { rules: None, rules_changed: false, in_ignored_folder: false };
+        Ok(walk.visit(name, name, None, inherited)?.map(|(seen, _)| seen.entry))
     }
 
     fn has_time(&self) -> bool {
@@ -147,9 +115,5 @@ impl<'a> Saver<'a> {
 }
 
 fn open_folder(path: &Path) -> rustix::io::Result<OwnedFd> {
-    rustix::fs::open(
-        path,
-        OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC,
-        Mode::empty(),
-    )
+    rustix::fs::open(path, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
 }

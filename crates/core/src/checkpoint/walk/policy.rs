@@ -12,13 +12,7 @@ pub(crate) const RESTORE_TEMPORARY: &str = ".alfred-restore.tmp";
 const IGNORED_FILE_LIMIT: u64 = 1 << 20;
 
 /// Git's objects are linked, and other working trees and submodules have histories of their own.
-const NOT_GIT_STATE: [&[u8]; 5] = [
-    b"objects",
-    b"modules",
-    b"worktrees",
-    b"lfs",
-    b"fsmonitor--daemon",
-];
+const NOT_GIT_STATE: [&[u8]; 5] = [b"objects", b"modules", b"worktrees", b"lfs", b"fsmonitor--daemon"];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Policy<'a> {
@@ -46,9 +40,7 @@ impl Policy<'_> {
         name == RESTORE_TEMPORARY.as_bytes()
             || match self {
                 Self::WorkingTree { .. } => is_top_level && name == b".git",
-                Self::GitFolder => {
-                    name.ends_with(b".lock") || is_top_level && NOT_GIT_STATE.contains(&name)
-                }
+                Self::GitFolder => name.ends_with(b".lock") || is_top_level && NOT_GIT_STATE.contains(&name),
                 Self::Named => false,
             }
     }
@@ -63,9 +55,7 @@ impl Policy<'_> {
         let Self::WorkingTree { rules, .. } = self else {
             return 0;
         };
-        let Candidate {
-            path, is_folder, ..
-        } = *candidate;
+        let Candidate { path, is_folder, .. } = *candidate;
         if !matches_rule.unwrap_or_else(|| rules.matches(folders, path, is_folder)) {
             0
         } else if rules.is_tracked(path, is_folder) {
@@ -76,44 +66,22 @@ impl Policy<'_> {
     }
 
     /// Why the path is not saved, if it is not.
-    pub(super) fn gap(
-        self,
-        candidate: &Candidate<'_>,
-        flags: u8,
-        in_ignored_folder: bool,
-        limit: u64,
-    ) -> Option<Gap> {
-        let Candidate {
-            path,
-            name,
-            is_folder,
-            size,
-        } = *candidate;
+    pub(super) fn gap(self, candidate: &Candidate<'_>, flags: u8, in_ignored_folder: bool, limit: u64) -> Option<Gap> {
+        let Candidate { path, name, is_folder, size } = *candidate;
         if is_folder && name == b".git" {
             return Some(Gap::Repository);
         }
         let is_too_large = match self {
-            Self::WorkingTree {
-                own_state: Some(state),
-                ..
-            } if state.as_os_str().as_bytes() == path => {
+            Self::WorkingTree { own_state: Some(state), .. } if state.as_os_str().as_bytes() == path => {
                 return Some(Gap::Special);
             }
             Self::WorkingTree { .. } if flags & Entry::IGNORED != 0 => {
-                return (is_folder || in_ignored_folder || size > IGNORED_FILE_LIMIT)
-                    .then_some(Gap::Ignored);
+                return (is_folder || in_ignored_folder || size > IGNORED_FILE_LIMIT).then_some(Gap::Ignored);
             }
-            Self::Named
-                if is_folder
-                    && INSTALLED
-                        .iter()
-                        .any(|installed| installed.as_bytes() == name) =>
-            {
+            Self::Named if is_folder && INSTALLED.iter().any(|installed| installed.as_bytes() == name) => {
                 return Some(Gap::Ignored);
             }
-            Self::WorkingTree { rules, .. } => {
-                size > limit && (size > 10 * limit || !rules.is_tracked(path, false))
-            }
+            Self::WorkingTree { rules, .. } => size > limit && (size > 10 * limit || !rules.is_tracked(path, false)),
             Self::Named => size > limit,
             Self::GitFolder => false,
         };

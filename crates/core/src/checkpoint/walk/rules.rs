@@ -39,64 +39,33 @@ pub(crate) struct FolderRules<'a> {
 
 impl<'a> ProjectRules<'a> {
     pub(crate) fn new(project: &'a Project) -> Self {
-        Self {
-            project,
-            excludes: OnceLock::new(),
-            tracked: OnceLock::new(),
-        }
+        Self { project, excludes: OnceLock::new(), tracked: OnceLock::new() }
     }
 
     /// `salt` stands for the settings that also decide what is saved.
     pub(crate) fn basis(&self, environment: &Environment, now: SystemTime, salt: u64) -> Basis {
         let Some(git) = &self.project.git else {
-            return Basis {
-                rules: Stamp::of_value(salt),
-                index: Stamp::MISSING,
-            };
+            return Basis { rules: Stamp::of_value(salt), index: Stamp::MISSING };
         };
-        let sources = [
-            git.common.join("info/exclude"),
-            environment.home.join(".config/git/ignore"),
-        ];
+        let sources = [git.common.join("info/exclude"), environment.home.join(".config/git/ignore")];
         let stamps = sources.map(|source| Stamp::at(CWD, source, now));
         Basis {
-            rules: if stamps.contains(&Stamp::UNSETTLED) {
-                Stamp::UNSETTLED
-            } else {
-                Stamp::of_value((stamps, salt))
-            },
+            rules: if stamps.contains(&Stamp::UNSETTLED) { Stamp::UNSETTLED } else { Stamp::of_value((stamps, salt)) },
             index: Stamp::at(CWD, git.private.join("index"), now),
         }
     }
 
     /// Whether the nearest rule that speaks of `path` ignores it.
-    pub(crate) fn matches(
-        &self,
-        folders: Option<&FolderRules<'_>>,
-        path: &[u8],
-        is_folder: bool,
-    ) -> bool {
+    pub(crate) fn matches(&self, folders: Option<&FolderRules<'_>>, path: &[u8], is_folder: bool) -> bool {
         let root = &self.project.root;
         let nearest_first = std::iter::successors(folders, |rules| rules.parent).map(|rules| {
-            let file = || {
-                root.join(OsStr::from_bytes(rules.folder))
-                    .join(".gitignore")
-            };
-            (
-                rules.matcher.get_or_init(|| matcher([file()], &[])),
-                &path[rules.folder.len()..],
-            )
+            let file = || root.join(OsStr::from_bytes(rules.folder)).join(".gitignore");
+            (rules.matcher.get_or_init(|| matcher([file()], &[])), &path[rules.folder.len()..])
         });
-        let excludes =
-            std::iter::once_with(|| (self.excludes.get_or_init(|| self.load_excludes()), path));
+        let excludes = std::iter::once_with(|| (self.excludes.get_or_init(|| self.load_excludes()), path));
         nearest_first
             .chain(excludes)
-            .map(|(matcher, path)| {
-                matcher.matched(
-                    OsStr::from_bytes(path.trim_start_with(|c| c == '/')),
-                    is_folder,
-                )
-            })
+            .map(|(matcher, path)| matcher.matched(OsStr::from_bytes(path.trim_start_with(|c| c == '/')), is_folder))
             .find(|verdict| !verdict.is_none())
             .is_some_and(|verdict| verdict.is_ignore())
     }
@@ -112,8 +81,7 @@ impl<'a> ProjectRules<'a> {
         match path[start..].find_byte(b'/').map(|length| start + length) {
             None => self.matches(Some(&rules), path, false),
             Some(end) => {
-                self.matches(Some(&rules), &path[..end], true)
-                    || self.ignores_from(Some(&rules), path, end + 1)
+                self.matches(Some(&rules), &path[..end], true) || self.ignores_from(Some(&rules), path, end + 1)
             }
         }
     }
@@ -124,9 +92,7 @@ impl<'a> ProjectRules<'a> {
         let has_prefix = |end: &[u8]| {
             let prefix = [path, end].concat();
             let first = starts.partition_point(|start| paths[*start..] < prefix[..]);
-            starts
-                .get(first)
-                .is_some_and(|start| paths[*start..].starts_with(&prefix))
+            starts.get(first).is_some_and(|start| paths[*start..].starts_with(&prefix))
         };
         has_prefix(b"\0") || is_folder && has_prefix(b"/")
     }
@@ -135,10 +101,7 @@ impl<'a> ProjectRules<'a> {
         match &self.project.git {
             Some(git) => {
                 let global = ignore::gitignore::gitconfig_excludes_path();
-                matcher(
-                    global.into_iter().chain([git.common.join("info/exclude")]),
-                    &[OWN_LOGS],
-                )
+                matcher(global.into_iter().chain([git.common.join("info/exclude")]), &[OWN_LOGS])
             }
             None => matcher([], &[&INSTALLED[..], &[OWN_LOGS]].concat()),
         }
@@ -146,19 +109,9 @@ impl<'a> ProjectRules<'a> {
 
     /// Git reads a large index faster than libgit2 does, and a split or sparse one at all.
     fn load_tracked(&self) -> (Vec<u8>, Vec<usize>) {
-        let list = |_| {
-            process::git(&self.project.root)
-                .args(["-c", "safe.directory=*", "ls-files", "-z"])
-                .output()
-                .ok()
-        };
-        let paths = self
-            .project
-            .git
-            .as_ref()
-            .and_then(list)
-            .map(|output| output.stdout)
-            .unwrap_or_default();
+        let list =
+            |_| process::git(&self.project.root).args(["-c", "safe.directory=*", "ls-files", "-z"]).output().ok();
+        let paths = self.project.git.as_ref().and_then(list).map(|output| output.stdout).unwrap_or_default();
         let starts = std::iter::once(0).chain(memchr::memchr_iter(0, &paths).map(|end| end + 1));
         let starts = starts.filter(|start| *start < paths.len()).collect();
         (paths, starts)
@@ -167,11 +120,7 @@ impl<'a> ProjectRules<'a> {
 
 impl<'a> FolderRules<'a> {
     pub(crate) fn new(parent: Option<&'a FolderRules<'a>>, folder: &'a [u8]) -> Self {
-        Self {
-            parent,
-            folder,
-            matcher: OnceLock::new(),
-        }
+        Self { parent, folder, matcher: OnceLock::new() }
     }
 }
 

@@ -45,13 +45,7 @@ pub(super) struct Inherited<'a> {
 type Visit = io::Result<Option<(Seen, u64)>>;
 
 impl Walk<'_> {
-    pub(super) fn visit(
-        &self,
-        path: &[u8],
-        name: &[u8],
-        old: Option<Seen>,
-        inherited: Inherited<'_>,
-    ) -> Visit {
+    pub(super) fn visit(&self, path: &[u8], name: &[u8], old: Option<Seen>, inherited: Inherited<'_>) -> Visit {
         let stat = match rustix::fs::statat(&self.root, path, AtFlags::SYMLINK_NOFOLLOW) {
             Ok(stat) => stat,
             Err(Errno::NOENT | Errno::NOTDIR) => return Ok(None),
@@ -61,30 +55,19 @@ impl Walk<'_> {
         let is_folder = file_type == FileType::Directory;
         let stamp = Stamp::of(&stat, self.saver.started);
         let known = old.filter(|_| !inherited.rules_changed);
-        let depends_on_index =
-            |old: &Seen| old.entry.has(Entry::MATCHES_RULE) || old.entry.gap().is_some();
+        let depends_on_index = |old: &Seen| old.entry.has(Entry::MATCHES_RULE) || old.entry.gap().is_some();
         let settled = known.filter(|old| !(self.index_changed && depends_on_index(old)));
-        if let Some(old) =
-            settled.filter(|old| !old.entry.is_folder() && stamp.is_unchanged_from(Stamp(old.slot)))
-        {
+        if let Some(old) = settled.filter(|old| !old.entry.is_folder() && stamp.is_unchanged_from(Stamp(old.slot))) {
             return Ok(Some((old, 0)));
         }
 
-        let candidate = Candidate {
-            path,
-            name,
-            is_folder,
-            size: stat.st_size as u64,
-        };
+        let candidate = Candidate { path, name, is_folder, size: stat.st_size as u64 };
         // Rules can tell a folder from a file, so a verdict holds only while the path stays what it was.
-        let was_same_type =
-            |old: &Seen| (old.entry.is_folder() || old.entry.mode == WAS_FOLDER) == is_folder;
+        let was_same_type = |old: &Seen| (old.entry.is_folder() || old.entry.mode == WAS_FOLDER) == is_folder;
         let flags = match settled.filter(was_same_type) {
             Some(old) => old.entry.flags & (Entry::MATCHES_RULE | Entry::IGNORED),
             None => {
-                let matched = known
-                    .filter(was_same_type)
-                    .map(|old| old.entry.has(Entry::MATCHES_RULE));
+                let matched = known.filter(was_same_type).map(|old| old.entry.has(Entry::MATCHES_RULE));
                 self.policy.classify(
                     &candidate,
                     inherited.rules,
@@ -92,32 +75,17 @@ impl Walk<'_> {
                 )
             }
         };
-        let mut seen = match self.policy.gap(
-            &candidate,
-            flags,
-            inherited.in_ignored_folder,
-            self.saver.file_limit,
-        ) {
-            Some(gap) => Seen {
-                slot: stamp.0,
-                ..unsaved(gap, flags)
-            },
+        let mut seen = match self.policy.gap(&candidate, flags, inherited.in_ignored_folder, self.saver.file_limit) {
+            Some(gap) => Seen { slot: stamp.0, ..unsaved(gap, flags) },
             None if is_folder => return self.folder(path, &stat, flags, old, inherited),
             None => match old.filter(|old| matches!(old.entry.kind, Kind::File | Kind::Link)) {
-                Some(old) if stamp.is_unchanged_from(Stamp(old.slot)) => Seen {
-                    entry: Entry { flags, ..old.entry },
-                    ..old
-                },
+                Some(old) if stamp.is_unchanged_from(Stamp(old.slot)) => {
+                    Seen { entry: Entry { flags, ..old.entry }, ..old }
+                }
                 old => match self.content(path, &stat, old.map(|old| old.entry.id))? {
-                    Ok((kind, id)) => Seen {
-                        entry: Entry {
-                            kind,
-                            flags,
-                            mode: permissions(&stat),
-                            id,
-                        },
-                        slot: stamp.0,
-                    },
+                    Ok((kind, id)) => {
+                        Seen { entry: Entry { kind, flags, mode: permissions(&stat), id }, slot: stamp.0 }
+                    }
                     Err(gap) => unsaved(gap, flags),
                 },
             },
@@ -137,12 +105,7 @@ impl Walk<'_> {
         Ok(Some((seen, 0)))
     }
 
-    fn content(
-        &self,
-        path: &[u8],
-        stat: &Stat,
-        known: Option<ObjectId>,
-    ) -> io::Result<Result<(Kind, ObjectId), Gap>> {
+    fn content(&self, path: &[u8], stat: &Stat, known: Option<ObjectId>) -> io::Result<Result<(Kind, ObjectId), Gap>> {
         let objects = self.saver.objects;
         Ok(match FileType::from_raw_mode(stat.st_mode) {
             FileType::Symlink => match rustix::fs::readlinkat(&self.root, path, Vec::new()) {
@@ -179,72 +142,38 @@ impl Walk<'_> {
         let known = record.as_ref().map_or(&[][..], |record| &record.children);
         let stamp = Stamp::of(stat, self.saver.started);
         let names;
-        let wanted: Vec<(&[u8], Option<Seen>)> = if record
-            .as_ref()
-            .is_some_and(|old| stamp.is_unchanged_from(old.stamp))
-        {
-            known
-                .iter()
-                .map(|(name, seen)| (*name, Some(*seen)))
-                .collect()
-        } else {
-            names = match self.list(path) {
-                Ok(names) => names,
-                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-                Err(_) => return Ok(Some((unsaved(Gap::Unreadable, flags), 0))),
+        let wanted: Vec<(&[u8], Option<Seen>)> =
+            if record.as_ref().is_some_and(|old| stamp.is_unchanged_from(old.stamp)) {
+                known.iter().map(|(name, seen)| (*name, Some(*seen))).collect()
+            } else {
+                names = match self.list(path) {
+                    Ok(names) => names,
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                    Err(_) => return Ok(Some((unsaved(Gap::Unreadable, flags), 0))),
+                };
+                let last_seen = |name| known.binary_search_by_key(&name, |(name, _)| *name).ok().map(|at| known[at].1);
+                names.iter().map(|name| (&name[..], last_seen(&name[..]))).collect()
             };
-            let last_seen = |name| {
-                known
-                    .binary_search_by_key(&name, |(name, _)| *name)
-                    .ok()
-                    .map(|at| known[at].1)
-            };
-            names
-                .iter()
-                .map(|name| (&name[..], last_seen(&name[..])))
-                .collect()
-        };
 
         let has_rules = matches!(self.policy, Policy::WorkingTree { .. })
-            && wanted
-                .binary_search_by_key(&&b".gitignore"[..], |(name, _)| *name)
-                .is_ok();
+            && wanted.binary_search_by_key(&&b".gitignore"[..], |(name, _)| *name).is_ok();
         let rules_file = || Path::new(OsStr::from_bytes(path)).join(".gitignore");
-        let rules_stamp = if has_rules {
-            Stamp::at(&self.root, rules_file(), self.saver.started)
-        } else {
-            Stamp::MISSING
-        };
+        let rules_stamp =
+            if has_rules { Stamp::at(&self.root, rules_file(), self.saver.started) } else { Stamp::MISSING };
         let rules = FolderRules::new(inherited.rules, path);
         let children = self.children(
             path,
             &wanted,
             Inherited {
-                rules: if has_rules {
-                    Some(&rules)
-                } else {
-                    inherited.rules
-                },
+                rules: if has_rules { Some(&rules) } else { inherited.rules },
                 rules_changed: inherited.rules_changed
-                    || record
-                        .as_ref()
-                        .is_some_and(|old| !rules_stamp.is_unchanged_from(old.rules_stamp)),
+                    || record.as_ref().is_some_and(|old| !rules_stamp.is_unchanged_from(old.rules_stamp)),
                 in_ignored_folder: flags & Entry::MATCHES_RULE != 0,
             },
         )?;
 
-        let mut new = FolderRecord {
-            stamp,
-            rules_stamp,
-            weight: 0,
-            children: Vec::with_capacity(children.len()),
-        };
-        let mut entry = Entry {
-            kind: Kind::Folder,
-            flags,
-            mode: permissions(stat),
-            id: ObjectId::default(),
-        };
+        let mut new = FolderRecord { stamp, rules_stamp, weight: 0, children: Vec::with_capacity(children.len()) };
+        let mut entry = Entry { kind: Kind::Folder, flags, mode: permissions(stat), id: ObjectId::default() };
         for ((name, _), child) in wanted.iter().zip(children) {
             // A name that has just vanished may be back at once, so the folder is listed again.
             let Some((seen, weight)) = child else {
@@ -255,8 +184,7 @@ impl Walk<'_> {
             new.weight += weight;
             new.children.push((name, seen));
         }
-        self.record_folder(entry, &new, old.zip(record.as_ref()))
-            .map(Some)
+        self.record_folder(entry, &new, old.zip(record.as_ref())).map(Some)
     }
 
     /// Stores the folder's listing and its cache record, unless the old ones will do.
@@ -267,14 +195,10 @@ impl Walk<'_> {
         old: Option<(Seen, &FolderRecord<'_>)>,
     ) -> io::Result<(Seen, u64)> {
         fn entries<'a>(record: &'a FolderRecord<'_>) -> impl Iterator<Item = (&'a [u8], Entry)> {
-            record
-                .children
-                .iter()
-                .map(|(name, seen)| (*name, seen.entry))
+            record.children.iter().map(|(name, seen)| (*name, seen.entry))
         }
         if let Some((old, record)) = old
-            && (record.stamp, record.rules_stamp, &record.children)
-                == (new.stamp, new.rules_stamp, &new.children)
+            && (record.stamp, record.rules_stamp, &record.children) == (new.stamp, new.rules_stamp, &new.children)
             && self.cache.is_some_and(|cache| !cache.is_rewriting)
         {
             entry.id = old.entry.id;
@@ -308,8 +232,7 @@ impl Walk<'_> {
             path.extend_from_slice(name);
             self.visit(path, name, *old, inherited)
         };
-        let may_be_much_work =
-            |(_, old): &(_, Option<Seen>)| old.is_none_or(|old| old.entry.is_folder());
+        let may_be_much_work = |(_, old): &(_, Option<Seen>)| old.is_none_or(|old| old.entry.is_folder());
         if self.is_parallel && (wanted.len() > 100 || wanted.iter().any(may_be_much_work)) {
             return wanted.par_iter().map_init(new_path, visit).collect();
         }
@@ -325,9 +248,7 @@ impl Walk<'_> {
             return Err(io::ErrorKind::InvalidFilename.into());
         }
         let entries = fs::read_dir(self.root_path.join(OsStr::from_bytes(path)))?;
-        let mut names = entries
-            .map(|entry| Ok(entry?.file_name().into_vec()))
-            .collect::<io::Result<Vec<_>>>()?;
+        let mut names = entries.map(|entry| Ok(entry?.file_name().into_vec())).collect::<io::Result<Vec<_>>>()?;
         names.retain(|name| !self.policy.omits(name, path.is_empty()));
         names.sort_unstable();
         Ok(names)
@@ -338,10 +259,7 @@ impl Walk<'_> {
 const WAS_FOLDER: u16 = 1;
 
 fn unsaved(gap: Gap, flags: u8) -> Seen {
-    Seen {
-        entry: Entry::unsaved(gap, flags),
-        slot: 0,
-    }
+    Seen { entry: Entry::unsaved(gap, flags), slot: 0 }
 }
 
 fn permissions(stat: &Stat) -> u16 {

@@ -20,30 +20,19 @@ const GLOBAL_VALUES: &str = "-C -c --git-dir --work-tree --namespace --config-en
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let (global, rest) = Arguments::leading(call.words, GLOBAL_VALUES);
     let (subcommand, words) = rest.split_first()?;
-    let mut state = global
-        .values("-C")
-        .fold(call.state.clone(), |state, folder| state.in_folder(folder));
+    let mut state = global.values("-C").fold(call.state.clone(), |state, folder| state.in_folder(folder));
     let variable = |name| {
         state
             .get(name, shell.environment)
             .and_then(|values| values.into_iter().next())
             .filter(|path| value::is_known(path))
     };
-    let work_tree = global
-        .value("--work-tree")
-        .map(String::from)
-        .or_else(|| variable("GIT_WORK_TREE"));
-    let git_folder = global
-        .value("--git-dir")
-        .map(String::from)
-        .or_else(|| variable("GIT_DIR"));
+    let work_tree = global.value("--work-tree").map(String::from).or_else(|| variable("GIT_WORK_TREE"));
+    let git_folder = global.value("--git-dir").map(String::from).or_else(|| variable("GIT_DIR"));
     let history = state.path(git_folder.as_deref().unwrap_or("."));
     if let Some(folder) = work_tree.or(git_folder) {
         state = state.in_folder(
-            folder
-                .strip_suffix(".git")
-                .filter(|rest| rest.is_empty() || rest.ends_with('/'))
-                .unwrap_or(&folder),
+            folder.strip_suffix(".git").filter(|rest| rest.is_empty() || rest.ends_with('/')).unwrap_or(&folder),
         );
     }
     if state.machine == Machine::Local {
@@ -55,10 +44,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     }
     let arguments = Arguments::parse(words, values_of(subcommand));
     // Configuration can name any program to run.
-    if global
-        .values("-c")
-        .any(|setting| !setting.starts_with("color.") && !setting.starts_with("core.quote"))
-    {
+    if global.values("-c").any(|setting| !setting.starts_with("color.") && !setting.starts_with("core.quote")) {
         shell.may_write();
     }
     if arguments.has("--help") || reading::only_reads(subcommand, &arguments) {
@@ -68,18 +54,13 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     for file in arguments.values("--output") {
         shell.change(file, Change::Overwrite, &state);
     }
-    let is_dry_run = arguments.has("--dry-run")
-        || (arguments.has("-n") && is_among(subcommand, "clean push prune rm reflog mv"));
+    let is_dry_run =
+        arguments.has("--dry-run") || (arguments.has("-n") && is_among(subcommand, "clean push prune rm reflog mv"));
     if !is_dry_run {
-        let expires_now = global
-            .values("-c")
-            .any(|setting| setting.starts_with("gc.") && is_immediate(setting));
+        let expires_now = global.values("-c").any(|setting| setting.starts_with("gc.") && is_immediate(setting));
         if let Some(stop) = history_loss(subcommand, &arguments, expires_now) {
             match state.machine {
-                Machine::Local => shell.record(Effect::LoseHistory {
-                    folder: history,
-                    stop,
-                }),
+                Machine::Local => shell.record(Effect::LoseHistory { folder: history, stop }),
                 _ => shell.stop(stop),
             }
         }
@@ -87,21 +68,12 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         refs(shell, subcommand, &arguments, &state);
         match subcommand.as_str() {
             "push" => push::run(shell, &arguments, &state),
-            "mv" => copying::transfer(
-                shell,
-                Call {
-                    program: "mv",
-                    words,
-                    state: &state,
-                },
-            ),
+            "mv" => copying::transfer(shell, Call { program: "mv", words, state: &state }),
             "submodule" if arguments.first() == "foreach" => {
                 let script = Arguments::leading(&words[1..], "").1.join(" ");
                 shell.run_script(&script, state.in_folder(&NAME.to_string()).child(&[]));
             }
-            "bisect" if arguments.first() == "run" => {
-                drop(shell.run_program(&owned(arguments.after_first()), &state))
-            }
+            "bisect" if arguments.first() == "run" => drop(shell.run_program(&owned(arguments.after_first()), &state)),
             _ => {}
         }
     }
@@ -123,53 +95,36 @@ fn values_of(subcommand: &str) -> &'static str {
 }
 
 fn is_immediate(setting: &str) -> bool {
-    setting
-        .rsplit('=')
-        .next()
-        .is_some_and(|time| is_among(time, "now all 0"))
+    setting.rsplit('=').next().is_some_and(|time| is_among(time, "now all 0"))
 }
 
 fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) -> Option<Stop> {
     let prunes = match subcommand {
         "gc" => {
             expires_now
-                || arguments.value("--prune").is_some_and(|time| {
-                    time != "never" && !time.contains("week") && !time.contains("month")
-                })
+                || arguments
+                    .value("--prune")
+                    .is_some_and(|time| time != "never" && !time.contains("week") && !time.contains("month"))
         }
         "prune" => true,
         "reflog" => is_among(arguments.first(), "expire delete drop"),
-        "repack" => arguments
-            .value("--cruft-expiration --unpack-unreachable")
-            .is_some_and(is_immediate),
-        "lfs" => {
-            arguments.first() == "prune" && arguments.has("-f --force") && !arguments.has("-d")
-        }
+        "repack" => arguments.value("--cruft-expiration --unpack-unreachable").is_some_and(is_immediate),
+        "lfs" => arguments.first() == "prune" && arguments.has("-f --force") && !arguments.has("-d"),
         _ => false,
     };
     let rewrites = match subcommand {
         "filter-branch" | "filter-repo" => !arguments.has("--analyze -h --version"),
         "lfs" => {
-            matches!(arguments.operands[..], ["migrate", "import" | "export", ..])
-                && !arguments.has("--no-rewrite")
+            matches!(arguments.operands[..], ["migrate", "import" | "export", ..]) && !arguments.has("--no-rewrite")
         }
         _ => false,
     };
     if prunes {
-        let does =
-            "removes the unreachable commits and reflog entries that lost work is recovered from";
-        Some(Stop::new(
-            "git-prune",
-            does,
-            "A plain `git gc` keeps recent ones.",
-        ))
+        let does = "removes the unreachable commits and reflog entries that lost work is recovered from";
+        Some(Stop::new("git-prune", does, "A plain `git gc` keeps recent ones."))
     } else {
         rewrites.then(|| {
-            Stop::new(
-                "git-rewrite",
-                "rewrites the repository's whole history",
-                "Run it in a fresh clone under /tmp.",
-            )
+            Stop::new("git-rewrite", "rewrites the repository's whole history", "Run it in a fresh clone under /tmp.")
         })
     }
 }
@@ -180,8 +135,7 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
         "reset" => arguments.has("--hard"),
         "checkout" => {
             let is_path = |operand: &&str| {
-                std::path::Path::new(&state.path(operand)).exists()
-                    || operand.contains([value::STAR, '*'])
+                std::path::Path::new(&state.path(operand)).exists() || operand.contains([value::STAR, '*'])
             };
             forced
                 || arguments.separator.is_some()
@@ -207,22 +161,11 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
         ("clean", _) => untracked::clean(shell, arguments, state),
         ("stash", _) if arguments.has("-a --all") => untracked::stash_all(shell, arguments, state),
         ("worktree", "remove") | ("submodule", "deinit") if forced => {
-            let paths = if arguments.has("--all") {
-                &["."]
-            } else {
-                arguments.after_first()
-            };
-            paths
-                .iter()
-                .for_each(|path| shell.change(path, Change::Clean, state));
+            let paths = if arguments.has("--all") { &["."] } else { arguments.after_first() };
+            paths.iter().for_each(|path| shell.change(path, Change::Clean, state));
         }
         ("checkout" | "switch", branch) if !discards => {
-            shell.branch = Some(
-                arguments
-                    .value("-b -B -c -C --orphan --create")
-                    .unwrap_or(branch)
-                    .to_owned(),
-            );
+            shell.branch = Some(arguments.value("-b -B -c -C --orphan --create").unwrap_or(branch).to_owned());
         }
         _ => {}
     }
@@ -243,10 +186,7 @@ fn refs(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, stat
 
 fn discard(shell: &mut Shell<'_>, in_refs: bool, state: &State) {
     if state.machine == Machine::Local {
-        shell.record(Effect::Discard {
-            folder: state.folder.clone(),
-            in_refs,
-        });
+        shell.record(Effect::Discard { folder: state.folder.clone(), in_refs });
     } else {
         shell.change(".", Change::Rewrite, state);
     }

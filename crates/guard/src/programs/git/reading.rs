@@ -15,12 +15,7 @@ pub(super) fn only_reads(subcommand: &str, arguments: &Arguments<'_>) -> bool {
         return false;
     }
     let first = arguments.first();
-    let only_options = |allowed| {
-        arguments
-            .options
-            .iter()
-            .all(|flag| is_among(&flag.name, allowed))
-    };
+    let only_options = |allowed| arguments.options.iter().all(|flag| is_among(&flag.name, allowed));
     let lists = first.is_empty() || arguments.has("-l --list");
     match subcommand {
         "branch" => {
@@ -29,20 +24,15 @@ pub(super) fn only_reads(subcommand: &str, arguments: &Arguments<'_>) -> bool {
                     "-a -r -v -l --all --remotes --verbose --list --show-current --contains --merged --no-merged --points-at --sort --format --no-color",
                 )
         }
-        "tag" => {
-            lists && only_options("-l -n --list --contains --points-at --merged --sort --format")
-        }
+        "tag" => lists && only_options("-l -n --list --contains --points-at --merged --sort --format"),
         "remote" => first.is_empty() || is_among(first, "show get-url"),
         "reflog" => first.is_empty() || is_among(first, "show list HEAD"),
         "stash" | "worktree" | "notes" => is_among(first, "list show"),
         "submodule" => is_among(first, "status summary"),
         "config" => {
-            let reads_one = arguments.operands.len() == 1
-                && first.contains('.')
-                && only_options("--global --local --system");
-            reads_one
-                || is_among(first, "get list")
-                || arguments.has("--get --get-all --get-regexp -l --list")
+            let reads_one =
+                arguments.operands.len() == 1 && first.contains('.') && only_options("--global --local --system");
+            reads_one || is_among(first, "get list") || arguments.has("--get --get-all --get-regexp -l --list")
         }
         _ => is_among(subcommand, READING),
     }
@@ -51,12 +41,8 @@ pub(super) fn only_reads(subcommand: &str, arguments: &Arguments<'_>) -> bool {
 pub(super) fn output(subcommand: &str, arguments: &Arguments<'_>, state: &State) -> Option<String> {
     let line = match subcommand {
         "rev-parse" if arguments.has("--show-toplevel") => root(state)?,
-        "rev-parse" if arguments.has("--git-dir --git-common-dir --absolute-git-dir") => {
-            root(state)? + "/.git"
-        }
-        "rev-parse" if arguments.has("--abbrev-ref") && arguments.first() == "HEAD" => {
-            "HEAD".into()
-        }
+        "rev-parse" if arguments.has("--git-dir --git-common-dir --absolute-git-dir") => root(state)? + "/.git",
+        "rev-parse" if arguments.has("--abbrev-ref") && arguments.first() == "HEAD" => "HEAD".into(),
         "rev-parse" if !arguments.operands.is_empty() => NAME.into(),
         "branch" if arguments.has("--show-current") => "HEAD".into(),
         "ls-files" if arguments.has("-o --others -i --ignored") => value::UNTRACKED.into(),
@@ -70,8 +56,6 @@ pub(super) fn output(subcommand: &str, arguments: &Arguments<'_>, state: &State)
 
 pub(super) fn root(state: &State) -> Option<String> {
     let folder = Some(&state.folder).filter(|folder| value::is_known(folder))?;
-    let root = Path::new(folder)
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())?;
+    let root = Path::new(folder).ancestors().find(|folder| folder.join(".git").exists())?;
     Some(root.to_string_lossy().into_owned())
 }

@@ -8,7 +8,8 @@ use crate::value::{self, NAME, STAR_WITH_HIDDEN, is_among};
 const TREE_REMOVERS: &str = "rmtree remove_tree rm_rf rm_r remove_dir remove_entry remove_entry_secure rimraf rimrafSync removeSync emptyDir emptyDirSync";
 const FILE_MODULES: &str = "os shutil fs fse fsp promises fs/promises fs-extra Deno File FileUtils";
 const PROCESS_MODULES: &str = "subprocess sp os child_process cp Kernel Bun";
-const KEEP_THEIR_ARGUMENT: &str = "str String list sorted abspath realpath normpath normalize fspath as_posix toString to_s absolute filter strip";
+const KEEP_THEIR_ARGUMENT: &str =
+    "str String list sorted abspath realpath normpath normalize fspath as_posix toString to_s absolute filter strip";
 /// These empty or drop whatever they are called on.
 const DATABASE_DROPS: &str = "dropDatabase drop_database drop_collection dropCollection drop_all flushall flushdb flushAll flushDb deleteMany delete_many delete_all destroy_all dropAllTables";
 
@@ -28,32 +29,17 @@ impl Script<'_, '_> {
     }
 
     /// Performs `owner.name(arguments)`, and returns its value.
-    pub(super) fn call(
-        &mut self,
-        owner: &str,
-        name: &str,
-        receiver: Value,
-        arguments: &[Value],
-    ) -> Value {
+    pub(super) fn call(&mut self, owner: &str, name: &str, receiver: Value, arguments: &[Value]) -> Value {
         // `remove(path)` and `path.remove()` are the same to us.
         let first = arguments.first().cloned().unwrap_or_default();
-        let subject = if receiver.is_empty() {
-            first.clone()
-        } else {
-            receiver.clone()
-        };
+        let subject = if receiver.is_empty() { first.clone() } else { receiver.clone() };
         if self.acts {
             self.act(owner, name, &subject, arguments);
         } else if let Some(parameter) = self.first_parameters.get(name)
             && self.shell.spend(first.iter().map(String::len).sum())
         {
             let known = self.variables.entry(parameter.clone()).or_default();
-            known.extend(
-                first
-                    .iter()
-                    .cloned()
-                    .chain(first.is_empty().then(value::unknown)),
-            );
+            known.extend(first.iter().cloned().chain(first.is_empty().then(value::unknown)));
         }
         let home = self.variable("HOME").concat();
         let with_home = |path: &String| {
@@ -61,41 +47,28 @@ impl Script<'_, '_> {
                 .or_else(|| path.strip_prefix("$HOME"))
                 .map_or_else(|| path.clone(), |rest| format!("{home}{rest}"))
         };
-        let wildcards = |patterns: &[String]| {
-            Vec::from_iter(
-                patterns
-                    .iter()
-                    .map(|pattern| wildcard_path(&with_home(pattern))),
-            )
-        };
+        let wildcards =
+            |patterns: &[String]| Vec::from_iter(patterns.iter().map(|pattern| wildcard_path(&with_home(pattern))));
         match name {
             "Path" | "PurePath" | "Pathname" | "join" | "resolve" | "joinpath" => {
-                let mut pieces = (!receiver.is_empty())
-                    .then_some(&receiver)
-                    .into_iter()
-                    .chain(arguments);
+                let mut pieces = (!receiver.is_empty()).then_some(&receiver).into_iter().chain(arguments);
                 let start = pieces.next().cloned().unwrap_or_else(|| vec![".".into()]);
                 pieces.fold(start, |path, piece| {
                     let restarts = (name != "join" || !self.is_javascript)
                         && piece.first().is_some_and(|piece| piece.starts_with('/'));
-                    if restarts {
-                        piece.clone()
-                    } else {
-                        self.joined(&path, "/", piece)
-                    }
+                    if restarts { piece.clone() } else { self.joined(&path, "/", piece) }
                 })
             }
             "expanduser" | "expand_path" | "expandvars" => subject.iter().map(with_home).collect(),
             "home" | "homedir" => self.variable("HOME"),
             "getcwd" | "cwd" => self.variable("PWD"),
-            "getenv" | "get" | "fetch"
-                if name == "getenv" || is_among(owner, "environ env ENV") =>
-            {
+            "getenv" | "get" | "fetch" if name == "getenv" || is_among(owner, "environ env ENV") => {
                 self.variable(&first.concat())
             }
             "gettempdir" | "tmpdir" | "sys_get_temp_dir" => vec!["/tmp".into()],
-            "mkdtemp" | "mkdtempSync" | "mktmpdir" | "TemporaryDirectory"
-            | "NamedTemporaryFile" => vec!["/tmp/tmp.XXXXXXXXXX".into()],
+            "mkdtemp" | "mkdtempSync" | "mktmpdir" | "TemporaryDirectory" | "NamedTemporaryFile" => {
+                vec!["/tmp/tmp.XXXXXXXXXX".into()]
+            }
             "dirname" => subject.iter().map(|path| value::parent(path)).collect(),
             "glob" | "iglob" | "globSync" if receiver.is_empty() => wildcards(&first),
             "glob" => self.joined(&receiver, "/", &wildcards(&first)),
@@ -103,9 +76,7 @@ impl Script<'_, '_> {
             "iterdir" | "scandir" => self.joined(&subject, "/", &[STAR_WITH_HIDDEN.into()]),
             "listdir" | "readdirSync" => vec![NAME.into()],
             "chdir" => {
-                self.state = self
-                    .state
-                    .in_folder(first.first().map_or(&value::unknown(), |folder| folder));
+                self.state = self.state.in_folder(first.first().map_or(&value::unknown(), |folder| folder));
                 Value::new()
             }
             _ if is_among(name, KEEP_THEIR_ARGUMENT) => subject,
@@ -116,67 +87,45 @@ impl Script<'_, '_> {
     fn act(&mut self, owner: &str, name: &str, subject: &[String], arguments: &[Value]) {
         let is_file_call = owner.is_empty() || is_among(owner, FILE_MODULES);
         let has_options = arguments.len() > 1;
-        let opens_to_write = arguments
-            .iter()
-            .flatten()
-            .any(|mode| is_among(mode, "w wb wt w+ w+b"));
+        let opens_to_write = arguments.iter().flatten().any(|mode| is_among(mode, "w wb wt w+ w+b"));
         match name {
-            _ if is_among(name, TREE_REMOVERS) || (owner == "rimraf" && name == "sync") => {
-                self.delete(subject, true)
-            }
+            _ if is_among(name, TREE_REMOVERS) || (owner == "rimraf" && name == "sync") => self.delete(subject, true),
             "rmSync" | "rmdirSync" => self.delete(subject, has_options),
-            "rm" | "rmdir" | "remove" if is_file_call && self.is_javascript => {
-                self.delete(subject, has_options)
-            }
+            "rm" | "rmdir" | "remove" if is_file_call && self.is_javascript => self.delete(subject, has_options),
             "unlink" | "unlinkSync" => self.delete(subject, false),
             "remove" | "delete" | "rm" | "rm_f" if is_file_call => self.delete(subject, false),
-            "write_text" | "write_bytes" | "writeFile" | "writeFileSync" | "writeTextFile"
-            | "file_put_contents" => self.overwrite(subject),
-            "write" | "truncate" | "truncateSync" if is_among(owner, FILE_MODULES) => {
+            "write_text" | "write_bytes" | "writeFile" | "writeFileSync" | "writeTextFile" | "file_put_contents" => {
                 self.overwrite(subject)
             }
+            "write" | "truncate" | "truncateSync" if is_among(owner, FILE_MODULES) => self.overwrite(subject),
             "open" | "fopen" if opens_to_write => self.overwrite(subject),
-            "move" | "rename" | "renameSync" | "replace" | "mv"
-                if is_among(owner, FILE_MODULES) =>
-            {
+            "move" | "rename" | "renameSync" | "replace" | "mv" if is_among(owner, FILE_MODULES) => {
                 self.transfer("mv", arguments)
             }
             // `Path(old).rename(new)`
             "rename" if matches!(arguments, [new] if new != subject) => {
                 self.transfer("mv", &[subject.to_vec(), arguments.concat()])
             }
-            "to_csv" | "to_json" | "to_parquet" | "to_excel" | "to_pickle" | "write_csv"
-            | "write_parquet" | "savefig" | "createWriteStream" => {
-                self.overwrite(arguments.first().map_or(&[], Vec::as_slice))
-            }
-            "copy" | "copy2" | "copyfile" | "copyFileSync" | "cpSync" | "cp"
-                if is_among(owner, FILE_MODULES) =>
-            {
+            "to_csv" | "to_json" | "to_parquet" | "to_excel" | "to_pickle" | "write_csv" | "write_parquet"
+            | "savefig" | "createWriteStream" => self.overwrite(arguments.first().map_or(&[], Vec::as_slice)),
+            "copy" | "copy2" | "copyfile" | "copyFileSync" | "cpSync" | "cp" if is_among(owner, FILE_MODULES) => {
                 self.transfer("cp", arguments)
             }
-            "system" | "popen" | "Popen" | "execSync" | "shell_exec" | "check_call"
-            | "check_output" | "getoutput" => self.run_command(subject),
+            "system" | "popen" | "Popen" | "execSync" | "shell_exec" | "check_call" | "check_output" | "getoutput" => {
+                self.run_command(subject)
+            }
             "run" | "call" | "exec"
-                if is_among(owner, PROCESS_MODULES)
-                    || (owner.is_empty() && (name == "exec") == self.is_javascript) =>
+                if is_among(owner, PROCESS_MODULES) || (owner.is_empty() && (name == "exec") == self.is_javascript) =>
             {
                 self.run_command(subject)
             }
-            "spawn" | "spawnSync" | "execFile" | "execFileSync" => self.run_command(
-                &arguments
-                    .iter()
-                    .take(2)
-                    .flatten()
-                    .cloned()
-                    .collect::<Value>(),
-            ),
-            "execute" | "executescript" | "query" | "raw" | "text" | "statement"
-            | "$executeRawUnsafe"
+            "spawn" | "spawnSync" | "execFile" | "execFileSync" => {
+                self.run_command(&arguments.iter().take(2).flatten().cloned().collect::<Value>())
+            }
+            "execute" | "executescript" | "query" | "raw" | "text" | "statement" | "$executeRawUnsafe"
                 if !self.has_file_database =>
             {
-                if let Some(stop) =
-                    sql::loss(arguments.iter().take(1).flatten().map(String::as_str))
-                {
+                if let Some(stop) = sql::loss(arguments.iter().take(1).flatten().map(String::as_str)) {
                     self.shell.stop(stop);
                 }
             }
@@ -187,10 +136,7 @@ impl Script<'_, '_> {
     pub(super) fn database_call(&mut self, owner: &str, name: &str, has_no_filter: bool) {
         let empties = match name {
             "drop" | "truncate" => {
-                has_no_filter
-                    && (name != "truncate"
-                        || owner.starts_with(char::is_uppercase)
-                        || owner == "table")
+                has_no_filter && (name != "truncate" || owner.starts_with(char::is_uppercase) || owner == "table")
             }
             "remove" => has_no_filter && self.call.program.starts_with("mongo"),
             "delete" => has_no_filter && is_among(owner, "all filter exclude objects"),
@@ -198,16 +144,12 @@ impl Script<'_, '_> {
         };
         if empties && self.acts && !self.has_file_database {
             let does = format!("drops or empties data in a database ({owner}.{name})");
-            self.shell
-                .stop(Stop::new("database-drop", does, "Dump the data first."));
+            self.shell.stop(Stop::new("database-drop", does, "Dump the data first."));
         }
     }
 
     fn delete(&mut self, paths: &[String], recursive: bool) {
-        for path in paths
-            .iter()
-            .chain(paths.is_empty().then_some(&value::unknown()))
-        {
+        for path in paths.iter().chain(paths.is_empty().then_some(&value::unknown())) {
             files::delete(self.shell, path, recursive, &self.state);
         }
     }
@@ -218,19 +160,13 @@ impl Script<'_, '_> {
         {
             copying::transfer(
                 self.shell,
-                Call {
-                    program,
-                    words: &[&sources[..], destination].concat(),
-                    state: &self.state,
-                },
+                Call { program, words: &[&sources[..], destination].concat(), state: &self.state },
             );
         }
     }
 
     fn overwrite(&mut self, paths: &[String]) {
-        paths
-            .iter()
-            .for_each(|path| self.shell.change(path, Change::Overwrite, &self.state));
+        paths.iter().for_each(|path| self.shell.change(path, Change::Overwrite, &self.state));
     }
 
     fn run_command(&mut self, words: &[String]) {

@@ -80,11 +80,9 @@ impl Script<'_, '_> {
                     *rest = after;
                     break;
                 }
-                [
-                    Token::Name(name),
-                    Token::Sign('=') | Token::Name("in" | "of"),
-                    after @ ..,
-                ] if !matches!(after, [Token::Sign('=' | '>'), ..]) => {
+                [Token::Name(name), Token::Sign('=') | Token::Name("in" | "of"), after @ ..]
+                    if !matches!(after, [Token::Sign('=' | '>'), ..]) =>
+                {
                     *rest = after;
                     let value = self.expression(rest);
                     self.variables.insert((*name).into(), value.clone());
@@ -114,27 +112,17 @@ impl Script<'_, '_> {
                 ] => {
                     *rest = after;
                     self.values_until(rest, Some(')'));
-                    self.first_parameters
-                        .insert((*function).into(), (*parameter).into());
+                    self.first_parameters.insert((*function).into(), (*parameter).into());
                 }
-                [
-                    Token::Name("import"),
-                    Token::Name(name),
-                    Token::Name("as"),
-                    Token::Name(alias),
-                    after @ ..,
-                ] => {
+                [Token::Name("import"), Token::Name(name), Token::Name("as"), Token::Name(alias), after @ ..] => {
                     *rest = after;
                     self.aliases.insert((*alias).into(), (*name).into());
                 }
                 [Token::Name("as"), Token::Name(name), after @ ..] => {
                     *rest = after;
-                    self.variables
-                        .insert((*name).into(), values.last().cloned().unwrap_or_default());
+                    self.variables.insert((*name).into(), values.last().cloned().unwrap_or_default());
                 }
-                [Token::Sign(sign), after @ ..] if !matches!(sign, '(' | '[' | '{' | '.') => {
-                    *rest = after
-                }
+                [Token::Sign(sign), after @ ..] if !matches!(sign, '(' | '[' | '{' | '.') => *rest = after,
                 _ => values.push(self.expression(rest)),
             }
         }
@@ -155,25 +143,18 @@ impl Script<'_, '_> {
     /// Each string of `left` with each of `right`.
     fn joined(&mut self, left: &[String], separator: &str, right: &[String]) -> Value {
         let unknown = [value::unknown()];
-        let [left, right] =
-            [left, right].map(|side| if side.is_empty() { &unknown[..] } else { side });
-        let pairs = left
-            .iter()
-            .flat_map(|left| right.iter().map(move |right| (left, right)));
-        let affordable =
-            pairs.take_while(|(left, right)| self.shell.spend(left.len() + right.len() + 64));
-        affordable
-            .map(|(left, right)| [left, separator, right].concat())
-            .collect()
+        let [left, right] = [left, right].map(|side| if side.is_empty() { &unknown[..] } else { side });
+        let pairs = left.iter().flat_map(|left| right.iter().map(move |right| (left, right)));
+        let affordable = pairs.take_while(|(left, right)| self.shell.spend(left.len() + right.len() + 64));
+        affordable.map(|(left, right)| [left, separator, right].concat()).collect()
     }
 
     fn term(&mut self, rest: Tokens<'_, '_>) -> Value {
         let original;
         // What has no name of its own, such as a list, still owns the methods called on it.
         let (mut owner, mut name) = ("", "value");
-        let Some((first, after)) = rest
-            .split_first()
-            .filter(|(first, _)| !matches!(first, Token::Sign(')' | ']' | '}')))
+        let Some((first, after)) =
+            rest.split_first().filter(|(first, _)| !matches!(first, Token::Sign(')' | ']' | '}')))
         else {
             return Value::new();
         };
@@ -181,26 +162,20 @@ impl Script<'_, '_> {
             *rest = after;
         }
         let mut value = match first {
-            Token::Text {
-                body,
-                interpolates: false,
-            } => vec![body.replace("\\\"", "\"").replace("\\'", "'")],
+            Token::Text { body, interpolates: false } => vec![body.replace("\\\"", "\"").replace("\\'", "'")],
             Token::Text { body, .. } => self.interpolated(body),
             Token::Backticks(body) if self.is_javascript => self.interpolated(body),
             Token::Backticks(body) => {
                 let command = self.interpolated(body);
                 self.call("", "system", Value::new(), &[command])
             }
-            Token::Sign(opening @ ('(' | '[' | '{')) => {
-                self.values_until(rest, Some(closing_of(*opening))).concat()
-            }
+            Token::Sign(opening @ ('(' | '[' | '{')) => self.values_until(rest, Some(closing_of(*opening))).concat(),
             Token::Sign(_) => Value::new(),
             Token::Name(word) => {
                 original = self.aliases.get(*word).cloned();
                 name = original.as_deref().unwrap_or(word);
                 let value = self.variables.get(name).cloned().unwrap_or_default();
-                self.shell
-                    .spend(value.iter().map(|text| text.len() + 32).sum());
+                self.shell.spend(value.iter().map(|text| text.len() + 32).sum());
                 value
             }
         };
@@ -217,26 +192,20 @@ impl Script<'_, '_> {
                 [Token::Sign('('), after @ ..] => {
                     self.bind_item(name, rest, &value);
                     let module = match after {
-                        [Token::Text { body, .. }, ..]
-                            if is_among(name, "require __import__ import") =>
-                        {
+                        [Token::Text { body, .. }, ..] if is_among(name, "require __import__ import") => {
                             Some(body.trim_start_matches("node:"))
                         }
                         _ => None,
                     };
-                    let has_no_filter = matches!(
-                        after,
-                        [Token::Sign(')'), ..] | [Token::Sign('{'), Token::Sign('}'), ..]
-                    );
+                    let has_no_filter =
+                        matches!(after, [Token::Sign(')'), ..] | [Token::Sign('{'), Token::Sign('}'), ..]);
                     *rest = after;
                     let arguments = self.values_until(rest, Some(')'));
                     self.database_call(owner, name, has_no_filter);
                     value = self.call(owner, name, value, &arguments);
                     name = module.unwrap_or(name);
                 }
-                [Token::Sign(opening @ ('[' | '{')), key, after @ ..]
-                    if is_among(name, "environ env ENV $ENV") =>
-                {
+                [Token::Sign(opening @ ('[' | '{')), key, after @ ..] if is_among(name, "environ env ENV $ENV") => {
                     let (Token::Text { body: key, .. } | Token::Name(key)) = key else {
                         return Value::new();
                     };
@@ -244,9 +213,7 @@ impl Script<'_, '_> {
                     self.values_until(rest, Some(closing_of(*opening)));
                     (name, value) = ("", self.variable(key));
                 }
-                [Token::Sign('['), after @ ..]
-                    if !is_among(name, "in of return") && self.depth < MAX_NESTING =>
-                {
+                [Token::Sign('['), after @ ..] if !is_among(name, "in of return") && self.depth < MAX_NESTING => {
                     *rest = after;
                     let index = self.values_until(rest, Some(']'));
                     if name == "Dir" {
@@ -283,9 +250,8 @@ impl Script<'_, '_> {
     /// A string with `{code}`, `${code}`, `#{code}` or `$ENV{NAME}` in it.
     fn interpolated(&mut self, mut body: &str) -> Value {
         let mut value = vec![String::new()];
-        while let Some((before, (code, after))) = body
-            .split_once('{')
-            .and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        while let Some((before, (code, after))) =
+            body.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
         {
             let inner = match before.ends_with("$ENV") {
                 true => self.variable(code),
@@ -295,11 +261,7 @@ impl Script<'_, '_> {
                     .next()
                     .unwrap_or_default(),
             };
-            value = self.joined(
-                &value,
-                before.trim_end_matches("$ENV").trim_end_matches(['$', '#']),
-                &inner,
-            );
+            value = self.joined(&value, before.trim_end_matches("$ENV").trim_end_matches(['$', '#']), &inner);
             body = after;
         }
         self.joined(&value, body, &[String::new()])

@@ -22,40 +22,23 @@ pub(super) fn tokens(code: &str, is_javascript: bool) -> Vec<Token<'_>> {
             '/' if is_javascript && rest.starts_with("//") => through("\n"),
             '/' if is_javascript && rest.starts_with("/*") => through("*/"),
             '\'' | '"' | '`' => {
-                let quote = ["'''", "\"\"\""]
-                    .into_iter()
-                    .find(|quote| rest.starts_with(quote))
-                    .unwrap_or(&rest[..1]);
+                let quote = ["'''", "\"\"\""].into_iter().find(|quote| rest.starts_with(quote)).unwrap_or(&rest[..1]);
                 let body = string_body(&rest[quote.len()..], quote);
-                let prefix = tokens.pop_if(|last| {
-                    matches!(last, Token::Name("f" | "r" | "b" | "rf" | "fr" | "rb"))
-                });
+                let prefix = tokens.pop_if(|last| matches!(last, Token::Name("f" | "r" | "b" | "rf" | "fr" | "rb")));
                 let interpolates = matches!(prefix, Some(Token::Name("f" | "rf" | "fr")))
                     || (first == '"' && body.contains(['$', '#']));
-                tokens.push(if first == '`' {
-                    Token::Backticks(body)
-                } else {
-                    Token::Text { body, interpolates }
-                });
+                tokens.push(if first == '`' { Token::Backticks(body) } else { Token::Text { body, interpolates } });
                 rest.floor_char_boundary(body.len() + 2 * quote.len())
             }
             _ if is_name(first) => {
-                let length = rest
-                    .find(|character| !is_name(character))
-                    .unwrap_or(rest.len());
+                let length = rest.find(|character| !is_name(character)).unwrap_or(rest.len());
                 tokens.push(Token::Name(&rest[..length]));
                 length
             }
             // Perl's `unlink <*.bak>`.
             '<' if tokens.last() == Some(&Token::Name("unlink")) => {
                 let length = through(">");
-                tokens.extend([
-                    Token::Name("glob"),
-                    Token::Text {
-                        body: &rest[1..length],
-                        interpolates: false,
-                    },
-                ]);
+                tokens.extend([Token::Name("glob"), Token::Text { body: &rest[1..length], interpolates: false }]);
                 length
             }
             ':' | '-' if rest.starts_with("::") || rest.starts_with("->") => {

@@ -19,25 +19,13 @@ const TRANSCRIPT_TAIL: u64 = 4 << 20;
 pub(in crate::steps) fn close(input: &StepInput<'_>) -> Result<Outcome> {
     let event = input.event;
     // A skill's inline commands have no end of their own, and are over when the skill has loaded.
-    if event
-        .tool
-        .as_ref()
-        .is_some_and(|tool| tool.only_reads() && tool.name != "Skill")
-    {
+    if event.tool.as_ref().is_some_and(|tool| tool.only_reads() && tool.name != "Skill") {
         return Ok(Outcome::default());
     }
     let steps = open_steps(input)?;
     if event.name == EventName::PermissionRequest {
-        let asking = steps
-            .iter()
-            .rfind(|step| step.agent == event.agent_id && !step.is_provisional);
-        asking.map_or(Ok(()), |step| {
-            input
-                .run
-                .checkpoints()
-                .until(input.deadline)
-                .note_waiting(&step.id)
-        })?;
+        let asking = steps.iter().rfind(|step| step.agent == event.agent_id && !step.is_provisional);
+        asking.map_or(Ok(()), |step| input.run.checkpoints().until(input.deadline).note_waiting(&step.id))?;
         return Ok(Outcome::default());
     }
     for step in steps.iter().rev() {
@@ -51,17 +39,9 @@ pub(in crate::steps) fn close(input: &StepInput<'_>) -> Result<Outcome> {
 /// The client runs an agent's writing calls one at a time, so a new one means that the last is over.
 pub(super) fn close_earlier_calls(input: &StepInput<'_>) -> Result<()> {
     let steps = open_steps(input)?;
-    let mut earlier = steps
-        .iter()
-        .filter(|step| step.agent == input.event.agent_id && !step.is_provisional);
-    earlier.try_for_each(|step| {
-        finish(
-            input,
-            step,
-            unreported(step, input.event).unwrap_or(step.presumed_ending()),
-            true,
-        )
-    })
+    let mut earlier = steps.iter().filter(|step| step.agent == input.event.agent_id && !step.is_provisional);
+    earlier
+        .try_for_each(|step| finish(input, step, unreported(step, input.event).unwrap_or(step.presumed_ending()), true))
 }
 
 fn open_steps(input: &StepInput<'_>) -> Result<Vec<OpenStep>> {
@@ -70,32 +50,16 @@ fn open_steps(input: &StepInput<'_>) -> Result<Vec<OpenStep>> {
     Ok(steps)
 }
 
-fn finish(
-    input: &StepInput<'_>,
-    step: &OpenStep,
-    ending: Ending,
-    is_provisional: bool,
-) -> Result<()> {
-    let wants_maintenance =
-        input
-            .run
-            .checkpoints()
-            .until(input.deadline)
-            .close(&step.id, ending, is_provisional)?;
-    if wants_maintenance {
-        super::start_maintenance(input.run)
-    } else {
-        Ok(())
-    }
+fn finish(input: &StepInput<'_>, step: &OpenStep, ending: Ending, is_provisional: bool) -> Result<()> {
+    let wants_maintenance = input.run.checkpoints().until(input.deadline).close(&step.id, ending, is_provisional)?;
+    if wants_maintenance { super::start_maintenance(input.run) } else { Ok(()) }
 }
 
 fn ending_of(step: &OpenStep, event: &Event<'_>) -> Option<Ending> {
     let call = step.call.as_deref();
     // The id of a skill's inline command is the skill's own, a colon and a number.
-    let is_part_of = |id: Option<&str>| {
-        call.and_then(|call| call.split_once(':'))
-            .is_some_and(|(skill, _)| Some(skill) == id)
-    };
+    let is_part_of =
+        |id: Option<&str>| call.and_then(|call| call.split_once(':')).is_some_and(|(skill, _)| Some(skill) == id);
     let over = |otherwise| match unreported(step, event) {
         Some(Ending::Denied) => Ending::Denied,
         _ if step.is_provisional => Ending::Forgotten,
@@ -103,36 +67,25 @@ fn ending_of(step: &OpenStep, event: &Event<'_>) -> Option<Ending> {
     };
     if event.name.follows_tool() {
         let id = event.tool.as_ref()?.id.as_deref();
-        let is_its_end = call == id && (id.is_some() || !step.is_provisional)
-            || is_part_of(id) && !step.is_provisional;
+        let is_its_end = call == id && (id.is_some() || !step.is_provisional) || is_part_of(id) && !step.is_provisional;
         let ran_for = event.tool_duration().filter(|_| step.waited);
-        let started = ran_for.and_then(|duration| {
-            Timestamp::now()
-                .checked_sub(duration + CLOCK_SLACK.unsigned_abs())
-                .ok()
-        });
-        return is_its_end.then(|| {
-            if event.tool_still_runs() {
-                Ending::Launched
-            } else {
-                Ending::Reported { started }
-            }
-        });
+        let started =
+            ran_for.and_then(|duration| Timestamp::now().checked_sub(duration + CLOCK_SLACK.unsigned_abs()).ok());
+        return is_its_end.then(
+            || {
+                if event.tool_still_runs() { Ending::Launched } else { Ending::Reported { started } }
+            },
+        );
     }
     if let Some(notice) = event.task_notice() {
-        return (step.in_background && call == notice.tool_use_id.as_deref())
-            .then_some(Ending::BackgroundDone);
+        return (step.in_background && call == notice.tool_use_id.as_deref()).then_some(Ending::BackgroundDone);
     }
     match event.name {
         EventName::SessionEnd => Some(over(step.presumed_ending())),
         _ if step.in_background => None,
         // A call that ran has had an event of its own by now.
         EventName::PostToolBatch => {
-            let is_listed = call.is_some()
-                && event
-                    .batch()
-                    .iter()
-                    .any(|listed| listed.id.as_deref() == call);
+            let is_listed = call.is_some() && event.batch().iter().any(|listed| listed.id.as_deref() == call);
             is_listed.then(|| over(Ending::Denied))
         }
         _ => (step.agent == event.agent_id).then(|| over(step.presumed_ending())),
@@ -142,29 +95,14 @@ fn ending_of(step: &OpenStep, event: &Event<'_>) -> Option<Ending> {
 /// What the transcript says of a call that had no event for its end.
 fn unreported(step: &OpenStep, event: &Event<'_>) -> Option<Ending> {
     let mut transcript = File::open(event.transcript_of(step.agent.as_deref())?).ok()?;
-    transcript
-        .seek(SeekFrom::Start(
-            transcript
-                .metadata()
-                .ok()?
-                .len()
-                .saturating_sub(TRANSCRIPT_TAIL),
-        ))
-        .ok()?;
+    transcript.seek(SeekFrom::Start(transcript.metadata().ok()?.len().saturating_sub(TRANSCRIPT_TAIL))).ok()?;
     let mut tail = Vec::new();
     transcript.read_to_end(&mut tail).ok()?;
-    Some(
-        match CallFate::find(&String::from_utf8_lossy(&tail), step.call.as_deref()?)? {
-            CallFate::Denied => Ending::Denied,
-            CallFate::Ran { ended } => {
-                let ended = ended.and_then(|time| {
-                    time.parse::<Timestamp>()
-                        .ok()?
-                        .checked_add(CLOCK_SLACK)
-                        .ok()
-                });
-                Ending::Unreported { ended }
-            }
-        },
-    )
+    Some(match CallFate::find(&String::from_utf8_lossy(&tail), step.call.as_deref()?)? {
+        CallFate::Denied => Ending::Denied,
+        CallFate::Ran { ended } => {
+            let ended = ended.and_then(|time| time.parse::<Timestamp>().ok()?.checked_add(CLOCK_SLACK).ok());
+            Ending::Unreported { ended }
+        }
+    })
 }

@@ -36,7 +36,10 @@ pub(super) fn take(input: &StepInput<'_>) -> Result<Outcome> {
     run.progress.distrust_call();
     let outcome = save(input, tool, intent).unwrap_or_else(|error| {
         run.trace().fault(&format!("checkpoint: {error:#}"));
-        object(run, &format!("no checkpoint could be taken ({error:#}). Run `alfred-hooks doctor`, or have the user confirm"))
+        object(
+            run,
+            &format!("no checkpoint could be taken ({error:#}). Run `alfred-hooks doctor`, or have the user confirm"),
+        )
     });
     run.progress.settle_call();
     Ok(outcome)
@@ -49,16 +52,9 @@ fn save(input: &StepInput<'_>, tool: &ToolCall<'_>, intent: &Intent) -> Result<O
     }
     let checkpoints = run.checkpoints().until(input.deadline);
     let (operation, summary, target) = describe(input, tool, intent);
-    let switched_off =
-        (!run.settings().checkpoints.enabled).then(|| "checkpoints are switched off".to_owned());
-    if let Some(cause) =
-        switched_off.or_else(|| target.whole_project.then(|| checkpoints.refusal())?)
-    {
-        return Ok(if intent.destructive {
-            object(run, &cause)
-        } else {
-            Outcome::default()
-        });
+    let switched_off = (!run.settings().checkpoints.enabled).then(|| "checkpoints are switched off".to_owned());
+    if let Some(cause) = switched_off.or_else(|| target.whole_project.then(|| checkpoints.refusal())?) {
+        return Ok(if intent.destructive { object(run, &cause) } else { Outcome::default() });
     }
     closing::close_earlier_calls(input)?;
     let call = Call {
@@ -84,74 +80,37 @@ fn save(input: &StepInput<'_>, tool: &ToolCall<'_>, intent: &Intent) -> Result<O
     }
     let told = input.session().folder.join("checkpoint-notices");
     if taken.has_notices && !told.exists() {
-        outcome.messages.extend(
-            checkpoints
-                .notices()?
-                .iter()
-                .map(|notice| format!("alfred-hooks: {notice}.")),
-        );
+        outcome.messages.extend(checkpoints.notices()?.iter().map(|notice| format!("alfred-hooks: {notice}.")));
         files::append_private(&told, b"")?;
     }
     Ok(outcome)
 }
 
 /// The call's ordinary operation name, what to list it as, and what to save.
-fn describe(
-    input: &StepInput<'_>,
-    tool: &ToolCall<'_>,
-    intent: &Intent,
-) -> (Operation, String, Target) {
-    let Intent {
-        destroys,
-        cleans,
-        writes,
-        ..
-    } = intent.clone();
-    let whole_project = Target {
-        destroys,
-        cleans,
-        writes,
-        ..Target::whole_project()
-    };
+fn describe(input: &StepInput<'_>, tool: &ToolCall<'_>, intent: &Intent) -> (Operation, String, Target) {
+    let Intent { destroys, cleans, writes, .. } = intent.clone();
+    let whole_project = Target { destroys, cleans, writes, ..Target::whole_project() };
     match tool.action() {
         ToolAction::EditFile(path) => {
             let files = edited_files(&input.cwd().join(path));
             let summary = input.run.project.relative(&files[0]).display().to_string();
-            (
-                Operation::Edit,
-                summary,
-                Target {
-                    files,
-                    ..Target::default()
-                },
-            )
+            (Operation::Edit, summary, Target { files, ..Target::default() })
         }
         ToolAction::Shell(command) => (Operation::Command, command, whole_project),
-        _ => (
-            Operation::Tool,
-            tool.command().unwrap_or_else(|| tool.name.clone()),
-            whole_project,
-        ),
+        _ => (Operation::Tool, tool.command().unwrap_or_else(|| tool.name.clone()), whole_project),
     }
 }
 
 /// The file that an edit reaches, and the symlink that leads there if there is one.
 fn edited_files(path: &Path) -> Vec<PathBuf> {
     let path = files::resolve_folders(path);
-    if path.is_symlink() {
-        vec![files::resolve(&path), path]
-    } else {
-        vec![path]
-    }
+    if path.is_symlink() { vec![files::resolve(&path), path] } else { vec![path] }
 }
 
 fn judge(run: &Run, taken: &Taken, intent: &Intent) -> Outcome {
     let checkpoint = &taken.checkpoint;
     if intent.destructive && !taken.is_complete {
-        object(
-            run,
-            "the project's checkpoint is still being saved. Try again in a few seconds",
-        )
+        object(run, "the project's checkpoint is still being saved. Try again in a few seconds")
     } else if !taken.unheld.is_empty() {
         let unheld: Vec<String> = taken.unheld.iter().map(Unheld::to_string).collect();
         let unheld = text::list(&unheld, 3);
@@ -162,10 +121,7 @@ fn judge(run: &Run, taken: &Taken, intent: &Intent) -> Outcome {
             ),
         )
     } else if checkpoint.operation.is_announced() && !run.progress.is_asking() {
-        Outcome::message(format!(
-            "Saved {}; `alfred-hooks undo` takes this step back.",
-            checkpoint.name
-        ))
+        Outcome::message(format!("Saved {}; `alfred-hooks undo` takes this step back.", checkpoint.name))
     } else {
         Outcome::default()
     }
@@ -174,10 +130,8 @@ fn judge(run: &Run, taken: &Taken, intent: &Intent) -> Outcome {
 fn object(run: &Run, cause: &str) -> Outcome {
     run.trace().note(names::VERDICT, "irreversible");
     run.trace().note(names::RULE, NOT_IN_CHECKPOINT);
-    let reason = format!(
-        "This could not be undone: {}. (alfred-hooks guard: {NOT_IN_CHECKPOINT})",
-        text::one_line(cause, 500)
-    );
+    let reason =
+        format!("This could not be undone: {}. (alfred-hooks guard: {NOT_IN_CHECKPOINT})", text::one_line(cause, 500));
     match run.settings().guard.decision_for(NOT_IN_CHECKPOINT) {
         Decision::Waive => Outcome::default(),
         Decision::Ask => Outcome::ask(reason),
@@ -196,18 +150,11 @@ pub(super) fn prepare(input: &StepInput<'_>) -> Result<Outcome> {
     }
     Ok(checkpoints
         .refusal()
-        .map_or_else(Outcome::default, |refusal| {
-            Outcome::message(format!("alfred-hooks: {refusal}."))
-        }))
+        .map_or_else(Outcome::default, |refusal| Outcome::message(format!("alfred-hooks: {refusal}."))))
 }
 
 fn start_maintenance(run: &Run) -> Result<()> {
-    Ok(process::spawn_background(
-        &run.environment,
-        &run.project,
-        "checkpoints",
-        &[],
-    )?)
+    Ok(process::spawn_background(&run.environment, &run.project, "checkpoints", &[])?)
 }
 
 /// The `checkpoints` background job.

@@ -22,13 +22,8 @@ pub fn leave_undo_notice(run: &Run, reversal: &Reversal) -> Result<()> {
     let Some(saved) = &reversal.saved else {
         return Ok(());
     };
-    let files = reversal
-        .files
-        .iter()
-        .map(|file| format!("{:?} ({})", file.path, file.change.word()));
-    let changed: Vec<String> = files
-        .chain(reversal.git.iter().map(|part| format!("git {part}")))
-        .collect();
+    let files = reversal.files.iter().map(|file| format!("{:?} ({})", file.path, file.change.word()));
+    let changed: Vec<String> = files.chain(reversal.git.iter().map(|part| format!("git {part}"))).collect();
     if changed.is_empty() {
         return Ok(());
     }
@@ -38,13 +33,8 @@ pub fn leave_undo_notice(run: &Run, reversal: &Reversal) -> Result<()> {
         text::list(&changed, FILES_NAMED)
     );
     let recent = run.checkpoints().latest(RECENT_STEPS)?;
-    let steps = recent
-        .iter()
-        .chain(&reversal.steps)
-        .filter(|step| step.operation.is_agents());
-    let folders: BTreeSet<_> = steps
-        .map(|step| Session::new(&run.project, &step.session).folder)
-        .collect();
+    let steps = recent.iter().chain(&reversal.steps).filter(|step| step.operation.is_agents());
+    let folders: BTreeSet<_> = steps.map(|step| Session::new(&run.project, &step.session).folder).collect();
     for folder in folders {
         files::append_private(&folder.join(FILE), notice.as_bytes())?;
     }
@@ -61,9 +51,5 @@ pub(in crate::steps) fn undo_notice(input: &StepInput<'_>) -> Result<Outcome> {
         return Ok(Outcome::default());
     };
     // Of several hooks at once, the one that removes the file tells.
-    Ok(if fs::remove_file(path).is_ok() {
-        Outcome::context(notice.trim_end())
-    } else {
-        Outcome::default()
-    })
+    Ok(if fs::remove_file(path).is_ok() { Outcome::context(notice.trim_end()) } else { Outcome::default() })
 }

@@ -15,10 +15,7 @@ use crate::StepInput;
 const PROTECTED: [&str; 3] = ["dev", "main", "master"];
 
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
-    let command = ToolFacts::of(input.event)
-        .call
-        .command()
-        .unwrap_or_default();
+    let command = ToolFacts::of(input.event).call.command().unwrap_or_default();
     let cwd = input.cwd();
     // The branch of each working tree, once the command has changed it.
     let mut switched: HashMap<PathBuf, String> = HashMap::new();
@@ -27,30 +24,19 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         let folder = files::resolve(call.folder.as_deref().unwrap_or(&cwd));
         makes_trees |= matches!(call.subcommand.as_str(), "init" | "clone" | "worktree");
         // A folder that the command is yet to make into a working tree is not the one around it.
-        let git = folder
-            .ancestors()
-            .find_map(GitFolders::at)
-            .filter(|_| !makes_trees || folder.exists());
+        let git = folder.ancestors().find_map(GitFolders::at).filter(|_| !makes_trees || folder.exists());
         let Some(git) = git else { continue };
         if let Some(branch) = branch_after(&call, &folder) {
             switched.insert(git.private, branch.to_owned());
             continue;
         }
-        let current = || {
-            switched
-                .get(&git.private)
-                .cloned()
-                .or_else(|| git_info::branch(&git))
-        };
+        let current = || switched.get(&git.private).cloned().or_else(|| git_info::branch(&git));
         let branches: Vec<String> = match call.subcommand.as_str() {
             "commit" => current().into_iter().collect(),
             "push" => current().into_iter().chain(pushed_to(&call)).collect(),
             _ => continue,
         };
-        if let Some(branch) = branches
-            .iter()
-            .find(|branch| PROTECTED.contains(&branch.as_str()))
-        {
+        if let Some(branch) = branches.iter().find(|branch| PROTECTED.contains(&branch.as_str())) {
             return Ok(Outcome::deny(format!(
                 "`git {}` is not allowed on the protected branch `{branch}`. Work on a feature branch \
                  (`git switch -c feature/<name>`), and open a pull request.",
@@ -68,20 +54,14 @@ fn branch_after<'a>(call: &'a GitCall, folder: &Path) -> Option<&'a str> {
     }
     let is_creating = |flag: &String| {
         matches!(flag.as_str(), "--create" | "--force-create" | "--orphan")
-            || flag.starts_with('-')
-                && !flag.starts_with("--")
-                && flag.ends_with(['b', 'B', 'c', 'C'])
+            || flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with(['b', 'B', 'c', 'C'])
     };
     if let Some(flag) = call.arguments.iter().position(is_creating) {
         return call.arguments.get(flag + 1).map(String::as_str);
     }
     let restores_files = call.arguments.iter().any(|argument| argument == "--");
     match operands(call).collect::<Vec<_>>()[..] {
-        [name]
-            if !restores_files
-                && name != "HEAD"
-                && (PROTECTED.contains(&name) || !folder.join(name).exists()) =>
-        {
+        [name] if !restores_files && name != "HEAD" && (PROTECTED.contains(&name) || !folder.join(name).exists()) => {
             Some(name)
         }
         _ => None,
@@ -89,15 +69,10 @@ fn branch_after<'a>(call: &'a GitCall, folder: &Path) -> Option<&'a str> {
 }
 
 fn pushed_to(call: &GitCall) -> impl Iterator<Item = String> {
-    let destinations = operands(call)
-        .skip(1)
-        .filter_map(|refspec| refspec.rsplit([':', '+']).next());
+    let destinations = operands(call).skip(1).filter_map(|refspec| refspec.rsplit([':', '+']).next());
     destinations.map(|name| name.trim_start_matches("refs/heads/").to_owned())
 }
 
 fn operands(call: &GitCall) -> impl Iterator<Item = &str> {
-    call.arguments
-        .iter()
-        .map(String::as_str)
-        .filter(|argument| !argument.starts_with('-'))
+    call.arguments.iter().map(String::as_str).filter(|argument| !argument.starts_with('-'))
 }

@@ -20,15 +20,8 @@ pub(super) fn track_error(input: &StepInput<'_>) -> Result<Outcome> {
         return Ok(Outcome::default());
     }
     let error = text::excerpt(&error.unwrap_or_default(), 200);
-    append(
-        input,
-        ERROR_LOG,
-        &format!("{} | exit: {code} | {error}", tool_name(&facts)),
-    )?;
-    Ok(Outcome {
-        data: fields(json!({"error_count": count(input, "errors")?})),
-        ..Outcome::default()
-    })
+    append(input, ERROR_LOG, &format!("{} | exit: {code} | {error}", tool_name(&facts)))?;
+    Ok(Outcome { data: fields(json!({"error_count": count(input, "errors")?})), ..Outcome::default() })
 }
 
 pub(super) fn audit(input: &StepInput<'_>) -> Result<Outcome> {
@@ -41,37 +34,26 @@ pub(super) fn audit(input: &StepInput<'_>) -> Result<Outcome> {
         (Some(command), _) => text::excerpt(&command, 100),
         (None, Some(path)) => text::excerpt(&path.to_string_lossy(), 1000),
         (None, None) => {
-            let subject = ["subagent_type", "pattern"]
-                .iter()
-                .find_map(|key| call.input.text(key));
+            let subject = ["subagent_type", "pattern"].iter().find_map(|key| call.input.text(key));
             text::excerpt(&subject.unwrap_or_default(), 100)
         }
     };
-    append(
-        input,
-        AUDIT_LOG,
-        &format!("{} | {detail}", tool_name(&facts)),
-    )?;
+    append(input, AUDIT_LOG, &format!("{} | {detail}", tool_name(&facts)))?;
     Ok(Outcome::default())
 }
 
 pub(super) fn notify(input: &StepInput<'_>) -> Result<Outcome> {
     let event = input.event;
-    if let (Some("permission_prompt" | "idle_prompt"), Some(message)) = (
-        event.notification_type().as_deref(),
-        event.notification_message(),
-    ) {
+    if let (Some("permission_prompt" | "idle_prompt"), Some(message)) =
+        (event.notification_type().as_deref(), event.notification_message())
+    {
         desktop::notify(&input.run.environment, "Claude Code", &message);
     }
     Ok(Outcome::default())
 }
 
 fn tool_name(facts: &ToolFacts<'_>) -> String {
-    if facts.call.name.is_empty() {
-        "unknown".to_owned()
-    } else {
-        text::one_line(&facts.call.name, 100)
-    }
+    if facts.call.name.is_empty() { "unknown".to_owned() } else { text::one_line(&facts.call.name, 100) }
 }
 
 fn append(input: &StepInput<'_>, log: &str, text: &str) -> Result<()> {
@@ -84,14 +66,7 @@ fn append(input: &StepInput<'_>, log: &str, text: &str) -> Result<()> {
 
 /// Adds one to a counter of this project's, and returns it.
 fn count(input: &StepInput<'_>, counter: &str) -> Result<u64> {
-    StateFile(
-        input
-            .run
-            .project
-            .state
-            .join(format!("chains/{counter}.json")),
-    )
-    .update(|count: &mut u64| {
+    StateFile(input.run.project.state.join(format!("chains/{counter}.json"))).update(|count: &mut u64| {
         *count = count.wrapping_add(1);
         *count
     })

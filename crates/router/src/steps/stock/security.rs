@@ -55,100 +55,58 @@ pub(super) fn guard_file(input: &StepInput<'_>) -> Result<Outcome> {
     let paths = [files::resolve(&named), named];
     // Case is ignored, as macOS ignores it.
     let named_so = |fits: fn(&str) -> bool| {
-        let has_name = |path: &&Path| {
-            path.file_name()
-                .is_some_and(|name| fits(&name.to_string_lossy().to_lowercase()))
-        };
+        let has_name = |path: &&Path| path.file_name().is_some_and(|name| fits(&name.to_string_lossy().to_lowercase()));
         let path = paths.iter().map(AsRef::as_ref).find(has_name)?;
         Some(input.run.project.relative(path).display().to_string())
     };
     Ok(if let Some(path) = named_so(holds_credentials) {
-        Outcome::deny(format!(
-            "{path} is a protected file that holds credentials. Ask the user to change it."
-        ))
-    } else if let Some(path) =
-        named_so(|name| CONFIGURATION_FILES.iter().any(|file| name.ends_with(file)))
-    {
-        found(
-            input,
-            &format!("{path} configures the whole project, so review this change with care"),
-        )
+        Outcome::deny(format!("{path} is a protected file that holds credentials. Ask the user to change it."))
+    } else if let Some(path) = named_so(|name| CONFIGURATION_FILES.iter().any(|file| name.ends_with(file))) {
+        found(input, &format!("{path} configures the whole project, so review this change with care"))
     } else {
         Outcome::default()
     })
 }
 
 fn holds_credentials(name: &str) -> bool {
-    CREDENTIAL_ENDINGS
-        .iter()
-        .any(|ending| name.ends_with(ending))
+    CREDENTIAL_ENDINGS.iter().any(|ending| name.ends_with(ending))
         || (name.starts_with(".env.") && !EXAMPLE_MARKS.iter().any(|mark| name.contains(mark)))
 }
 
 pub(super) fn warn_of_secrets(input: &StepInput<'_>) -> Result<Outcome> {
     const MOST_NAMED: usize = 5;
-    let from_variable = || {
-        input
-            .run
-            .environment
-            .variable("CC_TOOL_OUTPUT")
-            .map(str::to_owned)
-    };
+    let from_variable = || input.run.environment.variable("CC_TOOL_OUTPUT").map(str::to_owned);
     let facts = ToolFacts::of(input.event);
-    let output = facts
-        .output()
-        .or_else(from_variable)
-        .or_else(|| facts.call.command())
-        .unwrap_or_default();
+    let output = facts.output().or_else(from_variable).or_else(|| facts.call.command()).unwrap_or_default();
     let secrets = possible_secrets(&output);
     if secrets.is_empty() {
         return Ok(Outcome::default());
     }
     let line_of = |offset| 1 + output[..offset].matches('\n').count();
-    let named = secrets
-        .iter()
-        .take(MOST_NAMED)
-        .map(|(offset, kind)| format!("{kind} on line {}", line_of(*offset)));
+    let named = secrets.iter().take(MOST_NAMED).map(|(offset, kind)| format!("{kind} on line {}", line_of(*offset)));
     let finding = format!(
         "this call holds {} ({}); keep secrets out of files and commits",
         text::count(secrets.len(), "possible secret"),
         named.collect::<Vec<_>>().join(", "),
     );
     let mut outcome = found(input, &finding);
-    outcome
-        .data
-        .insert("secrets_found".to_owned(), secrets.len().into());
+    outcome.data.insert("secrets_found".to_owned(), secrets.len().into());
     Ok(outcome)
 }
 
 /// Offsets and kinds, one for a line. The redactor spares what looks like a placeholder or a plain
 /// word; a warning costs less than a redaction, so here the bare shapes count too.
 fn possible_secrets(text: &str) -> Vec<(usize, SecretKind)> {
-    let mut found: Vec<_> = secrets::find(text)
-        .into_iter()
-        .map(|secret| (secret.range.start, secret.kind))
-        .collect();
+    let mut found: Vec<_> = secrets::find(text).into_iter().map(|secret| (secret.range.start, secret.kind)).collect();
     let lower = text.to_ascii_lowercase();
-    let after = |word: &'static str| {
-        lower
-            .match_indices(word)
-            .map(|(offset, word)| (offset, &lower[offset + word.len()..]))
-    };
+    let after =
+        |word: &'static str| lower.match_indices(word).map(|(offset, word)| (offset, &lower[offset + word.len()..]));
     for (prefix, length, vendor) in TOKEN_SHAPES {
         let is_token = |(offset, rest): &(usize, &str)| {
             !lower[..*offset].ends_with(char::is_alphanumeric)
-                && rest
-                    .bytes()
-                    .take(length)
-                    .filter(u8::is_ascii_alphanumeric)
-                    .count()
-                    == length
+                && rest.bytes().take(length).filter(u8::is_ascii_alphanumeric).count() == length
         };
-        found.extend(
-            after(prefix)
-                .filter(is_token)
-                .map(|(offset, _)| (offset, SecretKind::VendorToken(vendor))),
-        );
+        found.extend(after(prefix).filter(is_token).map(|(offset, _)| (offset, SecretKind::VendorToken(vendor))));
     }
     let is_quoted_value = |rest: &str| {
         let value = rest
@@ -157,48 +115,26 @@ fn possible_secrets(text: &str) -> Vec<(usize, SecretKind)> {
             .map(|value| value.trim_start_matches(' '));
         matches!(value.map(str::as_bytes), Some([quote @ (b'"' | b'\''), first, ..]) if first != quote)
     };
-    let named = ["password", "secret"]
-        .into_iter()
-        .flat_map(after)
-        .filter(|(_, rest)| is_quoted_value(rest));
+    let named = ["password", "secret"].into_iter().flat_map(after).filter(|(_, rest)| is_quoted_value(rest));
     found.extend(named.map(|(offset, _)| (offset, SecretKind::NamedValue)));
     found.sort_by_key(|(offset, _)| *offset);
     let mut previous = None;
-    found.retain(|(offset, _)| {
-        previous
-            .replace(*offset)
-            .is_none_or(|previous| text[previous..*offset].contains('\n'))
-    });
+    found.retain(|(offset, _)| previous.replace(*offset).is_none_or(|previous| text[previous..*offset].contains('\n')));
     found
 }
 
 pub(super) fn sum_up(input: &StepInput<'_>) -> Result<Outcome> {
     let findings = findings_so_far(input);
-    let summary = format!(
-        "Security summary: {}",
-        text::count(findings.len(), "finding")
-    );
-    let summary = findings.iter().fold(summary, |summary, finding| {
-        format!("{summary}\n- {finding}")
-    });
+    let summary = format!("Security summary: {}", text::count(findings.len(), "finding"));
+    let summary = findings.iter().fold(summary, |summary, finding| format!("{summary}\n- {finding}"));
     let data = fields(json!({"security_summary": summary}));
     // A line on every clean call would teach people to skip the lines that matter.
-    Ok(Outcome {
-        data,
-        ..if findings.is_empty() {
-            Outcome::default()
-        } else {
-            Outcome::message(summary)
-        }
-    })
+    Ok(Outcome { data, ..if findings.is_empty() { Outcome::default() } else { Outcome::message(summary) } })
 }
 
 fn found(input: &StepInput<'_>, finding: &str) -> Outcome {
     let all = [findings_so_far(input), vec![finding]].concat();
-    Outcome {
-        data: fields(json!({FINDINGS: all})),
-        ..warning(&format!("Warning: {finding}."))
-    }
+    Outcome { data: fields(json!({FINDINGS: all})), ..warning(&format!("Warning: {finding}.")) }
 }
 
 /// A script's `pass_output_to_next` can add one finding, as a string.

@@ -28,50 +28,27 @@ fn importing(
     problem: &str,
     test: impl Fn(&super::python_imports::Import<'_>) -> bool,
 ) -> Vec<Finding> {
-    let mut offsets: Vec<usize> = imports(source)
-        .iter()
-        .filter(|import| test(import))
-        .map(|import| import.offset)
-        .collect();
+    let mut offsets: Vec<usize> =
+        imports(source).iter().filter(|import| test(import)).map(|import| import.offset).collect();
     offsets.dedup();
-    offsets
-        .into_iter()
-        .map(|offset| Finding::new(offset, problem))
-        .collect()
+    offsets.into_iter().map(|offset| Finding::new(offset, problem)).collect()
 }
 
 fn in_router(source: &Source<'_>) -> Vec<Finding> {
-    let mut findings = importing(
-        source,
-        "a router does not import SQLAlchemy; go through a service",
-        |import| import.path.first() == Some(&"sqlalchemy"),
-    );
+    let mut findings = importing(source, "a router does not import SQLAlchemy; go through a service", |import| {
+        import.path.first() == Some(&"sqlalchemy")
+    });
     for session in ["db", "session", "db_session"] {
-        let calls = source.find(
-            session,
-            r"\.(add|add_all|delete|commit|flush|rollback|refresh|execute|scalars?)\s*\(",
-        );
-        findings.extend(each(
-            calls,
-            "a database session call belongs in a repository, not a router",
-        ));
+        let calls = source.find(session, r"\.(add|add_all|delete|commit|flush|rollback|refresh|execute|scalars?)\s*\(");
+        findings.extend(each(calls, "a database session call belongs in a repository, not a router"));
     }
     for query in ["select", "insert", "update", "delete"] {
-        findings.extend(each(
-            source.find_bare(query, r"\("),
-            "query building belongs in a repository, not a router",
-        ));
+        findings.extend(each(source.find_bare(query, r"\("), "query building belongs in a repository, not a router"));
     }
     let lines = source.lines();
     let is_route = |line: &Line<'_>| {
-        let method = line
-            .code
-            .strip_prefix('@')
-            .and_then(|call| call.split('(').next()?.rsplit('.').next());
-        matches!(
-            method,
-            Some("get" | "post" | "put" | "patch" | "delete" | "route" | "api_route" | "websocket")
-        )
+        let method = line.code.strip_prefix('@').and_then(|call| call.split('(').next()?.rsplit('.').next());
+        matches!(method, Some("get" | "post" | "put" | "patch" | "delete" | "route" | "api_route" | "websocket"))
     };
     let (mut follows_route, mut loop_end) = (false, 0);
     for (index, line) in lines.iter().enumerate() {
@@ -88,14 +65,11 @@ fn in_router(source: &Source<'_>) -> Vec<Finding> {
         if index >= loop_end && line.starts_with_any(&LOOPS) {
             let body = block(&lines[index..]);
             loop_end = index + 1 + body.len();
-            let control = body.iter().filter(|line| {
-                line.starts_with_any(&LOOPS) || line.starts_with_any(&["if ", "elif ", "try:"])
-            });
+            let control = body
+                .iter()
+                .filter(|line| line.starts_with_any(&LOOPS) || line.starts_with_any(&["if ", "elif ", "try:"]));
             if control.count() > MOST_NESTED_LINES {
-                findings.push(Finding::new(
-                    line.offset,
-                    "the loop holds nested business logic; move it to a service",
-                ));
+                findings.push(Finding::new(line.offset, "the loop holds nested business logic; move it to a service"));
             }
         }
     }
@@ -103,33 +77,12 @@ fn in_router(source: &Source<'_>) -> Vec<Finding> {
 }
 
 fn in_service(source: &Source<'_>) -> Vec<Finding> {
-    let mut findings = importing(
-        source,
-        "a service does not import Request or Response; pass it plain values",
-        |import| {
-            matches!(
-                import.path[..],
-                [
-                    "fastapi" | "starlette" | "flask",
-                    ..,
-                    "Request" | "Response"
-                ]
-            )
-        },
-    );
-    findings.extend(each(
-        source.find("HTTPException", r"\s*\("),
-        "a service raises its own errors, not HTTPException",
-    ));
-    for kind in [
-        "",
-        "JSON",
-        "HTML",
-        "PlainText",
-        "Redirect",
-        "Streaming",
-        "File",
-    ] {
+    let mut findings =
+        importing(source, "a service does not import Request or Response; pass it plain values", |import| {
+            matches!(import.path[..], ["fastapi" | "starlette" | "flask", .., "Request" | "Response"])
+        });
+    findings.extend(each(source.find("HTTPException", r"\s*\("), "a service raises its own errors, not HTTPException"));
+    for kind in ["", "JSON", "HTML", "PlainText", "Redirect", "Streaming", "File"] {
         findings.extend(each(
             source.find_bare(&format!("{kind}Response"), r"\("),
             "a response object belongs in a router, not a service",
@@ -139,49 +92,23 @@ fn in_service(source: &Source<'_>) -> Vec<Finding> {
 }
 
 fn in_repository(source: &Source<'_>) -> Vec<Finding> {
-    let mut findings = importing(
-        source,
-        "a repository imports neither services nor routers",
-        |import| matches!(import.place(source), Some(("services" | "routers", _))),
-    );
-    findings.extend(each(
-        source.find("HTTPException", ""),
-        "a repository knows nothing of HTTPException",
-    ));
+    let mut findings = importing(source, "a repository imports neither services nor routers", |import| {
+        matches!(import.place(source), Some(("services" | "routers", _)))
+    });
+    findings.extend(each(source.find("HTTPException", ""), "a repository knows nothing of HTTPException"));
     let lines = source.lines();
-    let parts = |line: &Line<'_>| {
-        1 + line
-            .code
-            .split_whitespace()
-            .filter(|word| matches!(*word, "and" | "or"))
-            .count()
-    };
-    let mut long = lines
-        .iter()
-        .filter(|line| line.starts_with_any(&["if ", "elif "]) && parts(line) >= 3);
-    let problem = format!(
-        "over {MOST_LONG_CONDITIONS} three-part conditions are business logic; move it to a service"
-    );
-    findings.extend(
-        long.nth(MOST_LONG_CONDITIONS)
-            .map(|line| Finding::new(line.offset, problem)),
-    );
+    let parts = |line: &Line<'_>| 1 + line.code.split_whitespace().filter(|word| matches!(*word, "and" | "or")).count();
+    let mut long = lines.iter().filter(|line| line.starts_with_any(&["if ", "elif "]) && parts(line) >= 3);
+    let problem = format!("over {MOST_LONG_CONDITIONS} three-part conditions are business logic; move it to a service");
+    findings.extend(long.nth(MOST_LONG_CONDITIONS).map(|line| Finding::new(line.offset, problem)));
     findings
 }
 
 fn in_schemas(source: &Source<'_>) -> Vec<Finding> {
     let lines = source.lines();
-    let mut methods = lines
-        .iter()
-        .filter(|line| line.indent > 0 && line.starts_with_any(&FUNCTIONS));
-    let problem = format!(
-        "the schemas have over {MOST_SCHEMA_METHODS} methods; move their logic to a service"
-    );
-    Vec::from_iter(
-        methods
-            .nth(MOST_SCHEMA_METHODS)
-            .map(|line| Finding::new(line.offset, problem)),
-    )
+    let mut methods = lines.iter().filter(|line| line.indent > 0 && line.starts_with_any(&FUNCTIONS));
+    let problem = format!("the schemas have over {MOST_SCHEMA_METHODS} methods; move their logic to a service");
+    Vec::from_iter(methods.nth(MOST_SCHEMA_METHODS).map(|line| Finding::new(line.offset, problem)))
 }
 
 #[cfg(test)]
@@ -191,18 +118,9 @@ mod tests {
 
     #[test]
     fn routers() {
-        let route = |lines| {
-            format!(
-                "@router.get('/')\nasync def read(\n    id: int,\n):\n{}",
-                "    step()\n".repeat(lines)
-            )
-        };
-        let nested = |lines| {
-            format!(
-                "def f():\n    for a in b:\n{}",
-                "        if a: pass\n".repeat(lines)
-            )
-        };
+        let route =
+            |lines| format!("@router.get('/')\nasync def read(\n    id: int,\n):\n{}", "    step()\n".repeat(lines));
+        let nested = |lines| format!("def f():\n    for a in b:\n{}", "        if a: pass\n".repeat(lines));
         assert_findings(
             findings,
             &[
@@ -211,21 +129,9 @@ mod tests {
                     "@router.delete('/{id}')\ndef delete(id):\n    '''db.commit()'''\n    seen.update(service.delete(id))  # select(x)\n",
                     "",
                 ),
-                (
-                    "app/routers/a.py",
-                    "def f():\n    await db.commit()\n",
-                    "session call",
-                ),
-                (
-                    "app/routers/a.py",
-                    "def f():\n    return select(User)\n",
-                    "query building",
-                ),
-                (
-                    "app/routers/a.py",
-                    "from sqlalchemy import and_, or_\n",
-                    "SQLAlchemy",
-                ),
+                ("app/routers/a.py", "def f():\n    await db.commit()\n", "session call"),
+                ("app/routers/a.py", "def f():\n    return select(User)\n", "query building"),
+                ("app/routers/a.py", "from sqlalchemy import and_, or_\n", "SQLAlchemy"),
                 ("app/routers/a.py", &route(39), "over 40 lines"),
                 ("app/routers/a.py", &route(38), ""),
                 ("app/routers/a.py", &nested(3), "nested"),
@@ -247,31 +153,11 @@ mod tests {
                     "from requests import Response\ndef f():\n    return UserResponse('HTTPException(')\n",
                     "",
                 ),
-                (
-                    "app/services/a.py",
-                    "raise HTTPException(404)\n",
-                    "HTTPException",
-                ),
-                (
-                    "app/services/a.py",
-                    "from fastapi import Depends, Request\n",
-                    "Request or Response",
-                ),
-                (
-                    "app/services/a.py",
-                    "return JSONResponse({})\n",
-                    "response object",
-                ),
-                (
-                    "app/repositories/a.py",
-                    "from fastapi import HTTPException\n",
-                    "HTTPException",
-                ),
-                (
-                    "app/repositories/a.py",
-                    "from app.services import users\n",
-                    "neither services",
-                ),
+                ("app/services/a.py", "raise HTTPException(404)\n", "HTTPException"),
+                ("app/services/a.py", "from fastapi import Depends, Request\n", "Request or Response"),
+                ("app/services/a.py", "return JSONResponse({})\n", "response object"),
+                ("app/repositories/a.py", "from fastapi import HTTPException\n", "HTTPException"),
+                ("app/repositories/a.py", "from app.services import users\n", "neither services"),
                 ("app/repositories/a.py", &conditions(3), "three-part"),
                 ("app/repositories/a.py", &conditions(2), ""),
                 ("app/schemas/a.py", &methods(6), "over 5 methods"),

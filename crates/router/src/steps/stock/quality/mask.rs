@@ -35,30 +35,19 @@ pub(super) fn code_of(text: &str, language: Language) -> String {
             (Language::Python, [b'#', ..]) | (Language::Script, [b'/', b'/', ..]) => {
                 Some((0, until(b"\n").unwrap_or(rest.len()), 0))
             }
-            (Language::Script, [b'/', b'*', ..]) => {
-                Some((0, until(b"*/").map_or(rest.len(), |end| end + 2), 0))
-            }
-            (Language::Python, [b'"', b'"', b'"', ..] | [b'\'', b'\'', b'\'', ..]) => {
-                Some(long_string(rest, 3))
-            }
+            (Language::Script, [b'/', b'*', ..]) => Some((0, until(b"*/").map_or(rest.len(), |end| end + 2), 0)),
+            (Language::Python, [b'"', b'"', b'"', ..] | [b'\'', b'\'', b'\'', ..]) => Some(long_string(rest, 3)),
             (Language::Script, [b'`', ..]) => Some(long_string(rest, 1)),
             (_, [b'"' | b'\'', ..]) => short_literal(rest),
-            (Language::Script, [b'/', ..]) if b"(,=:[!&|?;".contains(&last_symbol) => {
-                short_literal(rest)
-            }
+            (Language::Script, [b'/', ..]) if b"(,=:[!&|?;".contains(&last_symbol) => short_literal(rest),
             _ => None,
         };
-        let (opening, hidden, closing) =
-            stretch.unwrap_or((text.ceil_char_boundary(at + 1) - at, 0, 0));
+        let (opening, hidden, closing) = stretch.unwrap_or((text.ceil_char_boundary(at + 1) - at, 0, 0));
         if opening > 0 && !rest[0].is_ascii_whitespace() {
             last_symbol = rest[0];
         }
         code += &text[at..at + opening];
-        code.extend(
-            rest[opening..opening + hidden]
-                .iter()
-                .map(|&byte| if byte == b'\n' { '\n' } else { ' ' }),
-        );
+        code.extend(rest[opening..opening + hidden].iter().map(|&byte| if byte == b'\n' { '\n' } else { ' ' }));
         at += opening + hidden + closing;
         code += &text[at - closing..at];
     }
@@ -74,8 +63,7 @@ fn long_string(rest: &[u8], quotes: usize) -> (usize, usize, usize) {
 
 /// `None` if it does not end on its line, like an apostrophe in JSX text.
 fn short_literal(rest: &[u8]) -> Option<(usize, usize, usize)> {
-    length_before(&rest[1..rest.len().min(LONGEST_LITERAL)], &rest[..1], false)
-        .map(|length| (1, length, 1))
+    length_before(&rest[1..rest.len().min(LONGEST_LITERAL)], &rest[..1], false).map(|length| (1, length, 1))
 }
 
 fn length_before(inside: &[u8], end: &[u8], spans_lines: bool) -> Option<usize> {
@@ -100,10 +88,7 @@ mod tests {
     fn only_code_is_left() {
         let python = code_of("a = 'é\\'#' # b\n\"\"\"c\n\"\"\" d", Language::Python);
         assert_eq!(python, "a = '     '    \n\"\"\" \n\"\"\" d");
-        let script = code_of(
-            "a(/'/, `b\n`) /* c */ / 2 // d\n<p>it's</p>",
-            Language::Script,
-        );
+        let script = code_of("a(/'/, `b\n`) /* c */ / 2 // d\n<p>it's</p>", Language::Script);
         assert_eq!(script, "a(/ /, ` \n`)         / 2     \n<p>it's</p>");
     }
 

@@ -33,9 +33,7 @@ pub(super) fn check_backend_layers(input: &StepInput<'_>) -> Result<Outcome> {
 
 /// An edit answers only for what it adds, so that an old file can be mended one line at a time.
 fn check(input: &StepInput<'_>, rules: fn(&Source<'_>) -> Vec<Finding>) -> Result<Outcome> {
-    let Some(file) =
-        named_file(input, "TOOL_INPUT_FILE_PATH").map(|file| files::resolve_folders(&file))
-    else {
+    let Some(file) = named_file(input, "TOOL_INPUT_FILE_PATH").map(|file| files::resolve_folders(&file)) else {
         return Ok(Outcome::default());
     };
     let path = input.run.project.relative(&file);
@@ -43,10 +41,7 @@ fn check(input: &StepInput<'_>, rules: fn(&Source<'_>) -> Vec<Finding>) -> Resul
         return Ok(Outcome::default());
     };
     let (before, after) = texts(input, &file);
-    let (before, after) = (
-        Source::new(path, &before, language),
-        Source::new(path, &after, language),
-    );
+    let (before, after) = (Source::new(path, &before, language), Source::new(path, &after, language));
 
     let mut old: HashMap<(String, &str), usize> = HashMap::new();
     for Finding { offset, problem } in rules(&before) {
@@ -57,23 +52,12 @@ fn check(input: &StepInput<'_>, rules: fn(&Source<'_>) -> Vec<Finding>) -> Resul
     let mut reason = String::new();
     for Finding { offset, problem } in findings {
         let (number, line) = after.line_at(offset);
-        match old
-            .get_mut(&(problem.clone(), line))
-            .filter(|left| **left > 0)
-        {
+        match old.get_mut(&(problem.clone(), line)).filter(|left| **left > 0) {
             Some(left) => *left -= 1,
             None => reason += &format!("{}:{number}: {problem}\n", path.display()),
         }
     }
-    if reason.is_empty() {
-        Ok(Outcome::default())
-    } else {
-        Err(Rejection {
-            reason,
-            ..Rejection::default()
-        }
-        .into())
-    }
+    if reason.is_empty() { Ok(Outcome::default()) } else { Err(Rejection { reason, ..Rejection::default() }.into()) }
 }
 
 /// The file before and after the call. A whole new text is judged as if there had been none.
@@ -81,18 +65,10 @@ fn texts(input: &StepInput<'_>, file: &Path) -> (String, String) {
     let call = ToolFacts::of(input.event).call;
     let mut edits = call.input.objects("edits");
     edits.extend(call.input.raw("old_string").map(|_| call.input.clone()));
-    let on_disk = || {
-        file.is_file()
-            .then(|| files::read_text(file).ok())
-            .flatten()
-    };
+    let on_disk = || file.is_file().then(|| files::read_text(file).ok()).flatten();
     let edited = || {
         let before = match input.event.name.follows_tool() {
-            true => input
-                .event
-                .fields
-                .object("tool_response")
-                .text("originalFile"),
+            true => input.event.fields.object("tool_response").text("originalFile"),
             false => on_disk(),
         };
         // The client edits a CRLF file by text that has LF.
@@ -102,24 +78,12 @@ fn texts(input: &StepInput<'_>, file: &Path) -> (String, String) {
     if let Some((after, before)) = (!edits.is_empty()).then(edited).flatten() {
         return (before, after);
     }
-    let from_variable = || {
-        input
-            .run
-            .environment
-            .variable("TOOL_OUTPUT_CONTENT")
-            .map(str::to_owned)
-    };
-    (
-        String::new(),
-        call.new_text().or_else(from_variable).unwrap_or_default(),
-    )
+    let from_variable = || input.run.environment.variable("TOOL_OUTPUT_CONTENT").map(str::to_owned);
+    (String::new(), call.new_text().or_else(from_variable).unwrap_or_default())
 }
 
 fn apply(text: String, edit: &Fields<'_>) -> Option<String> {
-    let (old, new) = (
-        edit.text("old_string").filter(|old| text.contains(old))?,
-        edit.text("new_string")?,
-    );
+    let (old, new) = (edit.text("old_string").filter(|old| text.contains(old))?, edit.text("new_string")?);
     Some(if edit.flag("replace_all") && !old.is_empty() {
         text.replace(&old, &new)
     } else {
@@ -131,28 +95,15 @@ fn apply(text: String, edit: &Fields<'_>) -> Option<String> {
 #[cfg(test)]
 fn assert_findings(rules: fn(&Source<'_>) -> Vec<Finding>, samples: &[(&str, &str, &str)]) {
     for (path, text, expected) in samples {
-        for text in [
-            (*text).to_owned(),
-            format!("\u{feff}{}", text.replace('\n', "\r\n")),
-        ] {
-            let source = Source::new(
-                Path::new(path),
-                &text,
-                mask::Language::of(Path::new(path)).unwrap(),
-            );
-            let problems: Vec<String> = rules(&source)
-                .into_iter()
-                .map(|finding| finding.problem)
-                .collect();
+        for text in [(*text).to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+            let source = Source::new(Path::new(path), &text, mask::Language::of(Path::new(path)).unwrap());
+            let problems: Vec<String> = rules(&source).into_iter().map(|finding| finding.problem).collect();
             let is_right = match &problems[..] {
                 [] => expected.is_empty(),
                 [problem] => !expected.is_empty() && problem.contains(expected),
                 _ => false,
             };
-            assert!(
-                is_right,
-                "{path}: {text:?} should give {expected:?}, and gave {problems:?}"
-            );
+            assert!(is_right, "{path}: {text:?} should give {expected:?}, and gave {problems:?}");
         }
     }
 }

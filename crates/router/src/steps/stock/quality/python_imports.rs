@@ -16,69 +16,35 @@ pub(super) type Place<'a> = (&'a str, Option<&'a str>);
 pub(super) fn imports<'a>(source: &'a Source<'_>) -> Vec<Import<'a>> {
     let names = |list: &'a str| {
         list.split(',').filter_map(|name| {
-            name.trim_matches(|c: char| c.is_whitespace() || "()\\".contains(c))
-                .split_whitespace()
-                .next()
+            name.trim_matches(|c: char| c.is_whitespace() || "()\\".contains(c)).split_whitespace().next()
         })
     };
     let dotted = |name: &'a str| name.split('.').filter(|part| !part.is_empty());
     let starts_line = |offset: usize| {
-        source.code[..offset]
-            .trim_end_matches([' ', '\t'])
-            .chars()
-            .next_back()
-            .is_none_or(|last| "\n;:".contains(last))
+        source.code[..offset].trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|last| "\n;:".contains(last))
     };
     let mut imports = Vec::new();
-    for (offset, found) in source.find(
-        "from",
-        r"\s+(\.*)([\w.]*)\s+import\s*(\([^)]*|(?:[^\n;\\]|\\\r?\n)*)",
-    ) {
+    for (offset, found) in source.find("from", r"\s+(\.*)([\w.]*)\s+import\s*(\([^)]*|(?:[^\n;\\]|\\\r?\n)*)") {
         let group = |index| found.get(index).map_or("", |group| group.as_str());
         let package = match group(1).len() {
             0 => &[][..],
             dots => &source.folders[..source.folders.len().saturating_sub(dots - 1)],
         };
-        let path = |name| {
-            package
-                .iter()
-                .copied()
-                .chain(dotted(group(2)))
-                .chain([name])
-                .collect()
-        };
-        imports.extend(names(group(3)).map(|name| Import {
-            offset,
-            path: path(name),
-        }));
+        let path = |name| package.iter().copied().chain(dotted(group(2))).chain([name]).collect();
+        imports.extend(names(group(3)).map(|name| Import { offset, path: path(name) }));
     }
-    for (offset, found) in source
-        .find("import", r"[ \t]+([^\n;]*)")
-        .into_iter()
-        .filter(|(offset, _)| starts_line(*offset))
+    for (offset, found) in
+        source.find("import", r"[ \t]+([^\n;]*)").into_iter().filter(|(offset, _)| starts_line(*offset))
     {
         let list = found.get(1).map_or("", |group| group.as_str());
-        imports.extend(names(list).map(|name| Import {
-            offset,
-            path: dotted(name).collect(),
-        }));
+        imports.extend(names(list).map(|name| Import { offset, path: dotted(name).collect() }));
     }
     imports
 }
 
 pub(super) fn place_of_file<'a>(source: &Source<'a>) -> Option<Place<'a>> {
-    let index = source
-        .folders
-        .iter()
-        .rposition(|folder| LAYERS.contains(folder))?;
-    Some((
-        source.folders[index],
-        source
-            .folders
-            .get(index + 1)
-            .copied()
-            .or(source.name.strip_suffix(".py")),
-    ))
+    let index = source.folders.iter().rposition(|folder| LAYERS.contains(folder))?;
+    Some((source.folders[index], source.folders.get(index + 1).copied().or(source.name.strip_suffix(".py"))))
 }
 
 impl<'a> Import<'a> {

@@ -19,10 +19,7 @@ pub(super) struct Finding {
 
 impl Finding {
     pub(super) fn new(offset: usize, problem: impl Into<String>) -> Self {
-        Self {
-            offset,
-            problem: problem.into(),
-        }
+        Self { offset, problem: problem.into() }
     }
 }
 
@@ -47,38 +44,23 @@ pub(super) struct Source<'a> {
 impl<'a> Source<'a> {
     pub(super) fn new(path: &'a Path, text: &'a str, language: Language) -> Self {
         let text = text.trim_start_matches('\u{feff}');
-        let names = path
-            .components()
-            .filter(|part| matches!(part, Component::Normal(_)));
+        let names = path.components().filter(|part| matches!(part, Component::Normal(_)));
         let mut folders: Vec<&str> = names.filter_map(|name| name.as_os_str().to_str()).collect();
         let name = folders.pop().unwrap_or_default();
-        let line_starts = std::iter::once(0)
-            .chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1))
-            .collect();
-        Self {
-            language,
-            folders,
-            name,
-            text,
-            code: mask::code_of(text, language),
-            line_starts,
-        }
+        let line_starts =
+            std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1)).collect();
+        Self { language, folders, name, text, code: mask::code_of(text, language), line_starts }
     }
 
     /// Each place where `word` is a whole word and `then`, a regular expression, follows it. The
     /// expression is compiled only if the word is there.
     pub(super) fn find(&self, word: &str, then: &str) -> Vec<(usize, Captures<'_>)> {
-        let pattern =
-            Lazy::new(|| Regex::new(&format!("^(?:{then})")).expect("the rules are tested"));
+        let pattern = Lazy::new(|| Regex::new(&format!("^(?:{then})")).expect("the rules are tested"));
         let at = |(offset, _): (usize, &str)| {
             let is_letter = |c: char| c.is_alphanumeric() || c == '_';
-            let after =
-                &self.code[offset + word.len()..self.code.floor_char_boundary(offset + REACH)];
-            let is_inside_word =
-                self.code[..offset].ends_with(is_letter) || after.starts_with(is_letter);
-            (!is_inside_word)
-                .then(|| Some((offset, pattern.captures(after)?)))
-                .flatten()
+            let after = &self.code[offset + word.len()..self.code.floor_char_boundary(offset + REACH)];
+            let is_inside_word = self.code[..offset].ends_with(is_letter) || after.starts_with(is_letter);
+            (!is_inside_word).then(|| Some((offset, pattern.captures(after)?))).flatten()
         };
         self.code.match_indices(word).filter_map(at).collect()
     }
@@ -86,19 +68,12 @@ impl<'a> Source<'a> {
     /// As [`Self::find`], but not where the word is a member of something or is being defined.
     pub(super) fn find_bare(&self, word: &str, then: &str) -> Vec<(usize, Captures<'_>)> {
         let mut found = self.find(word, then);
-        found.retain(|(offset, _)| {
-            !self.code[..*offset].ends_with('.') && !self.code[..*offset].ends_with("def ")
-        });
+        found.retain(|(offset, _)| !self.code[..*offset].ends_with('.') && !self.code[..*offset].ends_with("def "));
         found
     }
 
     /// What the file really has where a group that [`Self::find`] captured after `word` stands.
-    pub(super) fn original(
-        &self,
-        word: &str,
-        (offset, captures): &(usize, Captures<'_>),
-        group: usize,
-    ) -> &'a str {
+    pub(super) fn original(&self, word: &str, (offset, captures): &(usize, Captures<'_>), group: usize) -> &'a str {
         let start = offset + word.len();
         captures
             .get(group)
@@ -114,32 +89,17 @@ impl<'a> Source<'a> {
 
     /// Counting from 1. It is empty past either end.
     pub(super) fn line(&self, number: usize) -> &'a str {
-        let Some(&start) = number
-            .checked_sub(1)
-            .and_then(|index| self.line_starts.get(index))
-        else {
+        let Some(&start) = number.checked_sub(1).and_then(|index| self.line_starts.get(index)) else {
             return "";
         };
-        let end = self
-            .line_starts
-            .get(number)
-            .map_or(self.text.len(), |&end| end)
-            .min(start + REACH);
+        let end = self.line_starts.get(number).map_or(self.text.len(), |&end| end).min(start + REACH);
         self.text[start..self.text.floor_char_boundary(end)].trim()
     }
 
     pub(super) fn lines(&self) -> Vec<Line<'_>> {
-        let lines = self
-            .code
-            .split('\n')
-            .zip(&self.line_starts)
-            .filter(|(line, _)| !line.trim().is_empty());
+        let lines = self.code.split('\n').zip(&self.line_starts).filter(|(line, _)| !line.trim().is_empty());
         lines
-            .map(|(line, &offset)| Line {
-                offset,
-                indent: line.len() - line.trim_start().len(),
-                code: line.trim(),
-            })
+            .map(|(line, &offset)| Line { offset, indent: line.len() - line.trim_start().len(), code: line.trim() })
             .collect()
     }
 }
@@ -158,16 +118,11 @@ pub(super) fn block<'a, 'b>(lines: &'a [Line<'b>]) -> &'a [Line<'b>] {
     // A signature over several lines closes its bracket at the head's own depth.
     &rest[..rest
         .iter()
-        .take_while(|line| {
-            line.indent > head.indent || line.starts_with_any(&[")", "\"\"\"", "'''"])
-        })
+        .take_while(|line| line.indent > head.indent || line.starts_with_any(&[")", "\"\"\"", "'''"]))
         .count()]
 }
 
 /// One finding for each place.
 pub(super) fn each(places: Vec<(usize, Captures<'_>)>, problem: &str) -> Vec<Finding> {
-    places
-        .into_iter()
-        .map(|(offset, _)| Finding::new(offset, problem))
-        .collect()
+    places.into_iter().map(|(offset, _)| Finding::new(offset, problem)).collect()
 }

@@ -22,43 +22,21 @@ impl Counts {
     fn of_word(word: &str, number: u32) -> Option<Self> {
         let (number, none) = (number.into(), Self::default());
         match word {
-            "pass" | "passed" | "passing" => Some(Self {
-                passed: number,
-                ..none
-            }),
-            "fail" | "failed" | "failing" | "error" | "errors" | "cancelled" => Some(Self {
-                failed: number,
-                ..none
-            }),
-            "skip" | "skipped" | "ignored" | "pending" | "todo" => Some(Self {
-                skipped: number,
-                ..none
-            }),
+            "pass" | "passed" | "passing" => Some(Self { passed: number, ..none }),
+            "fail" | "failed" | "failing" | "error" | "errors" | "cancelled" => Some(Self { failed: number, ..none }),
+            "skip" | "skipped" | "ignored" | "pending" | "todo" => Some(Self { skipped: number, ..none }),
             _ => None,
         }
     }
 
     pub(super) fn of_junit(xml: &str) -> Option<Self> {
         let suite = |tag: &str| {
-            let number = |name| {
-                attribute(tag, name)
-                    .and_then(|text| text.parse::<u32>().ok())
-                    .map(u64::from)
-            };
-            let (failed, skipped) = (
-                number("failures")? + number("errors").unwrap_or(0),
-                number("skipped").unwrap_or(0),
-            );
-            Some(Self {
-                passed: number("tests")?.saturating_sub(failed + skipped),
-                failed,
-                skipped,
-            })
+            let number = |name| attribute(tag, name).and_then(|text| text.parse::<u32>().ok()).map(u64::from);
+            let (failed, skipped) =
+                (number("failures")? + number("errors").unwrap_or(0), number("skipped").unwrap_or(0));
+            Some(Self { passed: number("tests")?.saturating_sub(failed + skipped), failed, skipped })
         };
-        xml.split("<testsuite ")
-            .skip(1)
-            .filter_map(suite)
-            .reduce(Self::plus)
+        xml.split("<testsuite ").skip(1).filter_map(suite).reduce(Self::plus)
     }
 
     /// The output of `go test -json`: its counts, and its text without the tests that went well.
@@ -77,11 +55,8 @@ impl Counts {
                 continue;
             };
             let counted = event.test.and_then(|_| Self::of_word(&event.action, 1));
-            counts = Some(counts.unwrap_or_default())
-                .map(|sum: Self| sum.plus(counted.unwrap_or_default()));
-            let is_news = |line: &String| {
-                !line.starts_with("=== ") && !line.trim_start().starts_with("--- PASS")
-            };
+            counts = Some(counts.unwrap_or_default()).map(|sum: Self| sum.plus(counted.unwrap_or_default()));
+            let is_news = |line: &String| !line.starts_with("=== ") && !line.trim_start().starts_with("--- PASS");
             text.extend(event.output.filter(is_news));
         }
         (counts, text)
@@ -90,22 +65,16 @@ impl Counts {
     /// The closing lines of cargo, Jest, Vitest, Mocha, pytest and `node --test`.
     pub(super) fn of_summary(output: &str) -> Option<Self> {
         let of_line = |line: &str| {
-            let words: Vec<&str> = line
-                .split(|c: char| c.is_whitespace() || ",;|=".contains(c))
-                .filter(|word| !word.is_empty())
-                .collect();
+            let words: Vec<&str> =
+                line.split(|c: char| c.is_whitespace() || ",;|=".contains(c)).filter(|word| !word.is_empty()).collect();
             let is_summary = match words[..] {
                 ["#" | "ℹ", word, number] => return Self::of_word(word, number.parse().ok()?),
-                ["test", "result:", ..]
-                | ["Tests:" | "Tests", ..]
-                | [_, "passing" | "failing" | "pending", ..] => true,
+                ["test", "result:", ..] | ["Tests:" | "Tests", ..] | [_, "passing" | "failing" | "pending", ..] => true,
                 [.., "in", time] => time.ends_with('s'),
                 _ => false,
             };
             let pairs = words.windows(2).filter(|_| is_summary);
-            pairs
-                .filter_map(|pair| Self::of_word(pair[1], pair[0].parse().ok()?))
-                .reduce(Self::plus)
+            pairs.filter_map(|pair| Self::of_word(pair[1], pair[0].parse().ok()?)).reduce(Self::plus)
         };
         output.lines().filter_map(of_line).reduce(Self::plus)
     }
@@ -123,11 +92,7 @@ pub(super) fn attribute<'a>(tag: &'a str, name: &str) -> Option<&'a str> {
 mod tests {
     use super::*;
 
-    const EXPECTED: Option<Counts> = Some(Counts {
-        passed: 3,
-        failed: 1,
-        skipped: 2,
-    });
+    const EXPECTED: Option<Counts> = Some(Counts { passed: 3, failed: 1, skipped: 2 });
 
     #[test]
     fn each_tools_summary_gives_the_same_counts() {
@@ -148,7 +113,8 @@ mod tests {
 
     #[test]
     fn junit_errors_count_as_failures() {
-        let xml = r#"<testsuites tests="99"><testsuite name="a" errors="1" failures="0" skipped="2" tests="6"></testsuite>"#;
+        let xml =
+            r#"<testsuites tests="99"><testsuite name="a" errors="1" failures="0" skipped="2" tests="6"></testsuite>"#;
         assert_eq!(Counts::of_junit(xml), EXPECTED);
     }
 }

@@ -38,10 +38,7 @@ const REPORT_LIMIT: u64 = 256 << 20;
 
 /// The percentage and where it comes from. `None` if there is no recent report and no tool to make one.
 pub(super) fn total(input: &StepInput<'_>, suites: &[Suite]) -> Result<Option<(f64, String)>> {
-    let folders = suites
-        .iter()
-        .map(|suite| &suite.folder)
-        .chain([&input.run.project.root]);
+    let folders = suites.iter().map(|suite| &suite.folder).chain([&input.run.project.root]);
     for folder in folders {
         if let Some(total) = reported_in(input, folder)? {
             return Ok(Some(total));
@@ -57,20 +54,8 @@ pub(super) fn total(input: &StepInput<'_>, suites: &[Suite]) -> Result<Option<(f
 
 /// The total of the newest report in `folder` that can be read. It is an error if none of them can.
 fn reported_in(input: &StepInput<'_>, folder: &Path) -> Result<Option<(f64, String)>> {
-    let with_time = |path: PathBuf| {
-        Some((
-            path.metadata()
-                .ok()
-                .filter(fs::Metadata::is_file)?
-                .modified()
-                .ok()?,
-            path,
-        ))
-    };
-    let mut reports: Vec<_> = REPORTS
-        .iter()
-        .filter_map(|name| with_time(folder.join(name)))
-        .collect();
+    let with_time = |path: PathBuf| Some((path.metadata().ok().filter(fs::Metadata::is_file)?.modified().ok()?, path));
+    let mut reports: Vec<_> = REPORTS.iter().filter_map(|name| with_time(folder.join(name))).collect();
     reports.retain(|(time, _)| time.elapsed().unwrap_or_default() < REPORT_LIFE);
     reports.sort_by_key(|(time, _)| *time);
     let mut first_error = None;
@@ -78,9 +63,7 @@ fn reported_in(input: &StepInput<'_>, folder: &Path) -> Result<Option<(f64, Stri
         let name = input.run.project.relative(report).display().to_string();
         match read(input, report) {
             Ok(percent) => return Ok(Some((percent, name))),
-            Err(error) => {
-                first_error = first_error.or(Some(error.context(format!("cannot read {name}"))))
-            }
+            Err(error) => first_error = first_error.or(Some(error.context(format!("cannot read {name}")))),
         }
     }
     first_error.map_or(Ok(None), Err)
@@ -92,19 +75,11 @@ fn read(input: &StepInput<'_>, report: &Path) -> Result<f64> {
         let mut command = suite::python_tool(input, folder, "coverage");
         command.args(["report", "--precision=2"]);
         let output = suite::run(input, command, folder)?.output;
-        let mut percentages = output
-            .lines()
-            .filter(|line| line.starts_with("TOTAL"))
-            .flat_map(str::split_whitespace);
+        let mut percentages = output.lines().filter(|line| line.starts_with("TOTAL")).flat_map(str::split_whitespace);
         let total = percentages.find_map(|word| word.strip_suffix('%')?.parse().ok());
-        return total
-            .with_context(|| format!("`coverage report` gave no total: {}", output.trim()));
+        return total.with_context(|| format!("`coverage report` gave no total: {}", output.trim()));
     }
-    ensure!(
-        report.metadata()?.len() <= REPORT_LIMIT,
-        "it is over the limit of {} MB",
-        REPORT_LIMIT >> 20
-    );
+    ensure!(report.metadata()?.len() <= REPORT_LIMIT, "it is over the limit of {} MB", REPORT_LIMIT >> 20);
     percent_in(&files::read_text(report)?)
         .context("it has no total in Cobertura, lcov, Istanbul, coverage.py or Go form")
 }
@@ -115,19 +90,12 @@ fn measure(input: &StepInput<'_>, suite: &Suite) -> Result<Option<f64>> {
     let scratch = tempfile::tempdir()?;
     let report = scratch.path().join("report");
     let (mut command, option) = match suite.tool {
-        Tool::Cargo => (
-            command(&["cargo", "llvm-cov", "--lcov", "--ignore-run-fail"]),
-            "--output-path=",
-        ),
+        Tool::Cargo => (command(&["cargo", "llvm-cov", "--lcov", "--ignore-run-fail"]), "--output-path="),
         Tool::Go => (command(&["go", "test", "./..."]), "-coverprofile="),
-        Tool::Pytest => (
-            suite::python_tool(input, &suite.folder, "pytest"),
-            "--cov-report=xml:",
-        ),
+        Tool::Pytest => (suite::python_tool(input, &suite.folder, "pytest"), "--cov-report=xml:"),
         Tool::Npm => {
-            let Some(script) = ["coverage", "test:coverage"]
-                .into_iter()
-                .find(|script| suite::has_npm_script(&suite.folder, script))
+            let Some(script) =
+                ["coverage", "test:coverage"].into_iter().find(|script| suite::has_npm_script(&suite.folder, script))
             else {
                 return Ok(None);
             };
@@ -136,16 +104,11 @@ fn measure(input: &StepInput<'_>, suite: &Suite) -> Result<Option<f64>> {
         }
     };
     if suite.tool == Tool::Pytest {
-        command
-            .args(["-q", "--cov=."])
-            .env("COVERAGE_FILE", scratch.path().join("data"));
+        command.args(["-q", "--cov=."]).env("COVERAGE_FILE", scratch.path().join("data"));
     }
     command.arg(joined(option, &report));
     suite::run(input, command, &suite.folder)?;
-    Ok(files::read_text(&report)
-        .ok()
-        .as_deref()
-        .and_then(percent_in))
+    Ok(files::read_text(&report).ok().as_deref().and_then(percent_in))
 }
 
 /// The share of lines, or of Go's statements, that ran.
@@ -153,20 +116,12 @@ fn percent_in(report: &str) -> Option<f64> {
     let share = |(covered, all): (f64, f64)| (all > 0.0).then(|| 100.0 * covered / all);
     let report = report.trim_start();
     if report.starts_with('<') {
-        let rate: f64 = attribute(report.split_once("<coverage")?.1, "line-rate")?
-            .parse()
-            .ok()?;
+        let rate: f64 = attribute(report.split_once("<coverage")?.1, "line-rate")?.parse().ok()?;
         Some(100.0 * rate)
     } else if report.starts_with('{') {
         let json: Value = serde_json::from_str(report).ok()?;
-        let places = [
-            "/total/lines/pct",
-            "/totals/percent_covered",
-            "/data/0/totals/lines/percent",
-        ];
-        places
-            .iter()
-            .find_map(|place| json.pointer(place)?.as_f64())
+        let places = ["/total/lines/pct", "/totals/percent_covered", "/data/0/totals/lines/percent"];
+        places.iter().find_map(|place| json.pointer(place)?.as_f64())
     } else if report.starts_with("mode:") {
         // A block is listed once for each package whose tests could reach it.
         let mut blocks: HashMap<&str, (f64, bool)> = HashMap::new();
@@ -178,33 +133,15 @@ fn percent_in(report: &str) -> Option<f64> {
                 blocks.entry(block).or_insert((statements, false)).1 |= runs != "0";
             }
         }
-        let statements = |ran_only: bool| {
-            blocks
-                .values()
-                .filter(|(_, ran)| *ran || !ran_only)
-                .map(|(count, _)| count)
-                .sum()
-        };
+        let statements =
+            |ran_only: bool| blocks.values().filter(|(_, ran)| *ran || !ran_only).map(|(count, _)| count).sum();
         share((statements(true), statements(false)))
     } else {
-        let sum = |key| {
-            report
-                .lines()
-                .filter_map(|line| line.strip_prefix(key)?.trim().parse::<f64>().ok())
-                .sum()
-        };
+        let sum = |key| report.lines().filter_map(|line| line.strip_prefix(key)?.trim().parse::<f64>().ok()).sum();
         // The totals are optional in lcov, and the lines are not.
-        let runs = || {
-            report
-                .lines()
-                .filter_map(|line| line.strip_prefix("DA:")?.split(',').nth(1))
-        };
-        share((sum("LH:"), sum("LF:"))).or_else(|| {
-            share((
-                runs().filter(|runs| runs.trim() != "0").count() as f64,
-                runs().count() as f64,
-            ))
-        })
+        let runs = || report.lines().filter_map(|line| line.strip_prefix("DA:")?.split(',').nth(1));
+        share((sum("LH:"), sum("LF:")))
+            .or_else(|| share((runs().filter(|runs| runs.trim() != "0").count() as f64, runs().count() as f64)))
     }
 }
 

@@ -33,16 +33,7 @@ const FIGURES: [&str; 7] = [
 
 const ARTIFACTS: [(&str, &[&str]); 3] = [
     ("test_results", &["pytest.xml", "junit.xml"]),
-    (
-        "coverage",
-        &[
-            ".coverage",
-            "coverage.xml",
-            "coverage",
-            "lcov.info",
-            "coverage.out",
-        ],
-    ),
+    ("coverage", &[".coverage", "coverage.xml", "coverage", "lcov.info", "coverage.out"]),
     ("lint", &["lint-results.json", "eslint-report.json"]),
 ];
 
@@ -50,9 +41,7 @@ const ARTIFACTS: [(&str, &[&str]); 3] = [
 fn suites(input: &StepInput<'_>) -> Vec<Suite> {
     let root = &input.run.project.root;
     match named_file(input, "CC_TOOL_FILE_PATH") {
-        Some(file) => Suite::of_file(&files::resolve(&file), root)
-            .into_iter()
-            .collect(),
+        Some(file) => Suite::of_file(&files::resolve(&file), root).into_iter().collect(),
         None if input.event.tool.is_some() => Vec::new(),
         None => Suite::all_in(root),
     }
@@ -61,10 +50,7 @@ fn suites(input: &StepInput<'_>) -> Vec<Suite> {
 /// Tests, and the settings of coverage tools, are the project's own code.
 fn ensure_trusted(input: &StepInput<'_>) -> Result<()> {
     let is_trusted = input.run.configuration.trusts(&input.run.project);
-    ensure!(
-        is_trusted,
-        "this project's tests run only after `alfred-hooks trust`"
-    );
+    ensure!(is_trusted, "this project's tests run only after `alfred-hooks trust`");
     Ok(())
 }
 
@@ -77,10 +63,7 @@ pub(super) fn run_tests(input: &StepInput<'_>) -> Result<Outcome> {
     let (mut total, mut exit_code, mut failures) = (None, 0, String::new());
     for suite in &suites {
         let run = suite.test(input)?;
-        total = [total, run.counts]
-            .into_iter()
-            .flatten()
-            .reduce(Counts::plus);
+        total = [total, run.counts].into_iter().flatten().reduce(Counts::plus);
         if run.code != 0 {
             exit_code = run.code;
             let lines: Vec<&str> = run.output.trim().lines().collect();
@@ -95,34 +78,18 @@ pub(super) fn run_tests(input: &StepInput<'_>) -> Result<Outcome> {
         "tests_skipped": total.map(|counts| counts.skipped),
         "test_exit_code": exit_code,
     }));
-    let counted = total
-        .map(|Counts { passed, failed, .. }| format!(": {passed} passed, {failed} failed"))
-        .unwrap_or_default();
+    let counted =
+        total.map(|Counts { passed, failed, .. }| format!(": {passed} passed, {failed} failed")).unwrap_or_default();
     if exit_code != 0 {
-        return Err(Rejection {
-            reason: format!("Tests failed{counted}.{failures}"),
-            data,
-        }
-        .into());
+        return Err(Rejection { reason: format!("Tests failed{counted}.{failures}"), data }.into());
     }
-    Ok(Outcome {
-        data,
-        ..Outcome::message(format!("Tests succeeded{counted}."))
-    })
+    Ok(Outcome { data, ..Outcome::message(format!("Tests succeeded{counted}.")) })
 }
 
 pub(super) fn check_coverage(input: &StepInput<'_>) -> Result<Outcome> {
-    let threshold = input
-        .run
-        .environment
-        .variable("COVERAGE_THRESHOLD")
-        .unwrap_or("80");
-    let threshold = threshold
-        .trim()
-        .trim_end_matches('%')
-        .parse::<f64>()
-        .ok()
-        .filter(|number| (0.0..=100.0).contains(number));
+    let threshold = input.run.environment.variable("COVERAGE_THRESHOLD").unwrap_or("80");
+    let threshold =
+        threshold.trim().trim_end_matches('%').parse::<f64>().ok().filter(|number| (0.0..=100.0).contains(number));
     let threshold = threshold.context("COVERAGE_THRESHOLD must be a number from 0 to 100")?;
     let suites = suites(input);
     let Some((percent, source)) = coverage::total(input, &suites)? else {
@@ -138,36 +105,20 @@ pub(super) fn check_coverage(input: &StepInput<'_>) -> Result<Outcome> {
     // Rounded down, so that a figure below the threshold is never shown as equal to it.
     let percent = (percent * 100.0 + 1e-6).floor() / 100.0;
     let outcome = if percent < threshold {
-        warning(&format!(
-            "Warning: coverage is {percent}% by {source}, below the threshold of {threshold}%."
-        ))
+        warning(&format!("Warning: coverage is {percent}% by {source}, below the threshold of {threshold}%."))
     } else {
         Outcome::message(format!("Coverage is {percent}% by {source}."))
     };
-    Ok(Outcome {
-        data: fields(json!({"coverage_percent": percent, "coverage_threshold": threshold})),
-        ..outcome
-    })
+    Ok(Outcome { data: fields(json!({"coverage_percent": percent, "coverage_threshold": threshold})), ..outcome })
 }
 
 pub(super) fn collect_evidence(input: &StepInput<'_>) -> Result<Outcome> {
     let (project, event) = (&input.run.project, input.event);
-    let from_variable = || {
-        input
-            .run
-            .environment
-            .variable("CC_LAST_EXIT_CODE")?
-            .trim()
-            .parse()
-            .ok()
-    };
+    let from_variable = || input.run.environment.variable("CC_LAST_EXIT_CODE")?.trim().parse().ok();
     let in_payload = |key| serde_json::from_str::<Value>(event.fields.raw(key)?).ok();
-    let figures = FIGURES.into_iter().filter_map(|key| {
-        Some((
-            key.to_owned(),
-            input.data.get(key).cloned().or_else(|| in_payload(key))?,
-        ))
-    });
+    let figures = FIGURES
+        .into_iter()
+        .filter_map(|key| Some((key.to_owned(), input.data.get(key).cloned().or_else(|| in_payload(key))?)));
     let mut evidence: serde_json::Map<String, Value> = figures.collect();
     // An edit that ran no tests leaves the last evidence standing.
     let is_edit = ToolFacts::of(event).call.new_text().is_some();
@@ -180,27 +131,13 @@ pub(super) fn collect_evidence(input: &StepInput<'_>) -> Result<Outcome> {
         "session_id": event.session_id,
         "file": named_file(input, "CC_TOOL_FILE_PATH").map(|file| project.relative(&file).display().to_string()),
     })));
-    let mut found = Vec::from_iter(
-        evidence
-            .get("exit_code")
-            .map(|code| format!("exit code {code}")),
-    );
+    let mut found = Vec::from_iter(evidence.get("exit_code").map(|code| format!("exit code {code}")));
     for (kind, names) in ARTIFACTS {
-        let mut present: Vec<String> = names
-            .iter()
-            .filter(|name| project.root.join(name).exists())
-            .map(|name| (*name).to_owned())
-            .collect();
+        let mut present: Vec<String> =
+            names.iter().filter(|name| project.root.join(name).exists()).map(|name| (*name).to_owned()).collect();
         if kind == "test_results" {
-            let entries = fs::read_dir(project.root.join("test-results"))
-                .into_iter()
-                .flatten()
-                .flatten();
-            present.extend(
-                entries
-                    .take(5)
-                    .map(|entry| format!("test-results/{}", entry.file_name().display())),
-            );
+            let entries = fs::read_dir(project.root.join("test-results")).into_iter().flatten().flatten();
+            present.extend(entries.take(5).map(|entry| format!("test-results/{}", entry.file_name().display())));
         }
         found.extend(present.iter().cloned());
         evidence.insert(kind.to_owned(), present.into());
@@ -211,15 +148,9 @@ pub(super) fn collect_evidence(input: &StepInput<'_>) -> Result<Outcome> {
         files::replace_private(&folder.join(EVIDENCE), format!("{evidence:#}\n").as_bytes())
     };
     let file = format!(".claude/logs/{EVIDENCE}");
-    log_file::prepare_folder(project)
-        .and_then(write)
-        .with_context(|| format!("cannot write {file}"))?;
+    log_file::prepare_folder(project).and_then(write).with_context(|| format!("cannot write {file}"))?;
     Ok(Outcome {
         data: fields(json!({"evidence_file": file})),
-        ..Outcome::message(
-            [format!("Evidence is in {file}"), found.join(", ")]
-                .join(": ")
-                .trim_end_matches([':', ' ']),
-        )
+        ..Outcome::message([format!("Evidence is in {file}"), found.join(", ")].join(": ").trim_end_matches([':', ' ']))
     })
 }

@@ -13,14 +13,7 @@ use super::counts::Counts;
 use crate::StepInput;
 
 const OUTPUT_LIMIT: usize = 16 << 20;
-const PYTHON_MARKERS: [&str; 6] = [
-    "pytest.ini",
-    "pyproject.toml",
-    "setup.cfg",
-    "tox.ini",
-    "setup.py",
-    "conftest.py",
-];
+const PYTHON_MARKERS: [&str; 6] = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "setup.py", "conftest.py"];
 
 /// pytest's exit code for a file, such as `conftest.py`, that holds no test.
 const NO_TESTS_COLLECTED: i32 = 5;
@@ -52,27 +45,17 @@ pub(super) struct Ran {
 impl Suite {
     /// Rust and Go keep tests beside the code, so any of their files has a suite.
     pub(super) fn of_file(file: &Path, root: &Path) -> Option<Self> {
-        let relative = file
-            .strip_prefix(root)
-            .ok()
-            .filter(|_| file.is_file())?
-            .to_string_lossy()
-            .to_lowercase();
+        let relative = file.strip_prefix(root).ok().filter(|_| file.is_file())?.to_string_lossy().to_lowercase();
         let nearest = |markers: &[&str]| {
-            let mut folders = file
-                .ancestors()
-                .skip(1)
-                .take_while(|folder| folder.starts_with(root));
+            let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(root));
             folders.find(|folder| markers.iter().any(|marker| folder.join(marker).is_file()))
         };
         let (tool, folder, only) = match file.extension()?.to_str()? {
             "rs" => (Tool::Cargo, nearest(&["Cargo.toml"])?, None),
             "go" => (Tool::Go, nearest(&["go.mod"])?, file.parent()),
-            "py" if relative.contains("test") => (
-                Tool::Pytest,
-                nearest(&PYTHON_MARKERS[..5]).unwrap_or(root),
-                Some(file),
-            ),
+            "py" if relative.contains("test") => {
+                (Tool::Pytest, nearest(&PYTHON_MARKERS[..5]).unwrap_or(root), Some(file))
+            }
             "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts"
                 if relative.contains("test") || relative.contains("spec") =>
             {
@@ -81,24 +64,15 @@ impl Suite {
             _ => return None,
         };
         // With `./` before it, no name is taken for an option.
-        let only = only
-            .and_then(|path| path.strip_prefix(folder).ok())
-            .map(|path| Path::new(".").join(path));
-        Some(Self {
-            tool,
-            folder: folder.to_owned(),
-            only,
-        })
+        let only = only.and_then(|path| path.strip_prefix(folder).ok()).map(|path| Path::new(".").join(path));
+        Some(Self { tool, folder: folder.to_owned(), only })
     }
 
     pub(super) fn all_in(root: &Path) -> Vec<Self> {
         let has = |name: &str| root.join(name).is_file();
         let has_python_tests = |folder: &str| {
-            let mut names = fs::read_dir(root.join(folder))
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.file_name());
+            let mut names =
+                fs::read_dir(root.join(folder)).into_iter().flatten().flatten().map(|entry| entry.file_name());
             names.any(|name| {
                 name.to_str().is_some_and(|name| {
                     name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py")
@@ -111,18 +85,13 @@ impl Suite {
             (Tool::Npm, has_npm_script(root, "test")),
             (
                 Tool::Pytest,
-                PYTHON_MARKERS.into_iter().any(has)
-                    || [".", "tests", "test"].into_iter().any(has_python_tests),
+                PYTHON_MARKERS.into_iter().any(has) || [".", "tests", "test"].into_iter().any(has_python_tests),
             ),
         ];
         found
             .into_iter()
             .filter(|(_, is_there)| *is_there)
-            .map(|(tool, _)| Self {
-                tool,
-                folder: root.to_owned(),
-                only: None,
-            })
+            .map(|(tool, _)| Self { tool, folder: root.to_owned(), only: None })
             .collect()
     }
 
@@ -145,22 +114,14 @@ impl Suite {
             Tool::Pytest => python_tool(input, &self.folder, "pytest"),
         };
         if self.tool == Tool::Pytest {
-            command
-                .args(["-q", "--tb=short"])
-                .arg(joined("--junitxml=", &junit));
+            command.args(["-q", "--tb=short"]).arg(joined("--junitxml=", &junit));
         }
-        command.args(
-            self.only
-                .as_deref()
-                .or((self.tool == Tool::Go).then_some(Path::new("./..."))),
-        );
+        command.args(self.only.as_deref().or((self.tool == Tool::Go).then_some(Path::new("./..."))));
         let mut ran = run(input, command, &self.folder)?;
         match self.tool {
             Tool::Go => (ran.counts, ran.output) = Counts::of_go_events(&ran.output),
             Tool::Cargo | Tool::Npm | Tool::Pytest => {
-                let reported = fs::read_to_string(junit)
-                    .ok()
-                    .and_then(|xml| Counts::of_junit(&xml));
+                let reported = fs::read_to_string(junit).ok().and_then(|xml| Counts::of_junit(&xml));
                 ran.counts = reported.or_else(|| Counts::of_summary(&ran.output));
             }
         }
@@ -172,15 +133,10 @@ impl Suite {
 }
 
 pub(super) fn has_npm_script(folder: &Path, script: &str) -> bool {
-    JsonFile::read(&folder.join("package.json"))
-        .ok()
-        .flatten()
-        .is_some_and(|package| {
-            // What `npm init` writes fails on purpose.
-            package.value["scripts"][script]
-                .as_str()
-                .is_some_and(|text| !text.contains("no test specified"))
-        })
+    JsonFile::read(&folder.join("package.json")).ok().flatten().is_some_and(|package| {
+        // What `npm init` writes fails on purpose.
+        package.value["scripts"][script].as_str().is_some_and(|text| !text.contains("no test specified"))
+    })
 }
 
 pub(super) fn command(words: &[&str]) -> Command {
@@ -196,9 +152,7 @@ pub(super) fn joined(option: &str, path: &Path) -> OsString {
 /// `tool` from the project's virtual environment, through Poetry, from PATH, or as a module.
 pub(super) fn python_tool(input: &StepInput<'_>, folder: &Path, tool: &str) -> Command {
     let on_path = |program| process::find_program(&input.run.environment, program);
-    let mut own = [".venv", "venv"]
-        .into_iter()
-        .map(|name| folder.join(name).join("bin").join(tool));
+    let mut own = [".venv", "venv"].into_iter().map(|name| folder.join(name).join("bin").join(tool));
     if let Some(program) = own.find(|program| program.is_file()) {
         return Command::new(program);
     }
@@ -207,15 +161,9 @@ pub(super) fn python_tool(input: &StepInput<'_>, folder: &Path, tool: &str) -> C
     }
     on_path(tool).map(Command::new).unwrap_or_else(|| {
         // pytest's plugins are in pytest's own Python, which need not be the first on PATH.
-        let launcher = on_path("pytest")
-            .and_then(|pytest| fs::read_to_string(pytest).ok())
-            .unwrap_or_default();
-        let python = launcher
-            .lines()
-            .next()
-            .and_then(|line| line.strip_prefix("#!"));
-        let python =
-            python.filter(|python| python.contains("python") && Path::new(python).is_file());
+        let launcher = on_path("pytest").and_then(|pytest| fs::read_to_string(pytest).ok()).unwrap_or_default();
+        let python = launcher.lines().next().and_then(|line| line.strip_prefix("#!"));
+        let python = python.filter(|python| python.contains("python") && Path::new(python).is_file());
         command(&[python.unwrap_or("python3"), "-m", tool])
     })
 }
@@ -230,16 +178,8 @@ pub(super) fn run(input: &StepInput<'_>, mut command: Command, folder: &Path) ->
         .env("CARGO_TERM_COLOR", "never")
         .env_remove("FORCE_COLOR");
     let finished = process::run(command, b"", OUTPUT_LIMIT, input.deadline);
-    let finished = finished.with_context(|| {
-        format!(
-            "cannot run {}; is it installed and on PATH?",
-            program.display()
-        )
-    })?;
+    let finished =
+        finished.with_context(|| format!("cannot run {}; is it installed and on PATH?", program.display()))?;
     let output = format!("{}\n{}", finished.stderr.text(), finished.stdout.text());
-    Ok(Ran {
-        code: finished.code.ok_or(TimedOut)?,
-        output,
-        counts: None,
-    })
+    Ok(Ran { code: finished.code.ok_or(TimedOut)?, output, counts: None })
 }
