@@ -151,7 +151,7 @@ impl Spool {
 
     /// Whether reading the index has begun to cost a hook time, or the raw bytes to cost disk.
     pub(crate) fn wants_sealing(&self) -> bool {
-        self.records().committed > 2000 || self.size() > 32 << 20
+        self.records().committed > 1000 || self.size() > 32 << 20
     }
 
     /// Replaces the spool's files with ones that hold only the objects that `keep` picks. It has to

@@ -23,8 +23,8 @@ use visit::{Inherited, Walk};
 use super::entry::{Entry, Gap};
 use super::store::Objects;
 
-/// Below this cache weight, about 1,500 paths, starting threads costs more than they save.
-const PARALLEL_WEIGHT: u64 = 80_000;
+/// Below this cache weight, about 400 paths, starting threads costs more than they save.
+const PARALLEL_WEIGHT: u64 = 22_000;
 
 /// When a walk stops reading files. It still lists the rest, as not saved in time, and the next
 /// walk goes on from there.
