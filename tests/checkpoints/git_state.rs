@@ -142,8 +142,19 @@ fn another_worktrees_commit_during_a_step_stays() {
     let sandbox = Sandbox::with_repository();
     sandbox.shell("git worktree add -q -b side ../side");
     let call = Sandbox::call("Bash", &serde_json::json!({"command": "make"}));
-    sandbox.play(&call, || drop(sandbox.shell("touch built; git -C ../side commit -q --allow-empty -m Side")));
+    sandbox.play(&call, || {
+        drop(sandbox.shell("touch built; git -C ../side commit -q --allow-empty -m Side; git -C ../side branch keep"))
+    });
     sandbox.undo();
-    assert_eq!(sandbox.shell("git log -1 --format=%s side"), "Side\n");
+    assert_eq!(sandbox.shell("git log -1 --format=%s side && git rev-parse -q --verify keep >/dev/null"), "Side\n");
     assert!(!sandbox.exists("built"));
+}
+
+#[test]
+fn a_removed_worktree_comes_back_or_is_asked_about() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.shell("git worktree add -q -b inner inner; echo work >> inner/README.md; git worktree add -q ../outer; touch ../outer/.env");
+    sandbox.assert_undoes("git worktree remove --force inner");
+    assert_eq!(sandbox.shell("git -C inner status --porcelain"), " M README.md\n");
+    assert!(sandbox.agent_runs_approved("git worktree remove ../outer").unwrap().contains(".env"));
 }

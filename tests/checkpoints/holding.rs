@@ -119,13 +119,42 @@ fn undo_names_what_it_passes_over() {
     sandbox.agent_runs("git init -q --template=");
     sandbox.play(&Sandbox::call("Bash", &json!({"command": "sh setup.sh"})), || sandbox.write(".env", "new"));
     let id = sandbox.newest_checkpoint();
-    let report = sandbox.undo();
+    let report = sandbox.run(&["undo"]).failure();
     assert!(
         report.contains(&format!("checkpoint restore {id} .env")) && report.contains("repository stays"),
         "{report}"
     );
-    sandbox.run(&["checkpoint", "restore", &id, ".env"]).success();
+    sandbox.run(&["undo", ".env"]).success();
     assert_eq!((sandbox.read(".env").as_str(), sandbox.exists("work")), ("old\n", true));
+}
+
+#[test]
+fn ignored_files_that_a_command_reaches_without_naming_them_are_saved() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.shell(
+        "echo build/ >> .gitignore; git commit -qam Ignore; git checkout -qb other; mkdir data; echo theirs > data/x
+         git add -f data/x; git commit -qm Data; git checkout -q main; mkdir -p data build; echo mine | tee data/x build/notes",
+    );
+    for command in [
+        "git reset -q --hard other",
+        "git checkout -q other",
+        "for f in $(ls data); do rm \"data/$f\"; done",
+        "rm -rf build",
+    ] {
+        sandbox.assert_undoes(command);
+    }
+}
+
+#[test]
+fn undo_stops_at_a_removal_that_it_cannot_take_back() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write("target/built", "x");
+    sandbox.agent_runs("touch good");
+    sandbox.agent_runs("rm -rf target");
+    assert!(sandbox.run(&["undo"]).failure().contains("left: target"));
+    assert!(sandbox.exists("good"));
+    sandbox.undo();
+    assert!(!sandbox.exists("good"));
 }
 
 #[test]

@@ -114,14 +114,22 @@ pub(super) fn report(
         terminal::warning(&format!("the model cannot be told of this: {error:#}"));
     }
     let has_conflicts = on_conflict != OnConflict::Keep && reversal.left.iter().any(|left| left.is_conflict);
-    let code = if has_conflicts { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+    let is_in_vain = reversal.files.is_empty()
+        && reversal.git.is_empty()
+        && !reversal.left.is_empty()
+        && on_conflict == OnConflict::Report;
+    let code = if has_conflicts || is_in_vain { ExitCode::FAILURE } else { ExitCode::SUCCESS };
     if invocation.json {
         terminal::json(reversal)?;
         return Ok(code);
     }
     for step in &reversal.steps {
-        let verb = if reversal.is_dry_run { would } else { done };
-        let partly = if has_conflicts { " in part" } else { "" };
+        let verb = match (is_in_vain, reversal.is_dry_run) {
+            (true, _) => "Cannot take back",
+            (_, true) => would,
+            _ => done,
+        };
+        let partly = if has_conflicts && !is_in_vain { " in part" } else { "" };
         let what = if !step.summary.is_empty() { &step.summary } else { &step.name };
         terminal::line(format_args!("{verb} {}{partly}: {}", paint(CYAN, &step.id), text::one_line(what, 100)))?;
     }

@@ -60,6 +60,9 @@ pub struct Analysis {
     pub writes: Vec<PathBuf>,
     /// Paths that it destroys where checkpoints do not reach.
     pub elsewhere: Vec<PathBuf>,
+    /// Folders in the project in which it deletes files whose names are not known before it runs.
+    pub thins: Vec<PathBuf>,
+    pub git_calls: Vec<GitCall>,
     /// Why no checkpoint can undo it.
     pub objection: Option<Objection>,
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 pub use alfred_core::checkpoint::Operation;
+use alfred_guard::GitCall;
 
 /// What a tool call is about to do. The default is a call about which nothing is known.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,4 +22,5 @@ pub struct Intent {
     /// Absolute paths that it writes without destroying them. Ignored files among them are saved
     /// if they can be, and `undo` restores them.
     pub writes: Vec<PathBuf>,
+    pub git_calls: Vec<GitCall>,
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::entry::{Entry, Gap};
 use super::journal::StoredPath;
-use super::settings::is_within_rebuildable;
+use super::settings::{is_within_rebuildable, may_be_handmade};
 use super::snapshot::{GitSnapshot, Reader, Snapshot};
 use super::store::Store;
 use super::walk::{Basis, Cache, INSTALLED, Policy, ProjectRules, Saver, TimeLimit};
@@ -19,9 +19,16 @@ use crate::files;
 
 pub(super) const CACHES: [&str; 3] = ["tree", "git", "common"];
 
-/// An ignored folder is saved if it is no larger than this many files of the largest size.
-const FOLDER_LIMIT_IN_FILES: u64 = 5;
-const FOLDER_LIMIT_IN_PATHS: usize = 50_000;
+/// How much of an ignored folder is saved.
+#[derive(Clone, Copy)]
+struct FolderLimit {
+    file_bytes: u64,
+    bytes: u64,
+    paths: usize,
+}
+
+/// For a folder that only its name says is rebuildable.
+const SMALL_FOLDER: FolderLimit = FolderLimit { file_bytes: 1 << 20, bytes: 4 << 20, paths: 300 };
 
 /// What a checkpoint is to hold. Paths are absolute, with no symlink among their folders.
 #[derive(Clone, Debug, Default)]
@@ -211,13 +218,19 @@ impl Checkpoints<'_> {
                 }
                 for gap in gaps_beneath(reader, &reached, entry)? {
                     let is_rebuilt = is_within_rebuildable(&gap.path) && self.project.root.join(&gap.path).is_dir();
+                    let gap_name = gap.path.file_name().unwrap_or_default().to_owned();
                     // The gap may be a folder above the path, of which only the path is at stake.
                     let path = if gap.path.starts_with(path) { gap.path } else { path.to_owned() };
                     let reason = match gap.reason {
                         Gap::Special | Gap::OutOfScope => continue,
                         Gap::Ignored | Gap::Repository if fate == Fate::Cleaned => continue,
-                        Gap::Ignored if is_rebuilt => continue,
-                        Gap::Ignored => self.obstacle(&self.project.root.join(&path)),
+                        Gap::Ignored if is_rebuilt && !may_be_handmade(&gap_name) => continue,
+                        // Losing a large one is no reason to ask, since it is a build's after all.
+                        Gap::Ignored if is_rebuilt => match obstacle(&self.project.root.join(&path), SMALL_FOLDER) {
+                            Some(Gap::TooLarge) => continue,
+                            reason => reason,
+                        },
+                        Gap::Ignored => obstacle(&self.project.root.join(&path), self.folder_limit()),
                         reason => Some(reason),
                     };
                     match reason {
@@ -231,22 +244,25 @@ impl Checkpoints<'_> {
         Ok(extra)
     }
 
-    /// What stands in the way of saving an ignored path, found before anything is copied.
-    fn obstacle(&self, path: &Path) -> Option<Gap> {
-        let limit = self.settings.file_limit();
-        let mut total = 0;
-        let walk = walkdir::WalkDir::new(path).follow_root_links(false).into_iter();
-        let entries = walk.filter_entry(|entry| !INSTALLED.iter().any(|installed| entry.file_name() == *installed));
-        entries.flatten().enumerate().find_map(|(count, entry)| {
-            let size = entry.metadata().map_or(0, |metadata| metadata.len());
-            total += size;
-            if entry.file_name() == ".git" && entry.file_type().is_dir() {
-                return Some(Gap::Repository);
-            }
-            (size > limit || total > FOLDER_LIMIT_IN_FILES * limit || count > FOLDER_LIMIT_IN_PATHS)
-                .then_some(Gap::TooLarge)
-        })
+    fn folder_limit(&self) -> FolderLimit {
+        let file_bytes = self.settings.file_limit();
+        FolderLimit { file_bytes, bytes: 5 * file_bytes, paths: 50_000 }
     }
+}
+
+/// What stands in the way of saving an ignored path, found before anything is copied.
+fn obstacle(path: &Path, limit: FolderLimit) -> Option<Gap> {
+    let mut total = 0;
+    let walk = walkdir::WalkDir::new(path).follow_root_links(false).into_iter();
+    let entries = walk.filter_entry(|entry| !INSTALLED.iter().any(|installed| entry.file_name() == *installed));
+    entries.flatten().enumerate().find_map(|(count, entry)| {
+        let size = entry.metadata().map_or(0, |metadata| metadata.len());
+        total += size;
+        if entry.file_name() == ".git" && entry.file_type().is_dir() {
+            return Some(Gap::Repository);
+        }
+        (size > limit.file_bytes || total > limit.bytes || count > limit.paths).then_some(Gap::TooLarge)
+    })
 }
 
 fn gaps_beneath(reader: &Reader<'_>, path: &Path, entry: Entry) -> Result<Vec<Unheld>> {

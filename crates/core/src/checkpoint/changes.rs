@@ -106,6 +106,11 @@ pub(super) fn unclaimed(reader: &Reader<'_>, step: &Step, claimed: &[Difference]
 
 /// What `step` did to files, in order.
 pub(super) fn of_step(reader: &Reader<'_>, step: &Step) -> Result<Vec<Difference>> {
+    of_step_with(reader, step, &[])
+}
+
+/// As [`of_step`], where the user names ignored `files` as the step's work.
+pub(super) fn of_step_with(reader: &Reader<'_>, step: &Step, files: &[PathBuf]) -> Result<Vec<Difference>> {
     let (Some(close), Some(after)) = (&step.close, step.after()) else {
         return Ok(Vec::new());
     };
@@ -119,8 +124,11 @@ pub(super) fn of_step(reader: &Reader<'_>, step: &Step) -> Result<Vec<Difference
         // A running server's log or database is not the agent's work.
         let is_own = !difference.is_ignored()
             || difference.after.is_none()
+            || files.contains(&difference.path)
             || difference.path.ancestors().any(|path| named.contains(path));
-        difference.is_real() && is_own && !foreign.contains(difference.path.as_path())
+        // Undo has to stop at a removal that it cannot take back, and not go on to the step before.
+        let is_named_removal = difference.after.is_none() && named.contains(difference.path.as_path());
+        (difference.is_real() || is_named_removal) && is_own && !foreign.contains(difference.path.as_path())
     });
     for (before, after) in &step.concurrent {
         let theirs = reader.compare(before, after)?;

@@ -62,6 +62,9 @@ pub(crate) struct Open {
 pub(crate) struct Close {
     pub(crate) id: String,
     pub(crate) time: Timestamp,
+    /// Nothing told when the call ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_presumed: bool,
     /// `None` if the call was denied.
     pub(crate) after: Option<Snapshot>,
     /// Paths that changed while the step was open but its call was not running.

@@ -1,5 +1,6 @@
 //! What checkpoints hold, and for how long.
 
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -68,6 +69,11 @@ pub fn is_rebuildable(name: &[u8]) -> bool {
     REBUILDABLE.iter().any(|known| known.as_bytes() == name)
         || name.ends_with(b".egg-info")
         || name.starts_with(b"cmake-build-")
+}
+
+/// Whether people also give this rebuildable name to folders of their own.
+pub(super) fn may_be_handmade(name: &OsStr) -> bool {
+    ["bin", "build", "deps", "dist", "obj", "out", "vendor"].iter().any(|plain| name == *plain)
 }
 
 /// Whether the ignored `path` is rebuildable, or lies in a tool's own folder. Those such as `.venv`

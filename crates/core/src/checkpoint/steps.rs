@@ -14,7 +14,7 @@ use super::{Checkpoint, Checkpoints, OpenStep, Operation, Target, Unheld};
 use crate::text;
 
 /// The client stops a call well before this.
-const LONGEST_CALL: SignedDuration = SignedDuration::from_mins(30);
+const LONGEST_CALL: SignedDuration = SignedDuration::from_mins(15);
 
 const SUMMARY_LENGTH: usize = 500;
 
@@ -197,7 +197,12 @@ impl Checkpoints<'_> {
     /// The record that closes `step` now, and whether every file was reached in time.
     pub(super) fn end(&self, store: &mut Store, step: &Step, ending: Ending) -> Result<(Close, bool)> {
         let Open { checkpoint, before, named, .. } = &step.open;
-        let mut close = Close { id: checkpoint.id.clone(), time: Timestamp::now(), ..Close::default() };
+        let mut close = Close {
+            id: checkpoint.id.clone(),
+            time: Timestamp::now(),
+            is_presumed: ending == Ending::Unreported { ended: None },
+            ..Close::default()
+        };
         if ending == Ending::Denied {
             return Ok((close, true));
         }

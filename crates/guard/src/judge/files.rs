@@ -7,7 +7,7 @@ use super::places::Place;
 use super::protection::{self, After, changes_store, lowers_protection};
 use super::{Judge, exists};
 use crate::effects::{Change, Stop};
-use crate::value::{self, UNKNOWN, UNSET_TEMPORARY};
+use crate::value::{self, NAME, UNKNOWN, UNSET_TEMPORARY};
 
 const MOVE_INSTEAD: &str = "Move it to a scratch folder instead, or leave it to the user.";
 
@@ -18,6 +18,10 @@ impl Judge<'_> {
         }
         self.resolver.takes_trees = change != Change::Delete;
         for target in self.targets(path, !change.deletes()) {
+            let is_beneath_root = target.path.parent().is_some_and(|parent| parent.starts_with(self.context.project));
+            if target.extent == Extent::Some && change.deletes() && is_beneath_root && path.contains([NAME, UNKNOWN]) {
+                self.analysis.thins.push(target.path.clone());
+            }
             self.target(&target, change, contents);
         }
         self.resolver.takes_trees = true;

@@ -23,7 +23,12 @@ use crate::value::{self, UNSET_TEMPORARY};
 use crate::{Analysis, Context, Objection};
 
 pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
-    let analysis = Analysis { only_reads: !effects.may_write, operation: effects.operation, ..Analysis::default() };
+    let analysis = Analysis {
+        only_reads: !effects.may_write,
+        operation: effects.operation,
+        git_calls: effects.git_calls.clone(),
+        ..Analysis::default()
+    };
     if effects.list.is_empty() {
         return analysis;
     }

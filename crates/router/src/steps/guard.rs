@@ -4,6 +4,7 @@ use std::path::Path;
 
 use alfred_core::activity::names;
 use alfred_core::checkpoint::Operation;
+use alfred_core::git_info;
 use alfred_guard::{Analysis, Context, Decision};
 use alfred_protocol::{Fields, Outcome, ToolAction, ToolCall};
 use anyhow::Result;
@@ -37,7 +38,15 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         ToolAction::Unknown => other_tool(tool, context),
     };
     run.trace().note(names::VERDICT, analysis.verdict());
-    let Analysis { only_reads, operation, destructive, destroys, cleans, writes, objection, .. } = analysis;
+    let Analysis {
+        only_reads, operation, destructive, mut destroys, cleans, writes, thins, git_calls, objection, ..
+    } = analysis;
+    // Elsewhere the checkpoint holds the files whatever their names are.
+    destroys.extend(
+        thins
+            .into_iter()
+            .filter(|folder| git_info::is_ignored(&run.project, &run.project.relative(folder).join("file"))),
+    );
     run.intent.get_or_init(|| Intent {
         skips_checkpoint: only_reads,
         operation,
@@ -45,6 +54,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         destroys,
         cleans,
         writes,
+        git_calls,
     });
     let Some(objection) = objection else {
         return Ok(Outcome::default());

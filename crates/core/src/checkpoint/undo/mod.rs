@@ -161,10 +161,13 @@ impl Checkpoints<'_> {
             moves.extend(displaced.moves);
             let lost = displaced.lost.filter(|_| options.on_conflict != OnConflict::Overwrite);
             lost.iter().for_each(|lost| selected.spare_new_files(lost, &mut left));
-            let spares = Spares {
-                new_stashes: lost.is_some() || operation == Operation::Restore,
-                new_refs: operation == Operation::Restore,
-            };
+            // Worktrees share refs, so those that appear during a call that names no git are another's.
+            let has_worktrees = self.project.git.as_ref().is_some_and(|git| git.common.join("worktrees").exists());
+            let checkpoint = &selected.step.open.checkpoint;
+            let may_be_others =
+                has_worktrees && checkpoint.operation.is_agents() && !checkpoint.summary.contains("git");
+            let new_refs = operation == Operation::Restore || may_be_others;
+            let spares = Spares { new_refs, new_stashes: new_refs || lost.is_some() };
             files.revert(selected.files)?;
             if let Some(after) = selected.step.after().filter(|_| selected.has_git_changes) {
                 git_result = git_result.and_then(|()| git.revert(&selected.step.open.before, after, spares));
@@ -219,8 +222,8 @@ impl Checkpoints<'_> {
                 id: saved.id.clone(),
                 time: Timestamp::now(),
                 after: Some(after),
-                foreign: Vec::new(),
                 reverted,
+                ..Close::default()
             };
             store.append(&Record::Close(close))?;
         }

@@ -96,7 +96,7 @@ impl Search<'_> {
             let Some(after) = step.after().filter(|_| is_candidate && !reversals.covers_all_of(&step)) else {
                 continue;
             };
-            let mut files = changes::of_step(reader, &step)?;
+            let mut files = changes::of_step_with(reader, &step, self.paths)?;
             for path in changes::unclaimed(reader, &step, &files)? {
                 if checkpoint.operation.is_agents()
                     && is_among(&path, self.paths)
@@ -119,6 +119,10 @@ impl Search<'_> {
             let has_moved_on =
                 self.operation == Operation::Redo && step.close.as_ref().is_some_and(|close| close.reverted.is_some());
             if !files.is_empty() || has_git_changes || has_moved_on {
+                if step.close.as_ref().is_some_and(|close| close.is_presumed) && checkpoint.operation.is_agents() {
+                    let warning = "the end of this step was never reported, so changes of yours soon after it may have counted as its own";
+                    left.push(Left::beyond_reach(checkpoint.id.as_ref(), warning.to_owned()));
+                }
                 selected.push(Selected { step, files, has_git_changes });
             }
         }

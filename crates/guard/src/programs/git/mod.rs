@@ -164,6 +164,16 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
             let paths = if arguments.has("--all") { &["."] } else { arguments.after_first() };
             paths.iter().for_each(|path| shell.change(path, Change::Clean, state));
         }
+        // Git refuses to lose any other file there, but not an ignored one.
+        ("worktree", "remove") => {
+            let local = arguments
+                .after_first()
+                .iter()
+                .flat_map(|folder| [".env", ".env.local"].map(|name| format!("{folder}/{name}")));
+            for file in local.filter(|file| std::path::Path::new(&state.path(file)).exists()) {
+                shell.change(&file, Change::Delete, state);
+            }
+        }
         ("checkout" | "switch", branch) if !discards => {
             shell.branch = Some(arguments.value("-b -B -c -C --orphan --create").unwrap_or(branch).to_owned());
         }

@@ -1,6 +1,7 @@
 //! The checkpoint steps: one before each call that may write, one after it, and upkeep in the background.
 
 mod closing;
+mod git_calls;
 mod undo_notice;
 
 use std::path::{Path, PathBuf};
@@ -89,7 +90,8 @@ fn save(input: &StepInput<'_>, tool: &ToolCall<'_>, intent: &Intent) -> Result<O
 /// The call's ordinary operation name, what to list it as, and what to save.
 fn describe(input: &StepInput<'_>, tool: &ToolCall<'_>, intent: &Intent) -> (Operation, String, Target) {
     let Intent { destroys, cleans, writes, .. } = intent.clone();
-    let whole_project = Target { destroys, cleans, writes, ..Target::whole_project() };
+    let mut whole_project = Target { destroys, cleans, writes, ..Target::whole_project() };
+    git_calls::widen(&mut whole_project, &input.run.project, &intent.git_calls);
     match tool.action() {
         ToolAction::EditFile(path) => {
             let files = edited_files(&input.cwd().join(path));
