@@ -15,7 +15,7 @@ use super::moves::Move;
 use crate::checkpoint::entry::{Entry, Kind};
 use crate::checkpoint::snapshot::Difference;
 use crate::checkpoint::store::Objects;
-use crate::checkpoint::walk::RESTORE_TEMPORARY;
+use crate::checkpoint::walk::{INSTALLED, RESTORE_TEMPORARY};
 
 const OPEN_FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 
@@ -76,7 +76,6 @@ impl<'a> Writer<'a> {
 
     fn remove(&mut self, path: &Path, entry: Option<Entry>) -> Result<()> {
         let (folder, name) = self.open_parent(path, false)?;
-        let _ = unlinkat(folder, RESTORE_TEMPORARY, AtFlags::empty());
         let is_file = entry.is_some_and(|entry| matches!(entry.kind, Kind::File | Kind::Link));
         match unlinkat(folder, name, if is_file { AtFlags::empty() } else { AtFlags::REMOVEDIR }) {
             // A folder stays for the sake of what somebody else has put there.
@@ -151,6 +150,15 @@ impl<'a> Writer<'a> {
             }
         };
         Ok((&self.last_folder.insert(opened).1, name))
+    }
+}
+
+/// Removes the temporary file that a killed writer may have left anywhere beneath `root`.
+pub(super) fn remove_leftovers(root: &Path) {
+    let walk = walkdir::WalkDir::new(root).into_iter();
+    let entries = walk.filter_entry(|entry| !INSTALLED.iter().any(|installed| entry.file_name() == *installed));
+    for entry in entries.flatten().filter(|entry| entry.file_name() == RESTORE_TEMPORARY) {
+        let _ = std::fs::remove_file(entry.path()).or_else(|_| std::fs::remove_dir_all(entry.path()));
     }
 }
 

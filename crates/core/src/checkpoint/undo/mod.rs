@@ -237,6 +237,9 @@ impl Checkpoints<'_> {
             step.close.is_none() && !matches!(step.open.checkpoint.operation, Operation::Manual | Operation::Sync)
         };
         for step in Journal::open(&self.folder)?.steps().take(UNCLOSED_SEARCH).filter(is_unclosed) {
+            if !step.open.checkpoint.operation.is_agents() {
+                apply::remove_leftovers(&self.project.root);
+            }
             let open = store.head.open.iter_mut().find(|open| open.id == step.open.checkpoint.id);
             let ending = open.map_or(Ending::Unreported { ended: None }, |open| {
                 open.is_provisional = true;
