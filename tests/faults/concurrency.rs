@@ -70,7 +70,10 @@ fn converse(sandbox: &Sandbox, number: usize, root: &std::path::Path) {
         (Sandbox::call("Bash", &json!({"command": "make"})), shell),
     ] {
         send("PreToolUse", call.clone());
-        sandbox.write(file, number.to_string());
+        // Another conversation's snapshot could see a half-written file, and split its creation in two.
+        let draft = sandbox.base.join(format!("draft{number}"));
+        sandbox.write(&draft, number.to_string());
+        std::fs::rename(draft, file).unwrap();
         send("PostToolUse", call);
     }
     let answer = format!(
