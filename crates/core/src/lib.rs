@@ -9,6 +9,7 @@ pub mod desktop;
 pub mod environment;
 pub mod files;
 pub mod git_info;
+pub mod ignored;
 pub mod json_file;
 pub mod language;
 pub mod library;

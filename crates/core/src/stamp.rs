@@ -39,6 +39,11 @@ impl Stamp {
         Self(foldhash::quality::FixedState::default().hash_one(value) | 2)
     }
 
+    /// A stamp that also changes with `value`.
+    pub(crate) fn with(self, value: impl Hash) -> Self {
+        if self == Self::UNSETTLED { self } else { Self::of_value((self, value)) }
+    }
+
     pub(crate) fn is_unchanged_from(self, earlier: Self) -> bool {
         self == earlier && self != Self::UNSETTLED
     }

@@ -13,9 +13,10 @@ use super::journal::StoredPath;
 use super::settings::{is_within_rebuildable, may_be_handmade};
 use super::snapshot::{GitSnapshot, Reader, Snapshot};
 use super::store::Store;
-use super::walk::{Basis, Cache, INSTALLED, Policy, ProjectRules, Saver, TimeLimit};
+use super::walk::{Cache, Policy, Saver, TimeLimit};
 use super::{Checkpoints, git};
 use crate::files;
+use crate::ignored::{Basis, INSTALLED, Rules};
 
 pub(super) const CACHES: [&str; 3] = ["tree", "git", "common"];
 
@@ -157,8 +158,9 @@ impl Checkpoints<'_> {
     }
 
     fn save_tree(&self, saver: &Saver<'_>, rereads_rules: bool) -> std::io::Result<Entry> {
-        let rules = ProjectRules::new(self.project);
-        let basis = rules.basis(self.environment, saver.started, self.settings.file_limit());
+        let rules = Rules::new(self.environment, self.project.root.clone(), self.project.git.clone());
+        let basis = rules.basis(saver.started);
+        let basis = Basis { rules: basis.rules.with(self.settings.file_limit()), ..basis };
         let state = files::resolve(&self.environment.state_home);
         let policy = Policy::WorkingTree { rules: &rules, own_state: state.strip_prefix(&self.project.root).ok() };
         let mut cache = Cache::open(&self.folder, CACHES[0], saver.objects.spool.position())?;

@@ -19,8 +19,8 @@ use super::history::whole_view;
 use super::journal::Journal;
 use super::snapshot::{Reader, Snapshot};
 use super::store::{LINKED, OWN_OBJECTS, ObjectId, RETIRED};
-use super::walk::ProjectRules;
 use super::{Checkpoint, Checkpoints, maintenance};
+use crate::ignored::Rules;
 use crate::{files, process};
 
 /// The folder in the store that is a bare repository over its objects. Pruning deletes it.
@@ -104,7 +104,8 @@ impl Checkpoints<'_> {
             bail!("{} is not a git repository; use `alfred-hooks checkpoint restore`", self.project.root.display());
         };
         let repository = Repository::open(&git.private)?;
-        let (reader, rules) = (Reader::new(&objects), ProjectRules::new(self.project));
+        let (reader, rules) =
+            (Reader::new(&objects), Rules::new(self.environment, self.project.root.clone(), self.project.git.clone()));
         let checkpoint = &step.open.checkpoint;
         let view = whole_view(&journal, &step);
         anyhow::ensure!(
@@ -149,7 +150,7 @@ struct Exporter<'a> {
     reader: &'a Reader<'a>,
     repository: &'a Repository,
     /// Given if ignored files are left out.
-    rules: Option<&'a ProjectRules<'a>>,
+    rules: Option<&'a Rules<'a>>,
     trees: HashMap<ObjectId, Option<Oid>>,
     heads: HashMap<[Option<ObjectId>; 2], Option<Oid>>,
 }
@@ -159,7 +160,7 @@ impl<'a> Exporter<'a> {
         checkpoints: &'a Checkpoints<'a>,
         reader: &'a Reader<'a>,
         repository: &'a Repository,
-        rules: Option<&'a ProjectRules<'a>>,
+        rules: Option<&'a Rules<'a>>,
     ) -> Self {
         Self { checkpoints, reader, repository, rules, trees: HashMap::default(), heads: HashMap::default() }
     }

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::entry::{Entry, Kind};
 use super::snapshot::{Difference, Reader};
-use super::walk::ProjectRules;
 use super::{Checkpoints, FileChange, changes};
+use crate::ignored::Rules;
 
 /// One file's change as a unified diff.
 #[derive(Clone, Debug, Serialize)]
@@ -21,7 +21,7 @@ pub struct Patch {
 
 impl Checkpoints<'_> {
     pub(super) fn patches(&self, reader: &Reader<'_>, differences: &[Difference]) -> Result<Vec<Patch>> {
-        let rules = ProjectRules::new(self.project);
+        let rules = Rules::new(self.environment, self.project.root.clone(), self.project.git.clone());
         let patch = |file: &Difference| -> Result<Patch> {
             let ends = [file.before, file.after];
             let note = match ends.into_iter().flatten().find_map(Entry::gap) {
@@ -42,7 +42,7 @@ impl Checkpoints<'_> {
     }
 
     /// Whether the content at `path` has to stay out of diffs and branches.
-    pub(super) fn is_private(&self, rules: &ProjectRules<'_>, path: &Path, entry: Option<Entry>) -> bool {
+    pub(super) fn is_private(&self, rules: &Rules<'_>, path: &Path, entry: Option<Entry>) -> bool {
         path.is_absolute()
             || path.starts_with(".git")
             || entry.is_some_and(|entry| entry.has(Entry::IGNORED))

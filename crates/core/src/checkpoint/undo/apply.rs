@@ -15,7 +15,8 @@ use super::moves::Move;
 use crate::checkpoint::entry::{Entry, Kind};
 use crate::checkpoint::snapshot::Difference;
 use crate::checkpoint::store::Objects;
-use crate::checkpoint::walk::{INSTALLED, RESTORE_TEMPORARY};
+use crate::checkpoint::walk::RESTORE_TEMPORARY;
+use crate::ignored::INSTALLED;
 
 const OPEN_FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 

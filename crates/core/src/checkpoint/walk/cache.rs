@@ -16,6 +16,7 @@ use crate::cache_file::{checked, with_checksum};
 use crate::checkpoint::entry::{self, Entry};
 use crate::checkpoint::store::{Position, number};
 use crate::files;
+use crate::ignored::Basis;
 use crate::stamp::Stamp;
 
 const HEADER_SIZE: usize = 5 * 8 + Entry::ENCODED_SIZE + 4;
@@ -27,13 +28,6 @@ pub(crate) struct Seen {
     pub(crate) entry: Entry,
     /// A file's stamp, or the offset of a folder's record. Zero if there is none to trust.
     pub(crate) slot: u64,
-}
-
-/// Stamps of what decides, for the whole project, which paths are saved.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Basis {
-    pub(crate) rules: Stamp,
-    pub(crate) index: Stamp,
 }
 
 pub(super) struct FolderRecord<'a> {

@@ -2,7 +2,6 @@
 
 mod cache;
 mod policy;
-mod rules;
 mod visit;
 
 use std::io;
@@ -13,15 +12,15 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
-pub(crate) use cache::{Basis, Cache};
+pub(crate) use cache::Cache;
 pub(crate) use policy::{Policy, RESTORE_TEMPORARY};
-pub(crate) use rules::{INSTALLED, ProjectRules};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use visit::{Inherited, Walk};
 
 use super::entry::{Entry, Gap};
 use super::store::Objects;
+use crate::ignored::Basis;
 
 /// Below this cache weight, about 400 paths, starting threads costs more than they save.
 const PARALLEL_WEIGHT: u64 = 22_000;

@@ -3,8 +3,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::rules::{FolderRules, INSTALLED, ProjectRules};
 use crate::checkpoint::entry::{Entry, Gap};
+use crate::ignored::{FolderRules, INSTALLED, Rules};
 
 /// The temporary file of a restore, which a kill may leave behind.
 pub(crate) const RESTORE_TEMPORARY: &str = ".alfred-restore.tmp";
@@ -18,7 +18,7 @@ const NOT_GIT_STATE: [&[u8]; 5] = [b"objects", b"modules", b"worktrees", b"lfs",
 pub(crate) enum Policy<'a> {
     /// Tracked and untracked files, and small ignored ones outside ignored folders.
     WorkingTree {
-        rules: &'a ProjectRules<'a>,
+        rules: &'a Rules<'a>,
         own_state: Option<&'a Path>,
     },
     GitFolder,

@@ -14,9 +14,9 @@ use rustix::io::Errno;
 use super::Saver;
 use super::cache::{Cache, FolderRecord, Seen};
 use super::policy::{Candidate, Policy};
-use super::rules::FolderRules;
 use crate::checkpoint::entry::{self, Entry, Gap, Identity, Kind};
 use crate::checkpoint::store::{ObjectId, Refusal};
+use crate::ignored::FolderRules;
 use crate::stamp::Stamp;
 
 /// Folders nested deeper are listed as unreadable, which bounds the walk's recursion.

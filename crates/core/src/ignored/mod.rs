@@ -10,9 +10,9 @@ use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustix::fs::CWD;
 
-use super::cache::Basis;
+use crate::project::GitFolders;
 use crate::stamp::Stamp;
-use crate::{Environment, Project, process};
+use crate::{Environment, process};
 
 /// Never the user's work, so left out even where no rule says so: outside git, and within an ignored
 /// folder that is saved.
@@ -21,43 +21,51 @@ pub(crate) const INSTALLED: [&str; 3] = ["node_modules", ".venv", "__pycache__"]
 /// Chains write here between and during steps.
 const OWN_LOGS: &str = "/.claude/logs/";
 
-/// The rules that hold for a whole project.
-pub(crate) struct ProjectRules<'a> {
-    project: &'a Project,
+/// The rules that hold for one working tree, and end at the edge of a repository inside it.
+pub(crate) struct Rules<'a> {
+    environment: &'a Environment,
+    root: PathBuf,
+    git: Option<GitFolders>,
     excludes: OnceLock<Gitignore>,
     /// The output of `git ls-files -z`, and where each path in it starts.
     tracked: OnceLock<(Vec<u8>, Vec<usize>)>,
 }
 
+/// Stamps of what decides a working tree's verdicts, its `.gitignore` files aside.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Basis {
+    pub(crate) rules: Stamp,
+    pub(crate) index: Stamp,
+}
+
 /// The `.gitignore` files from one folder up to the root.
 pub(crate) struct FolderRules<'a> {
     parent: Option<&'a FolderRules<'a>>,
-    /// From the project's root.
+    /// From the working tree's root.
     folder: &'a [u8],
     matcher: OnceLock<Gitignore>,
 }
 
-impl<'a> ProjectRules<'a> {
-    pub(crate) fn new(project: &'a Project) -> Self {
-        Self { project, excludes: OnceLock::new(), tracked: OnceLock::new() }
+impl<'a> Rules<'a> {
+    pub(crate) fn new(environment: &'a Environment, root: PathBuf, git: Option<GitFolders>) -> Self {
+        Self { environment, root, git, excludes: OnceLock::new(), tracked: OnceLock::new() }
     }
 
-    /// `salt` stands for the settings that also decide what is saved.
-    pub(crate) fn basis(&self, environment: &Environment, now: SystemTime, salt: u64) -> Basis {
-        let Some(git) = &self.project.git else {
-            return Basis { rules: Stamp::of_value(salt), index: Stamp::MISSING };
+    pub(crate) fn basis(&self, now: SystemTime) -> Basis {
+        let Some(git) = &self.git else {
+            return Basis { rules: Stamp::MISSING, index: Stamp::MISSING };
         };
-        let sources = [git.common.join("info/exclude"), environment.home.join(".config/git/ignore")];
+        let sources = [git.common.join("info/exclude"), self.environment.home.join(".config/git/ignore")];
         let stamps = sources.map(|source| Stamp::at(CWD, source, now));
         Basis {
-            rules: if stamps.contains(&Stamp::UNSETTLED) { Stamp::UNSETTLED } else { Stamp::of_value((stamps, salt)) },
+            rules: if stamps.contains(&Stamp::UNSETTLED) { Stamp::UNSETTLED } else { Stamp::of_value(stamps) },
             index: Stamp::at(CWD, git.private.join("index"), now),
         }
     }
 
     /// Whether the nearest rule that speaks of `path` ignores it.
     pub(crate) fn matches(&self, folders: Option<&FolderRules<'_>>, path: &[u8], is_folder: bool) -> bool {
-        let root = &self.project.root;
+        let root = &self.root;
         let nearest_first = std::iter::successors(folders, |rules| rules.parent).map(|rules| {
             let file = || root.join(OsStr::from_bytes(rules.folder)).join(".gitignore");
             (rules.matcher.get_or_init(|| matcher([file()], &[])), &path[rules.folder.len()..])
@@ -98,7 +106,7 @@ impl<'a> ProjectRules<'a> {
     }
 
     fn load_excludes(&self) -> Gitignore {
-        match &self.project.git {
+        match &self.git {
             Some(git) => {
                 let global = ignore::gitignore::gitconfig_excludes_path();
                 matcher(global.into_iter().chain([git.common.join("info/exclude")]), &[OWN_LOGS])
@@ -109,9 +117,8 @@ impl<'a> ProjectRules<'a> {
 
     /// Git reads a large index faster than libgit2 does, and a split or sparse one at all.
     fn load_tracked(&self) -> (Vec<u8>, Vec<usize>) {
-        let list =
-            |_| process::git(&self.project.root).args(["-c", "safe.directory=*", "ls-files", "-z"]).output().ok();
-        let paths = self.project.git.as_ref().and_then(list).map(|output| output.stdout).unwrap_or_default();
+        let list = |_| process::git(&self.root).args(["-c", "safe.directory=*", "ls-files", "-z"]).output().ok();
+        let paths = self.git.as_ref().and_then(list).map(|output| output.stdout).unwrap_or_default();
         let starts = std::iter::once(0).chain(memchr::memchr_iter(0, &paths).map(|end| end + 1));
         let starts = starts.filter(|start| *start < paths.len()).collect();
         (paths, starts)
