@@ -1,14 +1,20 @@
-//! Merges, checks and restricts one file's settings.
+//! Merges and checks one file's settings.
 
 use alfred_core::json_file::JsonFile;
 use anyhow::{Result, anyhow};
+use once_cell::sync::Lazy;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use super::Settings;
 
 /// Keys at the top of a file that only describe it.
-const LABELS: [&str; 3] = ["$schema", "version", "description"];
+pub(super) const LABELS: [&str; 3] = ["$schema", "version", "description"];
+
+pub(super) static SCHEMA: Lazy<Value> = Lazy::new(|| {
+    let generator = schemars::generate::SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+    generator.into_generator().into_root_schema_for::<Settings>().to_value()
+});
 
 /// Objects merge key by key, `null` leaves a value as it is, and anything else replaces it.
 pub(super) fn merge(base: &mut Value, layer: Value) {
@@ -63,39 +69,6 @@ fn in_plain_words(message: &str) -> String {
     format!("{found}, expected {expected}")
 }
 
-/// Removes what an untrusted project may not set, and returns the keys that it removed.
-pub(super) fn restrict(layer: &mut Value) -> Vec<String> {
-    let mut removed = Vec::new();
-    let Some(sections) = layer.as_object_mut() else {
-        return removed;
-    };
-    sections.retain(|name, section| match (name.as_str(), section) {
-        ("guard", Value::Object(guard)) => {
-            let keys = alfred_guard::Settings::tightening_only(guard);
-            removed.extend(keys.iter().map(|key| format!("guard.{key}")));
-            true
-        }
-        ("chains", Value::Object(chains)) => {
-            removed.extend(chains.keys().map(|chain| format!("chains.{chain}")));
-            false
-        }
-        ("memory", Value::Object(memory)) => {
-            if memory.get("enabled") == Some(&Value::Bool(true)) {
-                memory.remove("enabled");
-                removed.push("memory.enabled".to_owned());
-            }
-            true
-        }
-        // A short deadline or a step's timeout would cut the guard and the checkpoint short.
-        ("hook_metadata" | "execution_settings" | "checkpoints", _) => {
-            removed.push(name.clone());
-            false
-        }
-        _ => true,
-    });
-    removed
-}
-
 fn key_of(segment: &Segment) -> Option<String> {
     match segment {
         Segment::Seq { index } => Some(index.to_string()),
@@ -119,11 +92,6 @@ fn ignored_keys(path: &serde_ignored::Path<'_>) -> Vec<String> {
 
 /// The nearest of the keys that the schema has in that place.
 fn suggestion(keys: &[&str]) -> String {
-    static SCHEMA: once_cell::sync::Lazy<Value> = once_cell::sync::Lazy::new(|| {
-        let generator =
-            schemars::generate::SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
-        generator.into_generator().into_root_schema_for::<Settings>().to_value()
-    });
     let nearest = || {
         let (unknown, parents) = keys.split_last()?;
         let parent = parents.iter().try_fold(&*SCHEMA, |schema, key| {

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod layer;
+mod trust;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -35,7 +36,7 @@ pub struct Settings {
 /// On whose word a project's own files are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Authority {
-    /// Nobody asked for them, so they can run commands or loosen protections only once trusted.
+    /// Nobody asked for them, so until the project is trusted they can set only what is harmless.
     Event,
     /// The user typed a command that names them, such as `chain execute`.
     Typed,
@@ -111,7 +112,7 @@ impl Configuration {
         layer::merge(&mut candidate, value.clone());
         let (mut settings, warnings) = layer::check(&file, &candidate)?;
         if !trusted {
-            self.untrusted.extend(layer::restrict(&mut value));
+            self.untrusted.extend(trust::restrict(&mut value));
             candidate = merged.clone();
             layer::merge(&mut candidate, value);
             settings = layer::check(&file, &candidate)?.0;
