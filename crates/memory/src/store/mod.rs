@@ -3,6 +3,7 @@
 //! It uses a rollback journal rather than WAL: the prompt hook only reads, and so opens one file and
 //! creates none, and nothing that was forgotten lingers in a log.
 
+mod format;
 mod postings;
 mod read;
 pub(crate) mod repair;
@@ -15,27 +16,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use alfred_core::files;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 pub(crate) use postings::Posting;
 pub(crate) use read::{Header, SessionSizes, Totals};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 pub(crate) use write::{Batch, Lifetime};
-
-/// Raised whenever the tables, the postings' bytes or the way text becomes terms changes.
-const VERSION: i32 = 1;
-
-/// SQLite parses this in every process that opens the file, so it is kept short.
-const SCHEMA: &str = "
-CREATE TABLE memories(key INTEGER PRIMARY KEY, id TEXT UNIQUE, time, used, expires, digest, terms, prompt_id, record);
-CREATE INDEX by_time ON memories(time);
-CREATE TABLE postings(term, start, total, block, PRIMARY KEY(term, start)) WITHOUT ROWID;
-CREATE TABLE sessions(number INTEGER PRIMARY KEY, name UNIQUE, positions, length);
-CREATE TABLE session_sizes(page INTEGER PRIMARY KEY, sizes);
-CREATE TABLE vectors(key INTEGER PRIMARY KEY, vector);
-CREATE TABLE forgotten(turn INTEGER PRIMARY KEY);
-CREATE TABLE totals(memories, length, sessions, swept, model);
-INSERT INTO totals VALUES (0, 0, 0, 0, '');
-";
 
 pub(crate) struct Store {
     connection: Connection,
@@ -98,7 +83,7 @@ impl Store {
         let store = Self::connect(path, patience)?;
         // Pages are read once, so a small cache, whose memory is reused, saves page faults.
         store.connection.execute_batch("BEGIN; PRAGMA cache_size=32")?;
-        Ok(store.has_tables(path)?.then_some(store))
+        Ok(format::prepare(&store.connection, path)?.then_some(store))
     }
 
     /// Opens the store for writing, and creates it if need be. The caller holds the writers' lock.
@@ -109,8 +94,8 @@ impl Store {
                 .with_context(|| format!("cannot create {}", path.display()))?;
         }
         let store = Self::connect(path, patience)?;
-        if !store.has_tables(path)? {
-            store.connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version={VERSION}; COMMIT"))?;
+        if !format::prepare(&store.connection, path)? {
+            format::create(&store.connection)?;
         }
         // With a cache that holds a whole batch, readers are kept out only while it commits.
         store.connection.execute_batch("PRAGMA secure_delete=ON; PRAGMA cache_size=-65536")?;
@@ -123,19 +108,6 @@ impl Store {
         let connection = Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(patience)?;
         Ok(Self { connection })
-    }
-
-    fn has_tables(&self, path: &Path) -> Result<bool> {
-        let number = |sql| self.connection.query_row(sql, [], |row| row.get::<_, i32>(0));
-        match number("PRAGMA user_version")? {
-            VERSION => Ok(true),
-            0 if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(false),
-            ..VERSION => Err(Damaged.into()),
-            newer => bail!(
-                "{} was written by a newer alfred-hooks (format {newer}) and is left untouched; update alfred-hooks",
-                path.display()
-            ),
-        }
     }
 
     /// Reads every page, and fails if one is damaged.

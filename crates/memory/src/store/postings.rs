@@ -220,7 +220,7 @@ mod tests {
             batches in vec(vec((1..4_u32, 0..200_u16, 0..3_u8, any::<u32>(), any::<u8>()), 0..300), 1..5),
         ) {
             let connection = Connection::open_in_memory().unwrap();
-            connection.execute_batch(super::super::SCHEMA).unwrap();
+            super::super::format::create(&connection).unwrap();
             let mut expected = BTreeMap::new();
             for batch in batches {
                 let mut changes = Vec::new();

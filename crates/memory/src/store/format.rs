@@ -1,0 +1,125 @@
+//! The store's format: which one a file has, and how an older one becomes today's.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use rusqlite::Connection;
+
+use super::Damaged;
+
+/// Takes a store from one format to the next, inside a transaction.
+type Upgrade = fn(&Connection) -> Result<()>;
+
+/// The first takes format 1 to 2. One is added whenever the tables, the postings' bytes or the way
+/// text becomes terms changes. That is the only way to raise the format, so none is left unreadable.
+const UPGRADES: &[Upgrade] = &[];
+
+/// SQLite parses this in every process that opens the file, so it is kept short.
+const SCHEMA: &str = "
+CREATE TABLE memories(key INTEGER PRIMARY KEY, id TEXT UNIQUE, time, used, expires, digest, terms, prompt_id, record);
+CREATE INDEX by_time ON memories(time);
+CREATE TABLE postings(term, start, total, block, PRIMARY KEY(term, start)) WITHOUT ROWID;
+CREATE TABLE sessions(number INTEGER PRIMARY KEY, name UNIQUE, positions, length);
+CREATE TABLE session_sizes(page INTEGER PRIMARY KEY, sizes);
+CREATE TABLE vectors(key INTEGER PRIMARY KEY, vector);
+CREATE TABLE forgotten(turn INTEGER PRIMARY KEY);
+CREATE TABLE totals(memories, length, sessions, swept, model);
+INSERT INTO totals VALUES (0, 0, 0, 0, '');
+";
+
+pub(super) fn create(connection: &Connection) -> Result<()> {
+    Ok(connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version={}; COMMIT", UPGRADES.len() + 1))?)
+}
+
+/// Brings an older store up to date. Returns false if the file has no tables yet.
+pub(super) fn prepare(connection: &Connection, path: &Path) -> Result<bool> {
+    prepare_with(connection, path, UPGRADES)
+}
+
+fn prepare_with(connection: &Connection, path: &Path, upgrades: &[Upgrade]) -> Result<bool> {
+    match pending(connection, path, upgrades)? {
+        None => return Ok(false),
+        Some([]) => return Ok(true),
+        Some(_) => {}
+    }
+    // SQLite waits for the write lock only outside a reader's transaction.
+    let was_reading = !connection.is_autocommit();
+    if was_reading {
+        connection.execute_batch("ROLLBACK")?;
+    }
+    connection.execute_batch("BEGIN IMMEDIATE")?;
+    // Another process may have done it during the wait. After a failure, closing rolls back.
+    for upgrade in pending(connection, path, upgrades)?.unwrap_or_default() {
+        upgrade(connection).with_context(|| format!("cannot upgrade {}", path.display()))?;
+    }
+    connection.execute_batch(&format!("PRAGMA user_version={}; COMMIT", upgrades.len() + 1))?;
+    if was_reading {
+        connection.execute_batch("BEGIN")?;
+    }
+    Ok(true)
+}
+
+/// The upgrades that the file has not had, or `None` if it is empty.
+fn pending<'a>(connection: &Connection, path: &Path, upgrades: &'a [Upgrade]) -> Result<Option<&'a [Upgrade]>> {
+    let number = |sql| connection.query_row(sql, [], |row| row.get::<_, i32>(0));
+    match number("PRAGMA user_version")? {
+        0 if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(None),
+        // Formats start at 1.
+        ..=0 => Err(Damaged.into()),
+        format => match upgrades.get(format as usize - 1..) {
+            Some(pending) => Ok(Some(pending)),
+            None => bail!(
+                "{} was written by a newer alfred-hooks (format {format}) and is left untouched; update alfred-hooks",
+                path.display()
+            ),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::is_damage;
+
+    const DOUBLE: Upgrade = |connection| Ok(connection.execute_batch("UPDATE notes SET size = size * 2")?);
+    const ADD_ONE: Upgrade = |connection| Ok(connection.execute_batch("UPDATE notes SET size = size + 1")?);
+
+    /// What opening a store of `format` gives, and its format and its one number afterwards.
+    fn open(format: i32, start: &str, upgrades: &[Upgrade]) -> (Result<bool>, [i32; 2]) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("memories.db");
+        let connection = Connection::open(&path).unwrap();
+        let setup = format!("CREATE TABLE notes(size); INSERT INTO notes VALUES (5); PRAGMA user_version={format}");
+        connection.execute_batch(&format!("{setup}; {start}")).unwrap();
+        let result = prepare_with(&connection, &path, upgrades);
+        assert!(result.is_err() || connection.is_autocommit() == start.is_empty());
+        drop(connection);
+        let number = |sql| Connection::open(&path).unwrap().query_row(sql, [], |row| row.get(0)).unwrap();
+        (result, ["PRAGMA user_version", "SELECT size FROM notes"].map(number))
+    }
+
+    #[test]
+    fn readers_and_writers_give_an_older_store_the_upgrades_that_it_lacks() {
+        for start in ["", "BEGIN"] {
+            for (format, size) in [(1, 11), (2, 6), (3, 5)] {
+                let (result, after) = open(format, start, &[DOUBLE, ADD_ONE]);
+                assert_eq!((result.unwrap(), after), (true, [3, size]));
+            }
+        }
+    }
+
+    #[test]
+    fn a_failed_upgrade_leaves_the_old_store() {
+        let (result, after) = open(1, "", &[DOUBLE, |_| bail!("the disk is full")]);
+        assert!(!is_damage(&result.unwrap_err()));
+        assert_eq!(after, [1, 5]);
+    }
+
+    #[test]
+    fn only_a_format_that_no_version_writes_is_damage() {
+        for (format, is_damaged) in [(-1, true), (0, true), (3, false)] {
+            let (result, after) = open(format, "", &[DOUBLE]);
+            assert_eq!((is_damage(&result.unwrap_err()), after), (is_damaged, [format, 5]));
+        }
+    }
+}
