@@ -94,6 +94,19 @@ fn only_events_and_tools_with_work_are_registered() {
 }
 
 #[test]
+#[ignore = "needs strace"]
+fn settings_files_and_trust_reach_the_disk_before_they_are_renamed() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.shell("strace -qq -e trace=fsync,rename,renameat,renameat2 -o ../calls alfred-hooks init");
+    let calls = sandbox.read("../calls");
+    let calls: Vec<&str> = calls.lines().collect();
+    for file in ["/settings.local.json\"", "/.claude.json\"", "/setup-local.json\"", "/trusted\""] {
+        let at = calls.iter().position(|call| call.contains(file)).unwrap();
+        assert!(calls[at - 1].starts_with("fsync(") && calls[at + 1].starts_with("fsync("), "{file}: {calls:#?}");
+    }
+}
+
+#[test]
 fn uninstall_gives_every_scope_its_old_bytes() {
     let layouts = [
         "",

@@ -65,7 +65,8 @@ impl Arguments {
 fn write_page(invocation: &Invocation, file: &Path, page: &str) -> Result<()> {
     // `/dev/stdout` or a pipe is written to, not replaced. A new file is private: it holds prompts.
     let is_stream = file.metadata().is_ok_and(|metadata| !metadata.is_file());
-    let written = if is_stream { std::fs::write(file, page) } else { files::replace(file, page.as_bytes(), 0o600) };
+    let written =
+        if is_stream { std::fs::write(file, page) } else { files::replace_unsynced(file, page.as_bytes(), 0o600) };
     written.with_context(|| format!("cannot write {}", file.display()))?;
     match (is_stream, invocation.json) {
         (true, _) => {}

@@ -15,7 +15,7 @@ pub(crate) fn read(path: &Path) -> Option<Vec<u8>> {
 
 /// A cache that cannot be written only costs time, so failure is not reported.
 pub(crate) fn write(path: &Path, content: Vec<u8>) {
-    let _ = files::replace_private(path, &with_checksum(content));
+    let _ = files::replace_private_unsynced(path, &with_checksum(content));
 }
 
 /// A cache that is a list of numbers.

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use memmap2::Mmap;
+use tempfile::NamedTempFile;
 
 /// Creates `path` and its parents with mode 0700.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
@@ -32,31 +33,82 @@ pub fn append_private(path: &Path, bytes: &[u8]) -> io::Result<File> {
     Ok(file)
 }
 
-/// Replaces a private file so that readers, and a kill at any instant, see it whole: old or new.
+/// Replaces a private file so that readers, a kill and a power cut all find it whole: old or new.
 pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    create_private_folder(folder_of(path))?;
-    replace_with_mode(path, bytes, 0o600)
+    Draft::private(path, bytes)?.commit()
 }
 
-/// Replaces one of the user's files atomically, through a symlink and keeping its mode.
+/// As [`replace_private`], without the wait for the disk, so a power cut may leave the file empty.
+/// For what can be rebuilt, and for a hook's usual path.
+pub fn replace_private_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    Draft::private(path, bytes)?.rename()
+}
+
+/// Replaces one of the user's files atomically and durably, through a symlink and keeping its mode.
 /// A new file, and its folders, get `new_mode` and the usual folder mode.
 pub fn replace(path: &Path, bytes: &[u8], new_mode: u32) -> io::Result<()> {
-    let path = resolve(path);
-    fs::create_dir_all(folder_of(&path))?;
-    let mode = fs::metadata(&path).map_or(new_mode, |metadata| metadata.mode());
-    replace_with_mode(&path, bytes, mode)
+    Draft::of_users_file(path, bytes, new_mode)?.commit()
 }
 
-fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let mut file = tempfile::Builder::new().prefix(".alfred-tmp-").tempfile_in(folder_of(path))?;
-    file.write_all(bytes)?;
-    file.as_file().set_permissions(Permissions::from_mode(mode))?;
-    file.persist(path)?;
-    Ok(())
+/// As [`replace`], without the wait for the disk.
+pub fn replace_unsynced(path: &Path, bytes: &[u8], new_mode: u32) -> io::Result<()> {
+    Draft::of_users_file(path, bytes, new_mode)?.rename()
+}
+
+/// A file's next content, in a temporary file beside it.
+struct Draft {
+    file: NamedTempFile,
+    target: PathBuf,
+}
+
+impl Draft {
+    fn private(path: &Path, bytes: &[u8]) -> io::Result<Self> {
+        create_private_folder(folder_of(path))?;
+        Self::new(path.to_owned(), bytes, 0o600)
+    }
+
+    fn of_users_file(path: &Path, bytes: &[u8], new_mode: u32) -> io::Result<Self> {
+        let path = resolve(path);
+        fs::create_dir_all(folder_of(&path))?;
+        let mode = fs::metadata(&path).map_or(new_mode, |metadata| metadata.mode());
+        Self::new(path, bytes, mode)
+    }
+
+    fn new(target: PathBuf, bytes: &[u8], mode: u32) -> io::Result<Self> {
+        let mut file = tempfile::Builder::new().prefix(".alfred-tmp-").tempfile_in(folder_of(&target))?;
+        file.write_all(bytes)?;
+        file.as_file().set_permissions(Permissions::from_mode(mode))?;
+        Ok(Self { file, target })
+    }
+
+    fn rename(self) -> io::Result<()> {
+        self.file.persist(self.target)?;
+        Ok(())
+    }
+
+    /// The content reaches the disk before its name does, and the name before the caller goes on.
+    fn commit(self) -> io::Result<()> {
+        sync(self.file.as_file())?;
+        let folder = File::open(folder_of(&self.target));
+        self.rename()?;
+        match folder {
+            // A folder may allow writing and not reading.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(()),
+            folder => sync(&folder?),
+        }
+    }
+}
+
+/// Some network and user-space file systems cannot sync. Files are still replaced there.
+fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput) => Ok(()),
+        result => result,
+    }
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(Path::new("."))
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Turns "no such file" into `None`.

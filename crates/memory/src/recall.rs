@@ -109,7 +109,7 @@ impl Conversation<'_> {
 
     /// Notes that the model no longer sees the turns so far, nor what came with them.
     pub fn note_compaction(&self) -> io::Result<()> {
-        files::replace_private(&self.shown_file(), format!("compacted {}", Timestamp::now()).as_bytes())
+        files::replace_private_unsynced(&self.shown_file(), format!("compacted {}", Timestamp::now()).as_bytes())
     }
 
     pub fn mark(&self) -> Mark {

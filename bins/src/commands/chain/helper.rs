@@ -107,5 +107,5 @@ fn count(file: &Path, tool: &str) -> Result<()> {
     let read = fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
     let mut metrics = read.filter(|metrics| metrics["tools"].is_object()).unwrap_or_else(|| json!({"tools": {}}));
     metrics["tools"][tool] = metrics["tools"][tool].as_u64().unwrap_or(0).saturating_add(1).into();
-    Ok(files::replace(file, format!("{metrics:#}\n").as_bytes(), 0o600)?)
+    Ok(files::replace_unsynced(file, format!("{metrics:#}\n").as_bytes(), 0o600)?)
 }

@@ -57,7 +57,7 @@ impl StateFile {
 
     /// Writes a file that no reader may see before it is whole.
     pub fn publish(&self, content: &impl Serialize) -> Result<()> {
-        files::replace_private(&self.0, &encode(content)?).with_context(|| self.cannot("write"))
+        files::replace_private_unsynced(&self.0, &encode(content)?).with_context(|| self.cannot("write"))
     }
 
     /// Changes the content while no other process can.

@@ -40,7 +40,7 @@ impl ExpiringStore {
         let file = self.file(name);
         read(&file)?;
         let entry = Entry { version: VERSION, saved: Timestamp::now(), lifetime_seconds: lifetime.as_secs(), value };
-        files::replace_private(&file, &serde_json::to_vec(&entry)?)
+        files::replace_private_unsynced(&file, &serde_json::to_vec(&entry)?)
             .with_context(|| format!("cannot write {}", file.display()))
     }
 

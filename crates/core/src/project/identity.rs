@@ -55,7 +55,7 @@ pub(super) fn record(state: &Path, root: &Path) -> io::Result<()> {
     if fs::read(&file).is_ok_and(|old| old == content) {
         return Ok(());
     }
-    files::replace_private(&file, &content)
+    files::replace_private_unsynced(&file, &content)
 }
 
 struct Identity {

@@ -86,7 +86,7 @@ impl Index {
         const INTERVAL: Duration = Duration::from_secs(300);
         let marker = project.state.join("tags-refreshed");
         let age = marker.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
-        age.is_none_or(|age| age > INTERVAL) && crate::files::replace_private(&marker, b"").is_ok()
+        age.is_none_or(|age| age > INTERVAL) && crate::files::replace_private_unsynced(&marker, b"").is_ok()
     }
 
     /// Takes in one edited file without looking at any other. The next refresh walks the tree.

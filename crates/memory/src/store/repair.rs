@@ -63,7 +63,7 @@ fn mend_header(damaged: &Path, sound: &Path, copy: &Path) -> Result<()> {
         header.copy_from_slice(model);
         header[PAGE_COUNTS].fill(0);
     }
-    Ok(files::replace_private(copy, &bytes)?)
+    Ok(files::replace_private_unsynced(copy, &bytes)?)
 }
 
 /// Reads rows from both ends, as far as the damage.

@@ -112,7 +112,7 @@ impl<'a> Conversation<'a> {
                 && let Ok(bytes) = fs::read(&path)
             {
                 // It may still be running. If so, its end will be added to this copy's memory.
-                files::replace_private(&self.memories.folder.queue_slot(conversation_of(&path)), &bytes)?;
+                files::replace_private_unsynced(&self.memories.folder.queue_slot(conversation_of(&path)), &bytes)?;
                 any = true;
             }
         }

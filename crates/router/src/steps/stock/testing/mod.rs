@@ -145,7 +145,7 @@ pub(super) fn collect_evidence(input: &StepInput<'_>) -> Result<Outcome> {
     let mut evidence = Value::from(evidence);
     secrets::redact_json(&mut evidence);
     let write = |folder: std::path::PathBuf| {
-        files::replace_private(&folder.join(EVIDENCE), format!("{evidence:#}\n").as_bytes())
+        files::replace_private_unsynced(&folder.join(EVIDENCE), format!("{evidence:#}\n").as_bytes())
     };
     let file = format!(".claude/logs/{EVIDENCE}");
     log_file::prepare_folder(project).and_then(write).with_context(|| format!("cannot write {file}"))?;
