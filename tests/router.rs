@@ -138,6 +138,50 @@ fn thin_binaries_behave_as_the_router_does() {
 }
 
 #[test]
+fn with_no_argument_the_payload_names_the_event() {
+    let sandbox = Sandbox::with_repository();
+    let send = |payload: &str| sandbox.run_with_input(&[], payload.as_bytes());
+    let push = json!({"tool_input": {"hook_event_name": "Stop", "command": "git push -f"}, "tool_name": "Bash",
+        "hook_event_name": "PreToolUse"});
+    for mark in ["", "\u{feff}"] {
+        assert_eq!(send(&format!("{mark}{push}")).json()["hookSpecificOutput"]["permissionDecision"], "ask");
+    }
+    assert_eq!(send(r#"{"hook_event_name": "PreCompact"}"#).success(), "");
+    for name in ["FutureEvent", "undo"] {
+        assert_eq!(send(&json!({"hook_event_name": name}).to_string()).json(), json!({"continue": true}));
+    }
+    for (payload, cause) in [
+        ("broken", "hook_event_name"),
+        ("[1]", "hook_event_name"),
+        (r#"{"toolName": "bash"}"#, "hook_event_name"),
+        (r#"{"hook_event_name": 5}"#, "hook_event_name"),
+        (r#"{"hook_event_name": "Stop", "cwd": "#, "not a JSON object"),
+    ] {
+        let answer = send(payload).json();
+        assert!(answer["continue"] == true && message(&answer).contains(cause), "{payload}: {answer}");
+    }
+    let huge = send(&format!(r#"{{"hook_event_name": "PreToolUse", "text": "{}"}}"#, "x".repeat(65 << 20))).json();
+    assert_eq!(huge["hookSpecificOutput"]["permissionDecision"], "ask");
+}
+
+#[test]
+fn with_no_argument_stdin_that_stays_open_gets_an_answer_or_the_usage() {
+    let sandbox = Sandbox::new();
+    for (input, code) in [(r#"{"hook_event_name": "Stop"}"#, 0), (r#"{"hook_event_name": "Stop", "#, 0), ("", 1)] {
+        let mut command = sandbox.command(BINARY);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        stdin.write_all(input.as_bytes()).unwrap();
+        let output = Output::from(child.wait_with_output().unwrap());
+        assert_eq!(output.code, Some(code), "{output:?}");
+        assert_eq!(
+            (output.stdout.contains(r#""continue":true"#), output.stderr.contains("Usage")),
+            (code == 0, code == 1)
+        );
+    }
+}
+
+#[test]
 fn a_usage_error_exits_1_and_never_2() {
     let sandbox = Sandbox::new();
     for arguments in [&[][..], &["nonsense"], &["Undo"], &["undo", "--nonsense"], &["checkpoint"]] {
@@ -184,4 +228,17 @@ fn later_layers_win_and_a_project_loosens_nothing_until_trusted() {
     let values = ["/memory/quality_threshold", "/memory/ttl_days", "/context/max_tokens", "/context/max_memories"]
         .map(|key| shown.pointer(key).cloned());
     assert_eq!(values, [json!(0.1), json!(2), json!(3), json!(4)].map(Some));
+}
+
+#[test]
+fn an_untrusted_project_cannot_expire_memories_and_is_told_what_was_skipped() {
+    let sandbox = Sandbox::with_repository();
+    let settings =
+        json!({"memory": {"ttl_days": 0}, "context": {"max_tokens": 7}, "guard": [false], "later": {"on": true}});
+    sandbox.write(".claude/alfred.json", settings.to_string());
+    let shown = sandbox.run(&["config", "show", "--json"]).json();
+    let values = ["/memory/ttl_days", "/context/max_tokens", "/guard/enabled"].map(|key| shown.pointer(key).cloned());
+    assert_eq!(values, [json!(30), json!(7), json!(true)].map(Some));
+    let card = sandbox.hook("SessionStart", &json!({"source": "startup"}));
+    assert!(message(&card).contains("memory.ttl_days, guard, later.on"), "{card}");
 }

@@ -12,6 +12,60 @@ fn launch(sandbox: &Sandbox, argument: &str) -> Output {
     Output::of(&mut command, sandbox.payload(argument, &json!({})).to_string().as_bytes())
 }
 
+/// Runs the entry for `event` in a settings file as Copilot CLI does: through a shell, and without its `args`.
+fn run_as_copilot(sandbox: &Sandbox, file: &str, event: &str, stdin: &str) -> Output {
+    let entry = &sandbox.read_json(file)["hooks"][event][0]["hooks"][0];
+    let mut command = sandbox.command("bash");
+    command.arg("-c").arg(entry.get("bash").unwrap_or(&entry["command"]).as_str().unwrap());
+    command.env("PATH", "/usr/bin:/bin").env("CLAUDE_PROJECT_DIR", &sandbox.project);
+    Output::of(&mut command, stdin.as_bytes())
+}
+
+fn with_a_space_in_its_path() -> Sandbox {
+    let mut sandbox = Sandbox::with_repository();
+    let spaced = sandbox.base.join("my project");
+    std::fs::rename(std::mem::replace(&mut sandbox.project, spaced.clone()), spaced).unwrap();
+    sandbox
+}
+
+#[test]
+fn every_entry_that_copilot_reads_works_without_its_arguments() {
+    for (scopes, file) in [(&["local"][..], LOCAL), (&["project"], PROJECT), (&["user", "project"], PROJECT)] {
+        let sandbox = with_a_space_in_its_path();
+        let program = sandbox.install_elsewhere();
+        for scope in scopes {
+            Output::of(sandbox.command(&program).args(["init", "--scope", scope]), b"").success();
+        }
+        let send = |event: &str, command: &str| {
+            let call = json!({"hook_event_name": event, "session_id": "s", "cwd": sandbox.project,
+                "tool_name": "Bash", "tool_input": {"command": command}});
+            run_as_copilot(&sandbox, file, event, &call.to_string()).json()["hookSpecificOutput"]["permissionDecision"]
+                .clone()
+        };
+        assert_eq!(send("PreToolUse", "git push --force"), "ask", "{scopes:?}");
+        assert!(send("PreToolUse", "rm -r src").is_null());
+        sandbox.shell("rm -r src");
+        send("PostToolUse", "rm -r src");
+        sandbox.undo();
+        assert_eq!(sandbox.read("src/lib.rs"), "pub fn one() {}\n");
+    }
+}
+
+#[test]
+fn without_the_program_the_launcher_blocks_nothing_in_copilot() {
+    let sandbox = with_a_space_in_its_path();
+    sandbox.run(&["init", "--scope", "project"]).success();
+    std::fs::remove_dir_all(&sandbox.state).unwrap();
+    let send = |stdin: &str| run_as_copilot(&sandbox, PROJECT, "PreToolUse", stdin);
+    let start = send("{\n  \"hook_event_name\": \"SessionStart\"\n}").json();
+    assert!(start["systemMessage"].as_str().unwrap().contains("cargo install"));
+    let quoting = json!({"hook_event_name": "PreToolUse", "text": r#""hook_event_name":"SessionStart""#});
+    for stdin in [quoting.to_string().as_str(), "broken"] {
+        assert_eq!(send(stdin).success(), "");
+    }
+    assert!(send("").failure().contains("not installed"));
+}
+
 #[test]
 fn local_scope_gives_way_to_the_others_in_either_order() {
     for (scope, file) in [("project", PROJECT), ("user", USER)] {

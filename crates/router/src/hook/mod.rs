@@ -5,9 +5,10 @@ mod progress;
 mod watchdog;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use alfred_chain::LogLevel;
 use alfred_core::activity::names;
@@ -15,17 +16,30 @@ use alfred_core::process::BACKGROUND_FLAG;
 use alfred_core::{Environment, Project};
 use alfred_protocol::{Event, EventName, Outcome};
 use anyhow::{Context, Result};
+use input::Input;
 pub(crate) use progress::Progress;
 
 use crate::settings::{Authority, Configuration};
 use crate::{Run, background, chains, setup};
 
-/// Answers the event that the first argument names and exits; returns if it names none.
+/// How long a run with no argument waits for a payload. No watchdog runs yet, as there may be no event.
+const PAYLOAD_WAIT: Duration = Duration::from_secs(2);
+
+/// Answers the event that the first argument names, or with no argument the one on stdin, and exits.
+/// Returns if there is none.
 ///
 /// Commands are in lower case, so a capitalised word is an event, known to this version or not,
 /// unless `is_command` knows it as a slip for one of them.
 pub fn answer_if_hook(is_command: fn(&str) -> bool) {
     let arguments = arguments_unless_background();
+    // Copilot CLI runs the entries in Claude Code's project files without their `args`, and refuses
+    // the tool call unless they exit 0.
+    if arguments.is_empty() && !std::io::stdin().is_terminal() {
+        let input = Input::read(Some(Instant::now() + PAYLOAD_WAIT));
+        if !input.is_empty() {
+            respond(&input.event_name().unwrap_or_default(), Some(input));
+        }
+    }
     let name = arguments.first().and_then(|name| name.to_str()).unwrap_or_default();
     let is_newer_event =
         || name.starts_with(|first: char| first.is_ascii_uppercase()) && !is_command(&name.to_lowercase());
@@ -60,8 +74,13 @@ fn answer(name: &str, arguments: &[OsString]) -> ! {
         );
         std::process::exit(0);
     }
+    respond(name, None)
+}
+
+/// `input` is there if it had to be read for the event's name.
+fn respond(name: &str, input: Option<Input>) -> ! {
     let progress = Arc::new(Progress::for_event(name));
-    let outcome = catch_unwind(AssertUnwindSafe(|| handle(name, &progress)))
+    let outcome = catch_unwind(AssertUnwindSafe(|| handle(name, input, &progress)))
         .unwrap_or_else(|_| Err(anyhow::anyhow!("panic: an internal error cut the event short")));
     match outcome {
         Ok(outcome) => progress.finish(outcome),
@@ -69,18 +88,20 @@ fn answer(name: &str, arguments: &[OsString]) -> ! {
     }
 }
 
-fn handle(name: &str, progress: &Arc<Progress>) -> Result<Outcome> {
+fn handle(name: &str, input: Option<Input>, progress: &Arc<Progress>) -> Result<Outcome> {
     let environment = Environment::capture()?;
     watchdog::start(progress, &environment);
-    let payload = input::read().inspect_err(|_| progress.distrust_call());
-    let event = payload.and_then(|payload| parse(name, payload.leak()));
+    // The client that drops `args` does not read the user's settings file either.
+    let reads_user_file = input.is_none();
+    let payload = input.unwrap_or_else(|| Input::read(None)).into_payload().inspect_err(|_| progress.distrust_call());
+    let event = payload.and_then(|payload| parse(name, payload));
     let event: Result<Option<&Event<'_>>> = event.map(|event| event.map(|event| &*Box::leak(Box::new(event))));
     let known = event.as_ref().ok().copied().flatten();
     progress.set_event(known);
 
     let cwd = known.and_then(|event| event.cwd.as_ref()).unwrap_or(&environment.cwd);
     let project = Project::locate(&environment, cwd);
-    if known.is_some_and(|event| setup::is_superseded(&environment, &project, event.name)) {
+    if known.is_some_and(|event| setup::is_superseded(&environment, &project, event.name, reads_user_file)) {
         progress.step_aside();
     }
     progress.set_project(&project);
@@ -131,12 +152,12 @@ fn note_subject(run: &Run, event: &Event<'_>) {
 
 /// `None` for an event that this version does not know.
 fn parse<'a>(name: &str, payload: &'a str) -> Result<Option<Event<'a>>> {
+    anyhow::ensure!(!name.is_empty(), "expected an event's name as the argument, or as `hook_event_name` on stdin");
     let Some(name) = EventName::parse(name) else {
         return Ok(None);
     };
     anyhow::ensure!(!payload.trim_start().is_empty(), "stdin is empty; expected the event's JSON");
-    let event = Event::parse(name, payload.trim_start_matches('\u{feff}'));
-    event.map(Some).map_err(|error| {
+    Event::parse(name, payload).map(Some).map_err(|error| {
         // serde's own message may quote the input.
         anyhow::anyhow!("the input is not a JSON object (line {}, column {})", error.line(), error.column())
     })

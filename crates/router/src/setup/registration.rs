@@ -173,7 +173,12 @@ pub fn stale_registration(run: &Run) -> Option<String> {
 }
 
 /// Whether a launcher started this process for an event that a stronger registration answers too.
-pub(crate) fn is_superseded(environment: &Environment, project: &Project, event: EventName) -> bool {
+pub(crate) fn is_superseded(
+    environment: &Environment,
+    project: &Project,
+    event: EventName,
+    reads_user_file: bool,
+) -> bool {
     let launcher = environment.variable("ALFRED_LAUNCHER").and_then(|value| value.split_once(':'));
     let Some((_, launcher)) = launcher.filter(|(process, _)| process.parse() == Ok(std::process::id())) else {
         return false;
@@ -181,13 +186,17 @@ pub(crate) fn is_superseded(environment: &Environment, project: &Project, event:
     // The client read its files where it started, wherever the conversation has moved since.
     let start = environment.path("CLAUDE_PROJECT_DIR").unwrap_or_else(|| project.root.clone());
     let started_in = if start == project.root { project.clone() } else { Project::locate(environment, &start) };
-    let reads_project_file = || alfred_core::files::resolve(&start) == started_in.root;
+    let is_read = |scope| match scope {
+        Scope::User => reads_user_file,
+        Scope::Project => alfred_core::files::resolve(&start) == started_in.root,
+        Scope::Local => true,
+    };
     Registration::read(environment, &started_in).accepted().any(|source| {
         let answers = |entry: &Entry| {
             entry.event == event.as_str()
                 && !(entry.uses_launcher() && launcher.ends_with(LAUNCHER))
                 && entry.find_program(environment, &start).is_some()
         };
-        source.ours.iter().any(answers) && (source.scope != Scope::Project || reads_project_file())
+        source.ours.iter().any(answers) && is_read(source.scope)
     })
 }

@@ -5,16 +5,33 @@ use serde_json::{Value, json};
 
 use super::edited_file::EditedFile;
 use super::entry::{Entry, entries};
+use super::install;
 use super::needs::Need;
+
+/// Copilot CLI runs these entries too, by giving `command` to a shell, where a space in the path
+/// would fail and so block every tool call. It prefers this key, which Claude Code ignores.
+const SHELL_KEY: &str = "bash";
 
 /// The group that registers `need`. With `args` the client starts no shell, so the path needs no
 /// quoting. No entry is `async`: the client kills those when it exits, and they would lose their order.
 fn group(program: &str, need: &Need) -> Value {
-    let hooks = json!([{"type": "command", "command": program, "args": [need.event.as_str()], "timeout": need.timeout_seconds()}]);
+    let mut hook = json!({"type": "command", "command": program, "args": [need.event.as_str()], "timeout": need.timeout_seconds()});
+    if let Some(quoted) = for_shell(program) {
+        hook[SHELL_KEY] = quoted.into();
+    }
+    let hooks = json!([hook]);
     match need.matcher() {
         Some(matcher) => json!({"matcher": matcher, "hooks": hooks}),
         None => json!({"hooks": hooks}),
     }
+}
+
+/// `program` as one word of a shell, unless it is that already.
+fn for_shell(program: &str) -> Option<String> {
+    if program == install::launcher() {
+        return Some(format!("\"{program}\""));
+    }
+    shlex::try_quote(program).ok().filter(|quoted| quoted != program).map(String::from)
 }
 
 /// What the plugin registers: the needs of the default chains, as a test ensures.
@@ -34,7 +51,13 @@ pub(super) fn register(file: &mut EditedFile<'_>, program: &str, needs: &[Need])
     let mut obsolete: Vec<Entry> = entries(file.value()).into_iter().filter(Entry::is_from_init).collect();
     for need in needs {
         match obsolete.iter().position(|entry| is_right(entry, need)) {
-            Some(position) => drop(obsolete.remove(position)),
+            Some(position) => {
+                let entry = obsolete.remove(position);
+                if let Some(quoted) = for_shell(program).filter(|_| entry.hook.get(SHELL_KEY).is_none()) {
+                    let (group, position) = (entry.group.to_string(), entry.position.to_string());
+                    file.insert(&["hooks", &entry.event, &group, "hooks", &position], SHELL_KEY, quoted.into())?;
+                }
+            }
             None => file.push(&["hooks", need.event.as_str()], group(program, need))?,
         }
     }
