@@ -14,7 +14,9 @@ const STUBBORN: &str =
     "trap '' TERM; sleep 120 & echo $! >>pids; set -m; sleep 120 & echo $! $$ >>pids; touch started; wait";
 
 fn assert_all_ended(sandbox: &Sandbox) {
-    let states = "for pid in $(cat pids); do ps -o stat= -p $pid; done | grep -v Z";
+    // A minimal Linux has no `ps`, and macOS no `/proc`.
+    let state = if cfg!(target_os = "linux") { "cut -d' ' -f3 /proc/$pid/stat" } else { "ps -o stat= -p $pid" };
+    let states = &format!("for pid in $(cat pids); do {state}; done | grep -v Z");
     eventually("the step's processes end", || {
         Output::of(sandbox.command("bash").args(["-c", states]), b"").stdout.is_empty()
     });

@@ -38,6 +38,7 @@ fn passes_then_fails(sandbox: &Sandbox, path: &str, text: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs pytest and pytest-cov"]
 fn pytest_and_its_coverage() {
     let mut sandbox = workflow(&[("calc.py", "def two():\n    return 2\ndef unused():\n    a = 1\n    return a\n")]);
     let tests = "import calc\ndef test_one():\n    assert 1\ndef test_two():\n    assert calc.two() == EXPECTED\n";
@@ -52,6 +53,7 @@ fn pytest_and_its_coverage() {
 }
 
 #[test]
+#[ignore = "needs Go"]
 fn go_and_its_coverage() {
     let code = "package calc\nfunc Two() int { return 2 }\nfunc Unused() int { return 0 }\n";
     let mut sandbox = workflow(&[("go.mod", "module sample\ngo 1.16\n"), ("calc/calc.go", code)]);
@@ -61,6 +63,7 @@ fn go_and_its_coverage() {
 }
 
 #[test]
+#[ignore = "needs Node and npm"]
 fn npm_at_the_nearest_package_and_istanbuls_summary() {
     let package = |script| json!({"scripts": {"test": script}}).to_string();
     let mut sandbox = workflow(&[
@@ -82,7 +85,8 @@ fn cargo_and_lcov() {
         workflow(&[("Cargo.toml", manifest), ("lcov.info", "SF:src/lib.rs\nLF:8\nLH:7\nend_of_record\n")]);
     // With another HOME, rustup's stand-ins would not find the toolchain.
     let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap();
-    sandbox.set_variable("PATH", &format!("{}:/usr/bin:/bin", toolchain.display()));
+    let path = sandbox.shell(r#"printf %s "$PATH""#);
+    sandbox.set_variable("PATH", &format!("{}:{path}", toolchain.display()));
     let tests = "#[test] fn one() {}\n#[test] fn two() { assert_eq!(2, EXPECTED); }\n";
     assert_eq!(passes_then_fails(&sandbox, "src/lib.rs", tests)["coverage_percent"], 87.5);
 }
