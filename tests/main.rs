@@ -9,6 +9,7 @@ mod client;
 mod dashboard;
 mod doctor;
 mod faults;
+mod formats;
 mod guard;
 mod hot_path;
 mod knowledge;
