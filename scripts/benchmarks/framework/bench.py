@@ -19,18 +19,20 @@ from .timing import Case, Run, Stopwatch, Timing
 
 
 class Bench:
-    def __init__(self, bin_dir: Path, cache: Path, sizes: Sequence[int]) -> None:
+    def __init__(self, bin_dir: Path, cache: Path, sizes: Sequence[int], scale: float) -> None:
         self.bin_dir = bin_dir
         self.cache = cache
         # The sizes of repository that were asked for.
         self.sizes = sizes
+        # The share of their full size that large folders and files have.
+        self.scale = scale
         self.peers = Peers(cache / "peers")
         self.targets = report.Targets()
         self.stopwatch = Stopwatch(self.rust_program("stopwatch"), self.scratch())
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, bin_dir: Path, cache: Path, sizes: Sequence[int]) -> Iterator[Self]:
+    def open(cls, bin_dir: Path, cache: Path, sizes: Sequence[int], scale: float) -> Iterator[Self]:
         # Scratch folders sit beside the repositories, as a user's state does: hard links need one file system.
         scratch = cache / "scratch"
         cache.mkdir(parents=True, exist_ok=True)
@@ -38,7 +40,7 @@ class Bench:
             fcntl.flock(lock, fcntl.LOCK_EX)  # Topics change the cached repositories.
             scratch.mkdir(exist_ok=True)
             try:
-                bench = cls(bin_dir, cache, sizes)
+                bench = cls(bin_dir, cache, sizes, scale)
                 with contextlib.closing(bench.stopwatch):
                     yield bench
             finally:
@@ -93,8 +95,8 @@ class Bench:
         return Case([self.rust_program("empty")], self.cache, {})
 
     def lstat_floor(self, project: Project) -> Case:
-        """The floor of a snapshot: a two-thread `lstat` of each file and folder that is not ignored."""
-        files = project.git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]
+        """The floor of a snapshot: a two-thread `lstat` of each file and folder that it holds, ignored or not."""
+        files = project.git("ls-files", "-z", "--cached", "--others", "--exclude", "/.jj").split("\0")[:-1]
         folders = {
             str(folder) for parent in {Path(file).parent for file in files} for folder in (parent, *parent.parents)
         }

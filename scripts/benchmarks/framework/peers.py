@@ -27,6 +27,12 @@ class Peers:
 
         return cached(self.folder / f"pip-{package}-{version}", build) / "bin"
 
+    def cargo(self, package: str, version: str) -> Path:
+        """The folder that holds the crate's commands."""
+        options = ["--quiet", "--locked", f"{package}@{version}"]
+        folder = self.folder / f"cargo-{package}-{version}"
+        return cached(folder, lambda to: install("cargo", "install", "--root", to, *options)) / "bin"
+
     def conda(self, package: str, version: str, program: str) -> Path | None:
         """`program` from conda-forge; without micromamba, the one on PATH if there is one."""
         if not shutil.which("micromamba"):

@@ -71,6 +71,14 @@ class Project:
             raise RuntimeError(f"{command} exited {result.returncode}: {result.stderr.decode()}")
         return result.stdout.decode()
 
+    def succeeds(self, *arguments: str | Path) -> bool:
+        """Whether `alfred-hooks ARGUMENTS` exits 0."""
+        try:
+            self.run(*arguments)
+        except RuntimeError:
+            return False
+        return True
+
     def send(self, event: str, **fields: object) -> str:
         """Sends `event` off the clock, and returns the answer."""
         return self.run(event, stdin=self.payload(event, **fields))

@@ -53,11 +53,24 @@ def generate(root: Path, size: int) -> None:
         (root / f"build/object{number}.o").write_bytes(choice.randbytes(500))
 
 
+def ignore_data(root: Path, size: int) -> Path:
+    """Generates a repository, and returns its ignored `data` folder, which is empty."""
+    generate(root, size)
+    (root / ".git/info").mkdir(exist_ok=True)
+    (root / ".git/info/exclude").write_text("/data/\n")
+    (root / "data").mkdir()
+    return root / "data"
+
+
 def prepare(cache: Path, size: int) -> Path:
-    """The cached repository of `size` files, rid of whatever an earlier topic did to it."""
-    root = cached(cache / f"repository-{size}", lambda folder: generate(folder, size))
+    """The cached repository of `size` files."""
+    return prepare_at(cached(cache / f"repository-{size}", lambda folder: generate(folder, size)), size)
+
+
+def prepare_at(root: Path, size: int) -> Path:
+    """A generated repository, rid of whatever an earlier topic did to it."""
     git(root, "checkout", "--quiet", "--force", "-B", "main", "generated")
-    git(root, "clean", "--quiet", "-ffdx", "--exclude", "/build", "--exclude", "/.jj")
+    git(root, "clean", "--quiet", "-ffdx", *(f"--exclude=/{kept}" for kept in ("build", "data", ".jj")))
     for path in dirty_paths(size):
         with (root / path).open("a") as file:
             file.write("unsaved = True\n")
