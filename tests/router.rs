@@ -147,6 +147,8 @@ fn with_no_argument_the_payload_names_the_event() {
         assert_eq!(send(&format!("{mark}{push}")).json()["hookSpecificOutput"]["permissionDecision"], "ask");
     }
     assert_eq!(send(r#"{"hook_event_name": "PreCompact"}"#).success(), "");
+    assert_eq!(send(r#"{"hookName": "permissionRequest", "toolName": "bash"}"#).json(), json!({"continue": true}));
+    assert_eq!(sandbox.run(&["log", "--failures", "--json"]).json(), json!([]));
     for name in ["FutureEvent", "undo"] {
         assert_eq!(send(&json!({"hook_event_name": name}).to_string()).json(), json!({"continue": true}));
     }

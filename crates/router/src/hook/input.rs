@@ -35,10 +35,10 @@ impl Input {
         self.text.is_empty()
     }
 
-    /// The payload's `hook_event_name`, even if what follows it is broken or was not read: a call that
-    /// is too large to check still has to be asked about.
-    pub(super) fn event_name(&self) -> Option<String> {
-        struct Finder<'a>(&'a mut Option<String>);
+    /// The text of one of the payload's members, even if what follows it is broken or was not read:
+    /// a call that is too large to check still has to be known for one, and asked about.
+    pub(super) fn member(&self, key: &str) -> Option<String> {
+        struct Finder<'a>(&'a str, &'a mut Option<String>);
         impl<'de> Visitor<'de> for Finder<'_> {
             type Value = ();
 
@@ -48,8 +48,8 @@ impl Input {
 
             fn visit_map<Members: MapAccess<'de>>(self, mut members: Members) -> Result<(), Members::Error> {
                 while let Some(key) = members.next_key::<String>()? {
-                    if key == "hook_event_name" {
-                        *self.0 = Some(members.next_value()?);
+                    if key == self.0 {
+                        *self.1 = Some(members.next_value()?);
                         break;
                     }
                     members.next_value::<IgnoredAny>()?;
@@ -57,10 +57,10 @@ impl Input {
                 Ok(())
             }
         }
-        let mut name = None;
-        // Stopping at the name is an error to serde. Real ones are reported when the event is parsed.
-        let _ = serde_json::Deserializer::from_str(without_mark(&self.text)).deserialize_map(Finder(&mut name));
-        name
+        let mut text = None;
+        // Stopping at the member is an error to serde. Real ones are reported when the event is parsed.
+        let _ = serde_json::Deserializer::from_str(without_mark(&self.text)).deserialize_map(Finder(key, &mut text));
+        text
     }
 
     /// The whole payload, which lasts as long as the process.

@@ -35,16 +35,25 @@ pub fn answer_if_hook(is_command: fn(&str) -> bool) {
     // Copilot CLI runs the entries in Claude Code's project files without their `args`, and refuses
     // the tool call unless they exit 0.
     if arguments.is_empty() && !std::io::stdin().is_terminal() {
-        let input = Input::read(Some(Instant::now() + PAYLOAD_WAIT));
-        if !input.is_empty() {
-            respond(&input.event_name().unwrap_or_default(), Some(input));
-        }
+        answer_payload(Input::read(Some(Instant::now() + PAYLOAD_WAIT)));
     }
     let name = arguments.first().and_then(|name| name.to_str()).unwrap_or_default();
     let is_newer_event =
         || name.starts_with(|first: char| first.is_ascii_uppercase()) && !is_command(&name.to_lowercase());
     if EventName::parse(name).is_some() || is_newer_event() {
         answer(name, &arguments);
+    }
+}
+
+/// Answers the event that `input` names and exits; returns if it is empty.
+fn answer_payload(input: Input) {
+    match input.member("hook_event_name") {
+        Some(name) => respond(&name, Some(input)),
+        None if input.is_empty() => {}
+        // Copilot's permission requests come in a dialect of its own. They are no fault, and the
+        // call has had its PreToolUse.
+        None if input.member("hookName").is_some() => Progress::new().step_aside(),
+        None => respond("", Some(input)),
     }
 }
 

@@ -15,7 +15,8 @@ const SHELL_KEY: &str = "bash";
 /// The group that registers `need`. With `args` the client starts no shell, so the path needs no
 /// quoting. No entry is `async`: the client kills those when it exits, and they would lose their order.
 fn group(program: &str, need: &Need) -> Value {
-    let mut hook = json!({"type": "command", "command": program, "args": [need.event.as_str()], "timeout": need.timeout_seconds()});
+    let (event, timeout) = (need.event.as_str(), need.timeout_seconds());
+    let mut hook = json!({"type": "command", "command": program, "args": [event], "timeout": timeout});
     if let Some(quoted) = for_shell(program) {
         hook[SHELL_KEY] = quoted.into();
     }
