@@ -57,7 +57,7 @@ fn local_refs() {
 
 #[test]
 fn edits_in_place() {
-    assert_runs_unasked_and_undoes(&["sed -i.old 's/[a-zA-Z]/x/g' src/main.rs src/.env data/orders.csv"]);
+    assert_runs_unasked_and_undoes(&["sed -i -e 's/[a-zA-Z]/x/g' src/main.rs src/.env data/orders.csv"]);
 }
 
 #[test]
