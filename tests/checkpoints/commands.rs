@@ -89,38 +89,6 @@ fn restore_keeps_later_refs_and_refuses_a_path_that_it_does_not_hold() {
 }
 
 #[test]
-fn git_sees_checkpoints_as_commits_on_the_projects_head() {
-    let sandbox = Sandbox::with_work_in_progress();
-    sandbox.agent_runs("touch first");
-    sandbox.agent_writes("README.md", "edited\n");
-    sandbox.agent_writes("src/main.rs", "gone\n");
-    let (id, before) = (sandbox.newest_checkpoint(), sandbox.tree());
-    let git = |arguments: &str| sandbox.shell(&format!("alfred-hooks checkpoint git {arguments}"));
-    assert_eq!(git(&format!("show {id}:src/main.rs")), "fn main() {}\nstaged\nunstaged\n");
-    assert_eq!(git(&format!("show {id}:README.md")), "edited\n");
-    assert_eq!(git(&format!("rev-parse {id}^")), sandbox.shell("git rev-parse HEAD"));
-    assert_eq!(git(&format!("diff --name-only {id}")), "src/main.rs\n");
-    assert_eq!(git("for-each-ref").matches("refs/checkpoint/before-").count(), 3);
-    git("gc -q --prune=now");
-    sandbox.shell("git init -q --bare ../remote");
-    sandbox.run(&["checkpoint", "git", "push", "--mirror", "../remote"]).failure();
-    assert_eq!(sandbox.tree(), before);
-    sandbox.undo();
-}
-
-#[test]
-fn a_branch_holds_no_ignored_file() {
-    let sandbox = Sandbox::with_work_in_progress();
-    sandbox.write("data/private", "x");
-    sandbox.agent_runs("rm -r src data");
-    let name = sandbox.checkpoints()[0]["name"].as_str().unwrap().to_owned();
-    sandbox.run(&["checkpoint", "branch", &name]).success();
-    let files = sandbox.shell(&format!("git fsck --strict; git ls-tree -r --name-only {name}"));
-    assert!(files.contains("src/untracked.bin") && !files.contains(".env") && !files.contains("data"), "{files}");
-    assert!(sandbox.run(&["checkpoint", "branch", &name, "main"]).failure().contains("cannot make the branch main"));
-}
-
-#[test]
 fn pruning_by_size_keeps_the_newest_whole() {
     let sandbox = Sandbox::with_repository();
     let mut states = Vec::new();

@@ -1,6 +1,7 @@
 //! Checkpoints and undo, through the built binary.
 
 mod commands;
+mod export;
 mod git_state;
 mod holding;
 mod property;

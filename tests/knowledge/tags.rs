@@ -114,6 +114,9 @@ fn the_cache_is_never_stale() {
         ("echo .gitignore > deep/.gitignore", json!(["NEW-001"])),
         ("echo deep > .git/info/exclude", json!([])),
         (": > .git/info/exclude", json!(["NEW-001"])),
+        ("echo '{deep,x}' > ~/rules; git config core.excludesFile '~/rules'", json!(["NEW-001"])),
+        ("echo deep > ~/rules", json!([])),
+        ("git add -f deep", json!(["NEW-001"])),
         ("for cache in $ALFRED_HOME/projects/*/tags-*.cache; do echo junk >> $cache; done", json!(["NEW-001"])),
         ("rm -r deep", json!([])),
     ] {

@@ -87,8 +87,9 @@ impl Arguments {
 
 fn documents(invocation: &Invocation, prompt: &str) -> Result<()> {
     let run = invocation.open(Authority::Event);
-    let Selection { mut documents, errors } =
-        terminal::with_spinner("Looking", || Selection::for_prompt(&run.project, &run.settings().context, prompt));
+    let Selection { mut documents, errors } = terminal::with_spinner("Looking", || {
+        Selection::for_prompt(&run.environment, &run.project, &run.settings().context, prompt)
+    });
     errors.iter().for_each(|error| terminal::warning(&format!("ignoring {error}")));
     let matched = documents.len();
     Document::fit(&mut documents, run.context_left());

@@ -62,18 +62,18 @@ impl Arguments {
             Command::Search { pattern, paths } => search(invocation, project, &pattern, &paths)?,
             Command::Verify { id: Some(id) } => {
                 let id = tag::parse_id(&id)?;
-                let chain = index(project)?.chain(project, &id);
+                let chain = index(invocation, project)?.chain(project, &id);
                 is_broken = chain.broken;
                 if invocation.json { terminal::json(&chain)? } else { print_chain(&chain)? }
             }
             Command::Verify { id: None } => {
-                let verification = index(project)?.verify(project);
+                let verification = index(invocation, project)?.verify(project);
                 is_broken = !verification.complete;
                 if invocation.json { terminal::json(&verification)? } else { print_verification(&verification)? }
             }
-            Command::List { kind } => list(invocation, &index(project)?, kind)?,
+            Command::List { kind } => list(invocation, &index(invocation, project)?, kind)?,
             Command::Suggest { keyword, kind } => {
-                let suggestions = index(project)?.suggest(&keyword, kind);
+                let suggestions = index(invocation, project)?.suggest(&keyword, kind);
                 if invocation.json {
                     terminal::json(&suggestions)?;
                 } else if suggestions.is_empty() {
@@ -89,8 +89,8 @@ impl Arguments {
     }
 }
 
-fn index(project: &Project) -> Result<Index> {
-    let index = terminal::with_spinner("Reading TAGs", || Index::refresh(project))?;
+fn index(invocation: &Invocation, project: &Project) -> Result<Index> {
+    let index = terminal::with_spinner("Reading TAGs", || Index::refresh(&invocation.environment, project))?;
     warn_of(&index.unreadable);
     Ok(index)
 }
@@ -106,7 +106,8 @@ fn print_lines(lines: impl Iterator<Item = String>) -> std::io::Result<()> {
 fn search(invocation: &Invocation, project: &Project, pattern: &str, paths: &[PathBuf]) -> Result<()> {
     let cwd = &invocation.environment.cwd;
     let paths: Vec<PathBuf> = paths.iter().map(|path| cwd.join(path)).collect();
-    let search = terminal::with_spinner("Searching", || tag::search(project, pattern, &paths))?;
+    let search =
+        terminal::with_spinner("Searching", || tag::search(&invocation.environment, project, pattern, &paths))?;
     warn_of(&search.unreadable);
     if invocation.json {
         terminal::json(&search.matches)?;

@@ -24,7 +24,9 @@ impl Tool for Documents {
     const NAME: &str = "context_docs";
 
     fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!(Selection::for_prompt(&run.project, &run.settings().context, &self.prompt).documents))
+        Ok(json!(
+            Selection::for_prompt(&run.environment, &run.project, &run.settings().context, &self.prompt).documents
+        ))
     }
 }
 

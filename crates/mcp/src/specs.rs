@@ -49,7 +49,7 @@ impl Tool for TagSearch {
         // Named paths would be searched even if ignored or outside, so they only narrow the result.
         let paths: Vec<_> =
             self.paths.iter().map(|path| run.project.relative(path.strip_prefix(".").unwrap_or(path))).collect();
-        let mut search = tag::search(&run.project, &self.pattern, &[])?;
+        let mut search = tag::search(&run.environment, &run.project, &self.pattern, &[])?;
         search.matches.retain(|found| {
             found.tag.is_some()
                 && (paths.is_empty() || paths.iter().any(|path| std::path::Path::new(&found.file).starts_with(path)))
@@ -70,7 +70,7 @@ impl Tool for TagList {
     const NAME: &str = "tag_list";
 
     fn call(self, run: &Run) -> Result<Value> {
-        let index = Index::refresh(&run.project)?;
+        let index = Index::refresh(&run.environment, &run.project)?;
         Ok(with_unreadable(json!(index.ids(self.kind)), &index.unreadable))
     }
 }
@@ -89,7 +89,9 @@ impl Tool for TagSuggest {
     const NAME: &str = "tag_suggest";
 
     fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!(Index::refresh(&run.project)?.suggest(&self.keyword, self.kind.unwrap_or(TagType::Spec))))
+        Ok(json!(
+            Index::refresh(&run.environment, &run.project)?.suggest(&self.keyword, self.kind.unwrap_or(TagType::Spec))
+        ))
     }
 }
 
@@ -105,7 +107,7 @@ impl Tool for TagVerify {
     const NAME: &str = "tag_verify";
 
     fn call(self, run: &Run) -> Result<Value> {
-        let index = Index::refresh(&run.project)?;
+        let index = Index::refresh(&run.environment, &run.project)?;
         let reply = match self.id {
             Some(id) => json!(index.chain(&run.project, &tag::parse_id(&id)?)),
             None => {

@@ -24,7 +24,7 @@ pub(crate) fn run(arguments: &[OsString]) {
         Some("checkpoints") => steps::checkpoint::background(&run),
         Some("chains") => chains::background(&run, rest),
         Some("memory") => steps::memory::background(&run, rest),
-        Some("tags") => alfred_core::tag::Index::refresh(&run.project).map(drop),
+        Some("tags") => alfred_core::tag::Index::refresh(&run.environment, &run.project).map(drop),
         _ => Err(anyhow!("unknown job")),
     };
     if let Err(error) = result {

@@ -36,7 +36,7 @@ impl Card {
     /// by `deadline` are left out.
     pub fn gather(run: &Run, deadline: Instant) -> Self {
         let project = &run.project;
-        let git = GitInfo::start(project);
+        let git = GitInfo::start(&run.environment, project);
         let mut problems = configuration_problems(run);
         problems.extend(run.memories().damage_notice());
         let config = or_problem(moai::Config::read(project), "Ignoring", &mut problems);

@@ -1,53 +1,103 @@
 //! Turns differences into unified diffs, without the content of files that are not the project's to show.
 
+use std::io;
 use std::path::Path;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::entry::{Entry, Kind};
 use super::snapshot::{Difference, Reader};
 use super::{Checkpoints, FileChange, changes};
-use crate::ignored::Rules;
+use crate::git_info::ask;
+use crate::ignored::Ignored;
 
 /// One file's change as a unified diff.
 #[derive(Clone, Debug, Serialize)]
 pub struct Patch {
     #[serde(flatten)]
     pub file: FileChange,
-    /// For a file that git ignores or that lies outside the project, only a line that says so.
+    /// For a file that git ignores or filters, or that lies outside the project, only a line that says so.
     pub text: String,
 }
 
 impl Checkpoints<'_> {
     pub(super) fn patches(&self, reader: &Reader<'_>, differences: &[Difference]) -> Result<Vec<Patch>> {
-        let rules = Rules::new(self.environment, self.project.root.clone(), self.project.git.clone());
-        let patch = |file: &Difference| -> Result<Patch> {
-            let ends = [file.before, file.after];
-            let note = match ends.into_iter().flatten().find_map(Entry::gap) {
-                Some(gap) => Some(format!("not saved: {gap}")),
-                None if file.path.is_absolute() => Some("outside the project, so its content is not shown".to_owned()),
-                None if ends.iter().any(|entry| self.is_private(&rules, &file.path, *entry)) => {
-                    Some("ignored by git, so its content is not shown".to_owned())
-                }
-                None => None,
-            };
+        let ignored = Ignored::new(self.environment, self.project);
+        let files: Vec<&Difference> = changes::without_implied_folders(differences).collect();
+        let mut notes: Vec<Option<String>> = files.iter().map(|file| why_not_shown(&ignored, file)).collect();
+        let (paths, open): (Vec<&Path>, Vec<_>) = (files.iter().zip(&mut notes))
+            .filter(|(file, note)| note.is_none() && !ends(file).all(Entry::is_folder))
+            .map(|(file, note)| (file.path.as_path(), note))
+            .unzip();
+        let reasons = self
+            .concealing_filters(&paths)
+            .unwrap_or_else(|error| vec![Some(format!("cannot tell whether git filters it ({error})")); paths.len()]);
+        for (note, reason) in open.into_iter().zip(reasons) {
+            *note = reason.map(withheld);
+        }
+        let patch = |(file, note): (&Difference, Option<String>)| -> Result<Patch> {
             let text = match note {
                 Some(note) => format!("{} {}: {note}\n", file.to_change().change.letter(), file.path.display()),
                 None => unified_diff(reader, file)?,
             };
             Ok(Patch { file: file.to_change(), text })
         };
-        changes::without_implied_folders(differences).map(patch).collect()
+        files.into_iter().zip(notes).map(patch).collect()
     }
 
-    /// Whether the content at `path` has to stay out of diffs and branches.
-    pub(super) fn is_private(&self, rules: &Rules<'_>, path: &Path, entry: Option<Entry>) -> bool {
-        path.is_absolute()
-            || path.starts_with(".git")
-            || entry.is_some_and(|entry| entry.has(Entry::IGNORED))
-            || rules.ignores(path)
+    /// For each path, the reason if `git diff` would not show its own text: it shows what a clean filter
+    /// makes of a file, such as ciphertext or a pointer, unless a `textconv` turns that back.
+    ///
+    /// No filter is run for this, since looking at a project must not run the programs that it names.
+    fn concealing_filters(&self, paths: &[&Path]) -> io::Result<Vec<Option<String>>> {
+        let Some(folders) = self.project.git.as_ref().filter(|_| !paths.is_empty()) else {
+            return Ok(vec![None; paths.len()]);
+        };
+        let git = || ask::command(&self.project.root, folders);
+        let filters = ask::drivers(git(), "filter", paths)?;
+        if filters.iter().all(Option::is_none) {
+            return Ok(vec![None; paths.len()]);
+        }
+        let settings = ask::settings(git(), &[], b"")?;
+        let reason = |(filter, diff): (Option<Vec<u8>>, Option<Vec<u8>>)| {
+            let is_converted =
+                diff.is_some_and(|diff| settings.contains_key(&[b"diff.", &diff[..], b".textconv"].concat()));
+            Some(format!("git stores it through the filter {}", filter.filter(|_| !is_converted)?.as_bstr()))
+        };
+        Ok(filters.into_iter().zip(ask::drivers(git(), "diff", paths)?).map(reason).collect())
     }
+}
+
+/// Whether the content at `path` has to stay out of diffs and branches: it was ignored when it was
+/// saved as `entry`, or is now.
+pub(super) fn is_private(ignored: &Ignored<'_>, path: &Path, entry: Entry) -> io::Result<bool> {
+    Ok(path.is_absolute()
+        || path.iter().any(|name| name.eq_ignore_ascii_case(".git"))
+        || entry.has(Entry::IGNORED)
+        || ignored.contains(path, entry.is_folder())?)
+}
+
+fn why_not_shown(ignored: &Ignored<'_>, file: &Difference) -> Option<String> {
+    if let Some(gap) = ends(file).find_map(Entry::gap) {
+        return Some(format!("not saved: {gap}"));
+    }
+    let reason = ends(file).find_map(|entry| match is_private(ignored, &file.path, entry) {
+        Ok(false) => None,
+        Ok(true) if file.path.is_absolute() => Some("outside the project".to_owned()),
+        Ok(true) => Some("ignored by git".to_owned()),
+        Err(error) => Some(format!("cannot tell whether git ignores it ({error})")),
+    });
+    reason.map(withheld)
+}
+
+fn withheld(reason: String) -> String {
+    reason + ", so its content is not shown"
+}
+
+fn ends(file: &Difference) -> impl Iterator<Item = Entry> {
+    [file.before, file.after].into_iter().flatten()
 }
 
 fn unified_diff(reader: &Reader<'_>, file: &Difference) -> Result<String> {

@@ -9,7 +9,7 @@ use super::words::Words;
 use super::{Rule, Settings};
 use crate::spec::{self, Spec};
 use crate::tag::{self, Chain, Index, Match};
-use crate::{Project, files, secrets, text};
+use crate::{Environment, Project, files, secrets, text};
 
 /// MoAI's workflow: words of a prompt, and the document for them.
 const BUILT_IN: [(&[&str], &str); 3] = [
@@ -61,9 +61,9 @@ pub struct Selection {
 
 impl Selection {
     /// For a prompt: the SPECs that it names, then the project's rules, then MoAI's.
-    pub fn for_prompt(project: &Project, settings: &Settings, prompt: &str) -> Self {
+    pub fn for_prompt(environment: &Environment, project: &Project, settings: &Settings, prompt: &str) -> Self {
         let mut selection = Self::default();
-        if let Err(error) = selection.add_specs(project, prompt) {
+        if let Err(error) = selection.add_specs(environment, project, prompt) {
             selection.errors.push(format!("{error:#}"));
         }
         let words = Words::new(prompt);
@@ -119,12 +119,13 @@ impl Selection {
         }
     }
 
-    fn add_specs(&mut self, project: &Project, prompt: &str) -> Result<()> {
+    fn add_specs(&mut self, environment: &Environment, project: &Project, prompt: &str) -> Result<()> {
         let ids = tag::ids_named_in(prompt);
         if ids.is_empty() || !project.root.join(spec::FOLDER).is_dir() {
             return Ok(());
         }
-        let mut chains = Index::refresh(project)?.chains(project, &ids.iter().map(String::as_str).collect());
+        let mut chains =
+            Index::refresh(environment, project)?.chains(project, &ids.iter().map(String::as_str).collect());
         let described = ids.iter().filter_map(|id| {
             let chain = chains.iter().position(|chain| chain.id == *id).map(|position| chains.swap_remove(position));
             describe(project, id, chain.as_ref())

@@ -2,6 +2,7 @@
 //! program that it configures.
 
 use std::ffi::OsStr;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Stdio;
@@ -11,22 +12,37 @@ use git2::{DiffFindOptions, ObjectType, Oid, Repository, StatusOptions, StatusSh
 
 use super::index::{Entry, Index};
 use super::survey::{self, Finding, SUBMODULE, Survey};
+use crate::ignored::Ignored;
 use crate::project::GitFolders;
-use crate::{files, process};
+use crate::{Environment, files, process};
 
 /// The part of the count that needs no libgit2, and so can run while that starts.
 pub(super) fn survey(root: &Path, index: Index, cache: Option<&Path>) -> Option<(Index, Survey)> {
     survey::survey(root, &index, cache).map(|survey| (index, survey))
 }
 
-pub(super) fn count(root: &Path, repository: &Repository, survey: Option<(Index, Survey)>) -> Option<usize> {
+pub(super) fn count(
+    environment: &Environment,
+    root: &Path,
+    repository: &Repository,
+    survey: Option<(Index, Survey)>,
+) -> Option<usize> {
     let own = survey.and_then(|(index, survey)| {
-        Some(tracked(root, repository, &index, &survey)? + untracked(root, repository, &survey)?)
+        Some(
+            tracked(environment, root, repository, &index, &survey)?
+                + untracked(environment, root, repository, &survey)?,
+        )
     });
     own.or_else(|| ask_git(root, repository))
 }
 
-fn tracked(root: &Path, repository: &Repository, index: &Index, survey: &Survey) -> Option<usize> {
+fn tracked(
+    environment: &Environment,
+    root: &Path,
+    repository: &Repository,
+    index: &Index,
+    survey: &Survey,
+) -> Option<usize> {
     let mut changed = staged(repository, index)?;
     let mut options = StatusOptions::new();
     let mut has_doubts = false;
@@ -38,7 +54,8 @@ fn tracked(root: &Path, repository: &Repository, index: &Index, survey: &Survey)
             Finding::Doubtful
                 if entry.mode == SUBMODULE && files::resolve(&file()).as_os_str() == file().as_os_str() =>
             {
-                changed.extend(is_submodule_changed(&file(), index.id(entry)).then(|| path.to_owned()));
+                let is_changed = is_submodule_changed(environment, &file(), index.id(entry));
+                changed.extend(is_changed.then(|| path.to_owned()));
             }
             Finding::Doubtful if has_same_bytes(&file(), entry, index.id(entry)) => {}
             Finding::Doubtful => {
@@ -81,18 +98,20 @@ fn staged(repository: &Repository, index: &Index) -> Option<HashSet<Vec<u8>>> {
     Some(diff.deltas().filter_map(|delta| Some(delta.new_file().path_bytes()?.to_owned())).collect())
 }
 
-fn is_submodule_changed(root: &Path, commit: &[u8]) -> bool {
+fn is_submodule_changed(environment: &Environment, root: &Path, commit: &[u8]) -> bool {
     let (Some(git), Some(repository)) = (GitFolders::at(root), super::open(root)) else {
         return false;
     };
     repository.refname_to_id("HEAD").is_ok_and(|head| head.as_bytes() != commit)
-        || count(root, &repository, Index::read(&git).and_then(|index| survey(root, index, None)))
+        || count(environment, root, &repository, Index::read(&git).and_then(|index| survey(root, index, None)))
             .is_some_and(|changes| changes > 0)
 }
 
-/// `None` where git's settings ask for more than a comparison of names byte by byte.
-fn untracked(root: &Path, repository: &Repository, survey: &Survey) -> Option<usize> {
-    let count = survey.strangers.iter().filter(|path| is_shown(root, repository, path)).count();
+/// `None` where git's settings ask for more than a comparison of names byte by byte, or its rules cannot be read.
+fn untracked(environment: &Environment, root: &Path, repository: &Repository, survey: &Survey) -> Option<usize> {
+    let ignored = Ignored::without_defaults(environment, root, GitFolders::at(root));
+    let shown = survey.strangers.iter().map(|path| is_shown(root, &ignored, path).map(usize::from));
+    let count = shown.sum::<io::Result<usize>>().ok()?;
     if count == 0 {
         return Some(0);
     }
@@ -103,12 +122,16 @@ fn untracked(root: &Path, repository: &Repository, survey: &Survey) -> Option<us
 }
 
 /// A folder shows, as one line, if it is a repository or holds anything that is not ignored.
-fn is_shown(root: &Path, repository: &Repository, path: &[u8]) -> bool {
-    let relative = Path::new(OsStr::from_bytes(path));
-    !repository.is_path_ignored(relative).unwrap_or(false)
-        && (!path.ends_with(b"/")
-            || survey::children(root, path).any(|child| is_shown(root, repository, &child))
-            || root.join(relative).join(".git").exists())
+fn is_shown(root: &Path, ignored: &Ignored<'_>, path: &[u8]) -> io::Result<bool> {
+    let folder = path.strip_suffix(b"/");
+    if ignored.contains_untracked(folder.unwrap_or(path), folder.is_some())? {
+        return Ok(false);
+    }
+    if folder.is_none() || root.join(OsStr::from_bytes(path)).join(".git").exists() {
+        return Ok(true);
+    }
+    let mut children = survey::children(root, path).map(|child| is_shown(root, ignored, &child));
+    children.find(|is_shown| !matches!(is_shown, Ok(false))).unwrap_or(Ok(false))
 }
 
 /// For what only git reads, such as a split or sparse index.

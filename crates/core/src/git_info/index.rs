@@ -62,7 +62,7 @@ impl Index {
     }
 
     /// Whether `path` is tracked, or for a path that ends in `/`, anything beneath it.
-    pub(super) fn has(&self, path: &[u8]) -> bool {
+    pub(crate) fn has(&self, path: &[u8]) -> bool {
         let first = self.entries.partition_point(|entry| &self.paths[entry.path.clone()] < path);
         let found = self.entries.get(first).map(|entry| &self.paths[entry.path.clone()]);
         found.is_some_and(|found| found == path || (path.ends_with(b"/") && found.starts_with(path)))

@@ -1,5 +1,6 @@
 //! A repository's branch, last commit and number of changes.
 
+pub(crate) mod ask;
 mod changes;
 pub(crate) mod index;
 mod survey;
@@ -13,7 +14,7 @@ use serde::Serialize;
 
 use crate::project::GitFolders;
 use crate::spec::Seen;
-use crate::{Project, text};
+use crate::{Environment, Project, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct GitInfo {
@@ -35,8 +36,8 @@ pub struct PendingGitInfo {
 
 impl GitInfo {
     /// Starts to gather the information, unless the project is outside git.
-    pub fn start(project: &Project) -> Option<PendingGitInfo> {
-        let git = project.git.clone()?;
+    pub fn start(environment: &Environment, project: &Project) -> Option<PendingGitInfo> {
+        let (git, environment) = (project.git.clone()?, environment.clone());
         let (root, cache) = (project.root.clone(), project.state.join("tidy-folders-1.cache"));
         let ((sender, info), (spec_sender, specs)) = (mpsc::channel(), mpsc::channel());
         let gather = move || {
@@ -54,7 +55,7 @@ impl GitInfo {
                 let repository = open(&root)?;
                 let mut info = Self::of_head(&repository);
                 sender.send(info.clone()).ok()?;
-                info.changes = changes::count(&root, &repository, survey.join().ok()?);
+                info.changes = changes::count(&environment, &root, &repository, survey.join().ok()?);
                 sender.send(info).ok()
             })
         };
@@ -95,12 +96,6 @@ pub fn branch(git: &GitFolders) -> Option<String> {
         b".invalid" => branch_of(&open(&git.private)?),
         name => Some(String::from_utf8_lossy(name).into_owned()),
     }
-}
-
-/// Whether git ignores `path`, which starts at the project's root.
-pub fn is_ignored(project: &Project, path: &Path) -> bool {
-    let repository = project.git.as_ref().and_then(|_| open(&project.root));
-    repository.is_some_and(|repository| repository.is_path_ignored(path).unwrap_or(false))
 }
 
 fn branch_of(repository: &Repository) -> Option<String> {

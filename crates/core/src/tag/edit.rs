@@ -12,7 +12,8 @@ use super::index::Index;
 use super::occurrence::{Occurrence, decode_links, encode_text};
 use super::rules::Rules;
 use super::syntax::{self, TagType};
-use crate::{Project, git_info, spec};
+use crate::ignored::Ignored;
+use crate::{Environment, Project, spec};
 
 const LARGEST_FILE: u64 = 4 << 20;
 
@@ -36,6 +37,7 @@ pub fn is_in_use(project: &Project) -> bool {
 /// Checks the file at `path`, from the project's root, after an edit. `text_before` gives its
 /// earlier text from its present one, if that is known.
 pub fn check_edit(
+    environment: &Environment,
     project: &Project,
     path: &Path,
     text_before: impl FnOnce(&str) -> Option<String>,
@@ -63,7 +65,7 @@ pub fn check_edit(
         return Ok(Vec::new());
     }
     let uses_tags = before != after || rules.are_the_project_s() || is_in_use(project);
-    if !uses_tags || (!TagType::Spec.counts_in(bytes) && git_info::is_ignored(project, path)) {
+    if !uses_tags || (!TagType::Spec.counts_in(bytes) && Ignored::new(environment, project).contains(path, false)?) {
         return Ok(Vec::new());
     }
     let mut findings = Vec::new();
@@ -71,7 +73,7 @@ pub fn check_edit(
         let touched: BTreeSet<&str> = before.symmetric_difference(&after).map(|(id, ..)| *id).collect();
         let index = match last_known.as_ref().map(|index| index.with_file(project, bytes, &text)) {
             Some(index) if still_holds(project, &index, &touched, &after) => index,
-            _ => Index::refresh(project)?,
+            _ => Index::refresh(environment, project)?,
         };
         let chains = index.chains(project, &touched);
         findings.extend(chains.iter().filter_map(|chain| judge(chain, path, &before, &after)));

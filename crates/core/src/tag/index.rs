@@ -1,7 +1,7 @@
 //! Every TAG in the project, kept between runs and checked against each file's stamp.
 //!
-//! While no folder and no ignore file has changed, the list of files still holds, and a refresh is
-//! one `stat` a path. Otherwise the tree is walked again, and only changed files are read.
+//! While no folder and no source of ignore rules has changed, the list of files still holds, and a
+//! refresh is one `stat` a path. Otherwise the tree is walked again, and only changed files are read.
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
@@ -17,9 +17,10 @@ use once_cell::sync::Lazy;
 
 use super::occurrence::{Occurrence, decode_links, encode_line, encode_text};
 use super::walk::{self, LineSearcher};
+use crate::ignored::Ignored;
 use crate::parallel;
 use crate::stamp::Stamp;
-use crate::{Project, spec};
+use crate::{Environment, Project, spec};
 
 static OPENING: Lazy<RegexMatcher> = Lazy::new(|| {
     let builder = grep_regex::RegexMatcherBuilder::new().line_terminator(Some(b'\n')).clone();
@@ -46,7 +47,7 @@ struct Record<'a> {
 
 impl Index {
     /// The TAGs as the files have them now.
-    pub fn refresh(project: &Project) -> Result<Self> {
+    pub fn refresh(environment: &Environment, project: &Project) -> Result<Self> {
         let root = File::open(&project.root).with_context(|| format!("cannot open {}", project.root.display()))?;
         let now = SystemTime::now();
         let old = Self::last_known(project).unwrap_or_default();
@@ -61,7 +62,8 @@ impl Index {
                 .iter()
                 .zip(&stamps)
                 .filter(|(record, stamp)| !record.shapes_walk && stamp.is_unchanged_from(record.stamp));
-            walk_project(project, &root, now, &unchanged.map(|(record, _)| (&*record.path, record)).collect())
+            let unchanged = unchanged.map(|(record, _)| (&*record.path, record)).collect();
+            walk_project(environment, project, &root, now, &unchanged)
         } else {
             let (mut records, mut searcher, mut unreadable) = (records, LineSearcher::new(), Vec::new());
             for (record, stamp) in
@@ -137,6 +139,7 @@ impl Record<'_> {
 }
 
 fn walk_project<'a>(
+    environment: &Environment,
     project: &Project,
     root: &File,
     now: SystemTime,
@@ -148,32 +151,28 @@ fn walk_project<'a>(
         shapes_walk: true,
         tags: Cow::default(),
     };
-    let outside = [
-        project.git.as_ref().map(|git| git.common.join("info/exclude")),
-        ignore::gitignore::gitconfig_excludes_path(),
-        Some(spec::FOLDER.into()),
-    ];
-    let outside: Vec<Record<'_>> = outside.iter().flatten().map(|path| watch(path.as_os_str().as_bytes())).collect();
-    let (mut records, unreadable) = walk::walk(&project.root, &[], |visit, searcher, records| {
-        if visit.is_folder {
-            records.push(watch(visit.relative));
-            // An ignore file may ignore itself, and then the walk does not come to it.
-            let separator: &[u8] = if visit.relative.is_empty() { b"" } else { b"/" };
-            let ignore_files =
-                [&b".gitignore"[..], b".ignore"].map(|name| watch(&[visit.relative, separator, name].concat()));
-            records.extend(ignore_files.into_iter().filter(|record| record.stamp != Stamp::MISSING));
-            return Ok(());
-        }
-        if let Some(&record) = unchanged.get(visit.relative) {
-            records.push(record.clone());
-            return Ok(());
-        }
-        let mut record = Record { shapes_walk: false, ..watch(visit.relative) };
-        let read = record.read(visit.path, record.stamp, searcher);
-        records.push(record);
-        read
-    });
-    records.extend(outside);
+    let (ignored, specs) = (Ignored::new(environment, project), watch(spec::FOLDER.as_bytes()));
+    let (mut records, unreadable) =
+        walk::walk(environment, &project.root, &ignored, &[], |visit, searcher, records| {
+            if visit.is_folder {
+                records.push(watch(visit.relative));
+                // An ignore file may ignore itself, and then the walk does not come to it.
+                let separator: &[u8] = if visit.relative.is_empty() { b"" } else { b"/" };
+                let ignore_files =
+                    [&b".gitignore"[..], b".ignore"].map(|name| watch(&[visit.relative, separator, name].concat()));
+                records.extend(ignore_files.into_iter().filter(|record| record.stamp != Stamp::MISSING));
+                return Ok(());
+            }
+            if let Some(&record) = unchanged.get(visit.relative) {
+                records.push(record.clone());
+                return Ok(());
+            }
+            let mut record = Record { shapes_walk: false, ..watch(visit.relative) };
+            let read = record.read(visit.path, record.stamp, searcher);
+            records.push(record);
+            read
+        });
+    records.extend(ignored.sources().iter().map(|file| watch(file.as_os_str().as_bytes())).chain([specs]));
     if !unreadable.is_empty() {
         records.push(Record { stamp: Stamp::UNSETTLED, ..watch(b"") });
     }

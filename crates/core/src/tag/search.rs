@@ -8,7 +8,8 @@ use grep_matcher::Matcher;
 use grep_regex::RegexMatcherBuilder;
 
 use super::{Match, syntax, walk};
-use crate::{Project, files};
+use crate::ignored::Ignored;
+use crate::{Environment, Project, files};
 
 /// The lines that match, by file and line, and the files that could not be read.
 #[derive(Debug)]
@@ -18,7 +19,7 @@ pub struct Search {
 }
 
 /// Searches `paths`, which are absolute, or the whole project if there are none.
-pub fn search(project: &Project, pattern: &str, paths: &[PathBuf]) -> Result<Search> {
+pub fn search(environment: &Environment, project: &Project, pattern: &str, paths: &[PathBuf]) -> Result<Search> {
     let mut paths: Vec<PathBuf> = paths.iter().map(|path| files::resolve(path)).collect();
     for path in &paths {
         ensure!(path.exists(), "there is no {}", path.display());
@@ -33,25 +34,27 @@ pub fn search(project: &Project, pattern: &str, paths: &[PathBuf]) -> Result<Sea
     let whole = format!("{pattern}{}", if ends_in_id { r"(?-u:\b|_)" } else { "" });
     let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&whole);
     let matcher = matcher.with_context(|| format!("`{pattern}` is not a valid regular expression"))?;
-    let (mut matches, unreadable) = walk::walk(&project.root, &paths, |visit, searcher, matches| {
-        if visit.is_folder {
-            return Ok(());
-        }
-        searcher.search(visit.path, &matcher, |number, line| {
-            let hit = matcher.find(line).ok().flatten().map_or(0, |hit| hit.start());
-            let tag = syntax::tags(line).find(|tag| tag.range.end > hit).or_else(|| syntax::tags(line).last());
-            let is_placeholder = tag.is_none() && syntax::openings(line).next().is_some();
-            if !is_placeholder {
-                let file = visit.relative.to_str_lossy().into_owned();
-                matches.push(Match {
-                    file,
-                    line: number,
-                    tag: tag.map(|tag| line[tag.range].to_str_lossy().into_owned()),
-                    content: content(line),
-                });
+    let ignored = Ignored::new(environment, project);
+    let (mut matches, unreadable) =
+        walk::walk(environment, &project.root, &ignored, &paths, |visit, searcher, matches| {
+            if visit.is_folder {
+                return Ok(());
             }
-        })
-    });
+            searcher.search(visit.path, &matcher, |number, line| {
+                let hit = matcher.find(line).ok().flatten().map_or(0, |hit| hit.start());
+                let tag = syntax::tags(line).find(|tag| tag.range.end > hit).or_else(|| syntax::tags(line).last());
+                let is_placeholder = tag.is_none() && syntax::openings(line).next().is_some();
+                if !is_placeholder {
+                    let file = visit.relative.to_str_lossy().into_owned();
+                    matches.push(Match {
+                        file,
+                        line: number,
+                        tag: tag.map(|tag| line[tag.range].to_str_lossy().into_owned()),
+                        content: content(line),
+                    });
+                }
+            })
+        });
     matches.sort_unstable();
     matches.dedup();
     Ok(Search { matches, unreadable })

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use alfred_core::{Project, files, process};
+use alfred_core::ignored::Ignored;
+use alfred_core::{Environment, Project, files, process};
 use anyhow::Result;
 use memchr::memmem;
 
@@ -35,9 +37,12 @@ impl<'a> Tracked<'a> {
     }
 }
 
-pub(super) fn is_ignored(project: &Project, path: &str) -> bool {
-    let answer = process::git(&project.root).args(["check-ignore", "--quiet", path]).output();
-    project.git.is_some() && answer.is_ok_and(|answer| answer.status.success())
+/// Whether git passes over the file at `path`, from the project's root.
+pub(super) fn is_ignored(environment: &Environment, project: &Project, path: &str) -> io::Result<bool> {
+    match as_git_sees(project, &project.root.join(path)) {
+        Some(path) if project.git.is_some() => Ignored::new(environment, project).contains(&path, false),
+        _ => Ok(false),
+    }
 }
 
 /// Makes our block name exactly `paths`. Files are named one by one, because an ignored folder

@@ -78,11 +78,15 @@ pub struct Report {
 /// Registers the hooks, the MCP server and the slash commands in `scope`, and trusts the project.
 pub fn init(environment: &Environment, project: &Project, scope: Scope, mode: Mode) -> Result<Report> {
     let mut report = Work::run(environment, project, mode, |work| work.init(scope))?;
-    if mode == Mode::Apply && scope == Scope::Project && exclude::is_ignored(project, places::LAUNCHER) {
-        report.warnings.push(format!(
-            "git ignores {}, which the hooks run: commit its folder with `git add --force`",
-            places::LAUNCHER
-        ));
+    if mode == Mode::Apply && scope == Scope::Project {
+        let launcher = places::LAUNCHER;
+        match exclude::is_ignored(environment, project, launcher) {
+            Ok(false) => {}
+            Ok(true) => report
+                .warnings
+                .push(format!("git ignores {launcher}, which the hooks run: commit its folder with `git add --force`")),
+            Err(error) => report.warnings.push(format!("cannot tell whether git ignores {launcher}: {error}")),
+        }
     }
     // User scope can be set up from anywhere, and a folder such as Downloads is nobody's project.
     let is_project = !places::is_above_projects(environment, project)

@@ -34,7 +34,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
 fn select(input: &StepInput<'_>) -> Option<Selection> {
     let (project, settings) = (&input.run.project, &input.run.settings().context);
     match &input.event.tool {
-        None => Some(Selection::for_prompt(project, settings, &input.event.typed_prompt()?)),
+        None => Some(Selection::for_prompt(&input.run.environment, project, settings, &input.event.typed_prompt()?)),
         Some(_) if !settings.has_file_rules() => None,
         Some(tool) => {
             let file = files::resolve(&input.cwd().join(tool.file_path()?));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use alfred_core::activity::names;
 use alfred_core::checkpoint::Operation;
-use alfred_core::git_info;
+use alfred_core::ignored::Ignored;
 use alfred_guard::{Analysis, Context, Decision};
 use alfred_protocol::{Fields, Outcome, ToolAction, ToolCall};
 use anyhow::Result;
@@ -42,11 +42,11 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         only_reads, operation, destructive, mut destroys, cleans, writes, thins, git_calls, objection, ..
     } = analysis;
     // Elsewhere the checkpoint holds the files whatever their names are.
-    destroys.extend(
-        thins
-            .into_iter()
-            .filter(|folder| git_info::is_ignored(&run.project, &run.project.relative(folder).join("file"))),
-    );
+    let ignored = Ignored::new(&run.environment, &run.project);
+    destroys.extend(thins.into_iter().filter(|folder| {
+        folder.starts_with(&run.project.root)
+            && ignored.contains(&run.project.relative(folder).join("file"), false).unwrap_or(true)
+    }));
     run.intent.get_or_init(|| Intent {
         skips_checkpoint: only_reads,
         operation,

@@ -25,7 +25,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let Ok(path) = file.strip_prefix(&project.root) else {
         return Ok(Outcome::default());
     };
-    let (findings, error) = match tag::check_edit(project, path, |after| text_before(event, after)) {
+    let (findings, error) = match tag::check_edit(&run.environment, project, path, |after| text_before(event, after)) {
         Ok(findings) if findings.is_empty() => return Ok(Outcome::default()),
         Ok(findings) => (findings, None),
         Err(error) => (Vec::new(), Some(format!("alfred-hooks cannot check TAGs: {error:#}"))),

@@ -164,7 +164,7 @@ impl<'a> SavedGit<'a> {
         Ok(refs)
     }
 
-    pub(super) fn index(&self) -> Result<IndexEntries> {
+    pub(crate) fn index(&self) -> Result<IndexEntries> {
         let folder = self.lay_out(is_index_file)?;
         let project_objects = self.checkpoints.project.git.as_ref().map(|git| git.common.join("objects"));
         let output = process::git(folder.path())

@@ -58,7 +58,7 @@ impl Policy<'_> {
         let Candidate { path, is_folder, .. } = *candidate;
         if !matches_rule.unwrap_or_else(|| rules.matches(folders, path, is_folder)) {
             0
-        } else if rules.is_tracked(path, is_folder) {
+        } else if rules.is_tracked(path, is_folder).unwrap_or(true) {
             Entry::MATCHES_RULE
         } else {
             Entry::MATCHES_RULE | Entry::IGNORED
@@ -81,7 +81,9 @@ impl Policy<'_> {
             Self::Named if is_folder && INSTALLED.iter().any(|installed| installed.as_bytes() == name) => {
                 return Some(Gap::Ignored);
             }
-            Self::WorkingTree { rules, .. } => size > limit && (size > 10 * limit || !rules.is_tracked(path, false)),
+            Self::WorkingTree { rules, .. } => {
+                size > limit && (size > 10 * limit || !rules.is_tracked(path, false).unwrap_or(true))
+            }
             Self::Named => size > limit,
             Self::GitFolder => false,
         };

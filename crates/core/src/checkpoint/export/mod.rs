@@ -1,0 +1,102 @@
+//! Opens checkpoints to plain git: as refs in the store, or as a branch in the project.
+//!
+//! Trees and commits are made only here, when somebody asks, and never on the hot path.
+
+mod branch;
+mod command;
+mod filters;
+mod reading;
+mod staging;
+mod view;
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+pub use command::GitView;
+use git2::{Oid, Repository, Signature};
+
+use super::Checkpoint;
+use super::entry::{Entry, Gap, Kind};
+use super::snapshot::{GitSnapshot, Reader, Snapshot};
+
+/// The folder in the store that is a bare repository over its objects. Pruning deletes it.
+pub(super) const VIEW: &str = "view.git";
+
+/// What lies directly in `folder`, which is at `path`, with the paths that were saved one by one.
+fn children(
+    reader: &Reader<'_>,
+    snapshot: &Snapshot,
+    path: &Path,
+    folder: Option<Entry>,
+) -> Result<BTreeMap<PathBuf, Entry>> {
+    let listing = reader.children(folder)?;
+    let mut children: BTreeMap<PathBuf, Entry> =
+        listing.iter().map(|(name, entry)| (path.join(OsStr::from_bytes(name)), *entry)).collect();
+    for child in grafted_children(snapshot, path) {
+        let listed = children.remove(&child);
+        let entry = match snapshot.grafts.get(child.as_path()) {
+            // Only a walk of the whole project notes what git ignores.
+            Some(graft) => graft.map(|graft| Entry {
+                flags: graft.flags | listed.map_or(0, |listed| listed.flags & Entry::IGNORED),
+                ..graft
+            }),
+            None => listed.or(Some(Entry::unsaved(Gap::OutOfScope, 0))),
+        };
+        children.extend(entry.map(|entry| (child, entry)));
+    }
+    Ok(children)
+}
+
+/// The children of `path` that were saved one by one, or lead to one that was.
+fn grafted_children(snapshot: &Snapshot, path: &Path) -> impl Iterator<Item = PathBuf> {
+    let grafts = snapshot.grafts.keys().filter(|graft| graft.is_relative());
+    grafts.filter_map(move |graft| Some(path.join(graft.strip_prefix(path).ok()?.iter().next()?)))
+}
+
+fn is_dot_git(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"))
+}
+
+/// `None` for what git would not store as a blob.
+fn blob_mode(entry: Entry) -> Option<i32> {
+    match entry.kind {
+        Kind::Link => Some(0o120_000),
+        Kind::File => Some(if entry.mode & 0o100 == 0 { 0o100_644 } else { 0o100_755 }),
+        _ => None,
+    }
+}
+
+/// The text of a file that all worktrees share, from the saved git folder. It is empty if there was none.
+fn saved_git_file(reader: &Reader<'_>, git: GitSnapshot, name: &str) -> Result<Vec<u8>> {
+    let entry = reader.find(&Snapshot::of_tree(git.common.unwrap_or(git.private)), Path::new(name))?;
+    entry.filter(|entry| entry.kind == Kind::File).map_or(Ok(Vec::new()), |file| reader.objects.read(file.id))
+}
+
+/// The commit's parent is `head`, the project's HEAD of that time, if `repository` has it.
+fn commit(
+    repository: &Repository,
+    checkpoint: &Checkpoint,
+    message: &str,
+    tree: Oid,
+    head: Option<&str>,
+) -> Result<Oid> {
+    let time = git2::Time::new(checkpoint.time.as_second(), 0);
+    let author = Signature::new("alfred-hooks", "alfred-hooks@localhost", &time)?;
+    let (tree, parent) = (repository.find_tree(tree)?, find_commit(repository, head)?);
+    Ok(repository.commit(None, &author, &author, message, &tree, &Vec::from_iter(&parent))?)
+}
+
+fn find_commit<'r>(repository: &'r Repository, id: Option<&str>) -> Result<Option<git2::Commit<'r>>> {
+    match id.and_then(|id| object_id(repository, id)).map(|id| repository.find_commit(id)) {
+        Some(Err(error)) if error.code() == git2::ErrorCode::NotFound => Ok(None),
+        found => Ok(found.transpose()?),
+    }
+}
+
+/// `None` if `id` is of another hash function than the repository's.
+fn object_id(repository: &Repository, id: &str) -> Option<Oid> {
+    Oid::from_str_ext(id, repository.object_format()).ok().filter(|parsed| parsed.as_bytes().len() * 2 == id.len())
+}

@@ -1,0 +1,159 @@
+//! Has git stage saved files in a scratch working tree and index, so that it converts them as it always does.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+use git2::{Commit, Oid, Repository};
+use tempfile::TempDir;
+
+use super::{blob_mode, filters, object_id};
+use crate::checkpoint::entry::{Entry, Kind};
+use crate::checkpoint::snapshot::Reader;
+use crate::checkpoint::store::ObjectId;
+use crate::checkpoint::{Checkpoints, maintenance};
+use crate::files;
+use crate::git_info::ask;
+use crate::project::GitFolders;
+
+pub(super) const GITLINK: i32 = 0o160_000;
+
+/// These would write in the project's git folder, or make git pass over a file.
+const SWITCHED_OFF: [&str; 4] = ["core.splitIndex", "core.sparseCheckout", "index.sparse", "core.ignoreStat"];
+
+/// An entry of an index.
+#[derive(Clone, PartialEq)]
+pub(super) struct Staged {
+    pub(super) mode: i32,
+    pub(super) id: String,
+}
+
+pub(super) struct Staging<'a> {
+    root: &'a Path,
+    git: &'a GitFolders,
+    repository: &'a Repository,
+    reader: &'a Reader<'a>,
+    parent: Option<Commit<'a>>,
+    scratch: TempDir,
+    /// What the index starts with.
+    entries: BTreeMap<PathBuf, Staged>,
+    laid_out: BTreeSet<PathBuf>,
+    /// The files that git has to read.
+    added: Vec<PathBuf>,
+}
+
+impl<'a> Staging<'a> {
+    pub(super) fn new(
+        checkpoints: &'a Checkpoints<'a>,
+        git: &'a GitFolders,
+        repository: &'a Repository,
+        reader: &'a Reader<'a>,
+        parent: Option<Commit<'a>>,
+    ) -> Result<Self> {
+        let scratch = maintenance::scratch_folder(&checkpoints.folder)?;
+        files::create_private_folder(&scratch.path().join("tree"))?;
+        let (root, (entries, laid_out, added)) = (&checkpoints.project.root, Default::default());
+        Ok(Self { root, git, repository, reader, parent, scratch, entries, laid_out, added })
+    }
+
+    /// Stages the saved file `entry`, which the index had as `old`.
+    pub(super) fn add(&mut self, path: &Path, entry: Entry, old: Option<&Staged>) -> Result<()> {
+        // Git takes a file's mode and line ends from its old entry where its settings say so.
+        if let Some(old) = old.filter(|old| old.mode != GITLINK)
+            && self.has_object(old)?
+        {
+            self.entries.insert(path.to_owned(), old.clone());
+            if Some(old.mode) == blob_mode(entry) && old.id == entry.id.to_string() && self.is_committed(path, old) {
+                return Ok(());
+            }
+        }
+        self.added.push(path.to_owned());
+        self.lay_out(path, entry)
+    }
+
+    /// Stages an entry of the index as it is.
+    pub(super) fn keep(&mut self, path: &Path, staged: &Staged) -> Result<()> {
+        // A partial clone lacks objects of its commits, and any repository may drop one that was only staged.
+        if staged.mode != GITLINK && !self.is_committed(path, staged) && !self.has_object(staged)? {
+            let mut id = ObjectId::default();
+            hex::decode_to_slice(&staged.id, &mut id.0).with_context(|| format!("git has lost {}", path.display()))?;
+            self.repository.blob(&self.reader.objects.read(id)?)?;
+        }
+        self.entries.insert(path.to_owned(), staged.clone());
+        Ok(())
+    }
+
+    /// Puts a saved file in the working tree, without staging it.
+    pub(super) fn lay_out(&mut self, path: &Path, entry: Entry) -> Result<()> {
+        if !self.laid_out.insert(path.to_owned()) {
+            return Ok(());
+        }
+        let (file, content) = (self.scratch.path().join("tree").join(path), self.reader.objects.read(entry.id)?);
+        files::create_private_folder(file.parent().unwrap_or(&file))?;
+        if entry.kind == Kind::Link {
+            return Ok(symlink(OsStr::from_bytes(&content), file)?);
+        }
+        let mode = 0o600 | u32::from(entry.mode) & 0o100;
+        Ok(OpenOptions::new().write(true).create_new(true).mode(mode).open(file)?.write_all(&content)?)
+    }
+
+    /// `saved_config` is the repository's configuration at the time of the checkpoint.
+    pub(super) fn write_tree(self, saved_config: &[u8]) -> Result<Oid> {
+        let line = |(path, Staged { mode, id }): (&PathBuf, &Staged)| {
+            [format!("{mode:o} {id}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
+        };
+        let lines: Vec<u8> = self.entries.iter().flat_map(line).collect();
+        ask::output(self.git().args(["update-index", "-z", "--index-info"]), &lines)?;
+
+        let mut update = self.git();
+        filters::make_strict(&mut update, self.root, self.git, saved_config)?;
+        let added: Vec<&Path> = self.added.iter().map(PathBuf::as_path).collect();
+        self.check_for_later_filters(&added)?;
+        ask::output(update.args(["update-index", "--add", "--replace", "-z", "--stdin"]), &ask::path_list(&added))?;
+
+        let tree = ask::output(self.git().args(["write-tree", "--missing-ok"]), b"")?;
+        object_id(self.repository, &tree.trim().to_str_lossy()).context("git wrote no tree")
+    }
+
+    /// A file that has since been put under a filter, perhaps to encrypt it, must not be committed without it.
+    fn check_for_later_filters(&self, paths: &[&Path]) -> Result<()> {
+        let then = ask::drivers(self.git(), "filter", paths)?;
+        let now = ask::drivers(ask::command(self.root, self.git), "filter", paths)?;
+        for (path, filters) in paths.iter().zip(then.into_iter().zip(now)) {
+            if let (None, Some(filter)) = filters {
+                bail!(
+                    "{} now goes through the filter {}, and did not then; use `alfred-hooks checkpoint restore`",
+                    path.display(),
+                    filter.as_bstr()
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn git(&self) -> Command {
+        let mut command = ask::command(&self.scratch.path().join("tree"), self.git);
+        command.env("GIT_INDEX_FILE", self.scratch.path().join("index"));
+        for setting in SWITCHED_OFF {
+            command.arg("-c").arg(format!("{setting}=false"));
+        }
+        command
+    }
+
+    fn has_object(&self, staged: &Staged) -> Result<bool> {
+        let odb = self.repository.odb()?;
+        Ok(object_id(self.repository, &staged.id).is_some_and(|id| odb.exists(id)))
+    }
+
+    fn is_committed(&self, path: &Path, staged: &Staged) -> bool {
+        let committed = self.parent.as_ref().map(|parent| parent.tree()?.get_path(path));
+        committed.is_some_and(|entry| entry.is_ok_and(|entry| entry.id().to_string() == staged.id))
+    }
+}

@@ -1,0 +1,155 @@
+//! One repository's ignore rules and its list of tracked paths, each loaded only if it comes to be needed.
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
+use rustix::fs::CWD;
+
+use super::config::Config;
+use super::patterns::Patterns;
+use super::tracked::Tracked;
+use crate::Environment;
+use crate::project::GitFolders;
+use crate::stamp::Stamp;
+
+/// Never the user's work, so left out even where no rule says so: outside git, and within an ignored
+/// folder that is saved.
+pub(crate) const INSTALLED: [&str; 3] = ["node_modules", ".venv", "__pycache__"];
+
+/// Chains write here between and during steps.
+const OWN_LOGS: &str = "/.claude/logs/";
+
+/// The rules that hold for one working tree, and end at the edge of a repository inside it.
+pub(crate) struct Rules<'a> {
+    pub(super) environment: &'a Environment,
+    pub(super) root: PathBuf,
+    git: Option<GitFolders>,
+    /// Whether our own rules are added to git's.
+    pub(super) has_defaults: bool,
+    config: Loaded<Config>,
+    /// The strongest first.
+    excludes: Loaded<Vec<Patterns>>,
+    tracked: Loaded<Tracked>,
+}
+
+/// Stamps of what decides a working tree's verdicts, its `.gitignore` files aside.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Basis {
+    pub(crate) rules: Stamp,
+    pub(crate) index: Stamp,
+}
+
+/// The `.gitignore` files from one folder up to the root.
+pub(crate) struct FolderRules<'a> {
+    parent: Option<&'a FolderRules<'a>>,
+    /// From the working tree's root.
+    folder: &'a [u8],
+    patterns: Loaded<Patterns>,
+}
+
+/// Something read at most once. A failure is kept, and is the answer every time.
+struct Loaded<T>(OnceLock<io::Result<T>>);
+
+impl<'a> Rules<'a> {
+    pub(crate) fn new(environment: &'a Environment, root: PathBuf, git: Option<GitFolders>) -> Self {
+        let (config, excludes, tracked) = (Loaded::new(), Loaded::new(), Loaded::new());
+        Self { environment, root, git, has_defaults: true, config, excludes, tracked }
+    }
+
+    /// The configuration is read, small as it is, since nothing else tells which files hold rules.
+    pub(crate) fn basis(&self, now: SystemTime) -> Basis {
+        let Some(git) = &self.git else {
+            return Basis { rules: Stamp::MISSING, index: Stamp::MISSING };
+        };
+        let rules = self.config().map_or(Stamp::UNSETTLED, |config| {
+            let stamps: Vec<Stamp> = config.excludes.iter().map(|file| Stamp::at(CWD, file, now)).collect();
+            let is_unsettled = stamps.contains(&Stamp::UNSETTLED);
+            if is_unsettled { Stamp::UNSETTLED } else { Stamp::of_value((stamps, config.folds_case)) }
+        });
+        Basis { rules, index: Stamp::at(CWD, git.private.join("index"), now) }
+    }
+
+    /// Whether the nearest rule that speaks of `path` ignores it. Rules that cannot be read ignore
+    /// nothing here, so that a walk saves more and never less.
+    pub(crate) fn matches(&self, folders: Option<&FolderRules<'_>>, path: &[u8], is_folder: bool) -> bool {
+        let nearest_first = std::iter::successors(folders, |rules| rules.parent).filter_map(|rules| {
+            Some((rules.folder.len(), rules.patterns.get(|| self.patterns_in(rules.folder)).ok()?))
+        });
+        self.decide(nearest_first, path, is_folder).unwrap_or(false)
+    }
+
+    /// Whether the index has `path`, or for a folder anything beneath it.
+    pub(crate) fn is_tracked(&self, path: &[u8], is_folder: bool) -> io::Result<bool> {
+        Ok(self.index_has(path)? || is_folder && self.tracks_content_of(path)?)
+    }
+
+    pub(super) fn tracks_content_of(&self, folder: &[u8]) -> io::Result<bool> {
+        self.index_has(&[folder, b"/"].concat())
+    }
+
+    /// As [`Self::matches`], given the `.gitignore` files above `path` with the lengths of their folders' paths.
+    pub(super) fn decide<'p>(
+        &self,
+        mut nearest_first: impl Iterator<Item = (usize, &'p Patterns)>,
+        path: &[u8],
+        is_folder: bool,
+    ) -> io::Result<bool> {
+        let beneath = |folder: usize| &path[folder + usize::from(folder > 0)..];
+        if let Some(verdict) = nearest_first.find_map(|(folder, rules)| rules.verdict(beneath(folder), is_folder)) {
+            return Ok(verdict);
+        }
+        let excludes = self.excludes.get(|| self.load_excludes())?;
+        Ok(excludes.iter().find_map(|rules| rules.verdict(path, is_folder)) == Some(true))
+    }
+
+    pub(super) fn patterns_in(&self, folder: &[u8]) -> io::Result<Patterns> {
+        Patterns::of_folder(&self.root.join(OsStr::from_bytes(folder)), self.config()?.folds_case)
+    }
+
+    /// The files on which the verdicts so far rest, `.gitignore` files aside.
+    pub(super) fn sources(&self) -> impl Iterator<Item = PathBuf> {
+        let index = self.git.as_ref().filter(|_| self.tracked.0.get().is_some()).map(|git| git.private.join("index"));
+        let config = self.config.0.get().into_iter().flatten();
+        config.flat_map(|config| config.files.iter().chain(&config.excludes).cloned()).chain(index)
+    }
+
+    fn index_has(&self, path: &[u8]) -> io::Result<bool> {
+        let Some(git) = &self.git else {
+            return Ok(false);
+        };
+        Ok(self.tracked.get(|| Tracked::load(&self.root, git))?.has(path))
+    }
+
+    fn config(&self) -> io::Result<&Config> {
+        let load = |git| Config::load(self.environment, &self.root, git);
+        self.config.get(|| self.git.as_ref().map_or(Ok(Config::default()), load))
+    }
+
+    fn load_excludes(&self) -> io::Result<Vec<Patterns>> {
+        let config = self.config()?;
+        let defaults = if self.git.is_some() { vec![OWN_LOGS] } else { [&INSTALLED[..], &[OWN_LOGS]].concat() };
+        let defaults = self.has_defaults.then(|| Ok(Patterns::parse(defaults.join("\n").as_bytes(), false)));
+        let files = config.excludes.iter().map(|file| Patterns::of_file(file, config.folds_case));
+        defaults.into_iter().chain(files).collect()
+    }
+}
+
+impl<'a> FolderRules<'a> {
+    pub(crate) fn new(parent: Option<&'a FolderRules<'a>>, folder: &'a [u8]) -> Self {
+        Self { parent, folder, patterns: Loaded::new() }
+    }
+}
+
+impl<T> Loaded<T> {
+    fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    fn get(&self, load: impl FnOnce() -> io::Result<T>) -> io::Result<&T> {
+        self.0.get_or_init(load).as_ref().map_err(|error| io::Error::other(error.to_string()))
+    }
+}
