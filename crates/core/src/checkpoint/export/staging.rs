@@ -11,7 +11,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
-use git2::{Commit, Oid, Repository};
+use git2::{Commit, Oid, Repository, Tree};
 use tempfile::TempDir;
 
 use super::{blob_mode, filters, object_id};
@@ -40,7 +40,8 @@ pub(super) struct Staging<'a> {
     git: &'a GitFolders,
     repository: &'a Repository,
     reader: &'a Reader<'a>,
-    parent: Option<Commit<'a>>,
+    /// The folders of the parent commit that have been looked at.
+    committed: BTreeMap<PathBuf, Tree<'a>>,
     scratch: TempDir,
     /// What the index starts with.
     entries: BTreeMap<PathBuf, Staged>,
@@ -60,7 +61,8 @@ impl<'a> Staging<'a> {
         let scratch = maintenance::scratch_folder(&checkpoints.folder)?;
         files::create_private_folder(&scratch.path().join("tree"))?;
         let (root, (entries, laid_out, added)) = (&checkpoints.project.root, Default::default());
-        Ok(Self { root, git, repository, reader, parent, scratch, entries, laid_out, added })
+        let committed = parent.map(|parent| Ok((PathBuf::new(), parent.tree()?))).into_iter().collect::<Result<_>>()?;
+        Ok(Self { root, git, repository, reader, committed, scratch, entries, laid_out, added })
     }
 
     /// Stages the saved file `entry`, which the index had as `old`.
@@ -152,8 +154,18 @@ impl<'a> Staging<'a> {
         Ok(object_id(self.repository, &staged.id).is_some_and(|id| odb.exists(id)))
     }
 
-    fn is_committed(&self, path: &Path, staged: &Staged) -> bool {
-        let committed = self.parent.as_ref().map(|parent| parent.tree()?.get_path(path));
-        committed.is_some_and(|entry| entry.is_ok_and(|entry| entry.id().to_string() == staged.id))
+    fn is_committed(&mut self, path: &Path, staged: &Staged) -> bool {
+        let tree = path.parent().and_then(|folder| self.committed_folder(folder));
+        let entry = tree.zip(path.file_name()).and_then(|(tree, name)| tree.get_name_bytes(name.as_bytes()));
+        entry.is_some_and(|entry| entry.id().to_string() == staged.id)
+    }
+
+    fn committed_folder(&mut self, path: &Path) -> Option<&Tree<'a>> {
+        if let Some((parent, name)) = path.parent().zip(path.file_name()).filter(|_| !self.committed.contains_key(path))
+        {
+            let id = self.committed_folder(parent)?.get_name_bytes(name.as_bytes())?.id();
+            self.committed.insert(path.to_owned(), self.repository.find_tree(id).ok()?);
+        }
+        self.committed.get(path)
     }
 }
