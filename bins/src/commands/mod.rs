@@ -125,3 +125,6 @@ impl Cli {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

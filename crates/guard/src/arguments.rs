@@ -1,6 +1,6 @@
 //! A program's options and operands, in any of their spellings.
 
-use crate::value::is_among;
+use crate::value::{is_among, starts_unknown};
 
 #[derive(Default)]
 pub(crate) struct Arguments<'a> {
@@ -77,6 +77,19 @@ impl<'a> Arguments<'a> {
         self.options.iter().any(|flag| flag.is(names))
     }
 
+    /// Whether every option is `known`, and no operand could turn out to be one. `-abc` lists three.
+    pub(crate) fn has_only(&self, known: &str) -> bool {
+        let is_known = |Flag { name, .. }: &Flag<'_>| {
+            let is_in_group = |group: &str| !group.starts_with("--") && group[1..].contains(&name[1..]);
+            known.split_ascii_whitespace().any(|word| word == name || is_in_group(word))
+        };
+        self.options.iter().all(is_known) && !self.may_hide_option()
+    }
+
+    pub(crate) fn may_hide_option(&self) -> bool {
+        self.operands.iter().take(self.separator.unwrap_or(usize::MAX)).any(|operand| starts_unknown(operand))
+    }
+
     pub(crate) fn values(&self, names: &str) -> impl DoubleEndedIterator<Item = &'a str> {
         self.options.iter().filter(move |flag| flag.is(names)).filter_map(|flag| flag.value)
     }
@@ -95,7 +108,7 @@ impl<'a> Arguments<'a> {
 }
 
 impl Flag<'_> {
-    fn is(&self, names: &str) -> bool {
+    pub(crate) fn is(&self, names: &str) -> bool {
         // `--rec` is `--recursive`, but `--force` is not `--force-with-lease`.
         let abbreviates = |rest: &str| self.name.len() > 3 && !rest.contains('-');
         names

@@ -42,6 +42,11 @@ pub(crate) fn starts_unknown(text: &str) -> bool {
     text.starts_with([UNKNOWN, UNSET, UNSET_TEMPORARY])
 }
 
+/// The text as it is if no profile sets the variables in it.
+pub(crate) fn without_unset(text: &str) -> String {
+    text.replace([UNSET, UNSET_TEMPORARY], "")
+}
+
 pub(crate) fn unknown() -> String {
     UNKNOWN.into()
 }

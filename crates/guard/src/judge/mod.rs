@@ -11,11 +11,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use alfred_core::checkpoint::is_rebuildable;
 use alfred_core::files::resolve;
 use alfred_core::text;
 
-use self::paths::{Extent, Resolver, Target};
+use self::paths::{Extent, Resolver, Target, is_cache};
 use self::places::Places;
 use self::protection::{After, changes_store, lowers_protection};
 use crate::effects::{Effect, Effects, Stop};
@@ -114,9 +113,6 @@ impl Judge<'_> {
             Effect::StashIgnored { path } => self.stash_ignored(path),
             Effect::LoseHistory { folder, stop } => self.lose_history(folder, stop),
             Effect::RemoteFile { machine, path } => {
-                let is_cache = |name: &str| {
-                    is_rebuildable(name.as_bytes()) && (name.starts_with(['.', '_']) || name == "node_modules")
-                };
                 let is_scratch = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"]
                     .iter()
                     .any(|folder| path.starts_with(folder));

@@ -8,7 +8,7 @@ use alfred_core::files::resolve;
 
 use crate::limits::MAX_ENTRIES;
 use crate::search::Search;
-use crate::value::{self, FOUND, NAME, STAR_WITH_HIDDEN, UNSET, UNSET_TEMPORARY, UNTRACKED};
+use crate::value::{self, FOUND, NAME, STAR, STAR_WITH_HIDDEN, UNTRACKED};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Target {
@@ -49,7 +49,7 @@ impl<'a> Resolver<'a> {
 
     /// The targets of an absolute `path`, in which an unset variable counts as empty.
     pub(super) fn targets(&mut self, path: &str, follows_last: bool) -> Vec<Target> {
-        let path = path.replace([UNSET, UNSET_TEMPORARY], "");
+        let path = value::without_unset(path);
         let mut names = path.split('/').skip(1).peekable();
         let (mut found, mut current) = (Vec::new(), vec![PathBuf::from("/")]);
         while let Some(name) = names.next() {
@@ -97,6 +97,9 @@ impl<'a> Resolver<'a> {
         let listed = match number.and_then(|number| self.searches.get(number)) {
             Some(search) if folder.starts_with(self.project) => self.search(folder, search),
             None if name.chars().eq([UNTRACKED]) => None,
+            None if name.chars().count() > 1 && name.chars().all(|mark| matches!(mark, STAR | STAR_WITH_HIDDEN)) => {
+                self.at_any_depth(folder, name.starts_with(STAR_WITH_HIDDEN), is_last)
+            }
             None if !name.contains(FOUND) && (!is_last || !name.chars().eq([NAME])) => self.matching(folder, name),
             _ => Some(Vec::new()),
         };
@@ -123,6 +126,25 @@ impl<'a> Resolver<'a> {
         Some(matches)
     }
 
+    /// `**`, as zsh and bash's `globstar` read it: `folder` and all folders in it or, at the end, all that it holds.
+    fn at_any_depth(&mut self, folder: &Path, matches_hidden: bool, is_last: bool) -> Option<Vec<PathBuf>> {
+        let mut matches = Vec::from_iter((!is_last).then(PathBuf::new));
+        let mut walk = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
+        while let Some(entry) = walk.next() {
+            self.may_read().then_some(())?;
+            let Ok(entry) = entry else { continue };
+            let name = entry.file_name().to_string_lossy();
+            let is_seen = matches_hidden || !name.starts_with('.');
+            if is_seen && (is_last || (!entry.file_type().is_file() && entry.path().is_dir())) {
+                matches.push(entry.path().strip_prefix(folder).ok()?.to_owned());
+            }
+            if entry.file_type().is_dir() && (!is_seen || is_cache(&name) || (is_last && self.takes_trees)) {
+                walk.skip_current_dir();
+            }
+        }
+        Some(matches)
+    }
+
     fn search(&mut self, folder: &Path, search: &Search) -> Option<Vec<PathBuf>> {
         let mut matches = Vec::new();
         let mut walk = walkdir::WalkDir::new(folder).max_depth(search.max_depth).into_iter();
@@ -141,7 +163,7 @@ impl<'a> Resolver<'a> {
             if is_taken {
                 matches.push(relative.to_owned());
             }
-            let is_skipped = entry.depth() > 0 && is_rebuildable(entry.file_name().as_encoded_bytes());
+            let is_skipped = entry.depth() > 0 && is_cache(&entry.file_name().to_string_lossy());
             if entry.file_type().is_dir()
                 && (judgement.pruned || is_skipped || (is_taken && self.takes_trees && judgement.matched == Some(true)))
             {
@@ -150,4 +172,9 @@ impl<'a> Resolver<'a> {
         }
         Some(matches)
     }
+}
+
+/// Whether only a tool gives a folder this name. People keep their own files in `out` and `build` too.
+pub(super) fn is_cache(name: &str) -> bool {
+    is_rebuildable(name.as_bytes()) && (name.starts_with(['.', '_']) || name == "node_modules")
 }

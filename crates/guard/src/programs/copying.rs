@@ -6,7 +6,7 @@ use crate::effects::{Change, Effect};
 use crate::shell::{Machine, Shell, State};
 use crate::value;
 
-const RSYNC_VALUES: &str = "-e --rsh --exclude --include --exclude-from --include-from --files-from -f --filter \
+const RSYNC_VALUES: &str = "-e -B -T -M --rsh --exclude --include --exclude-from --include-from --files-from -f --filter \
     --backup-dir --link-dest --chmod --chown --rsync-path --log-file --bwlimit --port --timeout";
 
 pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
@@ -18,7 +18,7 @@ pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
         (None, Some((last, sources))) if !sources.is_empty() => (*last, sources),
         _ => return,
     };
-    let keeps = arguments.has("-n --no-clobber -b --backup -i --interactive");
+    let keeps = keeps_destination(program, &arguments);
     if state.machine != Machine::Local {
         return shell.change(destination, if keeps { Change::Add } else { Change::Overwrite }, state);
     }
@@ -43,6 +43,20 @@ pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
         moves: program.ends_with("mv"),
         replaces: !keeps,
     });
+}
+
+/// Whether what is at the destination is left alone or backed up.
+fn keeps_destination(program: &str, arguments: &Arguments<'_>) -> bool {
+    let declining = match program {
+        // Its `-n` is `--no-dereference`.
+        "ln" => "-i --interactive",
+        "install" => "",
+        _ => "-n --no-clobber -i --interactive",
+    };
+    // The last of these wins, except in GNU's `cp`.
+    let last = arguments.options.iter().rfind(|flag| flag.is(declining) || flag.is("-f --force"));
+    let backs_up = arguments.has("-b --backup") && !matches!(arguments.value("--backup"), Some("none" | "off"));
+    backs_up || last.is_some_and(|flag| flag.is(declining))
 }
 
 pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {

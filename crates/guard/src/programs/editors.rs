@@ -23,10 +23,7 @@ pub(super) fn sed(shell: &mut Shell<'_>, call: Call<'_>) {
         files.iter().for_each(|file| shell.change(file, change, call.state));
     }
     let mut scripts = arguments.values("-e --expression").chain((!has_script).then(|| arguments.first()));
-    let is_plain = arguments
-        .options
-        .iter()
-        .all(|flag| is_among(&flag.name, "-n -e -E -r -s -z --quiet --expression --regexp-extended"));
+    let is_plain = arguments.has_only("-neErsz --quiet --expression --regexp-extended");
     if suffix_length.is_some() || !is_plain || !scripts.all(sed_only_prints) {
         shell.may_write();
     }

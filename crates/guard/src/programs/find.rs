@@ -13,8 +13,11 @@ use crate::shell::{Machine, Shell};
 use crate::value::{self, FOUND, NAME, is_among};
 
 /// Tests that take a value, and which are not evaluated.
-const OTHER_TESTS: &str = "-regex -iregex -newer -newermt -anewer -cnewer -user -group -uid -gid -perm -atime -amin \
-    -ctime -cmin -links -inum -lname -samefile -fstype -xtype";
+const OTHER_TESTS: &str = "-regex -iregex -anewer -cnewer -user -group -uid -gid -perm -atime -amin \
+    -ctime -cmin -links -inum -lname -samefile -fstype -xtype -size -ilname -iwholename -used -regextype -context -Btime -Bmin -flags";
+/// Other words that change nothing. Claude Code's `find` is bfs, which has actions of its own.
+const HARMLESS: &str = ") , -false -readable -writable -executable -nouser -nogroup -follow -daystart -noleaf -quit \
+    -ignore_readdir_race -nowarn -warn --help --version";
 
 #[derive(Default)]
 struct Expression<'a> {
@@ -25,7 +28,11 @@ struct Expression<'a> {
     prints: bool,
     /// The output is not just the matches' paths.
     formats: bool,
-    writes_file: bool,
+    /// It has a word that is not known to change nothing.
+    may_write: bool,
+    output_files: Vec<&'a str>,
+    /// bfs takes starting points anywhere.
+    late_starts: Vec<&'a str>,
     commands: Vec<&'a [String]>,
 }
 
@@ -56,7 +63,7 @@ impl<'a> Expression<'a> {
         Test::Any(any)
     }
 
-    fn primary(&mut self, word: &str) -> Option<Test> {
+    fn primary(&mut self, word: &'a str) -> Option<Test> {
         let pattern = |text: &str| value::pattern(&value::with_wildcards(text, true));
         Some(match word {
             "-name" | "-iname" => Test::Name(pattern(self.next()?)?, word == "-name"),
@@ -86,16 +93,27 @@ impl<'a> Expression<'a> {
                 // A command that others follow may be a test, so what comes after it is in doubt.
                 Test::All(vec![Test::Action, Test::Unknown])
             }
-            "-delete" | "-print" | "-print0" | "-ls" | "-printf" => {
-                self.deletes |= word == "-delete";
-                self.prints |= word != "-delete";
+            "-delete" | "-rm" => {
+                self.deletes = true;
+                Test::Action
+            }
+            "-print" | "-print0" | "-ls" | "-printf" => {
+                self.prints = true;
                 self.formats |= word == "-ls" || (word == "-printf" && self.next().is_some());
                 Test::Action
             }
             _ => {
-                self.writes_file |= word.starts_with("-fprint") || word == "-fls" || value::starts_unknown(word);
-                if word == "-size" || is_among(word, OTHER_TESTS) {
+                if is_among(word, "-fprint -fprint0 -fprintf -fls") {
+                    let file = self.next()?;
+                    self.output_files.push(file);
+                }
+                if word == "-fprintf" || word.starts_with("-newer") || is_among(word, OTHER_TESTS) {
                     self.next();
+                } else if !is_among(word, HARMLESS) {
+                    // After an unknown option, it may be that one's value.
+                    self.late_starts
+                        .extend((!is_option(word) && !self.may_write && value::is_known(word)).then_some(word));
+                    self.may_write = true;
                 }
                 return None;
             }
@@ -113,11 +131,13 @@ pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         expression.prints = true;
         test = Test::All(vec![test, Test::Action]);
     }
-    if expression.writes_file || starts.iter().any(|start| value::starts_unknown(start)) {
+    expression.output_files.iter().for_each(|file| shell.change(file, Change::Overwrite, call.state));
+    let starts = Vec::from_iter(starts.iter().map(String::as_str).chain(expression.late_starts.iter().copied()));
+    if expression.may_write || starts.iter().any(|start| value::starts_unknown(start)) {
         shell.may_write();
     }
     let (test, mut output) = (Rc::new(test), String::new());
-    for start in starts.iter().map(String::as_str).chain(starts.is_empty().then_some(".")) {
+    for start in starts.iter().copied().chain(starts.is_empty().then_some(".")) {
         let Expression { min_depth, max_depth, .. } = expression;
         let search = Search {
             start: start.into(),
@@ -153,7 +173,7 @@ pub(super) fn fd(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let length = call.words.iter().take_while(|word| !is_among(word, "-x -X --exec --exec-batch")).count();
     let (own, command) = call.words.split_at(length);
     let arguments = Arguments::parse(own, "-e --extension -t --type -E --exclude -d --max-depth -S --size");
-    if arguments.has("-x -X --exec --exec-batch") {
+    if arguments.has("-x -X --exec --exec-batch") || arguments.may_hide_option() {
         shell.may_write();
     }
     let starts = if arguments.after_first().is_empty() { &["."] } else { arguments.after_first() };

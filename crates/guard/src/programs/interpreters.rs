@@ -28,7 +28,8 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "ruby" | "perl" => ("-e -E", "-r -I -M"),
         _ => ("-e -p --eval --print", "-r --require --import --loader"),
     };
-    if matches!(call.words, [only] if is_among(only, "--version -V -v")) {
+    // Python's `-v` is verbose, and it goes on to run its input.
+    if matches!(call.words, [only] if is_among(only, "--version -V") || (only == "-v" && code_options != "-c")) {
         return None;
     }
     shell.may_write();

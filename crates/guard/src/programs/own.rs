@@ -1,25 +1,58 @@
-//! Our own commands, which need no checkpoint, and of which a few lower the user's protection.
+//! Our own commands. One that is not listed here may write, and gets a checkpoint like any other.
 
-use super::Call;
+use super::{Call, git};
 use crate::arguments::Arguments;
-use crate::effects::Stop;
+use crate::effects::{Change, Stop};
 use crate::shell::Shell;
 
 pub(super) const PROGRAM: &str = "alfred-hooks";
 
+const VALUES: &str = "--scope --html --since --event --session -n --limit --type";
+/// With any other option, a command that reads may write.
+const READING_OPTIONS: &str =
+    "-fnV --json --version --since --event --session --limit --type --all --mermaid --follow --failures";
+
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let arguments = Arguments::parse(call.words, "--scope");
-    let does = match arguments.operands.as_slice() {
-        _ if arguments.has("-h --help --dry-run") => return None,
-        ["trust" | "init", ..] => "trusts this project's files to run commands and to loosen the guard",
-        ["uninstall", ..] => "switches the checkpoints and the guard off",
-        ["checkpoint", "prune", ..] => "deletes checkpoints for good",
-        ["chain", "execute" | "replay", ..] => {
-            shell.may_write();
-            return None;
-        }
-        _ => return None,
+    let arguments = Arguments::parse(call.words, VALUES);
+    let mut ask = |does| {
+        shell.stop(Stop::new("protection", does, "That is the user's decision: ask them to run it."));
     };
-    shell.stop(Stop::new("protection", does, "That is the user's decision: ask them to run it."));
+    match arguments.operands.as_slice() {
+        // The options after `git` are git's.
+        ["checkpoint", "git", ..] => {
+            let start = call.words.iter().position(|word| word == "git")? + 1;
+            git::on_checkpoints(shell, Call { words: &call.words[start..], ..call });
+        }
+        _ if arguments.has("-h --help --dry-run") => {}
+        // These save the present state themselves. As steps, they would be what the next `undo` takes back.
+        ["undo" | "redo" | "slash", ..] | ["checkpoint", "restore" | "create", ..] => {}
+        ["trust" | "init", ..] => ask("trusts this project's files to run commands and to loosen the guard"),
+        ["uninstall", ..] => ask("switches the checkpoints and the guard off"),
+        ["checkpoint", "prune", ..] => ask("deletes checkpoints for good"),
+        ["doctor", ..] if arguments.has("--drop-broken-checkpoints") => ask("gives up checkpoints for good"),
+        ["memory", "forget", ..] => ask("deletes memories for good"),
+        ["memory", "export", file, ..] => shell.change(file, Change::Overwrite, call.state),
+        ["stats", ..] if arguments.has("--html") => {
+            shell.change(arguments.value("--html")?, Change::Overwrite, call.state)
+        }
+        command if only_reads(command) && arguments.has_only(READING_OPTIONS) => {}
+        _ => shell.may_write(),
+    }
     None
+}
+
+fn only_reads(command: &[&str]) -> bool {
+    matches!(
+        command,
+        [] | ["help" | "status" | "doctor" | "stats" | "log" | "completions", ..]
+            | ["checkpoint", "list" | "show" | "diff", ..]
+            | ["guard", "explain" | "rules", ..]
+            | ["chain", "list" | "validate" | "show" | "status", ..]
+            | ["memory", "search" | "list" | "show" | "export", ..]
+            | ["spec", "list", ..]
+            | ["tag", "search" | "verify" | "list" | "suggest", ..]
+            | ["context", "docs" | "load", ..]
+            | ["library", "get", ..]
+            | ["config", "show" | "schema", ..]
+    )
 }

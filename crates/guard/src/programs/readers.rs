@@ -9,10 +9,24 @@ use crate::value::{self, NAME, STAR, STAR_WITH_HIDDEN, UNKNOWN, UNTRACKED, is_am
 /// No argument makes one of these write.
 const READERS: &str = "df which whereis type diff cmp comm jq paste column nl od hexdump strings \
     fold fmt expand rev join sha1sum sha512sum shasum cksum md5 b2sum printenv ps pgrep pidof lsof \
-    free uptime sleep expr bc yes locale groups who w lsblk blkid findmnt lscpu netstat dig nslookup host ping \
+    free uptime sleep expr bc yes locale groups who w lsblk findmnt lscpu netstat dig nslookup host ping \
     getent getconf whatis apropos zcat bzcat xzcat zgrep zipinfo tty cal nm readelf tokei eza exa sw_vers";
 /// These print a word that can be part of a name, but is never a path.
 const NAME_PRINTERS: &str = "date whoami id uname hostname uuidgen seq nproc arch";
+
+/// The options with which a program that can also write only reads. Claude Code's `grep` is ugrep.
+const GREP_OPTIONS: &str = "-abcdefghijlmnopqrstuvwxyzABCDEFGHILMNOPRSTUVZ0123456789. --regexp --file --glob --iglob \
+    --type --type-not --type-list --include --exclude --exclude-dir --color --colour --line-number --no-line-number \
+    --recursive --ignore-case --smart-case --case-sensitive --invert-match --word-regexp --line-regexp --count \
+    --count-matches --only-matching --quiet --silent --no-messages --fixed-strings --extended-regexp --perl-regexp \
+    --pcre2 --multiline --multiline-dotall --files --files-with-matches --files-without-match --with-filename \
+    --no-filename --context --after-context --before-context --max-count --max-depth --max-columns --max-filesize \
+    --text --binary-files --null --line-buffered --hidden --follow --no-ignore --no-ignore-vcs --heading --no-heading \
+    --column --vimgrep --json --sort --stats --replace --trim --help --version";
+const SORT_OPTIONS: &str = "-bcCdfghikmMnrRsStuVz --key --field-separator --numeric-sort --human-numeric-sort \
+    --general-numeric-sort --version-sort --reverse --unique --stable --ignore-case --zero-terminated --check";
+const PAGER_OPTIONS: &str = "-FinNrRSX";
+const FILE_OPTIONS: &str = "-bhiIkLNsz0 --brief --mime --mime-type --mime-encoding --dereference";
 
 /// What the program prints, or `None` if it is not one of those known here.
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
@@ -50,11 +64,22 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         }
         "grep" | "egrep" | "fgrep" | "rg" | "ag" => grep(shell, words),
         "head" | "tail" | "tac" | "less" | "more" | "uniq" | "sort" => {
-            let arguments = Arguments::parse(words, if program == "sort" { "-o --output -k -t" } else { "-n" });
+            let (values, known) = match program {
+                "sort" => ("-o --output -k -t", Some(SORT_OPTIONS)),
+                "less" | "more" => ("", Some(PAGER_OPTIONS)),
+                "uniq" => ("-f -s -w", None),
+                _ => ("-n", None),
+            };
+            let arguments = Arguments::parse(words, values);
             let second = arguments.operands.get(1).copied().filter(|_| program == "uniq");
+            // A wildcard may give `uniq` its second operand, and `+` gives a pager a command.
+            let hides_output = match program {
+                "uniq" => !value::is_known(arguments.first()),
+                _ => known == Some(PAGER_OPTIONS) && words.iter().any(|word| word.starts_with('+')),
+            };
             if let Some(output) = arguments.value("-o --output").or(second) {
                 shell.change(output, crate::effects::Change::Overwrite, state);
-            } else if arguments.has("-o --compress-program") {
+            } else if hides_output || known.is_some_and(|known| !arguments.has_only(known)) {
                 shell.may_write();
             }
             if arguments.operands.is_empty() { filtered(shell) } else { value::unknown() }
@@ -63,6 +88,9 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "tr" => reshaped(shell),
         "cut" => fields(shell),
         "du" | "wc" | "stat" | "file" | "md5sum" | "sha256sum" => {
+            if program == "file" && !Arguments::parse(words, "").has_only(FILE_OPTIONS) {
+                shell.may_write();
+            }
             lines(&|operand| format!("{operand}/{NAME}")) + &value::unknown()
         }
         "command" if words.first().is_some_and(|word| is_among(word, "-v -V")) => value::unknown(),
@@ -112,7 +140,7 @@ fn ls(words: &[String]) -> String {
 fn grep(shell: &mut Shell<'_>, words: &[String]) -> String {
     let arguments =
         Arguments::parse(words, "-e -f -m -A -B -C -g -t --regexp --glob --type --include --exclude --exclude-dir");
-    if arguments.has("--pre --hostname-bin --pager") {
+    if !arguments.has_only(GREP_OPTIONS) {
         shell.may_write();
     }
     let places = if arguments.has("-e -f --regexp --files") { &arguments.operands } else { arguments.after_first() };

@@ -6,6 +6,8 @@ use crate::shell::{Machine, Shell, State, text_of};
 use crate::value::{self, is_among};
 
 const XARGS_VALUES: &str = "-I -J -n -P -L -d -s -E -a -j --max-args --max-procs --delimiter --arg-file --jobs";
+const XARGS_OPTIONS: &str =
+    "-IJnPLdsEa0rtix --max-args --max-procs --delimiter --arg-file --null --no-run-if-empty --replace --verbose";
 const SSH_VALUES: &str = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w";
 const RUN_VALUES: &str = "-v --volume --mount -w --workdir -e --env --env-file -p --publish --name --network --net -u --user \
     --entrypoint --platform -l --label -h --hostname -m --memory --cpus --restart --add-host --link --volumes-from --gpus --pull";
@@ -20,7 +22,14 @@ pub(super) fn xargs(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let placeholder = options.value("-I -J --replace").unwrap_or("{}");
     let by_line = options.has("-I -J -i --replace -0 --null -d") || call.program == "parallel";
     let items = if by_line { items } else { items.replace([' ', '\t'], "\n") };
+    // GNU parallel has options that write logs and results, and reads more of them from its own files.
+    if call.program == "parallel" || !options.has_only(XARGS_OPTIONS) {
+        shell.may_write();
+    }
     let command = match command {
+        _ if call.program == "parallel" && command.iter().all(|word| word == placeholder) => {
+            return Some(items.lines().map(|line| shell.run_script(line, call.state.child(&[]))).collect());
+        }
         [text] if call.program == "parallel" => text.split_whitespace().map(String::from).collect(),
         words => words.to_vec(),
     };

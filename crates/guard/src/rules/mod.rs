@@ -71,14 +71,15 @@ pub(crate) fn apply_table(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Strin
     let words = Words::new(call.words, tool.line("values"));
     let is_plain = !call.words.iter().any(|word| value::starts_unknown(word));
     let asks_version = matches!(call.words, [only] if only == "--version");
-    if asks_version || (is_plain && tool.lines("reads").any(|pattern| words.must_match(pattern))) {
+    let reads = is_plain && tool.lines("reads").any(|pattern| words.must_match(pattern));
+    if asks_version || (reads && has_known_options(tool, call.words)) {
         let mut prints = tool.lines("prints").filter_map(|line| line.split_once(' '));
         return prints
             .find(|(_, pattern)| words.must_match(pattern))
             .map(|(prefix, _)| format!("{prefix}{}\n", value::NAME));
     }
-    let asks_help = words.must_match("help") || call.words.last().is_some_and(|word| word == "-h" || word == "help");
-    let is_harmless = asks_help || words.has(DRY_RUN) || tool.lines("dry").any(|pattern| words.may_match(pattern));
+    let asks_help = words.must_match("help") || call.words.last().is_some_and(|word| word == "-h");
+    let is_harmless = asks_help || words.has(DRY_RUN) || tool.lines("dry").any(|pattern| words.must_match(pattern));
     let is_daily = tool.lines("daily").any(|pattern| words.may_match(pattern));
     if !is_harmless && !is_daily {
         if let Some(rule) = tool.lines("when").find(|pattern| words.may_match(pattern)).and_then(Rule::above) {
@@ -94,10 +95,16 @@ pub(crate) fn apply_table(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Strin
     output
 }
 
+/// Whether all the options are on the program's `only` lines, if it has any.
+fn has_known_options(tool: Tool, words: &[String]) -> bool {
+    let known = Vec::from_iter(tool.lines("only")).join(" ");
+    known.is_empty() || Arguments::parse(words, tool.line("values")).has_only(&known)
+}
+
 /// Judges the SQL, code and files that the program is given.
 fn follow_data(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'_>) {
     if tool.lines("sql").any(|pattern| words.may_match(pattern)) {
-        sql::client(shell, call);
+        sql::client(shell, call, sql::Dialect::named(tool.line("dialect")));
     }
     if tool.lines("code").any(|pattern| words.may_match(pattern)) {
         let input = sql::with_files_read(&shell.input);
@@ -145,7 +152,11 @@ fn follow_command(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'
             let Some((command, last)) = command_after(pattern, call.words, &with_values) else {
                 continue;
             };
-            let own = Arguments::parse(&call.words[..call.words.len() - command.len()], &with_values);
+            let own = &call.words[..call.words.len() - command.len()];
+            if !has_known_options(tool, own) {
+                shell.may_write();
+            }
+            let own = Arguments::parse(own, &with_values);
             let state = if key == "enters" {
                 elsewhere(if pattern.ends_with('*') { last } else { call.program })
             } else {

@@ -20,6 +20,13 @@ struct Operand {
     may_be_value: bool,
 }
 
+/// In which readings of the unknown options a pattern has to hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Any,
+    Every,
+}
+
 impl Words {
     pub(super) fn new(words: &[String], with_values: &str) -> Self {
         let (mut operands, mut options) = (Vec::new(), Vec::new());
@@ -51,26 +58,26 @@ impl Words {
 
     /// Whether the command could be what the pattern describes.
     pub(super) fn may_match(&self, pattern: &str) -> bool {
-        self.matches(pattern, true)
+        self.matches(pattern, Reading::Any)
     }
 
-    /// Whether it is, even if none of its unknown options takes a value.
+    /// Whether it is, whichever of its unknown options take a value.
     pub(super) fn must_match(&self, pattern: &str) -> bool {
-        self.matches(pattern, false)
+        self.matches(pattern, Reading::Every)
     }
 
-    fn matches(&self, pattern: &str, skips_values: bool) -> bool {
+    fn matches(&self, pattern: &str, reading: Reading) -> bool {
         let (conditions, terms): (Vec<&str>, Vec<&str>) =
             pattern.split_whitespace().partition(|term| term.starts_with(['-', '!']));
         let holds = |condition: &&str| match condition.strip_prefix('!') {
             Some(unwanted) => !self.has(unwanted),
-            None => self.has(condition),
+            None => self.has_in(condition, reading),
         };
-        self.starts_with(&terms, skips_values) && conditions.iter().all(holds)
+        self.starts_with(&terms, reading) && conditions.iter().all(holds)
     }
 
     /// Follows every reading of the operands at once: `reached[n]` says that `n` terms have matched.
-    fn starts_with(&self, terms: &[&str], skips_values: bool) -> bool {
+    fn starts_with(&self, terms: &[&str], reading: Reading) -> bool {
         let mut reached = vec![false; terms.len() + 1];
         reached[0] = true;
         let mut operands = self.operands.iter();
@@ -82,15 +89,21 @@ impl Words {
                 return reached[terms.len()];
             };
             for (index, term) in terms.iter().enumerate().rev() {
-                reached[index + 1] |= reached[index] && is_choice(term, &operand.text);
-                reached[index] &= *term == ".." || (skips_values && operand.may_be_value);
+                let counts = reading == Reading::Any || !operand.may_be_value;
+                reached[index + 1] |= reached[index] && counts && is_choice(term, &operand.text);
+                reached[index] &= *term == ".." || (reading == Reading::Any && operand.may_be_value);
             }
         }
     }
 
     pub(super) fn has(&self, term: &str) -> bool {
+        self.has_in(term, Reading::Any)
+    }
+
+    fn has_in(&self, term: &str, reading: Reading) -> bool {
         term.split('|').any(|choice| match choice.starts_with('-') {
-            true => self.options.iter().any(|(name, value)| is_option_choice(choice, name, value)),
+            true => self.options.iter().any(|(name, value)| is_option_choice(choice, name, value, reading)),
+            false if choice == "<local>" => self.operands.iter().any(|operand| is_local_address(&operand.text)),
             false => self.operands.iter().any(|operand| matches_loosely(choice, &operand.text)),
         })
     }
@@ -100,7 +113,15 @@ pub(super) fn is_choice(term: &str, word: &str) -> bool {
     term.split('|').any(|choice| matches_loosely(choice, word))
 }
 
-fn is_option_choice(choice: &str, name: &str, value: &str) -> bool {
+/// Whether the host of an address is this machine, whatever names its other parts hold.
+fn is_local_address(address: &str) -> bool {
+    let address = address.trim_start_matches("http://").trim_start_matches("https://");
+    let authority = address.split(['/', '?', '#']).next().unwrap_or_default();
+    let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
+    is_among(host, "localhost 127.0.0.1 0.0.0.0") || host.ends_with(".localhost")
+}
+
+fn is_option_choice(choice: &str, name: &str, value: &str, reading: Reading) -> bool {
     let (wanted, wanted_value) = choice.split_once('=').map_or((choice, None), |(name, value)| (name, Some(value)));
     let value_fits = |value: &str| {
         wanted_value.map_or_else(|| !is_among(value, "false none"), |wanted| matches_loosely(wanted, value))
@@ -112,5 +133,7 @@ fn is_option_choice(choice: &str, name: &str, value: &str) -> bool {
     let group = name.strip_prefix('-').filter(|group| !group.starts_with('-'));
     group
         .and_then(|group| group.split_once(&wanted[1..]))
+        // After another letter it may be part of that one's value, as the `n` of `-Lmain` is.
+        .filter(|(before, _)| reading == Reading::Any || before.is_empty())
         .is_some_and(|(_, after)| value_fits(if after.is_empty() || wanted_value.is_none() { value } else { after }))
 }

@@ -57,6 +57,14 @@ impl Shell<'_> {
             }
             return states;
         }
+        // Unquoted, a variable that is not set is no word at all, and a bare `cd` goes home.
+        let is_unquoted = words.last().is_some_and(|word| word.iter().all(|part| matches!(part, Part::Parameter(_))));
+        if name == "cd" && is_unquoted && arguments.last().is_some_and(|target| value::without_unset(target).is_empty())
+        {
+            let mut states = self.change_folder(name, &[], state.clone());
+            states.extend(self.change_folder(name, &arguments[1..], state));
+            return states;
+        }
         self.builtin(name, &arguments[1..], state.clone()).unwrap_or_else(|| {
             let output = self.run_program(&arguments, &inner);
             self.output.push_str(&output);

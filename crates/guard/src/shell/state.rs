@@ -120,7 +120,7 @@ impl State {
             "HOME" => "~".into(),
             _ if is_among(name, "$ ! ? # - RANDOM SECONDS LINENO PPID BASHPID UID EUID HOSTNAME") => NAME.into(),
             _ if !local => value::unknown(),
-            _ => match environment.variable(name) {
+            _ => match environment.variable(name).filter(|_| !is_for_hooks(name)) {
                 Some(value) => value.into(),
                 None if self.options.sourced && name != "TMPDIR" => value::unknown(),
                 None => return None,
@@ -149,6 +149,17 @@ impl State {
         }
         self.status = Status::Either;
     }
+}
+
+/// Whether a client adds this variable to a hook's environment, so that the agent's shell lacks it.
+fn is_for_hooks(name: &str) -> bool {
+    let own =
+        ["CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "CURSOR_"].iter().find_map(|client| name.strip_prefix(client));
+    is_among(name, "PLUGIN_ROOT PLUGIN_DATA")
+        || own.is_some_and(|name| {
+            name.starts_with("PLUGIN_")
+                || is_among(name, "PROJECT_DIR ENV_FILE SESSION_ID CODE_SESSION_ID PID CWD PLANS_DIR TRANSCRIPT_PATH")
+        })
 }
 
 /// Joins states that differ only in their status, and keeps their number within bounds.

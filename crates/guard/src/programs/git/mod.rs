@@ -80,13 +80,27 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     None
 }
 
+/// Git on our own store, where it cannot reach the project's files or refs.
+pub(super) fn on_checkpoints(shell: &mut Shell<'_>, call: Call<'_>) {
+    let (global, rest) = Arguments::leading(call.words, GLOBAL_VALUES);
+    let Some((subcommand, words)) = rest.split_first() else {
+        return shell.may_write();
+    };
+    let arguments = Arguments::parse(words, values_of(subcommand));
+    arguments.values("--output").for_each(|file| shell.change(file, Change::Overwrite, call.state));
+    if !global.has_only("-P --no-pager --json") || !reading::only_reads(subcommand, &arguments) {
+        shell.may_write();
+    }
+}
+
 fn values_of(subcommand: &str) -> &'static str {
     match subcommand {
         "clean" => "-e --exclude",
         "checkout" | "switch" => "-b -B -c -C --orphan --create",
         "restore" => "-s --source",
         "push" => "-o --push-option --repo",
-        "commit" | "stash" | "tag" | "merge" | "notes" => "-m --message -F",
+        "commit" | "stash" | "tag" | "merge" | "notes" => "-m --message -F --ref",
+        "config" => "-f --file",
         "branch" => "--contains --merged --no-merged --points-at --sort --format",
         "gc" | "repack" => "",
         "diff" | "log" | "show" | "archive" => "--output",

@@ -11,7 +11,7 @@ const READING: &str = "status log diff show blame annotate grep shortlog describ
     range-diff cherry count-objects check-ignore check-attr check-ref-format whatchanged version help var verify-commit verify-tag";
 
 pub(super) fn only_reads(subcommand: &str, arguments: &Arguments<'_>) -> bool {
-    if arguments.has("--output -O --open-files-in-pager") {
+    if arguments.has("--output -O --open-files-in-pager --upload-pack") || arguments.may_hide_option() {
         return false;
     }
     let first = arguments.first();
@@ -27,7 +27,7 @@ pub(super) fn only_reads(subcommand: &str, arguments: &Arguments<'_>) -> bool {
         "tag" => lists && only_options("-l -n --list --contains --points-at --merged --sort --format"),
         "remote" => first.is_empty() || is_among(first, "show get-url"),
         "reflog" => first.is_empty() || is_among(first, "show list HEAD"),
-        "stash" | "worktree" | "notes" => is_among(first, "list show"),
+        "stash" | "worktree" | "notes" => is_among(first, "list show") && arguments.separator != Some(0),
         "submodule" => is_among(first, "status summary"),
         "config" => {
             let reads_one =
@@ -47,7 +47,7 @@ pub(super) fn output(subcommand: &str, arguments: &Arguments<'_>, state: &State)
         "branch" if arguments.has("--show-current") => "HEAD".into(),
         "ls-files" if arguments.has("-o --others -i --ignored") => value::UNTRACKED.into(),
         "status" if arguments.has("--porcelain -s --short") => value::UNTRACKED.into(),
-        "ls-files" | "describe" => NAME.into(),
+        "ls-files" | "describe" | "merge-base" | "rev-list" => NAME.into(),
         "diff" | "grep" | "show" if arguments.has("--name-only -l") => NAME.into(),
         _ => return None,
     };

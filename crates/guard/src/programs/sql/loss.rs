@@ -1,0 +1,165 @@
+//! Which statements lose data, and which of those a `ROLLBACK` takes back.
+
+use std::collections::BTreeSet;
+
+use super::statements::{Syntax, statements};
+use crate::effects::Stop;
+use crate::limits::MAX_NESTING;
+use crate::value::{self, is_among};
+
+/// Kinds of object that hold data.
+const HOLDERS: &str =
+    "TABLE TABLES DATABASE SCHEMA KEYSPACE TABLESPACE OWNED USER COLUMNFAMILY MEASUREMENT SERIES STREAM CATALOG";
+/// What `ALTER TABLE … DROP` can drop without losing data.
+const NOT_DATA: &str = "CONSTRAINT INDEX KEY FOREIGN PRIMARY DEFAULT NOT CHECK IDENTITY EXPRESSION";
+/// The statements that leave a transaction open in every database. MySQL and Oracle commit at most others.
+const KEEP_TRANSACTION: &str = "SELECT INSERT UPDATE DELETE REPLACE MERGE WITH SHOW EXPLAIN DESCRIBE SAVEPOINT USE SET";
+
+/// What is known of the database behind a client.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    /// A transaction covers changes to tables as well as to rows.
+    Transactional,
+    MySql,
+    /// Each statement takes effect at once.
+    Immediate,
+    Unknown,
+}
+
+impl Dialect {
+    /// From a `dialect` line of the rule table.
+    pub(crate) fn named(name: &str) -> Self {
+        match name {
+            "transactional" => Self::Transactional,
+            "mysql" => Self::MySql,
+            "immediate" => Self::Immediate,
+            _ => Self::Unknown,
+        }
+    }
+
+    /// The first statement that loses data and is not rolled back, in any syntax that the database may have.
+    pub(super) fn loss(self, scripts: &[&str]) -> Option<Stop> {
+        let syntaxes: &[Syntax] = match self {
+            Self::Transactional => &[Syntax::Standard],
+            Self::MySql => &[Syntax::MySql],
+            Self::Immediate | Self::Unknown => &[Syntax::Standard, Syntax::MySql],
+        };
+        syntaxes.iter().find_map(|syntax| self.first_loss(scripts.iter().flat_map(|text| statements(text, *syntax))))
+    }
+
+    fn first_loss(self, statements: impl Iterator<Item = Vec<String>>) -> Option<Stop> {
+        let (mut pending, mut in_transaction) = (None, false);
+        let mut new_tables = BTreeSet::new();
+        for statement in statements.filter(|statement| !statement.is_empty()) {
+            let words: Vec<&str> = statement.iter().map(String::as_str).collect();
+            if in_transaction
+                && matches!(words[..], ["ROLLBACK" | "ABORT"] | ["ROLLBACK", "TRANSACTION" | "TRAN" | "WORK"])
+            {
+                (pending, in_transaction) = (None, false);
+            }
+            in_transaction &= !self.commits(&words);
+            if pending.is_some() && !in_transaction {
+                break;
+            }
+            match words[..] {
+                ["BEGIN"] | ["BEGIN" | "START", "TRANSACTION" | "TRAN" | "WORK" | "ISOLATION", ..] => {
+                    in_transaction = self != Self::Immediate;
+                }
+                ["CREATE", "TABLE", name, ..] | ["CREATE", "TEMP" | "TEMPORARY", "TABLE", name, ..] => {
+                    new_tables.insert(name.to_owned());
+                }
+                ["DROP", "TABLE", name] | ["DELETE", "FROM", name, ..] if new_tables.contains(name) => continue,
+                _ => {}
+            }
+            pending = pending.or_else(|| parts(&words).iter().find_map(|part| self.statement_loss(part)));
+        }
+        pending
+    }
+
+    /// Whether the statement ends an open transaction and keeps its changes.
+    fn commits(self, words: &[&str]) -> bool {
+        match words {
+            ["COMMIT", ..] | ["END"] | ["END", "TRANSACTION" | "WORK" | "AND", ..] => true,
+            _ if self == Self::Transactional => false,
+            ["SET", rest @ ..] => rest.iter().any(|word| word.ends_with("AUTOCOMMIT") || *word == "PASSWORD"),
+            _ => !words.first().is_some_and(|first| is_among(first, KEEP_TRANSACTION)),
+        }
+    }
+
+    fn statement_loss(self, words: &[&str]) -> Option<Stop> {
+        let has_condition = words
+            .iter()
+            .position(|word| *word == "WHERE")
+            .is_some_and(|position| !matches!(words[position + 1..], ["TRUE"] | ["1"] | ["1", "1"]));
+        let drops_data = |pair: &[&str]| match pair {
+            ["DROP", what] => !is_among(what, NOT_DATA),
+            _ => matches!(pair, ["DELETE", "WHERE"] | ["TRUNCATE", "PARTITION"]),
+        };
+        let (rule, does) = match words {
+            ["DROP", kind, ..] if is_among(kind, HOLDERS) || words.contains(&"CASCADE") => {
+                ("sql-drop", "drops data from a database")
+            }
+            ["CREATE", "OR", "REPLACE", "TABLE" | "DATABASE" | "SCHEMA", ..] => {
+                ("sql-drop", "replaces data in a database")
+            }
+            ["ALTER", "TABLE", ..] if words.windows(2).any(drops_data) => ("sql-drop", "drops data from a table"),
+            ["RESET", "MASTER" | "BINARY", ..] | ["PURGE", "BINARY" | "MASTER", ..] => {
+                ("sql-drop", "deletes the logs that a database is recovered from")
+            }
+            ["TRUNCATE", _, ..] => ("sql-empty", "empties a table"),
+            ["DELETE", _, ..] if !has_condition => ("sql-empty", "deletes every row of a table"),
+            ["DELETE" | "MERGE", _, ..] if words.contains(&"DELETE") => {
+                ("sql-delete-rows", "deletes rows from a database")
+            }
+            ["UPDATE", ..] if !has_condition && words.contains(&"SET") => {
+                ("sql-empty", "overwrites every row of a table")
+            }
+            _ => return None,
+        };
+        let quoted =
+            words.iter().take_while(|word| !is_among(word, "WHERE SET")).take(6).copied().collect::<Vec<_>>().join(" ");
+        let does = format!("{does} ({})", value::shown(&quoted.to_lowercase()));
+        // A model follows the advice. Even MySQL's rows do not come back if the table is MyISAM's.
+        let can_be_tried = self == Self::Transactional && !matches!(words, ["DROP", "DATABASE" | "TABLESPACE", ..]);
+        let instead = match can_be_tried {
+            true => "Dump the data first, or try it in a transaction that ends in ROLLBACK.",
+            false => "Dump the data first, or look at what would go with SELECT.",
+        };
+        Some(Stop::new(rule, does, instead))
+    }
+}
+
+/// The statements that a statement carries out: itself, or those that it holds.
+fn parts<'a>(words: &[&'a str]) -> Vec<Vec<&'a str>> {
+    let changes = |word: &str| is_among(word, "DELETE UPDATE MERGE TRUNCATE DROP");
+    let starts_after = |fits: &dyn Fn(&str) -> bool| {
+        let starts = (1..words.len()).filter(|index| changes(words[*index]) && fits(words[index - 1]));
+        starts.take(MAX_NESTING).map(|start| own_words(&words[start..])).collect()
+    };
+    match words {
+        ["EXPLAIN", options @ ..] if !options.iter().take(8).any(|word| is_among(word, "ANALYZE ANALYSE")) => {
+            Vec::new()
+        }
+        ["WITH" | "COPY", ..] => starts_after(&|before| is_among(before, "( )")),
+        ["EXPLAIN" | "ANALYZE" | "DO" | "BEGIN" | "IF" | "MATCH", ..] => {
+            // `FOR UPDATE` and `ON DELETE` are clauses of other statements.
+            starts_after(&|before| !is_among(before, "FOR ON DO KEY"))
+        }
+        _ => vec![own_words(words)],
+    }
+}
+
+/// The words of the statement that `words` starts with. A subquery's `WHERE` is not among them.
+fn own_words<'a>(words: &[&'a str]) -> Vec<&'a str> {
+    let (mut own, mut depth) = (Vec::new(), 0_usize);
+    for word in words {
+        match *word {
+            "(" => depth += 1,
+            ")" if depth == 0 => break,
+            ")" => depth -= 1,
+            "WHERE" if depth > 0 => {}
+            _ => own.push(*word),
+        }
+    }
+    own
+}
