@@ -73,6 +73,12 @@ pub(crate) enum Effect {
     },
     /// Something that is irreversible wherever it runs.
     Stop(Stop),
+    /// The effect of a line in a file that the command runs.
+    Followed {
+        effect: Box<Effect>,
+        file: String,
+        line: usize,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -14,6 +14,12 @@ pub(crate) const MAX_WORK: usize = 128 << 20;
 pub(crate) const MAX_ENTRIES: usize = 200_000;
 /// How much of the files that a database client is given is read.
 pub(crate) const MAX_FILE_BYTES: u64 = 4 << 20;
+/// The longest script, `Makefile` or `package.json` that is followed.
+pub(crate) const MAX_FOLLOWED_BYTES: u64 = 128 << 10;
+/// How many such files are looked for.
+pub(crate) const MAX_FOLLOWED_FILES: usize = 256;
+/// The work allowed on all of them, in the units of [`MAX_WORK`].
+pub(crate) const MAX_FOLLOWED_WORK: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unreadable {

@@ -1,6 +1,7 @@
 //! Weighs effects against the project and the file system.
 
 mod files;
+mod followed;
 mod git;
 mod paths;
 mod places;
@@ -38,6 +39,7 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
         moves: Vec::new(),
         created: BTreeSet::new(),
         source: "".into(),
+        origin: String::new(),
         analysis,
     };
     // A command that is reached in several states often does the same in each.
@@ -88,6 +90,8 @@ struct Judge<'a> {
     /// What the command has made so far, where nothing was before.
     created: BTreeSet<PathBuf>,
     source: Rc<str>,
+    /// The file and line of that source as they follow it in a message, unless it was typed.
+    origin: String,
     analysis: Analysis,
 }
 
@@ -95,6 +99,7 @@ impl Judge<'_> {
     fn effect(&mut self, effect: &Effect) {
         match effect {
             Effect::Stop(stop) => self.object(stop),
+            Effect::Followed { effect, file, line } => self.followed(effect, file, *line),
             Effect::File { path, change, contents } => self.file(path, *change, contents.as_deref()),
             Effect::Transfer { sources, destination, into, moves, replaces } => {
                 self.transfer(sources, destination, *into, *moves, *replaces)
@@ -142,7 +147,7 @@ impl Judge<'_> {
     fn object(&mut self, stop: &Stop) {
         let decision = self.context.settings.decision_for(&stop.rule);
         if self.analysis.objection.as_ref().is_none_or(|kept| kept.decision < decision) {
-            let subject = format!("`{}`", text::excerpt(&value::shown(&self.source), 120));
+            let subject = format!("`{}`{}", text::excerpt(&value::shown(&self.source), 120), self.origin);
             self.analysis.objection = Some(Objection::new(stop, &subject, self.context.settings));
         }
     }

@@ -8,16 +8,25 @@ use crate::effects::Change;
 use crate::shell::{Shell, text_of};
 use crate::value::{self, is_among};
 
+pub(super) const SHELLS: &str = "sh bash zsh dash ash ksh";
+
 pub(super) fn shell(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let (options, rest) = Arguments::leading(call.words, "-o -O --rcfile --init-file");
     shell.name_operation(Operation::Script);
-    let (script, arguments) = match rest {
+    let (stream, arguments) = match rest {
         _ if options.has("-n --version") => return None,
-        [script, arguments @ ..] if options.has("-c") => (script.clone(), arguments.to_vec()),
-        [file, ..] if !options.has("-s") => (text_of(&shell.contents(file, call.state)), rest.to_vec()),
-        _ => (text_of(&shell.input), [&[call.program.to_owned()], rest].concat()),
+        [script, arguments @ ..] if options.has("-c") => {
+            return Some(shell.run_script(script, call.state.child(arguments)));
+        }
+        [file, ..] if !options.has("-s") => (shell.contents(file, call.state), rest.to_vec()),
+        _ => (shell.input.clone(), [&[call.program.to_owned()], rest].concat()),
     };
-    Some(shell.run_script(&script, call.state.child(&arguments)))
+    let mut state = call.state.child(&arguments);
+    state.set("BASH_SOURCE", arguments[..1].to_vec(), false);
+    // A fish script is in another language.
+    let stream = if call.program == "fish" { text_of(&stream).into() } else { stream };
+    let input = if stream == shell.input { value::unknown().into() } else { shell.input.clone() };
+    shell.with_input(input, |shell| shell.with_script(&stream, |shell, text| shell.run_script(text, state)))
 }
 
 /// Python, Node, Ruby, Perl or PHP.
@@ -60,13 +69,22 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     None
 }
 
-/// Runs `./script` if the same command wrote it.
-pub(super) fn run_written_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Option<String> {
-    let text = text_of(&shell.contents(path, call.state));
-    if value::starts_unknown(&text) {
+/// Runs `./script` if the same command wrote it or it is a shell script. Returns what the former prints.
+pub(super) fn run_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Option<String> {
+    let stream = shell.contents(path, call.state);
+    let run_with = |shell: &mut Shell<'_>, interpreter: &str| {
+        shell.run_program(&[&[interpreter.to_owned(), path.to_owned()], call.words].concat(), call.state)
+    };
+    if let Some(file) = shell.file_behind(&stream) {
+        // The script may only start a tool, as `gradlew` does, so the rules for its name still apply.
+        run_with(shell, interpreter_of(&file.text).filter(|name| is_among(name, SHELLS))?);
         return None;
     }
-    let interpreter = text.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or("sh");
-    let interpreter = interpreter.split_whitespace().map(value::base_name).find(|word| !is_among(word, "env -S"))?;
-    Some(shell.run_program(&[&[interpreter.to_owned(), path.to_owned()], call.words].concat(), call.state))
+    let text = text_of(&stream);
+    (!value::starts_unknown(&text)).then(|| run_with(shell, interpreter_of(&text).unwrap_or("sh")))
+}
+
+fn interpreter_of(script: &str) -> Option<&str> {
+    let line = script.strip_prefix("#!")?.lines().next()?;
+    line.split_whitespace().map(value::base_name).find(|word| !is_among(word, "env -S"))
 }

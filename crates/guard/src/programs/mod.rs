@@ -11,6 +11,7 @@ mod own;
 mod readers;
 mod scripts;
 pub(crate) mod sql;
+mod tasks;
 mod terraform;
 mod wrappers;
 
@@ -52,7 +53,7 @@ impl Shell<'_> {
             self.may_write();
         }
         let output = self.nested(|shell| {
-            let script = is_own_file.then(|| interpreters::run_written_file(shell, path, call)).flatten();
+            let script = is_own_file.then(|| interpreters::run_file(shell, path, call)).flatten();
             script.or_else(|| shell.dispatch(call))
         });
         output.flatten().unwrap_or_else(value::unknown)
@@ -68,7 +69,8 @@ impl Shell<'_> {
             "xargs" | "parallel" => wrappers::xargs(self, call),
             "concurrently" | "hyperfine" => wrappers::several_scripts(self, call),
             "ssh" => wrappers::ssh(self, call),
-            "sh" | "bash" | "zsh" | "dash" | "ash" | "ksh" | "fish" => interpreters::shell(self, call),
+            name if name == "fish" || is_among(name, interpreters::SHELLS) => interpreters::shell(self, call),
+            "npm" | "pnpm" | "yarn" | "bun" | "make" | "gmake" => tasks::run(self, call),
             "python" | "pypy" | "node" | "tsx" | "ts-node" | "ruby" | "perl" | "php" => interpreters::run(self, call),
             "sqlite3" | "sqlite" | "duckdb" => sql::file_database(self, call),
             "docker" | "podman" | "nerdctl" if call.words.first().is_some_and(|word| word == "run") => {

@@ -50,7 +50,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             let name = value::base_name(arguments.first());
             name.strip_suffix(suffix).unwrap_or(name).replace([UNKNOWN, value::FOUND], &NAME.to_string()) + "\n"
         }
-        "realpath" | "readlink" => lines(&|operand| state.path(operand) + "/."),
+        "realpath" | "readlink" => lines(&|operand| real_path(state.path(operand))),
         "ls" => ls(words),
         "cat" => {
             let mut files = Arguments::parse(words, "").operands;
@@ -98,6 +98,14 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         _ if is_among(program, READERS) => value::unknown(),
         _ => return None,
     })
+}
+
+/// The `/.` after what may be a folder has its last link followed when the path is judged.
+fn real_path(path: String) -> String {
+    match std::fs::canonicalize(&path) {
+        Ok(real) if real.is_file() => real.to_string_lossy().into_owned(),
+        _ => path + "/.",
+    }
 }
 
 /// Some of the lines of the input.

@@ -77,10 +77,11 @@ pub(super) fn ssh(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     shell.may_write();
     let (host, rest) = Arguments::leading(call.words, SSH_VALUES).1.split_first()?;
     let script = match Arguments::leading(rest, SSH_VALUES).1 {
-        [] => text_of(&shell.input),
-        command => command.join(" "),
+        [] => shell.input.clone(),
+        command => command.join(" ").into(),
     };
-    shell.run_script(&script, State::new("~".into(), Machine::Remote(host.as_str().into())));
+    let state = State::new("~".into(), Machine::Remote(host.as_str().into()));
+    shell.with_script(&script, |shell, text| shell.run_script(text, state));
     None
 }
 

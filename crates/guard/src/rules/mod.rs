@@ -162,7 +162,8 @@ fn follow_command(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'
             } else {
                 call.state.clone()
             };
-            let state = own.values(tool.line("folder")).fold(state, |state, folder| state.in_folder(folder));
+            let mut state = own.values(tool.line("folder")).fold(state, |state, folder| state.in_folder(folder));
+            state.allow_any_variable(tool.lines("loads").next().is_some());
             return Some(shell.run_wrapped(command, &state));
         }
     }

@@ -1,7 +1,6 @@
 //! Simple commands: assignments, functions, and the built-ins that change the shell's own state.
 
 use std::path::Path;
-use std::rc::Rc;
 
 use super::state::{Machine, State, Status};
 use super::{Shell, text_of};
@@ -21,11 +20,20 @@ impl Shell<'_> {
         if words.is_empty() || declares.is_some() {
             let exports = words.iter().any(|word| matches!(bare_text(word), Some("export" | "-x")));
             for word in assignments.iter().chain(words.iter().skip(1)) {
+                if let Some(name) = assigned_name(word).or(bare_text(word)).filter(|_| declares == Some("local")) {
+                    state.make_local(name);
+                }
                 self.assign(word, exports, &mut state);
             }
             return vec![state];
         }
-        let mut arguments: Vec<String> = words.iter().flat_map(|word| self.expand(word, &mut state)).collect();
+        // In `[[ … ]]` each word stays one, even if it is empty.
+        let splits = bare_text(&words[0]) != Some("[[");
+        let mut arguments = Vec::new();
+        for word in words {
+            let fields = self.expand(word, &mut state);
+            arguments.extend(if splits { fields } else { vec![fields.join(" ")] });
+        }
         if state.status == Status::Exited {
             // `${name:?}` of an unset variable: the command does not run, unless a profile sets it.
             self.may_write();
@@ -48,21 +56,20 @@ impl Shell<'_> {
             self.assign(word, true, &mut inner);
         }
         // While a function runs, its name stands for the program that it may wrap, which also ends recursion.
-        if let Some((name, body)) = self.functions.remove_entry(name) {
-            inner.arguments = arguments.into();
-            let mut states = self.deeper(&body, vec![inner]);
-            self.functions.insert(name, body);
-            for returned in &mut states {
-                returned.arguments = Rc::clone(&state.arguments);
-            }
-            return states;
+        if let Some((name, (body, origin))) = self.functions.remove_entry(name) {
+            inner.set_arguments(&arguments[1..]);
+            let states = self.follow(origin.clone(), |shell| shell.deeper(&body, vec![inner]));
+            self.functions.insert(name, (body, origin));
+            return returned(states, state);
         }
         // Unquoted, a variable that is not set is no word at all, and a bare `cd` goes home.
         let is_unquoted = words.last().is_some_and(|word| word.iter().all(|part| matches!(part, Part::Parameter(_))));
         if name == "cd" && is_unquoted && arguments.last().is_some_and(|target| value::without_unset(target).is_empty())
         {
             let mut states = self.change_folder(name, &[], state.clone());
-            states.extend(self.change_folder(name, &arguments[1..], state));
+            if !self.is_following() {
+                states.extend(self.change_folder(name, &arguments[1..], state));
+            }
             return states;
         }
         self.builtin(name, &arguments[1..], state.clone()).unwrap_or_else(|| {
@@ -77,32 +84,63 @@ impl Shell<'_> {
     }
 
     fn builtin(&mut self, name: &str, words: &[String], mut state: State) -> Option<Vec<State>> {
+        if let Some(status) = self.is_following().then(|| self.decide(name, words, &mut state)).flatten() {
+            return Some(vec![state.with_status(status)]);
+        }
         match name {
             ":" | "true" | "wait" | "umask" | "ulimit" | "break" | "continue" | "return" => {}
             "false" | "[" | "[[" | "test" | "((" | "let" => state.status = Status::Either,
             "exit" => state.status = Status::Exited,
             "cd" | "pushd" | "popd" => return Some(self.change_folder(name, words, state)),
             "eval" => {
-                state.options.sourced |= !words.iter().all(|word| value::is_known(word));
+                state.allow_any_variable(!words.iter().all(|word| value::is_known(word)));
                 return Some(self.run_text(&words.join(" "), state));
             }
-            "source" | "." => {
-                let text = text_of(&self.contents(words.first()?, &state));
-                state.options.sourced |= !value::is_known(&text);
-                return Some(self.run_text(&text, state));
-            }
-            "trap" => {
-                state.traps.push(Arguments::parse(words, "").first().into());
-                self.spend(state.traps.len() * 1024);
+            "source" | "." => return Some(self.source_file(words.first()?, &words[1..], state)),
+            "trap" => self.trap(words, &mut state),
+            "printf" if words.first().is_some_and(|word| word == "-v") => {
+                self.set_variable(words.get(1)?, vec![value::unknown()], false, &mut state);
             }
             "set" => set_options(words, &mut state),
             "shopt" => state.options.matches_hidden |= words.iter().any(|word| word == "dotglob"),
-            "shift" => state.arguments = state.arguments.get(1..).unwrap_or_default().into(),
+            "shift" => {
+                let left = match words.first().map_or(Ok(1_usize), |count| count.parse()) {
+                    Ok(count) => state.arguments[1..].get(count..).unwrap_or_default().to_vec(),
+                    Err(_) => vec![value::unknown(); state.arguments.len() - 1],
+                };
+                state.set_arguments(&left);
+            }
             "unset" => words.iter().for_each(|name| state.set(name, Vec::new(), false)),
             "read" | "mapfile" | "readarray" => self.read(name, words, &mut state),
             _ => return None,
         }
         Some(vec![state])
+    }
+
+    fn source_file(&mut self, path: &str, arguments: &[String], state: State) -> Vec<State> {
+        let (stream, mut inner) = (self.contents(path, &state), state.clone());
+        inner.set("BASH_SOURCE", vec![path.into()], false);
+        if !arguments.is_empty() {
+            inner.set_arguments(arguments);
+        }
+        let states = self.with_script(&stream, |shell, text| {
+            inner.allow_any_variable(!value::is_known(text));
+            shell.run_text(text, inner)
+        });
+        let outer_file = state.get("BASH_SOURCE", self.environment).unwrap_or_default();
+        let mut states = returned(states, state);
+        states.iter_mut().for_each(|state| state.set("BASH_SOURCE", outer_file.clone(), false));
+        states
+    }
+
+    fn trap(&mut self, words: &[String], state: &mut State) {
+        let arguments = Arguments::parse(words, "");
+        let is_at_exit = arguments.after_first().iter().any(|signal| is_among(signal, "EXIT exit 0"));
+        if is_at_exit && self.is_following() {
+            state.traps.clear();
+        }
+        state.traps.push((arguments.first().into(), self.origin.clone().map(|origin| origin.in_doubt(!is_at_exit))));
+        self.spend(state.traps.len() * 1024);
     }
 
     fn assign(&mut self, word: &Word, export: bool, state: &mut State) {
@@ -111,7 +149,7 @@ impl Shell<'_> {
                 match (text.split_once('='), state.get(&text, self.environment)) {
                     (Some((name, value)), _) => self.set_variable(name, vec![value.into()], export, state),
                     (None, Some(values)) => state.set(&text, values, export),
-                    (None, None) => state.options.sourced |= !value::is_known(&text),
+                    (None, None) => state.allow_any_variable(!value::is_known(&text)),
                 }
             }
             return;
@@ -139,7 +177,7 @@ impl Shell<'_> {
         if loads_code && values != ["cat"] {
             self.may_write();
         }
-        state.set(name, values, export);
+        state.set(name, if self.is_in_doubt() { vec![value::unknown()] } else { values }, export);
     }
 
     /// A `cd` that may fail leaves two states, for the commands after a `;` run in either case.
@@ -148,6 +186,7 @@ impl Shell<'_> {
         let target = match Arguments::parse(words, "").operands.first() {
             _ if name == "popd" => moved.folder_stack.pop().unwrap_or_else(|| state.folder.clone()),
             Some(&"-") => state.text("OLDPWD", self.environment),
+            Some(target) if self.is_following() && value::without_unset(target).is_empty() => ".".into(),
             Some(target) => (*target).to_owned(),
             None => state.text("HOME", self.environment),
         };
@@ -156,7 +195,8 @@ impl Shell<'_> {
         }
         moved = moved.in_folder(&target);
         moved.set("OLDPWD", vec![state.folder.clone()], false);
-        let certain = state.machine != Machine::Local
+        let certain = self.is_following()
+            || state.machine != Machine::Local
             || !value::is_known(&moved.folder)
             || self.created_folders.contains(&moved.folder)
             || Path::new(&moved.folder).is_dir();
@@ -181,6 +221,17 @@ impl Shell<'_> {
     }
 }
 
+/// The states after a function or a sourced file. One that was not followed to its end may have set anything.
+fn returned(states: Option<Vec<State>>, mut caller: State) -> Vec<State> {
+    match states {
+        Some(states) => states.into_iter().map(|state| state.returned_to(&caller)).collect(),
+        None => {
+            caller.allow_any_variable(true);
+            vec![caller.with_status(Status::Either)]
+        }
+    }
+}
+
 fn set_options(words: &[String], state: &mut State) {
     let arguments = Arguments::parse(words, "-o");
     let named = |name| arguments.values("-o").any(|option| option == name);
@@ -189,8 +240,8 @@ fn set_options(words: &[String], state: &mut State) {
     if arguments.first().starts_with('+') {
         state.options.exits_on_error &= !arguments.first().contains('e');
         state.options.exits_on_unset &= !arguments.first().contains('u');
-    } else if !arguments.operands.is_empty() {
-        state.arguments = std::iter::once("sh").chain(arguments.operands).map(String::from).collect();
+    } else if !arguments.operands.is_empty() || arguments.separator.is_some() {
+        state.set_arguments(&crate::programs::owned(&arguments.operands));
     }
 }
 

@@ -73,7 +73,10 @@ impl Shell<'_> {
                 }
                 Part::DoubleQuoted(inner) => {
                     self.append(inner, true, state, text);
-                    text.extend((text.len() == before).then_some(QUOTED));
+                    // `"$@"` of no arguments is no word.
+                    let is_list = matches!(inner.as_slice(), [Part::Parameter(Parameter { name, index, operator: "", .. })]
+                        if name == "@" || index.as_deref() == Some("@"));
+                    text.extend((text.len() == before && !is_list).then_some(QUOTED));
                     Vec::new()
                 }
                 Part::Parameter(parameter) => self.parameter(parameter, state),
@@ -136,6 +139,9 @@ impl Shell<'_> {
     fn parameter(&mut self, parameter: &Parameter, state: &mut State) -> Vec<String> {
         let Parameter { name, index, operator, operand } = parameter;
         let operand = self.expand_whole(operand, state);
+        if name == "#" && self.is_following() {
+            return vec![(state.arguments.len() - 1).to_string()];
+        }
         let values = state.get(name, self.environment).map(|mut values| match index.as_deref() {
             _ if matches!(name.as_str(), "@" | "*") => values,
             Some(index) => {
@@ -157,6 +163,10 @@ impl Shell<'_> {
             ("+", _) => Vec::from_iter((!is_missing).then_some(operand)),
             (operator, _) if is_missing => {
                 if operator == "?" || state.options.exits_on_unset {
+                    // The script goes on only if something that is not seen here sets the variable.
+                    if self.is_following() && crate::syntax::is_name(name) {
+                        return vec![value::unknown()];
+                    }
                     state.status = Status::Exited;
                 }
                 vec![state.text(name, self.environment)]

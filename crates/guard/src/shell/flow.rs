@@ -1,12 +1,11 @@
-//! Lists, pipelines, branches, loops and redirections.
+//! Lists, pipelines, branches and redirections.
 
 use std::rc::Rc;
 
 use super::state::{State, Status, merged};
-use super::{Shell, text_of};
+use super::{Shell, conditions};
 use crate::effects::Change;
-use crate::syntax::{Connector, Node, Redirect, Simple, Word, bare_text};
-use crate::value::{self, NAME};
+use crate::syntax::{Connector, Node, Redirect, Simple, Word};
 
 /// What following one command costs, in the units of [`crate::limits::MAX_WORK`].
 const WORK_OF_A_COMMAND: usize = 1024;
@@ -21,8 +20,11 @@ impl Shell<'_> {
             Node::List(list) => self.list(list, states),
             Node::Negated(inner) => self.run(inner, states).into_iter().map(negated).collect(),
             Node::Branches { arms, exhaustive } => self.branches(arms, *exhaustive, states),
+            Node::Case { subject, arms } => each(states, |state| self.case(subject, arms, state)),
+            // One that may not be defined must not hide the program of its name.
+            Node::Function { .. } if self.is_in_doubt() => states,
             Node::Function { name, body } => {
-                self.functions.insert(name.clone(), Rc::clone(body));
+                self.functions.insert(name.clone(), (Rc::clone(body), self.origin.clone()));
                 states
             }
             Node::Simple(simple) => each(states, |state| self.simple(simple, state)),
@@ -57,18 +59,19 @@ impl Shell<'_> {
             // `set -e` ends the shell only after a command that is not part of an `&&` or `||`.
             let checks_error = was_alone && *connector == Connector::Always;
             was_alone = *connector == Connector::Always;
+            let is_doubtful = *connector != Connector::Always && is_guess(&states);
             let (mut entering, mut passing) = split(states, *connector);
             if checks_error {
                 let failed = |state: &mut State| state.options.exits_on_error && state.status == Status::Failed;
                 passing.extend(entering.extract_if(.., failed).map(|state| state.with_status(Status::Exited)));
             }
             // The shell may not have ended where it seemed to, since a profile can set any variable.
-            if entering.is_empty() && *connector == Connector::Always {
-                entering = undecided(std::mem::take(&mut passing));
+            if entering.is_empty() && *connector == Connector::Always && !self.is_following() {
+                entering = revived(std::mem::take(&mut passing));
             }
-            let after = self.run_or_inspect(node, entering, &passing);
+            let after = self.doubting(is_doubtful, |shell| shell.run_or_inspect(node, entering, &passing));
             passing.extend(after);
-            states = merged(passing);
+            states = merged(if is_doubtful { going_on_with(Status::Guessed, passing) } else { passing });
             if states.len() > 1 {
                 self.spend(states.iter().map(|state| 256 * state.variable_count()).sum());
             }
@@ -76,63 +79,65 @@ impl Shell<'_> {
         states
     }
 
-    /// A branch that no state seems to reach is judged all the same, but leaves no state behind.
+    /// A typed branch that no state seems to reach is judged all the same, but leaves no state behind.
     fn run_or_inspect(&mut self, node: &Node, entering: Vec<State>, others: &[State]) -> Vec<State> {
         if !entering.is_empty() {
             return self.run(node, entering);
+        } else if !self.is_following() {
+            self.capture(|shell| drop(shell.run(node, revived(others.to_vec()))));
         }
-        self.capture(|shell| drop(shell.run(node, undecided(others.to_vec()))));
         Vec::new()
     }
 
     fn branches(&mut self, arms: &[(Node, Node)], exhaustive: bool, states: Vec<State>) -> Vec<State> {
-        let (mut remaining, mut after) = (states.clone(), Vec::new());
+        let (mut remaining, mut after, mut is_doubtful) = (states.clone(), Vec::new(), false);
         for (condition, body) in arms {
-            let tested =
-                self.deeper(condition, undecided(if remaining.is_empty() { states.clone() } else { remaining }));
+            if remaining.is_empty() && self.is_following() {
+                break;
+            }
+            let untested = undecided(if remaining.is_empty() { states.clone() } else { remaining });
+            let tested = self.doubting(is_doubtful, |shell| shell.deeper(condition, untested));
+            is_doubtful |= is_guess(&tested);
             let (entering, passing) = split(tested, Connector::IfSucceeded);
-            after.extend(self.nested(|shell| shell.run_or_inspect(body, entering, &passing)).unwrap_or_default());
+            let run = |shell: &mut Self| shell.nested(|shell| shell.run_or_inspect(body, entering, &passing));
+            after.extend(self.doubting(is_doubtful, run).unwrap_or_default());
             after = merged(after);
             remaining = passing;
         }
-        if !exhaustive {
-            after.extend(undecided(remaining));
+        after.extend(undecided(remaining).into_iter().filter(|state| !exhaustive || state.status.has_left()));
+        if after.is_empty() {
+            states
+        } else {
+            merged(if is_doubtful { going_on_with(Status::Guessed, after) } else { after })
         }
-        if after.is_empty() { states } else { merged(after) }
     }
 
-    fn while_loop(&mut self, condition: &Node, body: &Node, mut states: Vec<State>) -> Vec<State> {
-        let input = if starts_with_read(condition) { text_of(&self.input) } else { String::new() };
-        let mut after = Vec::new();
-        for line in input.lines().chain(input.is_empty().then_some("")) {
-            let tested = self.with_input(line.into(), |shell| shell.deeper(condition, states.clone()));
-            after = self.deeper(body, undecided(tested));
-        }
-        states.extend(after);
-        merged(undecided(states))
-    }
-
-    fn for_loop(&mut self, header: &[Word], body: &Node, mut state: State) -> Vec<State> {
-        let words: Vec<String> = header.iter().flat_map(|word| self.expand(word, &mut state)).collect();
-        let (name, items) = match words.as_slice() {
-            [name, keyword, items @ ..] if keyword == "in" && !items.is_empty() => (name.as_str(), items.to_vec()),
-            [name] if state.arguments.len() > 1 => (name.as_str(), state.arguments[1..].to_vec()),
-            [name, ..] if name != "((" => (name.as_str(), vec![value::unknown()]),
-            _ => ("i", vec![NAME.into()]),
-        };
-        let mut states = vec![state];
-        for item in items {
-            for state in &mut states {
-                state.set(name, vec![item.clone()], false);
+    fn case(&mut self, subject: &Word, arms: &[(Vec<Word>, Node)], mut state: State) -> Vec<State> {
+        let subject = self.expand_whole(subject, &mut state);
+        let (mut after, mut is_doubtful) = (Vec::new(), false);
+        for (patterns, body) in arms {
+            let patterns = Vec::from_iter(patterns.iter().map(|pattern| self.expand(pattern, &mut state).join(" ")));
+            let matches = patterns.iter().map(|pattern| conditions::matches(&subject, pattern));
+            let is_taken = if self.is_following() { conditions::either(matches, true) } else { None };
+            is_doubtful |= is_taken.is_none();
+            if is_taken != Some(false) {
+                after.extend(self.doubting(is_doubtful, |shell| shell.deeper(body, undecided(vec![state.clone()]))));
+                after = merged(after);
             }
-            states = self.deeper(body, undecided(merged(states)));
+            if is_taken == Some(true) {
+                return after;
+            }
         }
-        undecided(states)
+        after.extend(undecided(vec![state]));
+        merged(after)
     }
 
     fn simple(&mut self, simple: &Simple, state: State) -> Vec<State> {
         if !self.spend(WORK_OF_A_COMMAND + 16 * state.variable_count() + state.folder.len()) {
             return vec![state];
+        }
+        if let Some(origin) = &mut self.origin {
+            origin.move_to(simple);
         }
         let outer = std::mem::replace(&mut self.source, Rc::clone(&simple.source));
         let states = self.redirected(&simple.redirects, state, |shell, state| shell.command(&simple.words, state));
@@ -187,20 +192,33 @@ fn each(states: Vec<State>, run: impl FnMut(State) -> Vec<State>) -> Vec<State> 
     merged(states.into_iter().flat_map(run).collect())
 }
 
-fn undecided(states: Vec<State>) -> Vec<State> {
+/// Gives `status` to the states that go on to the next command.
+fn going_on_with(status: Status, states: Vec<State>) -> Vec<State> {
+    states.into_iter().map(|state| if state.status.has_left() { state } else { state.with_status(status) }).collect()
+}
+
+pub(super) fn undecided(states: Vec<State>) -> Vec<State> {
+    going_on_with(Status::Either, states)
+}
+
+fn revived(states: Vec<State>) -> Vec<State> {
     states.into_iter().map(|state| state.with_status(Status::Either)).collect()
+}
+
+pub(super) fn is_guess(states: &[State]) -> bool {
+    states.iter().any(|state| state.status == Status::Guessed)
 }
 
 fn negated(state: State) -> State {
     match state.status {
         Status::Succeeded => state.with_status(Status::Failed),
         Status::Failed => state.with_status(Status::Succeeded),
-        Status::Either | Status::Exited => state,
+        _ => state,
     }
 }
 
 /// The states that run the command after `connector`, and those that skip it.
-fn split(states: Vec<State>, connector: Connector) -> (Vec<State>, Vec<State>) {
+pub(super) fn split(states: Vec<State>, connector: Connector) -> (Vec<State>, Vec<State>) {
     let skipping = match connector {
         Connector::Always => Status::Exited,
         Connector::IfSucceeded => Status::Failed,
@@ -208,22 +226,14 @@ fn split(states: Vec<State>, connector: Connector) -> (Vec<State>, Vec<State>) {
     };
     let (mut entering, mut passing) = (Vec::new(), Vec::new());
     for state in states {
-        if state.status == skipping || state.status == Status::Exited {
+        if state.status == skipping || state.status.has_left() {
             passing.push(state);
             continue;
         }
-        if state.status == Status::Either && connector != Connector::Always {
+        if matches!(state.status, Status::Either | Status::Guessed) && connector != Connector::Always {
             passing.push(state.clone().with_status(skipping));
         }
         entering.push(state);
     }
     (entering, passing)
-}
-
-fn starts_with_read(node: &Node) -> bool {
-    match node {
-        Node::List(list) => list.first().is_some_and(|(_, first)| starts_with_read(first)),
-        Node::Simple(simple) => simple.words.iter().any(|word| bare_text(word) == Some("read")),
-        _ => false,
-    }
 }

@@ -1,8 +1,11 @@
 //! Follows a command through every path that it could take, and collects its effects.
 
 mod builtins;
+mod conditions;
 mod expand;
 mod flow;
+mod following;
+mod loops;
 mod state;
 mod writes;
 
@@ -12,10 +15,11 @@ use std::rc::Rc;
 use alfred_core::Environment;
 use alfred_core::checkpoint::Operation;
 
+pub(crate) use self::following::{File, Origin};
 pub(crate) use self::state::{Machine, State};
 use crate::Settings;
 use crate::effects::{Effect, Effects, Stop};
-use crate::limits::{MAX_NESTING, MAX_WORK, Unreadable};
+use crate::limits::{MAX_FOLLOWED_WORK, MAX_NESTING, MAX_WORK, Unreadable};
 use crate::syntax::{self, Node};
 use crate::value::{self, CONTENTS, is_among};
 
@@ -33,7 +37,13 @@ pub(crate) struct Shell<'a> {
     /// The source of the simple command at hand.
     source: Rc<str>,
     output: String,
-    functions: BTreeMap<String, Rc<Node>>,
+    /// Each with the place of its definition, if that is in a file.
+    functions: BTreeMap<String, (Rc<Node>, Option<Origin>)>,
+    /// Where the code at hand stands, unless it was typed.
+    origin: Option<Origin>,
+    /// The files that have been looked for, by path.
+    files: BTreeMap<String, Option<Rc<File>>>,
+    work_left_for_files: usize,
     depth: usize,
     work: usize,
     /// A limit was passed, and nothing more is followed.
@@ -53,6 +63,9 @@ impl<'a> Shell<'a> {
             source: value::opening(source),
             output: String::new(),
             functions: BTreeMap::new(),
+            origin: None,
+            files: BTreeMap::new(),
+            work_left_for_files: MAX_FOLLOWED_WORK,
             depth: 0,
             work: 0,
             gave_up: None,
@@ -69,10 +82,13 @@ impl<'a> Shell<'a> {
 
     /// Runs shell text in a shell of its own, and returns what it prints.
     pub(crate) fn run_script(&mut self, text: &str, state: State) -> String {
-        self.capture(|shell| {
+        let functions = if self.spend(64 * self.functions.len()) { self.functions.clone() } else { BTreeMap::new() };
+        let output = self.capture(|shell| {
             let states = shell.run_text(text, state);
             shell.end_shell(states);
-        })
+        });
+        self.functions = functions;
+        output
     }
 
     /// Runs `node` in a copy of the shell.
@@ -84,13 +100,13 @@ impl<'a> Shell<'a> {
 
     fn end_shell(&mut self, states: Vec<State>) {
         for mut state in states {
-            for trap in std::mem::take(&mut state.traps) {
-                self.run_text(&trap, state.clone().with_status(state::Status::Either));
+            for (trap, origin) in std::mem::take(&mut state.traps) {
+                self.follow(origin, |shell| shell.run_text(&trap, state.clone().with_status(state::Status::Either)));
             }
         }
     }
 
-    fn run_text(&mut self, text: &str, state: State) -> Vec<State> {
+    fn run_text(&mut self, text: &str, mut state: State) -> Vec<State> {
         if !self.spend(text.len()) {
             return vec![state];
         }
@@ -98,6 +114,7 @@ impl<'a> Shell<'a> {
             Ok(node) => self.nested(|shell| shell.run(&node, vec![state.clone()])).unwrap_or_else(|| vec![state]),
             Err(cause) => {
                 self.unreadable(text, cause);
+                state.allow_any_variable(true);
                 vec![state]
             }
         }
@@ -105,7 +122,7 @@ impl<'a> Shell<'a> {
 
     fn unreadable(&mut self, text: &str, cause: Unreadable) {
         self.may_write();
-        if crate::may_be_destructive(text) {
+        if !self.is_following() && crate::may_be_destructive(text) {
             let does = format!("{}, and may destroy something that no checkpoint holds", cause.describe());
             self.stop(Stop::new("unreadable", does, "Split it into simpler commands."));
         }
@@ -171,7 +188,11 @@ impl<'a> Shell<'a> {
 
     pub(crate) fn record(&mut self, effect: Effect) {
         self.may_write();
-        self.effects.list.push((effect, Rc::clone(&self.source)));
+        let effect = match &self.origin {
+            Some(origin) => origin.attribute(effect),
+            None => Some(effect),
+        };
+        self.effects.list.extend(effect.map(|effect| (effect, Rc::clone(&self.source))));
     }
 
     pub(crate) fn stop(&mut self, stop: Stop) {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use alfred_core::Environment;
 
+use super::Origin;
 use crate::value::{self, NAME, UNSET, UNSET_TEMPORARY, is_among};
 
 /// More paths than this are merged, and what differs between them becomes unknown.
@@ -19,9 +20,11 @@ pub(crate) struct State {
     pub(crate) arguments: Rc<[String]>,
     pub(super) status: Status,
     /// What `trap` has set to run when the shell ends.
-    pub(super) traps: Vec<Rc<str>>,
+    pub(super) traps: Vec<(Rc<str>, Option<Origin>)>,
     pub(super) options: Options,
     variables: Rc<BTreeMap<String, Variable>>,
+    /// What the running functions' `local`s hide.
+    hidden: Vec<(String, Option<Variable>)>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -48,6 +51,20 @@ pub(super) enum Status {
     Failed,
     Either,
     Exited,
+    // The rest occur only in followed files.
+    /// Either, by a value that is not known and not by how a program fares.
+    Guessed,
+    /// With whether the function succeeded, if that is known.
+    Returned(Option<bool>),
+    Broke,
+    Continued,
+}
+
+impl Status {
+    /// Whether the commands that follow are passed over.
+    pub(super) fn has_left(self) -> bool {
+        matches!(self, Self::Exited | Self::Returned(_) | Self::Broke | Self::Continued)
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -68,6 +85,7 @@ impl State {
             traps: Vec::new(),
             options: Options::default(),
             variables: Rc::default(),
+            hidden: Vec::new(),
         }
     }
 
@@ -100,8 +118,37 @@ impl State {
         Rc::make_mut(&mut self.variables).insert(name.into(), Variable { values: values.into(), exported });
     }
 
+    /// Notes, if `may_be_set`, that something which was not read may have set any variable.
+    pub(crate) fn allow_any_variable(&mut self, may_be_set: bool) {
+        self.options.sourced |= may_be_set;
+    }
+
+    /// Sets `$1` and so on.
+    pub(super) fn set_arguments(&mut self, arguments: &[String]) {
+        self.arguments = self.arguments.iter().take(1).chain(arguments).cloned().collect();
+    }
+
+    pub(super) fn make_local(&mut self, name: &str) {
+        self.hidden.push((name.into(), self.variables.get(name).cloned()));
+    }
+
+    /// The state after a function or a sourced file, which was entered from `caller`.
+    pub(super) fn returned_to(mut self, caller: &Self) -> Self {
+        for (name, outer) in self.hidden.split_off(caller.hidden.len().min(self.hidden.len())).into_iter().rev() {
+            let variables = Rc::make_mut(&mut self.variables);
+            match outer {
+                Some(outer) => variables.insert(name, outer),
+                None => variables.remove(&name),
+            };
+        }
+        if let Status::Returned(succeeded) = self.status {
+            self.status = super::conditions::status_of(succeeded);
+        }
+        Self { arguments: Rc::clone(&caller.arguments), ..self }
+    }
+
     pub(super) fn variable_count(&self) -> usize {
-        self.variables.len()
+        self.variables.len() + self.hidden.len()
     }
 
     /// A variable's values, or `None` if it is not set.
@@ -119,7 +166,9 @@ impl State {
             "HOME" if local => environment.home.to_string_lossy().into_owned(),
             "HOME" => "~".into(),
             _ if is_among(name, "$ ! ? # - RANDOM SECONDS LINENO PPID BASHPID UID EUID HOSTNAME") => NAME.into(),
-            _ if !local => value::unknown(),
+            // A package manager sets these for its scripts.
+            _ if !local || name.starts_with("npm_") => value::unknown(),
+            "OSTYPE" | "BASH_VERSION" | "BASH_REMATCH" | "PIPESTATUS" | "FUNCNAME" | "REPLY" => value::unknown(),
             _ => match environment.variable(name).filter(|_| !is_for_hooks(name)) {
                 Some(value) => value.into(),
                 None if self.options.sourced && name != "TMPDIR" => value::unknown(),
@@ -147,7 +196,17 @@ impl State {
         for name in names {
             self.set(&name, vec![value::unknown()], false);
         }
-        self.status = Status::Either;
+        if self.arguments != other.arguments {
+            self.set_arguments(&vec![value::unknown(); self.arguments.len().max(other.arguments.len()) - 1]);
+        }
+        self.absorb_status(other.status);
+    }
+
+    fn absorb_status(&mut self, other: Status) {
+        if self.status != other {
+            self.status =
+                if [self.status, other].contains(&Status::Guessed) { Status::Guessed } else { Status::Either };
+        }
     }
 }
 
@@ -170,15 +229,17 @@ pub(super) fn merged(states: Vec<State>) -> Vec<State> {
     let mut kept: Vec<State> = Vec::new();
     for mut state in states {
         let status = state.status;
+        // States that have left are on their way to different places.
+        let goes_along = |other: &State| other.status == status || !(status.has_left() || other.status.has_left());
         let twin = kept.iter().position(|other| {
             state.status = other.status;
-            (status == Status::Exited) == (other.status == Status::Exited) && *other == state
+            goes_along(other) && *other == state
         });
-        match twin {
-            Some(index) if kept[index].status != status => kept[index].status = Status::Either,
-            Some(_) => {}
-            None if kept.len() < MOST_STATES => kept.push(state.with_status(status)),
-            None => kept[MOST_STATES - 1].absorb(&state),
+        state.status = status;
+        match (twin, kept.iter().rposition(goes_along)) {
+            (Some(index), _) => kept[index].absorb_status(status),
+            (None, Some(last)) if kept.len() >= MOST_STATES => kept[last].absorb(&state),
+            (None, _) => kept.push(state),
         }
     }
     kept

@@ -111,7 +111,9 @@ impl Builder {
             "case_statement" => self.case_statement(parsed, depth)?,
             "while_statement" => {
                 let children = children(parsed);
-                let condition = self.sequence(&children[..children.len() - 1], depth)?.into();
+                let condition = self.sequence(&children[..children.len() - 1], depth)?;
+                let is_until = children[0].kind() == "until";
+                let condition = if is_until { Node::Negated(condition.into()) } else { condition }.into();
                 Node::While { condition, body: self.node(field("body")?, depth)?.into() }
             }
             "for_statement" => Node::For {
@@ -161,23 +163,21 @@ impl Builder {
     }
 
     fn case_statement(&mut self, parsed: Parsed<'_>, depth: usize) -> Result<Node, Unreadable> {
-        // The subject and the patterns are expanded, but not run: they become arguments of `:`.
-        let mut expanded = Simple::of(vec![vec![super::Part::Bare(":".into())]]);
-        let mut arms = Vec::new();
+        let (mut subject, mut arms) = (Vec::new(), Vec::new());
         for child in children(parsed).into_iter().filter(Parsed::is_named) {
             if child.kind() != "case_item" {
-                expanded.words.extend(self.simple(child)?.words);
+                subject.extend(self.simple(child)?.words.into_iter().flatten());
                 continue;
             }
             let item = children(child);
-            let (patterns, body) = item.split_at(item.iter().position(|part| part.kind() == ")").unwrap_or(0));
-            for pattern in patterns.iter().filter(|pattern| pattern.is_named()) {
-                expanded.words.extend(self.simple(*pattern)?.words);
+            let (choices, body) = item.split_at(item.iter().position(|part| part.kind() == ")").unwrap_or(0));
+            let mut patterns = Vec::new();
+            for choice in choices.iter().filter(|choice| choice.is_named()) {
+                patterns.extend(self.simple(*choice)?.words);
             }
-            arms.push((Node::List(Vec::new()), self.sequence(body, depth)?));
+            arms.push((patterns, self.sequence(body, depth)?));
         }
-        let steps = [Node::Simple(expanded), Node::Branches { arms, exhaustive: false }];
-        Ok(Node::List(steps.map(|step| (Connector::Always, step)).into()))
+        Ok(Node::Case { subject, arms })
     }
 
     fn simple(&mut self, parsed: Parsed<'_>) -> Result<Simple, Unreadable> {

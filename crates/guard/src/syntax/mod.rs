@@ -32,10 +32,15 @@ pub(crate) enum Node {
     Pipeline(Vec<Node>),
     Negated(Box<Node>),
     Subshell(Box<Node>),
-    /// Conditions with their bodies. `else` and the arms of a `case` have an empty condition.
+    /// Conditions with their bodies. `else` has an empty condition.
     Branches {
         arms: Vec<(Node, Node)>,
         exhaustive: bool,
+    },
+    /// Each arm has its patterns and its body.
+    Case {
+        subject: Word,
+        arms: Vec<(Vec<Word>, Node)>,
     },
     While {
         condition: Box<Node>,
@@ -70,6 +75,8 @@ pub(crate) struct Simple {
     /// The start of the command as it was written. Messages quote this, since expanded words may
     /// hold secrets from the environment.
     pub(crate) source: Rc<str>,
+    /// How far that start is from the end of the text.
+    pub(crate) bytes_to_end: usize,
 }
 
 impl Simple {

@@ -137,7 +137,7 @@ impl<'a> Lexer<'a> {
 
     fn simple(&mut self) -> Result<Simple, Unreadable> {
         let start = self.rest;
-        let mut simple = Simple::default();
+        let mut simple = Simple { bytes_to_end: start.len(), ..Simple::default() };
         loop {
             self.skip_blanks();
             if self.redirect(&mut simple.redirects)? {
@@ -157,7 +157,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    /// The words of an array or of `[[ … ]]`, between which operators mean nothing to us.
+    /// The words of an array, or those of `[[ … ]]` with its operators.
     pub(super) fn words_until(&mut self, end: &str) -> Result<Vec<Word>, Unreadable> {
         let mut words = Vec::new();
         loop {
@@ -166,11 +166,15 @@ impl<'a> Lexer<'a> {
                 return Ok(words);
             }
             let word = self.word(Quoting::None)?;
-            if word.is_empty() {
-                self.next_char().ok_or(Unreadable::Syntax)?;
-            } else {
+            if !word.is_empty() {
                 words.push(word);
+                continue;
             }
+            let operator = match ["&&", "||"].into_iter().find(|operator| self.eat(operator)) {
+                Some(operator) => operator.to_owned(),
+                None => self.next_char().ok_or(Unreadable::Syntax)?.into(),
+            };
+            words.extend((end == "]]" && operator != "\n").then(|| vec![Part::Literal(operator)]));
         }
     }
 

@@ -1,0 +1,118 @@
+//! The built-ins that choose a followed script's path: tests, jumps and `getopts`.
+
+use std::path::Path;
+
+use super::Shell;
+use super::state::{Machine, State, Status};
+use crate::arguments::Arguments;
+use crate::value::{self, UNKNOWN, is_among};
+
+/// A longer test is not evaluated.
+const LONGEST_TEST: usize = 64;
+/// Holds how many options `getopts` has read. No script can name it.
+const OPTIONS_READ: &str = "options read";
+
+impl Shell<'_> {
+    /// The status that the built-in ends with, if it is one of these.
+    pub(super) fn decide(&mut self, name: &str, words: &[String], state: &mut State) -> Option<Status> {
+        Some(match name {
+            "false" => Status::Failed,
+            "break" => Status::Broke,
+            "continue" => Status::Continued,
+            "return" => Status::Returned(words.first().and_then(|code| code.parse::<u8>().ok()).map(|code| code == 0)),
+            "((" | "let" => Status::Guessed,
+            "[" | "[[" | "test" => {
+                let words: Vec<String> = words.iter().map(|word| value::without_unset(word)).collect();
+                let words: Vec<&str> = words.iter().map(String::as_str).collect();
+                let words = words.strip_suffix(&["]"]).unwrap_or(&words);
+                status_of(if words.len() <= LONGEST_TEST { test(words, state) } else { None })
+            }
+            "getopts" => self.next_option(words, state).unwrap_or(Status::Guessed),
+            _ => return None,
+        })
+    }
+
+    fn next_option(&mut self, words: &[String], state: &mut State) -> Option<Status> {
+        let [letters, name, ..] = words else { return None };
+        for variable in [name, "OPTARG", "OPTIND"] {
+            state.set(variable, vec![value::unknown()], false);
+        }
+        let given =
+            state.arguments.get(1..).filter(|given| !given.iter().any(|word| word.starts_with(UNKNOWN)))?.to_vec();
+        let with_values = letters.split_inclusive(':').filter_map(|group| group.strip_suffix(':')?.chars().next_back());
+        let with_values: String = with_values.map(|letter| format!("-{letter} ")).collect();
+        let (options, rest) = Arguments::leading(&given, &with_values);
+        let read = state.text(OPTIONS_READ, self.environment).parse().unwrap_or(0_usize);
+        let mut set = |name: &str, text: String| state.set(name, vec![text], false);
+        let Some(option) = options.options.get(read) else {
+            set(OPTIONS_READ, String::new());
+            set("OPTIND", (given.len() - rest.len() + 1).to_string());
+            return Some(Status::Failed);
+        };
+        set(OPTIONS_READ, (read + 1).to_string());
+        set(name, option.name[1..].into());
+        set("OPTARG", option.value.unwrap_or_default().into());
+        Some(Status::Succeeded)
+    }
+}
+
+pub(super) fn status_of(holds: Option<bool>) -> Status {
+    holds.map_or(Status::Guessed, |holds| if holds { Status::Succeeded } else { Status::Failed })
+}
+
+fn test(words: &[&str], state: &State) -> Option<bool> {
+    for (operators, decisive) in [("|| -o", true), ("&& -a", false)] {
+        if words.len() > 3 && words.iter().any(|word| is_among(word, operators)) && !words.contains(&"(") {
+            return either(words.split(|word| is_among(word, operators)).map(|part| test(part, state)), decisive);
+        }
+    }
+    let number = |text: &str| text.parse::<i64>().ok();
+    match *words {
+        [] => Some(false),
+        ["!", ref rest @ ..] => test(rest, state).map(|holds| !holds),
+        [text] | ["-n", text] => is_filled(text),
+        ["-z", text] => is_filled(text).map(|filled| !filled),
+        [_, ""] => Some(false),
+        [kind, path] if state.machine == Machine::Local => file_test(kind, Path::new(&state.path(path))),
+        [text, "=" | "==", pattern] => matches(text, pattern),
+        [text, "!=", pattern] => matches(text, pattern).map(|holds| !holds),
+        [left, operator, right] => {
+            let order = number(left)?.cmp(&number(right)?);
+            let holding = ["-lt -le -ne", "-eq -le -ge", "-gt -ge -ne"][(order as i8 + 1) as usize];
+            is_among(operator, "-lt -le -eq -ne -ge -gt").then(|| is_among(operator, holding))
+        }
+        _ => None,
+    }
+}
+
+/// `decisive` if any of the values is, as `true` is to `||`.
+pub(super) fn either(values: impl Iterator<Item = Option<bool>>, decisive: bool) -> Option<bool> {
+    let values: Vec<Option<bool>> = values.collect();
+    if values.contains(&Some(decisive)) { Some(decisive) } else { (!values.contains(&None)).then_some(!decisive) }
+}
+
+fn is_filled(text: &str) -> Option<bool> {
+    if text.is_empty() { Some(false) } else { text.contains(|character| character != UNKNOWN).then_some(true) }
+}
+
+/// Of a path that is not there nothing is known, since the script may make it first.
+fn file_test(kind: &str, path: &Path) -> Option<bool> {
+    let is_link = path.symlink_metadata().ok()?.is_symlink();
+    match kind {
+        "-e" | "-r" | "-w" => Some(path.exists()),
+        "-f" => Some(path.is_file()),
+        "-d" => Some(path.is_dir()),
+        "-L" | "-h" => Some(is_link),
+        _ => None,
+    }
+}
+
+/// Whether `text` matches a pattern with live wildcards, if both are known.
+pub(super) fn matches(text: &str, pattern: &str) -> Option<bool> {
+    let [text, pattern] = [text, pattern].map(value::without_unset);
+    let is_plain = value::is_known(&text) && !pattern.contains([UNKNOWN, value::NAME, value::FOUND]);
+    // Matching takes the product of the lengths.
+    (is_plain && text.len() * pattern.len() < 1 << 16)
+        .then(|| value::pattern(&pattern))?
+        .map(|pattern| pattern.matches(&text))
+}
