@@ -39,6 +39,18 @@ fn the_reason_is_one_line_with_the_target_and_a_safer_way() {
 }
 
 #[test]
+fn a_script_is_asked_about_only_for_what_it_destroys_outside_the_project() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write("tidy.sh", "rm -rf src\n");
+    assert_eq!(sandbox.decision_on_command("bash tidy.sh"), "run");
+    assert_eq!(sandbox.checkpoints().len(), 1);
+    sandbox.write("tidy.sh", "rm -rf src\nrm -rf ~/docs\n");
+    let (decision, reason) = sandbox.decision_on("Bash", &json!({"command": "bash tidy.sh"})).unwrap();
+    assert_eq!(decision, "ask");
+    assert!(reason.starts_with("`rm -rf ~/docs` (tidy.sh, line 2) deletes ~/docs"), "{reason}");
+}
+
+#[test]
 fn every_tool_that_runs_commands_is_covered() {
     let sandbox = Sandbox::with_repository();
     let removal = json!({"command": "rm -r ~/projects"});

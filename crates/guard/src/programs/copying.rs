@@ -6,8 +6,8 @@ use crate::effects::{Change, Effect};
 use crate::shell::{Machine, Shell, State};
 use crate::value;
 
-const RSYNC_VALUES: &str = "-e -B -T -M --rsh --exclude --include --exclude-from --include-from --files-from -f --filter \
-    --backup-dir --link-dest --chmod --chown --rsync-path --log-file --bwlimit --port --timeout";
+const RSYNC_VALUES: &str = "-e -B -T -M --rsh --exclude --include --exclude-from --include-from --files-from -f \
+    --filter --backup-dir --link-dest --chmod --chown --rsync-path --log-file --bwlimit --port --timeout";
 
 pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
     let Call { program, words, state } = call;

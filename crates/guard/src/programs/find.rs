@@ -14,7 +14,8 @@ use crate::value::{self, FOUND, NAME, is_among};
 
 /// Tests that take a value, and which are not evaluated.
 const OTHER_TESTS: &str = "-regex -iregex -anewer -cnewer -user -group -uid -gid -perm -atime -amin \
-    -ctime -cmin -links -inum -lname -samefile -fstype -xtype -size -ilname -iwholename -used -regextype -context -Btime -Bmin -flags";
+    -ctime -cmin -links -inum -lname -samefile -fstype -xtype -size -ilname -iwholename -used -regextype \
+    -context -Btime -Bmin -flags";
 /// Other words that change nothing. Claude Code's `find` is bfs, which has actions of its own.
 const HARMLESS: &str = ") , -false -readable -writable -executable -nouser -nogroup -follow -daystart -noleaf -quit \
     -ignore_readdir_race -nowarn -warn --help --version";

@@ -36,7 +36,8 @@ fn every_tool_is_listed_once_and_has_an_example_of_each_of_its_rules() {
 
 #[test]
 fn every_line_has_a_known_key_and_every_rule_one_wording() {
-    let keys = "# rule tool values when daily dry reads only dialect loads wraps runs enters folder script remote-script sql code commands output mirrors overwrites prints stops passes";
+    let keys = "# rule tool values when daily dry reads only dialect loads wraps runs enters folder script \
+        remote-script sql code commands output mirrors overwrites prints stops passes";
     for line in super::table::TABLE.lines() {
         assert!(line.split_whitespace().next().is_none_or(|key| is_among(key, keys)), "{line}");
     }

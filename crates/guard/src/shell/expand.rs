@@ -73,10 +73,7 @@ impl Shell<'_> {
                 }
                 Part::DoubleQuoted(inner) => {
                     self.append(inner, true, state, text);
-                    // `"$@"` of no arguments is no word.
-                    let is_list = matches!(inner.as_slice(), [Part::Parameter(Parameter { name, index, operator: "", .. })]
-                        if name == "@" || index.as_deref() == Some("@"));
-                    text.extend((text.len() == before && !is_list).then_some(QUOTED));
+                    text.extend((text.len() == before && !is_list(inner)).then_some(QUOTED));
                     Vec::new()
                 }
                 Part::Parameter(parameter) => self.parameter(parameter, state),
@@ -180,6 +177,14 @@ impl Shell<'_> {
             }
         }
     }
+}
+
+/// Whether the text is `$@` or `${name[@]}`, which even in quotes is no word if it has no items.
+fn is_list(parts: &[Part]) -> bool {
+    let [Part::Parameter(Parameter { name, index, operator: "", .. })] = parts else {
+        return false;
+    };
+    name == "@" || index.as_deref() == Some("@")
 }
 
 /// Applies `#`, `##`, `%`, `%%`, `/` or `//`.

@@ -131,10 +131,14 @@ fn a_rollback_is_advised_only_where_it_works() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 24, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default()
+    })]
 
     #[test]
-    fn no_file_crashes_the_analysis_or_hides_a_typed_command(cuts in prop::collection::vec((any::<prop::sample::Index>(), 1..120_usize), 80)) {
+    fn no_file_crashes_the_analysis_or_hides_a_typed_command(
+        cuts in prop::collection::vec((any::<prop::sample::Index>(), 1..120_usize), 80)
+    ) {
         let world = World::new();
         let text = include_str!("followed.txt");
         let piece = |(start, length): &(prop::sample::Index, usize)| {

@@ -114,15 +114,22 @@ impl Make<'_, '_> {
                     self.variables.insert(first_word(rest).0.into(), value::unknown());
                 }
                 _ if is_skipped || line.is_empty() => {}
-                "include" | "-include" | "sinclude" => {
-                    for name in self.expand(rest, 0).split_whitespace() {
-                        match self.shell.file(name, &self.state).filter(|_| is_certain) {
-                            Some(included) => self.read(&included, depth + 1),
-                            None => self.is_partial = true,
-                        }
-                    }
-                }
+                "include" | "-include" | "sinclude" if is_certain => self.include(rest, depth + 1),
+                "include" | "-include" | "sinclude" => self.is_partial = true,
                 _ => self.statement(line, is_certain, Origin::new(file, offset)),
+            }
+        }
+    }
+
+    fn include(&mut self, names: &str, depth: usize) {
+        for name in self.expand(names, 0).split_whitespace() {
+            let paths = super::matching_paths(self.shell, &self.state.path(name));
+            self.is_partial |= paths.is_empty();
+            for path in paths {
+                match self.shell.file(&path, &self.state) {
+                    Some(included) => self.read(&included, depth),
+                    None => self.is_partial = true,
+                }
             }
         }
     }

@@ -114,8 +114,9 @@ fn chosen_packages(shell: &mut Shell<'_>, request: &Request<'_>, program: &str, 
         };
         takes_all || selectors.iter().any(selects)
     };
-    let folders = patterns.iter().flat_map(|pattern| member_folders(&root.folder, pattern));
-    folders.filter_map(|folder| Package::read(shell, &folder, state)).filter(is_selected).collect()
+    let members = |pattern| super::matching_paths(shell, &format!("{}/{pattern}", root.folder));
+    let folders = Vec::from_iter(patterns.iter().flat_map(members));
+    folders.into_iter().filter_map(|folder| Package::read(shell, &folder, state)).filter(is_selected).collect()
 }
 
 /// The workspace whose root is `folder`, with the patterns of its members.
@@ -133,16 +134,6 @@ fn workspace(shell: &mut Shell<'_>, folder: &str, state: &State) -> Option<(Pack
         }
     };
     Some((root, patterns))
-}
-
-/// A folder, or with a final wildcard the folders in it.
-fn member_folders(root: &str, pattern: &str) -> Vec<String> {
-    let folder = value::normalised(&format!("{root}/{}", pattern.trim_end_matches('*')));
-    if !pattern.ends_with('*') {
-        return vec![folder];
-    }
-    let entries = Path::new(&folder).read_dir().into_iter().flatten().flatten();
-    entries.take(crate::limits::MAX_FOLLOWED_FILES).map(|entry| entry.path().to_string_lossy().into_owned()).collect()
 }
 
 impl Package {
