@@ -80,21 +80,33 @@ fn only_a_command_that_provably_reads_skips_its_checkpoint() {
 #[test]
 fn what_a_checkpoint_cannot_hold_is_irreversible() {
     let sandbox = Sandbox::with_repository();
-    sandbox.configure(&json!({"checkpoints": {"max_file_mb": 1}}));
-    sandbox.write("media/film.bin", vec![7; 2 << 20]);
+    sandbox.configure(&json!({"checkpoints": {"exclude": ["*.mov"], "max_store_mb": 1}}));
+    sandbox.write("media/film.mov", "frames");
+    sandbox.write("data/linked.bin", vec![7; 2 << 20]);
     sandbox.write("target/big.bin", vec![7; 2 << 20]);
     sandbox.write("src/old.bak", "");
     sandbox.shell("git init -q libs/own && git -C libs/own commit -q --allow-empty -m Start");
-    for command in
-        ["rm -r media", "git clean -fd", "mv media src/ && rm -r src", "find . -name '*.bin' -delete", "rm -rf libs"]
-    {
+    let mut stopped = vec![
+        "rm -r media",
+        "git clean -fd",
+        "mv media src/ && rm -r src",
+        "find . -name '*.mov' -delete",
+        "rm media/$(date +%F)",
+    ];
+    stopped.extend((!sandbox.can_clone()).then_some(": > data/linked.bin"));
+    for command in stopped {
         assert_eq!(sandbox.decision_on_command(command), "ask", "{command}");
         assert_eq!(sandbox.explain(command)["rule"], "not-in-checkpoint", "{command}");
     }
-    for command in
-        ["rm -r src target", "find . -name '*.bak' -delete", "git clean -fd src", "git reset --hard", "mv media films"]
-    {
+    for command in [
+        "rm -r src target data libs",
+        "find . -name '*.bak' -delete",
+        "git clean -fd src",
+        "git reset --hard",
+        "mv media films",
+    ] {
         assert_eq!(sandbox.decision_on_command(command), "run", "{command}");
+        assert_eq!(sandbox.explain(command)["rule"], Value::Null, "{command}");
     }
 }
 

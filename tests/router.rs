@@ -91,17 +91,21 @@ fn stdin_that_never_closes_does_not_hold_the_answer() {
 }
 
 #[test]
-fn when_the_file_system_hangs_only_a_destructive_command_is_asked_about() {
+fn when_the_file_system_hangs_only_a_command_that_may_write_is_asked_about() {
     let mut sandbox = Sandbox::with_repository();
     sandbox.agent_runs("touch file");
     let head = sandbox.state_files().into_iter().find(|file| file.ends_with("checkpoints/head")).unwrap();
     sandbox.shell(&format!("rm '{0}'; mkfifo '{0}'", head.display()));
     sandbox.set_variable("HOOK_EXECUTION_TIMEOUT", "1000");
-    for (command, decision) in [("rm -rf src", json!("ask")), ("make", Value::Null)] {
+    for (command, decision) in [("rm -rf src", json!("ask")), ("make", json!("ask"))] {
         let answer = sandbox.hook("PreToolUse", &Sandbox::call("Bash", &json!({"command": command})));
         assert!(message(&answer).contains("timeout"), "{answer}");
         assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], decision);
     }
+    assert_eq!(
+        sandbox.hook("PreToolUse", &Sandbox::call("Bash", &json!({"command": "ls"}))),
+        json!({"continue": true})
+    );
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn files_of_submodules_and_nested_repositories_are_saved() {
          git init -q nested; echo 1 > nested/file",
     );
     sandbox.assert_undoes("rm module/file nested/file");
-    assert!(sandbox.agent_runs_approved("rm -rf nested").unwrap().contains("nested"));
+    assert_eq!(sandbox.agent_runs_approved("rm -rf nested"), None);
 }
 
 #[test]
@@ -90,6 +90,15 @@ fn history_comes_back_after_git_has_pruned_it() {
     sandbox.undo();
     assert_eq!(sandbox.tree(), before);
     sandbox.shell("git fsck --strict");
+}
+
+#[test]
+fn stash_entries_that_expired_come_back() {
+    let sandbox = Sandbox::with_work_in_progress();
+    let before = sandbox.tree();
+    sandbox.agent_runs_approved("git reflog expire --expire=now --all");
+    sandbox.undo();
+    assert_eq!(sandbox.tree(), before);
 }
 
 #[test]

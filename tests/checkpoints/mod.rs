@@ -1,9 +1,16 @@
 //! Checkpoints and undo, through the built binary.
 
+mod bystanders;
 mod commands;
+mod databases;
 mod export;
 mod git_state;
 mod holding;
+mod ignored;
+mod large;
+mod losses;
+mod nested;
+mod outside;
 mod property;
 mod steps;
 
@@ -20,6 +27,26 @@ impl Sandbox {
         self.shell(command);
         self.hook("PostToolUse", &call);
         answer["hookSpecificOutput"]["permissionDecisionReason"].as_str().map(str::to_owned)
+    }
+
+    /// The agent runs a program that the guard cannot read, and that does what `script` does.
+    #[track_caller]
+    pub(crate) fn agent_runs_unseen(&self, script: &str) -> [Value; 2] {
+        self.play(&Self::call("Bash", &json!({"command": "python3 tool.py"})), || drop(self.shell(script)))
+    }
+
+    /// As [`Self::assert_undoes`], for [`Self::agent_runs_unseen`].
+    #[track_caller]
+    fn assert_undoes_unseen(&self, script: &str) {
+        self.assert_round_trip(script, || drop(self.agent_runs_unseen(script)));
+    }
+
+    /// Waits until the background job has nothing left to do.
+    fn settle(&self) {
+        let job = ["--background".as_ref(), "checkpoints".as_ref(), self.project.as_os_str()];
+        self.run(&["checkpoint", "prune", "--dry-run"]).success();
+        assert!(self.command(crate::support::BINARY).args(job).status().unwrap().success());
+        self.run(&["checkpoint", "prune", "--dry-run"]).success();
     }
 
     /// `checkpoint list`, newest first.
@@ -39,8 +66,13 @@ impl Sandbox {
     /// Checks that `undo` takes `command` back exactly, and that `redo` brings it back exactly.
     #[track_caller]
     fn assert_undoes(&self, command: &str) {
+        self.assert_round_trip(command, || drop(self.agent_runs_approved(command)));
+    }
+
+    #[track_caller]
+    fn assert_round_trip(&self, command: &str, step: impl FnOnce()) {
         let before = self.tree();
-        self.agent_runs_approved(command);
+        step();
         let after = self.tree();
         assert_ne!(after, before, "{command}");
         self.undo();

@@ -42,13 +42,60 @@ fn action() -> impl Strategy<Value = Action> {
     ]
 }
 
+/// A change anywhere: in source, in ignored folders, and in each kind of nested repository. None only
+/// appends, since an ignored file that does is taken for a log.
+fn unseen_change() -> impl Strategy<Value = String> {
+    let places = vec![".", "src", "data", "data/out", "data/api", "data/api/target", "data/tree", "module"];
+    let place = || prop::sample::select(places.clone());
+    let name =
+        || prop::sample::select(vec!["a", "a/b", "file", ".env", "x.log", "own.tmp", ".gitignore", "target/code"]);
+    (0..15, place(), name(), place(), name(), 0..100).prop_map(
+        |(kind, place, name, other_place, other_name, number)| {
+            let (path, other) = (format!("{place}/{name}"), format!("{other_place}/{other_name}"));
+            let parent = format!("mkdir -p $(dirname {path})");
+            match kind {
+                0 | 1 => format!("{parent} && echo {number} > {path}"),
+                2 => format!("{parent} && head -c 1{number:02}0001 /dev/urandom > {path}"),
+                3 => format!("rm -rf {path}"),
+                4 => format!("mv {path} {other}"),
+                5 => format!("chmod 7{}0 {path}", number % 8),
+                6 => format!("rm -rf {path}; {parent} && ln -s nowhere {path}"),
+                7 => format!("git -C {place} add -u; git -C {place} commit -qm {number}"),
+                8 => format!("git -C {place} reset -q --hard HEAD~{}", number % 2),
+                9 => format!("git -C {place} clean -qfdx"),
+                10 => format!("git -C {place} stash -q; git -C {place} checkout -qB b{}", number % 3),
+                11 if place != "." => format!("rm -rf {place}"),
+                12 if place != "." => format!("mv {place} moved{number}"),
+                13 => format!("git clone -q ../library {path}"),
+                _ => format!("git -C {place} stash clear; git -C {place} tag t{number}"),
+            }
+        },
+    )
+}
+
 fn split(mut tree: Tree) -> (Tree, Vec<String>) {
     let users = tree.files.extract_if(.., |path, _| path.starts_with("user")).map(|(_, content)| content).collect();
     (tree, users)
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, max_shrink_iters: 30, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: ProptestConfig::default().cases / 16, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, max_shrink_iters: 30, ..ProptestConfig::default() })]
+
+    #[test]
+    fn one_undo_takes_back_whatever_a_script_did(
+        start in prop::collection::vec(unseen_change(), 0..8),
+        script in prop::collection::vec(unseen_change(), 1..8),
+    ) {
+        let sandbox = super::nested::project();
+        // The tree has no folder that a tool could make again.
+        sandbox.configure(&serde_json::json!({"checkpoints": {"include": ["target"]}}));
+        sandbox.shell(&format!("mkdir data/out; {}\ntrue", start.join("; ")));
+        sandbox.agent_runs("touch good");
+        let before = sandbox.tree();
+        sandbox.agent_runs_unseen(&format!("{}; touch last", script.join("; ")));
+        let report = sandbox.run(&["undo"]);
+        prop_assert_eq!((sandbox.tree(), report.code), (before, Some(0)), "{:?}", report);
+    }
 
     #[test]
     fn every_step_undoes_exactly(start in prop::collection::vec(command(), 0..12), actions in prop::collection::vec(action(), 1..9)) {

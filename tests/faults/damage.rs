@@ -59,11 +59,36 @@ fn after_any_state_file_is_truncated_or_garbled_new_checkpoints_restore() {
 }
 
 #[test]
+fn pruning_removes_nothing_while_a_pack_cannot_be_read() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write("draft", "the only copy");
+    sandbox.agent_runs("rm draft");
+    sandbox.run(&["checkpoint", "git", "log"]).success();
+    sandbox.shell("git gc -q --prune=now");
+    let is_own_pack = |file: &std::path::PathBuf| {
+        file.to_string_lossy().contains("checkpoints/objects/pack/") && file.extension().unwrap() == "pack"
+    };
+    let pack = sandbox.state_files().into_iter().find(is_own_pack).unwrap();
+    // The same size and time hide the damage from all but a read.
+    let (intact, time) = (fs::read(&pack).unwrap(), pack.metadata().unwrap().modified().unwrap());
+    let put = |bytes: &[u8]| {
+        fs::remove_file(&pack).unwrap();
+        fs::write(&pack, bytes).unwrap();
+        fs::File::open(&pack).unwrap().set_modified(time).unwrap();
+    };
+    put(&vec![0; intact.len()]);
+    assert!(sandbox.run(&["checkpoint", "prune"]).failure().contains("pruning stopped"));
+    put(&intact);
+    sandbox.undo();
+    assert_eq!(sandbox.read("draft"), "the only copy");
+}
+
+#[test]
 fn a_store_of_a_newer_version_is_left_alone() {
     let sandbox = Sandbox::with_repository();
     sandbox.agent_runs("touch file");
     let format = sandbox.state_files().into_iter().find(|file| file.ends_with("checkpoints/format")).unwrap();
-    fs::write(&format, "2\n").unwrap();
+    fs::write(&format, "3\n").unwrap();
     let contents = || {
         sandbox
             .shell(&format!("find '{}' -type f -size +0 -exec cksum {{}} + | sort", format.parent().unwrap().display()))
@@ -77,15 +102,16 @@ fn a_store_of_a_newer_version_is_left_alone() {
 }
 
 #[test]
-fn without_a_usable_state_folder_only_destructive_commands_ask() {
+fn without_a_usable_state_folder_every_call_that_may_write_asks() {
     let mut sandbox = Sandbox::with_repository();
     sandbox.write("../blocked", "a file where the folder should be");
     sandbox.state = sandbox.base.join("blocked/state");
     assert_eq!(
         [decision_on(&sandbox, "rm -r src"), decision_on(&sandbox, "make"), decision_on(&sandbox, "ls")],
-        [json!("ask"), Value::Null, Value::Null]
+        [json!("ask"), json!("ask"), Value::Null]
     );
-    converse(&sandbox);
+    let edit = sandbox.hook("PreToolUse", &Sandbox::call("Write", &json!({"file_path": "README.md"})));
+    assert_eq!(edit["hookSpecificOutput"]["permissionDecision"], "ask");
     assert!(sandbox.run(&["undo"]).failure().contains("blocked/state"));
 }
 
@@ -139,7 +165,7 @@ fn unreadable_files_are_named_and_the_rest_is_saved() {
     assert!(reason.contains("src/closed (unreadable), src/secret (unreadable)"), "{reason}");
     sandbox.shell("chmod -R u+rwx src; rm -r src");
     run("PostToolUse", &call).success();
-    assert!(run("undo", "").success().contains("left: src/secret"));
+    assert!(run("undo", "").failure().contains("left: src/secret"));
     assert_eq!(sandbox.read("src/open"), "1\n");
 }
 

@@ -13,11 +13,11 @@ use crate::support::Sandbox;
 impl Sandbox {
     /// Checks that every checkpoint has all its objects.
     #[track_caller]
-    fn assert_store_verifies(&self) {
+    pub(crate) fn assert_store_verifies(&self) {
         let mut environment = Environment::isolated(&self.home, &self.project);
         environment.state_home.clone_from(&self.state);
         let project = Project::locate(&environment, &self.project);
         let problems = Checkpoints::new(&environment, &project, &Settings::default()).verify(usize::MAX).unwrap();
-        assert_eq!(problems, [""; 0]);
+        assert_eq!(problems, []);
     }
 }

@@ -160,6 +160,12 @@ impl Sandbox {
         self.write(self.state.join("config.json"), settings.to_string());
     }
 
+    /// Whether its file system clones files, in which case checkpoints need no hard links.
+    pub(crate) fn can_clone(&self) -> bool {
+        let clone = "echo x > ../original; cp --reflink=always ../original ../clone || cp -c ../original ../clone";
+        Output::of(self.command("bash").args(["-c", clone]), b"").code == Some(0)
+    }
+
     /// Every file in the state folder.
     pub(crate) fn state_files(&self) -> Vec<PathBuf> {
         let entries = walkdir::WalkDir::new(&self.state).sort_by_file_name().into_iter().flatten();

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use alfred_core::checkpoint::Target;
-use alfred_guard::{Analysis, Context, Decision, NOT_IN_CHECKPOINT, Objection};
+use alfred_core::checkpoint::Gap;
+use alfred_guard::{Analysis, Decision};
 use alfred_router::Run;
+use alfred_router::safety::{self, Assessment};
 use alfred_router::settings::Authority;
 use anyhow::Result;
 use serde::Serialize;
@@ -89,58 +90,39 @@ fn shell_text(words: &[String]) -> Result<String> {
 }
 
 fn explain(run: &Run, command: &str) -> Result<Explanation> {
-    let environment = &run.environment;
-    let context =
-        Context { environment, settings: &run.settings().guard, project: &run.project.root, cwd: &environment.cwd };
-    let analysis = context.command(command);
-    let Analysis { destroys, cleans, writes, elsewhere, objection, .. } = &analysis;
-    let checkpoints = run.checkpoints();
-    let is_taken = !analysis.only_reads && run.settings().checkpoints.enabled && checkpoints.refusal().is_none();
-    let mut unheld = Vec::new();
-    if is_taken && !(destroys.is_empty() && cleans.is_empty()) {
-        let target = Target { destroys: destroys.clone(), cleans: cleans.clone(), ..Target::default() };
-        unheld = terminal::with_spinner("Looking at the project", || checkpoints.unheld(&target))?;
-    }
-    let gap = match unheld.first() {
-        Some(first) => Some(format!("The checkpoint cannot hold {first}.")),
-        None => (analysis.destructive && !is_taken).then(|| "No checkpoint is taken in this project.".to_owned()),
-    };
-    let gap = gap.map(|reason| Objection {
-        rule: NOT_IN_CHECKPOINT.into(),
-        decision: context.settings.decision_for(NOT_IN_CHECKPOINT),
-        reason,
-    });
+    let analysis = safety::guard(run, &run.environment.cwd).command(command);
+    let checkpoints = run.checkpoints().until(run.deadline());
+    let rehearse = |target: &_| terminal::with_spinner("Looking at the project", || checkpoints.rehearse(target));
+    let Assessment { has_checkpoint, unheld, objection } = safety::assess(run, &analysis, None, rehearse);
     // Of two that are equally strict, the last is taken.
-    let objection = gap.into_iter().chain(objection.clone()).max_by_key(|objection| objection.decision);
-    let rebuildable = analysis.rebuildable(context.project);
-    let only_rebuildable =
-        !analysis.destroys_unnamed && destroys.iter().chain(writes).all(|path| rebuildable.contains(path));
+    let objection = objection.into_iter().chain(analysis.objection.clone()).max_by_key(|objection| objection.decision);
 
-    let lost: Vec<PathBuf> = unheld.iter().map(|unheld| context.project.join(&unheld.path)).collect();
+    let Analysis { destroys, writes, elsewhere, outside, .. } = &analysis;
+    let unheld: Vec<(PathBuf, Gap)> =
+        unheld.into_iter().map(|gap| (run.project.root.join(gap.path), gap.reason)).collect();
+    let is_rebuildable = |path: &PathBuf| unheld.contains(&(path.clone(), Gap::Rebuildable));
+    let lost = || unheld.iter().filter(|(_, reason)| reason.is_risk()).map(|(path, _)| path);
     let is_held = |path: &PathBuf| {
-        is_taken
-            && !rebuildable.contains(path)
-            && !lost.iter().any(|lost| lost.starts_with(path) || path.starts_with(lost))
+        let is_saved = destroys.contains(path) || outside.contains(path) && path.symlink_metadata().is_ok();
+        has_checkpoint && is_saved && !is_rebuildable(path) && !lost().any(|lost| lost.starts_with(path))
     };
     let report = |path: &PathBuf, effect, held| PathReport { path: path.to_string_lossy().into_owned(), effect, held };
-    let mut paths = Vec::new();
-    for (list, effect) in [(destroys, "destroyed"), (cleans, "cleaned")] {
-        paths.extend(list.iter().map(|path| report(path, effect, Some(is_held(path)))));
-    }
+    let mut paths: Vec<PathReport> =
+        destroys.iter().map(|path| report(path, "destroyed", Some(is_held(path)))).collect();
     let named = writes.iter().filter(|path| destroys.binary_search(path).is_err());
     paths.extend(named.map(|path| report(path, "named", None)));
-    let more = lost.iter().filter(|path| !destroys.contains(path)).chain(elsewhere);
-    paths.extend(more.map(|path| report(path, "destroyed", Some(false))));
+    let more = lost().filter(|path| !destroys.contains(path) && !elsewhere.contains(path)).chain(elsewhere);
+    paths.extend(more.map(|path| report(path, "destroyed", Some(is_held(path)))));
     Ok(Explanation {
         verdict: match objection {
             Some(_) => "irreversible",
-            None if only_rebuildable => "safe",
+            None if !analysis.destroys_unnamed && destroys.iter().all(is_rebuildable) => "safe",
             None => analysis.verdict(),
         },
         rule: objection.as_ref().map(|objection| objection.rule.clone()),
         decision: objection.as_ref().map(|objection| objection.decision),
         reason: objection.map(|objection| objection.reason),
-        checkpoint: is_taken,
+        checkpoint: has_checkpoint,
         paths,
     })
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use alfred_core::checkpoint::{Change, FileChange, OnConflict, Reversal, RevertOptions};
+use alfred_core::checkpoint::{Change, FileChange, Left, OnConflict, Operation, Reversal, RevertOptions};
 use alfred_core::{files, text};
 use alfred_router::Run;
 use alfred_router::settings::Authority;
@@ -102,7 +102,7 @@ pub(super) fn absolute(invocation: &Invocation, paths: &[PathBuf]) -> Vec<PathBu
     typed.map(|path| files::resolve_folders(&path)).collect()
 }
 
-/// `words` say that it was done, that it would be, and how to take it back. Conflicts make it exit 1.
+/// `words` say that it was done, that it would be, and how to take it back. Conflicts and losses make it exit 1.
 pub(super) fn report(
     invocation: &Invocation,
     run: &Run,
@@ -118,7 +118,12 @@ pub(super) fn report(
         && reversal.git.is_empty()
         && !reversal.left.is_empty()
         && on_conflict == OnConflict::Report;
-    let code = if has_conflicts || is_in_vain { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+    let has_losses = reversal.left.iter().any(|left| left.is_lost);
+    let code = if has_conflicts || is_in_vain || has_losses && on_conflict != OnConflict::Keep {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    };
     if invocation.json {
         terminal::json(reversal)?;
         return Ok(code);
@@ -129,14 +134,19 @@ pub(super) fn report(
             (_, true) => would,
             _ => done,
         };
-        let partly = if has_conflicts && !is_in_vain { " in part" } else { "" };
+        let partly = if (has_conflicts || has_losses) && !is_in_vain { " in part" } else { "" };
         let what = if !step.summary.is_empty() { &step.summary } else { &step.name };
         terminal::line(format_args!("{verb} {}{partly}: {}", paint(CYAN, &step.id), text::one_line(what, 100)))?;
     }
     print_changes(&reversal.files, &reversal.git, FILES_SHOWN)?;
-    for left in &reversal.left {
+    let mut left: Vec<&Left> = reversal.left.iter().collect();
+    left.sort_by_key(|left| !left.is_lost && !left.is_conflict);
+    for left in left.iter().take(FILES_SHOWN) {
         let label = if left.is_conflict { paint(RED, "conflict:") } else { paint(YELLOW, "left:") };
-        terminal::line(format_args!("  {label} {}", text::one_line(&left.to_string(), 300)))?;
+        terminal::line(format_args!("  {label} {}", text::one_line(&left.to_string(), 600)))?;
+    }
+    if left.len() > FILES_SHOWN {
+        terminal::line(format_args!("  … and {} more left; --json lists them all", left.len() - FILES_SHOWN))?;
     }
     if reversal.files.is_empty() && reversal.git.is_empty() {
         terminal::line("Nothing changed.")?;
@@ -147,6 +157,10 @@ pub(super) fn report(
         terminal::notice(
             "Conflicts were left as they are. Run it again with --force to overwrite them, or with --keep to leave them and move on.",
         );
+    } else if code == ExitCode::FAILURE
+        && reversal.saved.as_ref().is_some_and(|saved| saved.operation == Operation::Undo)
+    {
+        terminal::notice("Another `alfred-hooks undo` goes on to the step before this one.");
     }
     Ok(code)
 }

@@ -188,6 +188,30 @@ pub fn resolve_folders(path: &Path) -> PathBuf {
     }
 }
 
+/// The names in `folder`, or none if it is not there.
+pub fn names_in(folder: &Path) -> io::Result<Vec<std::ffi::OsString>> {
+    if_present(fs::read_dir(folder))?.into_iter().flatten().map(|entry| Ok(entry?.file_name())).collect()
+}
+
+/// `path`, which starts at `base`, spelled as its folders list it, as far as it exists.
+pub fn as_listed(base: &Path, path: &Path) -> io::Result<PathBuf> {
+    let mut listed = PathBuf::new();
+    for name in path {
+        let folder = base.join(&listed);
+        let inode = |name: &std::ffi::OsStr| folder.join(name).symlink_metadata().ok().map(|found| found.ino());
+        let names = if inode(name).is_some() { names_in(&folder)? } else { Vec::new() };
+        let is_another = !names.iter().any(|other| other == name);
+        listed.push(names.iter().find(|other| is_another && inode(other) == inode(name)).map_or(name, |other| other));
+    }
+    Ok(listed)
+}
+
+/// The free and the total bytes of the file system that holds `path`.
+pub fn free_space(path: &Path) -> io::Result<(u64, u64)> {
+    let disk = rustix::fs::statvfs(path)?;
+    Ok((disk.f_bavail.saturating_mul(disk.f_frsize), disk.f_blocks.saturating_mul(disk.f_frsize)))
+}
+
 /// The bytes that deleting `path` would free: files that have other hard links are not counted.
 pub fn disk_use(path: &Path) -> u64 {
     walkdir::WalkDir::new(path)

@@ -7,8 +7,8 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use crate::Project;
-use crate::checkpoint::is_rebuildable;
 use crate::git_info::index::Index;
+use crate::rebuildable;
 
 struct Language {
     name: &'static str,
@@ -90,7 +90,7 @@ impl Language {
 
 /// Folders of tools, dependencies and build products.
 fn is_foreign(folder: &[u8]) -> bool {
-    folder.starts_with(b".") || (is_rebuildable(folder) && folder != b"bin")
+    folder.starts_with(b".") || (rebuildable::is_usual_name(folder) && folder != b"bin")
 }
 
 struct Tally(Vec<(&'static Language, u64)>);

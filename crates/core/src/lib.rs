@@ -17,6 +17,7 @@ pub mod moai;
 mod parallel;
 pub mod process;
 pub mod project;
+pub mod rebuildable;
 pub mod secrets;
 pub mod session;
 pub mod spec;

@@ -6,6 +6,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{AtFlags, Stat};
 
+/// Two changes that are closer together than this may leave a file with the same times.
+pub(crate) const TICK: Duration = Duration::from_millis(20);
+
 /// A digest of a file's times, size, inode and mode. The ctime is what gives away an edit whose size
 /// and mtime were put back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -19,7 +22,7 @@ impl Stamp {
     /// `now` is a time from before the `stat` and before the file is read.
     pub(crate) fn of(stat: &Stat, now: SystemTime) -> Self {
         // A file system without nanoseconds may count in steps of two seconds.
-        let tick = Duration::from_millis(if stat.st_ctime_nsec == 0 { 2000 } else { 20 });
+        let tick = if stat.st_ctime_nsec == 0 { Duration::from_secs(2) } else { TICK };
         let changed = UNIX_EPOCH + Duration::new(stat.st_ctime.max(0) as u64, stat.st_ctime_nsec as u32);
         // A time far ahead means that the clock was set back, and says nothing of late changes.
         if changed + tick > now && changed < now + Duration::from_secs(600) {
@@ -42,6 +45,11 @@ impl Stamp {
     /// A stamp that also changes with `value`.
     pub(crate) fn with(self, value: impl Hash) -> Self {
         if self == Self::UNSETTLED { self } else { Self::of_value((self, value)) }
+    }
+
+    /// A stamp that changes with either.
+    pub(crate) fn and(self, other: Self) -> Self {
+        if other == Self::UNSETTLED { other } else { self.with(other) }
     }
 
     pub(crate) fn is_unchanged_from(self, earlier: Self) -> bool {

@@ -44,18 +44,9 @@ pub(crate) enum Effect {
         target: String,
         replaces: bool,
     },
-    /// Git discards work in the repository around `folder`: in its files, or else in its refs.
+    /// Git discards work in the repository around `folder`.
     Discard {
         folder: String,
-        in_refs: bool,
-    },
-    /// `git clean` without `-x`.
-    CleanUntracked {
-        path: String,
-    },
-    /// `git stash --all` takes ignored files too. Git keeps them, but `undo` drops that stash.
-    StashIgnored {
-        path: String,
     },
     /// Git prunes or rewrites the history of the repository around `folder`.
     LoseHistory {

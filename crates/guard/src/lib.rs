@@ -16,11 +16,10 @@ mod shell;
 mod syntax;
 mod value;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use alfred_core::Environment;
-use alfred_core::checkpoint::{Operation, is_rebuildable};
+use alfred_core::checkpoint::Operation;
 
 use crate::effects::{Effects, Stop};
 pub use crate::keywords::may_be_destructive;
@@ -52,16 +51,16 @@ pub struct Analysis {
     pub destructive: bool,
     /// Paths in the project that it deletes or overwrites, each with all beneath it.
     pub destroys: Vec<PathBuf>,
-    /// Folders in the project in which it deletes what git neither tracks nor ignores.
-    pub cleans: Vec<PathBuf>,
+    /// Those of them that it may write in place.
+    pub overwrites: Vec<PathBuf>,
     /// It also destroys things in the project that have no path here, as `git reset --hard` does.
     pub destroys_unnamed: bool,
     /// Paths in the project that it creates, appends to or moves.
     pub writes: Vec<PathBuf>,
-    /// Paths that it destroys where checkpoints do not reach.
+    /// Paths outside the project that it destroys.
     pub elsewhere: Vec<PathBuf>,
-    /// Folders in the project in which it deletes files whose names are not known before it runs.
-    pub thins: Vec<PathBuf>,
+    /// Paths outside the project that it changes in any way, and that are worth saving.
+    pub outside: Vec<PathBuf>,
     pub git_calls: Vec<GitCall>,
     /// Why no checkpoint can undo it.
     pub objection: Option<Objection>,
@@ -97,6 +96,17 @@ impl Context<'_> {
         programs::sql::loss([sql].into_iter()).map(|stop| Objection::new(&stop, "This query", self.settings))
     }
 
+    /// Analyses a tool's removal of the worktree that it runs in, uncommitted work and branch included.
+    pub fn discard_worktree(&self) -> Analysis {
+        let does = "deletes this worktree with its uncommitted files and unmerged commits";
+        let stop = Stop::new("outside-project", does, "Keep the worktree, or commit and merge its work first.");
+        Analysis {
+            destructive: true,
+            objection: Some(Objection::new(&stop, "This call", self.settings)),
+            ..Analysis::default()
+        }
+    }
+
     /// Analyses an editing tool's change to `path`. `new_contents` gives the whole file afterwards.
     pub fn edit(&self, path: &Path, new_contents: &dyn Fn() -> Option<String>) -> Option<Objection> {
         judge::judge_edit(&self.cwd.join(path), new_contents, self)
@@ -111,19 +121,6 @@ impl Analysis {
             None if self.destructive => "undoable",
             None => "safe",
         }
-    }
-
-    /// Those of its paths that lie in ignored folders which a build makes again. This opens the repository.
-    pub fn rebuildable(&self, project: &Path) -> BTreeSet<&PathBuf> {
-        let Ok(repository) = git2::Repository::open(project) else {
-            return BTreeSet::new();
-        };
-        let is_rebuilt = |folder: &Path| {
-            folder.file_name().is_some_and(|name| is_rebuildable(name.as_encoded_bytes()))
-                && repository.is_path_ignored(folder.join("")).unwrap_or(false)
-        };
-        let paths = self.destroys.iter().chain(&self.writes);
-        paths.filter(|path| path.strip_prefix(project).is_ok_and(|path| path.ancestors().any(is_rebuilt))).collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use alfred_core::checkpoint::Checkpoints;
+use alfred_core::checkpoint::{Checkpoints, FileChange};
 use alfred_core::text;
 use alfred_router::Run;
 use anyhow::Result;
@@ -34,9 +34,10 @@ impl Tool for List {
     fn call(self, run: &Run) -> Result<Value> {
         let steps = checkpoints(run).list(self.limit.unwrap_or(20).into(), |_| true)?;
         let steps = steps.iter().map(|step| {
-            let files: Vec<String> = step.files.iter().map(|file| format!("{} {}", file.change.letter(), file.path.display())).collect();
+            let described = |files: &[FileChange]| files.iter().map(|file| format!("{} {}", file.change.letter(), file.path.display())).collect();
+            let listed = |items: Vec<String>| text::list(&items, MOST_FILES);
             let checkpoint = &step.checkpoint;
-            json!({"id": checkpoint.id, "name": checkpoint.name, "summary": checkpoint.summary, "state": step.state, "files": text::list(&files, MOST_FILES), "git": step.git})
+            json!({"id": checkpoint.id, "name": checkpoint.name, "summary": checkpoint.summary, "state": step.state, "files": listed(described(&step.files)), "git": step.git, "not_held": listed(step.lost.iter().map(ToString::to_string).collect()), "doubtful": listed(described(&step.doubtful))})
         });
         Ok(leading(steps).into())
     }

@@ -88,6 +88,11 @@ impl<'a> ToolCall<'a> {
             || OWN_TOOL_PREFIXES.iter().any(|prefix| self.name.starts_with(prefix))
     }
 
+    /// Whether the call deletes the worktree that the agent is in, with work that is nowhere else.
+    pub fn discards_worktree(&self) -> bool {
+        self.name == "ExitWorktree" && self.input.flag("discard_changes")
+    }
+
     pub fn command(&self) -> Option<String> {
         self.input.text("command")
     }

@@ -43,6 +43,7 @@ impl Card {
 
         let checkpoints = run.checkpoints().latest(COUNTED_CHECKPOINTS);
         let checkpoints = or_problem(checkpoints, "Checkpoints:", &mut problems);
+        problems.extend(run.checkpoints().shortfalls().iter().map(ToString::to_string));
         let language =
             config.language.unwrap_or_else(|| language::detect(project).unwrap_or("Unknown Language").to_owned());
         let seen = git.as_ref().and_then(|git| git.specs(deadline));

@@ -9,11 +9,11 @@ use alfred_core::activity::Trace;
 use alfred_core::checkpoint::Checkpoints;
 use alfred_core::session::Session;
 use alfred_core::{Environment, Project};
+use alfred_guard::Analysis;
 use alfred_protocol::{CONTEXT_LIMIT, Event, Outcome};
 use serde_json::{Map, Value};
 
 use crate::hook::Progress;
-use crate::intent::Intent;
 use crate::settings::{Authority, Configuration, Settings};
 
 /// A token is taken to be this many bytes of UTF-8, which also holds roughly for Chinese, Japanese
@@ -26,7 +26,7 @@ pub struct Run {
     pub project: Project,
     pub configuration: Configuration,
     /// Set by the guard step for the checkpoint step.
-    pub intent: OnceLock<Intent>,
+    pub(crate) analysis: OnceLock<Analysis>,
     pub(crate) progress: Arc<Progress>,
     context_spent: AtomicUsize,
 }
@@ -60,7 +60,7 @@ impl Run {
             environment,
             project,
             configuration,
-            intent: OnceLock::new(),
+            analysis: OnceLock::new(),
             progress,
             context_spent: AtomicUsize::new(0),
         }

@@ -113,7 +113,7 @@ impl Arguments {
                 let label = label.unwrap_or_default();
                 let checkpoint =
                     terminal::with_spinner("Saving", || checkpoints.create(Operation::Manual, &label, &[]))?;
-                checkpoints.notices()?.iter().for_each(|notice| terminal::warning(notice));
+                checkpoints.shortfalls().iter().for_each(|shortfall| terminal::warning(&shortfall.to_string()));
                 say(invocation, &checkpoint, format!("Saved {} as {}", checkpoint.name, checkpoint.id))?;
             }
             Command::Show { name } => view::show(invocation, checkpoints.show(&name)?)?,
@@ -158,6 +158,9 @@ impl Prune {
             text::count(pruned.removed, "checkpoint"),
             pruned.kept
         );
+        if pruned.versions > 0 {
+            sentence += &format!(" less {} of large or ignored files", text::count(pruned.versions, "old version"));
+        }
         if pruned.other_stores > 0 {
             sentence +=
                 &format!(", and those of {} deleted or long unused", text::count(pruned.other_stores, "project"));

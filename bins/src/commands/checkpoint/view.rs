@@ -1,6 +1,6 @@
 //! Prints lists of checkpoints and diffs.
 
-use alfred_core::checkpoint::{Checkpoint, Patch, StepReport, StepState};
+use alfred_core::checkpoint::{Checkpoint, FileChange, Patch, StepReport, StepState};
 use alfred_core::text;
 use anyhow::Result;
 use jiff::tz::TimeZone;
@@ -79,10 +79,17 @@ fn heading(report: &StepReport, summary_length: usize) -> String {
 }
 
 fn changes(report: &StepReport) -> String {
-    let files: Vec<String> = report.files.iter().map(undo::describe).collect();
-    let git = (!report.git.is_empty()).then(|| format!("git: {}", text::list(&report.git, FILES_PER_ROW)));
+    let described = |files: &[FileChange]| files.iter().map(undo::describe).collect();
+    let lost = report.lost.iter().map(|lost| text::one_line(&lost.to_string(), 200)).collect();
+    let groups: [(&str, Vec<String>); 4] = [
+        ("", described(&report.files)),
+        ("git: ", report.git.clone()),
+        ("cannot be undone: ", lost),
+        ("perhaps: ", described(&report.doubtful)),
+    ];
+    let groups = groups.iter().filter(|(_, items)| !items.is_empty());
     let parts: Vec<String> =
-        (!files.is_empty()).then(|| text::list(&files, FILES_PER_ROW)).into_iter().chain(git).collect();
+        groups.map(|(label, items)| format!("{label}{}", text::list(items, FILES_PER_ROW))).collect();
     match report.state {
         _ if !parts.is_empty() => parts.join("; "),
         StepState::Open if report.checkpoint.operation.is_agents() => paint(DIM, "not finished"),

@@ -1,73 +1,53 @@
-//! Takes a snapshot: the working tree, git's state, and the ignored paths that a call names.
+//! Takes a snapshot: the working tree, the state of every repository in it, and the paths that a call names.
 
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use jiff::Timestamp;
-use serde::Serialize;
 
-use super::entry::{Entry, Gap};
+use super::entry::Entry;
+use super::git::{GitSaver, OWN_GIT};
 use super::journal::StoredPath;
-use super::settings::{is_within_rebuildable, may_be_handmade};
-use super::snapshot::{GitSnapshot, Reader, Snapshot};
-use super::store::Store;
-use super::walk::{Cache, Policy, Saver, TimeLimit};
-use super::{Checkpoints, git};
+use super::snapshot::{Reader, Snapshot};
+use super::store::{Census, Queue, Store};
+use super::walk::{Cache, Choices, Class, Clock, Pace, Policy, Saver, choose_crowded};
+use super::{Checkpoints, Gap, Shortfall, Unheld};
 use crate::files;
-use crate::ignored::{Basis, INSTALLED, Rules};
+use crate::ignored::Ignored;
 
-pub(super) const CACHES: [&str; 3] = ["tree", "git", "common"];
+pub(super) const TREE_CACHE: &str = "tree";
 
-/// How much of an ignored folder is saved.
-#[derive(Clone, Copy)]
-struct FolderLimit {
-    file_bytes: u64,
-    bytes: u64,
-    paths: usize,
-}
-
-/// For a folder that only its name says is rebuildable.
-const SMALL_FOLDER: FolderLimit = FolderLimit { file_bytes: 1 << 20, bytes: 4 << 20, paths: 300 };
-
-/// What a checkpoint is to hold. Paths are absolute, with no symlink among their folders.
+/// What a checkpoint is to hold, and what its call names. Paths are absolute, with no symlink among their folders.
 #[derive(Clone, Debug, Default)]
 pub struct Target {
-    /// The working tree and git's state.
+    /// The working tree, and the state of every repository in it.
     pub whole_project: bool,
-    /// Paths that are saved whatever they are, inside the project or not.
+    /// Paths that are saved one by one, inside the project or not.
     pub files: Vec<PathBuf>,
-    /// Paths that are about to be lost, with all beneath them. What git ignores there is saved too.
+    /// Paths that are about to be lost, with all beneath them.
     pub destroys: Vec<PathBuf>,
-    /// Paths beneath which what git does not ignore is about to be lost.
-    pub cleans: Vec<PathBuf>,
-    /// Paths that are about to be written. Those that are ignored files are saved too.
+    /// Those of them that may be written in place, which a hard link does not survive.
+    pub overwrites: Vec<PathBuf>,
+    /// Paths that are about to be created, appended to or moved.
     pub writes: Vec<PathBuf>,
 }
 
-/// A path that a checkpoint does not hold.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Unheld {
-    /// From the project's root, if it is inside.
-    #[serde(serialize_with = "super::changes::serialize_path")]
-    pub path: PathBuf,
-    pub reason: Gap,
-}
-
-impl std::fmt::Display for Unheld {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{} ({})", self.path.display(), self.reason)
-    }
+/// How well a checkpoint holds its target.
+#[derive(Clone, Debug)]
+pub struct Coverage {
+    /// What the target destroys and the checkpoint does not hold, rebuildable folders included.
+    pub unheld: Vec<Unheld>,
+    /// Whether all of the project's own files were saved.
+    pub is_complete: bool,
 }
 
 pub(super) struct Captured {
     pub(super) snapshot: Snapshot,
-    /// What the target is about to lose for good.
-    pub(super) unheld: Vec<Unheld>,
-    pub(super) is_complete: bool,
-    /// Some file that is not ignored is not saved either.
-    pub(super) has_surprises: bool,
+    pub(super) coverage: Coverage,
+    /// It holds something less well than by a copy, so a step may lose that.
+    pub(super) is_exposed: bool,
+    /// Background work has something to catch up with.
+    pub(super) is_behind: bool,
 }
 
 impl Target {
@@ -89,190 +69,165 @@ impl Checkpoints<'_> {
         })
     }
 
-    /// What a checkpoint before a command that destroys `paths` would not hold.
-    pub fn unheld(&self, target: &Target) -> Result<Vec<Unheld>> {
+    /// How well a checkpoint would hold `target`. None is recorded.
+    pub fn rehearse(&self, target: &Target) -> Result<Coverage> {
         let mut store = self.lock()?;
-        let captured = self.capture(&mut store, &Target::whole_project())?;
+        let captured = self.capture(&mut store, target)?;
+        store.objects.spool.commit()?;
         store.save_head()?;
-        let mut unheld = Vec::new();
-        self.sort_out_gaps(&Reader::new(&store.objects), &captured.snapshot, target, &mut unheld)?;
-        Ok(unheld)
+        Ok(captured.coverage)
+    }
+
+    /// What the last walk left out for good. It reads one small file and takes no lock.
+    pub fn shortfalls(&self) -> Vec<Shortfall> {
+        super::store::Head::peek(&self.folder).unwrap_or_default().shortfalls
     }
 
     pub(super) fn capture(&self, store: &mut Store, target: &Target) -> Result<Captured> {
-        self.capture_within(store, target, TimeLimit::At(self.deadline), false)
-    }
-
-    /// `rereads_rules` catches up with ignore files that are not watched, such as `core.excludesFile`.
-    pub(super) fn capture_within(
-        &self,
-        store: &mut Store,
-        target: &Target,
-        time_limit: TimeLimit,
-        rereads_rules: bool,
-    ) -> Result<Captured> {
-        if target.whole_project {
-            store.check_packs()?;
-        }
-        let Store { objects, head, folder, .. } = store;
-        let saver = Saver::new(objects, self.settings.file_limit(), time_limit);
-        let mut snapshot = Snapshot::default();
-        let mut unheld = Vec::new();
-        let mut has_surprises = false;
-        let mut is_linked = true;
-        let reader = Reader::new(objects);
         let mut wanted: Vec<PathBuf> = target.files.iter().map(|path| self.project.relative(path).to_owned()).collect();
         if target.whole_project {
             if let Some(refusal) = self.refusal() {
                 bail!(refusal);
             }
-            // Git's state and objects come first, so that the files that it has need no copy.
-            snapshot.git = self.save_git(&saver).context("cannot save git's state")?;
-            if let Some((git, folders)) = snapshot.git.zip(self.project.git.as_ref()) {
-                is_linked = git::link_new_objects(folder, head, git, folders, self.deadline);
+            store.check_packs()?;
+            if store.head.census.limit != self.settings.max_ignored_files {
+                store.head.census = Census { limit: self.settings.max_ignored_files, ..Census::default() };
             }
-            let root = self.save_tree(&saver, rereads_rules).context("cannot save the project's files")?;
-            snapshot.tree = Some(root.id);
-            has_surprises = root.has(Entry::HAS_SURPRISE);
-            wanted.extend(self.sort_out_gaps(&reader, &snapshot, target, &mut unheld)?);
+            wanted.extend(store.head.census.kept.iter().map(|path| path.to_path_buf()));
         }
+        let Store { objects, head, .. } = store;
+        let queue = (self.pace == Pace::Background).then(|| Queue::of(&self.folder)).transpose()?;
+        let saver = Saver::new(self, objects, Clock::new(self.pace, self.deadline, queue), head.sizes.data);
+        let mut git = GitSaver::new(self, &saver, &mut head.links);
+        let mut snapshot = Snapshot::default();
+        let mut is_crowding = false;
+        if target.whole_project {
+            // Git's state and objects come first, so that the files that it has need no copy.
+            snapshot.git = git.save_own().context("cannot save git's state")?;
+            let choices = self.choices(&head.census)?;
+            let cache = Cache::open(&self.folder, TREE_CACHE, objects.spool.position())?;
+            let (root, sum) = match saver.save_folder(&self.project.root, Policy::WorkingTree(&choices), Some(cache)) {
+                Err(error) if error.kind() == ErrorKind::NotFound && !self.project.root.exists() => {
+                    (Entry::folder(objects.store(b"")?), Default::default())
+                }
+                result => result.context("cannot save the project's files")?,
+            };
+            (snapshot.tree, head.sizes.data) = (Some(root.id), sum.data_bytes);
+            // Once a census has done what it can, only a change of the numbers calls for another.
+            is_crowding = sum.data_paths > u64::from(self.settings.max_ignored_files).max(head.census.paths);
+        }
+        let ignored = Ignored::new(self.environment, self.project);
         for path in wanted {
             let entry = saver.save_path(&self.project.root.join(&path)).context("cannot save a file")?;
-            if let Some(entry) = entry {
-                let losses = gaps_beneath(&reader, &path, entry)?.into_iter();
-                unheld.extend(losses.filter(|gap| !matches!(gap.reason, Gap::Ignored | Gap::Special)));
-            }
+            // A file stays private after its rule is gone, and so does one whose rules cannot be read.
+            let is_ignored =
+                |entry: Entry| path.is_relative() && ignored.contains(&path, entry.is_folder()).unwrap_or(true);
+            let entry = entry.map(|entry| Entry {
+                flags: entry.flags | if is_ignored(entry) { Entry::IGNORED } else { 0 },
+                ..entry
+            });
             snapshot.grafts.insert(StoredPath(path), entry);
         }
-        Ok(Captured { snapshot, unheld, is_complete: is_linked && !saver.ran_out_of_time(), has_surprises })
-    }
-
-    /// The files that are not saved although git does not ignore them.
-    pub(super) fn surprises(&self, store: &Store, snapshot: &Snapshot) -> Result<Vec<Unheld>> {
-        let mut found = Vec::new();
-        if let Some(tree) = snapshot.tree {
-            let is_surprise = |entry: Entry| entry.has(Entry::HAS_SURPRISE);
-            Reader::new(&store.objects).descend(Path::new(""), Entry::folder(tree), &is_surprise, &mut found)?;
+        if target.whole_project {
+            snapshot.repositories = git.save_nested().context("cannot save a repository inside the project")?;
         }
-        Ok(only_gaps(found))
+
+        let mut found = std::mem::take(&mut saver.findings().unheld);
+        found.sort_unstable();
+        // What lies outside the project is saved for one call, and no later walk comes back to it.
+        let inside = || found.iter().filter(|(unheld, _)| unheld.path.is_relative());
+        let is_behind = inside().any(|(_, is_pending)| *is_pending);
+        if target.whole_project {
+            let lasting = found.iter().filter(|(_, is_pending)| !is_pending).map(|(unheld, _)| unheld);
+            head.shortfalls =
+                Shortfall::summarize(lasting.filter(|gap| gap.path.is_relative() || gap.reason == Gap::Repository));
+            let is_uncounted = |(unheld, _): &(Unheld, bool)| match unheld.reason {
+                Gap::Crowded => !head.census.crowded.iter().any(|crowded| **crowded == unheld.path),
+                reason => reason == Gap::NoTime && self.pace != Pace::Background,
+            };
+            let crowded = inside().filter(|(unheld, _)| unheld.reason == Gap::Crowded).count();
+            is_crowding |= crowded != head.census.crowded.len();
+            head.census.is_current &= !is_crowding && !inside().any(is_uncounted);
+        }
+        let unheld: Vec<Unheld> = found.into_iter().map(|(unheld, _)| unheld).collect();
+        let captured = Captured {
+            is_exposed: unheld.iter().any(|unheld| unheld.reason.is_risk()),
+            coverage: Coverage {
+                unheld: self.at_stake(&Reader::new(objects), &snapshot, target, &unheld)?,
+                is_complete: !saver.clock.has_run_out(Class::Source),
+            },
+            is_behind: is_behind || is_crowding && self.pace != Pace::Background,
+            snapshot,
+        };
+        if saver.has_released.into_inner() {
+            objects.refresh_pins();
+            // A walk reads a file again if its ctime is that recent.
+            std::thread::sleep(crate::stamp::TICK);
+        }
+        Ok(captured)
     }
 
-    fn save_tree(&self, saver: &Saver<'_>, rereads_rules: bool) -> std::io::Result<Entry> {
-        let rules = Rules::new(self.environment, self.project.root.clone(), self.project.git.clone());
-        let basis = rules.basis(saver.started);
-        let basis = Basis { rules: basis.rules.with(self.settings.file_limit()), ..basis };
+    /// Counts the project's ignored paths without the store's lock, and notes the folders to leave out.
+    pub(super) fn take_census(&self) -> Result<()> {
+        let objects = self.lock()?.unlock();
+        let saver = Saver::new(self, &objects, Clock::new(Pace::Census, self.deadline, None), 0);
+        let (_, sum) =
+            saver.save_folder(&self.project.root, Policy::WorkingTree(&self.choices(&Census::default())?), None)?;
+        let found = std::mem::take(&mut *saver.findings());
+        let limit = self.settings.max_ignored_files;
+        let (chosen, paths) = choose_crowded(found.counts, sum.data_paths, limit.into());
+        let too_long = found.unheld.into_iter().map(|(unheld, _)| unheld).filter(|found| found.reason == Gap::Crowded);
+        let crowded = chosen.iter().map(|folder| folder.path.clone()).chain(too_long.map(|folder| folder.path));
+        let mut crowded: Vec<PathBuf> = crowded.collect();
+        crowded.sort();
+        crowded.dedup_by(|inner, outer| inner.starts_with(outer));
+        let mut store = self.lock()?;
+        store.head.census = Census {
+            limit,
+            paths: if paths > u64::from(limit) { paths + paths / 10 } else { paths + chosen.len() as u64 },
+            crowded: crowded.into_iter().map(StoredPath).collect(),
+            kept: chosen.into_iter().flat_map(|folder| folder.kept).map(StoredPath).collect(),
+            is_current: true,
+        };
+        store.save_head()
+    }
+
+    fn choices<'c>(&'c self, census: &'c Census) -> Result<Choices<'c>> {
         let state = files::resolve(&self.environment.state_home);
-        let policy = Policy::WorkingTree { rules: &rules, own_state: state.strip_prefix(&self.project.root).ok() };
-        let mut cache = Cache::open(&self.folder, CACHES[0], saver.objects.spool.position())?;
-        if rereads_rules {
-            cache.distrust_rules();
-        }
-        match saver.save_folder(&self.project.root, policy, cache, basis) {
-            Err(error) if error.kind() == ErrorKind::NotFound && !self.project.root.exists() => {
-                Ok(Entry::folder(saver.objects.store(b"")?))
-            }
-            result => result,
-        }
+        let own_state = state.strip_prefix(&self.project.root).ok().map(Path::to_owned);
+        Choices::new(self.settings, census, own_state)
     }
 
-    fn save_git(&self, saver: &Saver<'_>) -> std::io::Result<Option<GitSnapshot>> {
-        let Some(folders) = self.project.git.as_ref().filter(|folders| folders.private.exists()) else {
-            return Ok(None);
-        };
-        let save = |folder: &Path, name| {
-            let cache = Cache::open(&self.folder, name, saver.objects.spool.position())?;
-            saver.save_folder(folder, Policy::GitFolder, cache, Basis::default()).map(|root| root.id)
-        };
-        let index = folders.private.join("index").metadata().ok();
-        let index_time = index.and_then(|index| Timestamp::new(index.mtime(), index.mtime_nsec() as i32).ok());
-        Ok(Some(GitSnapshot {
-            private: save(&folders.private, CACHES[1])?,
-            common: folders.is_linked().then(|| save(&folders.common, CACHES[2])).transpose()?,
-            index_time: index_time.unwrap_or_default(),
-        }))
-    }
-
-    /// Of the target's paths that the tree leaves out, returns those that can be saved besides, and
-    /// adds the others to `unheld`.
-    fn sort_out_gaps(
+    /// Of all that is `unheld`, which is in order, what the target destroys.
+    fn at_stake(
         &self,
         reader: &Reader<'_>,
         snapshot: &Snapshot,
         target: &Target,
-        unheld: &mut Vec<Unheld>,
-    ) -> Result<Vec<PathBuf>> {
-        #[derive(PartialEq)]
-        enum Fate {
-            Destroyed,
-            Cleaned,
-            Written,
-        }
-        let mut extra = Vec::new();
-        let groups =
-            [(&target.destroys, Fate::Destroyed), (&target.cleans, Fate::Cleaned), (&target.writes, Fate::Written)];
-        for (paths, fate) in groups {
-            for path in paths.iter().filter_map(|path| path.strip_prefix(&self.project.root).ok()) {
-                let (reached, Some(entry)) = reader.locate(snapshot, path)? else {
-                    continue;
-                };
-                if fate == Fate::Written && self.project.root.join(path).is_dir() {
-                    continue;
+        unheld: &[Unheld],
+    ) -> Result<Vec<Unheld>> {
+        let has_risks = unheld.iter().any(|unheld| unheld.reason.is_risk());
+        let mut found = Vec::new();
+        for (paths, is_in_place) in [(&target.destroys, false), (&target.overwrites, true)] {
+            for path in paths.iter().filter(|_| !unheld.is_empty()) {
+                let mut path = self.project.relative(path).to_owned();
+                // Some file systems take a name in another case or Unicode form for the same.
+                if has_risks && reader.find(snapshot, &path)?.is_none() {
+                    path = files::as_listed(&self.project.root, &path)?;
                 }
-                for gap in gaps_beneath(reader, &reached, entry)? {
-                    let is_rebuilt = is_within_rebuildable(&gap.path) && self.project.root.join(&gap.path).is_dir();
-                    let gap_name = gap.path.file_name().unwrap_or_default().to_owned();
-                    // The gap may be a folder above the path, of which only the path is at stake.
-                    let path = if gap.path.starts_with(path) { gap.path } else { path.to_owned() };
-                    let reason = match gap.reason {
-                        Gap::Special | Gap::OutOfScope => continue,
-                        Gap::Ignored | Gap::Repository if fate == Fate::Cleaned => continue,
-                        Gap::Ignored if is_rebuilt && !may_be_handmade(&gap_name) => continue,
-                        // Losing a large one is no reason to ask, since it is a build's after all.
-                        Gap::Ignored if is_rebuilt => match obstacle(&self.project.root.join(&path), SMALL_FOLDER) {
-                            Some(Gap::TooLarge) => continue,
-                            reason => reason,
-                        },
-                        Gap::Ignored => obstacle(&self.project.root.join(&path), self.folder_limit()),
-                        reason => Some(reason),
-                    };
-                    match reason {
-                        None => extra.push(path),
-                        Some(reason) if fate != Fate::Written => unheld.push(Unheld { path, reason }),
-                        Some(_) => {}
-                    }
-                }
+                let from = |start: &Path| &unheld[unheld.partition_point(|unheld| *unheld.path < *start)..];
+                let beneath = from(&path).iter().take_while(|unheld| unheld.path.starts_with(&path));
+                // What empties the project spares its git folder, or the guard stops it for that.
+                let beneath =
+                    beneath.filter(|unheld| path.parent().is_some() || !unheld.path.starts_with(OWN_GIT)).cloned();
+                let around = path.ancestors().skip(1).find_map(|folder| {
+                    let Unheld { reason, .. } = from(folder).first().filter(|unheld| unheld.path == folder)?;
+                    (!snapshot.grafts.contains_key(path.as_path()))
+                        .then(|| Unheld { path: path.clone(), reason: *reason })
+                });
+                found.extend(beneath.chain(around).filter(|unheld| (unheld.reason == Gap::Linked) == is_in_place));
             }
         }
-        Ok(extra)
+        Ok(found)
     }
-
-    fn folder_limit(&self) -> FolderLimit {
-        let file_bytes = self.settings.file_limit();
-        FolderLimit { file_bytes, bytes: 5 * file_bytes, paths: 50_000 }
-    }
-}
-
-/// What stands in the way of saving an ignored path, found before anything is copied.
-fn obstacle(path: &Path, limit: FolderLimit) -> Option<Gap> {
-    let mut total = 0;
-    let walk = walkdir::WalkDir::new(path).follow_root_links(false).into_iter();
-    let entries = walk.filter_entry(|entry| !INSTALLED.iter().any(|installed| entry.file_name() == *installed));
-    entries.flatten().enumerate().find_map(|(count, entry)| {
-        let size = entry.metadata().map_or(0, |metadata| metadata.len());
-        total += size;
-        if entry.file_name() == ".git" && entry.file_type().is_dir() {
-            return Some(Gap::Repository);
-        }
-        (size > limit.file_bytes || total > limit.bytes || count > limit.paths).then_some(Gap::TooLarge)
-    })
-}
-
-fn gaps_beneath(reader: &Reader<'_>, path: &Path, entry: Entry) -> Result<Vec<Unheld>> {
-    let mut found = Vec::new();
-    reader.descend(path, entry, &|entry| entry.has(Entry::HAS_GAP), &mut found)?;
-    Ok(only_gaps(found))
-}
-
-fn only_gaps(entries: Vec<(PathBuf, Entry)>) -> Vec<Unheld> {
-    entries.into_iter().filter_map(|(path, entry)| Some(Unheld { path, reason: entry.gap()? })).collect()
 }

@@ -2,13 +2,15 @@
 //!
 //! Git's own trees would lose modes, empty folders, and the fact that a path was there but not saved.
 
-use std::fmt;
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
 
-use super::store::ObjectId;
+use super::Gap;
+use super::store::{ObjectId, Pin};
 use crate::stamp::Stamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,8 +19,8 @@ pub(crate) struct Entry {
     pub(crate) flags: u8,
     /// Permission bits.
     pub(crate) mode: u16,
-    /// The content, the link's target or the folder's listing. For an unsaved path, its [`Identity`]
-    /// and then a stamp of its content, or zeros.
+    /// The content or its [`Pin`], the link's target or the folder's listing. For an unsaved path, its
+    /// [`Identity`] and then its [`Version`], or zeros.
     pub(crate) id: ObjectId,
 }
 
@@ -30,53 +32,51 @@ pub(crate) enum Kind {
     Unsaved(Gap),
 }
 
-/// Why a checkpoint does not hold a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Gap {
-    /// An ignored folder, or an ignored file over 1 MB, that the command did not name.
-    Ignored,
-    TooLarge,
-    /// The `.git` folder of a nested repository.
-    Repository,
-    Unreadable,
-    NoRoom,
-    /// The deadline came first.
-    NoTime,
-    /// A FIFO, a socket, a device, or our own state.
-    Special,
-    /// The checkpoint is of other files only.
-    OutOfScope,
-}
-
-impl fmt::Display for Gap {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Ignored => "ignored by git",
-            Self::TooLarge => "too large",
-            Self::Repository => "a nested repository's history",
-            Self::Unreadable => "unreadable",
-            Self::NoRoom => "no room in the store",
-            Self::NoTime => "not saved in time",
-            Self::Special => "not a regular file",
-            Self::OutOfScope => "outside the checkpoint",
-        })
-    }
-}
-
 /// Recognises a file or folder after a rename: its inode, with its time of birth since inodes are reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Identity(pub(crate) [u8; 8]);
 
 impl Identity {
+    pub(crate) fn of(metadata: &Metadata) -> Self {
+        let born = metadata.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        let facts = [metadata.ino(), born.map_or(0, |born| born.as_nanos() as u64)];
+        Self(XxHash3_64::oneshot(&facts.map(u64::to_le_bytes).concat()).to_le_bytes())
+    }
+
+    /// Without a time of birth there is none.
     pub(crate) fn at(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().filter(|metadata| metadata.created().is_ok()).as_ref().map(Self::of)
+    }
+
+    /// The identities that the path may be saved under: format 1 used another hash.
+    pub(crate) fn all_at(path: &Path) -> Option<[Self; 2]> {
         let metadata = path.symlink_metadata().ok()?;
-        Some(Self(Stamp::of_value((metadata.ino(), metadata.created().ok()?)).0.to_le_bytes()))
+        let older = Stamp::of_value((metadata.ino(), metadata.created().ok()?));
+        Some([Self::of(&metadata), Self(older.0.to_le_bytes())])
+    }
+}
+
+/// Tells the states of a path apart without reading it: six bytes of its size, and a checksum of its time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Version(pub(crate) [u8; 10]);
+
+impl Version {
+    pub(crate) fn new(size: u64, times: &[i64]) -> Self {
+        let checksum = crc32fast::hash(&times.iter().flat_map(|time| time.to_le_bytes()).collect::<Vec<_>>());
+        Self([&size.to_le_bytes()[..6], &checksum.to_le_bytes()].concat().try_into().expect("10 bytes"))
+    }
+
+    pub(crate) fn of(metadata: &Metadata) -> Self {
+        Self::new(metadata.len(), &[metadata.mtime(), metadata.mtime_nsec()])
+    }
+
+    pub(crate) fn size(self) -> u64 {
+        self.0[..6].iter().rfold(0, |size, byte| size << 8 | u64::from(*byte))
     }
 }
 
 /// A kind is stored as its position here.
-const KINDS: [Kind; 11] = [
+const KINDS: [Kind; 17] = [
     Kind::File,
     Kind::Link,
     Kind::Folder,
@@ -88,28 +88,64 @@ const KINDS: [Kind; 11] = [
     Kind::Unsaved(Gap::NoTime),
     Kind::Unsaved(Gap::Special),
     Kind::Unsaved(Gap::OutOfScope),
+    Kind::Unsaved(Gap::Rebuildable),
+    Kind::Unsaved(Gap::Excluded),
+    Kind::Unsaved(Gap::Crowded),
+    Kind::Unsaved(Gap::OtherMount),
+    Kind::Unsaved(Gap::Busy),
+    Kind::Unsaved(Gap::ContentStore),
 ];
 
 impl Entry {
-    /// It matches an ignore rule, or lies in a folder that does.
+    /// It matches an ignore rule of the nearest repository, or lies in a folder that does.
     pub(crate) const MATCHES_RULE: u8 = 1;
-    /// It matches a rule and is not tracked.
+    /// It matches such a rule and is not tracked.
     pub(crate) const IGNORED: u8 = 2;
     /// It, or something beneath it, is not saved.
     pub(crate) const HAS_GAP: u8 = 4;
-    /// It, or something beneath it, is not saved although the user would expect that.
-    pub(crate) const HAS_SURPRISE: u8 = 8;
+    /// It, or something beneath it, is not saved, and could not be made again.
+    pub(crate) const HAS_RISK: u8 = 8;
+    /// It lies in a repository that an outer one ignores, or outside the project.
+    pub(crate) const ENCLOSED: u8 = 16;
+    /// It, or something beneath it, is held by a [`Pin`].
+    pub(crate) const HAS_PIN: u8 = 32;
+    /// It is pinned only until there is time to copy it.
+    pub(crate) const AWAITS_COPY: u8 = 64;
+
+    /// The flags that say how git sees a path.
+    pub(crate) const STANDING: u8 = Self::MATCHES_RULE | Self::IGNORED | Self::ENCLOSED;
+    /// With either of these a path is *data*: the project's git knows nothing of it.
+    pub(crate) const DATA: u8 = Self::IGNORED | Self::ENCLOSED;
+    /// The flags that a folder takes from its children.
+    pub(crate) const FROM_BENEATH: u8 = Self::HAS_GAP | Self::HAS_RISK | Self::HAS_PIN;
+
+    /// The mode of an unsaved entry that is a folder.
+    pub(crate) const WAS_FOLDER: u16 = 1;
 
     pub(crate) const ENCODED_SIZE: usize = 24;
 
     pub(crate) fn unsaved(gap: Gap, flags: u8) -> Self {
-        let is_surprise = matches!(gap, Gap::TooLarge | Gap::NoRoom | Gap::Unreadable) && flags & Self::IGNORED == 0;
-        let flags = flags | Self::HAS_GAP | if is_surprise { Self::HAS_SURPRISE } else { 0 };
+        let is_risk = gap.is_risk() && gap != Gap::Repository;
+        let flags = flags | Self::HAS_GAP | if is_risk { Self::HAS_RISK } else { 0 };
         Self { kind: Kind::Unsaved(gap), flags, mode: 0, id: ObjectId::default() }
     }
 
     pub(crate) fn folder(id: ObjectId) -> Self {
-        Self { kind: Kind::Folder, flags: Self::HAS_GAP | Self::HAS_SURPRISE, mode: 0o755, id }
+        Self { kind: Kind::Folder, flags: Self::FROM_BENEATH, mode: 0o755, id }
+    }
+
+    pub(crate) fn pin(self) -> Option<Pin> {
+        (self.kind == Kind::File && self.has(Self::HAS_PIN)).then_some(Pin(self.id))
+    }
+
+    /// Of an unsaved path.
+    pub(crate) fn version(self) -> Version {
+        Version(self.id.0[8..18].try_into().expect("10 bytes"))
+    }
+
+    /// Whether it is a folder, saved or not.
+    pub(crate) fn is_any_folder(self) -> bool {
+        self.is_folder() || self.gap().is_some() && self.mode == Self::WAS_FOLDER
     }
 
     pub(crate) fn has(self, flag: u8) -> bool {

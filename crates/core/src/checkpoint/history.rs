@@ -6,9 +6,10 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::journal::{Journal, Step};
+use super::ownership::{Judge, Work};
 use super::snapshot::{Reader, Snapshot};
 use super::undo::{Reversals, TURN_GAP, is_among};
-use super::{Checkpoint, Checkpoints, FileChange, Patch, changes, git};
+use super::{Checkpoint, Checkpoints, FileChange, Patch, Unheld, changes};
 
 /// A checkpoint, and what the step that followed it changed.
 #[derive(Clone, Debug, Serialize)]
@@ -19,6 +20,10 @@ pub struct StepReport {
     /// Whether it holds the whole project, and not only the files that an edit named.
     pub whole_project: bool,
     pub files: Vec<FileChange>,
+    /// What may have changed by its doing or by somebody else's.
+    pub doubtful: Vec<FileChange>,
+    /// Those of its files that the checkpoint does not hold.
+    pub lost: Vec<Unheld>,
     /// The refs and other parts of git's state, in words.
     pub git: Vec<String>,
 }
@@ -64,7 +69,8 @@ impl Checkpoints<'_> {
             }
             reversals.learn(&step);
             if !step.was_denied() && is_wanted(&step.open.checkpoint) {
-                reports.push(self.report(&reader, &step, reversals.covers_all_of(&step), false)?);
+                let work = Judge::new(self, &reader, &journal).work_of(&step)?;
+                reports.push(self.report(&reader, &step, &work, reversals.covers_all_of(&step), false)?);
             }
         }
         Ok(reports)
@@ -79,8 +85,9 @@ impl Checkpoints<'_> {
         for operation in ["redo", "undo"] {
             journal.search(&format!(r#""operation":"{operation}""#)).for_each(|reversal| reversals.learn(&reversal));
         }
-        let report = self.report(&reader, &step, reversals.covers_all_of(&step), true)?;
-        Ok((report, self.patches(&reader, &changes::of_step(&reader, &step)?)?))
+        let work = Judge::new(self, &reader, &journal).work_of(&step)?;
+        let report = self.report(&reader, &step, &work, reversals.covers_all_of(&step), true)?;
+        Ok((report, self.patches(&reader, &work.files)?))
     }
 
     /// From the checkpoint `from` to the checkpoint `to`, or to the present. `paths` are absolute.
@@ -100,7 +107,8 @@ impl Checkpoints<'_> {
         let reader = Reader::new(&objects);
         let paths = self.relative_paths(paths);
         let mut differences = reader.compare(&before, &after)?;
-        differences.retain(|file| file.is_real() && is_among(&file.path, &paths));
+        differences
+            .retain(|file| file.is_real() && !file.is_rebuildable_or_history(&before) && is_among(&file.path, &paths));
         self.patches(&reader, &differences)
     }
 
@@ -126,7 +134,8 @@ impl Checkpoints<'_> {
         let reader = Reader::new(&objects);
         let mut files = Vec::new();
         for step in &steps {
-            files.extend(changes::summarize(&changes::of_step(&reader, step)?).into_iter().map(|file| file.path));
+            let work = Judge::new(self, &reader, &journal).work_of(step)?;
+            files.extend(changes::summarize(&work.files).into_iter().map(|file| file.path));
         }
         files.sort();
         files.dedup();
@@ -164,11 +173,28 @@ impl Checkpoints<'_> {
         Ok((store.unlock(), journal))
     }
 
-    fn report(&self, reader: &Reader<'_>, step: &Step, is_undone: bool, is_thorough: bool) -> Result<StepReport> {
-        let files = changes::summarize(&changes::of_step(reader, step)?);
-        let ends = step.after().map(|after| [&step.open.before, after]);
-        let describe =
-            |with_index| ends.map_or(Ok(Vec::new()), |ends| git::describe_changes(self, reader, ends, with_index));
+    fn report(
+        &self,
+        reader: &Reader<'_>,
+        step: &Step,
+        work: &Work,
+        is_undone: bool,
+        is_thorough: bool,
+    ) -> Result<StepReport> {
+        let files = changes::summarize(&work.files);
+        let doubtful = work.doubtful.iter().filter(|(_, doubt)| doubt.is_open());
+        let mut lost = Vec::new();
+        for (path, before) in work.files.iter().filter_map(|file| Some((&file.path, file.before?))) {
+            let gap = reader.objects.gap(before)?.filter(|gap| gap.is_risk());
+            lost.extend(gap.map(|reason| Unheld { path: path.clone(), reason }));
+        }
+        let describe = |with_index| -> Result<Vec<String>> {
+            let mut parts = Vec::new();
+            for (repository, after) in work.repositories.iter().zip(std::iter::repeat(step.after()).flatten()) {
+                parts.extend(repository.describe_changes(self, reader, [&step.open.before, after], with_index)?);
+            }
+            Ok(parts)
+        };
         let mut git = describe(is_thorough)?;
         if !is_thorough && git.is_empty() && files.is_empty() {
             git = describe(true)?;
@@ -184,6 +210,8 @@ impl Checkpoints<'_> {
             whole_project: step.open.before.tree.is_some(),
             git,
             files,
+            doubtful: doubtful.map(|(file, _)| file.to_change()).collect(),
+            lost,
         })
     }
 }

@@ -3,19 +3,19 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use bstr::{ByteSlice, ByteVec};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 
-use super::Operation;
-use super::entry::Entry;
+use super::reach::Need;
 use super::snapshot::Snapshot;
+use super::{Operation, Unheld};
 use crate::files;
 
 pub(crate) const FILE: &str = "journal";
@@ -44,6 +44,15 @@ pub(crate) enum Record {
     Close(Close),
 }
 
+impl Record {
+    pub(crate) fn into_snapshot(self) -> Option<Snapshot> {
+        match self {
+            Self::Open(open) => Some(open.before),
+            Self::Close(close) => close.after,
+        }
+    }
+}
+
 /// A checkpoint is taken.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Open {
@@ -55,6 +64,12 @@ pub(crate) struct Open {
     /// The folders that a written file was going to need.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) missing_folders: Vec<StoredPath>,
+    /// The snapshot holds something less well than by a copy, so the step's end has to look for losses.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_exposed: bool,
+    /// The guard saw the call run git.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) runs_git: bool,
 }
 
 /// The step that followed a checkpoint has ended. A later record for the same id replaces it.
@@ -70,6 +85,12 @@ pub(crate) struct Close {
     /// Paths that changed while the step was open but its call was not running.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) foreign: Vec<StoredPath>,
+    /// What was changed or removed although the checkpoint does not hold it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) lost: Vec<Unheld>,
+    /// The folders that the checkpoint had no time to list, nor the step's end to look through.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unchecked: Vec<StoredPath>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reverted: Option<Reverted>,
 }
@@ -101,6 +122,23 @@ impl From<StoredPath> for String {
     }
 }
 
+/// Stores a plain path as a [`StoredPath`].
+pub(super) mod escaped_path {
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::StoredPath;
+
+    pub(crate) fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredPath(path.to_owned()).serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        Ok(StoredPath::deserialize(deserializer)?.0)
+    }
+}
+
 impl Deref for StoredPath {
     type Target = Path;
 
@@ -123,6 +161,8 @@ pub(crate) struct Step {
     /// States before and after changes that other steps are answerable for: edits that overlapped
     /// this step, and any step that began and ended within it.
     pub(crate) concurrent: Vec<(Snapshot, Snapshot)>,
+    /// The journal's bytes from the start of its first record to the end of its last.
+    span: Range<usize>,
 }
 
 impl Step {
@@ -131,8 +171,8 @@ impl Step {
     }
 
     /// The entries from which everything that it needs can be reached.
-    pub(crate) fn roots(&self) -> impl Iterator<Item = Entry> {
-        self.open.before.roots().chain(self.after().into_iter().flat_map(Snapshot::roots))
+    pub(super) fn needs(&self) -> impl Iterator<Item = Need> {
+        self.after().into_iter().chain([&self.open.before]).flat_map(Need::roots)
     }
 
     pub(crate) fn was_denied(&self) -> bool {
@@ -162,6 +202,15 @@ pub(crate) fn rewrite(folder: &Path, records: impl Iterator<Item = Record>) -> i
     files::replace_private(&folder.join(FILE), &lines.concat())
 }
 
+/// Call with the store locked.
+pub(crate) fn remove_steps(folder: &Path, ids: &HashSet<String>) -> io::Result<()> {
+    let is_kept = |record: &Record| match record {
+        Record::Open(open) => !ids.contains(&open.checkpoint.id),
+        Record::Close(close) => !ids.contains(&close.id),
+    };
+    rewrite(folder, Journal::open(folder)?.records().filter(is_kept))
+}
+
 /// The journal as it stood when it was opened. Reading it needs no lock.
 pub(crate) struct Journal(Option<Mmap>);
 
@@ -177,7 +226,16 @@ impl Journal {
 
     /// Oldest first.
     pub(crate) fn records(&self) -> impl Iterator<Item = Record> {
-        self.bytes().lines().filter_map(decode)
+        self.records_from(0)
+    }
+
+    /// The records that have been appended since the journal had that `length`.
+    pub(crate) fn records_from(&self, length: usize) -> impl Iterator<Item = Record> {
+        self.bytes().get(length..).unwrap_or_default().lines().filter_map(decode)
+    }
+
+    pub(crate) fn length(&self) -> usize {
+        self.bytes().len()
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -186,7 +244,7 @@ impl Journal {
 
     /// Newest first.
     pub(crate) fn steps(&self) -> impl Iterator<Item = Step> {
-        Self::steps_in(self.bytes())
+        Self::steps_in(self.bytes(), 0)
     }
 
     /// The steps whose opening record holds `text`, newest first, found without decoding the others.
@@ -202,25 +260,38 @@ impl Journal {
             };
             let last_mention = start + bytes[start..].rfind(format!(r#""id":"{}""#, open.checkpoint.id))?;
             let end = bytes[last_mention..].find_byte(b'\n').map_or(bytes.len(), |length| last_mention + length);
-            Self::steps_in(&bytes[start..end]).last()
+            Self::steps_in(&bytes[start..end], start).last()
         })
     }
 
-    fn steps_in(bytes: &[u8]) -> impl Iterator<Item = Step> {
+    /// The records before `step`, newest first.
+    pub(crate) fn records_before(&self, step: &Step) -> impl Iterator<Item = Record> {
+        self.bytes()[..step.span.start].rsplit_str("\n").filter_map(decode)
+    }
+
+    /// The records after the end of `step`, oldest first.
+    pub(crate) fn records_after(&self, step: &Step) -> impl Iterator<Item = Record> {
+        self.records_from(step.span.end)
+    }
+
+    /// `bytes` start at `offset` in the journal.
+    fn steps_in(bytes: &[u8], offset: usize) -> impl Iterator<Item = Step> {
         // Positions count lines from the end.
-        let mut closes: HashMap<String, (usize, Close)> = HashMap::default();
+        let mut closes: HashMap<String, ((usize, usize), Close)> = HashMap::default();
         let mut later: Vec<(usize, usize, Snapshot, Snapshot)> = Vec::new();
-        let records = bytes.rsplit_str("\n").filter_map(decode).enumerate();
-        records.filter_map(move |(position, record)| {
+        let start_of = move |line: &[u8]| offset + line.as_ptr().addr() - bytes.as_ptr().addr();
+        let records = bytes.rsplit_str("\n").filter_map(|line| Some((line, decode(line)?))).enumerate();
+        records.filter_map(move |(position, (line, record))| {
+            let place = (position, start_of(line) + line.len());
             let open = match record {
                 Record::Open(open) => open,
                 Record::Close(close) => {
-                    closes.entry(close.id.clone()).or_insert((position, close));
+                    closes.entry(close.id.clone()).or_insert((place, close));
                     return None;
                 }
             };
             let (closed_at, close) = closes.remove(&open.checkpoint.id).unzip();
-            let closed_at = closed_at.unwrap_or(position);
+            let (closed_at, end) = closed_at.unwrap_or(place);
             let mut concurrent = Vec::new();
             // An edit's one file is its own, whatever else ran meanwhile.
             if open.before.tree.is_some() {
@@ -232,7 +303,7 @@ impl Journal {
                 let edits = still_open.filter(|after| after.tree.is_none());
                 concurrent.extend(edits.map(|after| (open.before.clone(), after.clone())));
             }
-            let step = Step { open, close, concurrent };
+            let step = Step { open, close, concurrent, span: start_of(line)..end };
             if let Some(after) = step.after().filter(|_| !closes.is_empty()) {
                 later.push((position, closed_at, step.open.before.clone(), after.clone()));
             }

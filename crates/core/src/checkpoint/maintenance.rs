@@ -1,44 +1,35 @@
-//! Work on the store that no hook waits for: the first snapshot, sealing, and checks.
+//! Work on the store that no hook waits for: catching up with the project, sealing, and checks.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use foldhash::HashSet;
 use serde::Serialize;
-use tempfile::TempDir;
 
-use super::entry::{self, Entry, Kind};
 use super::journal::{self, Journal, Record};
-use super::store::{LINKED, OWN_OBJECTS, ObjectId, Objects, PackWriter, has, open_odb};
-use super::walk::TimeLimit;
-use super::{Checkpoints, Target, export};
+use super::reach::{Need, Reach};
+use super::store::{self, Head, LINKED, OWN_OBJECTS, ObjectId, PackWriter, Queue, has, open_odb};
+use super::walk::Pace;
+use super::{Checkpoint, Checkpoints, Target, export};
 use crate::files;
-
-pub(super) const SCRATCH: &str = "scratch";
 
 /// An empty file, whose time is that of the last complete round.
 const MAINTAINED: &str = "maintained";
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(15 * 60);
 
-/// How long the first snapshot holds the lock at a time, so that hooks get their turn.
-const SLICE: Duration = Duration::from_millis(700);
-
 /// Long enough for a waiting hook to take the lock.
 const PAUSE: Duration = Duration::from_millis(10);
+
+/// While catching up, the spool is sealed from this size on.
+const LONG_SPOOL: u64 = 128 << 20;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Usage {
     pub count: usize,
-    /// Not counting the objects that are shared with the project.
+    /// Not counting what is shared with the project.
     pub bytes: u64,
-}
-
-pub(super) fn scratch_folder(store: &Path) -> io::Result<TempDir> {
-    files::create_private_folder(&store.join(SCRATCH))?;
-    tempfile::tempdir_in(store.join(SCRATCH))
 }
 
 impl Checkpoints<'_> {
@@ -48,7 +39,7 @@ impl Checkpoints<'_> {
         !last.is_ok_and(|last| last.elapsed().is_ok_and(|elapsed| elapsed < MAINTENANCE_INTERVAL))
     }
 
-    /// Brings the walk cache up to date, seals the spool and prunes, unless another process is at it.
+    /// Saves what hooks had no time for, seals the spool and prunes, unless another process is at it.
     pub fn maintain(&self) -> Result<()> {
         let Some(_maintenance) = self.lock_maintenance(false)? else {
             return Ok(());
@@ -60,26 +51,48 @@ impl Checkpoints<'_> {
                 false,
             )?;
         }
-        let mut rereads_rules = true;
-        while self.refusal().is_none() && self.project.root.exists() && Instant::now() < self.deadline {
-            let mut store = self.lock()?;
-            let slice = Self { deadline: Instant::now() + SLICE, folder: self.folder.clone(), ..*self };
-            let captured =
-                slice.capture_within(&mut store, &Target::whole_project(), TimeLimit::Reading(SLICE), rereads_rules)?;
-            store.head.keep_days = Some(self.settings.keep_days);
-            store.save_head()?;
-            drop(store);
-            if captured.is_complete {
-                break;
-            }
-            rereads_rules = false;
-            std::thread::sleep(PAUSE);
+        let allowance = self.allowance()?;
+        let mut store = self.lock()?;
+        (store.head.keep_days, store.head.sizes.allowance) = (Some(self.settings.keep_days), allowance);
+        store.head.census.is_current &= store.head.census.crowded.is_empty() || !self.is_maintenance_due();
+        store.save_head()?;
+        drop(store);
+        if self.refusal().is_none() && self.project.root.exists() {
+            self.catch_up()?;
         }
         if self.lock()?.objects.spool.wants_sealing() {
             self.seal()?;
         }
         self.prune_if_due()?;
-        Ok(files::replace_private(&self.folder.join(MAINTAINED), b"")?)
+        Ok(files::replace_private_unsynced(&self.folder.join(MAINTAINED), b"")?)
+    }
+
+    /// Walks until all that can be held is, in slices that give way to hooks. Call with the maintenance lock held.
+    pub(super) fn catch_up(&self) -> Result<()> {
+        let background = Self { pace: Pace::Background, folder: self.folder.clone(), ..*self };
+        let (queue, mut has_counted) = (Queue::of(&self.folder)?, false);
+        while Instant::now() < self.deadline {
+            let census = Head::peek(&self.folder).unwrap_or_default().census;
+            if !has_counted && (!census.is_current || census.limit != self.settings.max_ignored_files) {
+                self.take_census()?;
+                has_counted = true;
+            }
+            let mut store = self.lock()?;
+            let is_behind = background.capture(&mut store, &Target::whole_project())?.is_behind;
+            store.save_head()?;
+            let is_done = !is_behind && (has_counted || store.head.census.is_current);
+            if store.unlock().spool.size() > LONG_SPOOL {
+                self.seal()?;
+            }
+            if is_done {
+                break;
+            }
+            std::thread::sleep(PAUSE);
+            while !queue.is_empty() && Instant::now() < self.deadline {
+                std::thread::sleep(PAUSE);
+            }
+        }
+        Ok(())
     }
 
     /// Only one process at a time removes anything from the store. Returns `None` if another does
@@ -102,69 +115,66 @@ impl Checkpoints<'_> {
         if spooled.is_empty() {
             return Ok(());
         }
-        let packed = open_odb(&self.folder, &[OWN_OBJECTS, LINKED]).ok();
+        let packed = open_odb(&self.folder, &[OWN_OBJECTS, LINKED])?;
         let mut pack = PackWriter::new(&self.folder)?;
         let mut has_lost_objects = false;
-        for (id, span) in spooled.iter().filter(|(id, _)| !has(packed.as_ref(), *id)) {
-            match objects.spool.read(*span)? {
-                bytes if ObjectId::of(&bytes) == *id => pack.add(&bytes)?,
-                _ => has_lost_objects = true,
+        for (id, span) in spooled.iter().filter(|(id, _)| !has(&packed, *id)) {
+            match objects.spool.read_intact(*id, *span)? {
+                Some(bytes) => pack.add(&bytes)?,
+                None => has_lost_objects = true,
             }
         }
         pack.finish()?;
         let sealed: HashSet<ObjectId> = spooled.into_iter().map(|(id, _)| id).collect();
         let mut store = self.lock()?;
         store.check_packs()?;
-        store.replace_spool(|id| !sealed.contains(&id), has_lost_objects)
+        store.replace_spool(|id| !sealed.contains(&id), has_lost_objects)?;
+        // The old spool's blocks are freed when it is closed, which takes a while and needs no lock.
+        drop(store);
+        drop(objects);
+        Ok(())
     }
 
     pub fn usage(&self) -> Result<Usage> {
-        Ok(Usage { count: Journal::open(&self.folder)?.count(), bytes: files::disk_use(&self.folder) })
+        let pins = Head::peek(&self.folder).unwrap_or_default().sizes.pins;
+        Ok(Usage {
+            count: Journal::open(&self.folder)?.count(),
+            bytes: store::bytes_without_pins(&self.folder)? + pins,
+        })
     }
 
-    /// Names each of the newest `limit` checkpoints that could not be restored whole.
-    pub fn verify(&self, limit: usize) -> Result<Vec<String>> {
+    /// Those of the newest `limit` checkpoints that have lost some of their files to damage.
+    pub fn verify(&self, limit: usize) -> Result<Vec<Checkpoint>> {
         if !self.folder.exists() {
             return Ok(Vec::new());
         }
         let _maintenance = self.lock_maintenance(true)?;
         let (objects, journal) = self.open_for_reading()?;
-        let mut intact = HashSet::default();
-        let mut problems = Vec::new();
-        for step in journal.steps().take(limit) {
-            // Packs have checksums of their own, and reading them all would take long.
-            let is_there = &mut |id| {
-                if objects.is_packed(id) { Ok(()) } else { objects.read(id).map(drop) }
-            };
-            if step.roots().try_for_each(|root| reach(&objects, root, &mut intact, is_there)).is_err() {
-                problems.push(format!("{} has lost some of its files", step.open.checkpoint.name));
-            }
-        }
-        Ok(problems)
+        let mut intact = Reach::default();
+        let is_there = &mut |Need { entry, .. }| {
+            ensure!(objects.gap(entry)?.is_some() || entry.pin().is_some() || objects.has(entry.id)?);
+            Ok(())
+        };
+        let mut is_broken =
+            |step: &journal::Step| step.needs().try_for_each(|need| intact.visit(&objects, need, is_there)).is_err();
+        Ok(journal.steps().take(limit).filter(|step| is_broken(step)).map(|step| step.open.checkpoint).collect())
     }
 
     /// After damage: drops what is unreadable, so that the next checkpoint saves every file afresh.
     /// Returns how many checkpoints were beyond saving.
     pub fn repair(&self) -> Result<usize> {
-        let broken = self.verify(usize::MAX)?;
+        let broken: HashSet<String> = self.verify(usize::MAX)?.into_iter().map(|checkpoint| checkpoint.id).collect();
         let _maintenance = self.lock_maintenance(true)?;
         self.seal()?;
         let mut store = self.lock()?;
         store.head.forget_links();
         store.replace_spool(|_| true, true)?;
-        let is_broken = |name: &str| broken.iter().any(|problem| problem.starts_with(name));
-        let journal = Journal::open(&self.folder)?;
-        journal::rewrite(
-            &self.folder,
-            journal
-                .records()
-                .filter(|record| !matches!(record, Record::Open(open) if is_broken(&open.checkpoint.name))),
-        )?;
+        journal::remove_steps(&self.folder, &broken)?;
         Ok(broken.len())
     }
 
     /// Blanks the logged commands of the checkpoints that `is_forgotten` picks.
-    pub fn scrub(&self, is_forgotten: impl Fn(&super::Checkpoint) -> bool) -> Result<()> {
+    pub fn scrub(&self, is_forgotten: impl Fn(&Checkpoint) -> bool) -> Result<()> {
         if !self.folder.exists() {
             return Ok(());
         }
@@ -186,31 +196,4 @@ impl Checkpoints<'_> {
         }
         Ok(())
     }
-}
-
-/// Calls `visit` once for each object at or beneath `entry` that is not in `seen`. An object joins
-/// `seen` only when all beneath it has been visited.
-pub(super) fn reach(
-    objects: &Objects,
-    entry: Entry,
-    seen: &mut HashSet<(ObjectId, bool)>,
-    visit: &mut impl FnMut(ObjectId) -> Result<()>,
-) -> Result<()> {
-    // A file may have the very bytes of a listing, and must not stand in for it.
-    let key = (entry.id, entry.is_folder());
-    if matches!(entry.kind, Kind::Unsaved(_)) || seen.contains(&key) {
-        return Ok(());
-    }
-    if entry.is_folder() {
-        let listing = objects.read(entry.id)?;
-        // The other children are worth keeping even if one is lost.
-        let results: Vec<_> =
-            entry::read_listing(&listing).map(|(_, child)| reach(objects, child, seen, visit)).collect();
-        visit(entry.id)?;
-        results.into_iter().collect::<Result<()>>()?;
-    } else {
-        visit(entry.id)?;
-    }
-    seen.insert(key);
-    Ok(())
 }

@@ -5,15 +5,21 @@
 
 mod capture;
 mod changes;
+mod database;
 mod entry;
 mod export;
+mod gap;
 mod git;
 mod history;
 mod journal;
+mod losses;
 mod maintenance;
 mod operation;
+mod ownership;
 mod patch;
 mod prune;
+mod reach;
+mod servers;
 mod settings;
 mod snapshot;
 mod steps;
@@ -25,21 +31,22 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-pub use capture::{Target, Unheld};
+pub use capture::{Coverage, Target};
 pub use changes::{Change, FileChange};
-pub use entry::Gap;
 pub use export::GitView;
+pub use gap::{Gap, Shortfall, Unheld};
 pub use history::{StepReport, StepState, Turn};
 pub use journal::Checkpoint;
 pub use maintenance::Usage;
 pub use operation::Operation;
 pub use patch::Patch;
 pub use prune::{Pruned, Retention};
-pub use settings::{Settings, is_rebuildable};
-pub use steps::{Call, Ending, Taken};
+pub use settings::Settings;
+pub use steps::{Call, Closed, Ending, Taken};
 pub use store::OpenStep;
 use store::Store;
 pub use undo::{Left, OnConflict, Reversal, RevertOptions};
+use walk::Pace;
 
 use crate::{Environment, Project};
 
@@ -56,16 +63,19 @@ pub struct Checkpoints<'a> {
     settings: &'a Settings,
     folder: PathBuf,
     deadline: Instant,
+    pace: Pace,
 }
 
 impl<'a> Checkpoints<'a> {
     pub fn new(environment: &'a Environment, project: &'a Project, settings: &'a Settings) -> Self {
-        Self { environment, project, settings, folder: project.state.join(FOLDER), deadline: Instant::now() + PATIENCE }
+        let (folder, deadline) = (project.state.join(FOLDER), Instant::now() + PATIENCE);
+        Self { environment, project, settings, folder, deadline, pace: Pace::Typed }
     }
 
-    /// Gives up waiting for the store, and reading files, at `deadline`.
+    /// For a hook: spends little time on ignored data, and gives up waiting for the store, and reading
+    /// files, at `deadline`.
     pub fn until(self, deadline: Instant) -> Self {
-        Self { deadline, ..self }
+        Self { deadline, pace: Pace::Hook, ..self }
     }
 
     pub fn folder(&self) -> &Path {

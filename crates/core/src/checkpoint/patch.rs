@@ -13,6 +13,8 @@ use super::{Checkpoints, FileChange, changes};
 use crate::git_info::ask;
 use crate::ignored::Ignored;
 
+const LARGEST_SHOWN: u64 = 64 << 20;
+
 /// One file's change as a unified diff.
 #[derive(Clone, Debug, Serialize)]
 pub struct Patch {
@@ -26,7 +28,7 @@ impl Checkpoints<'_> {
     pub(super) fn patches(&self, reader: &Reader<'_>, differences: &[Difference]) -> Result<Vec<Patch>> {
         let ignored = Ignored::new(self.environment, self.project);
         let files: Vec<&Difference> = changes::without_implied_folders(differences).collect();
-        let mut notes: Vec<Option<String>> = files.iter().map(|file| why_not_shown(&ignored, file)).collect();
+        let mut notes = files.iter().map(|file| why_not_shown(reader, &ignored, file)).collect::<Result<Vec<_>>>()?;
         let (paths, open): (Vec<&Path>, Vec<_>) = (files.iter().zip(&mut notes))
             .filter(|(file, note)| note.is_none() && !ends(file).all(Entry::is_folder))
             .map(|(file, note)| (file.path.as_path(), note))
@@ -75,13 +77,15 @@ impl Checkpoints<'_> {
 pub(super) fn is_private(ignored: &Ignored<'_>, path: &Path, entry: Entry) -> io::Result<bool> {
     Ok(path.is_absolute()
         || path.iter().any(|name| name.eq_ignore_ascii_case(".git"))
-        || entry.has(Entry::IGNORED)
+        || entry.has(Entry::DATA)
         || ignored.contains(path, entry.is_folder())?)
 }
 
-fn why_not_shown(ignored: &Ignored<'_>, file: &Difference) -> Option<String> {
-    if let Some(gap) = ends(file).find_map(Entry::gap) {
-        return Some(format!("not saved: {gap}"));
+fn why_not_shown(reader: &Reader<'_>, ignored: &Ignored<'_>, file: &Difference) -> Result<Option<String>> {
+    for entry in ends(file) {
+        if let Some(gap) = reader.objects.gap(entry)? {
+            return Ok(Some(format!("not saved: {gap}")));
+        }
     }
     let reason = ends(file).find_map(|entry| match is_private(ignored, &file.path, entry) {
         Ok(false) => None,
@@ -89,7 +93,12 @@ fn why_not_shown(ignored: &Ignored<'_>, file: &Difference) -> Option<String> {
         Ok(true) => Some("ignored by git".to_owned()),
         Err(error) => Some(format!("cannot tell whether git ignores it ({error})")),
     });
-    reason.map(withheld)
+    for entry in ends(file).filter(|entry| reason.is_none() && !entry.is_folder()) {
+        if let Some(size @ LARGEST_SHOWN..) = reader.objects.size(entry)? {
+            return Ok(Some(withheld(crate::text::bytes(size))));
+        }
+    }
+    Ok(reason.map(withheld))
 }
 
 fn withheld(reason: String) -> String {

@@ -1,88 +1,7 @@
 //! What checkpoints hold, and for how long.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-/// Folders and files that a build or an install makes again. They count only when git ignores them.
-const REBUILDABLE: &[&str] = &[
-    ".angular",
-    ".astro",
-    ".build",
-    ".cache",
-    ".dart_tool",
-    ".docusaurus",
-    ".eggs",
-    ".expo",
-    ".gradle",
-    ".hypothesis",
-    ".mypy_cache",
-    ".next",
-    ".nox",
-    ".nuxt",
-    ".nyc_output",
-    ".output",
-    ".parcel-cache",
-    ".pnpm-store",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".stack-work",
-    ".svelte-kit",
-    ".terraform",
-    ".tox",
-    ".turbo",
-    ".venv",
-    ".vite",
-    ".zig-cache",
-    "CMakeFiles",
-    "DerivedData",
-    "Pods",
-    "__pycache__",
-    "_build",
-    "_site",
-    "bin",
-    "bower_components",
-    "build",
-    "coverage",
-    "deps",
-    "dist",
-    "dist-newstyle",
-    "elm-stuff",
-    "htmlcov",
-    "node_modules",
-    "obj",
-    "out",
-    "playwright-report",
-    "storybook-static",
-    "target",
-    "test-results",
-    "vendor",
-    "venv",
-    "zig-out",
-];
-
-/// Whether a folder of this name holds only what a build or an install makes again.
-pub fn is_rebuildable(name: &[u8]) -> bool {
-    REBUILDABLE.iter().any(|known| known.as_bytes() == name)
-        || name.ends_with(b".egg-info")
-        || name.starts_with(b"cmake-build-")
-}
-
-/// Whether people also give this rebuildable name to folders of their own.
-pub(super) fn may_be_handmade(name: &OsStr) -> bool {
-    ["bin", "build", "deps", "dist", "obj", "out", "vendor"].iter().any(|plain| name == *plain)
-}
-
-/// Whether the ignored `path` is rebuildable, or lies in a tool's own folder. Those such as `.venv`
-/// often ignore their own content, and are not ignored themselves.
-pub(super) fn is_within_rebuildable(path: &Path) -> bool {
-    let mut names = path.iter().rev().map(OsStrExt::as_bytes);
-    names.next().is_some_and(is_rebuildable)
-        || names.any(|name| is_rebuildable(name) && (name.starts_with(b".") || name == b"venv"))
-}
 
 /// Checkpoints and undo.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -93,21 +12,42 @@ pub struct Settings {
     pub enabled: bool,
     /// Checkpoints older than this many days are pruned.
     pub keep_days: u32,
-    /// The oldest checkpoints are pruned once a project's store passes this size, in MB.
+    /// The size that a project's store is pruned to, in MB. Ignored files are copied up to three quarters of it.
     pub max_store_mb: u32,
-    /// Untracked files over this size, in MB, are not saved; tracked ones may be ten times as large.
+    /// The size that the stores of all projects are pruned to together, in MB.
+    pub max_total_mb: u32,
+    /// A hook copies files up to this size, in MB. Larger ones are cloned, or linked and copied in the background.
     pub max_file_mb: u32,
+    /// With more ignored files and folders than this, the most crowded folders are left out.
+    pub max_ignored_files: u32,
+    /// Paths to hold although they are rebuildable, excluded or on another mount, written as in `.gitignore`.
+    pub include: Vec<String>,
+    /// Paths not to hold, written as in `.gitignore`.
+    pub exclude: Vec<String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { enabled: true, keep_days: 14, max_store_mb: 2048, max_file_mb: 100 }
+        Self {
+            enabled: true,
+            keep_days: 14,
+            max_store_mb: 2048,
+            max_total_mb: 10_240,
+            max_file_mb: 100,
+            max_ignored_files: 150_000,
+            include: Vec::new(),
+            exclude: Vec::new(),
+        }
     }
 }
 
 impl Settings {
     pub(super) fn store_limit(&self) -> u64 {
-        u64::from(self.max_store_mb) << 20
+        u64::from(self.max_store_mb.min(self.max_total_mb)) << 20
+    }
+
+    pub(super) fn total_limit(&self) -> u64 {
+        u64::from(self.max_total_mb) << 20
     }
 
     pub(super) fn file_limit(&self) -> u64 {

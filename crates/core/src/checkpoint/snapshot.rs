@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -12,9 +13,11 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::entry::{self, Entry, Gap};
+use super::entry::{self, Entry, Kind};
 use super::journal::StoredPath;
 use super::store::{ObjectId, Objects};
+use super::{Gap, database};
+use crate::rebuildable;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
@@ -26,6 +29,23 @@ pub(crate) struct Snapshot {
     /// Paths saved one by one, which override the tree. `None` means that nothing was there.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) grafts: BTreeMap<StoredPath, Option<Entry>>,
+    /// The repositories inside the project, by their private git folder.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) repositories: BTreeMap<StoredPath, Nested>,
+}
+
+/// A submodule, a worktree or a clone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Nested {
+    pub(crate) git: GitSnapshot,
+    /// Only for a linked worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) common: Option<StoredPath>,
+    /// `None` if it is not checked out where the snapshot reaches.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) work_tree: Option<StoredPath>,
+    /// Whether the store has all that would go with its git folder.
+    pub(crate) has_history: bool,
 }
 
 /// The git folders, less their objects.
@@ -48,12 +68,6 @@ impl Snapshot {
     pub(crate) fn overlaid_with(mut self, later: &Self) -> Self {
         self.grafts.extend(later.grafts.clone());
         self
-    }
-
-    /// The entries from which everything in it can be reached.
-    pub(crate) fn roots(&self) -> impl Iterator<Item = Entry> {
-        let git = self.git.into_iter().flat_map(|git| [Some(git.private), git.common]).flatten();
-        self.tree.into_iter().chain(git).map(Entry::folder).chain(self.grafts.values().flatten().copied())
     }
 }
 
@@ -87,9 +101,63 @@ impl<'a> Reader<'a> {
             return Ok(Rc::clone(listing));
         }
         let bytes = self.objects.read(folder.id)?;
-        let listing = Rc::new(entry::read_listing(&bytes).map(|(name, entry)| (name.to_vec(), entry)).collect());
+        let listing = entry::read_listing(&bytes)
+            .map(|(name, entry)| Ok((name.to_vec(), Self::up_to_date(self.objects, name, entry)?)));
+        let listing = Rc::new(listing.collect::<Result<_>>()?);
         self.listings.borrow_mut().insert(folder.id, Rc::clone(&listing));
         Ok(listing)
+    }
+
+    /// `entry` as a walk would record that same state today.
+    pub(crate) fn up_to_date(objects: &Objects, name: &[u8], entry: Entry) -> Result<Entry> {
+        if entry.gap() == Some(Gap::Ignored) && entry.is_any_folder() && rebuildable::is_usual_name(name) {
+            return Ok(Entry { kind: Kind::Unsaved(Gap::Rebuildable), ..entry });
+        }
+        let copy = entry.pin().map(|pin| objects.pins.copied().map(|copied| copied.get(&pin.0))).transpose()?;
+        let flags = entry.flags & !(Entry::HAS_PIN | Entry::AWAITS_COPY);
+        Ok(copy.flatten().map_or(entry, |id| Entry { flags, id: *id, ..entry }))
+    }
+
+    /// As [`entry::same`], for files whose ids can differ although their content does not: one that is
+    /// pinned, or a database that SQLite has restored. It may read them to their end.
+    pub(crate) fn is_equivalent(&self, first: Option<Entry>, second: Option<Entry>) -> Result<bool> {
+        let files = first.zip(second).filter(|(first, second)| (first.kind, first.mode) == (Kind::File, second.mode));
+        let Some((first, second)) = files.filter(|(first, second)| second.kind == Kind::File && first.id != second.id)
+        else {
+            return Ok(entry::same(first, second));
+        };
+        let mut rest = match [self.objects.size(first)?, self.objects.size(second)?] {
+            [Some(size), Some(other)] if size == other => size,
+            _ => return Ok(false),
+        };
+        let mut streams = [self.objects.stream(first.id)?, self.objects.stream(second.id)?];
+        let mut starts = read_both(&mut streams, database::HEADER_SIZE as u64)?;
+        let is_database = starts.iter_mut().all(|start| database::blank_bookkeeping(start));
+        rest -= starts[0].len() as u64;
+        Ok((is_database || first.pin().or(second.pin()).is_some())
+            && starts[0] == starts[1]
+            && agree(&mut streams, rest)?)
+    }
+
+    pub(crate) fn is_database(&self, entry: Option<Entry>) -> Result<bool> {
+        let mut start = Vec::new();
+        if let Some(file) = entry.filter(|entry| entry.kind == Kind::File) {
+            self.objects.stream(file.id)?.take(database::HEADER_SIZE as u64).read_to_end(&mut start)?;
+        }
+        Ok(database::blank_bookkeeping(&mut start))
+    }
+
+    /// Whether the file `after` is the file `before` with more at its end.
+    pub(crate) fn has_only_grown(&self, before: Entry, after: Entry) -> Result<bool> {
+        if [before, after].iter().any(|entry| entry.kind != Kind::File) {
+            return Ok(false);
+        }
+        match [self.objects.size(before)?, self.objects.size(after)?] {
+            [Some(size), Some(grown)] if size < grown => {
+                agree(&mut [self.objects.stream(before.id)?, self.objects.stream(after.id)?], size)
+            }
+            _ => Ok(false),
+        }
     }
 
     /// The state of `path`. Beneath something unsaved, that is unsaved too.
@@ -104,6 +172,7 @@ impl<'a> Reader<'a> {
             let tree = snapshot.tree.filter(|_| path.is_relative() && !path.starts_with(".git"));
             (Path::new(""), Some(tree.map_or(Entry::unsaved(Gap::OutOfScope, 0), Entry::folder)))
         });
+        entry = entry.map(|entry| Self::up_to_date(self.objects, b"", entry)).transpose()?;
         let mut reached = start.to_owned();
         for name in path.strip_prefix(start).unwrap_or(path) {
             if entry.is_none_or(|entry| entry.gap().is_some()) {
@@ -145,6 +214,14 @@ impl<'a> Reader<'a> {
         Ok(differences)
     }
 
+    /// As [`Self::compare`], for two states of one path and all beneath it.
+    pub(crate) fn compare_beneath(&self, pair: Difference) -> Result<Vec<Difference>> {
+        let mut differences = Vec::new();
+        self.compare_from(pair, &BTreeSet::new(), &mut differences)?;
+        differences.sort_by(|first, second| first.path.cmp(&second.path));
+        Ok(differences)
+    }
+
     fn compare_from(&self, pair: Difference, starts: &BTreeSet<&Path>, found: &mut Vec<Difference>) -> Result<()> {
         let Difference { before, after, .. } = pair;
         let gaps = [before, after].map(|entry| entry.and_then(Entry::gap));
@@ -168,4 +245,24 @@ impl<'a> Reader<'a> {
         }
         Ok(())
     }
+}
+
+fn read_both(streams: &mut [Box<dyn Read + '_>; 2], length: u64) -> Result<[Vec<u8>; 2]> {
+    let mut parts = [Vec::new(), Vec::new()];
+    for (stream, part) in streams.iter_mut().zip(&mut parts) {
+        stream.take(length).read_to_end(part)?;
+    }
+    Ok(parts)
+}
+
+/// Whether the next `length` bytes of both are the same.
+fn agree(streams: &mut [Box<dyn Read + '_>; 2], length: u64) -> Result<bool> {
+    const PART: u64 = 256 << 10;
+    for offset in (0..length).step_by(PART as usize) {
+        let [first, second] = read_both(streams, PART.min(length - offset))?;
+        if first != second {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -8,13 +8,14 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::capture::Captured;
 use super::journal::{Close, Journal, Open, Record, Step, StoredPath};
+use super::ownership::Judge;
 use super::snapshot::{Reader, Snapshot};
 use super::store::{Head, ObjectId, Store};
-use super::{Checkpoint, Checkpoints, OpenStep, Operation, Target, Unheld};
+use super::{Checkpoint, Checkpoints, Coverage, OpenStep, Operation, Shortfall, Target, Unheld, losses};
 use crate::text;
 
 /// The client stops a call well before this.
-const LONGEST_CALL: SignedDuration = SignedDuration::from_mins(15);
+pub(super) const LONGEST_CALL: SignedDuration = SignedDuration::from_mins(15);
 
 const SUMMARY_LENGTH: usize = 500;
 
@@ -29,18 +30,25 @@ pub struct Call<'a> {
     pub tool: &'a str,
     /// The command or the file. It is cleared of secrets when it is stored.
     pub summary: &'a str,
+    pub runs_git: bool,
 }
 
 /// A checkpoint just taken.
 #[derive(Debug)]
 pub struct Taken {
     pub checkpoint: Checkpoint,
-    /// What the call is about to destroy for good.
-    pub unheld: Vec<Unheld>,
-    /// Whether every file was reached in time.
-    pub is_complete: bool,
-    /// Whether [`Checkpoints::notices`] has anything to say.
-    pub has_notices: bool,
+    pub coverage: Coverage,
+    /// What checkpoints leave out for good.
+    pub shortfalls: Vec<Shortfall>,
+    /// Whether [`Checkpoints::maintain`] is due.
+    pub wants_maintenance: bool,
+}
+
+/// A step just closed.
+#[derive(Debug, Default)]
+pub struct Closed {
+    /// What it destroyed that its checkpoint does not hold.
+    pub lost: Vec<Unheld>,
     /// Whether [`Checkpoints::maintain`] is due.
     pub wants_maintenance: bool,
 }
@@ -67,7 +75,7 @@ pub enum Ending {
 
 impl<'a> Call<'a> {
     fn typed(operation: Operation, summary: &'a str) -> Self {
-        Self { operation, session: "", prompt: "", agent: None, id: None, tool: "", summary }
+        Self { operation, session: "", prompt: "", agent: None, id: None, tool: "", summary, runs_git: false }
     }
 }
 
@@ -86,8 +94,8 @@ impl Checkpoints<'_> {
     /// Takes the checkpoint before `call`.
     pub fn begin(&self, call: &Call<'_>, target: &Target) -> Result<Taken> {
         let mut store = self.lock()?;
-        let Captured { snapshot, unheld, is_complete, has_surprises } = self.capture(&mut store, target)?;
-        let mut open = name_checkpoint(&mut store.head, call, snapshot);
+        let Captured { snapshot, coverage, is_exposed, is_behind } = self.capture(&mut store, target)?;
+        let mut open = Open { is_exposed, ..name_checkpoint(&mut store.head, call, snapshot) };
         let relative = |path: &Path| StoredPath(self.project.relative(path).to_owned());
         let named = target.destroys.iter().chain(target.writes.iter().filter(|path| !path.is_dir()));
         open.named = named.filter(|path| **path != self.project.root).map(|path| relative(path)).collect();
@@ -108,50 +116,32 @@ impl Checkpoints<'_> {
         store.append(&Record::Open(open))?;
         Ok(Taken {
             checkpoint,
-            unheld,
-            is_complete,
-            has_notices: target.whole_project && (has_surprises || store.head.cannot_link),
-            wants_maintenance: !is_complete || store.objects.spool.wants_sealing(),
+            coverage,
+            shortfalls: store.head.shortfalls.clone(),
+            wants_maintenance: is_behind || store.has_grown(),
         })
     }
 
-    /// Takes a checkpoint of the whole project, and of `extra` paths even if git ignores them.
+    /// Takes a checkpoint of the whole project, and of `extra` paths wherever they are.
     pub fn create(&self, operation: Operation, label: &str, extra: &[PathBuf]) -> Result<Checkpoint> {
-        let mut store = self.lock()?;
         let whole_project = extra.is_empty() || self.refusal().is_none();
-        let captured =
-            self.capture(&mut store, &Target { whole_project, files: extra.to_vec(), ..Target::default() })?;
-        let checkpoint = record(&mut store, &Call::typed(operation, label), captured.snapshot, Vec::new())?;
+        let target = Target { whole_project, files: extra.to_vec(), ..Target::default() };
+        let mut store = self.lock()?;
+        let mut captured = self.capture(&mut store, &target)?;
+        if captured.is_behind && whole_project {
+            store.save_head()?;
+            drop(store);
+            self.lock_maintenance(true).and_then(|_maintenance| self.catch_up())?;
+            store = self.lock()?;
+            captured = self.capture(&mut store, &target)?;
+        }
+        let checkpoint = record(&mut store, &Call::typed(operation, label), captured.snapshot)?;
         if store.unlock().spool.wants_sealing()
             && let Some(_maintenance) = self.lock_maintenance(false)?
         {
             self.seal()?;
         }
         Ok(checkpoint)
-    }
-
-    /// What the newest whole checkpoint leaves out against expectation, in sentences for the user.
-    pub fn notices(&self) -> Result<Vec<String>> {
-        let store = self.lock()?;
-        let journal = Journal::open(&self.folder)?;
-        let newest = journal.steps().map(|step| step.open.before).find(|snapshot| snapshot.tree.is_some());
-        let unsaved: Vec<String> =
-            self.surprises(&store, &newest.unwrap_or_default())?.iter().map(Unheld::to_string).collect();
-        let mut notices = Vec::new();
-        if !unsaved.is_empty() {
-            notices.push(format!(
-                "checkpoints leave out {}. Add such files to .gitignore, or raise checkpoints.max_file_mb or max_store_mb",
-                text::list(&unsaved, 5)
-            ));
-        }
-        if store.head.cannot_link {
-            notices.push(format!(
-                "checkpoints hold files and refs but not git's history, whose objects cannot be hard-linked into {}. \
-                 Set ALFRED_HOME to a folder on the project's file system to cover it",
-                self.environment.state_home.display()
-            ));
-        }
-        Ok(notices)
     }
 
     /// The steps whose calls may still be running. It reads one small file and takes no lock.
@@ -170,12 +160,11 @@ impl Checkpoints<'_> {
         store.save_head()
     }
 
-    /// Closes step `id`. A provisional ending gives way to a later one. Returns whether
-    /// [`Self::maintain`] is due.
-    pub fn close(&self, id: &str, ending: Ending, is_provisional: bool) -> Result<bool> {
+    /// Closes step `id`. A provisional ending gives way to a later one.
+    pub fn close(&self, id: &str, ending: Ending, is_provisional: bool) -> Result<Closed> {
         let mut store = self.lock()?;
         let Some(position) = store.head.open.iter().position(|step| step.id == id) else {
-            return Ok(false);
+            return Ok(Closed::default());
         };
         let step = Journal::open(&self.folder)?.steps().find(|step| step.open.checkpoint.id == id);
         let in_background = ending == Ending::Launched && step.as_ref().is_some_and(|step| !step.open.named.is_empty());
@@ -186,15 +175,20 @@ impl Checkpoints<'_> {
             store.head.open.remove(position);
         }
         let Some(step) = step.filter(|_| ending != Ending::Forgotten) else {
-            return store.save_head().map(|()| false);
+            return store.save_head().map(|()| Closed::default());
         };
-        let (close, is_complete) =
-            self.end(&mut store, &step, ending).context("cannot record what the call changed")?;
+        let (close, is_behind) = self.end(&mut store, &step, ending).context("cannot record what the call changed")?;
+        let mut lost = close.lost.clone();
         store.append(&Record::Close(close))?;
-        Ok(!is_complete || store.objects.spool.wants_sealing())
+        if !lost.is_empty() {
+            let (journal, reader) = (Journal::open(&self.folder)?, Reader::new(&store.objects));
+            let work = Judge::new(self, &reader, &journal).work_of(&self.find(&journal, id)?)?;
+            lost.retain(|lost| work.files.binary_search_by(|file| file.path.cmp(&lost.path)).is_ok());
+        }
+        Ok(Closed { lost, wants_maintenance: is_behind || store.has_grown() })
     }
 
-    /// The record that closes `step` now, and whether every file was reached in time.
+    /// The record that closes `step` now, and whether background work has something to catch up with.
     pub(super) fn end(&self, store: &mut Store, step: &Step, ending: Ending) -> Result<(Close, bool)> {
         let Open { checkpoint, before, named, .. } = &step.open;
         let mut close = Close {
@@ -204,11 +198,9 @@ impl Checkpoints<'_> {
             ..Close::default()
         };
         if ending == Ending::Denied {
-            return Ok((close, true));
+            return Ok((close, false));
         }
-        let mut target = self.target_like([before]);
-        target.writes = named.iter().map(|path| self.project.root.join(&**path)).collect();
-        let Captured { snapshot: mut after, is_complete, .. } = self.capture(store, &target)?;
+        let Captured { snapshot: mut after, is_behind, .. } = self.capture(store, &self.target_like([before]))?;
 
         let is_foreign = |path: &Path| match ending {
             Ending::Reported { started: Some(started) } => self.changed_at(path).0 < started,
@@ -226,10 +218,20 @@ impl Checkpoints<'_> {
         }
         let is_long_over = matches!(ending, Ending::Unreported { .. }) && close.time > checkpoint.time + LONGEST_CALL;
         if ending == Ending::BackgroundDone || is_long_over {
-            after.git = step.after().unwrap_or(before).git;
+            let Snapshot { git, repositories, .. } = step.after().unwrap_or(before);
+            (after.git, after.repositories) = (*git, repositories.clone());
         }
         close.after = Some(after);
-        Ok((close, is_complete))
+        if step.open.is_exposed {
+            losses::record(
+                &Reader::new(&store.objects),
+                &self.project.root,
+                before,
+                system_time(checkpoint.time),
+                &mut close,
+            )?;
+        }
+        Ok((close, is_behind))
     }
 
     /// A target that covers all that `snapshots` cover.
@@ -253,13 +255,16 @@ impl Checkpoints<'_> {
     }
 }
 
+pub(super) fn system_time(time: Timestamp) -> std::time::SystemTime {
+    std::time::UNIX_EPOCH + time.as_duration().unsigned_abs()
+}
+
 /// Records the checkpoint before an undo, a redo or a restore of `subject`.
 pub(super) fn record_reversal(
     store: &mut Store,
     operation: Operation,
     subject: &Checkpoint,
     snapshot: Snapshot,
-    named: Vec<StoredPath>,
 ) -> Result<Checkpoint> {
     let Checkpoint { session, prompt, summary, id, .. } = subject;
     let restored = format!("restore {id}");
@@ -269,11 +274,11 @@ pub(super) fn record_reversal(
     } else {
         Call { session, prompt, ..Call::typed(operation, summary) }
     };
-    record(store, &call, snapshot, named)
+    record(store, &call, snapshot)
 }
 
-fn record(store: &mut Store, call: &Call<'_>, snapshot: Snapshot, named: Vec<StoredPath>) -> Result<Checkpoint> {
-    let open = Open { named, ..name_checkpoint(&mut store.head, call, snapshot) };
+fn record(store: &mut Store, call: &Call<'_>, snapshot: Snapshot) -> Result<Checkpoint> {
+    let open = name_checkpoint(&mut store.head, call, snapshot);
     let checkpoint = open.checkpoint.clone();
     store.append(&Record::Open(open))?;
     Ok(checkpoint)
@@ -297,5 +302,12 @@ fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
         tool: call.tool.to_owned(),
         summary: text::excerpt(call.summary, SUMMARY_LENGTH),
     };
-    Open { checkpoint, before, named: Vec::new(), missing_folders: Vec::new() }
+    Open {
+        checkpoint,
+        before,
+        named: Vec::new(),
+        missing_folders: Vec::new(),
+        is_exposed: false,
+        runs_git: call.runs_git,
+    }
 }

@@ -12,16 +12,12 @@ use rustix::fs::CWD;
 use super::config::Config;
 use super::patterns::Patterns;
 use super::tracked::Tracked;
-use crate::Environment;
 use crate::project::GitFolders;
 use crate::stamp::Stamp;
-
-/// Never the user's work, so left out even where no rule says so: outside git, and within an ignored
-/// folder that is saved.
-pub(crate) const INSTALLED: [&str; 3] = ["node_modules", ".venv", "__pycache__"];
+use crate::{Environment, rebuildable};
 
 /// Chains write here between and during steps.
-const OWN_LOGS: &str = "/.claude/logs/";
+pub(crate) const OWN_LOGS: &str = "/.claude/logs/";
 
 /// The rules that hold for one working tree, and end at the edge of a repository inside it.
 pub(crate) struct Rules<'a> {
@@ -131,7 +127,9 @@ impl<'a> Rules<'a> {
 
     fn load_excludes(&self) -> io::Result<Vec<Patterns>> {
         let config = self.config()?;
-        let defaults = if self.git.is_some() { vec![OWN_LOGS] } else { [&INSTALLED[..], &[OWN_LOGS]].concat() };
+        // Outside git nothing else says that these are not the user's work.
+        let tools = rebuildable::TOOL_NAMES.split_ascii_whitespace().filter(|_| self.git.is_none());
+        let defaults: Vec<&str> = tools.chain([OWN_LOGS]).collect();
         let defaults = self.has_defaults.then(|| Ok(Patterns::parse(defaults.join("\n").as_bytes(), false)));
         let files = config.excludes.iter().map(|file| Patterns::of_file(file, config.folds_case));
         defaults.into_iter().chain(files).collect()

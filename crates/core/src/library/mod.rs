@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::checkpoint::is_rebuildable;
 use crate::context::ExpiringStore;
+use crate::rebuildable;
 use crate::{Project, files, text};
 
 const LIFETIME: Duration = Duration::from_secs(24 * 3600);
@@ -80,7 +80,9 @@ fn lock_files(project: &Project, cwd: &Path) -> Vec<(PathBuf, lock_file::Reader)
     let is_own = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().as_encoded_bytes();
         entry.depth() == 0
-            || !(name.starts_with(b".") || is_rebuildable(name) || matches!(name, b"tests" | b"fixtures" | b"examples"))
+            || !(name.starts_with(b".")
+                || rebuildable::is_usual_name(name)
+                || matches!(name, b"tests" | b"fixtures" | b"examples"))
     };
     let entries = walkdir::WalkDir::new(&project.root).max_depth(3).into_iter().filter_entry(is_own).flatten();
     let mut found: Vec<_> = entries

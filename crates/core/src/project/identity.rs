@@ -24,7 +24,7 @@ pub fn known_projects(environment: &Environment) -> Vec<(PathBuf, PathBuf)> {
     identities(environment).map(|identity| (identity.root, identity.state)).collect()
 }
 
-pub(super) fn state_folder(environment: &Environment, root: &Path) -> PathBuf {
+pub(crate) fn state_folder(environment: &Environment, root: &Path) -> PathBuf {
     let name = root.file_name().unwrap_or_default().to_string_lossy();
     let readable: String = name.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(40).collect();
     let folder = format!("{readable}-{}", short_hash(root.as_os_str().as_bytes()));

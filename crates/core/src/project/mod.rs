@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 pub use identity::known_projects;
+pub(crate) use identity::state_folder;
 
 use crate::{Environment, files};
 

@@ -17,10 +17,11 @@ impl Judge<'_> {
             return self.unknown_start(path, change);
         }
         self.resolver.takes_trees = change != Change::Delete;
-        for target in self.targets(path, !change.deletes()) {
+        for mut target in self.targets(path, !change.deletes()) {
             let is_beneath_root = target.path.parent().is_some_and(|parent| parent.starts_with(self.context.project));
+            // A name that is not known may be that of anything in its folder.
             if target.extent == Extent::Some && change.deletes() && is_beneath_root && path.contains([NAME, UNKNOWN]) {
-                self.analysis.thins.push(target.path.clone());
+                target.extent = Extent::Contents;
             }
             self.target(&target, change, contents);
         }
@@ -85,6 +86,9 @@ impl Judge<'_> {
         if !change.deletes() && change != Change::Rewrite && is_whole && !destroys && !exists(path) {
             self.created.insert(path.clone());
         }
+        if place == Place::Outside && (is_whole || destroys) {
+            self.save_outside(path);
+        }
         let verb = if change.deletes() { "deletes" } else { "overwrites" };
         let shown = format!("{}{}", if is_whole { "" } else { "files in " }, self.places.shown(path));
         let stop = match place {
@@ -97,6 +101,7 @@ impl Judge<'_> {
             Place::Project if *extent == Extent::Some => return self.lose_unnamed(),
             Place::Project => {
                 self.analysis.destructive = true;
+                self.analysis.overwrites.extend((!change.deletes()).then(|| path.clone()));
                 return self.analysis.destroys.push(path.clone());
             }
             _ if !destroys => return,
@@ -134,6 +139,15 @@ impl Judge<'_> {
         };
         self.analysis.elsewhere.push(path.clone());
         self.object(&stop);
+    }
+
+    /// The kernel's own files are no data, and a folder around the project or the home folder is too much.
+    pub(super) fn save_outside(&mut self, path: &Path) {
+        let is_vast =
+            [self.places.project, &self.places.home, &self.places.store].iter().any(|inner| inner.starts_with(path));
+        if !is_vast && !["/proc", "/sys", "/dev"].iter().any(|kernel| path.starts_with(kernel)) {
+            self.analysis.outside.push(path.to_owned());
+        }
     }
 
     pub(super) fn check_settings(&mut self, path: &Path, change: Change, contents: Option<&str>) {

@@ -18,6 +18,7 @@ impl Judge<'_> {
         self.origin.clear();
         let found = std::mem::replace(&mut self.analysis, named);
         self.analysis.objection = found.objection;
+        self.analysis.outside.extend(found.outside.into_iter().filter(|path| found.elsewhere.contains(path)));
         self.analysis.elsewhere.extend(found.elsewhere);
     }
 
@@ -29,7 +30,7 @@ impl Judge<'_> {
                 targets.iter().any(|target| target.extent == Extent::Whole && exists(&target.path))
             }
             Effect::RemoteFile { path, .. } => !value::starts_unknown(path),
-            Effect::Discard { folder, .. } | Effect::LoseHistory { folder, .. } => !value::starts_unknown(folder),
+            Effect::Discard { folder } | Effect::LoseHistory { folder, .. } => !value::starts_unknown(folder),
             _ => true,
         }
     }

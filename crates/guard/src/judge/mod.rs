@@ -52,7 +52,8 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
         }
     }
     let mut analysis = judge.analysis;
-    for paths in [&mut analysis.destroys, &mut analysis.cleans, &mut analysis.writes, &mut analysis.elsewhere] {
+    let Analysis { destroys, overwrites, writes, elsewhere, outside, .. } = &mut analysis;
+    for paths in [destroys, overwrites, writes, elsewhere, outside] {
         paths.sort();
         paths.dedup();
     }
@@ -105,7 +106,7 @@ impl Judge<'_> {
                 self.transfer(sources, destination, *into, *moves, *replaces)
             }
             Effect::Link { path, target, replaces } => self.link(path, target, *replaces),
-            Effect::Discard { folder, in_refs } => self.discard(folder, *in_refs),
+            Effect::Discard { folder } => self.discard(folder),
             Effect::Supersede => self.lose_unnamed(),
             Effect::NewFolder { path } => {
                 let new = self
@@ -114,8 +115,6 @@ impl Judge<'_> {
                     .filter(|target| target.extent == Extent::Whole && !exists(&target.path));
                 self.created.extend(new.map(|target| target.path));
             }
-            Effect::CleanUntracked { path } => self.clean_untracked(path),
-            Effect::StashIgnored { path } => self.stash_ignored(path),
             Effect::LoseHistory { folder, stop } => self.lose_history(folder, stop),
             Effect::RemoteFile { machine, path } => {
                 let is_scratch = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"]

@@ -3,8 +3,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use alfred_core::checkpoint::is_rebuildable;
 use alfred_core::files::resolve;
+use alfred_core::rebuildable::{is_tool_name, is_usual_name};
 
 use crate::limits::MAX_ENTRIES;
 use crate::search::Search;
@@ -176,5 +176,5 @@ impl<'a> Resolver<'a> {
 
 /// Whether only a tool gives a folder this name. People keep their own files in `out` and `build` too.
 pub(super) fn is_cache(name: &str) -> bool {
-    is_rebuildable(name.as_bytes()) && (name.starts_with(['.', '_']) || name == "node_modules")
+    is_tool_name(name.as_bytes()) || is_usual_name(name.as_bytes()) && name.starts_with(['.', '_'])
 }

@@ -93,6 +93,14 @@ impl Judge<'_> {
         } else {
             self.vacate(source);
         }
+        // Undo removes what was moved in, and so has to put it back where it was.
+        let [from, to] = [&source.path, new_path].map(|path| self.places.of(path, false));
+        if is_whole && matches!((from, to), (Place::Outside, _) | (Place::Scratch, Place::Project | Place::Outside)) {
+            self.save_outside(&source.path);
+        }
+        if is_whole && to == Place::Outside && !exists(new_path) {
+            self.save_outside(new_path);
+        }
         if self.moves.len() < MOST_REMEMBERED && (is_whole || !source.path.starts_with(self.places.project)) {
             self.moves.push((source.path.clone(), new_path.to_owned()));
         }

@@ -81,12 +81,9 @@ fn only_what_is_destroyed_is_named() {
         ("find src -maxdepth 1 ! -name '*.rs' -type f | xargs rm", "src/old.bak"),
         ("find src -mtime +30 -delete", ""),
         ("cd docs && git clean -fdx", "docs"),
-        ("git clean -fd src", ""),
+        ("git clean -fd src", "src"),
         ("git clean -ffd libs", "libs"),
-        ("cd docs && git stash --all", "."),
-        ("git stash save -a some words", "."),
-        ("git stash push -am note data", "data"),
-        ("git stash -a -- data docs", "data docs"),
+        ("rm \"data/$(date +%F)\"", "data"),
         ("git stash -u", ""),
         ("git reset --hard", ""),
         ("mv data docs/ && rm -r docs", "data docs"),
@@ -114,6 +111,21 @@ fn the_source_of_a_move_is_named_wherever_it_goes() {
         let Analysis { writes, destroys, .. } = world.analyse(command);
         assert!(writes.contains(&world.project.join("data")), "{command}");
         assert!(destroys.is_empty(), "{command}");
+    }
+}
+
+#[test]
+fn what_a_command_changes_outside_the_project_is_named_for_saving() {
+    let world = World::new();
+    for (command, expected) in [
+        ("rm -r ~/notes; echo x >> ~/.bashrc", ".bashrc notes"),
+        ("mv ~/notes/plan.md src", "notes/plan.md"),
+        ("mv README.md ~/notes/new.md", "notes/new.md"),
+        ("cp ~/notes/plan.md src; echo x > /dev/null; echo 1 > /proc/sys/vm/drop_caches; rm -r ~", ""),
+    ] {
+        let expected: Vec<PathBuf> =
+            expected.split_whitespace().map(|path| world.environment.home.join(path)).collect();
+        assert_eq!(world.analyse(command).outside, expected, "{command}");
     }
 }
 

@@ -35,9 +35,7 @@ pub(super) fn check_state_folder(patient: &Patient) -> Vec<Finding> {
         let message = format!("other users can read {}", folder.display());
         findings.push(Finding::fault(message, "set its mode to 700").repaired_by(Repair::MakeStatePrivate));
     }
-    if let Ok(disk) = rustix::fs::statvfs(state)
-        && let free @ ..LOW_SPACE = disk.f_bavail.saturating_mul(disk.f_frsize)
-    {
+    if let Ok((free @ ..LOW_SPACE, _)) = files::free_space(state) {
         let message = format!("only {} is free for {}", text::bytes(free), state.display());
         findings.push(Finding::warning(message, "free some space, or run `alfred-hooks checkpoint prune`"));
     }
@@ -77,6 +75,8 @@ pub(super) fn check_checkpoints(patient: &Patient) -> Vec<Finding> {
     findings.extend(
         checkpoints.refusal().map(|refusal| Finding::warning(refusal, "run `alfred-hooks doctor` in a project")),
     );
+    let shortfalls = checkpoints.shortfalls().into_iter();
+    findings.extend(shortfalls.map(|shortfall| Finding::warning(shortfall.problem(), shortfall.remedy())));
     findings.push(
         match checkpoints.verify(CHECKPOINTS_VERIFIED).and_then(|broken| Ok((broken, checkpoints.usage()?))) {
             Err(error) => Finding::fault(
@@ -87,7 +87,10 @@ pub(super) fn check_checkpoints(patient: &Patient) -> Vec<Finding> {
                 ),
             ),
             Ok((broken, _)) if !broken.is_empty() => Finding::fault(
-                format!("the checkpoint store is damaged: {}", text::list(&broken, 2)),
+                format!(
+                    "the checkpoint store is damaged: {} lost some files",
+                    text::list(&broken.iter().map(|checkpoint| &checkpoint.name).collect::<Vec<_>>(), 2)
+                ),
                 "run `alfred-hooks doctor --drop-broken-checkpoints`",
             ),
             Ok((_, usage)) => {

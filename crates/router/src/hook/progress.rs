@@ -35,6 +35,8 @@ struct State {
 enum Safety {
     Unknown,
     AtRisk,
+    /// It has its checkpoint, but the guard has not seen it.
+    Saved,
     Settled,
 }
 
@@ -83,9 +85,14 @@ impl Progress {
         self.state().safety = Safety::AtRisk;
     }
 
-    /// The call is harmless, or has been saved against.
-    pub(crate) fn settle_call(&self) {
-        self.state().safety = Safety::Settled;
+    /// The call needs no checkpoint, or has it.
+    pub(crate) fn settle_call(&self, is_analysed: bool) {
+        let mut state = self.state();
+        state.safety = match state.safety {
+            _ if is_analysed => Safety::Settled,
+            Safety::AtRisk => Safety::AtRisk,
+            _ => Safety::Saved,
+        };
     }
 
     /// Whether a finished step has objected.
@@ -139,7 +146,7 @@ impl Progress {
 
     /// Answers nothing and records nothing, because another process handles this event.
     pub(super) fn step_aside(&self) -> ! {
-        self.settle_call();
+        self.settle_call(true);
         self.write_answer(Outcome::default());
         Self::exit()
     }
@@ -163,7 +170,7 @@ impl Progress {
             let name = EventName::parse(&self.name);
             if name.is_some_and(EventName::precedes_tool) && outcome.decision.is_none() && self.is_at_risk() {
                 outcome.merge(Outcome::ask(
-                    "This call may destroy data, and alfred-hooks could not finish checking it or saving a checkpoint, \
+                    "This call may write, and alfred-hooks could not finish checking it or saving a checkpoint, \
                      so it could not be undone. Try it again, or run `alfred-hooks doctor`.",
                 ));
             }
@@ -173,9 +180,15 @@ impl Progress {
 
     fn is_at_risk(&self) -> bool {
         let safety = self.state().safety;
-        let command = || self.event.get()?.tool.as_ref()?.command();
-        safety == Safety::AtRisk
-            || safety == Safety::Unknown && command().is_some_and(|command| alfred_guard::may_be_destructive(&command))
+        let tool = self.event.get().and_then(|event| event.tool.as_ref());
+        match safety {
+            Safety::Unknown => tool.is_some_and(|tool| !tool.only_reads()),
+            Safety::AtRisk => true,
+            Safety::Saved => {
+                tool.and_then(|tool| tool.command()).is_some_and(|command| alfred_guard::may_be_destructive(&command))
+            }
+            Safety::Settled => false,
+        }
     }
 
     /// `environment` finds a project for the record if the event never got that far.

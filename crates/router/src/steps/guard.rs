@@ -4,13 +4,11 @@ use std::path::Path;
 
 use alfred_core::activity::names;
 use alfred_core::checkpoint::Operation;
-use alfred_core::ignored::Ignored;
-use alfred_guard::{Analysis, Context, Decision};
+use alfred_guard::{Analysis, Context, Decision, Objection};
 use alfred_protocol::{Fields, Outcome, ToolAction, ToolCall};
 use anyhow::Result;
 
-use crate::StepInput;
-use crate::intent::Intent;
+use crate::{Run, StepInput, safety};
 
 /// Where other tools, such as an MCP server's, carry a shell command or SQL.
 const COMMAND_KEYS: [&str; 3] = ["command", "cmd", "shell_command"];
@@ -25,46 +23,26 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     };
     let run = input.run;
     let cwd = input.cwd();
-    let context = Context {
-        environment: &run.environment,
-        settings: &run.settings().guard,
-        project: &run.project.root,
-        cwd: &cwd,
-    };
+    let context = safety::guard(run, &cwd);
     let analysis = match tool.action() {
         ToolAction::Read => Analysis { only_reads: true, ..Analysis::default() },
         ToolAction::Shell(command) => context.command(&command),
         ToolAction::EditFile(path) => edit(tool, &cwd.join(path), context),
+        ToolAction::Unknown if tool.discards_worktree() => context.discard_worktree(),
         ToolAction::Unknown => other_tool(tool, context),
     };
     run.trace().note(names::VERDICT, analysis.verdict());
-    let Analysis {
-        only_reads, operation, destructive, mut destroys, cleans, writes, thins, git_calls, objection, ..
-    } = analysis;
-    // Elsewhere the checkpoint holds the files whatever their names are.
-    let ignored = Ignored::new(&run.environment, &run.project);
-    destroys.extend(thins.into_iter().filter(|folder| {
-        folder.starts_with(&run.project.root)
-            && ignored.contains(&run.project.relative(folder).join("file"), false).unwrap_or(true)
-    }));
-    run.intent.get_or_init(|| Intent {
-        skips_checkpoint: only_reads,
-        operation,
-        destructive,
-        destroys,
-        cleans,
-        writes,
-        git_calls,
-    });
-    let Some(objection) = objection else {
-        return Ok(Outcome::default());
-    };
+    let analysis = run.analysis.get_or_init(|| analysis);
+    Ok(analysis.objection.clone().map_or_else(Outcome::default, |objection| answer(run, objection)))
+}
+
+pub(super) fn answer(run: &Run, objection: Objection) -> Outcome {
     run.trace().note(names::RULE, &objection.rule);
-    Ok(match objection.decision {
+    match objection.decision {
         Decision::Deny => Outcome::deny(objection.reason),
         Decision::Ask => Outcome::ask(objection.reason),
         Decision::Waive => Outcome::default(),
-    })
+    }
 }
 
 fn edit(tool: &ToolCall<'_>, path: &Path, context: Context<'_>) -> Analysis {

@@ -3,24 +3,20 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use git2::Repository;
-use jiff::Timestamp;
 
 use super::staging::{GITLINK, Staged, Staging};
 use super::{blob_mode, children, commit, find_commit, is_dot_git, saved_git_file};
-use crate::checkpoint::Checkpoints;
-use crate::checkpoint::entry::{Entry, Gap};
+use crate::checkpoint::entry::Entry;
 use crate::checkpoint::git::SavedGit;
 use crate::checkpoint::history::whole_view;
 use crate::checkpoint::patch::is_private;
 use crate::checkpoint::snapshot::{Reader, Snapshot};
-use crate::files;
+use crate::checkpoint::{Checkpoints, Gap};
 use crate::ignored::Ignored;
-use crate::project::GitFolders;
 
 /// A line of the saved index.
 struct Indexed {
@@ -32,8 +28,7 @@ struct Indexed {
 struct Picker<'a> {
     reader: &'a Reader<'a>,
     snapshot: &'a Snapshot,
-    root: &'a Path,
-    time: Timestamp,
+    checkpoints: &'a Checkpoints<'a>,
     ignored: Ignored<'a>,
     index: BTreeMap<PathBuf, Indexed>,
     staging: Staging<'a>,
@@ -61,8 +56,7 @@ impl Checkpoints<'_> {
             let mut picker = Picker {
                 reader,
                 snapshot,
-                root: &self.project.root,
-                time: checkpoint.time,
+                checkpoints: self,
                 ignored: Ignored::new(self.environment, self.project),
                 index: saved.as_ref().map(read_index).transpose()?.unwrap_or_default(),
                 staging: Staging::new(self, git, repository, reader, parent)?,
@@ -130,23 +124,10 @@ impl Picker<'_> {
         self.index.range(path.to_owned()..).take_while(move |(other, _)| other.starts_with(path))
     }
 
-    /// The commit that the repository at `path` has checked out, if its reflog shows that it was the same then.
+    /// The commit that the repository at `path` had checked out.
     fn head_of_nested(&self, path: &Path) -> Result<Option<Staged>> {
-        let Some(git) = GitFolders::at(&self.root.join(path)) else {
-            return Ok(None);
-        };
-        let log = files::if_present(git.private.join("logs/HEAD").metadata())?;
-        if log
-            .map(|log| Timestamp::new(log.mtime(), log.mtime_nsec() as i32))
-            .transpose()?
-            .is_some_and(|moved| moved > self.time)
-        {
-            return Ok(None);
-        }
-        match Repository::open(&git.private)?.refname_to_id("HEAD") {
-            Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
-            head => Ok(Some(Staged { mode: GITLINK, id: head?.to_string() })),
-        }
+        let refs = SavedGit::nested_at(self.checkpoints, self.reader, self.snapshot, path).map(|saved| saved.refs());
+        Ok(refs.transpose()?.and_then(|refs| Some(Staged { mode: GITLINK, id: refs.head_commit()?.to_owned() })))
     }
 }
 

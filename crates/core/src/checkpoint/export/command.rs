@@ -9,9 +9,10 @@ use tempfile::TempDir;
 
 use super::view::View;
 use super::{VIEW, reading};
+use crate::checkpoint::Checkpoints;
 use crate::checkpoint::history::whole_view;
 use crate::checkpoint::snapshot::Reader;
-use crate::checkpoint::{Checkpoints, maintenance};
+use crate::checkpoint::store::scratch_folder;
 use crate::git_info::ask;
 use crate::project::GitFolders;
 
@@ -36,7 +37,7 @@ impl Checkpoints<'_> {
         let reader = Reader::new(&objects);
         let mut view = View::open(self, &reader)?;
 
-        let scratch = maintenance::scratch_folder(&self.folder)?;
+        let scratch = scratch_folder(&self.folder)?;
         let folders = GitFolders { private: self.folder.join(VIEW), common: self.folder.join(VIEW) };
         let git = |folder: &Path| {
             let mut command = ask::command(&self.project.root, &folders);
@@ -59,7 +60,7 @@ impl Checkpoints<'_> {
                 let may_be_name = word.contains("before-") || word.len() == 8;
                 if let Some(step) = may_be_name.then(|| self.find(&journal, word).ok()).flatten() {
                     rewritten = rewritten.to_string_lossy().replacen(word, &step.open.checkpoint.name, 1).into();
-                    commits.push(view.add_ref(&step.open.checkpoint, &whole_view(&journal, &step))?);
+                    commits.push(view.add_ref_with_large_files(&step.open.checkpoint, &whole_view(&journal, &step))?);
                 }
             }
             command.arg(rewritten);

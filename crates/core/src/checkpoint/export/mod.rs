@@ -18,9 +18,9 @@ use anyhow::Result;
 pub use command::GitView;
 use git2::{Oid, Repository, Signature};
 
-use super::Checkpoint;
-use super::entry::{Entry, Gap, Kind};
+use super::entry::{Entry, Kind};
 use super::snapshot::{GitSnapshot, Reader, Snapshot};
+use super::{Checkpoint, Gap};
 
 /// The folder in the store that is a bare repository over its objects. Pruning deletes it.
 pub(super) const VIEW: &str = "view.git";
@@ -38,14 +38,19 @@ fn children(
     for child in grafted_children(snapshot, path) {
         let listed = children.remove(&child);
         let entry = match snapshot.grafts.get(child.as_path()) {
-            // Only a walk of the whole project notes what git ignores.
+            // In format 1, only a walk of the whole project noted what git ignores.
             Some(graft) => graft.map(|graft| Entry {
                 flags: graft.flags | listed.map_or(0, |listed| listed.flags & Entry::IGNORED),
                 ..graft
             }),
             None => listed.or(Some(Entry::unsaved(Gap::OutOfScope, 0))),
         };
-        children.extend(entry.map(|entry| (child, entry)));
+        children.extend(
+            entry.map(|entry| Reader::up_to_date(reader.objects, b"", entry)).transpose()?.map(|entry| (child, entry)),
+        );
+    }
+    for entry in children.values_mut() {
+        entry.kind = reader.objects.gap(*entry)?.map_or(entry.kind, Kind::Unsaved);
     }
     Ok(children)
 }

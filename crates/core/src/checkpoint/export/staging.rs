@@ -15,10 +15,10 @@ use git2::{Commit, Oid, Repository, Tree};
 use tempfile::TempDir;
 
 use super::{blob_mode, filters, object_id};
+use crate::checkpoint::Checkpoints;
 use crate::checkpoint::entry::{Entry, Kind};
 use crate::checkpoint::snapshot::Reader;
-use crate::checkpoint::store::ObjectId;
-use crate::checkpoint::{Checkpoints, maintenance};
+use crate::checkpoint::store::{ObjectId, scratch_folder};
 use crate::files;
 use crate::git_info::ask;
 use crate::project::GitFolders;
@@ -58,7 +58,7 @@ impl<'a> Staging<'a> {
         reader: &'a Reader<'a>,
         parent: Option<Commit<'a>>,
     ) -> Result<Self> {
-        let scratch = maintenance::scratch_folder(&checkpoints.folder)?;
+        let scratch = scratch_folder(&checkpoints.folder)?;
         files::create_private_folder(&scratch.path().join("tree"))?;
         let (root, (entries, laid_out, added)) = (&checkpoints.project.root, Default::default());
         let committed = parent.map(|parent| Ok((PathBuf::new(), parent.tree()?))).into_iter().collect::<Result<_>>()?;

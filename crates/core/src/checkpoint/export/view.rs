@@ -16,7 +16,7 @@ use crate::checkpoint::entry::Entry;
 use crate::checkpoint::git::{SavedGit, object_files};
 use crate::checkpoint::journal::Journal;
 use crate::checkpoint::snapshot::{GitSnapshot, Reader, Snapshot};
-use crate::checkpoint::store::{LINKED, OWN_OBJECTS, ObjectId, RETIRED};
+use crate::checkpoint::store::{LARGE, LINKED, OWN_OBJECTS, ObjectId, RETIRED};
 use crate::checkpoint::{Checkpoint, Checkpoints};
 use crate::files;
 
@@ -52,7 +52,9 @@ pub(super) struct View<'a> {
     checkpoints: &'a Checkpoints<'a>,
     reader: &'a Reader<'a>,
     repository: Repository,
-    trees: HashMap<ObjectId, Option<Oid>>,
+    /// Content that git would need a copy of is left out from this size on.
+    largest: u64,
+    trees: HashMap<(ObjectId, u64), Option<Oid>>,
     heads: HashMap<[Option<ObjectId>; 2], Option<String>>,
 }
 
@@ -64,7 +66,7 @@ impl<'a> View<'a> {
         let (mut alternates, mut is_partial) = (Vec::new(), false);
         for name in [OWN_OBJECTS, LINKED, RETIRED] {
             files::create_private_folder(&store.join(name))?;
-            let objects: Vec<PathBuf> = object_files(&store.join(name)).collect();
+            let objects: Vec<PathBuf> = object_files(&store.join(name))?;
             // Our ids are SHA-1, and a repository has only one hash function.
             if !objects.iter().any(|file| is_sha256(file)) {
                 alternates.extend(format!("../../{name}\n").bytes());
@@ -83,10 +85,17 @@ impl<'a> View<'a> {
         files::create_private_folder(&folder.join("refs"))?;
         let rest = [("info/attributes", ATTRIBUTES.as_bytes()), ("HEAD", b"ref: refs/heads/none\n")];
         for (name, content) in setup.into_iter().chain(rest) {
-            files::replace_private(&folder.join(name), content)?;
+            files::replace_private_unsynced(&folder.join(name), content)?;
         }
         let repository = Repository::open_bare(folder)?;
-        Ok(Self { checkpoints, reader, repository, trees: HashMap::default(), heads: HashMap::default() })
+        Ok(Self {
+            checkpoints,
+            reader,
+            repository,
+            largest: LARGE,
+            trees: HashMap::default(),
+            heads: HashMap::default(),
+        })
     }
 
     /// Returns the newest checkpoint's commit.
@@ -104,10 +113,16 @@ impl<'a> View<'a> {
         Ok(newest)
     }
 
+    /// As [`Self::add_ref`]. Large files are in chunks, of which only a checkpoint that is named is worth a copy.
+    pub(super) fn add_ref_with_large_files(&mut self, checkpoint: &Checkpoint, snapshot: &Snapshot) -> Result<Oid> {
+        self.largest = self.checkpoints.settings.file_limit().max(LARGE);
+        self.add_ref(checkpoint, snapshot)
+    }
+
     /// Returns the checkpoint's commit.
-    pub(super) fn add_ref(&mut self, checkpoint: &Checkpoint, snapshot: &Snapshot) -> Result<Oid> {
+    fn add_ref(&mut self, checkpoint: &Checkpoint, snapshot: &Snapshot) -> Result<Oid> {
         let reference = format!("refs/{}", checkpoint.name);
-        if let Ok(commit) = self.repository.refname_to_id(&reference) {
+        if let Some(commit) = self.repository.refname_to_id(&reference).ok().filter(|_| self.largest == LARGE) {
             return Ok(commit);
         }
         let tree = match self.tree(snapshot, Path::new(""), snapshot.tree.map(Entry::folder))? {
@@ -123,7 +138,7 @@ impl<'a> View<'a> {
 
     /// HEAD is detached, because `git fsck` allows it to name no ref but a branch.
     pub(super) fn set_head(&self, commit: Oid) -> Result<()> {
-        Ok(files::replace_private(&self.repository.path().join("HEAD"), format!("{commit}\n").as_bytes())?)
+        Ok(files::replace_private_unsynced(&self.repository.path().join("HEAD"), format!("{commit}\n").as_bytes())?)
     }
 
     /// The project's HEAD of that time. If its history was shallow, the view's ends at the same commits.
@@ -138,7 +153,10 @@ impl<'a> View<'a> {
             let known = files::if_present(fs::read(&file))?.unwrap_or_default();
             let ends = known.lines().chain(saved.lines()).map(ByteSlice::to_str_lossy);
             let ends: BTreeSet<Oid> = ends.filter_map(|id| object_id(&self.repository, &id)).collect();
-            files::replace_private(&file, ends.iter().map(|id| format!("{id}\n")).collect::<String>().as_bytes())?;
+            files::replace_private_unsynced(
+                &file,
+                ends.iter().map(|id| format!("{id}\n")).collect::<String>().as_bytes(),
+            )?;
         }
         // The files of a checkpoint are wanted most when git's own were damaged, so they come without a parent.
         let refs = SavedGit::new(self.checkpoints, self.reader, git).refs().ok();
@@ -149,7 +167,7 @@ impl<'a> View<'a> {
     /// The git tree for the folder at `path`, or `None` if it would be empty.
     fn tree(&mut self, snapshot: &Snapshot, path: &Path, folder: Option<Entry>) -> Result<Option<Oid>> {
         let is_plain = grafted_children(snapshot, path).next().is_none();
-        let key = folder.filter(|folder| folder.is_folder() && is_plain).map(|folder| folder.id);
+        let key = folder.filter(|folder| folder.is_folder() && is_plain).map(|folder| (folder.id, self.largest));
         if let Some(tree) = key.and_then(|key| self.trees.get(&key)) {
             return Ok(*tree);
         }
@@ -157,7 +175,7 @@ impl<'a> View<'a> {
         for (path, entry) in children(self.reader, snapshot, path, folder)? {
             let item = match blob_mode(entry) {
                 _ if is_dot_git(&path) => None,
-                Some(mode) => Some((self.blob(entry.id)?, mode)),
+                Some(mode) => self.blob(entry)?.map(|blob| (blob, mode)),
                 None => self.tree(snapshot, &path, Some(entry))?.map(|tree| (tree, 0o040_000)),
             };
             items.extend(item.map(|item| (path, item)));
@@ -171,11 +189,13 @@ impl<'a> View<'a> {
         Ok(tree)
     }
 
-    fn blob(&self, id: ObjectId) -> Result<Oid> {
+    fn blob(&self, entry: Entry) -> Result<Option<Oid>> {
+        let (objects, id) = (self.reader.objects, entry.id);
         if self.repository.odb()?.exists(id.to_git()) {
-            return Ok(id.to_git());
+            return Ok(Some(id.to_git()));
         }
-        Ok(self.repository.blob(&self.reader.objects.read(id)?)?)
+        let is_wanted = objects.size(entry)?.is_none_or(|size| size <= self.largest);
+        is_wanted.then(|| Ok(self.repository.blob(&objects.read(id)?)?)).transpose()
     }
 }
 
@@ -187,7 +207,9 @@ fn lenders(checkpoints: &Checkpoints<'_>) -> Result<Vec<PathBuf>> {
     let list = files::if_present(fs::read(git.common.join(ALTERNATES)))?.unwrap_or_default();
     let lines = list.lines().filter(|line| !line.is_empty() && !line.starts_with(b"#"));
     let folders = lines.map(|line| files::resolve(&git.common.join("objects").join(OsStr::from_bytes(line))));
-    Ok(folders.filter(|folder| object_files(folder).next().is_none_or(|file| !is_sha256(&file))).collect())
+    Ok(folders
+        .filter(|folder| object_files(folder).is_ok_and(|files| !files.iter().any(|file| is_sha256(file))))
+        .collect())
 }
 
 /// Loose objects and packs are both named by a hash, of 40 digits or of 64.

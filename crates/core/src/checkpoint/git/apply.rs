@@ -11,28 +11,43 @@ use jiff::Timestamp;
 
 use super::link::link_back;
 use super::plan::{GitPlan, Goal};
-use super::saved::{IndexEntries, Refs, SavedGit, is_index_file};
+use super::saved::{IndexEntries, Refs, is_index_file};
 use crate::checkpoint::Checkpoints;
 use crate::checkpoint::snapshot::{GitSnapshot, Snapshot};
-use crate::checkpoint::undo::{FilePlan, Left, OnConflict};
+use crate::checkpoint::steps::system_time;
+use crate::checkpoint::undo::{FilePlan, OnConflict};
 use crate::checkpoint::walk::RESTORE_TEMPORARY;
 use crate::{files, process};
 
 impl GitPlan<'_> {
-    /// Carries the plan out. `since` is when the oldest of its states was saved.
+    /// Removes the repository if the plan says so. Call it before the folders around it are removed.
+    pub(crate) fn apply_removal(&self) -> Result<()> {
+        let folder = &self.repository.folders.private;
+        let doomed = folder.with_file_name(RESTORE_TEMPORARY);
+        if self.is_removed && files::if_present(fs::rename(folder, &doomed))?.is_some() {
+            fs::remove_dir_all(doomed)?;
+            // Git takes an empty `worktrees` away, too.
+            folder.parent().filter(|_| self.repository.folders.is_linked()).map(fs::remove_dir);
+        }
+        Ok(())
+    }
+
+    /// Carries the rest of the plan out. `since` is when the oldest of its states was saved.
     pub(crate) fn apply(&mut self, since: Timestamp) -> Result<()> {
-        if let Some(whole) = self.whole {
+        let folders = self.repository.folders.clone();
+        // It may have been moved back with the folder around it.
+        if let Some(whole) = self.whole.filter(|_| !folders.private.exists()) {
             return self.recreate(whole, since);
         }
-        let Some(folders) = &self.checkpoints.project.git else {
+        if self.is_removed || self.whole.is_some() {
             return Ok(());
-        };
+        }
         if self.lacks_objects() {
-            link_back(&self.checkpoints.folder, &folders.common.join("objects"), since)?;
+            link_back(&self.repository.histories, &folders.common.join("objects"), since)?;
         }
         for (plan, folder) in self.other_files.iter().zip([&folders.private, &folders.common]) {
             if let Some(plan) = plan {
-                self.left.extend(plan.apply(folder)?.into_iter().map(Left::within_git));
+                self.left.extend(plan.apply(folder)?.into_iter().map(|left| left.within(&self.repository.label)));
             }
         }
         if let Some(refs) = &self.refs {
@@ -92,6 +107,10 @@ impl GitPlan<'_> {
         let unwanted: Vec<usize> =
             (0..now.len()).filter(|at| missing.next_if(|entry| entry.0 == now[*at].0).is_none()).collect();
         let mut count = now.len();
+        // A ref whose entries have expired would get no new one for the commit that it has.
+        if now.is_empty() && !wanted.is_empty() {
+            self.git(&["update-ref", "-d", "refs/stash"], b"")?;
+        }
         for (commit, message) in missing {
             let message = if message.is_empty() { "restored" } else { message };
             self.git(&["update-ref", "--create-reflog", "-m", message, "refs/stash", commit], b"")?;
@@ -113,7 +132,8 @@ impl GitPlan<'_> {
     fn replace_index(&self, source: GitSnapshot, folder: &Path) -> Result<()> {
         let lock = folder.join("index.lock");
         ensure!(!lock.exists(), "git is at work, or {} is stale and has to be removed", lock.display());
-        let saved = SavedGit::new(self.checkpoints, self.reader, source).files(source.private, is_index_file)?;
+        let saved =
+            self.repository.saved(self.checkpoints, self.reader, source).files(source.private, is_index_file)?;
         if !saved.iter().any(|(path, _)| path == Path::new("index")) {
             files::if_present(fs::remove_file(folder.join("index")))?;
         }
@@ -137,21 +157,24 @@ impl GitPlan<'_> {
         self.git(&["update-index", "-z", "--index-info"], &input).map(drop)
     }
 
-    /// Builds `.git` beside its place and renames it, so that it is there whole or not at all.
+    /// Builds the git folder beside its place and renames it, so that it is there whole or not at all.
     fn recreate(&self, source: GitSnapshot, since: Timestamp) -> Result<()> {
-        let root = &self.checkpoints.project.root;
-        let folder = root.join(RESTORE_TEMPORARY);
+        let place = &self.repository.folders.private;
+        let folder = place.with_file_name(RESTORE_TEMPORARY);
         files::if_present(fs::remove_dir_all(&folder))?;
-        fs::create_dir_all(folder.join("objects/pack"))?;
+        fs::create_dir_all(&folder)?;
         let empty = Snapshot::of_tree(self.reader.objects.store(b"")?);
         let mut plan = FilePlan::new(self.reader, empty.clone(), OnConflict::Overwrite);
         plan.revert(self.reader.compare(&Snapshot::of_tree(source.private), &empty)?)?;
         if let Some(failure) = plan.apply(&folder)?.first() {
             anyhow::bail!("{failure}");
         }
-        link_back(&self.checkpoints.folder, &folder.join("objects"), since)?;
+        if source.common.is_none() {
+            fs::create_dir_all(folder.join("objects/pack"))?;
+            link_back(&self.repository.histories, &folder.join("objects"), since)?;
+        }
         set_index_time(&folder, source)?;
-        Ok(fs::rename(folder, root.join(".git"))?)
+        Ok(fs::rename(folder, place)?)
     }
 
     /// Runs git with all its input at hand and in a process group of its own, so that it finishes
@@ -161,7 +184,11 @@ impl GitPlan<'_> {
         stdin.set_len(0)?;
         stdin.write_all(input)?;
         stdin.rewind()?;
-        let mut command = process::git(&self.checkpoints.project.root);
+        // A submodule's settings may name a working tree that is not there.
+        let private = &self.repository.folders.private;
+        let work_tree = self.repository.work_tree.as_ref().filter(|tree| tree.is_dir()).unwrap_or(private);
+        let mut command = process::git(work_tree);
+        command.env("GIT_DIR", private).env("GIT_WORK_TREE", work_tree);
         let output = command.args(arguments).env("GIT_NO_LAZY_FETCH", "1").stdin(stdin).process_group(0).output();
         let output = output.context("cannot run git")?;
         ensure!(output.status.success(), "git {}: {}", arguments[0], output.stderr.trim().to_str_lossy());
@@ -178,6 +205,6 @@ pub(crate) fn wait_for_git(checkpoints: &Checkpoints<'_>) -> Result<File> {
 
 fn set_index_time(folder: &Path, source: GitSnapshot) -> Result<()> {
     let index = files::if_present(File::open(folder.join("index")))?;
-    let time = std::time::UNIX_EPOCH + source.index_time.as_duration().unsigned_abs();
+    let time = system_time(source.index_time);
     Ok(index.map_or(Ok(()), |index| index.set_modified(time))?)
 }

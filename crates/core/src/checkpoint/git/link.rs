@@ -1,108 +1,122 @@
-//! Keeps the project's git objects by hard link, so that history survives `git gc` and `rm -rf .git`.
+//! Keeps a repository's objects by hard link, so that history survives `git gc` and `rm -rf .git`.
 
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use jiff::Timestamp;
 
-use crate::checkpoint::snapshot::GitSnapshot;
-use crate::checkpoint::store::{Head, LINKED, RETIRED};
+use crate::checkpoint::store::{LINKED, Links, ObjectId, RETIRED};
 use crate::files;
-use crate::project::GitFolders;
 
 /// Seconds by which a file system's clock may lag.
-const SLACK: i64 = 2;
+pub(crate) const SLACK: i64 = 2;
 
-/// Links the objects that have appeared since last time. Returns whether it finished in time.
-pub(crate) fn link_new_objects(
-    store: &Path,
-    head: &mut Head,
-    git: GitSnapshot,
-    folders: &GitFolders,
-    deadline: Instant,
-) -> bool {
-    let objects = folders.common.join("objects");
+/// Links the files of `objects` that have appeared since last time into `history`. `state` is that of
+/// the git folders. Returns whether it got to the end while `goes_on` allowed.
+pub(super) fn link_new_objects(
+    objects: &Path,
+    history: &Path,
+    links: &mut Links,
+    state: [Option<ObjectId>; 2],
+    goes_on: impl Fn() -> bool,
+) -> io::Result<bool> {
     let now = Timestamp::now();
-    let state = [Some(git.private), git.common];
-    let changed_at = |folder: &Path| folder.metadata().map_or(0, |metadata| metadata.ctime());
+    let (packed_at, inode) =
+        files::if_present(objects.join("pack").metadata())?.map_or((0, 0), |packs| (packs.ctime(), packs.ino()));
     // New objects come with a new index or ref, except when git repacks.
-    if head.linked_for == state && changed_at(&objects.join("pack")) < head.linked_at.as_second() {
-        return true;
+    if links.state == (state, inode) && packed_at < links.at.as_second() {
+        return Ok(true);
     }
-    let since = if head.linked_at > now || head.cannot_link { 0 } else { head.linked_at.as_second() - SLACK };
-    let mut cannot_link = false;
-    for file in files_in(&objects, |folder| changed_at(folder) >= since) {
-        if Instant::now() > deadline {
-            return false;
-        }
-        if link(&objects, &store.join(LINKED), &file).is_err() {
-            cannot_link = true;
-            break;
+    let is_new_start = links.at > now || links.has_failed || links.state.1 != inode;
+    let since = if is_new_start { 0 } else { links.at.as_second() - SLACK };
+    let mut has_failed = false;
+    match files_in(objects, |folder| folder.metadata().map_or(true, |folder| folder.ctime() >= since)) {
+        Err(_) => has_failed = true,
+        Ok(found) => {
+            for file in found {
+                if !goes_on() {
+                    return Ok(false);
+                }
+                // The kernel may refuse to link one file, for being another user's.
+                let result = link(objects, history, &file).or_else(|error| match error.kind() {
+                    ErrorKind::PermissionDenied if !file.starts_with("pack") => copy(objects, history, &file),
+                    _ => Err(error),
+                });
+                has_failed |= result.is_err();
+                if result.is_err_and(|error| error.kind() != ErrorKind::PermissionDenied) {
+                    break;
+                }
+            }
         }
     }
-    (head.linked_at, head.linked_for, head.cannot_link) = (now, state, cannot_link);
-    true
+    *links = Links { at: now, state: (state, inode), has_failed };
+    Ok(true)
 }
 
-/// Gives the project back the objects that it has dropped since `time`.
-pub(super) fn link_back(store: &Path, objects: &Path, time: Timestamp) -> io::Result<()> {
-    for folder in [LINKED, RETIRED].map(|name| store.join(name)) {
-        for file in object_files(&folder) {
+/// Gives a repository back the objects in `histories` that it has dropped since `time`.
+pub(super) fn link_back(histories: &[PathBuf], objects: &Path, time: Timestamp) -> io::Result<()> {
+    for folder in histories {
+        for file in object_files(folder)? {
             // Losing a link is a change of the inode, so its ctime tells when the project dropped it.
             if folder.join(&file).metadata()?.ctime() >= time.as_second() - SLACK {
-                let copy = |_| files::replace(&objects.join(&file), &fs::read(folder.join(&file))?, 0o444);
-                link(&folder, objects, &file).or_else(copy)?;
+                link(folder, objects, &file).or_else(|_| copy(folder, objects, &file))?;
             }
         }
     }
     Ok(())
 }
 
-/// The linked files that only we still hold.
-pub(crate) fn dropped_files(store: &Path) -> impl Iterator<Item = PathBuf> {
-    let (linked, retired) = (store.join(LINKED), store.join(RETIRED));
-    let files: Vec<PathBuf> = object_files(&linked).collect();
-    files.into_iter().filter(move |file| {
+/// The linked files in `history` that only we still hold.
+pub(crate) fn dropped_files(history: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut dropped = Vec::new();
+    for file in object_files(history)? {
         let main = if file.starts_with("pack") { file.with_extension("pack") } else { file.clone() };
-        linked.join(&main).metadata().map_or(true, |metadata| metadata.nlink() == 1) || retired.join(main).exists()
-    })
+        if files::if_present(history.join(main).metadata())?.is_none_or(|metadata| metadata.nlink() == 1) {
+            dropped.push(file);
+        }
+    }
+    Ok(dropped)
 }
 
-/// Sets the dropped files aside, so that new checkpoints stop relying on them.
+/// Sets the project's dropped files aside, so that new checkpoints stop relying on them.
 pub(crate) fn retire_dropped(store: &Path) -> io::Result<()> {
     let (linked, retired) = (store.join(LINKED), store.join(RETIRED));
-    let dropped: Vec<PathBuf> = dropped_files(store).collect();
+    let mut dropped = dropped_files(&linked)?;
+    // A kill may have left some in both places.
+    let is_half_moved =
+        |file: &PathBuf| retired.join(file.with_extension(if file.starts_with("pack") { "pack" } else { "" })).exists();
+    dropped.extend(object_files(&linked)?.into_iter().filter(is_half_moved));
     // A pack is useless without its index, so nothing is removed until all are in the new place.
     for file in &dropped {
         link(&linked, &retired, file)?;
         // If it was retired once before, this renews its ctime, which says when it was dropped.
         fs::set_permissions(retired.join(file), retired.join(file).metadata()?.permissions())?;
     }
-    dropped.iter().rev().try_for_each(|file| fs::remove_file(linked.join(file)))
+    dropped.iter().rev().try_for_each(|file| files::if_present(fs::remove_file(linked.join(file))).map(drop))
 }
 
 /// The packs and loose objects in an object folder, each pack before its index.
-pub(crate) fn object_files(objects: &Path) -> impl Iterator<Item = PathBuf> {
+pub(crate) fn object_files(objects: &Path) -> io::Result<Vec<PathBuf>> {
     files_in(objects, |_| true)
 }
 
-fn files_in(objects: &Path, is_wanted: impl Fn(&Path) -> bool) -> impl Iterator<Item = PathBuf> {
-    let names = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
-    let folders =
-        names(objects).filter(move |name| (name.len() == 2 || name == "pack") && is_wanted(&objects.join(name)));
-    folders.flat_map(move |folder| {
-        let is_object = |file: &PathBuf| match file.extension() {
-            Some(extension) => ["pack", "idx", "promisor"].iter().any(|known| extension == *known),
-            None => !file.starts_with("pack"),
-        };
-        let finished = names(&objects.join(&folder)).filter(|name| !name.to_string_lossy().contains("tmp"));
-        let mut files: Vec<PathBuf> = finished.map(|name| Path::new(&folder).join(name)).filter(is_object).collect();
-        files.sort_by(|first, second| second.cmp(first));
-        files
-    })
+fn files_in(objects: &Path, is_wanted: impl Fn(&Path) -> bool) -> io::Result<Vec<PathBuf>> {
+    let is_object = |file: &PathBuf| match file.extension() {
+        Some(extension) => ["pack", "idx", "promisor"].iter().any(|known| extension == *known),
+        None => !file.starts_with("pack"),
+    };
+    let mut found = Vec::new();
+    for folder in files::names_in(objects)?.iter().filter(|name| name.len() == 2 || *name == "pack") {
+        if is_wanted(&objects.join(folder)) {
+            let names = files::names_in(&objects.join(folder))?.into_iter();
+            let finished = names.filter(|name| !name.to_string_lossy().contains("tmp"));
+            found.extend(finished.map(|name| Path::new(folder).join(name)).filter(is_object));
+        }
+    }
+    found.sort_by(|first, second| second.cmp(first));
+    Ok(found)
 }
 
 fn link(from: &Path, to: &Path, file: &Path) -> io::Result<()> {
@@ -116,5 +130,13 @@ fn link(from: &Path, to: &Path, file: &Path) -> io::Result<()> {
         // Git may remove an object at any time, once it has packed it.
         Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => Ok(()),
         result => result,
+    }
+}
+
+fn copy(from: &Path, to: &Path, file: &Path) -> io::Result<()> {
+    if to.join(file).try_exists()? {
+        Ok(())
+    } else {
+        files::replace(&to.join(file), &fs::read(from.join(file))?, 0o444)
     }
 }

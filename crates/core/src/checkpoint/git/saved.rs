@@ -11,10 +11,11 @@ use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use tempfile::TempDir;
 
+use super::Repository;
+use crate::checkpoint::Checkpoints;
 use crate::checkpoint::entry::{Entry, Kind};
 use crate::checkpoint::snapshot::{GitSnapshot, Reader, Snapshot};
-use crate::checkpoint::store::{LINKED, ObjectId};
-use crate::checkpoint::{Checkpoints, maintenance};
+use crate::checkpoint::store::{ObjectId, scratch_folder};
 use crate::{files, process};
 
 const REF_FILES: [&str; 5] = ["HEAD", "packed-refs", "refs", "reftable", "logs/refs/stash"];
@@ -62,6 +63,7 @@ pub(crate) struct SavedGit<'a> {
     pub(super) checkpoints: &'a Checkpoints<'a>,
     pub(super) reader: &'a Reader<'a>,
     pub(super) snapshot: GitSnapshot,
+    pub(super) repository: Repository,
 }
 
 /// Which parts of two saved git folders differ, if only in their bytes.
@@ -114,13 +116,31 @@ fn is_remote(path: &Path) -> bool {
 }
 
 impl<'a> SavedGit<'a> {
+    /// A state of the project's own repository.
     pub(crate) fn new(checkpoints: &'a Checkpoints<'a>, reader: &'a Reader<'a>, snapshot: GitSnapshot) -> Self {
-        Self { checkpoints, reader, snapshot }
+        Repository::own(checkpoints).saved(checkpoints, reader, snapshot)
     }
 
-    /// The private folder and the common one, each as a snapshot of its own.
+    /// The state of the repository whose working tree is at `path`, if `snapshot` has it.
+    pub(crate) fn nested_at(
+        checkpoints: &'a Checkpoints<'a>,
+        reader: &'a Reader<'a>,
+        snapshot: &Snapshot,
+        path: &Path,
+    ) -> Option<Self> {
+        let (key, nested) =
+            snapshot.repositories.iter().find(|(_, nested)| nested.work_tree.as_deref() == Some(path))?;
+        Some(Repository { is_guest: false, ..Repository::nested(checkpoints, key, nested, snapshot) }.saved(
+            checkpoints,
+            reader,
+            nested.git,
+        ))
+    }
+
+    /// The private folder and the common one, each as a snapshot of its own. A guest has no say in the latter.
     pub(super) fn folders(&self) -> [Option<Snapshot>; 2] {
-        [Some(self.snapshot.private), self.snapshot.common].map(|tree| tree.map(Snapshot::of_tree))
+        [Some(self.snapshot.private), self.snapshot.common.filter(|_| !self.repository.is_guest)]
+            .map(|tree| tree.map(Snapshot::of_tree))
     }
 
     pub(super) fn touched(&self, other: &Self) -> Result<Touched> {
@@ -146,8 +166,12 @@ impl<'a> SavedGit<'a> {
         let repository =
             git2::Repository::open_bare(folder.path().join("private")).context("cannot read the saved refs")?;
         let mut refs = Refs::default();
-        for reference in repository.references()?.chain([repository.find_reference("HEAD")]).flatten() {
+        for reference in repository.references()?.chain([repository.find_reference("HEAD")]) {
+            let reference = reference.context("cannot read a saved ref")?;
             let name = reference.name_bytes().to_str_lossy().into_owned();
+            if self.repository.is_guest && name != "HEAD" && !name.starts_with("refs/bisect/") {
+                continue;
+            }
             let target = match (reference.target(), reference.symbolic_target_bytes()) {
                 (_, Some(branch)) => format!("ref: {}", branch.to_str_lossy()),
                 (target, None) => target.map(|id| id.to_string()).unwrap_or_default(),
@@ -166,11 +190,12 @@ impl<'a> SavedGit<'a> {
 
     pub(crate) fn index(&self) -> Result<IndexEntries> {
         let folder = self.lay_out(is_index_file)?;
-        let project_objects = self.checkpoints.project.git.as_ref().map(|git| git.common.join("objects"));
+        let Repository { folders, histories, .. } = &self.repository;
+        let objects = [folders.common.join("objects"), histories[0].clone()].into_iter().find(|folder| folder.exists());
         let output = process::git(folder.path())
             .env("GIT_DIR", folder.path().join("private"))
             .env("GIT_WORK_TREE", folder.path())
-            .env("GIT_OBJECT_DIRECTORY", project_objects.unwrap_or_else(|| self.checkpoints.folder.join(LINKED)))
+            .env("GIT_OBJECT_DIRECTORY", objects.unwrap_or_else(|| folder.path().join("private/objects")))
             .env("GIT_NO_LAZY_FETCH", "1")
             .args(["ls-files", "-v", "--stage", "-z"])
             .output()
@@ -183,6 +208,22 @@ impl<'a> SavedGit<'a> {
         Ok(entries)
     }
 
+    /// What changed on the way to `after`, in words. A folder that git cannot read has changed as much as one can.
+    pub(super) fn describe_changes(&self, after: &Self, with_index: bool) -> Result<Vec<String>> {
+        let touched = self.touched(after)?;
+        let mut changes = Vec::new();
+        if touched.refs {
+            let differences = self.refs().and_then(|refs| Ok(refs.differences(&after.refs()?)));
+            changes = differences.unwrap_or_else(|_| vec!["refs".to_owned()]);
+        }
+        let is_same_index = || -> Result<bool> { Ok(self.index()? == after.index()?) };
+        if touched.index && with_index && !is_same_index().unwrap_or(false) {
+            changes.push("index".to_owned());
+        }
+        changes.extend(describe_files(touched.others.iter()));
+        Ok(changes)
+    }
+
     /// The files of the saved folder `tree` that `is_wanted` picks.
     pub(super) fn files(&self, tree: ObjectId, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<(PathBuf, Entry)>> {
         let mut found = Vec::new();
@@ -192,7 +233,7 @@ impl<'a> SavedGit<'a> {
     }
 
     fn lay_out(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<TempDir> {
-        let scratch = maintenance::scratch_folder(&self.checkpoints.folder)?;
+        let scratch = scratch_folder(&self.checkpoints.folder)?;
         let is_needed = |path: &Path| is_wanted(path) || SETUP_FILES.iter().any(|file| path == Path::new(file));
         for (name, tree) in [("private", Some(self.snapshot.private)), ("common", self.snapshot.common)] {
             let Some(tree) = tree else { continue };
@@ -219,37 +260,4 @@ pub(super) fn is_index_file(path: &Path) -> bool {
 /// Whether a file of the common folder is every worktree's, and not the main one's own.
 pub(super) fn is_shared_file(path: &Path) -> bool {
     ["config", "hooks", "info/attributes", "info/exclude"].iter().any(|shared| path.starts_with(shared))
-}
-
-/// What changed in git between two snapshots, in words. Reading the index is slow, so that is
-/// left out unless `with_index`.
-pub(crate) fn describe_changes(
-    checkpoints: &Checkpoints<'_>,
-    reader: &Reader<'_>,
-    [before, after]: [&Snapshot; 2],
-    with_index: bool,
-) -> Result<Vec<String>> {
-    let (before, after) = match (before.git, after.git) {
-        (Some(before), Some(after)) => {
-            (SavedGit::new(checkpoints, reader, before), SavedGit::new(checkpoints, reader, after))
-        }
-        (Some(_), None) | (None, Some(_)) if before.tree.and(after.tree).is_some() => {
-            return Ok(vec![".git".to_owned()]);
-        }
-        _ => return Ok(Vec::new()),
-    };
-    let touched = before.touched(&after)?;
-    let mut changes = Vec::new();
-    // A folder that git cannot read has changed as much as one can.
-    if touched.refs {
-        changes = before
-            .refs()
-            .and_then(|refs| Ok(refs.differences(&after.refs()?)))
-            .unwrap_or_else(|_| vec!["refs".to_owned()]);
-    }
-    if touched.index && with_index && before.index().ok() != after.index().ok() {
-        changes.push("index".to_owned());
-    }
-    changes.extend(describe_files(touched.others.iter()));
-    Ok(changes)
 }

@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::{Head, LINKED, OWN_OBJECTS, ObjectId, RETIRED, Spool};
+use super::{Head, LINKED, OWN_OBJECTS, RETIRED, Spool};
 use crate::files;
 
 /// A file's size and time.
@@ -24,9 +24,10 @@ pub(super) fn heal_spool(spool: &Spool, head: &Head) -> io::Result<bool> {
     if spool.mark()? == head.spool_mark {
         return Ok(false);
     }
-    let is_intact = |(id, span): &(ObjectId, _)| spool.read(*span).is_ok_and(|bytes| ObjectId::of(&bytes) == *id);
-    let lost: foldhash::HashSet<ObjectId> =
-        spool.objects().into_iter().filter(|object| !is_intact(object)).map(|(id, _)| id).collect();
+    let mut lost = foldhash::HashSet::default();
+    for (id, span) in spool.objects() {
+        lost.extend(spool.read_intact(id, span)?.is_none().then_some(id));
+    }
     if !lost.is_empty() {
         spool.retain(|id| !lost.contains(&id), true)?;
     }
@@ -38,9 +39,11 @@ pub(super) fn heal_spool(spool: &Spool, head: &Head) -> io::Result<bool> {
 pub(super) fn set_aside_changed_packs(store: &Path, head: &mut Head) -> io::Result<bool> {
     let folder = store.join(OWN_OBJECTS).join("pack");
     let mut found = BTreeMap::new();
-    for entry in files::if_present(fs::read_dir(&folder))?.into_iter().flatten().flatten() {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if let Some(metadata) = entry.metadata().ok().filter(|_| name.starts_with("pack-") && !name.ends_with(".lock"))
+    for entry in files::names_in(&folder)? {
+        let name = entry.to_string_lossy().into_owned();
+        if name.starts_with("pack-")
+            && !name.ends_with(".lock")
+            && let Some(metadata) = files::if_present(folder.join(entry).metadata())?
         {
             found.insert(name, mark(&metadata));
         }

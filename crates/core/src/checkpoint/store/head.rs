@@ -11,27 +11,72 @@ use serde::{Deserialize, Serialize};
 
 use super::ObjectId;
 use super::damage::Mark;
+use crate::checkpoint::Shortfall;
+use crate::checkpoint::journal::StoredPath;
 use crate::files;
 
 const FILE: &str = "head";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Head {
     /// Steps whose call may still be running.
     pub(crate) open: Vec<OpenStep>,
     /// The time in the newest name.
     pub(crate) named_at: Timestamp,
-    /// When the project's objects were last linked, and the git state that they covered.
-    pub(crate) linked_at: Timestamp,
-    pub(crate) linked_for: [Option<ObjectId>; 2],
-    /// The project's objects are on another file system, or cannot be linked for another reason.
-    pub(crate) cannot_link: bool,
+    /// How far each folder of linked objects has come, by its path in the store.
+    pub(crate) links: BTreeMap<String, Links>,
     /// The store's files as they were left.
     pub(super) spool_mark: Mark,
     pub(crate) packs: BTreeMap<String, Mark>,
     pub(super) has_links: bool,
     /// The project's own setting, for when another project's session prunes this store.
     pub(crate) keep_days: Option<u32>,
+    pub(crate) sizes: Sizes,
+    /// What the last walk left out, for the user.
+    pub(crate) shortfalls: Vec<Shortfall>,
+    pub(crate) census: Census,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Links {
+    /// When a repository's objects were last linked, the git state that they covered, and their folder's inode.
+    pub(crate) at: Timestamp,
+    pub(crate) state: ([Option<ObjectId>; 2], u64),
+    /// They are on another file system, or cannot be linked for another reason.
+    pub(crate) has_failed: bool,
+}
+
+/// In bytes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sizes {
+    /// The data files that the last walk held by copy.
+    pub(crate) data: u64,
+    pub(crate) chunks: u64,
+    /// The chunks added since the last maintenance.
+    pub(crate) new_chunks: u64,
+    /// The pins whose files are gone, as of the last maintenance.
+    pub(crate) pins: u64,
+    /// The packs, just after pruning last rewrote them.
+    pub(crate) repacked: u64,
+    /// The whole store, as of the last maintenance.
+    pub(crate) total: Option<u64>,
+    /// What the other projects' stores leave to this one, if that is less than its own limit.
+    pub(crate) allowance: Option<u64>,
+}
+
+/// Which folders have too many ignored paths for a hook to look at.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Census {
+    /// The limit that it was taken for.
+    pub(crate) limit: u32,
+    /// How many ignored paths a walk may meet before another census could help.
+    pub(crate) paths: u64,
+    pub(crate) crowded: Vec<StoredPath>,
+    /// The files in those folders that git does not ignore.
+    pub(crate) kept: Vec<StoredPath>,
+    /// The last walk gave no reason to count again.
+    pub(crate) is_current: bool,
 }
 
 /// A step whose call may still be running.
@@ -81,7 +126,7 @@ impl HeadFile {
 impl Head {
     /// Makes the next checkpoint go through all of the project's objects again.
     pub(crate) fn forget_links(&mut self) {
-        (self.linked_for, self.linked_at) = ([None; 2], Timestamp::UNIX_EPOCH);
+        self.links.values_mut().for_each(|links| *links = Links::default());
     }
 
     /// Reads it without the lock. Returns `None` if it is damaged, or in the middle of a write.

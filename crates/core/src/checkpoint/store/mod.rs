@@ -2,9 +2,11 @@
 
 mod damage;
 mod head;
+mod large;
 mod object;
 mod objects;
 mod pack;
+mod pins;
 mod spool;
 
 use std::fs::{File, OpenOptions};
@@ -13,19 +15,21 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-pub(crate) use head::Head;
 use head::HeadFile;
 pub use head::OpenStep;
+pub(crate) use head::{Census, Head, Links};
+pub(crate) use large::{Chunk, LARGE, Large};
 pub(crate) use object::ObjectId;
-pub(crate) use objects::{Objects, Refusal, has, open_odb};
+pub(crate) use objects::{Objects, SMALL_FILE, Source, has, open_odb};
 pub(crate) use pack::PackWriter;
+pub(crate) use pins::{PINS, Pin, Pins};
 pub(crate) use spool::{Position, Spool, number};
 
 use super::journal::{self, Record};
 use crate::files;
 
 /// The version of everything in the store's folder.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// Our packs, and the trees and commits made for `checkpoint git`.
 pub(crate) const OWN_OBJECTS: &str = "objects";
@@ -33,6 +37,12 @@ pub(crate) const OWN_OBJECTS: &str = "objects";
 pub(crate) const LINKED: &str = "linked";
 /// Linked objects that the project has dropped, kept for the checkpoints taken before that.
 pub(crate) const RETIRED: &str = "retired";
+/// A folder of hard links for each repository inside the project.
+pub(crate) const HISTORIES: &str = "histories";
+pub(crate) const SCRATCH: &str = "scratch";
+
+/// Whoever waits for the store shares this file's lock, which tells background work to give way.
+const WAITING: &str = "waiting";
 
 /// The store, locked. Objects are committed before the record that names them, so a kill at any
 /// instant leaves only unused bytes behind.
@@ -48,10 +58,15 @@ impl Store {
     pub(crate) fn lock(folder: &Path, size_limit: u64, deadline: Instant) -> Result<Self> {
         let open = || -> Result<Self> {
             let lock = files::open_private(&folder.join("format"), OpenOptions::new().read(true).write(true))?;
-            files::lock_until(&lock, deadline)?;
+            if lock.try_lock().is_err() {
+                let waiting = Queue::of(folder)?;
+                waiting.0.lock_shared()?;
+                files::lock_until(&lock, deadline)?;
+            }
             check_format(&lock)?;
             let (head_file, head) = HeadFile::open(folder)?;
-            let mut objects = Objects::open(folder, size_limit)?;
+            let size_limit = head.sizes.allowance.unwrap_or(u64::MAX).min(size_limit);
+            let mut objects = Objects::open(folder, size_limit, head.sizes.chunks)?;
             if damage::heal_spool(&objects.spool, &head)? {
                 objects.reopen()?;
             }
@@ -71,8 +86,31 @@ impl Store {
     }
 
     pub(crate) fn save_head(&mut self) -> Result<()> {
+        let written = self.objects.large.take_written();
+        self.head.sizes.chunks += written;
+        self.head.sizes.new_chunks += written;
         self.head.spool_mark = self.objects.spool.mark()?;
         Ok(self.head_file.save(&self.head)?)
+    }
+
+    /// Makes all that has been committed survive a power cut. Chunks are too many to sync one by one.
+    pub(crate) fn sync(&self, with_large_files: bool) -> std::io::Result<()> {
+        self.objects.spool.sync()?;
+        File::open(self.folder.join(journal::FILE))?.sync_data()?;
+        File::open(&self.folder)?.sync_all()?;
+        if with_large_files {
+            #[cfg(target_os = "linux")]
+            rustix::fs::syncfs(&self.lock)?;
+            #[cfg(not(target_os = "linux"))]
+            rustix::fs::sync();
+        }
+        Ok(())
+    }
+
+    /// Whether sealing or pruning has enough to do.
+    pub(crate) fn has_grown(&self) -> bool {
+        let share = (self.objects.size_limit / 16).min(32 << 20);
+        self.objects.spool.wants_sealing() || self.head.sizes.new_chunks > share
     }
 
     /// Call before relying on the packs for anything new, and after adding one.
@@ -99,6 +137,30 @@ impl Store {
     }
 }
 
+/// Those who wait for a store.
+pub(crate) struct Queue(File);
+
+impl Queue {
+    pub(crate) fn of(store: &Path) -> std::io::Result<Self> {
+        files::open_private(&store.join(WAITING), OpenOptions::new().write(true)).map(Self)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.try_lock().is_ok() && self.0.unlock().is_ok()
+    }
+}
+
+pub(crate) fn scratch_folder(store: &Path) -> std::io::Result<tempfile::TempDir> {
+    files::create_private_folder(&store.join(SCRATCH))?;
+    tempfile::tempdir_in(store.join(SCRATCH))
+}
+
+/// What a store takes on disk, less its pins and what it shares with the project.
+pub(crate) fn bytes_without_pins(store: &Path) -> std::io::Result<u64> {
+    let parts = files::names_in(store)?.into_iter().filter(|name| name != PINS);
+    Ok(parts.map(|name| files::disk_use(&store.join(name))).sum())
+}
+
 /// Deletes a whole store, unless it is in use or of a newer format.
 pub(crate) fn remove(folder: &Path) -> Result<()> {
     let _store = Store::lock(folder, 0, Instant::now())?;
@@ -111,12 +173,13 @@ pub(crate) fn remove(folder: &Path) -> Result<()> {
 fn check_format(file: &File) -> Result<()> {
     let mut bytes = [0; 16];
     let length = file.read_at(&mut bytes, 0)?;
-    match String::from_utf8_lossy(&bytes[..length]).trim().parse::<u32>() {
-        Ok(format) => ensure!(format <= FORMAT, "it has format {format}, from a newer alfred-hooks; upgrade this one"),
-        Err(_) => {
-            file.set_len(0)?;
-            file.write_all_at(format!("{FORMAT}\n").as_bytes(), 0)?;
-        }
+    let format = String::from_utf8_lossy(&bytes[..length]).trim().parse::<u32>().unwrap_or(0);
+    ensure!(format <= FORMAT, "it has format {format}, from a newer alfred-hooks; upgrade this one");
+    // Format 2 only adds to format 1, whose programs must not prune what they cannot read.
+    if format < FORMAT {
+        let line = format!("{FORMAT}\n");
+        file.write_all_at(line.as_bytes(), 0)?;
+        file.set_len(line.len() as u64)?;
     }
     Ok(())
 }

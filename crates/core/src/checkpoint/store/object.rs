@@ -32,6 +32,11 @@ impl ObjectId {
         hasher.finish()
     }
 
+    pub(crate) fn parse(name: &std::ffi::OsStr) -> Option<Self> {
+        let mut id = Self::default();
+        hex::decode_to_slice(name.as_encoded_bytes(), &mut id.0).ok().map(|()| id)
+    }
+
     pub(crate) fn to_git(self) -> git2::Oid {
         git2::Oid::from_bytes(&self.0).expect("20 bytes are a SHA-1")
     }

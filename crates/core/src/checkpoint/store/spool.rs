@@ -103,28 +103,30 @@ impl Spool {
         objects
     }
 
-    pub(crate) fn read(&self, span: Span) -> io::Result<Vec<u8>> {
+    fn read(&self, span: Span) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; span.length as usize];
         self.data.read_exact_at(&mut bytes, span.offset)?;
         Ok(bytes)
     }
 
-    /// Sets room aside, to be filled by [`Self::write`] and named by [`Self::add`].
-    pub(crate) fn reserve(&self, length: u64) -> Span {
-        Span { offset: self.end.fetch_add(length, Ordering::Relaxed), length }
+    /// `None` if the bytes are damaged. A failure to read them says nothing of that.
+    pub(crate) fn read_intact(&self, id: ObjectId, span: Span) -> io::Result<Option<Vec<u8>>> {
+        match self.read(span) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
+            bytes => Ok(Some(bytes?).filter(|bytes| ObjectId::of(bytes) == id)),
+        }
     }
 
-    pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.data.write_all_at(bytes, offset)
-    }
-
-    pub(crate) fn add(&self, id: ObjectId, span: Span) {
+    pub(super) fn append(&self, id: ObjectId, bytes: &[u8]) -> io::Result<()> {
+        let length = bytes.len() as u64;
         // An empty object lies nowhere, even if room before it was set aside and never filled.
-        let span = if span.length == 0 { Span { offset: 0, length: 0 } } else { span };
+        let span = Span { offset: if length == 0 { 0 } else { self.end.fetch_add(length, Ordering::Relaxed) }, length };
+        self.data.write_all_at(bytes, span.offset)?;
         let mut records = self.records();
         if records.spans.insert(id, span).is_none() {
             records.pending.extend(encode_record(id, span));
         }
+        Ok(())
     }
 
     /// Makes the objects added so far last.
@@ -135,6 +137,11 @@ impl Spool {
         records.pending.clear();
         drop(records);
         Ok(self.position())
+    }
+
+    pub(super) fn sync(&self) -> io::Result<()> {
+        self.data.sync_data()?;
+        self.index.sync_data()
     }
 
     pub(crate) fn position(&self) -> Position {
@@ -171,6 +178,7 @@ impl Spool {
             index.extend(encode_record(id, Span { offset, ..span }));
             offset += span.length;
         }
+        data.sync_data()?;
         files::replace_private(&self.folder.join(INDEX_FILE), &index)?;
         for entry in fs::read_dir(&self.folder)? {
             let other = entry?.path();

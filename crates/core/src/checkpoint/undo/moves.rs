@@ -1,78 +1,104 @@
 //! Finds where a step moved what no checkpoint holds, so that undo moves it back and does not delete
 //! the only copy.
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-
-use anyhow::Result;
+use std::time::Duration;
 
 use super::Left;
 use super::select::{Selected, is_among};
-use crate::checkpoint::entry::{Entry, Identity};
-use crate::checkpoint::snapshot::{Difference, Reader};
+use crate::checkpoint::Gap;
+use crate::checkpoint::entry::{Entry, Identity, Kind};
+use crate::checkpoint::journal::Open;
+use crate::checkpoint::snapshot::Difference;
+use crate::checkpoint::steps::system_time;
 
 /// Something unsaved that is at `now`, and was at `origin` before the step.
-pub(super) struct Move {
+pub(crate) struct Move {
     pub(super) now: PathBuf,
-    pub(super) origin: PathBuf,
+    pub(crate) origin: PathBuf,
 }
 
-/// What a step did to paths that no checkpoint holds.
-#[derive(Default)]
-pub(super) struct Displaced {
-    pub(super) moves: Vec<Move>,
-    /// One that is gone without a trace.
-    pub(super) lost: Option<PathBuf>,
+/// The moves of unsaved paths among `all` that differs between a step's snapshots.
+pub(crate) fn moves_between(root: &Path, all: &[Difference]) -> Vec<Move> {
+    let is_vacated =
+        |file: &&Difference| file.after.is_none_or(|after| after.identity() != file.before.and_then(Entry::identity));
+    let vacated = all.iter().filter(is_vacated).filter_map(|file| Some((file.before?.identity()?.0, &file.path)));
+    let mut vacated: foldhash::HashMap<[u8; 8], &PathBuf> = vacated.collect();
+    let mut moves = Vec::new();
+    for created in all.iter().filter(|file| file.before.is_none()) {
+        let identities = (!vacated.is_empty()).then(|| Identity::all_at(&root.join(&created.path))).flatten();
+        let origin = identities.into_iter().flatten().find_map(|identity| vacated.remove(&identity.0));
+        moves.extend(origin.map(|origin| Move { now: created.path.clone(), origin: origin.clone() }));
+    }
+    moves
 }
+
+/// A file that a step moves into place was written a moment before. One that is older came from elsewhere.
+const FRESH: Duration = Duration::from_secs(1);
 
 impl Selected {
-    /// Takes the moves out of the step's changes. `limits` are the paths that count.
-    pub(super) fn take_displaced(
+    /// Takes the moves out of the step's changes. `all` is what differs between its snapshots, and
+    /// `limits` are the paths that count.
+    pub(super) fn take_moves(
         &mut self,
-        reader: &Reader<'_>,
+        all: &mut Vec<Difference>,
         root: &Path,
         limits: &[PathBuf],
         left: &mut Vec<Left>,
-    ) -> Result<Displaced> {
-        let Some(after) = self.step.after() else {
-            return Ok(Displaced::default());
-        };
-        let all = reader.compare(&self.step.open.before, after)?;
-        let mut vanished: Vec<&Difference> =
-            all.iter().filter(|file| file.before.and_then(Entry::gap).is_some()).collect();
-        vanished
-            .retain(|file| file.after.is_none_or(|after| after.identity() != file.before.and_then(Entry::identity)));
-        let exists = |path: &Path| root.join(path).symlink_metadata().is_ok();
-        let mut moves = Vec::new();
-        for created in all.iter().filter(|file| file.before.is_none()) {
-            let Some(identity) = vanished.first().and_then(|_| Identity::at(&root.join(&created.path))) else {
-                continue;
-            };
-            let Some(position) = vanished.iter().position(|old| old.before.and_then(Entry::identity) == Some(identity))
-            else {
-                continue;
-            };
-            let (now, origin) = (created.path.clone(), vanished.remove(position).path.clone());
-            self.files.retain(|file| !file.path.starts_with(&now) && file.path != origin);
-            if !is_among(&origin, limits) && !is_among(&now, limits) {
-                continue;
+    ) -> Vec<Move> {
+        let mut moves = moves_between(root, all);
+        moves.retain(|Move { now, origin }| {
+            for files in [&mut self.work.files, all] {
+                files.retain(|file| !file.path.starts_with(now) && file.path != *origin);
             }
-            if exists(&origin) {
+            self.work.repositories.retain(|repository| !repository.label.starts_with(now));
+            let (is_wanted, is_taken) =
+                (is_among(origin, limits) || is_among(now, limits), root.join(origin).symlink_metadata().is_ok());
+            if is_wanted && is_taken {
                 left.push(Left::conflict(now, format!("it was {}, and that name is taken again", origin.display())));
-            } else {
-                moves.push(Move { now, origin });
             }
-        }
-        let lost = vanished.into_iter().find(|file| file.is_real() && !exists(&file.path));
-        Ok(Displaced { moves, lost: lost.map(|file| file.path.clone()) })
+            is_wanted && !is_taken
+        });
+        moves
     }
 
-    /// What the step made may be an archive or a copy of `lost`, and so stays.
-    pub(super) fn spare_new_files(&mut self, lost: &Path, left: &mut Vec<Left>) {
-        let reason = format!("it may hold the only copy of {}", lost.display());
-        for made in self.files.extract_if(.., |file| file.before.is_none()) {
+    /// Leaves what the step made if it may be the only copy of something: an archive of a path that
+    /// is lost, or a file that came from elsewhere. Returns whether it does.
+    pub(super) fn spare_only_copies(&mut self, all: &[Difference], root: &Path, left: &mut Vec<Left>) -> bool {
+        let Open { checkpoint, before, .. } = &self.step.open;
+        let now = |file: &Difference| root.join(&file.path).symlink_metadata().ok();
+        let is_lost = |file: &&Difference| {
+            let is_unheld = file.before.and_then(Entry::gap).is_some_and(Gap::is_risk);
+            is_unheld && file.after.is_none() && !file.is_rebuildable_or_history(before) && now(file).is_none()
+        };
+        let lost = all.iter().find(is_lost).map(|file| &file.path);
+        let is_old = |now: &Metadata| {
+            now.is_file() && now.created().is_ok_and(|born| born + FRESH < system_time(checkpoint.time))
+        };
+        // If a file left its place, an old file in a new one may have come from there.
+        let has_left = |file: &Difference| {
+            file.before.is_some_and(|old| old.kind == Kind::File)
+                && !(file.after.is_some() && now(file).is_some_and(|now| is_old(&now)))
+        };
+        let may_have_imports = checkpoint.operation.is_agents() && !all.iter().any(has_left);
+        let is_import = |file: &Difference| {
+            let own_links = u64::from(file.after.is_some_and(|new| new.pin().is_some()));
+            may_have_imports && now(file).is_some_and(|now| is_old(&now) && now.nlink() <= 1 + own_links)
+        };
+        let reason = match lost {
+            Some(lost) => format!("it may hold the only copy of {}", lost.display()),
+            None => "it is older than the step, which may have moved its only copy here".to_owned(),
+        };
+        let mut is_sparing = lost.is_some();
+        for made in self.work.files.extract_if(.., |file| file.before.is_none() && (lost.is_some() || is_import(file)))
+        {
             if left.last().is_none_or(|last| !made.path.starts_with(&last.path)) {
                 left.push(Left::conflict(made.path, &reason));
             }
+            is_sparing = true;
         }
+        is_sparing
     }
 }

@@ -1,12 +1,14 @@
 //! Works out what each path has to become to take steps back, keeping what was done since.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 
 use super::apply::Writer;
 use super::{Left, OnConflict};
+use crate::checkpoint::Gap;
 use crate::checkpoint::entry::{Entry, Kind, same};
 use crate::checkpoint::snapshot::{Difference, Reader, Snapshot};
 
@@ -15,12 +17,21 @@ pub(crate) struct FilePlan<'a> {
     current: Snapshot,
     on_conflict: OnConflict,
     wanted: BTreeMap<PathBuf, Option<Entry>>,
+    /// The databases that are in use, or have changes in a log.
+    pub(super) through_sqlite: BTreeSet<PathBuf>,
     pub(crate) left: Vec<Left>,
 }
 
 impl<'a> FilePlan<'a> {
     pub(crate) fn new(reader: &'a Reader<'a>, current: Snapshot, on_conflict: OnConflict) -> Self {
-        Self { reader, current, on_conflict, wanted: BTreeMap::new(), left: Vec::new() }
+        Self {
+            reader,
+            current,
+            on_conflict,
+            wanted: BTreeMap::new(),
+            through_sqlite: BTreeSet::new(),
+            left: Vec::new(),
+        }
     }
 
     /// Plans to take back one step's `differences`. Call it for the newest step first.
@@ -38,6 +49,12 @@ impl<'a> FilePlan<'a> {
         Ok(())
     }
 
+    /// Takes `path` out of the plan.
+    pub(super) fn leave(&mut self, path: &Path, left: Left) {
+        self.wanted.remove(path);
+        self.left.push(left);
+    }
+
     fn resolve(
         &self,
         path: &Path,
@@ -48,17 +65,19 @@ impl<'a> FilePlan<'a> {
         let is_folder = |entry: Option<Entry>| entry.is_some_and(Entry::is_folder);
         let kind = |entry: Option<Entry>| entry.map(|entry| entry.kind);
         let overwrites = self.on_conflict == OnConflict::Overwrite;
-        if same(now, before) {
+        let (objects, is_equivalent) = (self.reader.objects, |other| self.reader.is_equivalent(now, other));
+        if before.and_then(Entry::gap).is_none() && is_equivalent(before)? {
             return Ok(Ok(now));
         }
         // A folder goes only if it ends up empty, so nothing in it has to be saved for that.
         if before.is_none() && is_folder(after) && now.is_some_and(|now| now.is_folder() || now.gap().is_some()) {
             return Ok(Ok(None));
         }
-        if let Some(gap) = before.and_then(Entry::gap) {
-            return Ok(Err(Left::beyond_reach(path, format!("the checkpoint does not hold it: {gap}"))));
+        if let Some(gap) = before.map(|before| objects.gap(before)).transpose()?.flatten() {
+            return Ok(Err(Left::lost(path, gap)));
         }
-        if let Some(gap) = now.and_then(Entry::gap).filter(|_| !overwrites || before.is_none()) {
+        // Not even `--force` destroys what could not be brought back.
+        if let Some(gap) = now.and_then(Entry::gap).filter(|gap| *gap != Gap::Special || before.is_none()) {
             let reason = format!("it cannot be saved first: {gap}");
             return Ok(Err(if before.is_none() {
                 Left::beyond_reach(path, reason)
@@ -68,7 +87,7 @@ impl<'a> FilePlan<'a> {
         }
         // An undo that was killed may have removed a file, and not yet made the folder in its place.
         let is_half_replaced = now.is_none() && after.is_some() && kind(before) != kind(after);
-        if same(now, after) || overwrites || is_half_replaced {
+        if overwrites || is_half_replaced || is_equivalent(after)? {
             return Ok(Ok(before));
         }
         if is_folder(before) && is_folder(now) {
@@ -84,24 +103,28 @@ impl<'a> FilePlan<'a> {
 
     /// Takes the change from `before` to `after` out of the file `now`, if they touch different lines.
     fn merge(&self, before: Entry, after: Entry, now: Entry) -> Result<Option<Entry>> {
-        const TEXT_LIMIT: usize = 8 << 20;
+        const TEXT_LIMIT: u64 = 8 << 20;
         if [before, after, now].iter().any(|entry| entry.kind != Kind::File) {
             return Ok(None);
         }
         let mode = if now.mode == after.mode { before.mode } else { now.mode };
         if before.id == after.id || before.id == now.id || after.id == now.id {
-            let id = if now.id == after.id { before.id } else { now.id };
-            return Ok(Some(Entry { mode, id, ..now }));
+            return Ok(Some(Entry { mode, ..if now.id == after.id { before } else { now } }));
         }
         let objects = self.reader.objects;
+        for entry in [before, after, now] {
+            if objects.size(entry)?.is_none_or(|size| size > TEXT_LIMIT) {
+                return Ok(None);
+            }
+        }
         let texts = [objects.read(after.id)?, objects.read(now.id)?, objects.read(before.id)?];
-        if texts.iter().any(|text| text.len() > TEXT_LIMIT || text.contains(&0)) {
+        if texts.iter().any(|text| text.contains(&0)) {
             return Ok(None);
         }
         let Ok(merged) = diffy::merge_bytes(&texts[0], &texts[1], &texts[2]) else {
             return Ok(None);
         };
-        Ok(Some(Entry { mode, id: objects.store(&merged)?, ..now }))
+        Ok(Some(Entry { mode, id: objects.store(&merged)?, flags: now.flags & Entry::STANDING, ..now }))
     }
 
     /// From what is there to what is wanted, in order.
@@ -118,6 +141,11 @@ impl<'a> FilePlan<'a> {
 
     /// Carries the plan out beneath `root`, and returns the paths that could not be written.
     pub(crate) fn apply(&self, root: &Path) -> Result<Vec<Left>> {
-        Ok(Writer::new(root, self.reader.objects).apply(&self.differences()?))
+        self.apply_if_unchanged_since(root, SystemTime::now())
+    }
+
+    /// As [`Self::apply`], but leaves the files that have been written since they were saved at `saved_at`.
+    pub(super) fn apply_if_unchanged_since(&self, root: &Path, saved_at: SystemTime) -> Result<Vec<Left>> {
+        Ok(Writer::new(root, self.reader.objects, saved_at).apply(&self.differences()?, &self.through_sqlite))
     }
 }

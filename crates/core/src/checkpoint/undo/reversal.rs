@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::select::GIT_STATE;
-use crate::checkpoint::{Checkpoint, FileChange, changes};
+use crate::checkpoint::{Checkpoint, FileChange, Gap, changes};
 
 #[derive(Clone, Debug, Default)]
 pub struct RevertOptions {
@@ -49,23 +48,30 @@ pub struct Left {
     pub reason: String,
     /// Whether trying again can succeed, once the cause is dealt with.
     pub is_conflict: bool,
+    /// Whether it is work that cannot be brought back, because the checkpoint does not hold it.
+    pub is_lost: bool,
 }
 
 impl Left {
     pub(crate) fn conflict(path: impl Into<PathBuf>, reason: impl Into<String>) -> Self {
-        Self { path: path.into(), reason: reason.into(), is_conflict: true }
+        Self { path: path.into(), reason: reason.into(), is_conflict: true, is_lost: false }
     }
 
     pub(crate) fn beyond_reach(path: &Path, reason: String) -> Self {
         Self { is_conflict: false, ..Self::conflict(path, reason) }
     }
 
-    pub(crate) fn in_git(what: String) -> Self {
-        Self::conflict(GIT_STATE, format!("{what} has been changed since"))
+    pub(crate) fn lost(path: &Path, gap: Gap) -> Self {
+        Self { is_lost: gap.is_risk(), ..Self::beyond_reach(path, format!("the checkpoint does not hold it: {gap}")) }
     }
 
-    pub(crate) fn within_git(self) -> Self {
-        Self::conflict(GIT_STATE, self.to_string())
+    /// `repository` is the path that stands for one.
+    pub(crate) fn changed_in(repository: &Path, what: String) -> Self {
+        Self::conflict(repository, format!("{what} has been changed since"))
+    }
+
+    pub(crate) fn within(self, repository: &Path) -> Self {
+        Self::conflict(repository, self.to_string())
     }
 }
 

@@ -3,15 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Left;
-use crate::checkpoint::journal::{Journal, Reverted, Step};
-use crate::checkpoint::snapshot::{Difference, Reader};
-use crate::checkpoint::{Checkpoints, Operation, changes, git};
-
-/// Stands for git's state among the paths of a [`Reverted`].
-pub(super) const GIT_STATE: &str = ".git";
+use crate::checkpoint::journal::{Reverted, Step};
+use crate::checkpoint::ownership::{Doubt, Judge, Work};
+use crate::checkpoint::snapshot::Snapshot;
+use crate::checkpoint::{Checkpoints, Operation};
 
 /// A turn's steps are looked for until this many steps in a row belong to other turns.
 pub(crate) const TURN_GAP: usize = 256;
@@ -19,8 +17,15 @@ pub(crate) const TURN_GAP: usize = 256;
 /// A step, and what of it is still in effect.
 pub(super) struct Selected {
     pub(super) step: Step,
-    pub(super) files: Vec<Difference>,
-    pub(super) has_git_changes: bool,
+    pub(super) work: Work,
+    /// Otherwise it is a checkpoint to restore, with the present state for its end.
+    pub(super) is_a_step: bool,
+}
+
+impl Selected {
+    pub(super) fn ends(&self) -> impl Iterator<Item = &Snapshot> {
+        [Some(&self.step.open.before), self.step.after()].into_iter().flatten()
+    }
 }
 
 /// Which steps have been taken back, learnt while going through the journal from its end.
@@ -65,13 +70,10 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     /// The newest step that is still in effect, or all such steps of its turn, newest first.
-    /// With them come the ignored files that changed on the way there, which undo leaves.
-    pub(super) fn run(
-        &self,
-        checkpoints: &Checkpoints<'_>,
-        reader: &Reader<'_>,
-        journal: &Journal,
-    ) -> Result<(Vec<Selected>, Vec<Left>)> {
+    /// With them comes what changed on the way there and may be somebody else's, which undo leaves.
+    pub(super) fn run(&self, judge: &Judge<'_>) -> Result<(Vec<Selected>, Vec<Left>)> {
+        let Judge { checkpoints, reader, journal, .. } = *judge;
+        let mut named = HashSet::default();
         let mut left: Vec<Left> = Vec::new();
         let mut reversals = Reversals::default();
         let mut selected: Vec<Selected> = Vec::new();
@@ -96,38 +98,47 @@ impl Search<'_> {
             let Some(after) = step.after().filter(|_| is_candidate && !reversals.covers_all_of(&step)) else {
                 continue;
             };
-            let mut files = changes::of_step_with(reader, &step, self.paths)?;
-            for path in changes::unclaimed(reader, &step, &files)? {
-                if checkpoint.operation.is_agents()
-                    && is_among(&path, self.paths)
-                    && !left.iter().any(|left| left.path == path)
-                {
-                    let hint = format!(
-                        "git ignores it; `alfred-hooks checkpoint restore {} {}` takes its change back",
-                        checkpoint.id,
-                        path.display()
-                    );
-                    left.push(Left::beyond_reach(&path, hint));
-                }
+            let mut work = judge.work_of(&step)?;
+            let is_wanted = |path: &Path| is_among(path, self.paths) && !reversals.covers(&step, path);
+            work.files.retain(|file| is_wanted(&file.path));
+            work.doubtful.retain(|(file, _)| is_wanted(&file.path));
+            work.repositories
+                .retain(|repository| repository.is_among(self.paths) && !reversals.covers(&step, &repository.label));
+            for (file, doubt) in work.doubtful.iter().filter(|(file, _)| named.insert(file.path.clone())) {
+                left.push(Left::beyond_reach(&file.path, explain(checkpoints, &checkpoint.id, &file.path, *doubt)));
             }
-            files.retain(|file| is_among(&file.path, self.paths) && !reversals.covers(&step, &file.path));
-            let has_git_changes = self.paths.is_empty()
-                && !reversals.covers(&step, Path::new(GIT_STATE))
-                && (!files.is_empty()
-                    || !git::describe_changes(checkpoints, reader, [&step.open.before, after], true)?.is_empty());
+            let mut has_changes = !work.files.is_empty() || work.doubtful.iter().any(|(_, doubt)| doubt.is_open());
+            for repository in &work.repositories {
+                has_changes = has_changes
+                    || !repository.describe_changes(checkpoints, reader, [&step.open.before, after], true)?.is_empty();
+            }
             // An undo that found nothing left to do has still moved on by a step, which redo reverses.
             let has_moved_on =
                 self.operation == Operation::Redo && step.close.as_ref().is_some_and(|close| close.reverted.is_some());
-            if !files.is_empty() || has_git_changes || has_moved_on {
+            if has_changes || has_moved_on {
                 if step.close.as_ref().is_some_and(|close| close.is_presumed) && checkpoint.operation.is_agents() {
                     let warning = "the end of this step was never reported, so changes of yours soon after it may have counted as its own";
                     left.push(Left::beyond_reach(checkpoint.id.as_ref(), warning.to_owned()));
                 }
-                selected.push(Selected { step, files, has_git_changes });
+                selected.push(Selected { step, work, is_a_step: true });
             }
         }
         Ok((selected, left))
     }
+}
+
+fn explain(checkpoints: &Checkpoints<'_>, id: &str, path: &Path, doubt: Doubt) -> String {
+    let command = checkpoints.restore_command(id, path);
+    let evidence = match doubt {
+        Doubt::Grew => "it only grew, as a log does",
+        Doubt::Restless { .. } => "it also changes between steps",
+        Doubt::OtherConversation => "another conversation worked there meanwhile",
+        Doubt::Server { .. } => {
+            return format!("it is a server's data; once that has stopped, `{command}` puts it back whole");
+        }
+        Doubt::Unchecked => return "it was not saved yet, so what the step did to it is not known".to_owned(),
+    };
+    format!("{evidence}; `{command}` takes its change back")
 }
 
 pub(crate) fn is_among(path: &Path, limits: &[PathBuf]) -> bool {

@@ -13,14 +13,14 @@ use std::sync::{Mutex, PoisonError};
 use memmap2::Mmap;
 
 use crate::cache_file::{checked, with_checksum};
+use crate::checkpoint::Gap;
 use crate::checkpoint::entry::{self, Entry};
 use crate::checkpoint::store::{Position, number};
 use crate::files;
-use crate::ignored::Basis;
 use crate::stamp::Stamp;
 
-const HEADER_SIZE: usize = 5 * 8 + Entry::ENCODED_SIZE + 4;
-const RECORD_PREFIX: usize = 5 * 8;
+const HEADER_SIZE: usize = 4 * 8 + Entry::ENCODED_SIZE + 4;
+const RECORD_PREFIX: usize = 6 * 8;
 
 /// A path as last seen.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,20 +30,36 @@ pub(crate) struct Seen {
     pub(crate) slot: u64,
 }
 
+impl Seen {
+    pub(super) fn unsaved(gap: Gap, flags: u8) -> Self {
+        Self { entry: Entry::unsaved(gap, flags), slot: 0 }
+    }
+}
+
+#[derive(Default)]
 pub(super) struct FolderRecord<'a> {
     pub(super) stamp: Stamp,
-    /// The stamp of its `.gitignore`.
+    /// The stamp of its `.gitignore` and, at the root of a working tree, of that one's other rules.
     pub(super) rules_stamp: Stamp,
+    /// At the root of a working tree, the stamp of its index.
+    pub(super) index_stamp: Stamp,
     /// The bytes of this record and of all beneath it.
     pub(super) weight: u64,
     pub(super) children: Vec<(&'a [u8], Seen)>,
+}
+
+impl FolderRecord<'_> {
+    pub(super) fn stamps(&self) -> [Stamp; 3] {
+        [self.stamp, self.rules_stamp, self.index_stamp]
+    }
 }
 
 pub(crate) struct Cache {
     file: File,
     map: Option<Mmap>,
     pub(crate) root: Option<Seen>,
-    pub(super) basis: Basis,
+    /// Stands for the settings that its verdicts depend on.
+    pub(super) salt: Stamp,
     /// Every record is written anew, because most of the file is out of date.
     pub(super) is_rewriting: bool,
     /// The bytes that the records of the last walk take.
@@ -60,14 +76,14 @@ impl Cache {
         let header =
             header.filter(|header| number(header, 0) == position.lineage && number(header, 8) <= position.count);
         let root =
-            header.and_then(|header| Some(Seen { entry: Entry::decode(&header[40..])?, slot: number(header, 32) }));
-        let basis = header.map(|header| Basis { rules: Stamp(number(header, 16)), index: Stamp(number(header, 24)) });
+            header.and_then(|header| Some(Seen { entry: Entry::decode(&header[32..])?, slot: number(header, 24) }));
+        let salt = header.map(|header| Stamp(number(header, 16)));
         let length = map.len() as u64;
         let mut cache = Self {
             file,
             map: root.map(|_| map),
             root,
-            basis: basis.unwrap_or_default(),
+            salt: salt.unwrap_or_default(),
             is_rewriting: true,
             weight: 0,
             appended: Mutex::default(),
@@ -75,11 +91,6 @@ impl Cache {
         cache.weight = root.and_then(|root| cache.record(root.slot)).map_or(0, |record| record.weight);
         cache.is_rewriting = cache.weight == 0 || length > 2 * cache.weight + (1 << 20);
         Ok(cache)
-    }
-
-    /// Makes the next walk match every path against the ignore rules again.
-    pub(crate) fn distrust_rules(&mut self) {
-        self.basis.rules = Stamp::UNSETTLED;
     }
 
     /// The record at `offset`, unless it is damaged.
@@ -95,6 +106,7 @@ impl Cache {
         Some(FolderRecord {
             stamp: Stamp(number(bytes, 8)),
             rules_stamp: Stamp(number(bytes, 16)),
+            index_stamp: Stamp(number(bytes, 40)),
             weight: number(bytes, 24),
             children,
         })
@@ -105,7 +117,7 @@ impl Cache {
         let count = record.children.len();
         let length = (RECORD_PREFIX + count * 8 + listing.len() + 4) as u64;
         let weight = record.weight + length;
-        let numbers = [length, record.stamp.0, record.rules_stamp.0, weight, count as u64];
+        let numbers = [length, record.stamp.0, record.rules_stamp.0, weight, count as u64, record.index_stamp.0];
         let slots = record.children.iter().map(|(_, seen)| seen.slot);
         let mut bytes = Vec::with_capacity(length as usize);
         bytes.extend(numbers.into_iter().chain(slots).flat_map(u64::to_le_bytes));
@@ -118,11 +130,11 @@ impl Cache {
     }
 
     /// Call once the objects that the new records name are committed, which `position` attests.
-    pub(crate) fn save(self, root: Seen, basis: Basis, position: Position) -> io::Result<()> {
-        if Some(root) == self.root && basis == self.basis && !self.is_rewriting {
+    pub(crate) fn save(self, root: Seen, salt: Stamp, position: Position) -> io::Result<()> {
+        if Some(root) == self.root && salt == self.salt && !self.is_rewriting {
             return Ok(());
         }
-        let numbers = [position.lineage, position.count, basis.rules.0, basis.index.0, root.slot];
+        let numbers = [position.lineage, position.count, salt.0, root.slot];
         let header = with_checksum(numbers.into_iter().flat_map(u64::to_le_bytes).chain(root.entry.encode()).collect());
         let start = self.start_of_appended();
         let appended = self.appended.into_inner().unwrap_or_else(PoisonError::into_inner);

@@ -1,115 +1,154 @@
 //! Saves a folder: one `lstat` a path, and more only for what changed since the last walk.
 
 mod cache;
+mod census;
+mod clock;
+mod content;
+mod folder;
 mod policy;
 mod visit;
 
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 pub(crate) use cache::Cache;
-pub(crate) use policy::{Policy, RESTORE_TEMPORARY};
+pub(crate) use census::choose_crowded;
+pub(crate) use clock::{Class, Clock, Pace};
+pub(crate) use policy::{Choices, Policy, RESTORE_TEMPORARY};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
-use visit::{Inherited, Walk};
+pub(crate) use visit::breadth_first;
+use visit::{Inherited, Tally, Walk};
 
-use super::entry::{Entry, Gap};
-use super::store::Objects;
-use crate::ignored::Basis;
+use super::entry::Entry;
+use super::store::{Objects, SMALL_FILE};
+use super::{Checkpoints, Gap, Settings, Unheld};
+use crate::project::GitFolders;
+use crate::stamp::Stamp;
+use crate::{Environment, Project};
 
 /// Below this cache weight, about 400 paths, starting threads costs more than they save.
 const PARALLEL_WEIGHT: u64 = 22_000;
 
-/// When a walk stops reading files. It still lists the rest, as not saved in time, and the next
-/// walk goes on from there.
-#[derive(Clone, Copy)]
-pub(crate) enum TimeLimit {
-    At(Instant),
-    /// So long after the first file that had to be read.
-    Reading(Duration),
-}
-
 /// What all walks of one snapshot share.
 pub(crate) struct Saver<'a> {
     pub(crate) objects: &'a Objects,
+    environment: &'a Environment,
+    project: &'a Project,
+    settings: &'a Settings,
     /// From before any file is looked at.
-    pub(crate) started: SystemTime,
-    pub(crate) file_limit: u64,
-    time_limit: TimeLimit,
-    first_read: OnceLock<Instant>,
-    ran_out_of_time: AtomicBool,
+    started: SystemTime,
+    pub(crate) clock: Clock,
+    /// The bytes of data that are held by copy: those of the last walk, and what this one adds.
+    data_bytes: AtomicU64,
+    /// A link has been removed, which has changed its file's ctime.
+    pub(crate) has_released: AtomicBool,
+    findings: Mutex<Findings>,
+}
+
+/// What walks come across besides files.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// Every path that is not held by a copy or a clone, and whether that is only for now.
+    pub(crate) unheld: Vec<(Unheld, bool)>,
+    /// The working trees inside the folders walked.
+    pub(crate) repositories: Vec<(PathBuf, GitFolders)>,
+    pub(crate) counts: Vec<census::Count>,
 }
 
 impl<'a> Saver<'a> {
-    pub(crate) fn new(objects: &'a Objects, file_limit: u64, time_limit: TimeLimit) -> Self {
-        let (first_read, ran_out_of_time) = Default::default();
-        Self { objects, started: SystemTime::now(), file_limit, time_limit, first_read, ran_out_of_time }
+    pub(crate) fn new(checkpoints: &Checkpoints<'a>, objects: &'a Objects, clock: Clock, data_bytes: u64) -> Self {
+        let Checkpoints { environment, project, settings, .. } = *checkpoints;
+        let (has_released, findings) = Default::default();
+        let (started, data_bytes) = (SystemTime::now(), data_bytes.into());
+        Self { objects, environment, project, settings, started, clock, data_bytes, has_released, findings }
     }
 
-    pub(crate) fn ran_out_of_time(&self) -> bool {
-        self.ran_out_of_time.load(Ordering::Relaxed)
+    pub(crate) fn findings(&self) -> MutexGuard<'_, Findings> {
+        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Saves the folder `root`, and brings its cache up to date.
-    pub(crate) fn save_folder(&self, root: &Path, policy: Policy<'_>, cache: Cache, basis: Basis) -> io::Result<Entry> {
-        if cache.root.is_none() {
+    pub(crate) fn save_folder(
+        &self,
+        root: &Path,
+        policy: Policy<'_>,
+        cache: Option<Cache>,
+    ) -> io::Result<(Entry, Tally)> {
+        let (old, weight) = cache.as_ref().map_or((None, 0), |cache| (cache.root, cache.weight));
+        if old.is_none() {
             self.objects.expect_many();
         }
-        let is_large = cache.weight == 0 && !matches!(policy, Policy::GitFolder) || cache.weight > PARALLEL_WEIGHT;
-        let walk = Walk {
-            saver: self,
-            root_path: root,
-            root: open_folder(root)?,
-            policy,
-            cache: Some(&cache),
-            index_changed: !basis.index.is_unchanged_from(cache.basis.index),
-            is_parallel: is_large,
-        };
-        let rules_changed = !basis.rules.is_unchanged_from(cache.basis.rules);
-        let inherited = Inherited { rules: None, rules_changed, in_ignored_folder: false };
-        let visited = walk.folder(b"", &rustix::fs::fstat(&walk.root)?, 0, cache.root, inherited)?;
-        let (seen, _) = visited.filter(|(seen, _)| seen.entry.is_folder()).ok_or(io::ErrorKind::PermissionDenied)?;
-        cache.save(seen, basis, self.objects.spool.commit()?)?;
-        Ok(seen.entry)
+        let is_parallel = weight == 0 && !matches!(policy, Policy::GitFolder) || weight > PARALLEL_WEIGHT;
+        let walk =
+            Walk { saver: self, root_path: root, root: open_folder(root)?, policy, cache: cache.as_ref(), is_parallel };
+        let salt =
+            if let Policy::WorkingTree(choices) = policy { Stamp::of_value(choices.salt()) } else { Stamp::MISSING };
+        let rules_changed = cache.as_ref().is_none_or(|cache| cache.salt != salt);
+        let (top, stat) = (Entry { flags: 0, ..Entry::folder(Default::default()) }, rustix::fs::fstat(&walk.root)?);
+        let visited = walk.folder(b"", &stat, top, None, old, &Inherited { rules_changed, ..Inherited::default() })?;
+        let (seen, sum) = visited.filter(|(seen, _)| seen.entry.is_folder()).ok_or(io::ErrorKind::PermissionDenied)?;
+        cache.map_or(Ok(()), |cache| cache.save(seen, salt, self.objects.spool.commit()?))?;
+        Ok((seen.entry, sum))
     }
 
     /// Saves whatever is at the absolute `path`, which is `None` if a symlink leads there.
     pub(crate) fn save_path(&self, path: &Path) -> io::Result<Option<Entry>> {
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name().map(OsStrExt::as_bytes)) else {
             return Ok(None);
         };
         let root = match open_folder(folder) {
             Ok(root) if crate::files::resolve(folder) == folder => root,
-            Err(Errno::ACCESS) => return Ok(Some(Entry::unsaved(Gap::Unreadable, 0))),
-            _ => return Ok(None),
+            Ok(_) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(None),
+            Err(_) => {
+                self.note_unheld(path, Gap::Unreadable, false);
+                return Ok(Some(Entry::unsaved(Gap::Unreadable, 0)));
+            }
         };
-        let (policy, name) = (Policy::Named, name.as_bytes());
-        let walk = Walk {
-            saver: self,
-            root_path: folder,
-            root,
-            policy,
-            cache: None,
-            index_changed: false,
-            is_parallel: false,
-        };
-        let inherited = Inherited { rules: None, rules_changed: false, in_ignored_folder: false };
-        Ok(walk.visit(name, name, None, inherited)?.map(|(seen, _)| seen.entry))
+        let device = rustix::fs::fstat(&root)?.st_dev as u64;
+        let walk =
+            Walk { saver: self, root_path: folder, root, policy: Policy::Named, cache: None, is_parallel: false };
+        let databases = walk.databases_in(b"", &[(name, None)], &|_| true);
+        let visited =
+            walk.visit(name, name, None, &Inherited { device, databases: &databases, ..Inherited::default() })?;
+        Ok(visited.map(|(seen, _)| seen.entry).inspect(|entry| walk.report(|| name.to_vec(), *entry)))
     }
 
-    fn has_time(&self) -> bool {
-        let deadline = match self.time_limit {
-            TimeLimit::At(deadline) => deadline,
-            TimeLimit::Reading(limit) => *self.first_read.get_or_init(Instant::now) + limit,
+    pub(crate) fn note_unheld(&self, path: &Path, reason: Gap, is_pending: bool) {
+        self.findings().unheld.push((Unheld { path: self.project.relative(path).to_owned(), reason }, is_pending));
+    }
+
+    /// Whether this walk could hold an unchanged path better than the last one did.
+    fn may_improve(&self, old: Entry) -> bool {
+        self.clock.pace == Pace::Background
+            && (old.pin().is_some_and(|pin| !pin.is_clone()) || old.gap() == Some(Gap::NoRoom))
+    }
+
+    /// Data leaves a part of the store to history, and large files leave a part to small ones.
+    fn take_room_for_data(&self, size: u64) -> bool {
+        let quota = self.objects.size_limit / 8 * if size <= SMALL_FILE { 7 } else { 6 };
+        let add = |held: u64| Some(held + size).filter(|wanted| *wanted <= quota);
+        self.data_bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
+    }
+}
+
+impl Walk<'_> {
+    /// Adds a path to the findings, if it is not held by a copy or a clone.
+    fn report(&self, path: impl Fn() -> Vec<u8>, entry: Entry) {
+        let is_linked = entry.pin().is_some_and(|pin| !pin.is_clone());
+        let reason = match entry.gap() {
+            Some(Gap::Special | Gap::OutOfScope | Gap::Repository) => None,
+            gap => gap.or(is_linked.then_some(Gap::Linked)),
         };
-        let has_time = Instant::now() < deadline;
-        self.ran_out_of_time.fetch_or(!has_time, Ordering::Relaxed);
-        has_time
+        if let Some(reason) = reason {
+            let is_pending = entry.has(Entry::AWAITS_COPY) || reason == Gap::NoTime;
+            self.saver.note_unheld(&self.absolute(&path()), reason, is_pending);
+        }
     }
 }
 

@@ -163,7 +163,7 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
         _ => false,
     };
     if discards {
-        discard(shell, false, state);
+        discard(shell, state);
     }
     if is_among(subcommand, "rm rebase") && !arguments.has("--cached") || arguments.has("--amend") {
         shell.record(Effect::Supersede);
@@ -173,13 +173,14 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
         ("reset", _) if discards => shell.name_operation(Operation::Merge),
         ("rm", _) if !arguments.has("--cached") => shell.name_operation(Operation::Delete),
         ("clean", _) => untracked::clean(shell, arguments, state),
-        ("stash", _) if arguments.has("-a --all") => untracked::stash_all(shell, arguments, state),
+        ("stash", _) if arguments.has("-a --all") => shell.record(Effect::Supersede),
         ("worktree", "remove") | ("submodule", "deinit") if forced => {
             let paths = if arguments.has("--all") { &["."] } else { arguments.after_first() };
             paths.iter().for_each(|path| shell.change(path, Change::Clean, state));
         }
         // Git refuses to lose any other file there, but not an ignored one.
         ("worktree", "remove") => {
+            arguments.after_first().iter().for_each(|folder| shell.change(folder, Change::Add, state));
             let local = arguments
                 .after_first()
                 .iter()
@@ -204,13 +205,13 @@ fn refs(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, stat
         _ => false,
     };
     if discards {
-        discard(shell, true, state);
+        discard(shell, state);
     }
 }
 
-fn discard(shell: &mut Shell<'_>, in_refs: bool, state: &State) {
+fn discard(shell: &mut Shell<'_>, state: &State) {
     if state.machine == Machine::Local {
-        shell.record(Effect::Discard { folder: state.folder.clone(), in_refs });
+        shell.record(Effect::Discard { folder: state.folder.clone() });
     } else {
         shell.change(".", Change::Rewrite, state);
     }

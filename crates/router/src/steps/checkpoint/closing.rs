@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use alfred_core::checkpoint::{Ending, OpenStep};
+use alfred_core::text;
 use alfred_protocol::{CallFate, Event, EventName, Outcome};
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -28,20 +29,22 @@ pub(in crate::steps) fn close(input: &StepInput<'_>) -> Result<Outcome> {
         asking.map_or(Ok(()), |step| input.run.checkpoints().until(input.deadline).note_waiting(&step.id))?;
         return Ok(Outcome::default());
     }
+    let mut outcome = Outcome::default();
     for step in steps.iter().rev() {
         if let Some(ending) = ending_of(step, event) {
-            finish(input, step, ending, false)?;
+            outcome.merge(finish(input, step, ending, false)?);
         }
     }
-    Ok(Outcome::default())
+    Ok(outcome)
 }
 
 /// The client runs an agent's writing calls one at a time, so a new one means that the last is over.
-pub(super) fn close_earlier_calls(input: &StepInput<'_>) -> Result<()> {
-    let steps = open_steps(input)?;
-    let mut earlier = steps.iter().filter(|step| step.agent == input.event.agent_id && !step.is_provisional);
-    earlier
-        .try_for_each(|step| finish(input, step, unreported(step, input.event).unwrap_or(step.presumed_ending()), true))
+pub(super) fn close_earlier_calls(input: &StepInput<'_>) -> Result<Outcome> {
+    let mut outcome = Outcome::default();
+    for step in open_steps(input)?.iter().filter(|step| step.agent == input.event.agent_id && !step.is_provisional) {
+        outcome.merge(finish(input, step, unreported(step, input.event).unwrap_or(step.presumed_ending()), true)?);
+    }
+    Ok(outcome)
 }
 
 fn open_steps(input: &StepInput<'_>) -> Result<Vec<OpenStep>> {
@@ -50,9 +53,28 @@ fn open_steps(input: &StepInput<'_>) -> Result<Vec<OpenStep>> {
     Ok(steps)
 }
 
-fn finish(input: &StepInput<'_>, step: &OpenStep, ending: Ending, is_provisional: bool) -> Result<()> {
-    let wants_maintenance = input.run.checkpoints().until(input.deadline).close(&step.id, ending, is_provisional)?;
-    if wants_maintenance { super::start_maintenance(input.run) } else { Ok(()) }
+/// Closes `step`, and tells the user and the model what it destroyed for good.
+fn finish(input: &StepInput<'_>, step: &OpenStep, ending: Ending, is_provisional: bool) -> Result<Outcome> {
+    let closed = input.run.checkpoints().until(input.deadline).close(&step.id, ending, is_provisional)?;
+    if closed.wants_maintenance {
+        super::start_maintenance(input.run)?;
+    }
+    if closed.lost.is_empty() {
+        return Ok(Outcome::default());
+    }
+    let lost: Vec<String> = closed.lost.iter().map(|lost| text::one_line(&lost.to_string(), 200)).collect();
+    let news = format!(
+        "step {} changed or removed what no checkpoint holds, so that cannot be undone: {}.",
+        step.id,
+        text::list(&lost, 5)
+    );
+    let mut outcome = Outcome::message(format!("alfred-hooks: {news}"));
+    // On other events the model is not listening, or would be sent back to work.
+    match input.event.name.follows_tool() {
+        true => outcome.context.push(format!("alfred-hooks: {news} Tell the user.")),
+        false => super::undo_notice::leave(&input.session(), &format!("alfred-hooks: {news}\n"))?,
+    }
+    Ok(outcome)
 }
 
 fn ending_of(step: &OpenStep, event: &Event<'_>) -> Option<Ending> {

@@ -1,144 +1,95 @@
 //! The checkpoint steps: one before each call that may write, one after it, and upkeep in the background.
 
 mod closing;
-mod git_calls;
 mod undo_notice;
 
-use std::path::{Path, PathBuf};
-
 use alfred_core::activity::names;
-use alfred_core::checkpoint::{Call, Ending, Operation, Taken, Target, Unheld};
-use alfred_core::{files, process, text};
-use alfred_guard::{Decision, NOT_IN_CHECKPOINT};
+use alfred_core::checkpoint::{Call, Ending, Gap, Operation, Taken};
+use alfred_core::{files, process};
+use alfred_guard::Analysis;
 use alfred_protocol::{Outcome, ToolAction, ToolCall};
 use anyhow::Result;
 pub(super) use closing::close;
 pub use undo_notice::leave_undo_notice;
 pub(super) use undo_notice::undo_notice;
 
-use crate::intent::Intent;
-use crate::{Run, StepInput};
+use crate::{Run, StepInput, safety};
 
-/// Takes the checkpoint, and objects if the call destroys anything that it does not hold.
+/// Takes the checkpoint, and objects if that fails or the call destroys anything that it does not hold.
 pub(super) fn take(input: &StepInput<'_>) -> Result<Outcome> {
     let run = input.run;
     let Some(tool) = input.event.tool.as_ref().filter(|tool| !tool.only_reads()) else {
-        run.progress.settle_call();
         return Ok(Outcome::default());
     };
-    // Without the guard's word the call stays unsettled, and the router takes its own cautious look.
-    let Some(intent) = run.intent.get() else {
-        return save(input, tool, &Intent::default());
+    let edited = match tool.action() {
+        ToolAction::EditFile(path) => Some(input.cwd().join(path)),
+        _ => None,
     };
-    if !intent.destructive {
-        run.progress.settle_call();
-        return save(input, tool, intent);
-    }
-    run.progress.distrust_call();
-    let outcome = save(input, tool, intent).unwrap_or_else(|error| {
-        run.trace().fault(&format!("checkpoint: {error:#}"));
-        object(
-            run,
-            &format!("no checkpoint could be taken ({error:#}). Run `alfred-hooks doctor`, or have the user confirm"),
-        )
+    let unknown = Analysis::default();
+    let analysis = run.analysis.get().unwrap_or(&unknown);
+    let (mut outcome, mut taken) = (Outcome::default(), None);
+    let assessment = safety::assess(run, analysis, edited.as_deref(), |target| {
+        outcome = closing::close_earlier_calls(input)?;
+        let summary = match target.files.first().filter(|_| edited.is_some()) {
+            Some(file) => run.project.relative(file).display().to_string(),
+            None => tool.command().unwrap_or_else(|| tool.name.clone()),
+        };
+        let checkpoints = run.checkpoints().until(input.deadline);
+        Ok(taken.insert(checkpoints.begin(&call(input, tool, analysis, &summary), target)?).coverage.clone())
     });
-    run.progress.settle_call();
+    if let Some(objection) = assessment.objection {
+        run.trace().note(names::VERDICT, "irreversible");
+        outcome.merge(super::guard::answer(run, objection));
+    }
+    run.keep_for_timeout(&Outcome { decision: outcome.decision.clone(), ..Outcome::default() });
+    // Without the guard's word, the router takes its own cautious look at the command.
+    run.progress.settle_call(run.analysis.get().is_some());
+    // The answer stands whatever becomes of the rest.
+    if let Some(Err(error)) = taken.map(|taken| follow_up(input, &taken, &mut outcome)) {
+        run.trace().fault(&format!("checkpoint: {error:#}"));
+    }
     Ok(outcome)
 }
 
-fn save(input: &StepInput<'_>, tool: &ToolCall<'_>, intent: &Intent) -> Result<Outcome> {
-    let (run, event) = (input.run, input.event);
-    if intent.skips_checkpoint {
-        return Ok(Outcome::default());
-    }
-    let checkpoints = run.checkpoints().until(input.deadline);
-    let (operation, summary, target) = describe(input, tool, intent);
-    let switched_off = (!run.settings().checkpoints.enabled).then(|| "checkpoints are switched off".to_owned());
-    if let Some(cause) = switched_off.or_else(|| target.whole_project.then(|| checkpoints.refusal())?) {
-        return Ok(if intent.destructive { object(run, &cause) } else { Outcome::default() });
-    }
-    closing::close_earlier_calls(input)?;
-    let call = Call {
-        operation: intent.operation.unwrap_or(operation),
+fn call<'a>(input: &StepInput<'a>, tool: &'a ToolCall<'_>, analysis: &Analysis, summary: &'a str) -> Call<'a> {
+    let event = input.event;
+    Call {
+        operation: analysis.operation.unwrap_or(match tool.action() {
+            ToolAction::EditFile(_) => Operation::Edit,
+            ToolAction::Shell(_) => Operation::Command,
+            _ => Operation::Tool,
+        }),
         session: &event.session_id,
         prompt: event.prompt_id.as_deref().unwrap_or_default(),
         agent: event.agent_id.as_deref(),
         id: tool.id.as_deref(),
         tool: &tool.name,
-        summary: &summary,
-    };
-    let taken = checkpoints.begin(&call, &target)?;
-    run.trace().note(names::CHECKPOINT, &taken.checkpoint.id);
+        summary,
+        runs_git: !analysis.git_calls.is_empty(),
+    }
+}
+
+/// Records what becomes of the step, and tells the user of its checkpoint.
+fn follow_up(input: &StepInput<'_>, taken: &Taken, outcome: &mut Outcome) -> Result<()> {
+    let (run, checkpoint) = (input.run, &taken.checkpoint);
+    let checkpoints = run.checkpoints().until(input.deadline);
+    run.trace().note(names::CHECKPOINT, &checkpoint.id);
     run.trace().count(names::CHECKPOINTS_TAKEN, 1.0);
-    if taken.wants_maintenance {
-        start_maintenance(run)?;
-    }
-    let mut outcome = judge(run, &taken, intent);
     if outcome.is_denied() {
-        checkpoints.close(&taken.checkpoint.id, Ending::Denied, false)?;
-    } else if outcome.decision.is_some() || run.progress.is_asking() {
-        checkpoints.note_waiting(&taken.checkpoint.id)?;
+        checkpoints.close(&checkpoint.id, Ending::Denied, false)?;
+    } else if run.progress.is_asking() {
+        checkpoints.note_waiting(&checkpoint.id)?;
+    } else if checkpoint.operation.is_announced() {
+        outcome.messages.push(format!("Saved {}; `alfred-hooks undo` takes this step back.", checkpoint.name));
     }
-    let told = input.session().folder.join("checkpoint-notices");
-    if taken.has_notices && !told.exists() {
-        outcome.messages.extend(checkpoints.notices()?.iter().map(|notice| format!("alfred-hooks: {notice}.")));
-        files::append_private(&told, b"")?;
-    }
-    Ok(outcome)
-}
-
-/// The call's ordinary operation name, what to list it as, and what to save.
-fn describe(input: &StepInput<'_>, tool: &ToolCall<'_>, intent: &Intent) -> (Operation, String, Target) {
-    let Intent { destroys, cleans, writes, .. } = intent.clone();
-    let mut whole_project = Target { destroys, cleans, writes, ..Target::whole_project() };
-    git_calls::widen(&mut whole_project, &input.run.project, &intent.git_calls);
-    match tool.action() {
-        ToolAction::EditFile(path) => {
-            let files = edited_files(&input.cwd().join(path));
-            let summary = input.run.project.relative(&files[0]).display().to_string();
-            (Operation::Edit, summary, Target { files, ..Target::default() })
+    for shortfall in taken.shortfalls.iter().filter(|shortfall| shortfall.reason != Gap::Excluded) {
+        let told = input.session().folder.join(format!("told-of-{:?}", shortfall.reason));
+        if !told.exists() {
+            outcome.messages.push(format!("alfred-hooks: {shortfall}."));
+            files::append_private(&told, b"")?;
         }
-        ToolAction::Shell(command) => (Operation::Command, command, whole_project),
-        _ => (Operation::Tool, tool.command().unwrap_or_else(|| tool.name.clone()), whole_project),
     }
-}
-
-/// The file that an edit reaches, and the symlink that leads there if there is one.
-fn edited_files(path: &Path) -> Vec<PathBuf> {
-    let path = files::resolve_folders(path);
-    if path.is_symlink() { vec![files::resolve(&path), path] } else { vec![path] }
-}
-
-fn judge(run: &Run, taken: &Taken, intent: &Intent) -> Outcome {
-    let checkpoint = &taken.checkpoint;
-    if intent.destructive && !taken.is_complete {
-        object(run, "the project's checkpoint is still being saved. Try again in a few seconds")
-    } else if !taken.unheld.is_empty() {
-        let unheld: Vec<String> = taken.unheld.iter().map(Unheld::to_string).collect();
-        let unheld = text::list(&unheld, 3);
-        object(
-            run,
-            &format!(
-                "the checkpoint cannot hold {unheld}. Move it aside in place of deleting it, or have the user confirm"
-            ),
-        )
-    } else if checkpoint.operation.is_announced() && !run.progress.is_asking() {
-        Outcome::message(format!("Saved {}; `alfred-hooks undo` takes this step back.", checkpoint.name))
-    } else {
-        Outcome::default()
-    }
-}
-
-fn object(run: &Run, cause: &str) -> Outcome {
-    run.trace().note(names::VERDICT, "irreversible");
-    run.trace().note(names::RULE, NOT_IN_CHECKPOINT);
-    let reason =
-        format!("This could not be undone: {}. (alfred-hooks guard: {NOT_IN_CHECKPOINT})", text::one_line(cause, 500));
-    match run.settings().guard.decision_for(NOT_IN_CHECKPOINT) {
-        Decision::Waive => Outcome::default(),
-        Decision::Ask => Outcome::ask(reason),
-        Decision::Deny => Outcome::deny(reason),
-    }
+    if taken.wants_maintenance { start_maintenance(run) } else { Ok(()) }
 }
 
 /// Starts the first snapshot and pruning, which the conversation does not wait for.

@@ -34,11 +34,13 @@ pub fn leave_undo_notice(run: &Run, reversal: &Reversal) -> Result<()> {
     );
     let recent = run.checkpoints().latest(RECENT_STEPS)?;
     let steps = recent.iter().chain(&reversal.steps).filter(|step| step.operation.is_agents());
-    let folders: BTreeSet<_> = steps.map(|step| Session::new(&run.project, &step.session).folder).collect();
-    for folder in folders {
-        files::append_private(&folder.join(FILE), notice.as_bytes())?;
-    }
-    Ok(())
+    let sessions: BTreeSet<&str> = steps.map(|step| step.session.as_str()).collect();
+    sessions.into_iter().try_for_each(|session| leave(&Session::new(&run.project, session), &notice))
+}
+
+/// The model of `session` is told `notice` when it next listens.
+pub(super) fn leave(session: &Session, notice: &str) -> Result<()> {
+    Ok(files::append_private(&session.folder.join(FILE), notice.as_bytes()).map(drop)?)
 }
 
 pub(in crate::steps) fn undo_notice(input: &StepInput<'_>) -> Result<Outcome> {

@@ -1,0 +1,155 @@
+//! Removes what a pruning does not keep. Hooks go on meanwhile, and whatever they come to rely on stays.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use foldhash::HashSet;
+
+use super::keeper::Keeper;
+use crate::checkpoint::Checkpoints;
+use crate::checkpoint::journal::{self, Journal};
+use crate::checkpoint::reach::{Need, Reach};
+use crate::checkpoint::store::{OWN_OBJECTS, ObjectId, Store, scratch_folder};
+use crate::checkpoint::{export, git};
+use crate::files;
+
+/// How long the store's lock is held at a time.
+const SLICE: Duration = Duration::from_millis(30);
+
+pub(super) struct Sweep<'a> {
+    pub(super) checkpoints: &'a Checkpoints<'a>,
+    pub(super) keeper: Keeper,
+    /// Has been through nothing but what is kept.
+    pub(super) reach: Reach,
+    /// How much of the journal has been accounted for.
+    pub(super) journal_length: usize,
+    /// The files in our pack folder when the pruning began.
+    pub(super) old_packs: Vec<PathBuf>,
+}
+
+impl Sweep<'_> {
+    /// The journal is rewritten before any object goes, so a kill at any instant leaves every listed
+    /// checkpoint whole, but for the `pruned` content.
+    pub(super) fn run(&mut self, dropped_steps: &HashSet<String>, mut pruned: HashSet<ObjectId>) -> Result<()> {
+        let folder = &self.checkpoints.folder;
+        self.keeper.finish_pack(folder)?;
+        // Freeing a large file takes a while, so under the lock it is only moved.
+        let trash = scratch_folder(folder)?;
+        let discard =
+            |file: &Path| files::if_present(fs::rename(file, trash.path().join(file.file_name().unwrap_or_default())));
+
+        let mut store = self.lock()?;
+        let (lists, pins) = (store.objects.large.ids()?, store.objects.pins.all()?);
+        self.keeper.finish_pack(folder)?;
+        pruned.retain(|id| !self.keeper.ids.contains(id));
+        store.objects.set_pruned(&pruned)?;
+        if !dropped_steps.is_empty() {
+            journal::remove_steps(folder, dropped_steps)?;
+            self.journal_length = Journal::open(folder)?.length();
+        }
+        store.objects.pins.retain_copied(|copy| self.keeper.ids.contains(&copy) || pruned.contains(&copy))?;
+        discard(&folder.join(export::VIEW))?;
+        if self.keeper.is_repacking() {
+            store.head.packs.clear();
+            store.save_head()?;
+            let is_new =
+                |file: &&PathBuf| self.keeper.new_packs.iter().any(|name| file.file_stem() == Some(name.as_ref()));
+            self.old_packs.iter().filter(|file| !is_new(file)).try_for_each(|file| discard(file).map(drop))?;
+            store.check_packs()?;
+            store.head.sizes.repacked = self.keeper.packed_bytes();
+        }
+        store.save_head()?;
+        let objects = store.unlock();
+
+        let (large, pins) = (&objects.large, pins.into_iter().map(|pin| (pin.0, objects.pins.path(pin))));
+        let mut held: Vec<(ObjectId, PathBuf)> =
+            lists.into_iter().map(|id| (id, large.list_path(id))).chain(pins).collect();
+        held.retain(|(id, _)| !self.keeper.ids.contains(id));
+        self.in_slices(
+            held,
+            |keeper, (id, file)| if keeper.ids.contains(id) { Ok(()) } else { discard(file).map(drop) },
+        )?;
+
+        let kept = |keeper: &Keeper| keeper.chunks.iter().map(|chunk| large.chunk_path(*chunk)).collect::<HashSet<_>>();
+        let (mut wanted, mut chunks) = (kept(&self.keeper), large.chunk_files()?);
+        chunks.retain(|file| !wanted.contains(file));
+        self.in_slices(chunks, |keeper, file| {
+            if wanted.len() < keeper.chunks.len() {
+                wanted = kept(keeper);
+            }
+            if wanted.contains(file) { Ok(()) } else { files::if_present(fs::remove_file(file)).map(drop) }
+        })
+    }
+
+    fn in_slices<T>(
+        &mut self,
+        mut items: Vec<T>,
+        mut remove: impl FnMut(&Keeper, &T) -> std::io::Result<()>,
+    ) -> Result<()> {
+        while !items.is_empty() {
+            let store = self.lock()?;
+            let end = Instant::now() + SLICE;
+            while let Some(item) = items.pop_if(|_| Instant::now() < end) {
+                remove(&self.keeper, &item)?;
+            }
+            drop(store);
+            std::thread::sleep(if items.is_empty() { Duration::ZERO } else { SLICE / 3 });
+        }
+        Ok(())
+    }
+
+    /// Locks the store, and keeps all that has come to be needed since it was last locked.
+    fn lock(&mut self) -> Result<Store> {
+        let store = self.checkpoints.lock()?;
+        let journal = Journal::open(&store.folder)?;
+        let recent = journal.records_from(self.journal_length).filter_map(journal::Record::into_snapshot);
+        let needs: Vec<Need> = recent.flat_map(|snapshot| Need::roots(&snapshot).collect::<Vec<_>>()).collect();
+        for need in needs.into_iter().chain(super::live_roots(&store)?) {
+            let is_held = |need: Need| store.objects.gap(need.entry).map(|gap| gap.is_none());
+            let mut keep =
+                |need: Need| if is_held(need)? { self.keeper.keep(&store.objects, need.entry, None) } else { Ok(()) };
+            self.reach.visit(&store.objects, need, &mut keep)?;
+        }
+        self.journal_length = journal.length();
+        Ok(store)
+    }
+}
+
+/// Everything in our pack folder, each index before its pack.
+pub(super) fn own_packs(store: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let folder = store.join(OWN_OBJECTS).join("pack");
+    let mut files: Vec<PathBuf> = files::names_in(&folder)?.into_iter().map(|name| folder.join(name)).collect();
+    files.sort();
+    Ok(files)
+}
+
+/// The objects in `history` that their repository has dropped, and when the last of them was.
+pub(super) struct DroppedHistory {
+    pub(super) files: Vec<(PathBuf, fs::Metadata)>,
+}
+
+impl DroppedHistory {
+    pub(super) fn of(history: &Path, names: Vec<PathBuf>) -> std::io::Result<Self> {
+        let with_metadata = |name| Ok((history.join(&name), history.join::<&PathBuf>(&name).metadata()?));
+        Ok(Self { files: names.into_iter().map(with_metadata).collect::<std::io::Result<_>>()? })
+    }
+
+    /// Those that a checkpoint taken at `time` may need: it can only need what was dropped after it.
+    pub(super) fn needed_at(&self, time: jiff::Timestamp) -> impl Iterator<Item = &(PathBuf, fs::Metadata)> {
+        use std::os::unix::fs::MetadataExt;
+        self.files.iter().filter(move |(_, file)| file.ctime() >= time.as_second().saturating_sub(git::SLACK))
+    }
+
+    pub(super) fn bytes_needed_at(&self, time: jiff::Timestamp) -> u64 {
+        self.needed_at(time).map(|(_, file)| file.len()).sum()
+    }
+
+    /// Removes all but those needed at `time`.
+    pub(super) fn trim_to(&self, time: jiff::Timestamp) -> std::io::Result<()> {
+        let needed: HashSet<&PathBuf> = self.needed_at(time).map(|(file, _)| file).collect();
+        let mut others = self.files.iter().rev().filter(|(file, _)| !needed.contains(file));
+        others.try_for_each(|(file, _)| files::if_present(fs::remove_file(file)).map(drop))
+    }
+}

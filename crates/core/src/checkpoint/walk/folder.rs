@@ -1,0 +1,288 @@
+//! Visits a folder: lists it if it has changed, takes in its rules, and records its children.
+
+use std::os::unix::ffi::OsStringExt;
+use std::{fs, io};
+
+use rayon::prelude::*;
+use rustix::fs::Stat;
+
+use super::cache::{FolderRecord, Seen};
+use super::census::Count;
+use super::policy::{Candidate, Policy};
+use super::visit::{Inherited, Tally, Visit, Walk, permissions, tally};
+use super::{Class, Pace};
+use crate::checkpoint::entry::{self, Entry};
+use crate::checkpoint::{Gap, database};
+use crate::ignored::{FolderRules, Rules};
+use crate::project::GitFolders;
+use crate::rebuildable;
+use crate::stamp::Stamp;
+
+/// Folders nested deeper are listed as unreadable, which bounds the walk's recursion.
+const DEPTH_LIMIT: usize = 128;
+
+/// A folder that git does not ignore is never crowded by fewer ignored files than this.
+const FEWEST_IN_CROWD: usize = 10_000;
+
+type Wanted<'a> = [(&'a [u8], Option<Seen>)];
+
+impl Walk<'_> {
+    /// `entry` has the folder's standing, and `gap` says why it is not saved, if that is known already.
+    pub(super) fn folder(
+        &self,
+        path: &[u8],
+        stat: &Stat,
+        mut entry: Entry,
+        mut gap: Option<Gap>,
+        old: Option<Seen>,
+        inherited: &Inherited<'_>,
+    ) -> Visit {
+        let standing = entry.flags;
+        let leave_out = |gap| {
+            let seen = self.left_out(path, stat, gap, standing);
+            Ok(Some((seen, tally(seen.entry, stat))))
+        };
+        let old = old.filter(|old| old.entry.is_folder());
+        let record = old.and_then(|old| self.cache?.record(old.slot));
+        let stamp = Stamp::of(stat, self.saver.started);
+        let is_listed = record.as_ref().is_some_and(|old| stamp.is_unchanged_from(old.stamp));
+        let is_entered = |gap| gap != Gap::Crowded && self.policy.includes_beneath(path);
+        let may_leave_out = || !path.is_empty() && !self.policy.includes(path, true);
+        let may_be_mount = !is_listed || inherited.rules_changed || is_entered(Gap::OtherMount);
+        if gap.is_none() && may_be_mount && may_leave_out() && self.is_mount(path, stat, inherited) {
+            gap = Some(Gap::OtherMount);
+        }
+        if let Some(gap) = gap.filter(|gap| !is_entered(*gap)) {
+            return leave_out(gap);
+        }
+        let class = self.class_of(standing, 0);
+        if record.is_none() && class != Class::Source && !self.saver.clock.may_read(class, 0) {
+            self.saver.clock.run_out(class);
+            return leave_out(Gap::NoTime);
+        }
+
+        let known = record.as_ref().map_or(&[][..], |record| &record.children);
+        let names;
+        let wanted: Vec<(&[u8], Option<Seen>)> = if is_listed {
+            known.iter().map(|(name, seen)| (*name, Some(*seen))).collect()
+        } else {
+            names = match self.list(path, standing, inherited) {
+                Ok(Some(names)) => names,
+                Ok(None) => return leave_out(Gap::Crowded),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                Err(_) => return leave_out(Gap::Unreadable),
+            };
+            let last_seen = |name| known.binary_search_by_key(&name, |(name, _)| *name).ok().map(|at| known[at].1);
+            names.iter().map(|name| (&name[..], last_seen(&name[..]))).collect()
+        };
+        let has = |name: &[u8]| wanted.binary_search_by_key(&name, |(name, _)| *name).is_ok();
+
+        let mut new = FolderRecord { stamp, children: Vec::with_capacity(wanted.len()), ..FolderRecord::default() };
+        let mut next = Inherited { standing, siblings: &wanted, device: stat.st_dev as u64, ..*inherited };
+        let own_rules = self.working_tree_at(path, has(b".git"));
+        if let Some((rules, has_git)) = &own_rules {
+            // Outer rules and the outer index end here, as they do for git.
+            let basis = rules.basis(self.saver.started);
+            (new.rules_stamp, new.index_stamp) = (basis.rules.with(()), basis.index);
+            next.repository = Some((rules, path.len() + usize::from(!path.is_empty())));
+            next.standing = if standing & Entry::DATA == 0 { 0 } else { Entry::ENCLOSED };
+            (next.rules, next.has_git) = (None, *has_git);
+            next.index_changed = record.as_ref().is_none_or(|old| !basis.index.is_unchanged_from(old.index_stamp));
+        } else if matches!(self.policy, Policy::Named) {
+            next.standing = Entry::ENCLOSED;
+        }
+        let start = next.repository.map_or(0, |(_, start)| start.min(path.len()));
+        let rules = FolderRules::new(next.rules, &path[start..]);
+        if next.repository.is_some() && next.standing & Entry::IGNORED == 0 && has(b".gitignore") {
+            let file = Stamp::at(&self.root, join(path, b".gitignore"), self.saver.started);
+            (new.rules_stamp, next.rules) = (file.and(new.rules_stamp), Some(&rules));
+        }
+        next.rules_changed |= old.is_some_and(|old| old.entry.flags & Entry::STANDING != standing)
+            || record.as_ref().is_some_and(|old| !new.rules_stamp.is_unchanged_from(old.rules_stamp));
+        // Nothing in an ignored folder is tracked, or the folder would be.
+        next.index_changed &= next.standing & Entry::IGNORED == 0;
+
+        if gap.is_none() && own_rules.is_none() && self.is_rebuildable(path, &has, &next)? && may_leave_out() {
+            gap = Some(Gap::Rebuildable);
+            if !is_entered(Gap::Rebuildable) {
+                return leave_out(Gap::Rebuildable);
+            }
+        }
+        let databases = self.databases_in(path, &wanted, &has);
+        let children = self.children(path, &wanted, &Inherited { left_out: gap, databases: &databases, ..next })?;
+
+        entry.mode = permissions(stat);
+        let mut sum = tally(entry, stat);
+        for ((name, _), child) in wanted.iter().zip(children) {
+            // A name that has just vanished may be back at once, so the folder is listed again.
+            let Some((seen, tally)) = child else {
+                new.stamp = Stamp::UNSETTLED;
+                continue;
+            };
+            entry.flags |= seen.entry.flags & Entry::FROM_BENEATH;
+            if seen.entry.has(Entry::FROM_BENEATH) {
+                self.report(|| join(path, name), seen.entry);
+            }
+            sum += tally;
+            new.children.push((name, seen));
+        }
+        if self.saver.clock.pace == Pace::Census {
+            let is_top = inherited.standing & Entry::DATA == 0;
+            self.saver.findings().counts.extend(Count::of(
+                path,
+                entry,
+                is_top,
+                sum,
+                &new.children,
+                self.saver.settings,
+            ));
+            return Ok(Some((Seen { entry, slot: 0 }, sum)));
+        }
+        new.weight = sum.weight;
+        let (seen, weight) = self.record_folder(entry, &new, old.zip(record.as_ref()))?;
+        Ok(Some((seen, Tally { weight, ..sum })))
+    }
+
+    /// The rules of the working tree that starts at `path`, if one does, and whether it is git's.
+    fn working_tree_at(&self, path: &[u8], has_dot_git: bool) -> Option<(Rules<'_>, bool)> {
+        let is_project = path.is_empty() && matches!(self.policy, Policy::WorkingTree(_));
+        let git = match self.policy {
+            _ if is_project => self.saver.project.git.clone(),
+            Policy::GitFolder => return None,
+            _ => Some(has_dot_git.then(|| GitFolders::at(&self.absolute(path)))??),
+        };
+        if let Some(git) = git.as_ref().filter(|_| !is_project) {
+            self.saver.findings().repositories.push((self.absolute(path), git.clone()));
+        }
+        let has_git = git.is_some();
+        matches!(self.policy, Policy::WorkingTree(_))
+            .then(|| (Rules::new(self.saver.environment, self.absolute(path), git), has_git))
+    }
+
+    /// Whether the folder is a tool's own, and git ignores it. Many ignore their own content, and not themselves.
+    fn is_rebuildable(&self, path: &[u8], has: &impl Fn(&[u8]) -> bool, next: &Inherited<'_>) -> io::Result<bool> {
+        let name = path.rsplit(|byte| *byte == b'/').next().unwrap_or_default();
+        if !(rebuildable::is_so_marked(has) || has(b".gitignore") && rebuildable::is_tool_name(name)) {
+            return Ok(false);
+        }
+        let Some((rules, start)) = next.repository.filter(|_| next.has_git && next.standing & Entry::IGNORED == 0)
+        else {
+            return Ok(true);
+        };
+        let any_file = join(&path[start..], b".gitignore");
+        Ok(rules.matches(next.rules, &any_file, false) && !rules.is_tracked(&path[start..], true)?)
+    }
+
+    pub(super) fn databases_in<'n>(
+        &self,
+        folder: &[u8],
+        wanted: &Wanted<'n>,
+        has: &impl Fn(&[u8]) -> bool,
+    ) -> Vec<&'n [u8]> {
+        let mut owners: Vec<&[u8]> = wanted.iter().filter_map(|(name, _)| database::owner_of(name)).collect();
+        owners.dedup();
+        owners.retain(|owner| has(owner) && database::is_at(&self.absolute(&join(folder, owner))));
+        owners
+    }
+
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux tells by the path"))]
+    fn is_mount(&self, path: &[u8], stat: &Stat, inherited: &Inherited<'_>) -> bool {
+        // A bind mount has the device of its parent, and a subvolume has one of its own without being a mount.
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{AtFlags, StatxAttributes, StatxFlags, statx};
+            let flags = AtFlags::SYMLINK_NOFOLLOW | AtFlags::NO_AUTOMOUNT;
+            if let Ok(found) = statx(&self.root, path, flags, StatxFlags::empty())
+                && found.stx_attributes_mask.contains(StatxAttributes::MOUNT_ROOT)
+            {
+                return found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT);
+            }
+        }
+        stat.st_dev as u64 != inherited.device
+    }
+
+    /// Stores the folder's listing and its cache record, unless the old ones will do.
+    fn record_folder(
+        &self,
+        mut entry: Entry,
+        new: &FolderRecord<'_>,
+        old: Option<(Seen, &FolderRecord<'_>)>,
+    ) -> io::Result<(Seen, u64)> {
+        fn entries<'a>(record: &'a FolderRecord<'_>) -> impl Iterator<Item = (&'a [u8], Entry)> {
+            record.children.iter().map(|(name, seen)| (*name, seen.entry))
+        }
+        if let Some((old, record)) = old
+            && (record.stamps(), &record.children) == (new.stamps(), &new.children)
+            && self.cache.is_some_and(|cache| !cache.is_rewriting)
+        {
+            entry.id = old.entry.id;
+            return Ok((Seen { entry, ..old }, record.weight));
+        }
+        let mut listing = Vec::new();
+        entries(new).for_each(|(name, child)| entry::push_to_listing(&mut listing, name, child));
+        entry.id = match old.filter(|(_, record)| entries(record).eq(entries(new))) {
+            Some((old, _)) => old.entry.id,
+            None => self.saver.objects.store(&listing)?,
+        };
+        let (slot, weight) = self.cache.map_or((0, 0), |cache| cache.add(new, &listing));
+        Ok((Seen { entry, slot }, weight))
+    }
+
+    fn children(
+        &self,
+        folder: &[u8],
+        wanted: &Wanted<'_>,
+        inherited: &Inherited<'_>,
+    ) -> io::Result<Vec<Option<(Seen, Tally)>>> {
+        let new_path = || {
+            let mut path = Vec::with_capacity(folder.len() + 64);
+            path.extend_from_slice(folder);
+            path.extend((!folder.is_empty()).then_some(b'/'));
+            path
+        };
+        let start = folder.len() + usize::from(!folder.is_empty());
+        let visit = |path: &mut Vec<u8>, (name, old): &(&[u8], Option<Seen>)| {
+            path.truncate(start);
+            path.extend_from_slice(name);
+            self.visit(path, name, *old, inherited)
+        };
+        let may_be_much_work = |(_, old): &(_, Option<Seen>)| old.is_none_or(|old| old.entry.is_folder());
+        if self.is_parallel && (wanted.len() > 100 || wanted.iter().any(may_be_much_work)) || wanted.len() > 1000 {
+            return wanted.par_iter().map_init(new_path, visit).collect();
+        }
+        let (mut path, mut children) = (new_path(), Vec::with_capacity(wanted.len()));
+        for child in wanted {
+            children.push(visit(&mut path, child)?);
+        }
+        Ok(children)
+    }
+
+    /// The names in order, or `None` if they are more ignored ones than the whole project may have.
+    fn list(&self, path: &[u8], standing: u8, inherited: &Inherited<'_>) -> io::Result<Option<Vec<Vec<u8>>>> {
+        if path.iter().filter(|byte| **byte == b'/').count() >= DEPTH_LIMIT {
+            return Err(io::ErrorKind::InvalidFilename.into());
+        }
+        let is_data = standing & Entry::DATA != 0 || matches!(self.policy, Policy::Named);
+        let limit = (self.saver.settings.max_ignored_files as usize).max(if is_data { 0 } else { FEWEST_IN_CROWD });
+        let mut names = Vec::new();
+        for entry in fs::read_dir(self.absolute(path))? {
+            let name = entry?.file_name().into_vec();
+            let is_ignored = || {
+                let candidate = Candidate { path: &join(path, &name), name: &name, is_folder: false };
+                Inherited { standing, ..*inherited }.standing(&candidate, None).map(|flags| flags & Entry::DATA != 0)
+            };
+            // The census has to see the rest, to find what in there git does not ignore.
+            let may_stop = names.len() == limit && !path.is_empty();
+            if may_stop && (is_data || self.saver.clock.pace != Pace::Census && is_ignored()?) {
+                return Ok(None);
+            }
+            names.extend((!self.policy.omits(path, &name)).then_some(name));
+        }
+        names.sort_unstable();
+        Ok(Some(names))
+    }
+}
+
+pub(super) fn join(folder: &[u8], name: &[u8]) -> Vec<u8> {
+    if folder.is_empty() { name.to_vec() } else { [folder, b"/", name].concat() }
+}
