@@ -92,7 +92,7 @@ impl Options {
             (_, true) => OnConflict::Keep,
             _ => OnConflict::Report,
         };
-        RevertOptions { paths: absolute(invocation, &self.paths), on_conflict, dry_run: self.dry_run }
+        RevertOptions { paths: absolute(invocation, &self.paths), session: None, on_conflict, dry_run: self.dry_run }
     }
 }
 

@@ -19,7 +19,7 @@ mod value;
 use std::path::{Path, PathBuf};
 
 use alfred_core::Environment;
-use alfred_core::checkpoint::Operation;
+use alfred_core::checkpoint::{Facts, Operation};
 
 use crate::effects::{Effects, Stop};
 pub use crate::keywords::may_be_destructive;
@@ -61,7 +61,7 @@ pub struct Analysis {
     pub elsewhere: Vec<PathBuf>,
     /// Paths outside the project that it changes in any way, and that are worth saving.
     pub outside: Vec<PathBuf>,
-    pub git_calls: Vec<GitCall>,
+    pub facts: Facts,
     /// Why no checkpoint can undo it.
     pub objection: Option<Objection>,
 }

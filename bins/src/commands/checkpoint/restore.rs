@@ -43,6 +43,7 @@ impl Arguments {
         let restore = |name: &str, dry_run| {
             let options = RevertOptions {
                 paths: undo::absolute(invocation, &self.paths),
+                session: None,
                 on_conflict: OnConflict::Overwrite,
                 dry_run,
             };

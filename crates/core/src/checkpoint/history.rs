@@ -191,7 +191,7 @@ impl Checkpoints<'_> {
         let describe = |with_index| -> Result<Vec<String>> {
             let mut parts = Vec::new();
             for (repository, after) in work.repositories.iter().zip(std::iter::repeat(step.after()).flatten()) {
-                parts.extend(repository.describe_changes(self, reader, [&step.open.before, after], with_index)?);
+                parts.extend(repository.describe_changes(self, reader, [step.before(), after], with_index)?);
             }
             Ok(parts)
         };

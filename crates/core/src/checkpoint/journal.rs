@@ -67,9 +67,32 @@ pub(crate) struct Open {
     /// The snapshot holds something less well than by a copy, so the step's end has to look for losses.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_exposed: bool,
-    /// The guard saw the call run git.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) runs_git: bool,
+    #[serde(default, skip_serializing_if = "Facts::is_empty")]
+    pub(crate) facts: Facts,
+}
+
+/// What the guard could tell of a call before it ran.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    /// It runs a git command that may write.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub runs_git: bool,
+    /// It only tests, builds or lints, and so is not meant to change source files.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_checks: bool,
+    /// It changes no file of the working tree but at and beneath the paths that it names.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub names_all: bool,
+    /// What it does that no checkpoint holds, each with what to run about it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lasting: Vec<String>,
+}
+
+impl Facts {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// The step that followed a checkpoint has ended. A later record for the same id replaces it.
@@ -166,6 +189,11 @@ pub(crate) struct Step {
 }
 
 impl Step {
+    /// The state from which its call started.
+    pub(crate) fn before(&self) -> &Snapshot {
+        &self.open.before
+    }
+
     pub(crate) fn after(&self) -> Option<&Snapshot> {
         self.close.as_ref()?.after.as_ref()
     }

@@ -36,7 +36,7 @@ pub use changes::{Change, FileChange};
 pub use export::GitView;
 pub use gap::{Gap, Shortfall, Unheld};
 pub use history::{StepReport, StepState, Turn};
-pub use journal::Checkpoint;
+pub use journal::{Checkpoint, Facts};
 pub use maintenance::Usage;
 pub use operation::Operation;
 pub use patch::Patch;

@@ -80,7 +80,7 @@ impl<'a> Judge<'a> {
         let mut work = Work { files: self.differences(step, close, after)?, ..Work::default() };
         work.repositories = Repository::differing(self.checkpoints, self.reader, [before, after])?;
         // Another conversation may remove its worktree at any time.
-        let may_prune = step.open.runs_git || after.git.is_none() || !step.open.checkpoint.operation.is_agents();
+        let may_prune = step.open.facts.runs_git || after.git.is_none() || !step.open.checkpoint.operation.is_agents();
         let is_inner =
             |repository: &Repository| !repository.label.starts_with(".git") && repository.label.is_relative();
         work.repositories.retain(|repository| may_prune || repository.work_tree.is_some() || is_inner(repository));

@@ -11,7 +11,7 @@ use super::journal::{Close, Journal, Open, Record, Step, StoredPath};
 use super::ownership::Judge;
 use super::snapshot::{Reader, Snapshot};
 use super::store::{Head, ObjectId, Store};
-use super::{Checkpoint, Checkpoints, Coverage, OpenStep, Operation, Shortfall, Target, Unheld, losses};
+use super::{Checkpoint, Checkpoints, Coverage, Facts, OpenStep, Operation, Shortfall, Target, Unheld, losses};
 use crate::text;
 
 /// The client stops a call well before this.
@@ -30,7 +30,7 @@ pub struct Call<'a> {
     pub tool: &'a str,
     /// The command or the file. It is cleared of secrets when it is stored.
     pub summary: &'a str,
-    pub runs_git: bool,
+    pub facts: Facts,
 }
 
 /// A checkpoint just taken.
@@ -75,7 +75,7 @@ pub enum Ending {
 
 impl<'a> Call<'a> {
     fn typed(operation: Operation, summary: &'a str) -> Self {
-        Self { operation, session: "", prompt: "", agent: None, id: None, tool: "", summary, runs_git: false }
+        Self { operation, session: "", prompt: "", agent: None, id: None, tool: "", summary, facts: Facts::default() }
     }
 }
 
@@ -308,6 +308,6 @@ fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
         named: Vec::new(),
         missing_folders: Vec::new(),
         is_exposed: false,
-        runs_git: call.runs_git,
+        facts: call.facts.clone(),
     }
 }

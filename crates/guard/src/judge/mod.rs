@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use alfred_core::checkpoint::Facts;
 use alfred_core::files::resolve;
 use alfred_core::text;
 
@@ -26,7 +27,7 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
     let analysis = Analysis {
         only_reads: !effects.may_write,
         operation: effects.operation,
-        git_calls: effects.git_calls.clone(),
+        facts: Facts { runs_git: !effects.git_calls.is_empty(), ..Facts::default() },
         ..Analysis::default()
     };
     if effects.list.is_empty() {

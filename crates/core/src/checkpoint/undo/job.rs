@@ -46,6 +46,10 @@ impl Checkpoints<'_> {
         let Job { operation, selected, target, current, options, left } = job;
         let saved_at = SystemTime::now();
         let steps: Vec<Checkpoint> = selected.iter().map(|selected| selected.step.open.checkpoint.clone()).collect();
+        let steps_only = selected.iter().filter(|selected| selected.is_a_step && options.paths.is_empty());
+        let mut stands: Vec<String> =
+            steps_only.flat_map(|selected| selected.step.open.facts.lasting.clone()).collect();
+        stands.dedup();
         let changes_nothing = |Selected { work, .. }: &Selected| work.files.is_empty() && work.repositories.is_empty();
         let is_idle = operation == Operation::Restore && selected.iter().all(changes_nothing);
         let record = || record_reversal(store, operation, &steps[0], current.clone());
@@ -62,6 +66,7 @@ impl Checkpoints<'_> {
             is_dry_run: options.dry_run,
             steps,
             left: Vec::new(),
+            stands,
             saved,
         };
         if reversal.saved.is_some() {
@@ -128,7 +133,7 @@ impl Checkpoints<'_> {
             let possible_copies =
                 on_conflict != OnConflict::Overwrite && selected.spare_only_copies(&all, root, &mut plan.left);
             let Selected { step, work, is_a_step } = selected;
-            let ran_no_git = step.open.checkpoint.operation.is_agents() && !step.open.runs_git;
+            let ran_no_git = step.open.checkpoint.operation.is_agents() && !step.open.facts.runs_git;
             let spares =
                 Spares { everything_new: !is_a_step, ran_no_git, possible_copies, others_trees: &work.others_trees };
             plan.files.revert(work.files)?;
@@ -138,7 +143,7 @@ impl Checkpoints<'_> {
                     .git
                     .entry(key.clone())
                     .or_insert_with(|| GitPlan::new(self, reader, repository, current, on_conflict));
-                if let Err(error) = git.revert([&step.open.before, after], current, spares) {
+                if let Err(error) = git.revert([step.before(), after], current, spares) {
                     plan.left.push(Left::conflict(label, format!("{error:#}")));
                     failed.push(key);
                 }

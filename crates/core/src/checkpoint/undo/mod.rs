@@ -49,7 +49,7 @@ impl Checkpoints<'_> {
         let search = |store: &Store, present: Option<&Snapshot>| {
             let reader = Reader::new(&store.objects);
             let judge = Judge { claimed: &paths, present, ..Judge::new(self, &reader, &journal) };
-            Search { operation, whole_turn, paths: &paths }.run(&judge)
+            Search { operation, whole_turn, session: options.session.as_deref(), paths: &paths }.run(&judge)
         };
         let (mut selected, mut left) = search(&store, None)?;
         let is_unread = |selected: &Selected| {

@@ -11,6 +11,8 @@ use crate::checkpoint::{Checkpoint, FileChange, Gap, changes};
 pub struct RevertOptions {
     /// Absolute paths. If there are any, nothing else is touched, nor is git's state.
     pub paths: Vec<PathBuf>,
+    /// A conversation's id, or its start. If it is given, only that conversation's steps count.
+    pub session: Option<String>,
     pub on_conflict: OnConflict,
     pub dry_run: bool,
 }
@@ -36,6 +38,8 @@ pub struct Reversal {
     /// The refs and other parts of git's state, in words.
     pub git: Vec<String>,
     pub left: Vec<Left>,
+    /// What the steps did beyond the reach of checkpoints, each with what to run about it.
+    pub stands: Vec<String>,
     /// The checkpoint of the state just before.
     pub saved: Option<Checkpoint>,
 }

@@ -64,6 +64,7 @@ impl Reversals {
 pub(super) struct Search<'a> {
     pub(super) operation: Operation,
     pub(super) whole_turn: bool,
+    pub(super) session: Option<&'a str>,
     /// From the project's root. If there are any, only they count.
     pub(super) paths: &'a [PathBuf],
 }
@@ -95,6 +96,8 @@ impl Search<'_> {
                 Operation::Redo => checkpoint.operation == Operation::Undo,
                 _ => checkpoint.operation.is_agents() || checkpoint.operation == Operation::Restore,
             };
+            let is_candidate =
+                is_candidate && self.session.is_none_or(|session| checkpoint.session.starts_with(session));
             let Some(after) = step.after().filter(|_| is_candidate && !reversals.covers_all_of(&step)) else {
                 continue;
             };
@@ -107,10 +110,13 @@ impl Search<'_> {
             for (file, doubt) in work.doubtful.iter().filter(|(file, _)| named.insert(file.path.clone())) {
                 left.push(Left::beyond_reach(&file.path, explain(checkpoints, &checkpoint.id, &file.path, *doubt)));
             }
-            let mut has_changes = !work.files.is_empty() || work.doubtful.iter().any(|(_, doubt)| doubt.is_open());
+            let has_lasting =
+                self.paths.is_empty() && !step.open.facts.lasting.is_empty() && reversals.of(&step).next().is_none();
+            let mut has_changes =
+                has_lasting || !work.files.is_empty() || work.doubtful.iter().any(|(_, doubt)| doubt.is_open());
             for repository in &work.repositories {
                 has_changes = has_changes
-                    || !repository.describe_changes(checkpoints, reader, [&step.open.before, after], true)?.is_empty();
+                    || !repository.describe_changes(checkpoints, reader, [step.before(), after], true)?.is_empty();
             }
             // An undo that found nothing left to do has still moved on by a step, which redo reverses.
             let has_moved_on =

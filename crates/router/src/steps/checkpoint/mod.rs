@@ -65,7 +65,7 @@ fn call<'a>(input: &StepInput<'a>, tool: &'a ToolCall<'_>, analysis: &Analysis, 
         id: tool.id.as_deref(),
         tool: &tool.name,
         summary,
-        runs_git: !analysis.git_calls.is_empty(),
+        facts: analysis.facts.clone(),
     }
 }
 
