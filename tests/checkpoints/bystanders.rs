@@ -49,6 +49,7 @@ fn a_servers_folder_that_was_deleted_comes_back_but_not_into_a_new_one() {
     let sandbox = with_server();
     sandbox.shell("rm data/pg/postmaster.pid");
     sandbox.assert_undoes_unseen("rm -r data");
+    sandbox.assert_undoes("rm -r data/pg; mkdir data/pg; echo 2 > data/pg/PG_VERSION");
     sandbox.agent_runs_unseen("rm -r data/pg");
     sandbox.write("data/pg/PG_VERSION", "2");
     assert!(sandbox.run(&["undo"]).failure().contains("it is a server's data"));

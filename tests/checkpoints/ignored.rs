@@ -25,6 +25,7 @@ fn whatever_a_script_does_to_ignored_files_is_undone() {
         "echo src/ >> .gitignore; git rm -rq --cached src",
         "tar cf archive.tar data; rm -r data",
         "git stash -q --all",
+        "rm -r data/raw; touch data/pyvenv.cfg",
     ] {
         sandbox.assert_undoes_unseen(script);
     }

@@ -86,6 +86,9 @@ fn past_the_budget_deletion_and_replacement_are_still_undone() {
         &sandbox.agent_runs_unseen("printf x | dd of=data/model conv=notrunc")[1],
         "data/model",
     );
+    sandbox.settle();
+    sandbox.run(&["checkpoint", "prune", "--all"]).success();
+    assert_eq!(links(&sandbox, "data/model"), 1);
 }
 
 #[test]

@@ -85,6 +85,16 @@ fn a_crowded_folder_is_named_with_its_setting_and_what_is_beside_it_is_held() {
 }
 
 #[test]
+fn git_is_asked_about_before_it_discards_an_excluded_file() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write("data/set", "");
+    for (excluded, is_asked) in [("data", false), ("*.md", true)] {
+        sandbox.configure(&json!({"checkpoints": {"exclude": [excluded]}}));
+        assert_eq!(sandbox.agent_runs_approved("git reset -q --hard").is_some(), is_asked, "{excluded}");
+    }
+}
+
+#[test]
 fn a_new_repository_at_the_root_stays() {
     let sandbox = Sandbox::new();
     sandbox.agent_runs("touch work");

@@ -9,8 +9,10 @@ mod holding;
 mod ignored;
 mod large;
 mod losses;
+mod model;
 mod nested;
 mod outside;
+mod ownership;
 mod property;
 mod steps;
 

@@ -7,6 +7,7 @@ pub enum CallFate {
     Denied,
     /// With the time of its result in RFC 3339, if it has one.
     Ran {
+        started: Option<String>,
         ended: Option<String>,
     },
 }
@@ -20,13 +21,16 @@ impl CallFate {
         for row in mentions.filter_map(|row| Fields::parse(row).ok()) {
             let is_for_call = |fields: &Fields<'_>, key| fields.text(key).as_deref() == Some(tool_use_id);
             if row.text("type").as_deref() == Some("call-started") && is_for_call(&row, "toolUseId") {
-                fate = fate.filter(|fate| *fate != Self::Denied).or(Some(Self::Ran { ended: None }));
+                fate = fate
+                    .filter(|fate| *fate != Self::Denied)
+                    .or(Some(Self::Ran { started: row.text("timestamp"), ended: None }));
             } else if row.object("message").objects("content").iter().any(|block| is_for_call(block, "tool_use_id")) {
                 let was_rejected = row.object("permissionDecision").text("decision").as_deref() == Some("reject");
                 fate = Some(if was_rejected && fate.is_none() {
                     Self::Denied
                 } else {
-                    Self::Ran { ended: row.text("timestamp") }
+                    let started = if let Some(Self::Ran { started, .. }) = fate { started } else { None };
+                    Self::Ran { started, ended: row.text("timestamp") }
                 });
             }
         }
@@ -45,7 +49,7 @@ mod tests {
         let row = |id, decision| json!({"message": {"content": [{"tool_use_id": id}]}, "timestamp": "T", "permissionDecision": {"decision": decision}});
         let rows = format!("cut off\"}}\n{}\n{}\n", row("one", "reject"), row("two", "accept"));
         assert_eq!(CallFate::find(&rows, "one"), Some(CallFate::Denied));
-        assert_eq!(CallFate::find(&rows, "two"), Some(CallFate::Ran { ended: Some("T".into()) }));
+        assert_eq!(CallFate::find(&rows, "two"), Some(CallFate::Ran { started: None, ended: Some("T".into()) }));
         assert_eq!(CallFate::find(&rows, "three"), None);
     }
 }

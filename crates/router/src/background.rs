@@ -22,6 +22,7 @@ pub(crate) fn run(arguments: &[OsString]) {
     let run = Run::new(environment, project, Authority::Event);
     let result = match job.to_str() {
         Some("checkpoints") => steps::checkpoint::background(&run),
+        Some("prompt") => steps::checkpoint::watch(&run, rest),
         Some("chains") => chains::background(&run, rest),
         Some("memory") => steps::memory::background(&run, rest),
         Some("tags") => alfred_core::tag::Index::refresh(&run.environment, &run.project).map(drop),

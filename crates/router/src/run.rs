@@ -72,6 +72,7 @@ impl Run {
 
     pub fn checkpoints(&self) -> Checkpoints<'_> {
         Checkpoints::new(&self.environment, &self.project, &self.settings().checkpoints)
+            .knowing_ends_by(crate::steps::checkpoint::unreported)
     }
 
     pub fn trace(&self) -> &Trace {

@@ -72,6 +72,7 @@ fn whole_project(analysis: &Analysis) -> Target {
         whole_project: true,
         files,
         destroys: [&analysis.destroys[..], &analysis.elsewhere].concat(),
+        discards: analysis.destroys_unnamed && analysis.facts.runs_git,
         overwrites: analysis.overwrites.clone(),
         writes: analysis.writes.clone(),
     }

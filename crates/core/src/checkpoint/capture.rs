@@ -26,7 +26,9 @@ pub struct Target {
     pub files: Vec<PathBuf>,
     /// Paths that are about to be lost, with all beneath them.
     pub destroys: Vec<PathBuf>,
-    /// Those of them that may be written in place, which a hard link does not survive.
+    /// Git is about to discard changes to files that have no name here.
+    pub discards: bool,
+    /// Those that it destroys and may write in place, which a hard link does not survive.
     pub overwrites: Vec<PathBuf>,
     /// Paths that are about to be created, appended to or moved.
     pub writes: Vec<PathBuf>,
@@ -227,6 +229,13 @@ impl Checkpoints<'_> {
                 });
                 found.extend(beneath.chain(around).filter(|unheld| (unheld.reason == Gap::Linked) == is_in_place));
             }
+        }
+        let ignored = Ignored::new(self.environment, self.project);
+        for gap in unheld.iter().filter(|gap| target.discards && gap.reason == Gap::Excluded && gap.path.is_relative())
+        {
+            found.extend(
+                (!ignored.contains(&gap.path, self.project.root.join(&gap.path).is_dir())?).then(|| gap.clone()),
+            );
         }
         Ok(found)
     }

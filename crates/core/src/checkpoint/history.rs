@@ -182,7 +182,7 @@ impl Checkpoints<'_> {
         is_thorough: bool,
     ) -> Result<StepReport> {
         let files = changes::summarize(&work.files);
-        let doubtful = work.doubtful.iter().filter(|(_, doubt)| doubt.is_open());
+        let doubtful = work.doubtful.iter();
         let mut lost = Vec::new();
         for (path, before) in work.files.iter().filter_map(|file| Some((&file.path, file.before?))) {
             let gap = reader.objects.gap(before)?.filter(|gap| gap.is_risk());
@@ -190,8 +190,8 @@ impl Checkpoints<'_> {
         }
         let describe = |with_index| -> Result<Vec<String>> {
             let mut parts = Vec::new();
-            for (repository, after) in work.repositories.iter().zip(std::iter::repeat(step.after()).flatten()) {
-                parts.extend(repository.describe_changes(self, reader, [step.before(), after], with_index)?);
+            for repository in &work.repositories {
+                parts.extend(repository.describe_changes(self, reader, work.git_ends.each_ref(), with_index)?);
             }
             Ok(parts)
         };
@@ -210,7 +210,7 @@ impl Checkpoints<'_> {
             whole_project: step.open.before.tree.is_some(),
             git,
             files,
-            doubtful: doubtful.map(|(file, _)| file.to_change()).collect(),
+            doubtful: doubtful.map(|(file, _)| file.clone()).collect(),
             lost,
         })
     }

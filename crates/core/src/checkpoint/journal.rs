@@ -42,6 +42,16 @@ pub struct Checkpoint {
 pub(crate) enum Record {
     Open(Open),
     Close(Close),
+    Look(Look),
+}
+
+/// The project as it was while the user was being asked about a step.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Look {
+    pub(crate) id: String,
+    /// From after the last file was looked at.
+    pub(crate) time: Timestamp,
+    pub(crate) state: Snapshot,
 }
 
 impl Record {
@@ -49,6 +59,7 @@ impl Record {
         match self {
             Self::Open(open) => Some(open.before),
             Self::Close(close) => close.after,
+            Self::Look(look) => Some(look.state),
         }
     }
 }
@@ -61,6 +72,12 @@ pub(crate) struct Open {
     /// The paths that the call named. Ignored files among them are the agent's work.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) named: Vec<StoredPath>,
+    /// The folders that it moves or writes in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) named_folders: Vec<StoredPath>,
+    /// The steps that were open at the time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) beside: Vec<String>,
     /// The folders that a written file was going to need.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) missing_folders: Vec<StoredPath>,
@@ -105,7 +122,22 @@ pub(crate) struct Close {
     pub(crate) is_presumed: bool,
     /// `None` if the call was denied.
     pub(crate) after: Option<Snapshot>,
-    /// Paths that changed while the step was open but its call was not running.
+    /// When the call began, if it had waited for permission.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) started: Option<Timestamp>,
+    /// Nobody looked at the project for the last part of that wait.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) was_unwatched: bool,
+    /// When it returned, if a formatter or its background work came after that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) returned: Option<Timestamp>,
+    /// When it was over at the latest, if no event told of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ended: Option<Timestamp>,
+    /// Paths that changed too close to its start or end to tell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unsure: Vec<StoredPath>,
+    /// Paths that changed while the step was open but its call was not running. Git's files are among them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) foreign: Vec<StoredPath>,
     /// What was changed or removed although the checkpoint does not hold it.
@@ -181,26 +213,20 @@ impl std::borrow::Borrow<Path> for StoredPath {
 pub(crate) struct Step {
     pub(crate) open: Open,
     pub(crate) close: Option<Close>,
-    /// States before and after changes that other steps are answerable for: edits that overlapped
-    /// this step, and any step that began and ended within it.
-    pub(crate) concurrent: Vec<(Snapshot, Snapshot)>,
+    /// What its looks saw, and the ends that a later one has replaced.
+    earlier_states: Vec<Snapshot>,
     /// The journal's bytes from the start of its first record to the end of its last.
     span: Range<usize>,
 }
 
 impl Step {
-    /// The state from which its call started.
-    pub(crate) fn before(&self) -> &Snapshot {
-        &self.open.before
-    }
-
     pub(crate) fn after(&self) -> Option<&Snapshot> {
         self.close.as_ref()?.after.as_ref()
     }
 
     /// The entries from which everything that it needs can be reached.
     pub(super) fn needs(&self) -> impl Iterator<Item = Need> {
-        self.after().into_iter().chain([&self.open.before]).flat_map(Need::roots)
+        self.after().into_iter().chain(&self.earlier_states).chain([&self.open.before]).flat_map(Need::roots)
     }
 
     pub(crate) fn was_denied(&self) -> bool {
@@ -234,7 +260,7 @@ pub(crate) fn rewrite(folder: &Path, records: impl Iterator<Item = Record>) -> i
 pub(crate) fn remove_steps(folder: &Path, ids: &HashSet<String>) -> io::Result<()> {
     let is_kept = |record: &Record| match record {
         Record::Open(open) => !ids.contains(&open.checkpoint.id),
-        Record::Close(close) => !ids.contains(&close.id),
+        Record::Close(Close { id, .. }) | Record::Look(Look { id, .. }) => !ids.contains(id),
     };
     rewrite(folder, Journal::open(folder)?.records().filter(is_kept))
 }
@@ -292,6 +318,15 @@ impl Journal {
         })
     }
 
+    pub(crate) fn step(&self, id: &str) -> Option<Step> {
+        self.search(&format!(r#"{{"checkpoint":{{"id":"{id}""#)).next()
+    }
+
+    /// The records after the first of `step`, up to its last.
+    pub(crate) fn records_within(&self, step: &Step) -> impl Iterator<Item = Record> {
+        self.bytes()[step.span.clone()].lines().skip(1).filter_map(decode)
+    }
+
     /// The records before `step`, newest first.
     pub(crate) fn records_before(&self, step: &Step) -> impl Iterator<Item = Record> {
         self.bytes()[..step.span.start].rsplit_str("\n").filter_map(decode)
@@ -304,38 +339,23 @@ impl Journal {
 
     /// `bytes` start at `offset` in the journal.
     fn steps_in(bytes: &[u8], offset: usize) -> impl Iterator<Item = Step> {
-        // Positions count lines from the end.
-        let mut closes: HashMap<String, ((usize, usize), Close)> = HashMap::default();
-        let mut later: Vec<(usize, usize, Snapshot, Snapshot)> = Vec::new();
+        let mut ends: HashMap<String, (Option<(Close, usize)>, Vec<Snapshot>)> = HashMap::default();
         let start_of = move |line: &[u8]| offset + line.as_ptr().addr() - bytes.as_ptr().addr();
-        let records = bytes.rsplit_str("\n").filter_map(|line| Some((line, decode(line)?))).enumerate();
-        records.filter_map(move |(position, (line, record))| {
-            let place = (position, start_of(line) + line.len());
-            let open = match record {
-                Record::Open(open) => open,
-                Record::Close(close) => {
-                    closes.entry(close.id.clone()).or_insert((place, close));
-                    return None;
+        bytes.rsplit_str("\n").filter_map(move |line| {
+            let line_end = start_of(line) + line.len();
+            match decode(line)? {
+                Record::Open(open) => {
+                    let (last, earlier_states) = ends.remove(&open.checkpoint.id).unwrap_or_default();
+                    let (close, end) = last.unzip();
+                    return Some(Step { open, close, earlier_states, span: start_of(line)..end.unwrap_or(line_end) });
                 }
-            };
-            let (closed_at, close) = closes.remove(&open.checkpoint.id).unzip();
-            let (closed_at, end) = closed_at.unwrap_or(place);
-            let mut concurrent = Vec::new();
-            // An edit's one file is its own, whatever else ran meanwhile.
-            if open.before.tree.is_some() {
-                let opened_inside = later.iter().rev().take_while(|(opened, ..)| *opened > closed_at);
-                let theirs =
-                    opened_inside.filter(|(_, closed, before, _)| *closed > closed_at || before.tree.is_none());
-                concurrent.extend(theirs.map(|(.., before, after)| (before.clone(), after.clone())));
-                let still_open = closes.values().filter_map(|(_, close)| close.after.as_ref());
-                let edits = still_open.filter(|after| after.tree.is_none());
-                concurrent.extend(edits.map(|after| (open.before.clone(), after.clone())));
+                Record::Look(look) => ends.entry(look.id).or_default().1.push(look.state),
+                Record::Close(close) => match ends.entry(close.id.clone()).or_default() {
+                    (last @ None, _) => *last = Some((close, line_end)),
+                    (_, earlier) => earlier.extend(close.after),
+                },
             }
-            let step = Step { open, close, concurrent, span: start_of(line)..end };
-            if let Some(after) = step.after().filter(|_| !closes.is_empty()) {
-                later.push((position, closed_at, step.open.before.clone(), after.clone()));
-            }
-            Some(step)
+            None
         })
     }
 }

@@ -6,6 +6,7 @@
 mod capture;
 mod changes;
 mod database;
+mod ending;
 mod entry;
 mod export;
 mod gap;
@@ -25,6 +26,7 @@ mod snapshot;
 mod steps;
 mod store;
 mod undo;
+mod waiting;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -33,6 +35,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 pub use capture::{Coverage, Target};
 pub use changes::{Change, FileChange};
+pub use ending::{Closed, Ending};
 pub use export::GitView;
 pub use gap::{Gap, Shortfall, Unheld};
 pub use history::{StepReport, StepState, Turn};
@@ -42,7 +45,7 @@ pub use operation::Operation;
 pub use patch::Patch;
 pub use prune::{Pruned, Retention};
 pub use settings::Settings;
-pub use steps::{Call, Closed, Ending, Taken};
+pub use steps::{Call, Taken};
 pub use store::OpenStep;
 use store::Store;
 pub use undo::{Left, OnConflict, Reversal, RevertOptions};
@@ -64,18 +67,24 @@ pub struct Checkpoints<'a> {
     folder: PathBuf,
     deadline: Instant,
     pace: Pace,
+    ending_of: fn(&OpenStep) -> Option<Ending>,
 }
 
 impl<'a> Checkpoints<'a> {
     pub fn new(environment: &'a Environment, project: &'a Project, settings: &'a Settings) -> Self {
         let (folder, deadline) = (project.state.join(FOLDER), Instant::now() + PATIENCE);
-        Self { environment, project, settings, folder, deadline, pace: Pace::Typed }
+        Self { environment, project, settings, folder, deadline, pace: Pace::Typed, ending_of: |_| None }
     }
 
     /// For a hook: spends little time on ignored data, and gives up waiting for the store, and reading
     /// files, at `deadline`.
     pub fn until(self, deadline: Instant) -> Self {
         Self { deadline, pace: Pace::Hook, ..self }
+    }
+
+    /// `ending_of` finds out how a call ended that no event has told of, as after an interrupt.
+    pub fn knowing_ends_by(self, ending_of: fn(&OpenStep) -> Option<Ending>) -> Self {
+        Self { ending_of, ..self }
     }
 
     pub fn folder(&self) -> &Path {

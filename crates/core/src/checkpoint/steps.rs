@@ -1,21 +1,22 @@
-//! Opens a step before a tool call, and closes it when the call has ended.
+//! Takes a checkpoint, and opens a step before a tool call.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::capture::Captured;
-use super::journal::{Close, Journal, Open, Record, Step, StoredPath};
-use super::ownership::Judge;
-use super::snapshot::{Reader, Snapshot};
+use super::journal::{Open, Record, StoredPath};
+use super::snapshot::Snapshot;
 use super::store::{Head, ObjectId, Store};
-use super::{Checkpoint, Checkpoints, Coverage, Facts, OpenStep, Operation, Shortfall, Target, Unheld, losses};
+use super::{Checkpoint, Checkpoints, Coverage, Facts, OpenStep, Operation, Shortfall, Target};
 use crate::text;
 
 /// The client stops a call well before this.
 pub(super) const LONGEST_CALL: SignedDuration = SignedDuration::from_mins(15);
+
+/// A permission prompt may well wait overnight.
+const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(24);
 
 const SUMMARY_LENGTH: usize = 500;
 
@@ -27,6 +28,8 @@ pub struct Call<'a> {
     pub prompt: &'a str,
     pub agent: Option<&'a str>,
     pub id: Option<&'a str>,
+    /// Where the client writes down what becomes of it.
+    pub transcript: Option<PathBuf>,
     pub tool: &'a str,
     /// The command or the file. It is cleared of secrets when it is stored.
     pub summary: &'a str,
@@ -44,49 +47,25 @@ pub struct Taken {
     pub wants_maintenance: bool,
 }
 
-/// A step just closed.
-#[derive(Debug, Default)]
-pub struct Closed {
-    /// What it destroyed that its checkpoint does not hold.
-    pub lost: Vec<Unheld>,
-    /// Whether [`Checkpoints::maintain`] is due.
-    pub wants_maintenance: bool,
-}
-
-/// How an open step ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// The client reported the call's end. What changed before `started` was not its doing.
-    Reported {
-        started: Option<Timestamp>,
-    },
-    /// The call returned, and its work goes on.
-    Launched,
-    /// Background work has ended. The user may have worked meanwhile, so only what it named counts.
-    BackgroundDone,
-    /// The call must be over, but nobody said so. What changed after `ended` was not its doing.
-    Unreported {
-        ended: Option<Timestamp>,
-    },
-    Denied,
-    /// The step is closed already, and nothing more will be heard of it.
-    Forgotten,
-}
-
 impl<'a> Call<'a> {
     fn typed(operation: Operation, summary: &'a str) -> Self {
-        Self { operation, session: "", prompt: "", agent: None, id: None, tool: "", summary, facts: Facts::default() }
+        Self {
+            operation,
+            session: "",
+            prompt: "",
+            agent: None,
+            id: None,
+            transcript: None,
+            tool: "",
+            summary,
+            facts: Facts::default(),
+        }
     }
 }
 
 impl OpenStep {
-    /// How the step ends if nothing is known of its call.
-    pub fn presumed_ending(&self) -> Ending {
-        if self.waited { Ending::Denied } else { Ending::Unreported { ended: None } }
-    }
-
     pub fn is_overdue(&self) -> bool {
-        Timestamp::now().duration_since(self.opened_at).abs() > LONGEST_CALL
+        Timestamp::now().duration_since(self.opened_at).abs() > if self.waited { LONGEST_WAIT } else { LONGEST_CALL }
     }
 }
 
@@ -99,6 +78,8 @@ impl Checkpoints<'_> {
         let relative = |path: &Path| StoredPath(self.project.relative(path).to_owned());
         let named = target.destroys.iter().chain(target.writes.iter().filter(|path| !path.is_dir()));
         open.named = named.filter(|path| **path != self.project.root).map(|path| relative(path)).collect();
+        open.named_folders = target.writes.iter().filter(|path| path.is_dir()).map(|path| relative(path)).collect();
+        open.facts.names_all &= !target.destroys.contains(&self.project.root);
         let folders =
             target.files.iter().flat_map(|file| file.ancestors().skip(1).take_while(|folder| !folder.exists()));
         open.missing_folders = folders.map(relative).collect();
@@ -110,8 +91,12 @@ impl Checkpoints<'_> {
             call: call.id.map(str::to_owned),
             opened_at: Timestamp::now(),
             is_provisional: false,
+            is_presumed: false,
+            transcript: call.transcript.as_ref().and_then(|path| Some(path.to_str()?.to_owned())),
             waited: false,
             in_background: false,
+            awaits_formatter: false,
+            watched_until: None,
         });
         store.append(&Record::Open(open))?;
         Ok(Taken {
@@ -153,87 +138,6 @@ impl Checkpoints<'_> {
         })
     }
 
-    /// Notes that the user is being asked whether step `id` may run.
-    pub fn note_waiting(&self, id: &str) -> Result<()> {
-        let mut store = self.lock()?;
-        store.head.open.iter_mut().filter(|step| step.id == id).for_each(|step| step.waited = true);
-        store.save_head()
-    }
-
-    /// Closes step `id`. A provisional ending gives way to a later one.
-    pub fn close(&self, id: &str, ending: Ending, is_provisional: bool) -> Result<Closed> {
-        let mut store = self.lock()?;
-        let Some(position) = store.head.open.iter().position(|step| step.id == id) else {
-            return Ok(Closed::default());
-        };
-        let step = Journal::open(&self.folder)?.steps().find(|step| step.open.checkpoint.id == id);
-        let in_background = ending == Ending::Launched && step.as_ref().is_some_and(|step| !step.open.named.is_empty());
-        if is_provisional || in_background {
-            let open = &mut store.head.open[position];
-            (open.is_provisional, open.in_background) = (true, in_background);
-        } else {
-            store.head.open.remove(position);
-        }
-        let Some(step) = step.filter(|_| ending != Ending::Forgotten) else {
-            return store.save_head().map(|()| Closed::default());
-        };
-        let (close, is_behind) = self.end(&mut store, &step, ending).context("cannot record what the call changed")?;
-        let mut lost = close.lost.clone();
-        store.append(&Record::Close(close))?;
-        if !lost.is_empty() {
-            let (journal, reader) = (Journal::open(&self.folder)?, Reader::new(&store.objects));
-            let work = Judge::new(self, &reader, &journal).work_of(&self.find(&journal, id)?)?;
-            lost.retain(|lost| work.files.binary_search_by(|file| file.path.cmp(&lost.path)).is_ok());
-        }
-        Ok(Closed { lost, wants_maintenance: is_behind || store.has_grown() })
-    }
-
-    /// The record that closes `step` now, and whether background work has something to catch up with.
-    pub(super) fn end(&self, store: &mut Store, step: &Step, ending: Ending) -> Result<(Close, bool)> {
-        let Open { checkpoint, before, named, .. } = &step.open;
-        let mut close = Close {
-            id: checkpoint.id.clone(),
-            time: Timestamp::now(),
-            is_presumed: ending == Ending::Unreported { ended: None },
-            ..Close::default()
-        };
-        if ending == Ending::Denied {
-            return Ok((close, false));
-        }
-        let Captured { snapshot: mut after, is_behind, .. } = self.capture(store, &self.target_like([before]))?;
-
-        let is_foreign = |path: &Path| match ending {
-            Ending::Reported { started: Some(started) } => self.changed_at(path).0 < started,
-            Ending::Unreported { ended } => {
-                // A deletion leaves no time of its own, and bringing a file back does no harm.
-                let (changed_at, exists) = self.changed_at(path);
-                exists && changed_at > ended.unwrap_or(checkpoint.time + LONGEST_CALL)
-            }
-            Ending::BackgroundDone => !named.iter().any(|named| path.starts_with(&**named)),
-            _ => false,
-        };
-        if !matches!(ending, Ending::Reported { started: None } | Ending::Launched) {
-            let changed = Reader::new(&store.objects).compare(before, &after)?.into_iter().map(|change| change.path);
-            close.foreign = changed.filter(|path| is_foreign(path)).map(StoredPath).collect();
-        }
-        let is_long_over = matches!(ending, Ending::Unreported { .. }) && close.time > checkpoint.time + LONGEST_CALL;
-        if ending == Ending::BackgroundDone || is_long_over {
-            let Snapshot { git, repositories, .. } = step.after().unwrap_or(before);
-            (after.git, after.repositories) = (*git, repositories.clone());
-        }
-        close.after = Some(after);
-        if step.open.is_exposed {
-            losses::record(
-                &Reader::new(&store.objects),
-                &self.project.root,
-                before,
-                system_time(checkpoint.time),
-                &mut close,
-            )?;
-        }
-        Ok((close, is_behind))
-    }
-
     /// A target that covers all that `snapshots` cover.
     pub(super) fn target_like<'s>(&self, snapshots: impl IntoIterator<Item = &'s Snapshot>) -> Target {
         let mut target = Target::default();
@@ -244,14 +148,6 @@ impl Checkpoints<'_> {
         target.files.sort();
         target.files.dedup();
         target
-    }
-
-    /// When `path` last changed and whether it exists. For one that is gone, its folder's time is a bound.
-    pub(super) fn changed_at(&self, path: &Path) -> (Timestamp, bool) {
-        let path = self.project.root.join(path);
-        let nearest = path.ancestors().find_map(|found| Some((found.symlink_metadata().ok()?, found == path)));
-        let time = |metadata: &std::fs::Metadata| Timestamp::new(metadata.ctime(), metadata.ctime_nsec() as i32);
-        nearest.map_or((Timestamp::MAX, false), |(metadata, exists)| (time(&metadata).unwrap_or_default(), exists))
     }
 }
 
@@ -306,6 +202,8 @@ fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
         checkpoint,
         before,
         named: Vec::new(),
+        named_folders: Vec::new(),
+        beside: head.open.iter().map(|step| step.id.clone()).collect(),
         missing_folders: Vec::new(),
         is_exposed: false,
         facts: call.facts.clone(),

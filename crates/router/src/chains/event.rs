@@ -6,11 +6,13 @@ use alfred_protocol::{Event, EventName, Outcome};
 use super::host::Router;
 use super::{catalog, is_protection, is_set_by_file, jobs, protections, stop_limit};
 use crate::Run;
+use crate::steps::checkpoint;
 use crate::steps::memory::{self, is_memory_step};
 
 /// The merged outcome of every chain bound to `event`.
 ///
-/// A call's step is closed first, so that what a script changes is not taken for the agent's work.
+/// A call's step is closed first, so that what a script changes is not taken for the agent's work, but for
+/// the formatting of an edited file.
 /// The guard and the checkpoint come last, so that they see the input that the tool will get.
 pub(crate) fn run_event(run: &Run, event: &Event<'_>) -> Outcome {
     let catalog = &catalog(&run.configuration);
@@ -44,6 +46,9 @@ pub(crate) fn run_event(run: &Run, event: &Event<'_>) -> Outcome {
     outcome.merge(engine.run(&early, &payload, &mut history));
     if !awaited.is_empty() {
         outcome.merge(engine.run(&awaited, &payload, &mut history));
+        if let Some(Err(error)) = event.name.follows_tool().then(|| checkpoint::add_chains_formatting(run, event)) {
+            run.trace().fault(&format!("checkpoint: {error:#}"));
+        }
     }
     let is_dropped = may_drop_prompt && outcome.is_denied();
     if let Some(mark) = mark.filter(|_| is_dropped) {

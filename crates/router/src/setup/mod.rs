@@ -13,6 +13,7 @@ pub(crate) mod hooks_folder;
 mod install;
 pub(crate) mod mcp;
 pub(crate) mod needs;
+mod neighbours;
 pub(crate) mod places;
 mod plan;
 mod project_files;
@@ -28,6 +29,7 @@ use std::fmt;
 
 use alfred_core::{Environment, Project};
 use anyhow::{Context, Result};
+pub(crate) use neighbours::has_other_hooks;
 pub use plan::{Action, FileChange};
 pub(crate) use registration::is_superseded;
 pub use registration::stale_registration;

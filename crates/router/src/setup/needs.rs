@@ -45,10 +45,6 @@ impl Need {
         let (mut wants_writing_tools, mut matchers) = (false, Vec::new());
         // The protections run as they are shipped, whatever a file says.
         let chains = settings.chains.iter().chain(chains::protections());
-        // This event would only drop a denied call's step a little sooner than the next one does,
-        // at the cost of a process for every response.
-        let chains =
-            chains.filter(|(_, chain)| event != EventName::PostToolBatch || !chain.has_step("checkpoint-close"));
         for (_, chain) in chains.filter(|(name, chain)| chain.is_enabled() && has_work(name, chain)) {
             for matcher in chain.matchers(event) {
                 match matcher {

@@ -3,6 +3,7 @@
 mod apply;
 mod capture;
 mod link;
+mod parts;
 mod plan;
 mod repository;
 mod saved;

@@ -109,7 +109,8 @@ impl<'a> GitPlan<'a> {
             self.index = Some(Goal { wanted: now.clone(), now });
         }
         if touched.refs {
-            self.revert_refs(&before.refs()?, &after.refs()?, spares)?;
+            let old = before.refs()?;
+            self.revert_refs(&old, &after.refs()?.less_foreign(&old, &self.repository), spares)?;
         }
         if touched.index {
             self.revert_index(before.index()?, &after.index()?, before.snapshot);
@@ -119,6 +120,7 @@ impl<'a> GitPlan<'a> {
                 let mut differences = self.reader.compare(&before, &after)?;
                 differences
                     .retain(|change| is_other_file(&change.path) && (position == 0 || is_shared_file(&change.path)));
+                differences.retain(|change| !self.repository.leaves(&change.path));
                 plan.revert(differences)?;
                 self.left.extend(plan.left.drain(..).map(|left| left.within(&self.repository.label)));
             }

@@ -27,6 +27,8 @@ pub(crate) struct Repository {
     pub(super) is_guest: bool,
     /// The store's folders that hold its objects.
     pub(super) histories: Vec<PathBuf>,
+    /// The files of its git folders that somebody else changed during the step at hand.
+    pub(crate) foreign: Vec<PathBuf>,
 }
 
 impl Repository {
@@ -38,6 +40,7 @@ impl Repository {
             folders: git.unwrap_or_else(|| GitFolders { private: root.join(OWN_GIT), common: root.join(OWN_GIT) }),
             work_tree: Some(root.clone()),
             is_guest: false,
+            foreign: Vec::new(),
             histories: [LINKED, RETIRED].map(|name| checkpoints.folder.join(name)).into(),
         }
     }
@@ -56,6 +59,7 @@ impl Repository {
             key: Some(key.clone()),
             label: nested.work_tree.as_ref().map_or(key.to_path_buf(), |tree| tree.join(".git")),
             work_tree: nested.work_tree.as_ref().map(|tree| root.join(&**tree)),
+            foreign: Vec::new(),
             is_guest: nested.common.as_ref().is_some_and(is_owned),
             histories: if history == LINKED {
                 Self::own(checkpoints).histories

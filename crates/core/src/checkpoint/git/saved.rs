@@ -80,6 +80,22 @@ impl Refs {
         Some(head.strip_prefix("ref: ").map_or(Some(head), |branch| self.targets.get(branch))?)
     }
 
+    /// These refs, with those that somebody else changed during a step as they were `before` it.
+    pub(super) fn less_foreign(mut self, before: &Self, repository: &Repository) -> Self {
+        self.targets.retain(|name, _| !repository.leaves_ref(name));
+        self.targets.extend(
+            before
+                .targets
+                .iter()
+                .filter(|(name, _)| repository.leaves_ref(name))
+                .map(|(name, target)| (name.clone(), target.clone())),
+        );
+        if repository.leaves_ref("refs/stash") {
+            self.stash.clone_from(&before.stash);
+        }
+        self
+    }
+
     /// What happens to each ref on the way to `other`, in words.
     pub(super) fn differences(&self, other: &Self) -> Vec<String> {
         let names = self.targets.keys().chain(other.targets.keys().filter(|name| !self.targets.contains_key(*name)));
@@ -151,6 +167,9 @@ impl<'a> SavedGit<'a> {
             };
             for difference in self.reader.compare(&ours, &theirs)? {
                 let path = difference.path;
+                if self.repository.leaves(&path) {
+                    continue;
+                }
                 touched.refs |= REF_FILES.iter().any(|file| path.starts_with(file)) && !is_remote(&path);
                 touched.index |= position == 0 && path == Path::new("index");
                 if is_other_file(&path) && (position == 0 || is_shared_file(&path)) {
@@ -213,7 +232,8 @@ impl<'a> SavedGit<'a> {
         let touched = self.touched(after)?;
         let mut changes = Vec::new();
         if touched.refs {
-            let differences = self.refs().and_then(|refs| Ok(refs.differences(&after.refs()?)));
+            let differences =
+                self.refs().and_then(|refs| Ok(refs.differences(&after.refs()?.less_foreign(&refs, &self.repository))));
             changes = differences.unwrap_or_else(|_| vec!["refs".to_owned()]);
         }
         let is_same_index = || -> Result<bool> { Ok(self.index()? == after.index()?) };

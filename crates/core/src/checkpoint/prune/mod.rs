@@ -111,7 +111,7 @@ impl Checkpoints<'_> {
         let journal = Journal::open(&self.folder)?;
         let oldest = journal.records().find_map(|record| match record {
             Record::Open(open) => Some(open.checkpoint.time),
-            Record::Close(_) => None,
+            _ => None,
         });
         let is_too_old = oldest.is_some_and(|time| age(time) > retention.max_age.saturating_add(slack));
         Ok(is_too_old && journal.count() > retention.at_least || own_packs(&self.folder)?.len() > 2 * MOST_PACKS)
@@ -140,7 +140,7 @@ impl Checkpoints<'_> {
 
         let store = self.lock()?;
         let (journal, live, sizes) = (Journal::open(&self.folder)?, live_roots(&store)?, store.head.sizes.clone());
-        let sheds_live = sizes.data > retention.max_bytes;
+        let sheds_live = sizes.data > retention.max_bytes || retention.max_age.is_zero() && retention.at_least == 0;
         let objects = store.unlock();
         let mut steps: Vec<Step> = journal.steps().collect();
         let is_too_old = |step: &Step| is_stale && age(step.open.checkpoint.time) > retention.max_age;
@@ -307,7 +307,7 @@ impl Budget {
             // A second name for a file that lives on elsewhere only gets in its tools' way.
             let is_idle_link = entry.pin().is_some() && cost == Some(0) && age(*time) > DAY;
             // Kept now, it would look like the last copy of a deleted file to the next pruning.
-            let is_shed = *rank == u32::MAX && *size > SMALL_FILE && cost.is_some_and(|cost| cost > 0);
+            let is_shed = *rank == u32::MAX && cost.is_some_and(|cost| cost > 0 && *size > SMALL_FILE);
             if is_idle_link
                 || is_shed
                 || !is_spared && cost.is_some_and(|cost| cost > 0 && keeper.bytes() + cost > self.ceiling)

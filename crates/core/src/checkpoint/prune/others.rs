@@ -49,9 +49,9 @@ impl Checkpoints<'_> {
         let own = Head::peek(&self.folder).and_then(|head| head.sizes.total).unwrap_or(0);
         let mut excess = (own + sizes.iter().sum::<u64>()).saturating_sub(self.settings.total_limit());
         let share = fair_share(sizes.clone(), self.settings.total_limit());
-        for (other, size) in
-            others.iter().zip(sizes).filter(|(other, size)| *size > share && other.head.open.is_empty())
-        {
+        for (other, size) in others.iter().zip(sizes).filter(|(other, size)| {
+            *size > share && other.head.open.iter().all(|step| step.is_provisional || step.is_overdue())
+        }) {
             let checkpoints = Checkpoints::new(self.environment, &other.project, self.settings);
             // One that is busy, damaged or of a newer format is left to its own project.
             if excess > 0 && !dry_run && checkpoints.shrink_to(share).is_ok() {

@@ -89,10 +89,21 @@ pub struct OpenStep {
     pub opened_at: Timestamp,
     /// It has been closed, and is closed again only if the client reports its end after all.
     pub is_provisional: bool,
+    /// It was closed with no word of when its call ended.
+    #[serde(default)]
+    pub is_presumed: bool,
+    #[serde(default)]
+    pub transcript: Option<String>,
     /// The user was asked for permission, and may have refused or worked meanwhile.
     pub waited: bool,
     /// The call returned, and its work goes on in the background.
     pub in_background: bool,
+    /// It is an edit that has returned, and whose file a hook may still format.
+    #[serde(default)]
+    pub awaits_formatter: bool,
+    /// When the project was last looked at while the user was being asked.
+    #[serde(default)]
+    pub(crate) watched_until: Option<Timestamp>,
 }
 
 /// The head as read, which is written back in place: a rename would make ext4 flush.

@@ -57,7 +57,12 @@ impl Bystanders<'_> {
             } else if let Some(gap) = gaps.first() {
                 left.push(Left::lost(&folder, *gap));
             } else if is_asked_for {
-                files.extend(whole);
+                // A process id from then would keep the server from starting if it has been given out again.
+                files.extend(
+                    whole
+                        .into_iter()
+                        .filter(|file| file.before.is_none() || file.path.extension().is_none_or(|kind| kind != "pid")),
+                );
             } else {
                 left.push(Left::beyond_reach(
                     &folder,

@@ -137,13 +137,15 @@ impl Checkpoints<'_> {
             let spares =
                 Spares { everything_new: !is_a_step, ran_no_git, possible_copies, others_trees: &work.others_trees };
             plan.files.revert(work.files)?;
-            for (repository, after) in work.repositories.into_iter().zip(std::iter::repeat(step.after()).flatten()) {
-                let (key, label) = (repository.key.clone(), repository.label.clone());
+            for repository in work.repositories {
+                let (key, label, foreign) =
+                    (repository.key.clone(), repository.label.clone(), repository.foreign.clone());
                 let git = plan
                     .git
                     .entry(key.clone())
                     .or_insert_with(|| GitPlan::new(self, reader, repository, current, on_conflict));
-                if let Err(error) = git.revert([step.before(), after], current, spares) {
+                git.repository.foreign = foreign;
+                if let Err(error) = git.revert(work.git_ends.each_ref(), current, spares) {
                     plan.left.push(Left::conflict(label, format!("{error:#}")));
                     failed.push(key);
                 }

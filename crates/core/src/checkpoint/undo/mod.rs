@@ -44,7 +44,7 @@ impl Checkpoints<'_> {
 
     fn take_back(&self, operation: Operation, whole_turn: bool, options: &RevertOptions) -> Result<Reversal> {
         let mut store = self.lock()?;
-        self.close_unclosed(&mut store)?;
+        self.close_unclosed(&mut store, options.session.as_deref())?;
         let (paths, journal) = (self.relative_paths(&options.paths), Journal::open(&self.folder)?);
         let search = |store: &Store, present: Option<&Snapshot>| {
             let reader = Reader::new(&store.objects);
@@ -91,20 +91,25 @@ impl Checkpoints<'_> {
         format!("alfred-hooks checkpoint restore {id} {options_end}{}", shlex::try_quote(&typed).unwrap_or_default())
     }
 
-    /// Closes the steps whose end nobody reported, and an undo that was killed.
-    fn close_unclosed(&self, store: &mut Store) -> Result<()> {
+    /// Closes the steps whose end nobody reported, and an undo that was killed. With a `session`, the
+    /// calls of other conversations, which may well be running, stay open.
+    fn close_unclosed(&self, store: &mut Store, session: Option<&str>) -> Result<()> {
         wait_for_git(self)?;
         let is_unclosed = |step: &Step| {
-            step.close.is_none() && !matches!(step.open.checkpoint.operation, Operation::Manual | Operation::Sync)
+            let is_in_scope = session.is_none_or(|session| step.open.checkpoint.session.starts_with(session));
+            is_in_scope
+                && step.close.is_none()
+                && !matches!(step.open.checkpoint.operation, Operation::Manual | Operation::Sync)
         };
         for step in Journal::open(&self.folder)?.steps().take(UNCLOSED_SEARCH).filter(is_unclosed) {
             if !step.open.checkpoint.operation.is_agents() {
                 apply::remove_leftovers(&self.project.root);
             }
             let open = store.head.open.iter_mut().find(|open| open.id == step.open.checkpoint.id);
-            let ending = open.map_or(Ending::Unreported { ended: None }, |open| {
-                open.is_provisional = true;
-                open.presumed_ending()
+            let ending = open.map_or(Ending::UNKNOWN, |open| {
+                let ending = (self.ending_of)(open).unwrap_or(open.presumed_ending());
+                (open.is_provisional, open.is_presumed) = (true, ending.is_presumed() || open.waited);
+                ending
             });
             let (close, _) = self.end(store, &step, ending)?;
             store.append(&Record::Close(close))?;

@@ -18,7 +18,7 @@ impl Checkpoints<'_> {
     /// Puts back what the checkpoint `name` holds. Ignored files that exist stay unless they are named.
     pub fn restore(&self, name: &str, with_git: bool, options: &RevertOptions) -> Result<Reversal> {
         let mut store = self.lock()?;
-        self.close_unclosed(&mut store)?;
+        self.close_unclosed(&mut store, None)?;
         let mut step = self.find(&Journal::open(&self.folder)?, name)?;
         let target = self.target_like([&step.open.before]);
         let current = self.capture(&mut store, &target)?.snapshot;
@@ -46,6 +46,7 @@ impl Checkpoints<'_> {
             let is_data = self.unnamed_data(&reader, &step, &current, &paths, &repository.label)?.is_some();
             work.repositories.extend((repository.is_among(&paths) && !(is_there && is_data)).then_some(repository));
         }
+        work.git_ends = [then.clone(), current.clone()];
         step.close = Some(Close { after: Some(current.clone()), ..Close::default() });
         let selected = vec![Selected { step, work, is_a_step: false }];
         self.carry_out(&mut store, Job { operation: Operation::Restore, selected, target, current, options, left })
@@ -87,6 +88,9 @@ fn check_path(reader: &Reader<'_>, [then, now]: [&Snapshot; 2], name: &str, path
             "{name} does not hold {} ({gap}); `alfred-hooks checkpoint show {name}` tells what it holds",
             path.display()
         );
+    }
+    if let Some(gap) = reader.find(now, path)?.and_then(Entry::gap).filter(|_| saved.is_some()) {
+        bail!("{} cannot be saved first ({gap}); move it away, and try again", path.display());
     }
     ensure!(
         saved.is_some() || reader.find(now, path)?.is_some(),

@@ -10,6 +10,7 @@ use crate::checkpoint::journal::{Reverted, Step};
 use crate::checkpoint::ownership::{Doubt, Judge, Work};
 use crate::checkpoint::snapshot::Snapshot;
 use crate::checkpoint::{Checkpoints, Operation};
+use crate::text;
 
 /// A turn's steps are looked for until this many steps in a row belong to other turns.
 pub(crate) const TURN_GAP: usize = 256;
@@ -98,7 +99,9 @@ impl Search<'_> {
             };
             let is_candidate =
                 is_candidate && self.session.is_none_or(|session| checkpoint.session.starts_with(session));
-            let Some(after) = step.after().filter(|_| is_candidate && !reversals.covers_all_of(&step)) else {
+            let Some(close) =
+                step.close.as_ref().filter(|_| is_candidate && !step.was_denied() && !reversals.covers_all_of(&step))
+            else {
                 continue;
             };
             let mut work = judge.work_of(&step)?;
@@ -116,15 +119,26 @@ impl Search<'_> {
                 has_lasting || !work.files.is_empty() || work.doubtful.iter().any(|(_, doubt)| doubt.is_open());
             for repository in &work.repositories {
                 has_changes = has_changes
-                    || !repository.describe_changes(checkpoints, reader, [step.before(), after], true)?.is_empty();
+                    || !repository.describe_changes(checkpoints, reader, work.git_ends.each_ref(), true)?.is_empty();
             }
             // An undo that found nothing left to do has still moved on by a step, which redo reverses.
-            let has_moved_on =
-                self.operation == Operation::Redo && step.close.as_ref().is_some_and(|close| close.reverted.is_some());
+            let has_moved_on = self.operation == Operation::Redo && close.reverted.is_some();
             if has_changes || has_moved_on {
-                if step.close.as_ref().is_some_and(|close| close.is_presumed) && checkpoint.operation.is_agents() {
+                if close.is_presumed && checkpoint.operation.is_agents() {
                     let warning = "the end of this step was never reported, so changes of yours soon after it may have counted as its own";
                     left.push(Left::beyond_reach(checkpoint.id.as_ref(), warning.to_owned()));
+                }
+                let overwritten = work
+                    .files
+                    .iter()
+                    .filter(|file| close.was_unwatched && file.before.is_some_and(|old| !old.is_folder()));
+                let overwritten: Vec<String> = overwritten.map(|file| file.path.display().to_string()).collect();
+                if !overwritten.is_empty() {
+                    let warning = format!(
+                        "if you saved {} while the permission prompt waited, no checkpoint has that version",
+                        text::list(&overwritten, 5)
+                    );
+                    left.push(Left::beyond_reach(checkpoint.id.as_ref(), warning));
                 }
                 selected.push(Selected { step, work, is_a_step: true });
             }
@@ -138,13 +152,20 @@ fn explain(checkpoints: &Checkpoints<'_>, id: &str, path: &Path, doubt: Doubt) -
     let evidence = match doubt {
         Doubt::Grew => "it only grew, as a log does",
         Doubt::Restless { .. } => "it also changes between steps",
-        Doubt::OtherConversation => "another conversation worked there meanwhile",
+        Doubt::OtherTree => "another conversation worked there meanwhile",
+        Doubt::DuringCheck => "it changed during a command that only tests, builds or lints, so that may have been you",
+        Doubt::Unnamed => "it changed during a command that does not touch it, so that may have been you",
+        Doubt::Timing => "it changed about when the call started or ended, so that may have been you",
+        Doubt::Concurrent => "another call was running, and may have changed it",
         Doubt::Server { .. } => {
-            return format!("it is a server's data; once that has stopped, `{command}` puts it back whole");
+            return format!("it is a server's data; with the server stopped, `{command}` puts it back whole");
         }
         Doubt::Unchecked => return "it was not saved yet, so what the step did to it is not known".to_owned(),
     };
-    format!("{evidence}; `{command}` takes its change back")
+    match path.ends_with(".git") {
+        true => format!("{evidence}; `alfred-hooks checkpoint restore {id}` puts it back, and the files with it"),
+        false => format!("{evidence}; `{command}` takes its change back"),
+    }
 }
 
 pub(crate) fn is_among(path: &Path, limits: &[PathBuf]) -> bool {

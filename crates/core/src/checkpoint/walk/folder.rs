@@ -102,7 +102,15 @@ impl Walk<'_> {
         // Nothing in an ignored folder is tracked, or the folder would be.
         next.index_changed &= next.standing & Entry::IGNORED == 0;
 
-        if gap.is_none() && own_rules.is_none() && self.is_rebuildable(path, &has, &next)? && may_leave_out() {
+        // A marker that turns up among files that are held does not make them a tool's.
+        let was_marked = || rebuildable::is_so_marked(|name| known.iter().any(|(known, _)| *known == name));
+        let is_peoples = !known.is_empty() && !(inherited.rules_changed && was_marked());
+        if gap.is_none()
+            && own_rules.is_none()
+            && !is_peoples
+            && self.is_rebuildable(path, &has, &next)?
+            && may_leave_out()
+        {
             gap = Some(Gap::Rebuildable);
             if !is_entered(Gap::Rebuildable) {
                 return leave_out(Gap::Rebuildable);

@@ -10,6 +10,7 @@ use alfred_guard::Analysis;
 use alfred_protocol::{Outcome, ToolAction, ToolCall};
 use anyhow::Result;
 pub(super) use closing::close;
+pub(crate) use closing::{add_chains_formatting, unreported, watch};
 pub use undo_notice::leave_undo_notice;
 pub(super) use undo_notice::undo_notice;
 
@@ -63,6 +64,7 @@ fn call<'a>(input: &StepInput<'a>, tool: &'a ToolCall<'_>, analysis: &Analysis, 
         prompt: event.prompt_id.as_deref().unwrap_or_default(),
         agent: event.agent_id.as_deref(),
         id: tool.id.as_deref(),
+        transcript: event.transcript_of(event.agent_id.as_deref()),
         tool: &tool.name,
         summary,
         facts: analysis.facts.clone(),
@@ -78,7 +80,7 @@ fn follow_up(input: &StepInput<'_>, taken: &Taken, outcome: &mut Outcome) -> Res
     if outcome.is_denied() {
         checkpoints.close(&checkpoint.id, Ending::Denied, false)?;
     } else if run.progress.is_asking() {
-        checkpoints.note_waiting(&checkpoint.id)?;
+        closing::note_waiting(input, &checkpoint.id)?;
     } else if checkpoint.operation.is_announced() {
         outcome.messages.push(format!("Saved {}; `alfred-hooks undo` takes this step back.", checkpoint.name));
     }

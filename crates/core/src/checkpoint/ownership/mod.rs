@@ -1,0 +1,238 @@
+//! Decides whose change each difference between a step's two snapshots is, from what the journal records.
+//!
+//! `timeline` says who was running when it changed, `claim` decides among them, and `programs` looks
+//! for evidence of writers that have no steps here.
+
+mod claim;
+mod programs;
+mod timeline;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+pub(super) use claim::Doubt;
+use claim::{Subject, Verdict, sum_up};
+use jiff::Timestamp;
+use timeline::Timeline;
+
+use super::entry::{self, Entry};
+use super::git::Repository;
+use super::journal::{Close, Journal, Step};
+use super::snapshot::{Difference, Reader, Snapshot};
+use super::store::ObjectId;
+use super::walk::Pace;
+use super::{Change, Checkpoints, FileChange, Gap};
+
+/// A check that deletes more source files than this has gone wrong. Fewer may be the user's renaming.
+const FEW_FILES: usize = 3;
+
+/// What a step did.
+#[derive(Default)]
+pub(super) struct Work {
+    /// In order.
+    pub(super) files: Vec<Difference>,
+    /// What changed while it ran, and may be somebody else's work. A repository is named by its label.
+    pub(super) doubtful: Vec<(FileChange, Doubt)>,
+    /// The repositories whose git folders it changed, if only in their bytes.
+    pub(super) repositories: Vec<Repository>,
+    /// The state of each of those before its first change and after its last.
+    pub(super) git_ends: [Snapshot; 2],
+    /// The working trees inside the project in which another conversation worked meanwhile.
+    pub(super) others_trees: Vec<PathBuf>,
+}
+
+pub(super) struct Judge<'a> {
+    pub(super) checkpoints: &'a Checkpoints<'a>,
+    pub(super) reader: &'a Reader<'a>,
+    pub(super) journal: &'a Journal,
+    /// The paths that the user names as the step's work.
+    pub(super) claimed: &'a [PathBuf],
+    /// The present state, which stands in for what the step's end had no time to save.
+    pub(super) present: Option<&'a Snapshot>,
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn new(checkpoints: &'a Checkpoints<'a>, reader: &'a Reader<'a>, journal: &'a Journal) -> Self {
+        Self { checkpoints, reader, journal, claimed: &[], present: None }
+    }
+
+    pub(super) fn work_of(&self, step: &Step) -> Result<Work> {
+        let (Some(close), Some(after)) = (&step.close, step.after()) else {
+            return Ok(Work::default());
+        };
+        let (timeline, mut work) = (Timeline::of(self.reader, self.journal, step)?, Work::default());
+        self.judge_repositories(step, &timeline, &mut work)?;
+        self.judge_files(step, close, &timeline, &mut work)?;
+        self.leave_to_other_conversations(step, close, after, &mut work)?;
+        if step.open.checkpoint.operation.is_agents() {
+            self.leave_to_other_programs(step, close, after, &mut work)?;
+        }
+        let unchecked =
+            close.unchecked.iter().map(|path| FileChange { path: path.to_path_buf(), change: Change::Modified });
+        work.doubtful.extend(unchecked.map(|folder| (folder, Doubt::Unchecked)));
+        if !work.files.is_empty() {
+            let made = Some(Entry::folder(ObjectId::default()));
+            let folders = step.open.missing_folders.iter();
+            work.files.extend(folders.map(|folder| Difference {
+                path: folder.to_path_buf(),
+                before: None,
+                after: made,
+            }));
+            work.files.sort_by(|first, second| first.path.cmp(&second.path));
+        }
+        Ok(work)
+    }
+
+    fn judge_files(&self, step: &Step, close: &Close, timeline: &Timeline, work: &mut Work) -> Result<()> {
+        let mut histories: BTreeMap<PathBuf, Vec<(Difference, Verdict)>> = BTreeMap::new();
+        for (position, pair) in timeline.moments.windows(2).enumerate() {
+            let mut changes = self.reader.compare(&pair[0].state, &pair[1].state)?;
+            changes.retain(|change| {
+                change.is_real() && !(change.before.is_none() && timeline.is_anothers_folder(&change.path))
+            });
+            if position + 2 == timeline.moments.len() {
+                self.add_losses(close, [&pair[0].state, &pair[1].state], &mut changes)?;
+            }
+            for change in changes {
+                let subject = if change.is_ignored() { Subject::Ignored } else { Subject::Source };
+                let verdict = timeline.verdict(position + 1, &change.path, subject);
+                histories.entry(change.path.clone()).or_default().push((change, verdict));
+            }
+        }
+        let mut doubtful = Vec::new();
+        let mut removed_folder: Option<PathBuf> = None;
+        for (path, history) in histories {
+            let verdicts: Vec<Verdict> = history.iter().map(|(_, verdict)| *verdict).collect();
+            let Some((first, last, doubt)) = sum_up(&verdicts) else { continue };
+            let net = Difference { path, before: history[first].0.before, after: history[last].0.after };
+            let is_in_removed = removed_folder.as_ref().is_some_and(|folder| net.path.starts_with(folder));
+            if net.after.is_none() && !is_in_removed {
+                removed_folder = Some(net.path.clone());
+            }
+            let is_implied =
+                net.is_rebuildable_or_history(&step.open.before) && (is_in_removed || net.path.ends_with(".git"));
+            let is_pinned = [net.before, net.after].into_iter().flatten().any(|entry| entry.pin().is_some());
+            let is_taken_back = first < last && entry::same(net.before, net.after);
+            if is_implied || is_taken_back || is_pinned && self.is_same(net.before, net.after)? {
+                continue;
+            }
+            match (doubt.filter(|_| !self.is_claimed(&net.path)), self.present) {
+                (Some(doubt), _) => doubtful.push((net, doubt)),
+                (None, Some(present)) if net.after.and_then(Entry::gap) == Some(Gap::NoTime) => {
+                    work.files.extend(self.catch_up(net, present, close.time)?);
+                }
+                (None, _) => work.files.push(net),
+            }
+        }
+        // Nobody deletes folders by saving a file, but switching branches does.
+        let is_deletion = |(file, doubt): &(Difference, Doubt)| *doubt == Doubt::DuringCheck && file.after.is_none();
+        let deletions: Vec<_> = doubtful.iter().filter(|doubtful| is_deletion(doubtful)).collect();
+        let is_accident =
+            deletions.len() > FEW_FILES || deletions.iter().any(|(file, _)| file.before.is_some_and(Entry::is_folder));
+        if is_accident && work.doubtful.is_empty() {
+            work.files.extend(doubtful.extract_if(.., |doubtful| is_deletion(doubtful)).map(|(file, _)| file));
+            work.files.sort_by(|first, second| first.path.cmp(&second.path));
+        }
+        let shown = doubtful
+            .iter()
+            .enumerate()
+            .filter(|(at, (file, _))| !doubtful.get(at + 1).is_some_and(|(next, _)| next.path.starts_with(&file.path)));
+        work.doubtful.extend(shown.map(|(_, (file, doubt))| (file.to_change(), *doubt)));
+        Ok(())
+    }
+
+    /// What is not held can be lost without a difference between two snapshots.
+    fn add_losses(&self, close: &Close, [before, after]: [&Snapshot; 2], changes: &mut Vec<Difference>) -> Result<()> {
+        for lost in &close.lost {
+            if let Err(position) = changes.binary_search_by(|file| file.path.cmp(&lost.path)) {
+                let old =
+                    self.reader.find(before, &lost.path)?.filter(|old| old.gap().is_some() || old.pin().is_some());
+                let (before, after) =
+                    (old.or(Some(Entry::unsaved(lost.reason, 0))), self.reader.find(after, &lost.path)?);
+                changes.insert(position, Difference { path: lost.path.clone(), before, after });
+            }
+        }
+        Ok(())
+    }
+
+    /// Each file of a git folder is judged as any other. Those that others changed are left out of the step.
+    fn judge_repositories(&self, step: &Step, timeline: &Timeline, work: &mut Work) -> Result<()> {
+        let states = |position: usize| [&timeline.moments[position - 1].state, &timeline.moments[position].state];
+        let mut found: BTreeMap<_, (Repository, Vec<(usize, PathBuf, Verdict)>)> = BTreeMap::new();
+        for position in 1..timeline.moments.len() {
+            for repository in Repository::differing(self.checkpoints, self.reader, states(position))? {
+                let parts = repository.differing_parts(self.checkpoints, self.reader, states(position))?.into_iter();
+                let judged =
+                    parts.map(|(part, path)| (position, part, timeline.verdict(position, &path, Subject::Git)));
+                found.entry(repository.key.clone()).or_insert((repository, Vec::new())).1.extend(judged);
+            }
+        }
+        // Another conversation may remove its worktree at any time.
+        let may_prune = step.open.facts.runs_git
+            || step.after().is_some_and(|after| after.git.is_none())
+            || !step.open.checkpoint.operation.is_agents();
+        for (mut repository, parts) in found.into_values() {
+            let is_inner = !repository.label.starts_with(".git") && repository.label.is_relative();
+            if !(may_prune || repository.work_tree.is_some() || is_inner) {
+                continue;
+            }
+            let own = || parts.iter().filter(|(.., verdict)| *verdict == Verdict::Own).map(|(position, ..)| *position);
+            let span = own().min().zip(own().max());
+            let within = parts
+                .iter()
+                .filter(|(position, ..)| span.is_some_and(|(first, last)| (first..=last).contains(position)));
+            let (ours, others): (Vec<_>, Vec<_>) = within.partition(|(.., verdict)| *verdict == Verdict::Own);
+            let mut doubts: Vec<(usize, Doubt)> = Vec::new();
+            for (position, part, verdict) in &parts {
+                match verdict {
+                    Verdict::Doubtful(doubt) => doubts.push((*position, *doubt)),
+                    Verdict::Own if others.iter().any(|(_, other, _)| other == part) => {
+                        doubts.push((*position, Doubt::Concurrent))
+                    }
+                    _ => {}
+                }
+            }
+            doubts.dedup();
+            for (position, doubt) in doubts {
+                if !repository.describe_changes(self.checkpoints, self.reader, states(position), true)?.is_empty() {
+                    work.doubtful
+                        .push((FileChange { path: repository.label.clone(), change: Change::Modified }, doubt));
+                    break;
+                }
+            }
+            if let Some((first, last)) = span.filter(|_| !ours.is_empty()) {
+                repository.foreign = others.into_iter().map(|(_, part, _)| part.clone()).collect();
+                repository.copy_state(states(first)[0], &mut work.git_ends[0]);
+                repository.copy_state(states(last)[1], &mut work.git_ends[1]);
+                work.repositories.push(repository);
+            }
+        }
+        Ok(())
+    }
+
+    /// What the step's end had no time to read may still be as it was then.
+    fn catch_up(&self, unread: Difference, present: &Snapshot, ended: Timestamp) -> Result<Vec<Difference>> {
+        let now = self.reader.find(present, &unread.path)?;
+        let mut found = self.reader.compare_beneath(Difference { after: now, ..unread.clone() })?;
+        found.retain(Difference::is_real);
+        for file in found.iter_mut().filter(|file| file.after.is_none_or(|after| !after.is_folder())) {
+            if self.checkpoints.changed_at(&file.path).0 > ended {
+                file.after = unread.after;
+            }
+        }
+        Ok(found)
+    }
+
+    /// A hook has no time to compare the contents of pinned files.
+    fn is_same(&self, first: Option<Entry>, second: Option<Entry>) -> Result<bool> {
+        match self.checkpoints.pace {
+            Pace::Hook => Ok(entry::same(first, second)),
+            _ => self.reader.is_equivalent(first, second),
+        }
+    }
+
+    fn is_claimed(&self, path: &Path) -> bool {
+        self.claimed.iter().any(|claimed| claimed == path || path.starts_with(claimed) && claimed.parent().is_some())
+    }
+}

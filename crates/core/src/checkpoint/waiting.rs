@@ -1,0 +1,64 @@
+//! Keeps looking at the project while a permission prompt waits. No event follows the user's approval,
+//! so nothing else could save what they change until then before the call overwrites it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::Checkpoints;
+use super::journal::{Journal, Look, Record};
+use super::snapshot::{Difference, Reader};
+use super::store::Head;
+
+const LONGEST_WATCH: Duration = Duration::from_secs(3600);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(150);
+/// An approved command that keeps writing would fill the journal.
+const MOST_LOOKS: usize = 300;
+
+impl Checkpoints<'_> {
+    /// Notes that the user is being asked whether step `id` may run. Returns whether that is news, and
+    /// [`Self::watch`] is due.
+    pub fn note_waiting(&self, id: &str) -> Result<bool> {
+        let mut store = self.lock()?;
+        let step = store.head.open.iter_mut().find(|step| step.id == id);
+        let is_news = step.is_some_and(|step| !std::mem::replace(&mut step.waited, true));
+        store.save_head().map(|()| is_news)
+    }
+
+    /// Records the project's state whenever it changes, until step `id` is closed or `is_wanted` says no.
+    pub fn watch(&self, id: &str, is_wanted: impl Fn() -> bool) -> Result<()> {
+        let Some(step) = Journal::open(&self.folder)?.step(id) else {
+            return Ok(());
+        };
+        let (target, mut last) = (self.target_like([&step.open.before]), step.open.before);
+        let position = |head: &Head| head.open.iter().position(|step| step.id == id && !step.is_provisional);
+        let (began, mut pause, mut looks) = (Instant::now(), SHORTEST_PAUSE, 0);
+        while began.elapsed() < LONGEST_WATCH && looks < MOST_LOOKS {
+            std::thread::sleep(pause);
+            if !is_wanted() || Head::peek(&self.folder).is_some_and(|head| position(&head).is_none()) {
+                break;
+            }
+            let looker = Self { folder: self.folder.clone(), ..*self }.until(Instant::now() + Duration::from_secs(5));
+            let mut store = looker.lock()?;
+            let Some(position) = position(&store.head) else { break };
+            let start = Instant::now();
+            let state = looker.capture(&mut store, &target)?.snapshot;
+            // It takes a tenth of the time, and less once the user seems to be away.
+            pause = SHORTEST_PAUSE.max(start.elapsed() * if began.elapsed().as_secs() < 120 { 10 } else { 30 });
+            let time = Timestamp::now();
+            store.head.open[position].watched_until = Some(time);
+            // A server's log must not use the looks up.
+            let is_news = |change: &Difference| !change.is_ignored() || looks < MOST_LOOKS / 3;
+            let is_git_news = (state.git, &state.repositories) != (last.git, &last.repositories);
+            if is_git_news || state != last && Reader::new(&store.objects).compare(&last, &state)?.iter().any(is_news) {
+                store.append(&Record::Look(Look { id: id.to_owned(), time, state: state.clone() }))?;
+                (last, looks) = (state, looks + 1);
+            } else {
+                store.objects.spool.commit()?;
+                store.save_head()?;
+            }
+        }
+        Ok(())
+    }
+}
