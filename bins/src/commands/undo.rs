@@ -116,7 +116,7 @@ pub(super) fn report(
     let has_conflicts = on_conflict != OnConflict::Keep && reversal.left.iter().any(|left| left.is_conflict);
     let is_in_vain = reversal.files.is_empty()
         && reversal.git.is_empty()
-        && !reversal.left.is_empty()
+        && !(reversal.left.is_empty() && reversal.stands.is_empty())
         && on_conflict == OnConflict::Report;
     let has_losses = reversal.left.iter().any(|left| left.is_lost);
     let code = if has_conflicts || is_in_vain || has_losses && on_conflict != OnConflict::Keep {
@@ -128,13 +128,14 @@ pub(super) fn report(
         terminal::json(reversal)?;
         return Ok(code);
     }
+    let is_partial = has_conflicts || has_losses || !reversal.stands.is_empty();
     for step in &reversal.steps {
         let verb = match (is_in_vain, reversal.is_dry_run) {
             (true, _) => "Cannot take back",
             (_, true) => would,
             _ => done,
         };
-        let partly = if (has_conflicts || has_losses) && !is_in_vain { " in part" } else { "" };
+        let partly = if is_partial && !is_in_vain { " in part" } else { "" };
         let what = if !step.summary.is_empty() { &step.summary } else { &step.name };
         terminal::line(format_args!("{verb} {}{partly}: {}", paint(CYAN, &step.id), text::one_line(what, 100)))?;
     }
@@ -147,6 +148,9 @@ pub(super) fn report(
     }
     if left.len() > FILES_SHOWN {
         terminal::line(format_args!("  … and {} more left; --json lists them all", left.len() - FILES_SHOWN))?;
+    }
+    for sentence in &reversal.stands {
+        terminal::line(format_args!("  {} {}", paint(YELLOW, "stands:"), text::one_line(sentence, 600)))?;
     }
     if reversal.files.is_empty() && reversal.git.is_empty() {
         terminal::line("Nothing changed.")?;

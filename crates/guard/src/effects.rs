@@ -10,6 +10,17 @@ use crate::search::Search;
 pub(crate) struct Effects {
     /// Some part of the command is not known to only read.
     pub(crate) may_write: bool,
+    /// Some part may change files of the working tree that `list` does not have.
+    pub(crate) changes_unlisted: bool,
+    pub(crate) runs_git: bool,
+    /// How many programs it has run so far.
+    pub(crate) programs: usize,
+    /// One of them tests, builds or lints.
+    pub(crate) checks: bool,
+    /// One that may write is no check, nor run by one.
+    pub(crate) does_more: bool,
+    /// One is told to write source files, if only by a check's script.
+    pub(crate) rewrites: bool,
     pub(crate) operation: Option<Operation>,
     /// In the order in which they happen, each with the source of the command that causes it.
     pub(crate) list: Vec<(Effect, Rc<str>)>,
@@ -64,6 +75,8 @@ pub(crate) enum Effect {
     },
     /// Something that is irreversible wherever it runs.
     Stop(Stop),
+    /// Something harmless that no checkpoint takes back, as a sentence for undo's report.
+    Lasting(&'static str),
     /// The effect of a line in a file that the command runs.
     Followed {
         effect: Box<Effect>,

@@ -96,6 +96,11 @@ impl Context<'_> {
         programs::sql::loss([sql].into_iter()).map(|stop| Objection::new(&stop, "This query", self.settings))
     }
 
+    /// What stands after an undo of that SQL, if the database is a server's.
+    pub fn lasting_sql(&self, sql: &str) -> Option<String> {
+        (programs::sql::writes(&[sql]) || self.sql(sql).is_some()).then(|| programs::sql::WRITTEN.to_owned())
+    }
+
     /// Analyses a tool's removal of the worktree that it runs in, uncommitted work and branch included.
     pub fn discard_worktree(&self) -> Analysis {
         let does = "deletes this worktree with its uncommitted files and unmerged commits";

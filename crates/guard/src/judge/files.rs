@@ -30,6 +30,7 @@ impl Judge<'_> {
 
     fn unknown_start(&mut self, path: &str, change: Change) {
         self.lose_unnamed();
+        self.analysis.facts.names_all = false;
         if let Some(name) =
             path.strip_prefix(UNSET_TEMPORARY).and_then(|rest| rest.strip_prefix('/')?.split('/').next())
         {

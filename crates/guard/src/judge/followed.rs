@@ -1,6 +1,11 @@
 //! Effects of code in a file. They can stop the call, but are not among the things that it names.
 
-use super::paths::Extent;
+use std::path::Path;
+
+use alfred_core::Project;
+use alfred_core::ignored::Ignored;
+
+use super::paths::{Extent, is_cache};
 use super::{Judge, exists};
 use crate::Analysis;
 use crate::effects::Effect;
@@ -18,8 +23,19 @@ impl Judge<'_> {
         self.origin.clear();
         let found = std::mem::replace(&mut self.analysis, named);
         self.analysis.objection = found.objection;
+        self.analysis.facts.only_checks &= !found.destroys.iter().any(|path| self.is_source(path));
+        found.facts.lasting.into_iter().for_each(|sentence| self.lasts(sentence));
         self.analysis.outside.extend(found.outside.into_iter().filter(|path| found.elsewhere.contains(path)));
         self.analysis.elsewhere.extend(found.elsewhere);
+    }
+
+    /// Whether a path in the project is anything but a build's output.
+    fn is_source(&self, path: &Path) -> bool {
+        let relative = path.strip_prefix(self.context.project).unwrap_or(path);
+        let environment = self.context.environment;
+        let is_ignored =
+            || Ignored::new(environment, &Project::at(environment, self.context.project)).contains(relative, path.is_dir());
+        !relative.iter().any(|name| is_cache(&name.to_string_lossy())) && !is_ignored().unwrap_or(false)
     }
 
     fn is_certain(&mut self, effect: &Effect) -> bool {

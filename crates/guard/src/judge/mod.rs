@@ -27,7 +27,12 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
     let analysis = Analysis {
         only_reads: !effects.may_write,
         operation: effects.operation,
-        facts: Facts { runs_git: !effects.git_calls.is_empty(), ..Facts::default() },
+        facts: Facts {
+            runs_git: effects.runs_git,
+            only_checks: effects.checks && !effects.does_more && !effects.rewrites && !effects.runs_git,
+            names_all: !effects.changes_unlisted,
+            lasting: Vec::new(),
+        },
         ..Analysis::default()
     };
     if effects.list.is_empty() {
@@ -101,6 +106,7 @@ impl Judge<'_> {
     fn effect(&mut self, effect: &Effect) {
         match effect {
             Effect::Stop(stop) => self.object(stop),
+            Effect::Lasting(sentence) => self.lasts((*sentence).to_owned()),
             Effect::Followed { effect, file, line } => self.followed(effect, file, *line),
             Effect::File { path, change, contents } => self.file(path, *change, contents.as_deref()),
             Effect::Transfer { sources, destination, into, moves, replaces } => {
@@ -110,11 +116,13 @@ impl Judge<'_> {
             Effect::Discard { folder } => self.discard(folder),
             Effect::Supersede => self.lose_unnamed(),
             Effect::NewFolder { path } => {
-                let new = self
-                    .targets(path, true)
-                    .into_iter()
-                    .filter(|target| target.extent == Extent::Whole && !exists(&target.path));
-                self.created.extend(new.map(|target| target.path));
+                for Target { path, .. } in
+                    self.targets(path, true).into_iter().filter(|new| new.extent == Extent::Whole)
+                {
+                    let outermost = path.ancestors().take_while(|folder| !exists(folder)).last().map(Path::to_owned);
+                    self.created.extend(outermost.is_some().then_some(path));
+                    self.analysis.writes.extend(outermost.filter(|folder| folder.starts_with(self.places.project)));
+                }
             }
             Effect::LoseHistory { folder, stop } => self.lose_history(folder, stop),
             Effect::RemoteFile { machine, path } => {
@@ -145,10 +153,19 @@ impl Judge<'_> {
 
     /// Keeps the first of the strictest objections.
     fn object(&mut self, stop: &Stop) {
+        if let Some(sentence) = crate::rules::facts::lasting(stop) {
+            self.lasts(sentence);
+        }
         let decision = self.context.settings.decision_for(&stop.rule);
         if self.analysis.objection.as_ref().is_none_or(|kept| kept.decision < decision) {
             let subject = format!("`{}`{}", text::excerpt(&value::shown(&self.source), 120), self.origin);
             self.analysis.objection = Some(Objection::new(stop, &subject, self.context.settings));
+        }
+    }
+
+    fn lasts(&mut self, sentence: String) {
+        if !self.analysis.facts.lasting.contains(&sentence) {
+            self.analysis.facts.lasting.push(sentence);
         }
     }
 
@@ -161,7 +178,12 @@ impl Judge<'_> {
     /// The targets of a path, or none if its start is unknown.
     fn targets(&mut self, path: &str, follows_last: bool) -> Vec<Target> {
         let rooted = path.trim_start_matches([value::UNSET, UNSET_TEMPORARY]).starts_with('/');
-        if rooted { self.resolver.targets(path, follows_last) } else { Vec::new() }
+        let targets = if rooted { self.resolver.targets(path, follows_last) } else { Vec::new() };
+        // A search may find other files by the time that it runs.
+        self.analysis.facts.names_all &= !value::starts_unknown(path)
+            && !path.contains(value::FOUND)
+            && targets.iter().all(|target| target.extent == Extent::Whole);
+        targets
     }
 }
 

@@ -42,6 +42,8 @@ impl Judge<'_> {
                 if destination == Path::new("/dev/null") || (is_folder && target.extent != Extent::Whole) {
                     continue;
                 }
+                // What arrives in a folder that is already there is not named.
+                self.analysis.facts.names_all &= !new_path.is_dir();
                 if new_path.is_dir() && !moves {
                     if replaces && new_path != target.path {
                         self.merge(&target.path, &new_path);
@@ -131,6 +133,7 @@ impl Judge<'_> {
             link.push(crate::value::base_name(target));
         }
         // Pointing a link somewhere else loses nothing.
+        self.analysis.facts.names_all &= !link.is_symlink();
         if !link.is_symlink() {
             self.replace(link.clone(), replaces);
         }

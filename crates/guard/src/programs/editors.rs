@@ -24,8 +24,10 @@ pub(super) fn sed(shell: &mut Shell<'_>, call: Call<'_>) {
     }
     let mut scripts = arguments.values("-e --expression").chain((!has_script).then(|| arguments.first()));
     let is_plain = arguments.has_only("-neErsz --quiet --expression --regexp-extended");
-    if suffix_length.is_some() || !is_plain || !scripts.all(sed_only_prints) {
+    if suffix_length > Some(0) || !is_plain || !scripts.all(sed_only_prints) {
         shell.may_write();
+    } else if suffix_length.is_some() {
+        shell.writes_as_listed();
     }
 }
 

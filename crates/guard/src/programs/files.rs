@@ -37,8 +37,14 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "mktemp" => return Some(mktemp(shell, call) + "\n"),
         _ => {
             writer(shell, call)?;
-            shell.may_write();
-            if is_among(program, "mkdir touch rm cp mv ln") {
+            let is_plain = is_among(program, "mkdir touch rm cp mv ln");
+            // Other options make backups, or build paths of their own.
+            let known = "-aprRfvnisP --recursive --force --verbose";
+            match is_plain && Arguments::parse(words, "").has_only(known) {
+                true => shell.writes_as_listed(),
+                false => shell.may_write(),
+            }
+            if is_plain {
                 return Some(String::new());
             }
         }

@@ -15,6 +15,7 @@ mod tasks;
 mod terraform;
 mod wrappers;
 
+use crate::effects::Effects;
 use crate::shell::{Shell, State};
 use crate::syntax::is_name;
 use crate::value::{self, is_among};
@@ -48,6 +49,9 @@ impl Shell<'_> {
             return value::unknown();
         }
         let call = Call { program: program_name(path), words, state: &state };
+        self.effects.programs += 1;
+        let Effects { programs, does_more, .. } = self.effects;
+        let wrote_before = std::mem::take(&mut self.effects.may_write);
         let is_own_file = path.rsplit_once('/').is_some_and(|(folder, _)| !is_among(folder, SYSTEM_FOLDERS));
         if is_own_file && call.program != own::PROGRAM {
             self.may_write();
@@ -56,6 +60,18 @@ impl Shell<'_> {
             let script = is_own_file.then(|| interpreters::run_file(shell, path, call)).flatten();
             script.or_else(|| shell.dispatch(call))
         });
+        // `tee` is a redirection by another name.
+        if self.effects.may_write && call.program != "tee" {
+            let is_wrapper = self.effects.programs > programs;
+            if crate::rules::facts::note(self, call) {
+                // A check answers for whatever its script runs.
+                (self.effects.checks, self.effects.does_more) = (true, does_more);
+            } else {
+                self.effects.does_more |= !is_wrapper;
+            }
+            self.effects.does_more |= self.is_following();
+        }
+        self.effects.may_write |= wrote_before;
         output.flatten().unwrap_or_else(value::unknown)
     }
 

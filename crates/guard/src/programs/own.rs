@@ -25,7 +25,9 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         }
         _ if arguments.has("-h --help --dry-run") => {}
         // These save the present state themselves. As steps, they would be what the next `undo` takes back.
-        ["undo" | "redo" | "slash", ..] | ["checkpoint", "restore" | "create", ..] => {}
+        ["undo" | "redo" | "slash", ..] | ["checkpoint", "restore" | "create", ..] => {
+            shell.effects.changes_unlisted = true
+        }
         ["trust" | "init", ..] => ask("trusts this project's files to run commands and to loosen the guard"),
         ["uninstall", ..] => ask("switches the checkpoints and the guard off"),
         ["checkpoint", "prune", ..] => ask("deletes checkpoints for good"),

@@ -1,5 +1,6 @@
 //! Declarative rules: the built-in table, and the user's own.
 
+pub(crate) mod facts;
 mod pattern;
 mod table;
 

@@ -55,7 +55,7 @@ impl Origin {
 }
 
 impl Shell<'_> {
-    pub(super) fn is_following(&self) -> bool {
+    pub(crate) fn is_following(&self) -> bool {
         self.origin.is_some()
     }
 

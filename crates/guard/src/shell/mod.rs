@@ -122,6 +122,7 @@ impl<'a> Shell<'a> {
 
     fn unreadable(&mut self, text: &str, cause: Unreadable) {
         self.may_write();
+        self.effects.does_more = true;
         if !self.is_following() && crate::may_be_destructive(text) {
             let does = format!("{}, and may destroy something that no checkpoint holds", cause.describe());
             self.stop(Stop::new("unreadable", does, "Split it into simpler commands."));
@@ -175,7 +176,14 @@ impl<'a> Shell<'a> {
         }
     }
 
+    /// The command may change anything.
     pub(crate) fn may_write(&mut self) {
+        self.writes_as_listed();
+        self.effects.changes_unlisted = true;
+    }
+
+    /// The command writes, but in the working tree only as its effects say.
+    pub(crate) fn writes_as_listed(&mut self) {
         self.effects.may_write = true;
     }
 
@@ -187,7 +195,7 @@ impl<'a> Shell<'a> {
     }
 
     pub(crate) fn record(&mut self, effect: Effect) {
-        self.may_write();
+        self.writes_as_listed();
         let effect = match &self.origin {
             Some(origin) => origin.attribute(effect),
             None => Some(effect),
@@ -196,6 +204,7 @@ impl<'a> Shell<'a> {
     }
 
     pub(crate) fn stop(&mut self, stop: Stop) {
+        self.may_write();
         self.record(Effect::Stop(stop));
     }
 }

@@ -8,7 +8,7 @@ use crate::value::{self, is_among};
 
 impl Shell<'_> {
     pub(crate) fn create_folder(&mut self, path: &str, state: &State) {
-        self.may_write();
+        self.writes_as_listed();
         if state.machine == Machine::Local && self.spend(state.folder.len() + 256) {
             let path = value::normalised(&state.path(path));
             self.created_folders.insert(path.clone());
@@ -25,7 +25,7 @@ impl Shell<'_> {
         if path.is_empty() || (!change.deletes() && is_stream(path)) || !self.spend(state.folder.len() + 256) {
             return;
         }
-        self.may_write();
+        self.writes_as_listed();
         let path = state.path(path);
         match &state.machine {
             Machine::Local => {

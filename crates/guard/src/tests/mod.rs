@@ -1,5 +1,6 @@
 //! The analysis in a small world: a project, a sibling repository and a home.
 
+mod facts;
 mod files;
 mod hostile;
 

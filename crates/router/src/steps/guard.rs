@@ -83,12 +83,14 @@ fn other_tool(tool: &ToolCall<'_>, context: Context<'_>) -> Analysis {
     let context = Context { cwd: &cwd, ..context };
     let mut analysis = first_of(&COMMAND_KEYS).map(|command| context.command(&command)).unwrap_or_default();
     // Nothing says that the command is all that the tool does.
-    analysis.only_reads = false;
+    (analysis.only_reads, analysis.facts.only_checks, analysis.facts.names_all) = (false, false, false);
     // The `query` of a search tool is text to look for.
     let runs_queries = ["sql", "query", "execute", "migration"]
         .iter()
         .any(|word| tool.name.rsplit("__").next().is_some_and(|name| name.contains(word)));
     let sql = if runs_queries { first_of(&SQL_KEYS) } else { tool.input.text("sql") };
+    let is_server = !["sqlite", "duckdb"].iter().any(|name| tool.name.contains(name));
+    analysis.facts.lasting.extend(sql.as_ref().filter(|_| is_server).and_then(|sql| context.lasting_sql(sql)));
     analysis.objection = analysis.objection.or_else(|| context.sql(&sql?));
     analysis
 }

@@ -2,6 +2,7 @@
 
 mod push;
 mod reading;
+mod sparing;
 mod untracked;
 
 use std::path::PathBuf;
@@ -50,7 +51,11 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     if arguments.has("--help") || reading::only_reads(subcommand, &arguments) {
         return reading::output(subcommand, &arguments, &state);
     }
-    shell.may_write();
+    shell.effects.runs_git |= state.machine == Machine::Local;
+    match sparing::spares_working_tree(subcommand, &arguments, &state) {
+        true => shell.writes_as_listed(),
+        false => shell.may_write(),
+    }
     for file in arguments.values("--output") {
         shell.change(file, Change::Overwrite, &state);
     }

@@ -20,6 +20,7 @@ const BARE_CALLS: &str = "unlink glob rmtree remove_tree system rm rm_f rm_r rm_
 const ITERATORS: &str = "forEach map each";
 
 pub(crate) fn run(shell: &mut Shell<'_>, code: &str, call: Call<'_>) {
+    shell.effects.does_more = true;
     if !shell.spend(code.len() * 8) {
         return;
     }

@@ -1,5 +1,6 @@
 //! SQL handed to a database client.
 
+mod location;
 mod loss;
 mod statements;
 
@@ -7,18 +8,25 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+pub(crate) use self::location::uses_file_database;
 pub(crate) use self::loss::Dialect;
 use super::Call;
 use crate::arguments::Arguments;
-use crate::effects::{Change, Stop};
+use crate::effects::{Change, Effect, Stop};
 use crate::limits::MAX_FILE_BYTES;
 use crate::shell::Shell;
-use crate::value::{self, CONTENTS};
+use crate::value::{self, CONTENTS, is_among};
+
+pub(crate) const WRITTEN: &str = "The database keeps what was written to it: reverse that by hand, or restore a dump.";
 
 /// Judges every argument, the files that options name and standard input as SQL.
 pub(crate) fn client(shell: &mut Shell<'_>, call: Call<'_>, dialect: Dialect) {
-    if let Some(stop) = first_loss(shell, call, dialect) {
+    let scripts = scripts(shell, call);
+    let scripts = Vec::from_iter(scripts.iter().map(String::as_str));
+    if let Some(stop) = dialect.loss(&scripts) {
         shell.stop(stop);
+    } else if writes(&scripts) {
+        shell.record(Effect::Lasting(WRITTEN));
     }
 }
 
@@ -27,7 +35,7 @@ pub(super) fn file_database(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Str
     shell.may_write();
     let arguments = Arguments::parse(call.words, "-cmd -init -separator -c");
     let file = Some(arguments.first()).filter(|file| !file.is_empty() && *file != ":memory:")?;
-    match first_loss(shell, call, Dialect::Transactional) {
+    match Dialect::Transactional.loss(&Vec::from_iter(scripts(shell, call).iter().map(String::as_str))) {
         Some(stop) if value::starts_unknown(file) => shell.stop(stop),
         Some(_) => shell.change(file, Change::Rewrite, call.state),
         None => {}
@@ -35,7 +43,25 @@ pub(super) fn file_database(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Str
     None
 }
 
-fn first_loss(shell: &mut Shell<'_>, call: Call<'_>, dialect: Dialect) -> Option<Stop> {
+/// Whether a statement changes the database, and is not rolled back.
+pub(crate) fn writes(scripts: &[&str]) -> bool {
+    let changes = "INSERT UPDATE DELETE REPLACE MERGE CREATE ALTER DROP GRANT REVOKE RENAME";
+    let (mut kept, mut pending, mut in_transaction) = (false, false, false);
+    for words in scripts.iter().flat_map(|script| statements::statements(script, statements::Syntax::Standard)) {
+        match words.first().map_or("", String::as_str) {
+            "BEGIN" | "START" => in_transaction = true,
+            "ROLLBACK" => (pending, in_transaction) = (false, false),
+            "COMMIT" | "END" => in_transaction = false,
+            "WITH" => pending |= words.iter().any(|word| is_among(word, "INSERT UPDATE")),
+            first => pending |= words.len() > 2 && is_among(first, changes),
+        }
+        kept |= pending && !in_transaction;
+    }
+    kept || pending
+}
+
+/// Every text that the client may run.
+fn scripts(shell: &mut Shell<'_>, call: Call<'_>) -> Vec<String> {
     let mut texts = Vec::new();
     for word in call.words {
         let text = match word.strip_prefix("--") {
@@ -50,7 +76,7 @@ fn first_loss(shell: &mut Shell<'_>, call: Call<'_>, dialect: Dialect) -> Option
     texts.push(shell.input.clone());
     let script: Vec<String> = texts.iter().map(|text| with_files_read(text)).collect();
     shell.spend(script.iter().map(|text| text.len() * 4).sum());
-    dialect.loss(&Vec::from_iter(script.iter().map(String::as_str)))
+    script
 }
 
 /// A stream with the files that it refers to read from disk.

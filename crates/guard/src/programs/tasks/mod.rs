@@ -18,7 +18,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
 }
 
 /// The path itself or, if its last name has a `*`, those that match it.
-fn matching_paths(shell: &mut Shell<'_>, path: &str) -> Vec<String> {
+pub(super) fn matching_paths(shell: &mut Shell<'_>, path: &str) -> Vec<String> {
     let path = value::normalised(path);
     let Some((folder, wanted)) = path.rsplit_once('/').filter(|(_, name)| name.contains('*')) else {
         return vec![path];
