@@ -340,9 +340,8 @@ impl World {
         let undone = report["steps"][0]["prompt"].as_str().map(|step| step.parse::<usize>().unwrap());
         let (now, mut took_users) = (self.look(), false);
         for (mark, is_there) in self.marks.iter_mut().zip(&now) {
-            let names = |text: &str| {
-                text.contains(&format!("{}:", mark.path())) || text.contains(&format!("\"{}\"", mark.path()))
-            };
+            let path = mark.path();
+            let names = |text: &str| text.contains(&format!("{path}:")) || text.contains(&format!("\"{path}\""));
             let left = if report.is_null() { said.clone() } else { report["left"].to_string() };
             mark.is_named |= mark.maker.is_some_and(|step| self.steps[step] == session) && names(&left);
             if mark.is_there != *is_there {

@@ -13,7 +13,7 @@ use super::store::{Census, Queue, Store};
 use super::walk::{Cache, Choices, Class, Clock, Pace, Policy, Saver, choose_crowded};
 use super::{Checkpoints, Gap, Shortfall, Unheld};
 use crate::files;
-use crate::ignored::Ignored;
+use crate::ignored::{Ignored, Rules};
 
 pub(super) const TREE_CACHE: &str = "tree";
 
@@ -230,12 +230,9 @@ impl Checkpoints<'_> {
                 found.extend(beneath.chain(around).filter(|unheld| (unheld.reason == Gap::Linked) == is_in_place));
             }
         }
-        let ignored = Ignored::new(self.environment, self.project);
-        for gap in unheld.iter().filter(|gap| target.discards && gap.reason == Gap::Excluded && gap.path.is_relative())
-        {
-            found.extend(
-                (!ignored.contains(&gap.path, self.project.root.join(&gap.path).is_dir())?).then(|| gap.clone()),
-            );
+        let rules = Rules::new(self.environment, self.project.root.clone(), self.project.git.clone());
+        for gap in unheld.iter().filter(|gap| target.discards && gap.reason == Gap::Excluded) {
+            found.extend(rules.is_tracked(gap.path.as_os_str().as_encoded_bytes(), true)?.then(|| gap.clone()));
         }
         Ok(found)
     }

@@ -342,8 +342,8 @@ impl Journal {
         let mut ends: HashMap<String, (Option<(Close, usize)>, Vec<Snapshot>)> = HashMap::default();
         let start_of = move |line: &[u8]| offset + line.as_ptr().addr() - bytes.as_ptr().addr();
         bytes.rsplit_str("\n").filter_map(move |line| {
-            let line_end = start_of(line) + line.len();
-            match decode(line)? {
+            let (record, line_end) = (decode(line)?, start_of(line) + line.len());
+            match record {
                 Record::Open(open) => {
                     let (last, earlier_states) = ends.remove(&open.checkpoint.id).unwrap_or_default();
                     let (close, end) = last.unzip();
