@@ -2,6 +2,7 @@
 
 mod bystanders;
 mod commands;
+mod conversations;
 mod databases;
 mod export;
 mod git_state;
@@ -15,6 +16,7 @@ mod outside;
 mod ownership;
 mod property;
 mod steps;
+mod worktrees;
 
 use serde_json::{Value, json};
 

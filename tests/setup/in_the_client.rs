@@ -32,7 +32,8 @@ fn each_mix_of_scopes_runs_every_event_once_and_undoes_by_slash_command() {
             assert_eq!(events[event]["count"], 1, "{event} in {scopes:?}");
         }
 
-        assert!(client().converse("/alfred:undo", [say("Back.")]).model_saw("draft.rs"), "{scopes:?}");
+        let resumed = client().with(|claude| claude.args(["--resume", &conversation.session_id()]));
+        assert!(resumed.converse("/alfred:undo", [say("Back.")]).model_saw("draft.rs"), "{scopes:?}");
         assert_eq!(sandbox.read("src/draft.rs"), "unsaved\n");
     }
 }
@@ -71,7 +72,7 @@ fn undo_keeps_its_arguments_as_text_and_a_refusal_reaches_the_model() {
     tells("/alfred:undo $(touch spliced); `touch spliced`", "error:");
     assert!(!sandbox.exists("spliced"));
     assert_eq!(steps(), before);
-    tells("/alfred:undo 'my draft'", "Undid");
+    tells("/alfred:undo --session session-1 'my draft'", "Undid");
     assert!(!sandbox.exists("my draft") && sandbox.exists("other"));
 }
 
@@ -86,7 +87,7 @@ fn slash_commands_bring_their_own_permission() {
         for (prompt, seen) in [
             ("/alfred:checkpoints", "made-by-the-agent"),
             ("/alfred:undo it's wrong", "a quote is not closed"),
-            ("/alfred:undo", "Undid"),
+            ("/alfred:undo --session session-1", "Undid"),
         ] {
             // Unlike `converse`, this allows no tool.
             let arguments = ["--permission-mode", "default", "-p", prompt];

@@ -18,6 +18,7 @@ mod status;
 mod tag;
 mod undo;
 
+use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use alfred_core::{Environment, Project};
@@ -32,6 +33,9 @@ Hook events:
 
 Example:
   alfred-hooks init";
+
+const IN_SANDBOX: &str = "Claude Code's sandbox keeps commands from writing to alfred-hooks' state, as it should. \
+    Ask the user to type /alfred:undo or /alfred:checkpoints, or to run this command in a terminal.";
 
 /// Undo, a guard, memory, project context and hook chains for Claude Code
 #[derive(Parser)]
@@ -98,7 +102,7 @@ impl Invocation {
 impl Cli {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let invocation = &Invocation { environment: Environment::capture()?, json: self.json };
-        match self.command {
+        let result = match self.command {
             Command::Init(command) => command.run(invocation),
             Command::Sync(command) => command.run(invocation),
             Command::Uninstall(command) => command.run(invocation),
@@ -122,8 +126,17 @@ impl Cli {
             Command::Completions(command) => command.run(invocation),
             Command::Manual(command) => command.run(invocation),
             Command::Slash(command) => command.run(),
-        }
+        };
+        result.map_err(|error| match invocation.environment.is_sandboxed() && is_write_refused(&error) {
+            true => anyhow::anyhow!("{error:#}\n{IN_SANDBOX}"),
+            false => error,
+        })
     }
+}
+
+fn is_write_refused(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    causes.any(|cause| matches!(cause.kind(), ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied))
 }
 
 #[cfg(test)]

@@ -59,6 +59,11 @@ impl Environment {
         })
     }
 
+    /// Whether this process runs in Claude Code's sandbox for shell commands.
+    pub fn is_sandboxed(&self) -> bool {
+        self.variable("SANDBOX_RUNTIME").is_some()
+    }
+
     /// Every variable, for a child process.
     pub fn variables(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
         self.variables.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))

@@ -8,6 +8,9 @@ use std::time::{Duration, Instant};
 
 use crate::{Project, files};
 
+/// The client gives its conversation's id to hooks and to the agent's shell in this variable.
+pub const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
+
 /// What the model has been told, as a digest of eight bytes for each thing.
 const TOLD_FILE: &str = "told-1";
 /// A conversation that has been silent this long was killed, or will not be resumed.

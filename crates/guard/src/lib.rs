@@ -101,13 +101,19 @@ impl Context<'_> {
         (programs::sql::writes(&[sql]) || self.sql(sql).is_some()).then(|| programs::sql::WRITTEN.to_owned())
     }
 
-    /// Analyses a tool's removal of the worktree that it runs in, uncommitted work and branch included.
-    pub fn discard_worktree(&self) -> Analysis {
+    /// Analyses a tool's removal of a worktree and its branch. With `discards`, work that is nowhere else goes too.
+    pub fn remove_worktree(&self, root: &Path, discards: bool) -> Analysis {
+        let (destroys, outside): (Vec<_>, Vec<_>) =
+            [root.to_owned()].into_iter().partition(|root| root.starts_with(self.project));
         let does = "deletes this worktree with its uncommitted files and unmerged commits";
         let stop = Stop::new("outside-project", does, "Keep the worktree, or commit and merge its work first.");
         Analysis {
             destructive: true,
-            objection: Some(Objection::new(&stop, "This call", self.settings)),
+            destroys,
+            elsewhere: outside.clone(),
+            outside,
+            facts: Facts { runs_git: true, ..Facts::default() },
+            objection: discards.then(|| Objection::new(&stop, "This call", self.settings)),
             ..Analysis::default()
         }
     }

@@ -91,6 +91,12 @@ impl<'a> Event<'a> {
         self.fields.text("prompt").filter(|prompt| !is_task_notice(prompt))
     }
 
+    /// The name and the arguments of the slash command that the user typed, on UserPromptExpansion.
+    pub fn slash_command(&self) -> Option<(String, String)> {
+        let name = self.fields.text("command_name").filter(|_| self.name == EventName::UserPromptExpansion)?;
+        Some((name, self.fields.text("command_args").unwrap_or_default()))
+    }
+
     pub fn task_notice(&self) -> Option<TaskNotice> {
         let prompt = self.fields.text("prompt").filter(|prompt| is_task_notice(prompt))?;
         let id = prompt.split_once("<tool-use-id>").and_then(|(_, rest)| rest.split_once("</tool-use-id>"));

@@ -54,6 +54,7 @@ impl EventName {
             self,
             Self::SessionStart
                 | Self::UserPromptSubmit
+                | Self::UserPromptExpansion
                 | Self::PreToolUse
                 | Self::PostToolUse
                 | Self::PostToolUseFailure

@@ -88,6 +88,12 @@ impl<'a> ToolCall<'a> {
             || OWN_TOOL_PREFIXES.iter().any(|prefix| self.name.starts_with(prefix))
     }
 
+    /// Whether the call deletes the worktree that the agent is in, and its branch.
+    pub fn removes_worktree(&self) -> bool {
+        self.discards_worktree()
+            || self.name == "ExitWorktree" && self.input.text("action").as_deref() == Some("remove")
+    }
+
     /// Whether the call deletes the worktree that the agent is in, with work that is nowhere else.
     pub fn discards_worktree(&self) -> bool {
         self.name == "ExitWorktree" && self.input.flag("discard_changes")

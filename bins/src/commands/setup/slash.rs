@@ -1,8 +1,7 @@
 //! What the slash commands run.
 //!
-//! The client pastes a slash command's arguments into shell text unquoted, so they come on stdin,
-//! from a here-document. It also takes any exit code but 0 for a crash and gives the model no turn,
-//! so a refusal or a conflict is only printed.
+//! The arguments come on stdin, as they were typed. The client takes any exit code but 0 from a
+//! command's shell text for a crash and gives the model no turn, so a refusal is only printed.
 
 use std::io;
 use std::process::{Command, ExitCode};

@@ -112,6 +112,22 @@ impl Checkpoints<'_> {
         self.patches(&reader, &differences)
     }
 
+    /// What the steps `ids`, oldest first, changed all told.
+    pub fn net_changes<'i>(&self, ids: impl Iterator<Item = &'i str>) -> Result<Vec<FileChange>> {
+        let (objects, journal) = self.open_for_reading()?;
+        let reader = Reader::new(&objects);
+        let mut net = std::collections::BTreeMap::new();
+        for id in ids {
+            let step = self.find(&journal, id)?;
+            for file in reader.compare(step.before(), step.after().unwrap_or(step.before()))? {
+                let after = file.after;
+                net.entry(file.path.clone()).or_insert(file).after = after;
+            }
+        }
+        let changed = net.values().filter(|file| !super::entry::same(file.before, file.after));
+        Ok(changed.map(|file| file.to_change()).collect())
+    }
+
     /// The first checkpoint of a turn, and the files that its steps changed.
     pub fn turn(&self, session: &str, prompt: &str) -> Result<Option<Turn>> {
         let journal = Journal::open(&self.folder)?;

@@ -33,8 +33,9 @@ impl Judge<'_> {
     fn is_source(&self, path: &Path) -> bool {
         let relative = path.strip_prefix(self.context.project).unwrap_or(path);
         let environment = self.context.environment;
-        let is_ignored =
-            || Ignored::new(environment, &Project::at(environment, self.context.project)).contains(relative, path.is_dir());
+        let is_ignored = || {
+            Ignored::new(environment, &Project::at(environment, self.context.project)).contains(relative, path.is_dir())
+        };
         !relative.iter().any(|name| is_cache(&name.to_string_lossy())) && !is_ignored().unwrap_or(false)
     }
 

@@ -60,8 +60,8 @@ impl Shell<'_> {
             let script = is_own_file.then(|| interpreters::run_file(shell, path, call)).flatten();
             script.or_else(|| shell.dispatch(call))
         });
-        // `tee` is a redirection by another name.
-        if self.effects.may_write && call.program != "tee" {
+        // `tee` is a redirection by another name, and a virtual environment's `activate` runs the other two.
+        if self.effects.may_write && !is_among(call.program, "tee hash cygpath") {
             let is_wrapper = self.effects.programs > programs;
             if crate::rules::facts::note(self, call) {
                 // A check answers for whatever its script runs.

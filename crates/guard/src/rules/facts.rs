@@ -30,7 +30,8 @@ pub(crate) fn note(shell: &mut Shell<'_>, call: Call<'_>) -> bool {
         false => Tool::named(call.program).map_or("", |tool| tool.line("values")),
     };
     // What follows `--` is for the script or the test runner, and may tell that to write.
-    let passed_on = Vec::from_iter(call.words.iter().filter(|word| *word != "--").cloned());
+    let own = if call.program == "git" { Arguments::leading(call.words, values).1 } else { call.words };
+    let passed_on = Vec::from_iter(own.iter().filter(|word| *word != "--").cloned());
     let words = Words::new(&passed_on, values);
     let all_goals_are = |names| {
         let mut goals = Arguments::parse(call.words, values).operands;
@@ -47,7 +48,9 @@ pub(crate) fn note(shell: &mut Shell<'_>, call: Call<'_>) -> bool {
             |name: &str| name.strip_suffix('*').map_or(name == call.program, |n| call.program.starts_with(n));
         let is_match = programs.split('|').any(is_program)
             && match pattern {
-                "<alone>" => Arguments::parse(call.words, values).operands.is_empty(),
+                "<alone>" => {
+                    Arguments::parse(call.words, values).operands.is_empty() && !words.has("-v|-V|-h|--version")
+                }
                 "<checks>" => all_goals_are(CHECK),
                 "<goals>" => all_goals_are(GOALS),
                 _ => words.may_match(&pattern.replace("<check>", CHECK)),

@@ -13,6 +13,9 @@ fn world() -> World {
     fs::write(world.project.join("package.json"), scripts).unwrap();
     let targets = "all:\n\tcargo build\ntest:\n\t./run-tests\nlint:\n\tblack .\ncheck:\n\tsed -i s/a/b/ src/lib.rs\n";
     fs::write(world.project.join("Makefile"), targets).unwrap();
+    let activate = "deactivate () {\n unset VIRTUAL_ENV\n hash -r 2> /dev/null\n}\ndeactivate nondestructive\n\
+        if [ \"$OSTYPE\" = cygwin ]; then export VIRTUAL_ENV=$(cygpath /venv); fi\nexport PATH=/venv/bin:$PATH\n";
+    fs::write(world.project.join("activate"), activate).unwrap();
     fs::create_dir(world.project.join("dist")).unwrap();
     fs::write(world.project.join(".gitignore"), "dist/\n").unwrap();
     world
@@ -43,7 +46,8 @@ fn checks_are_told_from_commands_that_may_change_source() {
         "npm test ¦ npm run build ¦ yarn test ¦ pnpm --filter api test:unit ¦ cargo +nightly clippy -- -D warnings ¦
          cd src && timeout 60 uv run pytest -x 2>&1 | tail -5 ¦ python3 -m pytest > out.txt ¦ npx tsc --noEmit ¦
          go vet ./... && go test ./... | tee log ¦ ./gradlew clean test ¦ mvn -q verify ¦ make -j 4 test ¦ ruff check . ¦
-         cargo fmt --check ¦ bash -c 'CI=1 npx vitest run' ¦ python manage.py test ¦ .venv/bin/mypy . ¦ dotnet build",
+         cargo fmt --check ¦ bash -c 'CI=1 npx vitest run' ¦ python manage.py test ¦ .venv/bin/mypy . ¦ dotnet build ¦
+         source activate && pytest -q ¦ export PYTHONPATH=src; set -e; pytest ¦ npm run build --workspace api",
         "make ¦ make lint ¦ make check ¦ make test install ¦ npm run lint ¦ npm run check ¦ npm run other ¦ ls ¦
          npm test -- -u ¦ npx eslint --fix . ¦ cargo clippy --fix ¦ cargo fmt && cargo test ¦ ./tool.sh ¦ echo a > b ¦
          npm run lint:fix ¦ pytest && rm README.md ¦ npm install && npm test ¦ ./gradlew spotlessApply test ¦
@@ -79,7 +83,8 @@ fn what_no_checkpoint_takes_back_is_told_without_the_commands_text() {
          python3 -m pip install hunter2 ¦ uv add a && uv add b ¦ cargo publish ¦ fly deploy ¦ npx prisma migrate deploy ¦
          python manage.py migrate ¦ psql -c \"insert into t values ('hunter2')\" ¦ psql -c 'drop table hunter2' ¦
          kubectl delete namespace hunter2 ¦ sudo apt-get install -y jq ¦ gh pr create --fill",
-        "git push --dry-run ¦ git push -n ¦ git commit -m push ¦ npm test ¦ npm publish --dry-run ¦ yarn --version ¦
+        "git push --dry-run ¦ git push -n ¦ git --no-pager stash push ¦
+         git commit -m push ¦ npm test ¦ npm publish --dry-run ¦ yarn -v ¦
          psql -c 'select 1' ¦ sqlite3 data/shop.db 'insert into t values (1)' ¦ rm -r ~/notes ¦ cargo add serde ¦
          DATABASE_URL=file:dev.db npx prisma migrate dev ¦ docker run --rm python pip install rich ¦ terraform plan ¦
          psql -c 'begin; insert into t values (1); rollback'",

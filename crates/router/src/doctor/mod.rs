@@ -4,6 +4,7 @@ mod client_settings;
 mod configuration;
 mod registration;
 mod round_trip;
+mod sandbox;
 mod stores;
 
 use std::collections::BTreeSet;
@@ -22,6 +23,7 @@ type Check = (&'static str, fn(&Patient) -> Vec<Finding>);
 
 const CHECKS: &[Check] = &[
     ("settings", client_settings::check),
+    ("sandbox", sandbox::check),
     ("registration", registration::check_entries),
     ("mcp", registration::check_mcp_server),
     ("templates", registration::check_templates),

@@ -20,7 +20,7 @@ use input::Input;
 pub(crate) use progress::Progress;
 
 use crate::settings::{Authority, Configuration};
-use crate::{Run, background, chains, setup};
+use crate::{Run, background, chains, setup, steps};
 
 /// How long a run with no argument waits for a payload. No watchdog runs yet, as there may be no event.
 const PAYLOAD_WAIT: Duration = Duration::from_secs(2);
@@ -113,6 +113,10 @@ fn handle(name: &str, input: Option<Input>, progress: &Arc<Progress>) -> Result<
     if known.is_some_and(|event| setup::is_superseded(&environment, &project, event.name, reads_user_file)) {
         progress.step_aside();
     }
+    let project = match known {
+        Some(event) => steps::checkpoint::project_for(&environment, event, project),
+        None => project,
+    };
     progress.set_project(&project);
     // The process ends with the answer, so nothing is spent on freeing the run.
     let run = Box::leak(Box::new(Run::watched(environment, project, Authority::Event, Arc::clone(progress))));

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use alfred_core::Project;
 use alfred_core::activity::names;
 use alfred_core::checkpoint::Operation;
 use alfred_guard::{Analysis, Context, Decision, Objection};
@@ -28,7 +29,9 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         ToolAction::Read => Analysis { only_reads: true, ..Analysis::default() },
         ToolAction::Shell(command) => context.command(&command),
         ToolAction::EditFile(path) => edit(tool, &cwd.join(path), context),
-        ToolAction::Unknown if tool.discards_worktree() => context.discard_worktree(),
+        ToolAction::Unknown if tool.removes_worktree() => {
+            context.remove_worktree(&Project::locate(&run.environment, &cwd).root, tool.discards_worktree())
+        }
         ToolAction::Unknown => other_tool(tool, context),
     };
     run.trace().note(names::VERDICT, analysis.verdict());

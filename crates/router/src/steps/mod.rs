@@ -7,6 +7,7 @@ pub(crate) mod memory;
 mod notify;
 mod project_card;
 mod session_cleanup;
+mod slash;
 pub mod stock;
 mod tag_check;
 
@@ -29,6 +30,7 @@ pub const BUILTINS: &[Builtin] = &[
     Builtin { name: "checkpoint-close", run: checkpoint::close },
     Builtin { name: "checkpoint-prepare", run: checkpoint::prepare },
     Builtin { name: "undo-notice", run: checkpoint::undo_notice },
+    Builtin { name: "slash-command", run: slash::run },
     Builtin { name: "project-card", run: project_card::run },
     Builtin { name: "documents", run: documents::run },
     Builtin { name: "tag-check", run: tag_check::run },

@@ -2,6 +2,7 @@
 
 mod closing;
 mod undo_notice;
+mod worktrees;
 
 use alfred_core::activity::names;
 use alfred_core::checkpoint::{Call, Ending, Gap, Operation, Taken};
@@ -9,10 +10,11 @@ use alfred_core::{files, process};
 use alfred_guard::Analysis;
 use alfred_protocol::{Outcome, ToolAction, ToolCall};
 use anyhow::Result;
-pub(super) use closing::close;
 pub(crate) use closing::{add_chains_formatting, unreported, watch};
 pub use undo_notice::leave_undo_notice;
-pub(super) use undo_notice::undo_notice;
+pub(super) use undo_notice::{take_notice, undo_notice};
+pub(super) use worktrees::close;
+pub(crate) use worktrees::project_for;
 
 use crate::{Run, StepInput, safety};
 
@@ -31,6 +33,7 @@ pub(super) fn take(input: &StepInput<'_>) -> Result<Outcome> {
     let (mut outcome, mut taken) = (Outcome::default(), None);
     let assessment = safety::assess(run, analysis, edited.as_deref(), |target| {
         outcome = closing::close_earlier_calls(input)?;
+        worktrees::note_visit(input)?;
         let summary = match target.files.first().filter(|_| edited.is_some()) {
             Some(file) => run.project.relative(file).display().to_string(),
             None => tool.command().unwrap_or_else(|| tool.name.clone()),

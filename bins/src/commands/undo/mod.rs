@@ -1,5 +1,8 @@
 //! `undo` and `redo`, and the report that they share with `checkpoint restore`.
 
+mod conversations;
+mod worktrees;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -19,6 +22,7 @@ const FILES_SHOWN: usize = 40;
 ///
 /// Run it again for the step before. Your own edits since then stay: a file that you both changed is
 /// merged, or left as it is and named. The present state is saved first, so `redo` reverses it.
+/// Run from within a conversation, it takes back only that conversation's steps.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  alfred-hooks undo\n  alfred-hooks undo --turn --dry-run\n  alfred-hooks undo src/main.rs"
@@ -50,6 +54,9 @@ struct Options {
     /// On a conflict, keep the later changes and count the step as done with
     #[arg(long)]
     keep: bool,
+    /// Only the steps of the conversation whose id starts this way
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
     /// Only these files and folders, in the last step that changed them
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -58,8 +65,8 @@ struct Options {
 impl Undo {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let run = invocation.open(Authority::Event);
-        let options = self.options.resolve(invocation);
-        let reversal = terminal::with_spinner("Undoing", || run.checkpoints().undo(self.turn, &options))?;
+        let options = self.options.resolve(invocation, &run)?;
+        let reversal = revert(&run, &options, "Undoing", |options| run.checkpoints().undo(self.turn, options))?;
         report(
             invocation,
             &run,
@@ -73,8 +80,8 @@ impl Undo {
 impl Redo {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let run = invocation.open(Authority::Event);
-        let options = self.options.resolve(invocation);
-        let reversal = terminal::with_spinner("Redoing", || run.checkpoints().redo(&options))?;
+        let options = self.options.resolve(invocation, &run)?;
+        let reversal = revert(&run, &options, "Redoing", |options| run.checkpoints().redo(options))?;
         report(
             invocation,
             &run,
@@ -86,14 +93,30 @@ impl Redo {
 }
 
 impl Options {
-    fn resolve(&self, invocation: &Invocation) -> RevertOptions {
+    fn resolve(&self, invocation: &Invocation, run: &Run) -> Result<RevertOptions> {
         let on_conflict = match (self.force, self.keep) {
             (true, _) => OnConflict::Overwrite,
             (_, true) => OnConflict::Keep,
             _ => OnConflict::Report,
         };
-        RevertOptions { paths: absolute(invocation, &self.paths), session: None, on_conflict, dry_run: self.dry_run }
+        let session = conversations::chosen(run, self.session.as_deref())?;
+        Ok(RevertOptions { paths: absolute(invocation, &self.paths), session, on_conflict, dry_run: self.dry_run })
     }
+}
+
+fn revert(
+    run: &Run,
+    options: &RevertOptions,
+    label: &'static str,
+    operation: impl Fn(&RevertOptions) -> Result<Reversal> + Sync,
+) -> Result<Reversal> {
+    let result = terminal::with_spinner(label, || {
+        worktrees::spare_those_in_use(run, options, &operation).and_then(|()| operation(options))
+    });
+    result.map_err(|error| match options.session.is_some() && error.to_string().starts_with("nothing to") {
+        true => anyhow::anyhow!("{error:#}\nOnly one conversation's steps were looked at; --session ID picks another."),
+        false => error,
+    })
 }
 
 /// Typed paths as checkpoints know them. A symlink stands for itself.
@@ -116,8 +139,7 @@ pub(super) fn report(
     let has_conflicts = on_conflict != OnConflict::Keep && reversal.left.iter().any(|left| left.is_conflict);
     let is_in_vain = reversal.files.is_empty()
         && reversal.git.is_empty()
-        && !(reversal.left.is_empty() && reversal.stands.is_empty())
-        && on_conflict == OnConflict::Report;
+        && (!reversal.stands.is_empty() || !reversal.left.is_empty() && on_conflict == OnConflict::Report);
     let has_losses = reversal.left.iter().any(|left| left.is_lost);
     let code = if has_conflicts || is_in_vain || has_losses && on_conflict != OnConflict::Keep {
         ExitCode::FAILURE
@@ -138,6 +160,9 @@ pub(super) fn report(
         let partly = if is_partial && !is_in_vain { " in part" } else { "" };
         let what = if !step.summary.is_empty() { &step.summary } else { &step.name };
         terminal::line(format_args!("{verb} {}{partly}: {}", paint(CYAN, &step.id), text::one_line(what, 100)))?;
+    }
+    if let Some(origin) = reversal.steps.first().and_then(|step| conversations::origin(run, step)) {
+        terminal::line(paint(DIM, &origin))?;
     }
     print_changes(&reversal.files, &reversal.git, FILES_SHOWN)?;
     let mut left: Vec<&Left> = reversal.left.iter().collect();

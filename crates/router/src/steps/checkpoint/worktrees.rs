@@ -1,0 +1,99 @@
+//! Calls that enter, leave or remove a worktree, each of which has a store of its own.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use alfred_core::checkpoint::Checkpoints;
+use alfred_core::session::Session;
+use alfred_core::{Environment, Project, files};
+use alfred_guard::GitCall;
+use alfred_protocol::{Event, Outcome};
+use anyhow::Result;
+
+use super::closing;
+use crate::settings::Authority;
+use crate::{Run, StepInput};
+
+/// The roots of the worktrees in which a conversation has begun steps, each ended by a zero byte.
+const FILE: &str = "worktrees";
+
+/// The project that answers for `event`. A worktree's store could not bring the worktree itself back, so a
+/// call that removes the one that it runs in belongs to the main checkout.
+pub(crate) fn project_for(environment: &Environment, event: &Event<'_>, located: Project) -> Project {
+    let Some(tool) = event.tool.as_ref().filter(|_| event.name.precedes_tool()) else {
+        return located;
+    };
+    let Some(main) = main_checkout(&located) else {
+        return located;
+    };
+    let removes_it = |call: &GitCall| {
+        let is_it = |path: &String| {
+            // Git also knows a worktree by the last parts of its path.
+            located.root.ends_with(path)
+                || call.folder.as_ref().is_some_and(|folder| files::resolve(&folder.join(path)) == located.root)
+        };
+        call.subcommand == "worktree"
+            && matches!(&call.arguments[..], [first, rest @ ..] if first == "remove" && rest.iter().any(is_it))
+    };
+    let cwd = event.cwd.as_ref().unwrap_or(&located.root);
+    let command = tool.command().filter(|command| command.contains("worktree"));
+    let is_removal = tool.removes_worktree()
+        || command.is_some_and(|command| alfred_guard::git_calls(&command, cwd, environment).iter().any(removes_it));
+    if is_removal { Project::at(environment, main) } else { located }
+}
+
+/// Notes that a step begins here, so that it is found wherever its call ends.
+pub(super) fn note_visit(input: &StepInput<'_>) -> Result<()> {
+    let (list, root) = (list_file(input, &home(input.run)), &input.run.project.root);
+    if is_linked(&input.run.project) && !visited(&list).contains(root) {
+        files::append_private(&list, &[root.as_os_str().as_bytes(), b"\0"].concat())?;
+    }
+    Ok(())
+}
+
+/// Closes the steps that the event ends, in whichever working tree they began.
+pub(in crate::steps) fn close(input: &StepInput<'_>) -> Result<Outcome> {
+    let Run { environment, project, progress, .. } = input.run;
+    let mut outcome = closing::close(input)?;
+    let home = home(input.run);
+    let mut roots = visited(&list_file(input, &home));
+    roots.extend(main_checkout(project).map(Path::to_owned).into_iter().chain([home.root]));
+    for root in roots.iter().filter(|root| **root != project.root && root.exists()) {
+        let other = Project::at(environment, root);
+        let open = Checkpoints::new(environment, &other, &input.run.settings().checkpoints).until(input.deadline);
+        if open.open_steps()?.iter().any(|step| step.session == input.event.session_id) {
+            let run = Run::watched(environment.clone(), other, Authority::Event, Arc::clone(progress));
+            outcome.merge(closing::close(&StepInput { run: &run, ..*input })?);
+        }
+    }
+    Ok(outcome)
+}
+
+/// The project that the conversation started in, to which its events go when it is in no worktree.
+fn home(run: &Run) -> Project {
+    let start = || run.environment.path("CLAUDE_PROJECT_DIR").or(main_checkout(&run.project).map(Path::to_owned));
+    let start = is_linked(&run.project).then(start).flatten();
+    start.map_or_else(|| run.project.clone(), |start| Project::locate(&run.environment, &start))
+}
+
+fn is_linked(project: &Project) -> bool {
+    project.git.as_ref().is_some_and(|git| git.is_linked())
+}
+
+/// `None` for the main checkout itself, and where the repository is bare.
+fn main_checkout(project: &Project) -> Option<&Path> {
+    let git = project.git.as_ref().filter(|git| git.is_linked())?;
+    Some(git.main_worktree()).filter(|main| *main != git.common)
+}
+
+fn list_file(input: &StepInput<'_>, home: &Project) -> PathBuf {
+    Session::new(home, &input.event.session_id).folder.join(FILE)
+}
+
+fn visited(list: &Path) -> BTreeSet<PathBuf> {
+    let bytes = std::fs::read(list).unwrap_or_default();
+    bytes.split(|byte| *byte == 0).filter(|root| !root.is_empty()).map(|root| OsStr::from_bytes(root).into()).collect()
+}
