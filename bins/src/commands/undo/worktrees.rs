@@ -36,8 +36,8 @@ pub(super) fn spare_those_in_use(
         ensure!(
             !names.any(|name| stays(OsStr::from_bytes(name).as_ref()))
                 && !plan.left.iter().any(|left| left.is_conflict && left.path.starts_with(tree)),
-            "nothing was changed: this would remove the worktree {}, and work has gone on in it since. Run `alfred-hooks \
-             undo` in that folder to take the work back, or pass --force, which saves it first",
+            "nothing was changed: this would remove the worktree {}, and work has gone on in it since. Run \
+             `alfred-hooks undo` in that folder to take the work back, or pass --force, which saves it first",
             text::one_line(&tree.to_string_lossy(), 300)
         );
     }

@@ -10,7 +10,7 @@ use alfred_core::checkpoint::Checkpoints;
 use alfred_core::session::Session;
 use alfred_core::{Environment, Project, files};
 use alfred_guard::GitCall;
-use alfred_protocol::{Event, Outcome};
+use alfred_protocol::{Event, Outcome, ToolAction, ToolCall};
 use anyhow::Result;
 
 use super::closing;
@@ -58,6 +58,10 @@ pub(super) fn note_visit(input: &StepInput<'_>) -> Result<()> {
 pub(in crate::steps) fn close(input: &StepInput<'_>) -> Result<Outcome> {
     let Run { environment, project, progress, .. } = input.run;
     let mut outcome = closing::close(input)?;
+    // Such a call ends in the folder where it began.
+    if matches!(input.event.tool.as_ref().map(ToolCall::action), Some(ToolAction::Read | ToolAction::EditFile(_))) {
+        return Ok(outcome);
+    }
     let home = home(input.run);
     let mut roots = visited(&list_file(input, &home));
     roots.extend(main_checkout(project).map(Path::to_owned).into_iter().chain([home.root]));
