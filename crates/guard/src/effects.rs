@@ -67,6 +67,10 @@ pub(crate) enum Effect {
     NewFolder {
         path: String,
     },
+    /// Git makes, moves or removes the worktree at `path`.
+    Worktree {
+        path: String,
+    },
     /// Git drops commits or files that it can bring back by itself, in any repository.
     Supersede,
     /// A recursive change of owner or mode.

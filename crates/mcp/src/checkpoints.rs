@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use alfred_core::checkpoint::{Checkpoints, FileChange};
+use alfred_core::checkpoint::{Checkpoints, Comparison, FileChange};
 use alfred_core::text;
 use alfred_router::Run;
 use anyhow::Result;
@@ -61,8 +61,9 @@ impl Tool for Diff {
 
     fn call(self, run: &Run) -> Result<Value> {
         let paths: Vec<PathBuf> = self.paths.iter().map(|path| run.project.root.join(path)).collect();
-        let patches = checkpoints(run).diff(&self.from, self.to.as_deref(), &paths)?;
+        let Comparison { patches, caveats } = checkpoints(run).diff(&self.from, self.to.as_deref(), &paths)?;
+        let notes: String = caveats.iter().map(|caveat| format!("Note: {caveat}.\n")).collect();
         let diff: String = patches.into_iter().map(|patch| patch.text).collect();
-        Ok(if diff.is_empty() { "No differences.".into() } else { diff.into() })
+        Ok((notes + if diff.is_empty() { "No differences." } else { &diff }).into())
     }
 }

@@ -121,10 +121,9 @@ impl Arguments {
                 // As with git, a path that exists needs no `--`.
                 paths.extend(to.take_if(|to| invocation.environment.cwd.join(to).exists()).map(PathBuf::from));
                 let paths = undo::absolute(invocation, &paths);
-                view::diff(
-                    invocation,
-                    &terminal::with_spinner("Comparing", || checkpoints.diff(&from, to.as_deref(), &paths))?,
-                )?;
+                let found = terminal::with_spinner("Comparing", || checkpoints.diff(&from, to.as_deref(), &paths))?;
+                found.caveats.iter().for_each(|caveat| terminal::warning(caveat));
+                view::diff(invocation, &found.patches)?;
             }
             Command::Restore(arguments) => return arguments.run(invocation, &run),
             Command::Branch { name, branch } => {

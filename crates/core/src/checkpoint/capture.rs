@@ -11,7 +11,7 @@ use super::journal::StoredPath;
 use super::snapshot::{Reader, Snapshot};
 use super::store::{Census, Queue, Store};
 use super::walk::{Cache, Choices, Class, Clock, Pace, Policy, Saver, choose_crowded};
-use super::{Checkpoints, Gap, Shortfall, Unheld};
+use super::{Checkpoints, Gap, Shortfall, Unheld, twins};
 use crate::files;
 use crate::ignored::{Ignored, Rules};
 
@@ -115,6 +115,7 @@ impl Checkpoints<'_> {
                 result => result.context("cannot save the project's files")?,
             };
             (snapshot.tree, head.sizes.data) = (Some(root.id), sum.data_bytes);
+            snapshot.mode = Some(root.mode);
             // Once a census has done what it can, only a change of the numbers calls for another.
             is_crowding = sum.data_paths > u64::from(self.settings.max_ignored_files).max(head.census.paths);
         }
@@ -133,6 +134,7 @@ impl Checkpoints<'_> {
         if target.whole_project {
             snapshot.repositories = git.save_nested().context("cannot save a repository inside the project")?;
         }
+        snapshot.twins = twins::store(objects, std::mem::take(&mut saver.findings().twins))?;
 
         let mut found = std::mem::take(&mut saver.findings().unheld);
         found.sort_unstable();

@@ -92,7 +92,7 @@ impl Difference {
             (_, None) => Change::Deleted,
             _ => Change::Modified,
         };
-        FileChange { path: self.path.clone(), change }
+        FileChange { path: if self.path == Path::new("") { ".".into() } else { self.path.clone() }, change }
     }
 }
 

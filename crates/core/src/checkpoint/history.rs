@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::journal::{Journal, Step};
 use super::ownership::{Judge, Work};
+use super::recall::Recalled;
 use super::snapshot::{Reader, Snapshot};
 use super::undo::{Reversals, TURN_GAP, is_among};
 use super::{Checkpoint, Checkpoints, FileChange, Patch, Unheld, changes};
@@ -36,6 +37,14 @@ pub enum StepState {
     Done,
     Undone,
     Denied,
+}
+
+/// The differences between two states of the project.
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    pub patches: Vec<Patch>,
+    /// What is not known for sure, of a checkpoint that was taken for an edit.
+    pub caveats: Vec<String>,
 }
 
 /// What one turn of a conversation did.
@@ -91,25 +100,28 @@ impl Checkpoints<'_> {
     }
 
     /// From the checkpoint `from` to the checkpoint `to`, or to the present. `paths` are absolute.
-    pub fn diff(&self, from: &str, to: Option<&str>, paths: &[PathBuf]) -> Result<Vec<Patch>> {
+    pub fn diff(&self, from: &str, to: Option<&str>, paths: &[PathBuf]) -> Result<Comparison> {
         let mut store = self.lock()?;
         let journal = Journal::open(&self.folder)?;
-        let from = self.find(&journal, from)?;
-        let (before, after) = match to {
-            Some(to) => (whole_view(&journal, &from), whole_view(&journal, &self.find(&journal, to)?)),
-            None => {
-                let now = self.capture(&mut store, &self.target_like([&from.open.before]))?.snapshot;
-                store.objects.spool.commit()?;
-                (from.open.before, now)
-            }
+        let recall = |name| self.find(&journal, name).map(|step| Recalled::at(&journal, &step));
+        let (from, to) = (recall(from)?, to.map(recall).transpose()?);
+        let after = match &to {
+            Some(to) => to.state.clone(),
+            None => self.capture(&mut store, &self.target_like([&from.state]))?.snapshot,
         };
+        store.objects.spool.commit()?;
         let objects = store.unlock();
         let reader = Reader::new(&objects);
         let paths = self.relative_paths(paths);
-        let mut differences = reader.compare(&before, &after)?;
-        differences
-            .retain(|file| file.is_real() && !file.is_rebuildable_or_history(&before) && is_among(&file.path, &paths));
-        self.patches(&reader, &differences)
+        let mut differences = match to {
+            Some(_) => reader.compare(&from.state, &after)?,
+            None => from.changes_until(self, &reader, &after)?,
+        };
+        differences.retain(|file| {
+            file.is_real() && !file.is_rebuildable_or_history(&from.state) && is_among(&file.path, &paths)
+        });
+        let caveats = [&from].into_iter().chain(&to).filter_map(|end| end.caveat(&reader, &differences).transpose());
+        Ok(Comparison { caveats: caveats.collect::<Result<_>>()?, patches: self.patches(&reader, &differences)? })
     }
 
     /// What the steps `ids`, oldest first, changed all told.
@@ -119,7 +131,7 @@ impl Checkpoints<'_> {
         let mut net = std::collections::BTreeMap::new();
         for id in ids {
             let step = self.find(&journal, id)?;
-            for file in reader.compare(step.before(), step.after().unwrap_or(step.before()))? {
+            for file in reader.compare(&step.open.before, step.after().unwrap_or(&step.open.before))? {
                 let after = file.after;
                 net.entry(file.path.clone()).or_insert(file).after = after;
             }
@@ -232,14 +244,7 @@ impl Checkpoints<'_> {
     }
 }
 
-/// The whole project as far as it was known at `step`: the last walk, and the edits saved since.
+/// The whole project as far as it is known at `step`.
 pub(super) fn whole_view(journal: &Journal, step: &Step) -> Snapshot {
-    let mut view = step.open.before.clone();
-    let mut earlier = journal.steps().skip_while(|other| other.open.checkpoint.id != step.open.checkpoint.id).skip(1);
-    while view.tree.is_none()
-        && let Some(earlier) = earlier.next()
-    {
-        view = earlier.after().unwrap_or(&earlier.open.before).clone().overlaid_with(&view);
-    }
-    view
+    Recalled::at(journal, step).state
 }

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use super::entry::{self, Entry};
 use super::snapshot::{Reader, Snapshot};
 use super::store::{ObjectId, Objects};
+use super::twins;
 
 /// An object that a snapshot needs.
 #[derive(Clone, Copy)]
@@ -37,7 +38,8 @@ impl Need {
             let root = Self::root((*entry)?, false);
             Some(path.iter().fold(root, |folder, name| folder.child(name.as_encoded_bytes(), root.entry)))
         });
-        snapshot.tree.map(|id| Self::root(Entry::folder(id), false)).into_iter().chain(git).chain(grafts)
+        let twins = snapshot.twins.map(|id| Self::root(twins::as_file(id), true));
+        snapshot.tree.map(|id| Self::root(Entry::folder(id), false)).into_iter().chain(git).chain(grafts).chain(twins)
     }
 
     fn child(self, name: &[u8], entry: Entry) -> Self {

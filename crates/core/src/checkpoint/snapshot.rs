@@ -32,6 +32,12 @@ pub(crate) struct Snapshot {
     /// The repositories inside the project, by their private git folder.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) repositories: BTreeMap<StoredPath, Nested>,
+    /// The permission bits of the root. Older snapshots lack them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) mode: Option<u16>,
+    /// The list of its files that have hard links, if any has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) twins: Option<ObjectId>,
 }
 
 /// A submodule, a worktree or a clone.
@@ -57,6 +63,9 @@ pub(crate) struct GitSnapshot {
     pub(crate) common: Option<ObjectId>,
     /// Git trusts an entry of the index only if it is older than the index itself.
     pub(crate) index_time: Timestamp,
+    /// The permission bits of the private folder. Older snapshots lack them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) mode: Option<u16>,
 }
 
 impl Snapshot {
@@ -170,7 +179,8 @@ impl<'a> Reader<'a> {
         let graft = path.ancestors().find_map(|start| Some((start, *snapshot.grafts.get(start)?)));
         let (start, mut entry) = graft.unwrap_or_else(|| {
             let tree = snapshot.tree.filter(|_| path.is_relative() && !path.starts_with(".git"));
-            (Path::new(""), Some(tree.map_or(Entry::unsaved(Gap::OutOfScope, 0), Entry::folder)))
+            let root = tree.map(Entry::folder).map(|root| Entry { mode: snapshot.mode.unwrap_or(root.mode), ..root });
+            (Path::new(""), Some(root.unwrap_or(Entry::unsaved(Gap::OutOfScope, 0))))
         });
         entry = entry.map(|entry| Self::up_to_date(self.objects, b"", entry)).transpose()?;
         let mut reached = start.to_owned();
@@ -209,6 +219,9 @@ impl<'a> Reader<'a> {
         for path in &starts {
             let (before, after) = (self.find(before, path)?, self.find(after, path)?);
             self.compare_from(Difference { path: path.to_path_buf(), before, after }, &starts, &mut differences)?;
+        }
+        if before.mode.is_none() || after.mode.is_none() {
+            differences.retain(|difference| difference.path != Path::new(""));
         }
         differences.sort_by(|first, second| first.path.cmp(&second.path));
         Ok(differences)

@@ -28,6 +28,8 @@ pub(crate) struct Entry {
     pub(super) modified: (u32, u32),
     pub(super) mode: u32,
     pub(crate) size: u32,
+    /// Its stage and its marks.
+    flags: u32,
     /// Marked `assume-unchanged` or `skip-worktree`.
     pub(super) is_unwatched: bool,
     /// In conflict, or added with `git add -N`.
@@ -43,9 +45,26 @@ impl Index {
         let stat = rustix::fs::fstat(&file).ok()?;
         let mut index = Self { written: (stat.st_mtime as u32, stat.st_mtime_nsec as u32), ..Self::default() };
         file.read_to_end(&mut index.bytes).ok()?;
+        index.parsed()
+    }
+
+    /// A digest of what the index file `bytes` stages, which a refresh of its stat data leaves as it is.
+    /// `None` if it is damaged, split or sparse.
+    pub(crate) fn digest(bytes: Vec<u8>) -> Option<u64> {
+        let index = Self { bytes, ..Self::default() }.parsed()?;
+        let mut facts = Vec::with_capacity(index.bytes.len());
+        for (path, entry) in index.entries() {
+            for part in [&entry.mode.to_le_bytes()[..], &entry.flags.to_le_bytes(), index.id(entry), path, b"\0"] {
+                facts.extend_from_slice(part);
+            }
+        }
+        Some(twox_hash::XxHash3_64::oneshot(&facts))
+    }
+
+    fn parsed(mut self) -> Option<Self> {
         // The file does not name its hash, but only the right length leads exactly to its end.
-        [20, 32].into_iter().find_map(|id_length| index.parse(id_length))?;
-        Some(index)
+        [20, 32].into_iter().find_map(|id_length| self.parse(id_length))?;
+        Some(self)
     }
 
     /// In the order of their paths' bytes.
@@ -100,6 +119,7 @@ impl Index {
                 modified: (number(start + 8)?, number(start + 12)?),
                 mode: number(start + 24)?,
                 size: number(start + 36)?,
+                flags: u32::from(flags & 0xB000) << 16 | u32::from(more_flags),
                 is_unwatched: flags & 0x8000 != 0 || more_flags & 0x4000 != 0,
                 is_pending: flags & 0x3000 != 0 || more_flags & 0x2000 != 0,
             });

@@ -17,7 +17,7 @@ use alfred_core::files::resolve;
 use alfred_core::text;
 
 use self::paths::{Extent, Resolver, Target, is_cache};
-use self::places::Places;
+use self::places::{Place, Places};
 use self::protection::{After, changes_store, lowers_protection};
 use crate::effects::{Effect, Effects, Stop};
 use crate::value::{self, UNSET_TEMPORARY};
@@ -122,6 +122,14 @@ impl Judge<'_> {
                     let outermost = path.ancestors().take_while(|folder| !exists(folder)).last().map(Path::to_owned);
                     self.created.extend(outermost.is_some().then_some(path));
                     self.analysis.writes.extend(outermost.filter(|folder| folder.starts_with(self.places.project)));
+                }
+            }
+            // The project's repository keeps a record of it, so it matters even in a scratch folder.
+            Effect::Worktree { path } => {
+                for Target { path, extent } in self.targets(path, true) {
+                    if extent == Extent::Whole && self.places.of(&path, false) == Place::Scratch {
+                        self.save_outside(&path);
+                    }
                 }
             }
             Effect::LoseHistory { folder, stop } => self.lose_history(folder, stop),

@@ -1,7 +1,10 @@
 //! Carries out a [`GitPlan`], with git's own commands wherever they can do it.
 
-use std::fs::{self, File};
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
 use std::io::{Seek, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
@@ -9,13 +12,14 @@ use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use jiff::Timestamp;
 
-use super::link::link_back;
+use super::link::{SLACK, link_back};
 use super::plan::{GitPlan, Goal};
-use super::saved::{IndexEntries, Refs, is_index_file};
+use super::saved::{INTENT, IndexEntries, Refs, describe_ref, is_index_file};
 use crate::checkpoint::Checkpoints;
 use crate::checkpoint::snapshot::{GitSnapshot, Snapshot};
 use crate::checkpoint::steps::system_time;
-use crate::checkpoint::undo::{FilePlan, OnConflict};
+use crate::checkpoint::store::scratch_folder;
+use crate::checkpoint::undo::{FilePlan, Left, OnConflict, hand_over_new};
 use crate::checkpoint::walk::RESTORE_TEMPORARY;
 use crate::{files, process};
 
@@ -34,15 +38,24 @@ impl GitPlan<'_> {
 
     /// Carries the rest of the plan out. `since` is when the oldest of its states was saved.
     pub(crate) fn apply(&mut self, since: Timestamp) -> Result<()> {
-        let folders = self.repository.folders.clone();
+        let (folders, started) = (self.repository.folders.clone(), Timestamp::now().as_second() - SLACK);
         // It may have been moved back with the folder around it.
         if let Some(whole) = self.whole.filter(|_| !folders.private.exists()) {
-            return self.recreate(whole, since);
+            let around = folders.private.ancestors().find(|folder| folder.exists()).unwrap_or(&folders.private);
+            let outermost = folders.private.ancestors().take_while(|folder| *folder != around).last();
+            self.recreate(whole, since)?;
+            return Ok(hand_over_new(outermost.unwrap_or(&folders.private), around, started)?);
         }
         if self.is_removed || self.whole.is_some() {
             return Ok(());
         }
-        if self.lacks_objects() {
+        let updated = self.update(since);
+        updated.and(hand_over_new(&folders.common, &folders.common, started).map_err(Into::into))
+    }
+
+    fn update(&mut self, since: Timestamp) -> Result<()> {
+        let folders = self.repository.folders.clone();
+        if self.boundary.is_some() || self.lacks_objects() {
             link_back(&self.repository.histories, &folders.common.join("objects"), since)?;
         }
         for (plan, folder) in self.other_files.iter().zip([&folders.private, &folders.common]) {
@@ -50,6 +63,10 @@ impl GitPlan<'_> {
                 self.left.extend(plan.apply(folder)?.into_iter().map(|left| left.within(&self.repository.label)));
             }
         }
+        if let Some(boundary) = &self.boundary {
+            self.left.extend(self.apply_boundary(boundary)?);
+        }
+        self.keep_branches_of_new_worktrees()?;
         if let Some(refs) = &self.refs {
             self.apply_refs(refs)?;
             self.apply_stash(&refs.now.stash, &refs.wanted.stash)?;
@@ -59,6 +76,25 @@ impl GitPlan<'_> {
             (Some(_), Some(source)) => self.replace_index(source, &folders.private),
             (Some(index), None) => self.update_index(index),
         }
+    }
+
+    /// Those that the undo removes are gone by now.
+    fn keep_branches_of_new_worktrees(&mut self) -> Result<()> {
+        if self.new_trees.is_empty() {
+            return Ok(());
+        }
+        for branch in
+            self.branches_of_worktrees(|path| self.new_trees.iter().any(|tree| tree == path))?.iter().flatten()
+        {
+            if let Some(Goal { now, wanted }) = &mut self.refs
+                && let Some(target) = now.targets.get(branch).filter(|_| !wanted.targets.contains_key(branch))
+            {
+                wanted.targets.insert(branch.clone(), target.clone());
+                let reason = format!("{} is checked out in a worktree that stays", describe_ref(branch));
+                self.left.push(Left::conflict(&self.repository.label, reason));
+            }
+        }
+        Ok(())
     }
 
     fn lacks_objects(&self) -> bool {
@@ -151,10 +187,41 @@ impl GitPlan<'_> {
             let id_length = facts[0].split(' ').nth(2).map_or(40, str::len);
             add(&format!("0 {}", "0".repeat(id_length)), path);
         }
-        for (path, facts) in wanted.iter().filter(|(path, facts)| now.get(*path) != Some(facts)) {
-            facts.iter().for_each(|facts| add(&facts[2..], path));
+        let changed = || wanted.iter().filter(|(path, facts)| now.get(*path) != Some(facts));
+        for (path, facts) in changed() {
+            facts.iter().filter(|facts| !facts.ends_with(INTENT)).for_each(|facts| add(&facts[2..], path));
         }
-        self.git(&["update-index", "-z", "--index-info"], &input).map(drop)
+        self.git(&["update-index", "-z", "--index-info"], &input)?;
+        self.add_intents(changed().filter(|(_, facts)| facts[0].ends_with(INTENT)))?;
+        for (mark, tags) in [("--skip-worktree", ['S', 's']), ("--assume-unchanged", ['h', 's'])] {
+            let marked = changed().filter(|(_, facts)| facts[0].starts_with(tags));
+            let paths: Vec<u8> = marked.flat_map(|(path, _)| [path, &b"\0"[..]].concat()).collect();
+            if !paths.is_empty() {
+                self.git(&["update-index", mark, "-z", "--stdin"], &paths)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Only `git add -N` makes such entries, and only of files that are there, so it is shown stand-ins.
+    fn add_intents<'e>(&self, entries: impl Iterator<Item = (&'e Vec<u8>, &'e Vec<String>)>) -> Result<()> {
+        let mut entries = entries.peekable();
+        if entries.peek().is_none() {
+            return Ok(());
+        }
+        let scratch = scratch_folder(&self.checkpoints.folder)?;
+        for (path, facts) in entries {
+            let file = scratch.path().join(OsStr::from_bytes(path));
+            fs::create_dir_all(file.parent().unwrap_or(scratch.path()))?;
+            match facts[0].split(' ').nth(1) {
+                Some("120000") => symlink("nowhere", file)?,
+                Some("100755") => File::create(file)?.set_permissions(Permissions::from_mode(0o700))?,
+                _ => drop(File::create(file)?),
+            }
+        }
+        let tree = scratch.path().to_string_lossy();
+        let place = ["-C", &tree, "--work-tree", &tree, "-c", "core.sparseCheckout=false"];
+        self.git(&[&place[..], &["add", "-N", "--force", "--ignore-removal", "."]].concat(), b"").map(drop)
     }
 
     /// Builds the git folder beside its place and renames it, so that it is there whole or not at all.
@@ -163,9 +230,11 @@ impl GitPlan<'_> {
         let folder = place.with_file_name(RESTORE_TEMPORARY);
         files::if_present(fs::remove_dir_all(&folder))?;
         fs::create_dir_all(&folder)?;
-        let empty = Snapshot::of_tree(self.reader.objects.store(b"")?);
+        let empty = Snapshot { mode: Some(0), ..Snapshot::of_tree(self.reader.objects.store(b"")?) };
         let mut plan = FilePlan::new(self.reader, empty.clone(), OnConflict::Overwrite);
-        plan.revert(self.reader.compare(&Snapshot::of_tree(source.private), &empty)?)?;
+        plan.revert(
+            self.reader.compare(&Snapshot { mode: source.mode, ..Snapshot::of_tree(source.private) }, &empty)?,
+        )?;
         if let Some(failure) = plan.apply(&folder)?.first() {
             anyhow::bail!("{failure}");
         }
@@ -191,7 +260,7 @@ impl GitPlan<'_> {
         command.env("GIT_DIR", private).env("GIT_WORK_TREE", work_tree);
         let output = command.args(arguments).env("GIT_NO_LAZY_FETCH", "1").stdin(stdin).process_group(0).output();
         let output = output.context("cannot run git")?;
-        ensure!(output.status.success(), "git {}: {}", arguments[0], output.stderr.trim().to_str_lossy());
+        ensure!(output.status.success(), "git {}: {}", arguments.join(" "), output.stderr.trim().to_str_lossy());
         Ok(output.stdout)
     }
 }

@@ -126,6 +126,7 @@ impl<'a> GitSaver<'a> {
             private: private.id,
             common: common.map(|folder| folder.id),
             index_time: index_time.unwrap_or_default(),
+            mode: Some(private.mode),
         };
         Ok((git, !private.has(Entry::HAS_RISK)))
     }

@@ -7,6 +7,8 @@ mod parts;
 mod plan;
 mod repository;
 mod saved;
+mod shallow;
+mod staged;
 
 pub(super) use apply::wait_for_git;
 pub(super) use capture::{GitSaver, history_of};

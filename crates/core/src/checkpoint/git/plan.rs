@@ -8,7 +8,8 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::Repository;
-use super::saved::{IndexEntries, Refs, SavedGit, describe_files, describe_ref, is_other_file, is_shared_file};
+use super::saved::{IndexEntries, PROGRESS_REFS, Refs, SHALLOW, SavedGit, describe_files, describe_ref, is_other_file};
+use super::shallow::Boundary;
 use crate::checkpoint::Checkpoints;
 use crate::checkpoint::snapshot::{GitSnapshot, Reader, Snapshot};
 use crate::checkpoint::undo::{FilePlan, Left, OnConflict};
@@ -39,6 +40,9 @@ pub(crate) struct GitPlan<'a> {
     current: Option<SavedGit<'a>>,
     pub(super) refs: Option<Goal<Refs>>,
     pub(super) index: Option<Goal<IndexEntries>>,
+    pub(super) boundary: Option<Goal<Boundary>>,
+    /// The worktrees that the steps made. One that stays keeps its branch.
+    pub(super) new_trees: Vec<PathBuf>,
     /// The saved index that is wanted, if nothing staged since has to be kept.
     pub(super) exact_index: Option<GitSnapshot>,
     /// For the private folder and the common one.
@@ -47,6 +51,8 @@ pub(crate) struct GitPlan<'a> {
     pub(super) whole: Option<GitSnapshot>,
     /// The step made the repository, and it has not changed since.
     pub(super) is_removed: bool,
+    /// The step made the repository, and it has.
+    is_in_use: bool,
     pub(crate) repository: Repository,
     pub(crate) left: Vec<Left>,
 }
@@ -69,9 +75,12 @@ impl<'a> GitPlan<'a> {
             current,
             refs: None,
             index: None,
+            boundary: None,
+            new_trees: Vec::new(),
             exact_index: None,
             whole: None,
             is_removed: false,
+            is_in_use: false,
             repository,
             left: Vec::new(),
         }
@@ -100,27 +109,36 @@ impl<'a> GitPlan<'a> {
             }
         };
         let touched = before.touched(&after)?;
-        if touched.refs && self.refs.is_none() {
+        let is_restaged = touched.index && !before.stages_the_same_as(&after)?;
+        if (touched.refs || is_restaged) && self.refs.is_none() {
             let now = current.refs()?;
             self.refs = Some(Goal { wanted: now.clone(), now });
         }
-        if touched.index && self.index.is_none() {
+        if is_restaged && self.index.is_none() {
             let now = current.index()?;
             self.index = Some(Goal { wanted: now.clone(), now });
         }
-        if touched.refs {
-            let old = before.refs()?;
-            self.revert_refs(&old, &after.refs()?.less_foreign(&old, &self.repository), spares)?;
+        if touched.shallow {
+            let (old, new, now) = (before.boundary()?, after.boundary()?, current.boundary()?);
+            let Goal { wanted, .. } = self.boundary.get_or_insert(Goal { wanted: now.clone(), now });
+            *wanted = &(&*wanted - &(&new - &old)) | &(&old - &new);
         }
-        if touched.index {
-            self.revert_index(before.index()?, &after.index()?, before.snapshot);
+        if touched.refs {
+            let root = &self.checkpoints.project.root;
+            let made = ends[1].repositories.iter().filter(|(key, _)| !ends[0].repositories.contains_key(*key));
+            self.new_trees.extend(made.filter_map(|(_, nested)| Some(root.join(&**nested.work_tree.as_ref()?))));
+            let old = before.refs()?;
+            self.revert_refs(&old, &after.refs()?.as_changed_since(&old, &self.repository), spares)?;
+        }
+        if is_restaged {
+            let rebased = self.paths_on_another_base(&before.refs()?)?;
+            self.revert_index(before.index()?, &after.index()?, before.snapshot, &rebased);
         }
         for (position, (before, after)) in before.folders().into_iter().zip(after.folders()).enumerate() {
             if let (Some(plan), Some(before), Some(after)) = (&mut self.other_files[position], before, after) {
                 let mut differences = self.reader.compare(&before, &after)?;
                 differences
-                    .retain(|change| is_other_file(&change.path) && (position == 0 || is_shared_file(&change.path)));
-                differences.retain(|change| !self.repository.leaves(&change.path));
+                    .retain(|change| is_other_file(change, position == 0) && !self.repository.leaves(&change.path));
                 plan.revert(differences)?;
                 self.left.extend(plan.left.drain(..).map(|left| left.within(&self.repository.label)));
             }
@@ -142,18 +160,26 @@ impl<'a> GitPlan<'a> {
             (None, None) => made.describe_changes(current, true)?.is_empty(),
             // Later steps have been taken back in this plan, and only what they leave counts.
             (refs, index) => {
-                refs.as_ref().map_or_else(|| current.refs(), |refs| Ok(refs.wanted.clone()))? == made.refs()?
+                let (then, now) =
+                    (made.refs()?, refs.as_ref().map_or_else(|| current.refs(), |refs| Ok(refs.wanted.clone()))?);
+                then.differences(&now.as_changed_since(&then, &self.repository)).is_empty()
                     && index.as_ref().map_or_else(|| current.index(), |index| Ok(index.wanted.clone()))?
                         == made.index()?
             }
         };
         self.is_removed = is_as_made || self.on_conflict == OnConflict::Overwrite;
-        self.left.extend((!self.is_removed).then(|| Left::changed_in(label, "the new repository".to_owned())));
+        self.is_in_use = !self.is_removed;
+        self.left.extend(self.is_in_use.then(|| Left::changed_in(label, "the new repository".to_owned())));
         Ok(())
     }
 
     fn revert_refs(&mut self, before: &Refs, after: &Refs, spares: Spares<'_>) -> Result<()> {
-        let others = self.other_worktrees(spares.others_trees)?;
+        // The work in a worktree outside the project is somebody else's, unless a step made it.
+        let root = &self.checkpoints.project.root;
+        let others = self.branches_of_worktrees(|path| {
+            !path.starts_with(root) && !self.new_trees.iter().any(|tree| tree == path)
+                || spares.others_trees.iter().any(|tree| root.join(tree) == path)
+        })?;
         let elsewhere: BTreeSet<&String> = others.iter().flatten().collect();
         let spares_refs = spares.everything_new || spares.ran_no_git && !others.is_empty();
         let label = &self.repository.label;
@@ -163,7 +189,10 @@ impl<'a> GitPlan<'a> {
         // HEAD sorts first, so it has its final value by the time that its branch is looked at.
         for name in before.targets.keys().chain(after.targets.keys()).collect::<BTreeSet<_>>() {
             let [old, new, now] = [before, after, &*wanted].map(|refs| refs.targets.get(name));
-            if old == new || old == now || old.is_none() && spares_refs {
+            let is_spared = old.is_none() && spares_refs && !PROGRESS_REFS.contains(&name.as_str());
+            // A tracking ref that has been fetched again is newer than the saved one.
+            let is_fetched = name.starts_with("refs/remotes/") && new.is_none() && now.is_some();
+            if old == new || old == now || is_spared || is_fetched {
                 continue;
             }
             if elsewhere.contains(name) {
@@ -191,14 +220,35 @@ impl<'a> GitPlan<'a> {
         Ok(())
     }
 
-    fn revert_index(&mut self, before: IndexEntries, after: &IndexEntries, source: GitSnapshot) {
+    /// The paths that differ between the commit that `before` had checked out and the one that will be.
+    /// To stage what the old index had for them would stage another commit's files.
+    fn paths_on_another_base(&self, before: &Refs) -> Result<BTreeSet<Vec<u8>>> {
+        let wanted = self.refs.as_ref().map_or(before, |refs| &refs.wanted);
+        // A guest's branch is put back by its host.
+        let is_on_its_branch = self.repository.is_guest && before.targets.get("HEAD") == wanted.targets.get("HEAD");
+        let listed = match [before.head_commit(), wanted.head_commit()] {
+            [Some(old), Some(new)] if old != new && !is_on_its_branch => {
+                self.git(&["diff-tree", "-r", "--name-only", "-z", old, new], b"")?
+            }
+            [Some(only), None] | [None, Some(only)] if !is_on_its_branch => {
+                self.git(&["ls-tree", "-r", "--name-only", "-z", only], b"")?
+            }
+            _ => Vec::new(),
+        };
+        Ok(listed.split_str("\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec).collect())
+    }
+
+    fn revert_index(
+        &mut self,
+        before: IndexEntries,
+        after: &IndexEntries,
+        source: GitSnapshot,
+        rebased: &BTreeSet<Vec<u8>>,
+    ) {
         let Some(Goal { wanted, .. }) = &mut self.index else {
             return;
         };
-        if before == *after {
-            return;
-        }
-        if wanted == after {
+        if wanted == after && rebased.is_empty() {
             (*wanted, self.exact_index) = (before, Some(source));
             return;
         }
@@ -208,7 +258,10 @@ impl<'a> GitPlan<'a> {
             if old == new || old == now {
                 continue;
             }
-            if new != now && self.on_conflict != OnConflict::Overwrite {
+            if rebased.contains(path) {
+                let reason = "another commit is checked out now, so the files that it changes are not staged anew";
+                self.left.push(Left::beyond_reach(&self.repository.label, reason.to_owned()));
+            } else if new != now && self.on_conflict != OnConflict::Overwrite {
                 self.left.push(Left::changed_in(&self.repository.label, format!("the staged {}", path.as_bstr())));
             } else if let Some(old) = old {
                 wanted.insert(path.clone(), old.clone());
@@ -218,22 +271,26 @@ impl<'a> GitPlan<'a> {
         }
     }
 
-    /// The worktrees whose work is somebody else's, each with its branch: those outside the project, and `others_trees`.
-    fn other_worktrees(&self, others_trees: &[PathBuf]) -> Result<Vec<Option<String>>> {
+    /// For each of the repository's other worktrees that `counts`, its branch.
+    pub(super) fn branches_of_worktrees(&self, counts: impl Fn(&Path) -> bool) -> Result<Vec<Option<String>>> {
         let Repository { folders, work_tree, is_guest, .. } = &self.repository;
         if *is_guest || !folders.common.join("worktrees").exists() {
             return Ok(Vec::new());
         }
-        let root = &self.checkpoints.project.root;
         let listed = self.git(&["worktree", "list", "--porcelain"], b"")?;
         let others = listed.split_str("\n\n").filter_map(|record| {
             let field = |name: &[u8]| record.lines().find_map(|line| line.strip_prefix(name));
             let path = Path::new(std::ffi::OsStr::from_bytes(field(b"worktree ")?));
             let is_its_own = Some(path) == work_tree.as_deref() || path == folders.private;
-            let is_anothers = !path.starts_with(root) || others_trees.iter().any(|tree| root.join(tree) == path);
-            (!is_its_own && is_anothers).then(|| field(b"branch ").map(|name| name.to_str_lossy().into_owned()))
+            (!is_its_own && counts(path)).then(|| field(b"branch ").map(|name| name.to_str_lossy().into_owned()))
         });
         Ok(others.collect())
+    }
+
+    /// The working tree of a repository that a step made, if that has been worked in since and so stays.
+    pub(crate) fn tree_in_use(&self) -> Option<&Path> {
+        let tree = self.repository.work_tree.as_deref().filter(|_| self.is_in_use)?;
+        Some(self.checkpoints.project.relative(tree))
     }
 
     /// What the plan changes, in words.
@@ -243,6 +300,8 @@ impl<'a> GitPlan<'a> {
         }
         let mut parts = self.refs.as_ref().map(|refs| refs.now.differences(&refs.wanted)).unwrap_or_default();
         parts.extend(self.index.as_ref().filter(|index| index.now != index.wanted).map(|_| "index".to_owned()));
+        let boundary = self.boundary.as_ref().filter(|boundary| boundary.now != boundary.wanted);
+        parts.extend(boundary.map(|_| format!(".git/{SHALLOW}")));
         for plan in self.other_files.iter().flatten() {
             parts.extend(describe_files(plan.differences()?.iter().map(|file| &file.path)));
         }

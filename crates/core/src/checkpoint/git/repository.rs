@@ -106,7 +106,7 @@ impl Repository {
         paths.is_empty() || self.key.is_some() && paths.iter().any(|path| self.label.starts_with(path))
     }
 
-    pub(super) fn in_snapshot(&self, snapshot: &Snapshot) -> Option<GitSnapshot> {
+    pub(crate) fn in_snapshot(&self, snapshot: &Snapshot) -> Option<GitSnapshot> {
         self.key.as_ref().map_or(snapshot.git, |key| Some(snapshot.repositories.get(key)?.git))
     }
 

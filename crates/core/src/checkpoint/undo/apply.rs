@@ -1,6 +1,8 @@
 //! Writes saved states to disk, never through a symlink, each file whole or not at all.
+//!
+//! Only a file that has hard links, or whose folder is another user's, is written in place.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
@@ -11,21 +13,29 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rustix::fs::{
-    AtFlags, CWD, FileType, Mode, OFlags, RawMode, chmodat, fchmod, linkat, mkdirat, openat, renameat, statat,
-    symlinkat, unlinkat,
+    Access, AtFlags, CWD, FileType, Mode, OFlags, RawMode, accessat, chmodat, fchmod, linkat, mkdirat, openat,
+    renameat, statat, symlinkat, unlinkat,
 };
 use rustix::io::Errno;
 
 use super::Left;
 use super::moves::Move;
-use crate::checkpoint::database;
-use crate::checkpoint::entry::{Entry, Kind};
-use crate::checkpoint::snapshot::Difference;
-use crate::checkpoint::store::{Objects, scratch_folder};
+use super::permissions::{hand_over, is_same, reveal};
+use crate::checkpoint::entry::{self, Entry, Kind};
+use crate::checkpoint::snapshot::{Difference, Reader};
+use crate::checkpoint::store::{Objects, Pin, scratch_folder};
 use crate::checkpoint::walk::RESTORE_TEMPORARY;
+use crate::checkpoint::{Gap, database};
 use crate::{files, rebuildable};
 
 const OPEN_FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
+
+/// A file that had hard links in the state to go back to.
+pub(super) struct Twin {
+    pub(super) inode: u64,
+    /// What it is to hold.
+    pub(super) entry: Entry,
+}
 
 pub(super) struct Writer<'a> {
     root: &'a Path,
@@ -34,15 +44,22 @@ pub(super) struct Writer<'a> {
     saved_at: SystemTime,
     /// The folder of the last path, since its neighbours come next.
     last_folder: Option<(PathBuf, OwnedFd)>,
+    /// The inodes written in place, with what they hold now.
+    rewritten: BTreeMap<u64, Entry>,
 }
 
 impl<'a> Writer<'a> {
     pub(super) fn new(root: &'a Path, objects: &'a Objects, saved_at: SystemTime) -> Self {
-        Self { root, objects, saved_at, last_folder: None }
+        Self { root, objects, saved_at, last_folder: None, rewritten: BTreeMap::new() }
     }
 
     /// `changes` are in order, so a folder comes before what lies in it. Returns those that failed.
-    pub(super) fn apply(mut self, changes: &[Difference], through_sqlite: &BTreeSet<PathBuf>) -> Vec<Left> {
+    pub(super) fn apply(
+        mut self,
+        changes: &[Difference],
+        through_sqlite: &BTreeSet<PathBuf>,
+        twins: &BTreeMap<&Path, Twin>,
+    ) -> Vec<Left> {
         let is_folder = |entry: Option<Entry>| entry.is_some_and(Entry::is_folder);
         let mut failures: Vec<Left> = Vec::new();
         let mut note = |path: &Path, result: Result<()>| {
@@ -52,11 +69,12 @@ impl<'a> Writer<'a> {
                 failures.push(Left::conflict(path, format!("{error:#}")));
             }
         };
-        // A folder has to be writable while it is worked in.
-        for change in changes {
-            if let Some(folder) = change.before.filter(|entry| entry.is_folder() && entry.mode & 0o700 != 0o700) {
-                note(&change.path, self.set_folder_mode(&change.path, folder.mode | 0o700));
-            }
+        let mut modes = self.open_up_folders(changes);
+        let is_hidden = |change: &&Difference| change.before.and_then(Entry::gap) == Some(Gap::Unreadable);
+        let (hidden, changes): (Vec<_>, Vec<_>) =
+            changes.iter().partition(|change| is_hidden(change) && change.after.is_some());
+        for Difference { path, after, .. } in hidden {
+            note(path, after.map_or(Ok(()), |saved| self.reveal(path, saved)));
         }
         for Difference { path, before, after } in changes.iter().rev() {
             if before.is_some() && (after.is_none() || is_folder(*before) != is_folder(*after)) {
@@ -64,22 +82,87 @@ impl<'a> Writer<'a> {
             }
         }
         self.last_folder = None;
-        for Difference { path, before, after } in changes {
-            let replaces = before.is_some_and(|entry| !entry.is_folder());
+        for Difference { path, before, after } in &changes {
             let write = |entry| match through_sqlite.contains(path) {
                 true => self.write_rows(path, entry),
-                false => self.write(path, entry, replaces),
+                false => self.write(path, entry, *before, twins.get(path.as_path())),
             };
             note(path, after.map_or(Ok(()), write));
         }
-        for Difference { path, after, .. } in changes.iter().rev() {
-            if let Some(folder) = after.filter(|entry| entry.is_folder()) {
-                note(path, self.set_folder_mode(path, folder.mode));
+        let mut names: BTreeMap<u64, Vec<&Path>> = BTreeMap::new();
+        twins.iter().for_each(|(path, twin)| names.entry(twin.inode).or_default().push(path));
+        for Difference { path, after, .. } in &changes {
+            if let Some(twin) = twins.get(path.as_path()) {
+                let alike = names[&twin.inode].iter().filter(|name| entry::same(Some(twins[*name].entry), *after));
+                note(path, self.relink(path, twin, alike.copied().collect()));
+            }
+            match after.filter(|entry| entry.is_folder()) {
+                Some(folder) => modes.insert(path, folder.mode),
+                None if after.is_some() => modes.remove(path.as_path()),
+                None => None,
+            };
+        }
+        for (path, permissions) in modes.into_iter().rev() {
+            if self.root.join(path).symlink_metadata().is_ok() {
+                note(path, self.set_folder_mode(path, permissions));
             }
         }
         failures.sort_by(|first, second| first.path.cmp(&second.path));
         failures.dedup_by(|later, earlier| later.path.starts_with(&earlier.path));
         failures
+    }
+
+    /// A folder has to be writable while it is worked in. Returns the modes that those had which were not.
+    fn open_up_folders<'c>(&mut self, changes: &'c [Difference]) -> BTreeMap<&'c Path, u16> {
+        let around = |change: &'c Difference| {
+            let is_folder = change.before.is_some_and(Entry::is_folder);
+            // Outside the project, no more is touched than the folder that holds the path.
+            let depth = if change.path.is_absolute() { 1 + usize::from(is_folder) } else { usize::MAX };
+            change.path.ancestors().skip(usize::from(!is_folder)).take(depth)
+        };
+        let mut modes = BTreeMap::new();
+        for folder in changes.iter().flat_map(around).collect::<BTreeSet<_>>() {
+            // If one stays closed, the writes beneath it fail and say so.
+            if let Ok(now) = self.root.join(folder).symlink_metadata()
+                && let permissions = (now.mode() & 0o7777) as u16
+                && now.is_dir()
+                && permissions & 0o700 != 0o700
+                && self.set_folder_mode(folder, permissions | 0o700).is_ok()
+            {
+                modes.insert(folder, permissions);
+            }
+        }
+        modes
+    }
+
+    fn reveal(&mut self, path: &Path, saved: Entry) -> Result<()> {
+        self.open_parent(path, false)?;
+        ensure!(
+            reveal(&Reader::new(self.objects), &self.root.join(path), saved).context("cannot make it readable")?,
+            "it is readable again, but its content has changed too; `alfred-hooks checkpoint restore` puts that back"
+        );
+        Ok(())
+    }
+
+    /// Makes `path` one file again with the others of `names`: the one that they all were, if that is left.
+    fn relink(&mut self, path: &Path, twin: &Twin, names: Vec<&Path>) -> Result<()> {
+        let (objects, root) = (self.objects, self.root);
+        let inode = |name: &Path| root.join(name).symlink_metadata().map(|file| file.ino());
+        let original = names.iter().find(|name| inode(name).is_ok_and(|inode| inode == twin.inode));
+        let Some(source) = original.or(names.first()).filter(|source| **source != path) else {
+            return Ok(());
+        };
+        // A write that has failed has been reported, and must not spread.
+        let holds_it = |name: &Path| -> Result<bool> {
+            Ok(is_same(File::open(root.join(name))?, objects.stream(twin.entry.id)?)?)
+        };
+        if inode(source)? == inode(path)? || !holds_it(source)? || !holds_it(path)? {
+            return Ok(());
+        }
+        let (folder, name) = self.open_parent(path, false)?;
+        linkat(CWD, root.join(source), folder, RESTORE_TEMPORARY, AtFlags::empty())
+            .and_then(|()| renameat(folder, RESTORE_TEMPORARY, folder, name))
+            .with_context(|| format!("cannot link it to {}", source.display()))
     }
 
     pub(super) fn move_back(&mut self, Move { now, origin }: &Move) -> Result<()> {
@@ -107,18 +190,27 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn write(&mut self, path: &Path, entry: Entry, replaces: bool) -> Result<()> {
+    fn write(&mut self, path: &Path, entry: Entry, old: Option<Entry>, twin: Option<&Twin>) -> Result<()> {
+        if path == Path::new("") {
+            return Ok(std::fs::create_dir_all(self.root)?);
+        }
+        // A pin is a link too, and would lose the state that it holds.
+        let is_copied = |file: Entry| file.kind == Kind::File && file.pin().is_none_or(Pin::is_clone);
+        if entry.kind == Kind::File && old.is_some_and(is_copied) && self.write_in_place(path, entry, twin)? {
+            return Ok(());
+        }
+        let replaces = old.is_some_and(|entry| !entry.is_folder());
         let (objects, absolute, saved_at) = (self.objects, self.root.join(path), self.saved_at);
         let (folder, name) = self.open_parent(path, true)?;
         if entry.is_folder() {
-            return match mkdirat(folder, name, mode(entry.mode | 0o700)) {
+            return match make_folder(folder, name, entry.mode | 0o700) {
                 Ok(()) | Err(Errno::EXIST) => Ok(()),
                 Err(error) => Err(error).context("cannot make the folder"),
             };
         }
         let _ = unlinkat(folder, RESTORE_TEMPORARY, AtFlags::empty());
         let write = || -> Result<()> {
-            write_temporary(objects, folder, entry)?;
+            write_temporary(objects, folder, name, entry)?;
             check_saved(folder, name, replaces, saved_at)?;
             remove_companions(&absolute)?;
             Ok(renameat(folder, RESTORE_TEMPORARY, folder, name)?)
@@ -128,6 +220,41 @@ impl<'a> Writer<'a> {
             let _ = unlinkat(folder, RESTORE_TEMPORARY, AtFlags::empty());
         }
         written.context("cannot write it")
+    }
+
+    /// Writes into the file itself if replacing it would leave its twins behind, or is not allowed.
+    /// Returns whether it did.
+    fn write_in_place(&mut self, path: &Path, entry: Entry, twin: Option<&Twin>) -> Result<bool> {
+        let (objects, saved_at, absolute) = (self.objects, self.saved_at, self.root.join(path));
+        let written = twin.and_then(|twin| self.rewritten.get(&twin.inode)).copied();
+        let (folder, name) = self.open_parent(path, true)?;
+        let now = match statat(folder, name, AtFlags::SYMLINK_NOFOLLOW) {
+            Err(Errno::NOENT) => return Ok(false),
+            now => now?,
+        };
+        let is_shared = now.st_nlink > 1 && twin.is_some_and(|twin| twin.inode == now.st_ino);
+        let is_stuck = || now.st_nlink == 1 && accessat(folder, ".", Access::WRITE_OK, AtFlags::empty()).is_err();
+        if FileType::from_raw_mode(now.st_mode) != FileType::RegularFile || !is_shared && !is_stuck() {
+            return Ok(false);
+        } else if written.is_some() {
+            return Ok(entry::same(written, Some(entry)));
+        }
+        check_saved(folder, name, true, saved_at)?;
+        let mut content = objects.stream(entry.id)?;
+        remove_companions(&absolute)?;
+        let open = || openat(folder, name, OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
+        let opened = open().or_else(|error| match error {
+            Errno::ACCESS => chmodat(folder, name, mode(entry.mode | 0o200), AtFlags::empty()).and_then(|()| open()),
+            _ => Err(error),
+        });
+        let mut file = File::from(opened.context("cannot write it")?);
+        let length = io::copy(&mut content, &mut file).context("cannot write it")?;
+        file.set_len(length)?;
+        if file.metadata()?.mode() & 0o7777 != u32::from(entry.mode) {
+            fchmod(&file, mode(entry.mode))?;
+        }
+        self.rewritten.insert(now.st_ino, entry);
+        Ok(true)
     }
 
     fn write_rows(&mut self, path: &Path, entry: Entry) -> Result<()> {
@@ -143,6 +270,9 @@ impl<'a> Writer<'a> {
     }
 
     fn set_folder_mode(&mut self, path: &Path, permissions: u16) -> Result<()> {
+        if path == Path::new("") {
+            return Ok(rustix::fs::chmod(self.root, mode(permissions))?);
+        }
         let (folder, name) = self.open_parent(path, false)?;
         match openat(folder, name, OPEN_FOLDER, Mode::empty()) {
             Ok(opened) => Ok(fchmod(opened, mode(permissions))?),
@@ -164,7 +294,7 @@ impl<'a> Writer<'a> {
                 for part in parent.strip_prefix("/").unwrap_or(parent) {
                     let mut next = openat(&folder, part, OPEN_FOLDER, Mode::empty());
                     if creates && matches!(next, Err(Errno::NOENT)) {
-                        next = mkdirat(&folder, part, mode(0o777))
+                        next = make_folder(&folder, part, 0o777)
                             .and_then(|()| openat(&folder, part, OPEN_FOLDER, Mode::empty()));
                     }
                     folder = next.map_err(|error| match error {
@@ -181,9 +311,15 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn write_temporary(objects: &Objects, folder: &OwnedFd, entry: Entry) -> Result<()> {
+fn make_folder(parent: &OwnedFd, name: &OsStr, permissions: u16) -> rustix::io::Result<()> {
+    mkdirat(parent, name, mode(permissions)).and_then(|()| hand_over(parent, name, None))
+}
+
+/// Writes what is to take the place of `name`.
+fn write_temporary(objects: &Objects, folder: &OwnedFd, name: &OsStr, entry: Entry) -> Result<()> {
     if entry.kind == Kind::Link {
-        return Ok(symlinkat(&objects.read(entry.id)?[..], folder, RESTORE_TEMPORARY)?);
+        symlinkat(&objects.read(entry.id)?[..], folder, RESTORE_TEMPORARY)?;
+        return Ok(hand_over(folder, RESTORE_TEMPORARY.as_ref(), Some(name))?);
     }
     let pinned = entry.pin().map(|pin| (pin, objects.pins.path(pin)));
     // The very file comes back if it is nowhere else, which takes neither time nor room.
@@ -201,6 +337,8 @@ fn write_temporary(objects: &Objects, folder: &OwnedFd, entry: Entry) -> Result<
         Some((_, pinned)) => io::copy(&mut File::open(pinned)?, &mut file)?,
         None => io::copy(&mut objects.stream(entry.id)?, &mut file)?,
     };
+    // A change of owner clears the set-user-ID bit, so the mode comes last.
+    hand_over(folder, RESTORE_TEMPORARY.as_ref(), Some(name))?;
     Ok(fchmod(&file, mode(entry.mode))?)
 }
 

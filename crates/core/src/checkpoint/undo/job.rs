@@ -130,6 +130,8 @@ impl Checkpoints<'_> {
             let mut all = all.transpose()?.unwrap_or_default();
             plan.moves.extend(selected.take_moves(&mut all, root, &paths, &mut plan.left));
             bystanders.keep_data_folders_whole(&mut selected, &paths, &mut plan.left)?;
+            selected.keep_jujutsu_whole(&all, &mut plan.files, &mut plan.left)?;
+            plan.files.note_twins(&selected.step.open.before)?;
             let possible_copies =
                 on_conflict != OnConflict::Overwrite && selected.spare_only_copies(&all, root, &mut plan.left);
             let Selected { step, work, is_a_step } = selected;
@@ -152,6 +154,7 @@ impl Checkpoints<'_> {
             }
         }
         plan.git.retain(|key, _| !failed.contains(key));
+        plan.git.values().filter_map(GitPlan::tree_in_use).for_each(|tree| plan.files.keep_new_folder(tree));
         bystanders.leave_open_files(&mut plan.files)?;
         Ok(plan)
     }

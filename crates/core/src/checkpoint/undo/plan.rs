@@ -6,17 +6,20 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::apply::Writer;
+use super::apply::{Twin, Writer};
+use super::merge::merge;
 use super::{Left, OnConflict};
-use crate::checkpoint::Gap;
 use crate::checkpoint::entry::{Entry, Kind, same};
 use crate::checkpoint::snapshot::{Difference, Reader, Snapshot};
+use crate::checkpoint::{Gap, twins};
 
 pub(crate) struct FilePlan<'a> {
     reader: &'a Reader<'a>,
     current: Snapshot,
     on_conflict: OnConflict,
     wanted: BTreeMap<PathBuf, Option<Entry>>,
+    /// The inodes of the files that had hard links in the state to go back to.
+    twins: BTreeMap<PathBuf, u64>,
     /// The databases that are in use, or have changes in a log.
     pub(super) through_sqlite: BTreeSet<PathBuf>,
     pub(crate) left: Vec<Left>,
@@ -29,6 +32,7 @@ impl<'a> FilePlan<'a> {
             current,
             on_conflict,
             wanted: BTreeMap::new(),
+            twins: BTreeMap::new(),
             through_sqlite: BTreeSet::new(),
             left: Vec::new(),
         }
@@ -37,16 +41,36 @@ impl<'a> FilePlan<'a> {
     /// Plans to take back one step's `differences`. Call it for the newest step first.
     pub(crate) fn revert(&mut self, differences: Vec<Difference>) -> Result<()> {
         for Difference { path, before, after } in differences {
-            let now = match self.wanted.get(&path) {
-                Some(wanted) => *wanted,
-                None => self.reader.find(&self.current, &path)?,
-            };
-            match self.resolve(&path, before, after, now)? {
+            match self.resolve(&path, before, after, self.planned(&path)?)? {
                 Ok(wanted) => drop(self.wanted.insert(path, wanted)),
                 Err(left) => self.left.push(left),
             }
         }
         Ok(())
+    }
+
+    /// Learns which files were hard links before a step. Call it for the newest step first.
+    pub(super) fn note_twins(&mut self, before: &Snapshot) -> Result<()> {
+        self.twins.extend(twins::read(self.reader.objects, before)?);
+        Ok(())
+    }
+
+    /// What the plan so far makes of `path`.
+    pub(super) fn planned(&self, path: &Path) -> Result<Option<Entry>> {
+        self.wanted.get(path).map_or_else(|| self.reader.find(&self.current, path), |wanted| Ok(*wanted))
+    }
+
+    /// Plans for `path` to become `wanted`, whatever has happened to it since.
+    pub(super) fn overwrite(&mut self, path: &Path, wanted: Option<Entry>) {
+        self.wanted.insert(path.to_owned(), wanted);
+    }
+
+    /// Removes nothing from `folder`, if the plan was to remove that.
+    pub(super) fn keep_new_folder(&mut self, folder: &Path) {
+        if self.wanted.get(folder) == Some(&None) {
+            self.wanted.retain(|path, wanted| wanted.is_some() || !path.starts_with(folder));
+            self.left.push(Left::conflict(folder, "it stays with its repository"));
+        }
     }
 
     /// Takes `path` out of the plan.
@@ -75,6 +99,10 @@ impl<'a> FilePlan<'a> {
         }
         if let Some(gap) = before.map(|before| objects.gap(before)).transpose()?.flatten() {
             return Ok(Err(Left::lost(path, gap)));
+        }
+        // What the step has made unreadable only gets its mode back, which destroys nothing.
+        if before.is_some() && [after, now].iter().all(|entry| entry.and_then(Entry::gap) == Some(Gap::Unreadable)) {
+            return Ok(Ok(before));
         }
         // Not even `--force` destroys what could not be brought back.
         if let Some(gap) = now.and_then(Entry::gap).filter(|gap| *gap != Gap::Special || before.is_none()) {
@@ -121,7 +149,7 @@ impl<'a> FilePlan<'a> {
         if texts.iter().any(|text| text.contains(&0)) {
             return Ok(None);
         }
-        let Ok(merged) = diffy::merge_bytes(&texts[0], &texts[1], &texts[2]) else {
+        let Some(merged) = merge(&texts[0], [&texts[1], &texts[2]])? else {
             return Ok(None);
         };
         Ok(Some(Entry { mode, id: objects.store(&merged)?, flags: now.flags & Entry::STANDING, ..now }))
@@ -146,6 +174,11 @@ impl<'a> FilePlan<'a> {
 
     /// As [`Self::apply`], but leaves the files that have been written since they were saved at `saved_at`.
     pub(super) fn apply_if_unchanged_since(&self, root: &Path, saved_at: SystemTime) -> Result<Vec<Left>> {
-        Ok(Writer::new(root, self.reader.objects, saved_at).apply(&self.differences()?, &self.through_sqlite))
+        let mut twins = BTreeMap::new();
+        for (path, inode) in self.twins.iter().filter(|(path, _)| !self.through_sqlite.contains(*path)) {
+            let file = self.planned(path)?.filter(|entry| entry.kind == Kind::File);
+            twins.extend(file.map(|entry| (path.as_path(), Twin { inode: *inode, entry })));
+        }
+        Ok(Writer::new(root, self.reader.objects, saved_at).apply(&self.differences()?, &self.through_sqlite, &twins))
     }
 }

@@ -11,6 +11,7 @@ use crate::checkpoint::entry::Entry;
 use crate::checkpoint::git::Repository;
 use crate::checkpoint::journal::{Close, Journal, Step};
 use crate::checkpoint::ownership::Work;
+use crate::checkpoint::recall::Recalled;
 use crate::checkpoint::snapshot::{Reader, Snapshot};
 use crate::checkpoint::{Checkpoints, Operation, servers};
 
@@ -19,7 +20,10 @@ impl Checkpoints<'_> {
     pub fn restore(&self, name: &str, with_git: bool, options: &RevertOptions) -> Result<Reversal> {
         let mut store = self.lock()?;
         self.close_unclosed(&mut store, None)?;
-        let mut step = self.find(&Journal::open(&self.folder)?, name)?;
+        let journal = Journal::open(&self.folder)?;
+        let mut step = self.find(&journal, name)?;
+        let recalled = Recalled::at(&journal, &step);
+        step.open.before = recalled.state.clone();
         let target = self.target_like([&step.open.before]);
         let current = self.capture(&mut store, &target)?.snapshot;
         let paths = self.relative_paths(&options.paths);
@@ -29,7 +33,7 @@ impl Checkpoints<'_> {
         let (mut work, mut left) = (Work::default(), Vec::<Left>::new());
         let data_folders = servers::data_folders(&reader, &[then], paths.iter().map(PathBuf::as_path))?;
         let paths = [paths, data_folders].concat();
-        for file in reader.compare(then, &current)? {
+        for file in recalled.changes_until(self, &reader, &current)? {
             if !file.is_real() || !is_among(&file.path, &paths) || file.is_rebuildable_or_history(then) {
                 continue;
             }
@@ -44,9 +48,18 @@ impl Checkpoints<'_> {
         for repository in Repository::differing(self, &reader, [then, &current])?.into_iter().filter(|_| with_git) {
             let is_there = reader.find(&current, &repository.label)?.is_some();
             let is_data = self.unnamed_data(&reader, &step, &current, &paths, &repository.label)?.is_some();
-            work.repositories.extend((repository.is_among(&paths) && !(is_there && is_data)).then_some(repository));
+            if !repository.is_among(&paths) || is_there && is_data {
+                continue;
+            } else if recalled.knows_git || repository.in_snapshot(&current).is_none() {
+                work.repositories.push(repository);
+            } else if !repository.describe_changes(self, &reader, [then, &current], true)?.is_empty() {
+                let reason = "the checkpoint was taken for one edit, and git's state at that time is not known";
+                left.push(Left::beyond_reach(&repository.label, reason.to_owned()));
+            }
         }
         work.git_ends = [then.clone(), current.clone()];
+        let caveat = recalled.caveat(&reader, &work.files)?;
+        left.extend(caveat.map(|caveat| Left::beyond_reach(Path::new("."), caveat)));
         step.close = Some(Close { after: Some(current.clone()), ..Close::default() });
         let selected = vec![Selected { step, work, is_a_step: false }];
         self.carry_out(&mut store, Job { operation: Operation::Restore, selected, target, current, options, left })

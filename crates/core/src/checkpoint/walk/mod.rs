@@ -27,7 +27,7 @@ use visit::{Inherited, Tally, Walk};
 
 use super::entry::Entry;
 use super::store::{Objects, SMALL_FILE};
-use super::{Checkpoints, Gap, Settings, Unheld};
+use super::{Checkpoints, Gap, Settings, Unheld, twins};
 use crate::project::GitFolders;
 use crate::stamp::Stamp;
 use crate::{Environment, Project};
@@ -48,6 +48,7 @@ pub(crate) struct Saver<'a> {
     data_bytes: AtomicU64,
     /// A link has been removed, which has changed its file's ctime.
     pub(crate) has_released: AtomicBool,
+    has_many_twins: AtomicBool,
     findings: Mutex<Findings>,
 }
 
@@ -59,14 +60,27 @@ pub(crate) struct Findings {
     /// The working trees inside the folders walked.
     pub(crate) repositories: Vec<(PathBuf, GitFolders)>,
     pub(crate) counts: Vec<census::Count>,
+    /// The files that have other names too, with their inodes.
+    pub(crate) twins: Vec<(PathBuf, u64)>,
 }
 
 impl<'a> Saver<'a> {
     pub(crate) fn new(checkpoints: &Checkpoints<'a>, objects: &'a Objects, clock: Clock, data_bytes: u64) -> Self {
         let Checkpoints { environment, project, settings, .. } = *checkpoints;
-        let (has_released, findings) = Default::default();
+        let (has_released, has_many_twins, findings) = Default::default();
         let (started, data_bytes) = (SystemTime::now(), data_bytes.into());
-        Self { objects, environment, project, settings, started, clock, data_bytes, has_released, findings }
+        Self {
+            objects,
+            environment,
+            project,
+            settings,
+            started,
+            clock,
+            data_bytes,
+            has_released,
+            has_many_twins,
+            findings,
+        }
     }
 
     pub(crate) fn findings(&self) -> MutexGuard<'_, Findings> {
@@ -138,6 +152,14 @@ impl<'a> Saver<'a> {
 }
 
 impl Walk<'_> {
+    fn note_twin(&self, path: &[u8], inode: u64) {
+        if !matches!(self.policy, Policy::GitFolder) && !self.saver.has_many_twins.load(Ordering::Relaxed) {
+            let found = &mut self.saver.findings().twins;
+            found.push((self.saver.project.relative(&self.absolute(path)).to_owned(), inode));
+            self.saver.has_many_twins.store(found.len() > twins::MOST, Ordering::Relaxed);
+        }
+    }
+
     /// Adds a path to the findings, if it is not held by a copy or a clone.
     fn report(&self, path: impl Fn() -> Vec<u8>, entry: Entry) {
         let is_linked = entry.pin().is_some_and(|pin| !pin.is_clone());

@@ -84,6 +84,9 @@ impl Walk<'_> {
         };
         let counted = |seen: Seen| Ok(Some((seen, tally(seen.entry, &stat))));
         let is_folder = FileType::from_raw_mode(stat.st_mode) == FileType::Directory;
+        if stat.st_nlink > 1 && FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile {
+            self.note_twin(path, stat.st_ino);
+        }
         let mut stamp = Stamp::of(&stat, self.saver.started);
         if inherited.databases.contains(&name) {
             let beside = |ending: &str| Stamp::at(&self.root, [path, ending.as_bytes()].concat(), self.saver.started);

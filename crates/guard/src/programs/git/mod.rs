@@ -70,6 +70,9 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             }
         }
         working_tree(shell, subcommand, &arguments, &state);
+        if subcommand == "worktree" {
+            name_worktrees(shell, &arguments, &state);
+        }
         refs(shell, subcommand, &arguments, &state);
         match subcommand.as_str() {
             "push" => push::run(shell, &arguments, &state),
@@ -106,6 +109,7 @@ fn values_of(subcommand: &str) -> &'static str {
         "push" => "-o --push-option --repo",
         "commit" | "stash" | "tag" | "merge" | "notes" => "-m --message -F --ref",
         "config" => "-f --file",
+        "worktree" => "-b -B --reason --expire",
         "branch" => "--contains --merged --no-merged --points-at --sort --format",
         "gc" | "repack" => "",
         "diff" | "log" | "show" | "archive" => "--output",
@@ -185,7 +189,6 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
         }
         // Git refuses to lose any other file there, but not an ignored one.
         ("worktree", "remove") => {
-            arguments.after_first().iter().for_each(|folder| shell.change(folder, Change::Add, state));
             let local = arguments
                 .after_first()
                 .iter()
@@ -198,6 +201,19 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
             shell.branch = Some(arguments.value("-b -B -c -C --orphan --create").unwrap_or(branch).to_owned());
         }
         _ => {}
+    }
+}
+
+/// A worktree outside the project is saved, if only as absent, when the command names it.
+fn name_worktrees(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &State) {
+    let count = match arguments.first() {
+        "add" | "remove" => 1,
+        "move" => 2,
+        _ => 0,
+    };
+    for folder in arguments.after_first().iter().take(count).filter(|_| state.machine == Machine::Local) {
+        shell.change(folder, Change::Add, state);
+        shell.record(Effect::Worktree { path: state.path(folder) });
     }
 }
 
