@@ -369,6 +369,7 @@ impl World {
 }
 
 /// Plays `steps` steps in worlds whose seeds follow each other. They wait a lot, so several run at once.
+#[expect(clippy::print_stdout, reason = "`scripts/faults` shows the figures")]
 fn play_worlds(steps: u64, is_solo: bool) -> Figures {
     let (next, total) = (AtomicU64::new(0), Mutex::new(Figures::default()));
     let seeds = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|seed| seed * (STEPS_PER_WORLD as u64) < steps);

@@ -339,7 +339,8 @@ impl Journal {
 
     /// `bytes` start at `offset` in the journal.
     fn steps_in(bytes: &[u8], offset: usize) -> impl Iterator<Item = Step> {
-        let mut ends: HashMap<String, (Option<(Close, usize)>, Vec<Snapshot>)> = HashMap::default();
+        type End = Option<(Close, usize)>;
+        let mut ends: HashMap<String, (End, Vec<Snapshot>)> = HashMap::default();
         let start_of = move |line: &[u8]| offset + line.as_ptr().addr() - bytes.as_ptr().addr();
         bytes.rsplit_str("\n").filter_map(move |line| {
             let (record, line_end) = (decode(line)?, start_of(line) + line.len());

@@ -128,7 +128,7 @@ impl<'a> GitPlan<'a> {
             let made = ends[1].repositories.iter().filter(|(key, _)| !ends[0].repositories.contains_key(*key));
             self.new_trees.extend(made.filter_map(|(_, nested)| Some(root.join(&**nested.work_tree.as_ref()?))));
             let old = before.refs()?;
-            self.revert_refs(&old, &after.refs()?.as_changed_since(&old, &self.repository), spares)?;
+            self.revert_refs(&old, &after.refs()?.changed_by_step(&old, &self.repository), spares)?;
         }
         if is_restaged {
             let rebased = self.paths_on_another_base(&before.refs()?)?;
@@ -162,7 +162,7 @@ impl<'a> GitPlan<'a> {
             (refs, index) => {
                 let (then, now) =
                     (made.refs()?, refs.as_ref().map_or_else(|| current.refs(), |refs| Ok(refs.wanted.clone()))?);
-                then.differences(&now.as_changed_since(&then, &self.repository)).is_empty()
+                then.differences(&now.changed_by_step(&then, &self.repository)).is_empty()
                     && index.as_ref().map_or_else(|| current.index(), |index| Ok(index.wanted.clone()))?
                         == made.index()?
             }

@@ -112,7 +112,7 @@ impl Refs {
     ///
     /// A tracking ref mirrors a remote, so it only comes back if deleted, and goes if its remote does.
     /// Jujutsu's refs keep the commits that it knows from being collected.
-    pub(super) fn as_changed_since(mut self, earlier: &Self, repository: &Repository) -> Self {
+    pub(super) fn changed_by_step(mut self, earlier: &Self, repository: &Repository) -> Self {
         let is_of_new_remote = |name: &str| self.remotes.difference(&earlier.remotes).any(|new| name.starts_with(new));
         self.targets.retain(|name, target| {
             let is_upkeep =
@@ -324,7 +324,7 @@ impl<'a> SavedGit<'a> {
         if touched.refs {
             let differences = self
                 .refs()
-                .and_then(|refs| Ok(refs.differences(&after.refs()?.as_changed_since(&refs, &self.repository))));
+                .and_then(|refs| Ok(refs.differences(&after.refs()?.changed_by_step(&refs, &self.repository))));
             changes = differences.unwrap_or_else(|_| vec!["refs".to_owned()]);
         }
         if touched.index && with_index && !self.stages_the_same_as(after).unwrap_or(false) {

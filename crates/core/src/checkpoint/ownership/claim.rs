@@ -73,8 +73,6 @@ pub(super) enum Claim {
     None,
     /// The user is as likely to have.
     Unlikely(Doubt),
-    /// It could have, through a hook of git's.
-    Indirect,
     Possible,
     Named,
     Certain,
@@ -85,6 +83,12 @@ pub(super) enum Verdict {
     Own,
     Doubtful(Doubt),
     Foreign,
+}
+
+impl Verdict {
+    pub(super) fn doubt(self) -> Option<Doubt> {
+        if let Self::Doubtful(doubt) = self { Some(doubt) } else { None }
+    }
 }
 
 /// `is_named` says that the call names the path, or a folder around it.
@@ -103,7 +107,6 @@ pub(super) fn claim(role: Role<'_>, phase: Phase, subject: Subject, is_named: bo
         _ if phase == Phase::Returned => Claim::None,
         Subject::Git if facts.runs_git => Claim::Named,
         Subject::Source | Subject::Git if facts.only_checks => Claim::Unlikely(Doubt::DuringCheck),
-        _ if facts.names_all && facts.runs_git => Claim::Indirect,
         _ if facts.names_all => Claim::Unlikely(Doubt::Unnamed),
         _ => Claim::Possible,
     };
@@ -132,9 +135,7 @@ pub(super) fn sum_up(verdicts: &[Verdict]) -> Option<(usize, usize, Option<Doubt
         return Some((first, last, is_interleaved.then_some(Doubt::Concurrent)));
     }
     let (first, last) = span(|verdict| *verdict != Verdict::Foreign)?;
-    let doubts =
-        verdicts.iter().filter_map(|verdict| if let Verdict::Doubtful(doubt) = verdict { Some(*doubt) } else { None });
-    Some((first, last, doubts.max()))
+    Some((first, last, verdicts.iter().filter_map(|verdict| verdict.doubt()).max()))
 }
 
 #[cfg(test)]
@@ -160,7 +161,7 @@ mod tests {
             (TESTS, Subject::Source, Doubtful(Doubt::DuringCheck)),
             (TESTS, Subject::Git, Doubtful(Doubt::DuringCheck)),
             (REMOVAL, Subject::Source, Doubtful(Doubt::Unnamed)),
-            (COMMIT, Subject::Source, Own),
+            (COMMIT, Subject::Source, Doubtful(Doubt::Unnamed)),
         ] {
             assert_eq!(decide(running(facts, subject), Claim::None), expected, "{facts:?} {subject:?}");
         }

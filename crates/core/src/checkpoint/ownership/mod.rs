@@ -103,9 +103,14 @@ impl<'a> Judge<'a> {
         let mut doubtful = Vec::new();
         let mut removed_folder: Option<PathBuf> = None;
         for (path, history) in histories {
-            let verdicts: Vec<Verdict> = history.iter().map(|(_, verdict)| *verdict).collect();
+            let is_claimed = self.is_claimed(&path);
+            let settle = |verdict| if is_claimed && verdict != Verdict::Foreign { Verdict::Own } else { verdict };
+            let verdicts: Vec<Verdict> = history.iter().map(|(_, verdict)| settle(*verdict)).collect();
             let Some((first, last, doubt)) = sum_up(&verdicts) else { continue };
             let net = Difference { path, before: history[first].0.before, after: history[last].0.after };
+            // The step may have changed it further, beside what is surely its work.
+            let further = verdicts[..first].iter().chain(&verdicts[last + 1..]).filter_map(|verdict| verdict.doubt());
+            doubtful.extend(further.max().filter(|_| doubt.is_none()).map(|doubt| (net.clone(), doubt)));
             let is_in_removed = removed_folder.as_ref().is_some_and(|folder| net.path.starts_with(folder));
             if net.after.is_none() && !is_in_removed {
                 removed_folder = Some(net.path.clone());
@@ -117,7 +122,7 @@ impl<'a> Judge<'a> {
             if is_implied || is_taken_back || is_pinned && self.is_same(net.before, net.after)? {
                 continue;
             }
-            match (doubt.filter(|_| !self.is_claimed(&net.path)), self.present) {
+            match (doubt.filter(|_| !is_claimed), self.present) {
                 (Some(doubt), _) => doubtful.push((net, doubt)),
                 (None, Some(present)) if net.after.and_then(Entry::gap) == Some(Gap::NoTime) => {
                     work.files.extend(self.catch_up(net, present, close.time)?);
@@ -159,7 +164,7 @@ impl<'a> Judge<'a> {
     /// Each file of a git folder is judged as any other. Those that others changed are left out of the step.
     fn judge_repositories(&self, step: &Step, timeline: &Timeline, work: &mut Work) -> Result<()> {
         let states = |position: usize| [&timeline.moments[position - 1].state, &timeline.moments[position].state];
-        let mut found: BTreeMap<_, (Repository, Vec<(usize, PathBuf, Verdict)>)> = BTreeMap::new();
+        let mut found = BTreeMap::new();
         for position in 1..timeline.moments.len() {
             for repository in Repository::differing(self.checkpoints, self.reader, states(position))? {
                 let parts = repository.differing_parts(self.checkpoints, self.reader, states(position))?.into_iter();

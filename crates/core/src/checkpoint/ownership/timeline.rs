@@ -7,12 +7,12 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::claim::{self, Claim, Phase, Role, Subject, Verdict};
-use crate::checkpoint::Gap;
 use crate::checkpoint::ending::{EARLIEST_START, LIKELY_START};
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::journal::{Journal, Record, Step, StoredPath};
 use crate::checkpoint::snapshot::{Reader, Snapshot};
 use crate::checkpoint::steps::LONGEST_CALL;
+use crate::checkpoint::{Gap, database};
 
 pub(super) struct Timeline {
     /// What was known of the step's scope after each record, from its own first to its own last.
@@ -122,7 +122,10 @@ impl Actor {
                 .next()
                 .is_some_and(|named| named.starts_with(path))
         };
-        let is_named = path.ancestors().any(|around| self.named.contains(around)) || leads_to_named();
+        let names_its_log =
+            || database::COMPANIONS.iter().any(|ending| self.named.contains(&*database::companion(path, ending)));
+        let is_named =
+            path.ancestors().any(|around| self.named.contains(around)) || leads_to_named() || names_its_log();
         claim::claim(role, self.phase(moment, path), subject, is_named)
     }
 
@@ -151,7 +154,7 @@ impl Actor {
 fn brought_up_to_date(reader: &Reader<'_>, known: &Snapshot, scope: &Snapshot, seen: &Snapshot) -> Result<Snapshot> {
     let mut state = known.clone();
     if scope.tree.is_some() && seen.tree.is_some() {
-        (state.tree, state.git, state.repositories) = (seen.tree, seen.git, seen.repositories.clone());
+        state = Snapshot { grafts: state.grafts, ..seen.clone() };
         state.grafts.retain(|path, _| scope.grafts.contains_key(path));
         // Repositories outside the project are seen only by the steps that name them.
         let unseen = known

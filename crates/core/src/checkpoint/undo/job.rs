@@ -58,8 +58,8 @@ impl Checkpoints<'_> {
         let reader = Reader::new(&store.objects);
         let mut plan = self.plan(&reader, selected, &current, options, left)?;
         let differences = plan.files.differences()?;
-        let moved: Vec<PathBuf> =
-            plan.moves.iter().flat_map(|moved| [moved.now.clone(), moved.origin.clone()]).collect();
+        let moved = plan.moves.iter().flat_map(|moved| [&moved.now, &moved.origin]);
+        let wholes: Vec<PathBuf> = moved.chain(plan.git.values().map(|git| &git.repository.label)).cloned().collect();
         let mut reversal = Reversal {
             files: changes::summarize(&differences),
             git: Vec::new(),
@@ -95,7 +95,7 @@ impl Checkpoints<'_> {
             let after = Checkpoints::new(self.environment, &project, self.settings).capture(store, &target)?.snapshot;
             let is_ours = |path: &PathBuf| {
                 differences.binary_search_by(|file| file.path.cmp(path)).is_ok()
-                    || moved.iter().any(|moved| path.starts_with(moved))
+                    || wholes.iter().any(|whole| path.starts_with(whole))
             };
             let changed = Reader::new(&store.objects).compare(&current, &after)?.into_iter().map(|file| file.path);
             let foreign = changed.filter(|path| !is_ours(path)).map(StoredPath).collect();

@@ -78,7 +78,7 @@ impl Walk<'_> {
         let has = |name: &[u8]| wanted.binary_search_by_key(&name, |(name, _)| *name).is_ok();
 
         let mut new = FolderRecord { stamp, children: Vec::with_capacity(wanted.len()), ..FolderRecord::default() };
-        let mut next = Inherited { standing, siblings: &wanted, device: stat.st_dev as u64, ..*inherited };
+        let mut next = Inherited { standing, siblings: &wanted, device: stat.st_dev, ..*inherited };
         let own_rules = self.working_tree_at(path, has(b".git"));
         if let Some((rules, has_git)) = &own_rules {
             // Outer rules and the outer index end here, as they do for git.
@@ -104,7 +104,7 @@ impl Walk<'_> {
 
         // A marker that turns up among files that are held does not make them a tool's.
         let was_marked = || rebuildable::is_so_marked(|name| known.iter().any(|(known, _)| *known == name));
-        let is_peoples = !known.is_empty() && !(inherited.rules_changed && was_marked());
+        let is_peoples = !(known.is_empty() || inherited.rules_changed && was_marked());
         if gap.is_none()
             && own_rules.is_none()
             && !is_peoples
@@ -206,7 +206,7 @@ impl Walk<'_> {
                 return found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT);
             }
         }
-        stat.st_dev as u64 != inherited.device
+        stat.st_dev != inherited.device
     }
 
     /// Stores the folder's listing and its cache record, unless the old ones will do.

@@ -124,7 +124,7 @@ impl<'a> Saver<'a> {
                 return Ok(Some(Entry::unsaved(Gap::Unreadable, 0)));
             }
         };
-        let device = rustix::fs::fstat(&root)?.st_dev as u64;
+        let device = rustix::fs::fstat(&root)?.st_dev;
         let walk =
             Walk { saver: self, root_path: folder, root, policy: Policy::Named, cache: None, is_parallel: false };
         let databases = walk.databases_in(b"", &[(name, None)], &|_| true);

@@ -48,7 +48,7 @@ pub(super) struct Inherited<'a> {
     pub(super) siblings: &'a [(&'a [u8], Option<Seen>)],
     /// Those of them that are SQLite databases with a file of SQLite's beside them.
     pub(super) databases: &'a [&'a [u8]],
-    pub(super) device: u64,
+    pub(super) device: rustix::fs::Dev,
 }
 
 /// Sums over a path and all beneath it.
