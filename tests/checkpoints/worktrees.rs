@@ -35,8 +35,12 @@ fn a_step_is_closed_where_it_began_and_a_worktree_in_use_stays() {
 
     sandbox.write("README.md", "mine\n");
     let before = sandbox.tree();
-    assert!(sandbox.run(&["undo"]).failure().contains("work has gone on"));
+    assert!(sandbox.run(&["undo"]).failure().contains("the new repository has been changed since"));
     assert_eq!(sandbox.tree(), before);
+    sandbox.run(&["undo", "--keep"]).success();
+    assert_eq!(sandbox.tree(), before);
+    assert!(sandbox.run(&["undo"]).failure().contains("nothing to undo"));
+    sandbox.run(&["redo"]).success();
 
     in_tree(&["undo"]).success();
     sandbox.undo();

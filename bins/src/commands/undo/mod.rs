@@ -1,7 +1,6 @@
 //! `undo` and `redo`, and the report that they share with `checkpoint restore`.
 
 mod conversations;
-mod worktrees;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -66,7 +65,7 @@ impl Undo {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let run = invocation.open(Authority::Event);
         let options = self.options.resolve(invocation, &run)?;
-        let reversal = revert(&run, &options, "Undoing", |options| run.checkpoints().undo(self.turn, options))?;
+        let reversal = revert(&options, "Undoing", |options| run.checkpoints().undo(self.turn, options))?;
         report(
             invocation,
             &run,
@@ -81,7 +80,7 @@ impl Redo {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let run = invocation.open(Authority::Event);
         let options = self.options.resolve(invocation, &run)?;
-        let reversal = revert(&run, &options, "Redoing", |options| run.checkpoints().redo(options))?;
+        let reversal = revert(&options, "Redoing", |options| run.checkpoints().redo(options))?;
         report(
             invocation,
             &run,
@@ -105,14 +104,11 @@ impl Options {
 }
 
 fn revert(
-    run: &Run,
     options: &RevertOptions,
     label: &'static str,
-    operation: impl Fn(&RevertOptions) -> Result<Reversal> + Sync,
+    operation: impl FnOnce(&RevertOptions) -> Result<Reversal> + Send,
 ) -> Result<Reversal> {
-    let result = terminal::with_spinner(label, || {
-        worktrees::spare_those_in_use(run, options, &operation).and_then(|()| operation(options))
-    });
+    let result = terminal::with_spinner(label, || operation(options));
     result.map_err(|error| match options.session.is_some() && error.to_string().starts_with("nothing to") {
         true => anyhow::anyhow!("{error:#}\nOnly one conversation's steps were looked at; --session ID picks another."),
         false => error,

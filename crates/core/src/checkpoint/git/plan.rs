@@ -167,10 +167,18 @@ impl<'a> GitPlan<'a> {
                         == made.index()?
             }
         };
-        self.is_removed = is_as_made || self.on_conflict == OnConflict::Overwrite;
-        self.is_in_use = !self.is_removed;
-        self.left.extend(self.is_in_use.then(|| Left::changed_in(label, "the new repository".to_owned())));
+        self.is_removed = true;
+        if !is_as_made {
+            self.keep_unless_forced();
+        }
         Ok(())
+    }
+
+    fn keep_unless_forced(&mut self) {
+        if self.is_removed && self.on_conflict != OnConflict::Overwrite {
+            (self.is_removed, self.is_in_use) = (false, true);
+            self.left.push(Left::changed_in(&self.repository.label, "the new repository".to_owned()));
+        }
     }
 
     fn revert_refs(&mut self, before: &Refs, after: &Refs, spares: Spares<'_>) -> Result<()> {
@@ -287,10 +295,19 @@ impl<'a> GitPlan<'a> {
         Ok(others.collect())
     }
 
-    /// The working tree of a repository that a step made, if that has been worked in since and so stays.
-    pub(crate) fn tree_in_use(&self) -> Option<&Path> {
-        let tree = self.repository.work_tree.as_deref().filter(|_| self.is_in_use)?;
-        Some(self.checkpoints.project.relative(tree))
+    /// A repository that a step made goes or stays together with its working tree, whose fate `files` plans.
+    pub(crate) fn settle_with(&mut self, files: &mut FilePlan<'_>) -> Result<()> {
+        let Some(tree) = self.repository.work_tree.as_deref() else {
+            return Ok(());
+        };
+        let tree = self.checkpoints.project.relative(tree).to_owned();
+        if self.is_removed && files.leaves_work_in_removed(&tree)? {
+            self.keep_unless_forced();
+        }
+        if self.is_in_use {
+            files.keep_new_folder(&tree);
+        }
+        Ok(())
     }
 
     /// What the plan changes, in words.

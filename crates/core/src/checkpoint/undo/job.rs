@@ -154,7 +154,7 @@ impl Checkpoints<'_> {
             }
         }
         plan.git.retain(|key, _| !failed.contains(key));
-        plan.git.values().filter_map(GitPlan::tree_in_use).for_each(|tree| plan.files.keep_new_folder(tree));
+        plan.git.values_mut().try_for_each(|git| git.settle_with(&mut plan.files))?;
         bystanders.leave_open_files(&mut plan.files)?;
         Ok(plan)
     }

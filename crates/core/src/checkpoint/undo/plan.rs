@@ -65,8 +65,21 @@ impl<'a> FilePlan<'a> {
         self.wanted.insert(path.to_owned(), wanted);
     }
 
+    /// Whether the plan is to remove `folder`, and yet to leave a file in it that git does not ignore.
+    pub(crate) fn leaves_work_in_removed(&self, folder: &Path) -> Result<bool> {
+        if self.wanted.get(folder) != Some(&None) {
+            return Ok(false);
+        }
+        let whole =
+            Difference { path: folder.to_owned(), before: None, after: self.reader.find(&self.current, folder)? };
+        let is_work =
+            |file: &Difference| file.is_real() && !file.is_ignored() && !file.after.is_some_and(Entry::is_any_folder);
+        let stays = |file: &Difference| self.wanted.get(&file.path) != Some(&None);
+        Ok(self.reader.compare_beneath(whole)?.iter().any(|file| is_work(file) && stays(file)))
+    }
+
     /// Removes nothing from `folder`, if the plan was to remove that.
-    pub(super) fn keep_new_folder(&mut self, folder: &Path) {
+    pub(crate) fn keep_new_folder(&mut self, folder: &Path) {
         if self.wanted.get(folder) == Some(&None) {
             self.wanted.retain(|path, wanted| wanted.is_some() || !path.starts_with(folder));
             self.left.push(Left::conflict(folder, "it stays with its repository"));
