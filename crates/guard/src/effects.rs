@@ -67,6 +67,10 @@ pub(crate) enum Effect {
     NewFolder {
         path: String,
     },
+    /// A program whose effects are not known is given `path`.
+    Argument {
+        path: String,
+    },
     /// Git makes, moves or removes the worktree at `path`.
     Worktree {
         path: String,

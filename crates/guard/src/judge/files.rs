@@ -11,6 +11,9 @@ use crate::value::{self, NAME, UNKNOWN, UNSET_TEMPORARY};
 
 const MOVE_INSTEAD: &str = "Move it to a scratch folder instead, or leave it to the user.";
 
+/// Larger files are mostly input, and would be copied for nothing.
+const LARGEST_ARGUMENT: u64 = 16 << 20;
+
 impl Judge<'_> {
     pub(super) fn file(&mut self, path: &str, change: Change, contents: Option<&str>) {
         if value::starts_unknown(path) && (change.deletes() || change == Change::Rewrite) {
@@ -148,6 +151,21 @@ impl Judge<'_> {
             [self.places.project, &self.places.home, &self.places.store].iter().any(|inner| inner.starts_with(path));
         if !is_vast && !["/proc", "/sys", "/dev"].iter().any(|kernel| path.starts_with(kernel)) {
             self.analysis.outside.push(path.to_owned());
+        }
+    }
+
+    /// Saves a file outside the project that a program may write. Hidden ones are mostly credentials that it reads.
+    pub(super) fn argument(&mut self, path: &str) {
+        for Target { path, .. } in self.resolver.targets(path, true) {
+            let is_hidden = path
+                .strip_prefix(&self.places.home)
+                .unwrap_or(&path)
+                .iter()
+                .any(|name| name.as_encoded_bytes().starts_with(b"."));
+            let is_small = || path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_ARGUMENT);
+            if !is_hidden && self.places.of(&path, false) == Place::Outside && is_small() {
+                self.save_outside(&path);
+            }
         }
     }
 

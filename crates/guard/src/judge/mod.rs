@@ -29,7 +29,7 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
         operation: effects.operation,
         facts: Facts {
             runs_git: effects.runs_git,
-            only_checks: effects.checks && !effects.does_more && !effects.rewrites && !effects.runs_git,
+            only_checks: effects.checks && !effects.does_more && !effects.rewrites,
             names_all: !effects.changes_unlisted,
             lasting: Vec::new(),
         },
@@ -48,6 +48,7 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
         origin: String::new(),
         analysis,
     };
+    judge.analysis.facts.names_all = true;
     // A command that is reached in several states often does the same in each.
     for run in effects.list.chunk_by(|(_, first), (_, second)| Rc::ptr_eq(first, second)) {
         for (index, (effect, source)) in run.iter().enumerate() {
@@ -58,6 +59,9 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
         }
     }
     let mut analysis = judge.analysis;
+    // So far it says whether the changes that are listed all have a known path.
+    analysis.facts.only_checks &= analysis.facts.names_all;
+    analysis.facts.names_all &= !effects.changes_unlisted;
     let Analysis { destroys, overwrites, writes, elsewhere, outside, .. } = &mut analysis;
     for paths in [destroys, overwrites, writes, elsewhere, outside] {
         paths.sort();
@@ -124,6 +128,7 @@ impl Judge<'_> {
                     self.analysis.writes.extend(outermost.filter(|folder| folder.starts_with(self.places.project)));
                 }
             }
+            Effect::Argument { path } => self.argument(path),
             // The project's repository keeps a record of it, so it matters even in a scratch folder.
             Effect::Worktree { path } => {
                 for Target { path, extent } in self.targets(path, true) {

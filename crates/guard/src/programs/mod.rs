@@ -15,8 +15,8 @@ mod tasks;
 mod terraform;
 mod wrappers;
 
-use crate::effects::Effects;
-use crate::shell::{Shell, State};
+use crate::effects::{Effect, Effects};
+use crate::shell::{Machine, Shell, State};
 use crate::syntax::is_name;
 use crate::value::{self, is_among};
 
@@ -52,6 +52,7 @@ impl Shell<'_> {
         self.effects.programs += 1;
         let Effects { programs, does_more, .. } = self.effects;
         let wrote_before = std::mem::take(&mut self.effects.may_write);
+        let unlisted_before = std::mem::take(&mut self.effects.changes_unlisted);
         let is_own_file = path.rsplit_once('/').is_some_and(|(folder, _)| !is_among(folder, SYSTEM_FOLDERS));
         if is_own_file && call.program != own::PROGRAM {
             self.may_write();
@@ -67,11 +68,20 @@ impl Shell<'_> {
                 // A check answers for whatever its script runs.
                 (self.effects.checks, self.effects.does_more) = (true, does_more);
             } else {
-                self.effects.does_more |= !is_wrapper;
+                self.effects.does_more |= !is_wrapper && self.effects.changes_unlisted;
             }
             self.effects.does_more |= self.is_following();
         }
+        if self.effects.changes_unlisted && state.machine == Machine::Local && !is_among(call.program, "git ssh scp") {
+            let values = words.iter().map(|word| word.split_once('=').map_or(&**word, |(_, value)| value));
+            for path in
+                values.filter(|word| (word.starts_with('/') || word.starts_with("../")) && value::is_known(word))
+            {
+                self.record(Effect::Argument { path: state.path(path) });
+            }
+        }
         self.effects.may_write |= wrote_before;
+        self.effects.changes_unlisted |= unlisted_before;
         output.flatten().unwrap_or_else(value::unknown)
     }
 

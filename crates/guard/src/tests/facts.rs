@@ -47,10 +47,11 @@ fn checks_are_told_from_commands_that_may_change_source() {
          cd src && timeout 60 uv run pytest -x 2>&1 | tail -5 ¦ python3 -m pytest > out.txt ¦ npx tsc --noEmit ¦
          go vet ./... && go test ./... | tee log ¦ ./gradlew clean test ¦ mvn -q verify ¦ make -j 4 test ¦ ruff check . ¦
          cargo fmt --check ¦ bash -c 'CI=1 npx vitest run' ¦ python manage.py test ¦ .venv/bin/mypy . ¦ dotnet build ¦
-         source activate && pytest -q ¦ export PYTHONPATH=src; set -e; pytest ¦ npm run build --workspace api",
+         source activate && pytest -q ¦ export PYTHONPATH=src; set -e; pytest ¦ npm run build --workspace api ¦
+         pytest && rm README.md ¦ git add -A && npm test ¦ mkdir -p out && sed -i s/a/b/ README.md && pytest",
         "make ¦ make lint ¦ make check ¦ make test install ¦ npm run lint ¦ npm run check ¦ npm run other ¦ ls ¦
          npm test -- -u ¦ npx eslint --fix . ¦ cargo clippy --fix ¦ cargo fmt && cargo test ¦ ./tool.sh ¦ echo a > b ¦
-         npm run lint:fix ¦ pytest && rm README.md ¦ npm install && npm test ¦ ./gradlew spotlessApply test ¦
+         npm run lint:fix ¦ pytest && rm \"$(cat list)\" ¦ npm install && npm test ¦ ./gradlew spotlessApply test ¦
          pytest; python3 tool.py ¦ npm test && git stash ¦ pytest --snapshot-update ¦ go test ./... -update ¦
          python3 -c \"import os; os.system('pytest'); work()\"",
     );

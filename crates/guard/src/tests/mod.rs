@@ -122,6 +122,9 @@ fn what_a_command_changes_outside_the_project_is_named_for_saving() {
         ("rm -r ~/notes; echo x >> ~/.bashrc", ".bashrc notes"),
         ("mv ~/notes/plan.md src", "notes/plan.md"),
         ("mv README.md ~/notes/new.md", "notes/new.md"),
+        ("python3 tool.py ~/notes/plan.md ~/notes ~/.bashrc ~/missing", "notes/plan.md"),
+        ("convert --output=$HOME/notes/plan.md; cat ~/notes/other.md", "notes/plan.md"),
+        ("sqlite3 ~/notes/plan.md 'update t set a = 1 where b'", "notes/plan.md"),
         ("cp ~/notes/plan.md src; echo x > /dev/null; echo 1 > /proc/sys/vm/drop_caches; rm -r ~", ""),
     ] {
         let expected: Vec<PathBuf> =
