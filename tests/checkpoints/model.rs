@@ -166,6 +166,11 @@ impl World {
         let is_inseparable = self.running().any(|kind| matches!(kind, Kind::Script | Kind::Git));
         self.figures.users_marks += 1;
         self.figures.inseparable += usize::from(is_inseparable);
+        // Nothing shows that a script had changed a file, if the user saves that before its end is known.
+        for call in self.lanes.iter().flatten().filter(|call| call.stage == Stage::Interrupted) {
+            let hidden = self.marks.iter_mut().filter(|mark| mark.maker == Some(call.step) && mark.place == place);
+            hidden.for_each(|mark| mark.is_named |= call.kind == Kind::Script && matches!(place, Place::Line(_)));
+        }
         self.mark(place, None, is_inseparable);
     }
 

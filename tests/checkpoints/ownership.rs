@@ -160,12 +160,56 @@ fn what_the_user_does_after_an_interrupt_stays() {
 }
 
 #[test]
+fn a_call_that_may_never_have_been_approved_gets_nothing_for_sure() {
+    let (sandbox, call) = (project(), bash("python3 tool.py"));
+    sandbox.hook("PreToolUse", &call);
+    sandbox.hook("PermissionRequest", &call);
+    sandbox.shell("echo 1 >> list; git commit -qam Mine; touch notes");
+    let row =
+        json!({"message": {"content": [{"tool_use_id": call["tool_use_id"]}]}, "timestamp": jiff::Timestamp::now()});
+    sandbox.write(sandbox.home.join("transcript.jsonl"), row.to_string());
+    sandbox.hook("PostToolBatch", &json!({"tool_calls": [call]}));
+    let before = sandbox.tree();
+    let output = sandbox.run(&["undo"]);
+    assert!(output.stdout.contains("notes: it may have changed before the call was approved"), "{}", output.stdout);
+    assert_eq!(sandbox.tree(), before);
+}
+
+#[test]
+fn the_agents_version_is_named_if_the_user_has_staged_it() {
+    let sandbox = project();
+    sandbox.agent_runs("echo 1 >> list; echo 1 >> README.md; touch new; rm src/lib.rs");
+    std::thread::sleep(Duration::from_millis(20));
+    sandbox.shell("git add list new src");
+    let left = sandbox.run(&["undo", "--json"]).json()["left"].clone();
+    assert_eq!(
+        Vec::from_iter(left.as_array().unwrap().iter().map(|left| &left["path"])),
+        ["list", "new", "src/lib.rs"]
+    );
+}
+
+#[test]
+fn an_edits_checkpoint_names_a_file_that_may_have_been_there() {
+    let sandbox = project();
+    let turn = |mut call: Value, prompt: &str, script: &str| {
+        call["prompt_id"] = json!(prompt);
+        sandbox.play(&call, || drop(sandbox.shell(script)));
+        sandbox.newest_checkpoint()
+    };
+    turn(bash("touch x"), "1", "touch x");
+    sandbox.write("notes", "mine\n");
+    let edit = turn(sandbox.edit_of("list"), "2", "echo 1 >> list");
+    turn(bash("rm notes"), "3", "rm notes");
+    assert!(sandbox.run(&["checkpoint", "diff", &edit]).stderr.contains("stands in for notes"));
+}
+
+#[test]
 fn a_source_file_that_changes_during_tests_is_left_and_named() {
     let sandbox = project();
     sandbox.agent_writes("README.md", "agent\n");
     sandbox.play(&bash("npm test"), || sandbox.write("list", "mine\n"));
     let command = format!("alfred-hooks checkpoint restore {} list", sandbox.newest_checkpoint());
-    assert!(sandbox.undo().contains(&format!("`{command}` takes its change back")));
+    assert!(sandbox.undo().contains(&format!("`{command}` puts it back as it was")));
     assert_eq!([sandbox.read("README.md"), sandbox.read("list")], ["# Sample\n", "mine\n"]);
     sandbox.shell(&command);
     assert_eq!(sandbox.read("list"), LINES);

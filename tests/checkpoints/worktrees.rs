@@ -49,6 +49,16 @@ fn a_step_is_closed_where_it_began_and_a_worktree_in_use_stays() {
 }
 
 #[test]
+fn undoing_a_turn_names_the_worktrees_in_which_it_also_worked() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.shell("git worktree add -q ../side");
+    let (main, tree) = (&sandbox.project, &sandbox.base.join("side"));
+    sandbox.play_between([main, main], shell_call("touch a"), "touch a");
+    sandbox.play_between([tree, tree], shell_call("touch b"), "touch ../side/b");
+    assert!(sandbox.run(&["undo", "--turn"]).success().contains("side: the turn also worked in this worktree"));
+}
+
+#[test]
 fn a_discarded_worktree_comes_back_from_the_main_checkout() {
     for (place, is_tool) in
         [("side", true), ("hidden/side", true), ("../side", true), ("side", false), ("../side", false)]

@@ -9,7 +9,7 @@ use alfred_core::checkpoint::{Change, FileChange, Left, OnConflict, Operation, R
 use alfred_core::{files, text};
 use alfred_router::Run;
 use alfred_router::settings::Authority;
-use alfred_router::steps::checkpoint::leave_undo_notice;
+use alfred_router::steps::checkpoint::{also_worked_in, leave_undo_notice};
 use anyhow::Result;
 
 use super::Invocation;
@@ -65,7 +65,10 @@ impl Undo {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let run = invocation.open(Authority::Event);
         let options = self.options.resolve(invocation, &run)?;
-        let reversal = revert(&options, "Undoing", |options| run.checkpoints().undo(self.turn, options))?;
+        let mut reversal = revert(&options, "Undoing", |options| run.checkpoints().undo(self.turn, options))?;
+        let trees = reversal.steps.first().filter(|_| self.turn).map(|step| also_worked_in(&run, step));
+        let advice = "the turn also worked in this worktree; run `alfred-hooks undo --turn` there";
+        reversal.left.extend(trees.iter().flatten().map(|tree| Left::beyond_reach(tree, advice.to_owned())));
         report(
             invocation,
             &run,

@@ -102,6 +102,7 @@ impl Checkpoints<'_> {
         let last_look = open.watched_until.unwrap_or(open.opened_at);
         close.was_unwatched |= ending != Ending::BackgroundDone
             && close.started.is_some_and(|started| last_look < started - EARLIEST_START);
+        close.may_not_have_run = open.waited && matches!(ending, Ending::Unreported { started: None, .. });
         let mut lost = close.lost.clone();
         store.append(&Record::Close(close))?;
         if !lost.is_empty() {

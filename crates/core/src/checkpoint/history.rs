@@ -120,8 +120,12 @@ impl Checkpoints<'_> {
         differences.retain(|file| {
             file.is_real() && !file.is_rebuildable_or_history(&from.state) && is_among(&file.path, &paths)
         });
-        let caveats = [&from].into_iter().chain(&to).filter_map(|end| end.caveat(&reader, &differences).transpose());
-        Ok(Comparison { caveats: caveats.collect::<Result<_>>()?, patches: self.patches(&reader, &differences)? })
+        let mut caveats = Vec::new();
+        for (end, other) in [(&from, &after)].into_iter().chain(to.iter().map(|to| (to, &from.state))) {
+            let caveat = end.caveat(&reader, other, &differences)?;
+            caveats.extend(caveat.map(|caveat| format!("{}: {caveat}", end.checkpoint.id)));
+        }
+        Ok(Comparison { caveats, patches: self.patches(&reader, &differences)? })
     }
 
     /// What the steps `ids`, oldest first, changed all told.

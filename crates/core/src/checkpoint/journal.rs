@@ -125,6 +125,9 @@ pub(crate) struct Close {
     /// When the call began, if it had waited for permission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) started: Option<Timestamp>,
+    /// It waited, and nothing says when it was approved, or whether.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) may_not_have_run: bool,
     /// Nobody looked at the project for the last part of that wait.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) was_unwatched: bool,

@@ -18,7 +18,7 @@ pub(super) struct Recalled {
     pub(super) state: Snapshot,
     /// Whether git's state is known well enough to go back to it.
     pub(super) knows_git: bool,
-    checkpoint: Checkpoint,
+    pub(super) checkpoint: Checkpoint,
     own: Snapshot,
     /// Each path as it was last saved before the checkpoint, and as it was first saved after it.
     around: [Snapshot; 2],
@@ -113,14 +113,29 @@ impl Recalled {
             && self.state.grafts.iter().any(|(path, entry)| entry.is_some() && path.starts_with(&folder.path))
     }
 
-    /// What the user has to know about `differences` between this state and another.
-    pub(super) fn caveat(&self, reader: &Reader<'_>, differences: &[Difference]) -> Result<Option<String>> {
+    /// What the user has to know about `differences` between this state and the `other`.
+    pub(super) fn caveat(
+        &self,
+        reader: &Reader<'_>,
+        other: &Snapshot,
+        differences: &[Difference],
+    ) -> Result<Option<String>> {
         let mut unsure = Vec::new();
         for Difference { path, .. } in changes::without_implied_folders(differences) {
             let (earlier, later) = (known(reader, &self.around[0], path)?, known(reader, &self.around[1], path)?);
             let is_confirmed = earlier.zip(later).is_some_and(|(earlier, later)| entry::same(earlier, later));
             if !is_confirmed && known(reader, &self.own, path)?.is_none() {
                 unsure.push(path.display().to_string());
+            }
+        }
+        // The user may have changed these before the checkpoint, and then they differ too.
+        for file in reader.compare(&self.around[0], &self.around[1])?.iter().filter(|file| file.is_real()) {
+            if known(reader, &self.around[0], &file.path)?.and(known(reader, &self.around[1], &file.path)?).is_some()
+                && known(reader, &self.own, &file.path)?.is_none()
+                && entry::same(reader.find(&self.state, &file.path)?, file.before)
+                && entry::same(reader.find(other, &file.path)?, file.before)
+            {
+                unsure.push(file.path.display().to_string());
             }
         }
         let parts = [
@@ -131,8 +146,7 @@ impl Recalled {
             }),
         ];
         let parts: Vec<String> = parts.into_iter().flatten().collect();
-        Ok((!parts.is_empty())
-            .then(|| format!("{} was taken for one edit, so {}", self.checkpoint.id, parts.join("; "))))
+        Ok((!parts.is_empty()).then(|| format!("it was taken for one edit, so {}", parts.join("; "))))
     }
 }
 

@@ -85,7 +85,7 @@ impl<'a> Judge<'a> {
     }
 
     fn judge_files(&self, step: &Step, close: &Close, timeline: &Timeline, work: &mut Work) -> Result<()> {
-        let mut histories: BTreeMap<PathBuf, Vec<(Difference, Verdict)>> = BTreeMap::new();
+        let mut histories: BTreeMap<PathBuf, Vec<(Difference, usize)>> = BTreeMap::new();
         for (position, pair) in timeline.moments.windows(2).enumerate() {
             let mut changes = self.reader.compare(&pair[0].state, &pair[1].state)?;
             changes.retain(|change| {
@@ -95,17 +95,21 @@ impl<'a> Judge<'a> {
                 self.add_losses(close, [&pair[0].state, &pair[1].state], &mut changes)?;
             }
             for change in changes {
-                let subject = if change.is_ignored() { Subject::Ignored } else { Subject::Source };
-                let verdict = timeline.verdict(position + 1, &change.path, subject);
-                histories.entry(change.path.clone()).or_default().push((change, verdict));
+                histories.entry(change.path.clone()).or_default().push((change, position + 1));
             }
         }
         let mut doubtful = Vec::new();
         let mut removed_folder: Option<PathBuf> = None;
         for (path, history) in histories {
             let is_claimed = self.is_claimed(&path);
-            let settle = |verdict| if is_claimed && verdict != Verdict::Foreign { Verdict::Own } else { verdict };
-            let verdicts: Vec<Verdict> = history.iter().map(|(_, verdict)| settle(*verdict)).collect();
+            let judge = |(change, moment): &(Difference, usize)| {
+                let subject = if change.is_ignored() { Subject::Ignored } else { Subject::Source };
+                match timeline.verdict(*moment, &path, subject, *moment == history[history.len() - 1].1) {
+                    Verdict::Doubtful(_) if is_claimed => Verdict::Own,
+                    verdict => verdict,
+                }
+            };
+            let verdicts: Vec<Verdict> = history.iter().map(judge).collect();
             let Some((first, last, doubt)) = sum_up(&verdicts) else { continue };
             let net = Difference { path, before: history[first].0.before, after: history[last].0.after };
             // The step may have changed it further, beside what is surely its work.
@@ -169,7 +173,7 @@ impl<'a> Judge<'a> {
             for repository in Repository::differing(self.checkpoints, self.reader, states(position))? {
                 let parts = repository.differing_parts(self.checkpoints, self.reader, states(position))?.into_iter();
                 let judged =
-                    parts.map(|(part, path)| (position, part, timeline.verdict(position, &path, Subject::Git)));
+                    parts.map(|(part, path)| (position, part, timeline.verdict(position, &path, Subject::Git, true)));
                 found.entry(repository.key.clone()).or_insert((repository, Vec::new())).1.extend(judged);
             }
         }

@@ -75,9 +75,21 @@ impl Timeline {
         Ok(Self { moments, actors })
     }
 
-    /// Whose is the change of `path` that `moment` is the first to show.
-    pub(super) fn verdict(&self, moment: usize, path: &Path, subject: Subject) -> Verdict {
-        let mut claims = self.actors.iter().map(|actor| actor.claim(moment, &self.moments[moment], path, subject));
+    /// Whose is the change of `path` that `moment` is the first to show. `is_last` says that no other follows.
+    pub(super) fn verdict(&self, moment: usize, path: &Path, subject: Subject, is_last: bool) -> Verdict {
+        let claims = |superseded| {
+            self.actors.iter().map(move |actor| {
+                let phase = actor.phase(&self.moments[moment], path, superseded);
+                actor.claim(moment, phase, path, subject)
+            })
+        };
+        // What was written after a call's end is the user's, unless another call can answer for it.
+        let superseded = match is_last {
+            _ if claims(Phase::NotRunning).any(|claim| claim >= Claim::Possible) => Phase::Running,
+            true => Phase::NotRunning,
+            false => Phase::Unsure,
+        };
+        let mut claims = claims(superseded);
         claim::decide(claims.next().unwrap_or(Claim::None), claims.max().unwrap_or(Claim::None))
     }
 
@@ -104,7 +116,7 @@ impl Actor {
         Self { named: named.cloned().collect(), foreign, unsure, step, moments }
     }
 
-    fn claim(&self, position: usize, moment: &Moment, path: &Path, subject: Subject) -> Claim {
+    fn claim(&self, position: usize, phase: Phase, path: &Path, subject: Subject) -> Claim {
         let open = &self.step.open;
         let is_step = self.step.close.is_some() || open.checkpoint.operation.is_agents();
         if !self.moments.contains(&position) || !is_step || self.step.was_denied() {
@@ -126,21 +138,27 @@ impl Actor {
             || database::COMPANIONS.iter().any(|ending| self.named.contains(&*database::companion(path, ending)));
         let is_named =
             path.ancestors().any(|around| self.named.contains(around)) || leads_to_named() || names_its_log();
-        claim::claim(role, self.phase(moment, path), subject, is_named)
+        claim::claim(role, phase, subject, is_named)
     }
 
-    fn phase(&self, moment: &Moment, path: &Path) -> Phase {
+    /// It is `superseded` if the call ended unseen, and whatever it did to `path` was written over afterwards.
+    fn phase(&self, moment: &Moment, path: &Path, superseded: Phase) -> Phase {
         let Some(close) = &self.step.close else {
             let is_over = moment.time > self.step.open.checkpoint.time + LONGEST_CALL;
             return if is_over { Phase::NotRunning } else { Phase::Running };
         };
         let is_before = |slack| close.started.is_some_and(|started| moment.time < started - slack);
-        if is_before(EARLIEST_START)
-            || close.ended.is_some_and(|ended| moment.last_walk > ended)
-            || self.foreign.contains(path)
-        {
+        if is_before(EARLIEST_START) || close.ended.is_some_and(|ended| moment.last_walk > ended) {
             Phase::NotRunning
-        } else if is_before(LIKELY_START) || self.unsure.contains(path) {
+        } else if self.foreign.contains(path) {
+            // That was learnt from the time of its last change, which says nothing of those before.
+            match close.ended {
+                None => Phase::NotRunning,
+                Some(ended) if moment.time > ended => superseded,
+                Some(_) if close.started.is_some() || close.may_not_have_run => Phase::Unsure,
+                Some(_) => Phase::Running,
+            }
+        } else if close.may_not_have_run || is_before(LIKELY_START) || self.unsure.contains(path) {
             Phase::Unsure
         } else if close.returned.is_some_and(|returned| moment.time > returned) {
             Phase::Returned

@@ -55,6 +55,9 @@ impl Checkpoints<'_> {
         let record = || record_reversal(store, operation, &steps[0], current.clone());
         let saved = (!options.dry_run && !is_idle).then(record).transpose()?;
 
+        let ended = selected.last().and_then(|oldest| oldest.step.close.as_ref()).map(|close| close.time);
+        let may_be_staged =
+            operation == Operation::Undo && !options.dry_run && ended.is_some_and(|time| self.has_staged_since(time));
         let reader = Reader::new(&store.objects);
         let mut plan = self.plan(&reader, selected, &current, options, left)?;
         let differences = plan.files.differences()?;
@@ -78,6 +81,9 @@ impl Checkpoints<'_> {
             store.sync(replaced.any(is_large))?;
         }
         self.apply(&reader, &mut plan, &mut reversal, saved_at)?;
+        if may_be_staged {
+            plan.left.extend(self.still_staged(&differences)?);
+        }
         let git_left = plan.git.into_values().flat_map(|git| git.left);
         reversal.left = plan.left.into_iter().chain(plan.files.left).chain(git_left).collect();
         reversal.left.dedup_by(|later, earlier| (&later.path, &later.reason) == (&earlier.path, &earlier.reason));

@@ -12,6 +12,7 @@ mod plan;
 mod restore;
 mod reversal;
 mod select;
+mod staged;
 
 use std::path::{Path, PathBuf};
 

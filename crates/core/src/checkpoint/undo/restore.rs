@@ -58,8 +58,8 @@ impl Checkpoints<'_> {
             }
         }
         work.git_ends = [then.clone(), current.clone()];
-        let caveat = recalled.caveat(&reader, &work.files)?;
-        left.extend(caveat.map(|caveat| Left::beyond_reach(Path::new("."), caveat)));
+        let caveat = recalled.caveat(&reader, &current, &work.files)?;
+        left.extend(caveat.map(|caveat| Left::beyond_reach(recalled.checkpoint.id.as_ref(), caveat)));
         step.close = Some(Close { after: Some(current.clone()), ..Close::default() });
         let selected = vec![Selected { step, work, is_a_step: false }];
         self.carry_out(&mut store, Job { operation: Operation::Restore, selected, target, current, options, left })

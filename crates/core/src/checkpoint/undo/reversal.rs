@@ -61,7 +61,7 @@ impl Left {
         Self { path: path.into(), reason: reason.into(), is_conflict: true, is_lost: false }
     }
 
-    pub(crate) fn beyond_reach(path: &Path, reason: String) -> Self {
+    pub fn beyond_reach(path: &Path, reason: String) -> Self {
         Self { is_conflict: false, ..Self::conflict(path, reason) }
     }
 

@@ -155,7 +155,9 @@ fn explain(checkpoints: &Checkpoints<'_>, id: &str, path: &Path, doubt: Doubt) -
         Doubt::OtherTree => "another conversation worked there meanwhile",
         Doubt::DuringCheck => "it changed during a command that only tests, builds or lints, so that may have been you",
         Doubt::Unnamed => "it changed during a command that does not touch it, so that may have been you",
-        Doubt::Timing => "it changed about when the call started or ended, so that may have been you",
+        Doubt::Timing => {
+            "it may have changed before the call was approved or after it ended, so that may have been you"
+        }
         Doubt::Concurrent => "another call was running, and may have changed it",
         Doubt::Server { .. } => {
             return format!("it is a server's data; with the server stopped, `{command}` puts it back whole");
@@ -164,7 +166,7 @@ fn explain(checkpoints: &Checkpoints<'_>, id: &str, path: &Path, doubt: Doubt) -
     };
     match path.ends_with(".git") {
         true => format!("{evidence}; `alfred-hooks checkpoint restore {id}` puts it back, and the files with it"),
-        false => format!("{evidence}; `{command}` takes its change back"),
+        false => format!("{evidence}; `{command}` puts it back as it was before the step"),
     }
 }
 

@@ -13,6 +13,7 @@ use anyhow::Result;
 pub(crate) use closing::{add_chains_formatting, unreported, watch};
 pub use undo_notice::leave_undo_notice;
 pub(super) use undo_notice::{take_notice, undo_notice};
+pub use worktrees::also_worked_in;
 pub(super) use worktrees::close;
 pub(crate) use worktrees::project_for;
 

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use alfred_core::checkpoint::Checkpoints;
+use alfred_core::checkpoint::{Checkpoint, Checkpoints, RevertOptions};
 use alfred_core::session::Session;
 use alfred_core::{Environment, Project, files};
 use alfred_guard::GitCall;
@@ -47,7 +47,7 @@ pub(crate) fn project_for(environment: &Environment, event: &Event<'_>, located:
 
 /// Notes that a step begins here, so that it is found wherever its call ends.
 pub(super) fn note_visit(input: &StepInput<'_>) -> Result<()> {
-    let (list, root) = (list_file(input, &home(input.run)), &input.run.project.root);
+    let (list, root) = (list_file(&input.event.session_id, &home(input.run)), &input.run.project.root);
     if is_linked(&input.run.project) && !visited(&list).contains(root) {
         files::append_private(&list, &[root.as_os_str().as_bytes(), b"\0"].concat())?;
     }
@@ -63,7 +63,7 @@ pub(in crate::steps) fn close(input: &StepInput<'_>) -> Result<Outcome> {
         return Ok(outcome);
     }
     let home = home(input.run);
-    let mut roots = visited(&list_file(input, &home));
+    let mut roots = visited(&list_file(&input.event.session_id, &home));
     roots.extend(main_checkout(project).map(Path::to_owned).into_iter().chain([home.root]));
     for root in roots.iter().filter(|root| **root != project.root && root.exists()) {
         let other = Project::at(environment, root);
@@ -74,6 +74,18 @@ pub(in crate::steps) fn close(input: &StepInput<'_>) -> Result<Outcome> {
         }
     }
     Ok(outcome)
+}
+
+/// The worktrees in which the turn of `step` has done work that is still in effect.
+pub fn also_worked_in(run: &Run, step: &Checkpoint) -> Vec<PathBuf> {
+    let options = RevertOptions { session: Some(step.session.clone()), dry_run: true, ..RevertOptions::default() };
+    let has_work = |root: &PathBuf| {
+        let other = Project::at(&run.environment, root);
+        let next = Checkpoints::new(&run.environment, &other, &run.settings().checkpoints).undo(false, &options);
+        next.is_ok_and(|next| next.steps.iter().any(|theirs| theirs.prompt == step.prompt))
+    };
+    let roots = visited(&list_file(&step.session, &home(run))).into_iter();
+    roots.filter(|root| *root != run.project.root && root.exists() && has_work(root)).collect()
 }
 
 /// The project that the conversation started in, to which its events go when it is in no worktree.
@@ -93,8 +105,8 @@ fn main_checkout(project: &Project) -> Option<&Path> {
     Some(git.main_worktree()).filter(|main| *main != git.common)
 }
 
-fn list_file(input: &StepInput<'_>, home: &Project) -> PathBuf {
-    Session::new(home, &input.event.session_id).folder.join(FILE)
+fn list_file(session: &str, home: &Project) -> PathBuf {
+    Session::new(home, session).folder.join(FILE)
 }
 
 fn visited(list: &Path) -> BTreeSet<PathBuf> {

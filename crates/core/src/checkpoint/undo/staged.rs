@@ -1,0 +1,37 @@
+//! Finds what an undo takes out of files that the user has since staged, and would still commit.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use jiff::Timestamp;
+
+use super::Left;
+use crate::checkpoint::Checkpoints;
+use crate::checkpoint::snapshot::Difference;
+use crate::process;
+
+impl Checkpoints<'_> {
+    /// Whether the index was written after `time`.
+    pub(super) fn has_staged_since(&self, time: Timestamp) -> bool {
+        self.project.git.as_ref().is_some_and(|git| self.changed_at(&git.private.join("index")).0 > time)
+    }
+
+    /// Names the files of which the index holds the content that has just been `replaced`, and HEAD does not.
+    pub(super) fn still_staged(&self, replaced: &[Difference]) -> Result<Vec<Left>> {
+        let arguments = ["diff", "--cached", "--raw", "--no-abbrev", "--no-renames", "--relative", "-z"];
+        let listed = process::git(&self.project.root).args(arguments).output()?.stdout;
+        let fields: Vec<&[u8]> = listed.split_str("\0").collect();
+        let staged = fields.chunks_exact(2).filter_map(|record| {
+            let path = Path::new(std::ffi::OsStr::from_bytes(record[1]));
+            let file = &replaced[replaced.binary_search_by(|file| file.path.as_path().cmp(path)).ok()?];
+            let id = file.before.map(|old| old.id.to_string());
+            let is_staged =
+                id.map_or(record[0].ends_with(b" D"), |id| record[0].fields().nth(3) == Some(id.as_bytes()));
+            let reason = "the agent's version has been staged since, and stays so until you `git add` the file again";
+            is_staged.then(|| Left::beyond_reach(path, reason.to_owned()))
+        });
+        Ok(staged.collect())
+    }
+}
