@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use alfred_core::activity::{StepStatus, names};
+use alfred_base::activity::{StepStatus, names};
 use serde_json::{Value, json};
 
 use crate::client::with_only_loopback;

@@ -5,8 +5,9 @@ use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use alfred_core::activity::{Detail, StepRecord, StepStatus, Summary, Trace, names};
-use alfred_core::{Environment, Project};
+use alfred_base::Environment;
+use alfred_base::activity::{Detail, StepRecord, StepStatus, Summary, Trace, names};
+use alfred_core::Project;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -20,7 +21,7 @@ impl Sandbox {
         let duration = Duration::from_millis(milliseconds);
         let summary = Summary { event, session_id: "invented", prompt_id: "", tool: "", duration };
         let time = Timestamp::now() - SignedDuration::from_hours(hours_ago);
-        trace.write_at(time, &self.located(), &summary, Detail::Normal).unwrap();
+        trace.write_at(time, &self.located().state, &summary, Detail::Normal).unwrap();
     }
 
     fn located(&self) -> Project {

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::{Command, Stdio};
 
-use alfred_core::{Environment, process};
+use alfred_base::{Environment, process};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
 

@@ -5,8 +5,9 @@ mod damage;
 mod kills;
 mod limits;
 
+use alfred_base::Environment;
+use alfred_core::Project;
 use alfred_core::checkpoint::{Checkpoints, Settings};
-use alfred_core::{Environment, Project};
 
 use crate::support::Sandbox;
 

@@ -4,7 +4,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use alfred_core::{Environment, Project};
+use alfred_base::Environment;
+use alfred_core::Project;
 use alfred_embed::{DEFAULT_MODEL, Model, download};
 use alfred_memory::{Memories, Settings, quantize};
 use anyhow::{Context, Result};
@@ -51,7 +52,7 @@ fn main() -> ExitCode {
 }
 
 fn with_memories(root: &Path, work: impl FnOnce(&Environment, &Memories<'_>) -> Result<()>) -> Result<()> {
-    let environment = Environment::capture()?;
+    let environment = alfred_clients::environment()?;
     let project = Project::at(&environment, root);
     // Embedding neither stores nor expires anything, so no setting bears on it.
     work(&environment, &Memories::new(&environment, &project, &Settings::default()))

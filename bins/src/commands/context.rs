@@ -4,8 +4,8 @@ use std::io::{IsTerminal, Read};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use alfred_base::{json_file, text};
 use alfred_core::context::{Document, Phases, Selection};
-use alfred_core::{json_file, text};
 use alfred_router::settings::Authority;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};

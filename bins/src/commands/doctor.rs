@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use alfred_core::text;
+use alfred_base::text;
 use alfred_router::doctor::{self, Finding, Status};
 use alfred_router::settings::Authority;
 use alfred_router::setup::Report;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use alfred_core::activity::{StepStatus, names};
+use alfred_base::activity::{StepStatus, names};
 use alfred_router::settings::Authority;
 use alfred_router::stats::{Entry, EntryStep, Filter, Tail};
 use anyhow::Result;

@@ -3,7 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-use alfred_core::process;
+use alfred_base::process;
 use anyhow::{Context, Result};
 
 use super::Invocation;

@@ -21,7 +21,8 @@ mod undo;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use alfred_core::{Environment, Project};
+use alfred_base::Environment;
+use alfred_core::Project;
 use alfred_router::Run;
 use alfred_router::settings::Authority;
 use anyhow::Result;
@@ -101,7 +102,7 @@ impl Invocation {
 
 impl Cli {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let invocation = &Invocation { environment: Environment::capture()?, json: self.json };
+        let invocation = &Invocation { environment: alfred_clients::environment()?, json: self.json };
         let result = match self.command {
             Command::Init(command) => command.run(invocation),
             Command::Sync(command) => command.run(invocation),
@@ -127,7 +128,7 @@ impl Cli {
             Command::Manual(command) => command.run(invocation),
             Command::Slash(command) => command.run(),
         };
-        result.map_err(|error| match invocation.environment.is_sandboxed() && is_write_refused(&error) {
+        result.map_err(|error| match invocation.environment.agent.is_sandboxed && is_write_refused(&error) {
             true => anyhow::anyhow!("{error:#}\n{IN_SANDBOX}"),
             false => error,
         })

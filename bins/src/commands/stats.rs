@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use alfred_core::{files, text};
+use alfred_base::{files, text};
 use alfred_router::settings::Authority;
 use alfred_router::stats::{Runs, Stats, Store, parse_since};
 use alfred_router::{Run, dashboard};

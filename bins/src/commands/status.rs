@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::Invocation;
 use crate::terminal::{self, BOLD, YELLOW, paint};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Show the project card: language, git state, checkpoints, SPEC progress and problems
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         // The card itself names what is wrong with the settings, as an event sees them.
         let run = Run::new(invocation.environment.clone(), invocation.project(), Authority::Event);
-        let card = terminal::with_spinner("Counting changes", || Card::gather(&run, Instant::now() + PATIENCE));
+        let card = terminal::with_spinner("Counting changes", || Card::gather(&run, Instant::now() + TIMEOUT));
         if invocation.json {
             terminal::json(&card)?;
         } else {

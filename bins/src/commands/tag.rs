@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use alfred_base::text;
+use alfred_core::Project;
 use alfred_core::tag::{self, Chain, Index, Match, TagType, Verification};
-use alfred_core::{Project, text};
 use anyhow::Result;
 
 use super::Invocation;

@@ -1,6 +1,6 @@
 //! The guard must know what each of our commands does, so a new one fails here until it is classified.
 
-use alfred_core::Environment;
+use alfred_base::Environment;
 use alfred_guard::{Context, Settings};
 use clap::CommandFactory;
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use alfred_core::text;
+use alfred_base::text;
 use once_cell::sync::Lazy;
 use serde::Deserialize;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alfred_core::files;
+use alfred_base::files;
 use alfred_protocol::Event;
 use anyhow::{Context, Result, ensure};
 use globset::{GlobBuilder, GlobMatcher};

@@ -53,7 +53,7 @@ impl<'a> Matcher<'a> {
         };
         let slip = |name: &'a str| {
             let alike = TOOLS.split(' ').filter(|tool| tool.len().abs_diff(name.len()) <= 1);
-            let tool = alfred_core::text::nearest(name, alike)?;
+            let tool = alfred_base::text::nearest(name, alike)?;
             (!names(list).any(|listed| listed == tool)).then_some((name, tool))
         };
         names(list).filter_map(slip).collect()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use alfred_core::activity::StepStatus;
+use alfred_base::activity::StepStatus;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

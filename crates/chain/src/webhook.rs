@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use alfred_core::Environment;
+use alfred_base::Environment;
 use alfred_https::ureq::http::Uri;
 use alfred_https::ureq::{self, Agent};
 use anyhow::{Context, Result, anyhow, bail};

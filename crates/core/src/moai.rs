@@ -1,10 +1,11 @@
 //! MoAI's project configuration, `.moai/config.json`.
 
+use alfred_base::json_file::JsonFile;
+use alfred_base::text;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::json_file::JsonFile;
-use crate::{Project, text};
+use crate::Project;
 
 /// What the file says, wherever its age puts each key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

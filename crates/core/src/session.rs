@@ -6,10 +6,9 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::{Project, files};
+use alfred_base::files;
 
-/// The client gives its conversation's id to hooks and to the agent's shell in this variable.
-pub const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
+use crate::Project;
 
 /// What the model has been told, as a digest of eight bytes for each thing.
 const TOLD_FILE: &str = "told-1";

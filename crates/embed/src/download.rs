@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use alfred_core::{Environment, files};
+use alfred_base::{Environment, files};
 use alfred_https::ureq::{self, Agent};
 use anyhow::{Context, Result, ensure};
 

@@ -9,7 +9,7 @@ mod weights;
 
 use std::path::Path;
 
-use alfred_core::files;
+use alfred_base::files;
 use anyhow::{Context, Result};
 use bert::Bert;
 pub use download::{DEFAULT_MODEL, download};

@@ -18,7 +18,7 @@ mod value;
 
 use std::path::{Path, PathBuf};
 
-use alfred_core::Environment;
+use alfred_base::Environment;
 use alfred_core::checkpoint::{Facts, Operation};
 
 use crate::effects::{Effects, Stop};
@@ -140,7 +140,7 @@ impl Objection {
         let Stop { rule, does, instead } = stop;
         let instead = settings.rules.get(rule).and_then(|rule| rule.reason.as_ref()).unwrap_or(instead);
         let reason =
-            alfred_core::text::excerpt(&format!("{subject} {does}. {instead} (alfred-hooks guard: {rule})"), 700);
+            alfred_base::text::excerpt(&format!("{subject} {does}. {instead} (alfred-hooks guard: {rule})"), 700);
         Self { rule: rule.clone(), decision: settings.decision_for(rule), reason }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use alfred_core::VERSION;
+use alfred_base::VERSION;
 pub use ureq;
 use ureq::config::ConfigBuilder;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};

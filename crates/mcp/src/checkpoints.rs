@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use alfred_base::text;
 use alfred_core::checkpoint::{Checkpoints, Comparison, FileChange};
-use alfred_core::text;
 use alfred_router::Run;
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -13,11 +13,11 @@ use serde_json::{Value, json};
 
 use crate::tool::{Tool, leading};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_FILES: usize = 20;
 
 fn checkpoints(run: &Run) -> Checkpoints<'_> {
-    run.checkpoints().until(Instant::now() + PATIENCE)
+    run.checkpoints().until(Instant::now() + TIMEOUT)
 }
 
 /// List the checkpoints taken before each tool call, newest first, with what each call changed.

@@ -8,7 +8,8 @@ mod tool;
 
 use std::sync::Arc;
 
-use alfred_core::{Environment, Project, VERSION};
+use alfred_base::{Environment, VERSION};
+use alfred_core::Project;
 use alfred_router::Run;
 use alfred_router::settings::Authority;
 use anyhow::{Context, Result};

@@ -136,7 +136,7 @@ fn with_list(mut reply: Value, name: &str, items: &[impl serde::Serialize]) -> V
 
 fn with_unreadable(mut reply: Value, unreadable: &[String]) -> Value {
     if !unreadable.is_empty() {
-        reply["unreadable"] = alfred_core::text::list(unreadable, 10).into();
+        reply["unreadable"] = alfred_base::text::list(unreadable, 10).into();
     }
     reply
 }

@@ -1,6 +1,6 @@
 //! What a tool is, and the one way that its reply takes to the model.
 
-use alfred_core::{secrets, text};
+use alfred_base::{secrets, text};
 use alfred_router::Run;
 use anyhow::{Result, anyhow};
 use rmcp::model::{JsonObject, ToolAnnotations};

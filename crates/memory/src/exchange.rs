@@ -5,7 +5,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use alfred_core::{Environment, Project, files, secrets};
+use alfred_base::{Environment, files, secrets};
+use alfred_core::Project;
 use alfred_protocol::Fields;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -14,7 +15,7 @@ use serde_json::Value;
 
 use crate::folder::entries;
 use crate::hash::short_id;
-use crate::memories::PATIENCE;
+use crate::memories::TIMEOUT;
 use crate::store::{Batch, Lifetime};
 use crate::turn::transcript::Reader;
 use crate::turn::without_controls;
@@ -47,7 +48,7 @@ pub fn transcripts(environment: &Environment, project: &Project) -> Vec<PathBuf>
     // it short. Other projects' names can come out the same, so each transcript is asked too.
     let letter = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric).unwrap_or('-');
     let name: String = project.root.to_string_lossy().encode_utf16().map(letter).take(200).collect();
-    let client = environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.join(".claude"));
+    let client = &environment.agent.user_folder;
     let mut folders = entries(&client.join("projects"));
     folders.retain(|folder| folder.file_name().is_some_and(|found| found.to_string_lossy().starts_with(&name)));
     let is_ours = |path: &PathBuf| {
@@ -80,7 +81,7 @@ impl Memories<'_> {
         });
         imported.dropped = before - incoming.len();
         for part in incoming.chunks(MEMORIES_PER_BATCH) {
-            let deadline = Instant::now() + PATIENCE;
+            let deadline = Instant::now() + TIMEOUT;
             let added = self.write(deadline, |store| {
                 self.settle_into(store, deadline)?;
                 let mut batch = store.batch()?;

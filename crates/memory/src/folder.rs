@@ -5,11 +5,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use alfred_core::{Project, files};
+use alfred_base::files;
+use alfred_core::Project;
 use jiff::Timestamp;
 
-/// Names the format of journals, so that a version leaves those of another alone.
-const JOURNAL_EXTENSION: &str = "journal1";
+/// Names the format of buffers, so that a version leaves those of another alone.
+const BUFFER_EXTENSION: &str = "journal1";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Folder(pub(crate) PathBuf);
@@ -28,23 +29,23 @@ impl Folder {
         self.0.join("model")
     }
 
-    /// The journal of the open turn of the conversation with this key.
-    pub(crate) fn journal(&self, conversation: &str) -> PathBuf {
-        self.0.join(format!("open/{conversation}.{JOURNAL_EXTENSION}"))
+    /// The buffer of the open turn of the conversation with this key.
+    pub(crate) fn buffer(&self, conversation: &str) -> PathBuf {
+        self.0.join(format!("open/{conversation}.{BUFFER_EXTENSION}"))
     }
 
-    pub(crate) fn open_journals(&self) -> Vec<PathBuf> {
-        journals(&self.0.join("open"))
+    pub(crate) fn open_buffers(&self) -> Vec<PathBuf> {
+        buffers(&self.0.join("open"))
     }
 
     /// A new place at the end of the queue.
     pub(crate) fn queue_slot(&self, conversation: &str) -> PathBuf {
         let (time, process) = (Timestamp::now().as_nanosecond(), std::process::id());
-        self.0.join(format!("queue/{time:020}-{process}-{conversation}.{JOURNAL_EXTENSION}"))
+        self.0.join(format!("queue/{time:020}-{process}-{conversation}.{BUFFER_EXTENSION}"))
     }
 
     pub(crate) fn queued(&self) -> Vec<PathBuf> {
-        journals(&self.0.join("queue"))
+        buffers(&self.0.join("queue"))
     }
 
     /// Has a file for each conversation, which says what it has been shown.
@@ -60,9 +61,9 @@ impl Folder {
     }
 }
 
-/// The key of the conversation that an open or queued journal belongs to.
-pub(crate) fn conversation_of(journal: &Path) -> &str {
-    let stem = journal.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+/// The key of the conversation that an open or queued buffer belongs to.
+pub(crate) fn conversation_of(buffer: &Path) -> &str {
+    let stem = buffer.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
     stem.rsplit('-').next().unwrap_or(stem)
 }
 
@@ -80,8 +81,8 @@ pub(crate) fn is_older_than(path: &Path, days: u64) -> bool {
     age.is_some_and(|age| age.as_secs() > days * 24 * 60 * 60)
 }
 
-fn journals(folder: &Path) -> Vec<PathBuf> {
+fn buffers(folder: &Path) -> Vec<PathBuf> {
     let mut paths = entries(folder);
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == JOURNAL_EXTENSION));
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == BUFFER_EXTENSION));
     paths
 }

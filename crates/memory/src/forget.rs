@@ -4,24 +4,24 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::time::Instant;
 
+use alfred_base::{activity, files, text};
 use alfred_core::checkpoint::{self, Checkpoint, Checkpoints};
-use alfred_core::{activity, files, text};
 use anyhow::{Context, Result};
 
 use crate::hash::short_id;
-use crate::memories::{PATIENCE, bare};
+use crate::memories::{TIMEOUT, bare};
 use crate::store::repair;
-use crate::turn::journal;
+use crate::turn::buffer;
 use crate::{Memories, Memory};
 
 /// A command that has this much of the start of a memory quotes it.
 const QUOTE_LENGTH: usize = 40;
 
 impl Memories<'_> {
-    /// Removes these memories from the disk: the store, the turn's journal, and our logs. If an id is
+    /// Removes these memories from the disk: the store, the turn's buffer, and our logs. If an id is
     /// unknown, it fails and removes none. `scrub_others` clears the files of other features first.
     pub fn forget(&self, ids: &[String], scrub_others: impl Fn(&[Memory]) -> Result<()>) -> Result<Vec<Memory>> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         self.write(deadline, |store| {
             self.settle_into(store, deadline)?;
             let mut keys = BTreeSet::new();
@@ -47,10 +47,10 @@ impl Memories<'_> {
     fn scrub_copies(&self, forgotten: &[Memory]) -> Result<()> {
         for memory in forgotten {
             repair::scrub(&self.folder.0, memory)?;
-            // Unless another turn has begun, the journal holds this one, or its last pieces.
-            let path = self.folder.journal(&short_id(&[&memory.session]));
+            // Unless another turn has begun, the buffer holds this one, or its last pieces.
+            let path = self.folder.buffer(&short_id(&[&memory.session]));
             if let Some(turn) = &memory.turn
-                && journal::start_of(&path).is_none_or(|(_, prompt)| prompt.text == turn.prompt)
+                && buffer::start_of(&path).is_none_or(|(_, prompt)| prompt.text == turn.prompt)
             {
                 files::if_present(fs::remove_file(path))?;
             }
@@ -59,7 +59,9 @@ impl Memories<'_> {
             prompt_id: memory.turn.as_ref().map_or("", |turn| &turn.prompt_id),
             text: &memory.text,
         });
-        activity::scrub(self.environment, self.project, &logged.collect::<Vec<_>>()).context("cannot clear the log")?;
+        let states: Vec<_> =
+            self.project.with_related(self.environment).into_iter().map(|related| related.state).collect();
+        activity::scrub(&states, &logged.collect::<Vec<_>>()).context("cannot clear the log")?;
         self.scrub_checkpoints(forgotten).context("cannot clear the checkpoints' log")
     }
 

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use alfred_core::{Project, files};
+use alfred_base::files;
+use alfred_core::Project;
 use anyhow::Result;
 use serde::Serialize;
 
 use crate::Memories;
 use crate::folder::Folder;
-use crate::memories::PATIENCE;
+use crate::memories::TIMEOUT;
 use crate::store::{Store, is_damage, repair};
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -38,7 +39,7 @@ pub struct Health {
 /// How much is stored. It reads one row, and creates nothing.
 pub fn usage(project: &Project) -> Result<Usage> {
     let folder = Folder::of(project);
-    let totals = Store::read(&folder.store(), PATIENCE)?.map(|store| store.totals()).transpose()?;
+    let totals = Store::read(&folder.store(), TIMEOUT)?.map(|store| store.totals()).transpose()?;
     Ok(Usage { memories: totals.map_or(0, |totals| totals.memories.into()), bytes: files::disk_use(&folder.0) })
 }
 

@@ -1,6 +1,6 @@
 //! Capture, storage and recall of earlier conversations.
 //!
-//! Hooks never write to the store. They append to the open turn's journal ([`Conversation`]) and
+//! Hooks never write to the store. They append to the open turn's buffer ([`Conversation`]) and
 //! move it to a queue when the turn ends; [`Memories::settle`] turns the queue into memories, in a
 //! background job or before a command reads.
 
@@ -25,7 +25,7 @@ use std::borrow::Cow;
 pub use exchange::{Imported, transcripts};
 pub use health::{Health, Usage, usage};
 pub use memories::{Found, Memories};
-pub use memory::{Artifacts, CodeBlock, Memory, Outcome, Priority, Quality, QualityFactors, Source, Tokens, Turn};
+pub use memory::{Artifacts, CodeBlock, Memory, Priority, Quality, QualityFactors, Source, Tokens, Turn, TurnEnd};
 pub use model::{Embedder, PROGRAM as EMBED_PROGRAM, quantize};
 pub use recall::{Limits, Mark, Recalled};
 pub use settings::Settings;

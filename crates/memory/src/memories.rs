@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use alfred_core::{Environment, Project, files, text};
+use alfred_base::{Environment, files, text};
+use alfred_core::Project;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -12,14 +13,14 @@ use crate::folder::Folder;
 use crate::hash::short_id;
 use crate::search::{self, Query};
 use crate::store::{Store, is_busy, is_damage, repair};
+use crate::turn::buffer::Entry;
 use crate::turn::clean;
-use crate::turn::journal::Entry;
 use crate::{Memory, Settings, Source};
 
 /// How long a command waits for another process to finish with the store.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long it waits to store what is queued, which can as well be left to the next.
-const QUEUE_PATIENCE: Duration = Duration::from_secs(1);
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Making one costs nothing: each call opens what it needs and closes it again.
 pub struct Memories<'a> {
@@ -49,7 +50,7 @@ impl<'a> Memories<'a> {
 
     /// The best `limit` memories for `text`, best first.
     pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
-        let meaning = self.ask_model(text).and_then(|answer| answer.wait(Instant::now() + PATIENCE));
+        let meaning = self.ask_model(text).and_then(|answer| answer.wait(Instant::now() + TIMEOUT));
         self.read(|store| {
             let mut query = Query::new(text, Timestamp::now());
             let is_live = |_, header: &_| self.is_live(header);
@@ -115,7 +116,7 @@ impl<'a> Memories<'a> {
     /// If the store is damaged, sets it aside, starts a new one with what could be read, and returns
     /// where the damaged one is.
     pub fn repair(&self) -> Result<Option<PathBuf>> {
-        let _lock = self.folder.lock(Instant::now() + PATIENCE)?;
+        let _lock = self.folder.lock(Instant::now() + TIMEOUT)?;
         match self.verify() {
             Err(error) if is_damage(&error) => repair::rebuild(&self.folder.store()).map(Some),
             result => result.map(|()| None),
@@ -123,13 +124,13 @@ impl<'a> Memories<'a> {
     }
 
     pub(crate) fn verify(&self) -> Result<()> {
-        Store::read(&self.folder.store(), PATIENCE)?.map_or(Ok(()), |store| store.verify())
+        Store::read(&self.folder.store(), TIMEOUT)?.map_or(Ok(()), |store| store.verify())
     }
 
     fn queue(&self, entry: &Entry) -> Result<()> {
         let slot = self.folder.queue_slot("command");
         files::replace_private(&slot, &entry.to_line()?).with_context(|| format!("cannot write {}", slot.display()))?;
-        match self.settle(Instant::now() + QUEUE_PATIENCE) {
+        match self.settle(Instant::now() + QUEUE_TIMEOUT) {
             Err(error) if !is_busy(&error) => Err(error.context("the memory is queued, but cannot be stored yet")),
             _ => Ok(()),
         }
@@ -157,11 +158,11 @@ impl<'a> Memories<'a> {
     /// Runs `question` on the store, with the queue stored and damage repaired first.
     pub(crate) fn read<T: Default>(&self, mut question: impl FnMut(&Store) -> Result<T>) -> Result<T> {
         // A store that cannot be written can still be read.
-        let _ = self.settle(Instant::now() + QUEUE_PATIENCE);
+        let _ = self.settle(Instant::now() + QUEUE_TIMEOUT);
         let path = self.folder.store();
-        let mut attempt = || Store::read(&path, PATIENCE)?.map_or_else(|| Ok(T::default()), |store| question(&store));
+        let mut attempt = || Store::read(&path, TIMEOUT)?.map_or_else(|| Ok(T::default()), |store| question(&store));
         match attempt() {
-            Err(error) if is_damage(&error) => self.write(Instant::now() + PATIENCE, question),
+            Err(error) if is_damage(&error) => self.write(Instant::now() + TIMEOUT, question),
             Err(error) if error.is::<rusqlite::Error>() => {
                 Err(error.context(format!("cannot read {}", path.display())))
             }

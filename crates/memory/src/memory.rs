@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use alfred_core::text;
+use alfred_base::text;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +47,7 @@ pub struct Turn {
     pub prompt: String,
     pub answer: String,
     pub priority: Priority,
-    pub outcome: Outcome,
+    pub outcome: TurnEnd,
     pub artifacts: Artifacts,
     pub model: Option<String>,
     pub tokens: Option<Tokens>,
@@ -67,7 +67,7 @@ pub enum Priority {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum TurnEnd {
     Completed,
     #[default]
     Interrupted,

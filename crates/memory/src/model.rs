@@ -10,11 +10,11 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::Instant;
 
-use alfred_core::{files, process};
+use alfred_base::{files, process};
 use anyhow::Result;
 
 use crate::Memories;
-use crate::memories::PATIENCE;
+use crate::memories::TIMEOUT;
 
 /// The sibling binary.
 pub const PROGRAM: &str = "alfred-hooks-embed";
@@ -112,12 +112,12 @@ impl Memories<'_> {
         let lock = files::open_private(&self.folder.0.join("embedding.lock"), OpenOptions::new().append(true))?;
         if waits {
             lock.lock()?;
-        } else if files::lock_until(&lock, Instant::now() + PATIENCE / 10).is_err() {
+        } else if files::lock_until(&lock, Instant::now() + TIMEOUT / 10).is_err() {
             return Ok(0);
         }
         let mut done = 0;
         loop {
-            let mut keys = self.write(Instant::now() + PATIENCE, |store| store.unembedded(model))?;
+            let mut keys = self.write(Instant::now() + TIMEOUT, |store| store.unembedded(model))?;
             if keys.is_empty() || self.model().as_deref() != Some(model) {
                 return Ok(done);
             }
@@ -126,10 +126,10 @@ impl Memories<'_> {
             for keys in keys.chunks(MEMORIES_PER_BATCH).take_while(|_| self.model().as_deref() == Some(model)) {
                 progress(done, total);
                 // The store is free while the model works, so a memory may change meanwhile.
-                let memories = self.write(Instant::now() + PATIENCE, |store| store.memories_at(keys))?;
+                let memories = self.write(Instant::now() + TIMEOUT, |store| store.memories_at(keys))?;
                 let texts: Vec<&str> = memories.iter().map(|(_, memory)| start_of(&memory.text)).collect();
                 let vectors = embed(&texts)?;
-                self.write(Instant::now() + PATIENCE, |store| {
+                self.write(Instant::now() + TIMEOUT, |store| {
                     let batch = store.batch()?;
                     for ((key, memory), vector) in memories.iter().zip(&vectors) {
                         batch.set_vector(*key, memory.digest(), vector)?;

@@ -4,18 +4,19 @@ use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
+use alfred_base::files;
+use alfred_core::Project;
 use alfred_core::checkpoint::{self, Checkpoints};
-use alfred_core::{Project, files};
 use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::folder::{entries, is_older_than};
 use crate::store::{Batch, Lifetime, Store};
-use crate::turn::journal::{Journal, Origin};
+use crate::turn::buffer::{Buffer, Origin};
 use crate::turn::{Draft, clean, quality};
-use crate::{Memories, Memory, Outcome, Source};
+use crate::{Memories, Memory, Source, TurnEnd};
 
-const JOURNALS_PER_BATCH: usize = 64;
+const BUFFERS_PER_BATCH: usize = 64;
 /// The client deletes a conversation's transcript, and so the means to resume it, after 30 days.
 const SHOWN_KEPT_DAYS: u64 = 31;
 
@@ -38,16 +39,16 @@ impl Memories<'_> {
         Ok(settled)
     }
 
-    /// A journal is deleted after its commit, so a kill in between has it stored again, to no effect.
+    /// A buffer is deleted after its commit, so a kill in between has it stored again, to no effect.
     pub(crate) fn settle_into(&self, store: &Store, deadline: Instant) -> Result<Settled> {
         let mut settled = Settled::default();
-        for paths in self.folder.queued().chunks(JOURNALS_PER_BATCH).take_while(|_| Instant::now() < deadline) {
+        for paths in self.folder.queued().chunks(BUFFERS_PER_BATCH).take_while(|_| Instant::now() < deadline) {
             let mut batch = store.batch()?;
             let mut stored = Vec::new();
             for path in paths {
                 // One that cannot be read stays, and does not hold up the others.
-                if let Ok(journal) = Journal::read(path, self.settings.max_bytes()) {
-                    self.store_journal(&mut batch, journal, &mut settled)?;
+                if let Ok(buffer) = Buffer::read(path, self.settings.max_bytes()) {
+                    self.store_buffer(&mut batch, buffer, &mut settled)?;
                     stored.push(path);
                 }
             }
@@ -62,8 +63,8 @@ impl Memories<'_> {
         Ok(settled)
     }
 
-    fn store_journal(&self, batch: &mut Batch<'_>, journal: Journal, settled: &mut Settled) -> Result<()> {
-        let Journal { origin, mut draft, answers_notice, recalled, added } = journal;
+    fn store_buffer(&self, batch: &mut Batch<'_>, buffer: Buffer, settled: &mut Settled) -> Result<()> {
+        let Buffer { origin, mut draft, answers_notice, recalled, added } = buffer;
         let store = batch.store;
         for (time, ids) in recalled {
             ids.iter().try_for_each(|id| batch.mark_used(id, time))?;
@@ -104,7 +105,7 @@ impl Memories<'_> {
             let mut whole = Draft::reopen(stored.clone());
             // A copy taken while the turn was running gives way to the turn itself.
             if has_prompt
-                && whole.turn.outcome == Outcome::Interrupted
+                && whole.turn.outcome == TurnEnd::Interrupted
                 && draft.messages.iter().any(|message| !message.is_empty())
             {
                 whole.messages.clear();

@@ -4,17 +4,17 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Instant;
 
-use alfred_core::activity::{Summary, names};
-use alfred_core::{Environment, Project};
+use alfred_base::activity::{Summary, names};
+use alfred_core::Project;
 use anyhow::anyhow;
 
 use crate::settings::Authority;
 use crate::{Run, chains, steps};
 
-/// Runs the job that `alfred_core::process::spawn_background` asked for. Nobody is listening, so a
+/// Runs the job that `alfred_base::process::spawn_background` asked for. Nobody is listening, so a
 /// failure goes to the log.
 pub(crate) fn run(arguments: &[OsString]) {
-    let ([job, root, rest @ ..], Ok(environment)) = (arguments, Environment::capture()) else {
+    let ([job, root, rest @ ..], Ok(environment)) = (arguments, alfred_clients::environment()) else {
         return;
     };
     let started = Instant::now();
@@ -39,6 +39,6 @@ pub(crate) fn run(arguments: &[OsString]) {
             tool: "",
             duration: started.elapsed(),
         };
-        let _ = run.trace().write(&run.project, &summary, run.settings().execution_settings.detail());
+        let _ = run.trace().write(&run.project.state, &summary, run.settings().execution_settings.detail());
     }
 }

@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
+use alfred_base::{VERSION, text};
 use alfred_core::checkpoint::{Checkpoint, Operation};
 use alfred_core::git_info::GitInfo;
 use alfred_core::spec::{self, Progress};
-use alfred_core::{VERSION, language, moai, text};
+use alfred_core::{language, moai};
 use serde::Serialize;
 
 use crate::{Run, chains, setup};

@@ -5,10 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use alfred_core::activity::Trace;
+use alfred_base::Environment;
+use alfred_base::activity::Trace;
+use alfred_core::Project;
 use alfred_core::checkpoint::Checkpoints;
 use alfred_core::session::Session;
-use alfred_core::{Environment, Project};
 use alfred_guard::Analysis;
 use alfred_protocol::{CONTEXT_LIMIT, Event, Outcome};
 use serde_json::{Map, Value};

@@ -3,8 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
+use alfred_base::{files, text};
 use alfred_core::checkpoint::{Coverage, Gap, Target, Unheld};
-use alfred_core::{files, text};
 use alfred_guard::{Analysis, Context, NOT_IN_CHECKPOINT, Objection};
 use anyhow::Result;
 

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use alfred_base::{files, text};
 use alfred_chain::field_path::{self, FieldPath};
-use alfred_chain::log_file::{self, CHAIN_LOG, LogFile, ROTATE_AT};
 use alfred_chain::{Runs, with_fields};
-use alfred_core::{Project, files, text};
+use alfred_core::Project;
+use alfred_core::log_file::{self, CHAIN_LOG, LogFile, ROTATE_AT};
 use alfred_router::chains;
 use alfred_router::settings::Authority;
 use anyhow::{Context, Result, ensure};

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
+use alfred_base::text;
 use alfred_chain::{Breaker, BreakerState, Breakers, ChainReport, Finding, Flow, Runs, Tone};
-use alfred_core::text;
 use alfred_router::settings::{Authority, PROJECT_FILES};
 use alfred_router::{Run, chains};
 use anyhow::{Context, Result, bail, ensure};

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use alfred_base::text;
 use alfred_core::checkpoint::{Operation, Retention};
-use alfred_core::text;
 use alfred_router::Run;
 use alfred_router::settings::Authority;
 use anyhow::{Context, Result};

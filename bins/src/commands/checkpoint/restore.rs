@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use alfred_base::text;
 use alfred_core::checkpoint::{OnConflict, RevertOptions};
-use alfred_core::text;
 use alfred_router::Run;
 use anyhow::{Result, ensure};
 use dialoguer::{Confirm, FuzzySelect};

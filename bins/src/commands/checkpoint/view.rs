@@ -1,7 +1,7 @@
 //! Prints lists of checkpoints and diffs.
 
-use alfred_core::checkpoint::{Checkpoint, FileChange, Patch, StepReport, StepState};
-use alfred_core::text;
+use alfred_base::text;
+use alfred_core::checkpoint::{CallReport, CallState, Checkpoint, FileChange, Patch};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde_json::json;
@@ -12,7 +12,7 @@ use crate::terminal::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint};
 
 const FILES_PER_ROW: usize = 4;
 
-pub(super) fn list(invocation: &Invocation, reports: &[StepReport]) -> Result<()> {
+pub(super) fn list(invocation: &Invocation, reports: &[CallReport]) -> Result<()> {
     if invocation.json {
         return Ok(terminal::json(&reports)?);
     }
@@ -23,7 +23,7 @@ pub(super) fn list(invocation: &Invocation, reports: &[StepReport]) -> Result<()
     pager::show(&invocation.environment, &entries.collect::<String>())
 }
 
-pub(super) fn show(invocation: &Invocation, (report, patches): (StepReport, Vec<Patch>)) -> Result<()> {
+pub(super) fn show(invocation: &Invocation, (report, patches): (CallReport, Vec<Patch>)) -> Result<()> {
     if invocation.json {
         let mut value = json!(report);
         value["patches"] = json!(patches);
@@ -63,12 +63,12 @@ pub(super) fn local_time(checkpoint: &Checkpoint) -> String {
     checkpoint.time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
-fn heading(report: &StepReport, summary_length: usize) -> String {
+fn heading(report: &CallReport, summary_length: usize) -> String {
     let checkpoint = &report.checkpoint;
     let state = match report.state {
-        StepState::Undone => paint(YELLOW, "  (undone)"),
-        StepState::Denied => paint(YELLOW, "  (denied)"),
-        StepState::Open | StepState::Done => String::new(),
+        CallState::Undone => paint(YELLOW, "  (undone)"),
+        CallState::Denied => paint(YELLOW, "  (denied)"),
+        CallState::Open | CallState::Done => String::new(),
     };
     let mut heading =
         format!("{}  {}  {}{state}", paint(CYAN, &checkpoint.id), checkpoint.name, paint(DIM, local_time(checkpoint)));
@@ -78,7 +78,7 @@ fn heading(report: &StepReport, summary_length: usize) -> String {
     heading
 }
 
-fn changes(report: &StepReport) -> String {
+fn changes(report: &CallReport) -> String {
     let described = |files: &[FileChange]| files.iter().map(undo::describe).collect();
     let lost = report.lost.iter().map(|lost| text::one_line(&lost.to_string(), 200)).collect();
     let groups: [(&str, Vec<String>); 4] = [
@@ -92,8 +92,8 @@ fn changes(report: &StepReport) -> String {
         groups.map(|(label, items)| format!("{label}{}", text::list(items, FILES_PER_ROW))).collect();
     match report.state {
         _ if !parts.is_empty() => parts.join("; "),
-        StepState::Open if report.checkpoint.operation.is_agents() => paint(DIM, "not finished"),
-        StepState::Open => paint(DIM, "no step follows it"),
+        CallState::Open if report.checkpoint.operation.is_agents() => paint(DIM, "not finished"),
+        CallState::Open => paint(DIM, "no step follows it"),
         _ => paint(DIM, "no changes"),
     }
 }

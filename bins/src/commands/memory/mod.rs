@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use alfred_core::{files, process, text};
+use alfred_base::{files, process, text};
 use alfred_memory::EMBED_PROGRAM;
 use alfred_router::Run;
 use alfred_router::settings::Authority;

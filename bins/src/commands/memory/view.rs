@@ -1,6 +1,6 @@
 //! The `memory` commands that only look.
 
-use alfred_core::text;
+use alfred_base::text;
 use alfred_memory::{Memories, Memory};
 use anyhow::{Context, Result};
 use jiff::Timestamp;

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use alfred_core::activity::{Log, names, records};
+use alfred_base::activity::{Log, names, records};
+use alfred_base::text;
 use alfred_core::checkpoint::{Checkpoint, Operation};
-use alfred_core::session::SESSION_VARIABLE;
-use alfred_core::text;
 use alfred_router::Run;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
@@ -20,7 +19,7 @@ pub(super) fn chosen(run: &Run, prefix: Option<&str>) -> Result<Option<String>> 
             newest.session.is_empty()
                 && matches!(newest.operation, Operation::Restore | Operation::Undo | Operation::Redo)
         };
-        let own = run.environment.variable(SESSION_VARIABLE).map(str::to_owned);
+        let own = run.environment.agent.session.as_deref().map(str::to_owned);
         return Ok(own.filter(|_| !run.checkpoints().latest(1).is_ok_and(|newest| newest.iter().any(follows_restore))));
     };
     let mut seen = BTreeSet::new();
@@ -38,7 +37,7 @@ pub(super) fn chosen(run: &Run, prefix: Option<&str>) -> Result<Option<String>> 
 
 /// Whose turn `step` is of, unless that is the conversation which asks.
 pub(super) fn origin(run: &Run, step: &Checkpoint) -> Option<String> {
-    let is_anothers = !step.session.is_empty() && run.environment.variable(SESSION_VARIABLE) != Some(&step.session);
+    let is_anothers = !step.session.is_empty() && run.environment.agent.session.as_deref() != Some(&step.session);
     let id = text::one_line(&String::from_iter(step.session.chars().take(8)), 8);
     is_anothers.then(|| format!("From conversation {id}: {}", turn(run, step)))
 }

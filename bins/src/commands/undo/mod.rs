@@ -5,8 +5,8 @@ mod conversations;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use alfred_base::{files, text};
 use alfred_core::checkpoint::{Change, FileChange, Left, OnConflict, Operation, Reversal, RevertOptions};
-use alfred_core::{files, text};
 use alfred_router::Run;
 use alfred_router::settings::Authority;
 use alfred_router::steps::checkpoint::{also_worked_in, leave_undo_notice};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use alfred_core::text;
+use alfred_base::text;
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};

@@ -4,7 +4,7 @@ mod binding;
 mod entry;
 mod number;
 
-use alfred_core::activity::Detail;
+use alfred_base::activity::Detail;
 use alfred_protocol::{Event, EventName};
 use anyhow::Result;
 pub(crate) use entry::{Action, Entry};

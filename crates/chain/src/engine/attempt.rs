@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-use alfred_core::text;
+use alfred_base::sys::child::{self, Finished};
+use alfred_base::text;
 use alfred_protocol::{Decision, Outcome};
 use anyhow::anyhow;
 use serde_json::{Map, Value};
 
 use super::sequence::Walk;
 use super::{Engine, History, Rejection, StepKind, TimedOut, Tone};
-use crate::process::{self, Finished};
 use crate::script::{answer, variables};
 use crate::{Payload, Status};
 
@@ -98,13 +98,13 @@ impl Walk<'_, '_> {
     pub(super) fn attempt(&mut self, step: &str, program: &Program<'_>, number: u32, deadline: Instant) -> Attempt {
         let host = self.engine.host;
         let project_folder =
-            host.environment().path("CLAUDE_PROJECT_DIR").unwrap_or_else(|| host.project().root.clone());
+            host.environment().agent.project_folder.clone().unwrap_or_else(|| host.project().root.clone());
         let mut command = match program {
             Program::BuiltIn(_) => {
                 return self.engine.attempt_built_in(step, &self.payload, self.history, deadline);
             }
             Program::Script(path) => {
-                let find = || process::find_program(host.environment(), "bash").unwrap_or_else(|| "/bin/bash".into());
+                let find = || host.environment().on_path("bash").next().unwrap_or_else(|| "/bin/bash".into());
                 command_of(self.engine.files().bash.get_or_init(find), [path])
             }
             Program::Command(text, None) => command_of("/bin/sh", ["-c", text]),
@@ -118,7 +118,7 @@ impl Walk<'_, '_> {
 
         let name = command.get_program().to_owned();
         let input = self.payload.text();
-        let finished = process::run(command, input.as_bytes(), STDOUT_LIMIT + 2 * input.len(), deadline);
+        let finished = child::run(command, input.as_bytes(), STDOUT_LIMIT + 2 * input.len(), deadline);
 
         let cannot_start =
             |error| Failure::new(FailureKind::Broke, "no start", format!("cannot run {}: {error}", name.display()));

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use alfred_core::text;
+use alfred_base::text;
 use alfred_protocol::Outcome;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -104,7 +104,7 @@ impl Engine<'_> {
     ) -> Outcome {
         let (started, clock) = (Timestamp::now(), Instant::now());
         self.host.tell(Tone::Progress, format_args!("Executing chain: {name}"));
-        self.journal.write(LogLevel::Info, format_args!("Starting chain: {name} - {}", chain.description));
+        self.logger.write(LogLevel::Info, format_args!("Starting chain: {name} - {}", chain.description));
         let (first, first_input) = resumed.unwrap_or((0, start.payload.text()));
         let (steps_before, total) = (history.steps.len(), chain.sequence.len());
         let mut walk = Walk::new(self, name, chain, start, history);
@@ -140,14 +140,14 @@ impl Engine<'_> {
             None => {
                 let counts = format!("{}/{total} hooks, {failures} failed", total - first);
                 self.host.tell(Tone::Success, format_args!("Chain completed: {name} ({counts}) - {seconds}s"));
-                self.journal.write(LogLevel::Info, format_args!("Chain completed: {name} - duration: {seconds}s"));
+                self.logger.write(LogLevel::Info, format_args!("Chain completed: {name} - duration: {seconds}s"));
                 ChainStatus::Completed
             }
             Some((stop, reached)) => {
                 let failures = failures + usize::from(stop == Stop::Blocked);
                 let counts = format!("{}/{total} hooks executed, {failures} failed", reached - first);
                 self.host.tell(Tone::Failure, format_args!("Chain failed: {name} ({counts}) - {seconds}s"));
-                self.journal.write(LogLevel::Error, format_args!("Chain failed: {name} - duration: {seconds}s"));
+                self.logger.write(LogLevel::Error, format_args!("Chain failed: {name} - duration: {seconds}s"));
                 if stop == Stop::Blocked { ChainStatus::Blocked } else { ChainStatus::Failed }
             }
         };
@@ -159,7 +159,7 @@ impl Engine<'_> {
         for webhook in chain.webhooks.iter().filter(|webhook| webhook.wants(status)) {
             self.or_report(self.host.post(webhook, &report, start.payload.original()));
         }
-        self.journal.flush();
+        self.logger.flush();
         history.chains.push(report);
         outcome
     }
@@ -168,7 +168,7 @@ impl Engine<'_> {
     pub(super) fn refuse(&self, name: &str, cause: &str, history: &mut History) -> Outcome {
         let reason = format!("Chain `{name}` cannot run: {cause}");
         self.host.trace().fault(&format!("chains: {reason}"));
-        self.journal.write(LogLevel::Error, format_args!("{reason}"));
+        self.logger.write(LogLevel::Error, format_args!("{reason}"));
         self.end_unstarted(name, ChainStatus::Failed, &reason, history);
         Outcome::deny(reason + " (`alfred-hooks chain validate` names the place)")
     }
@@ -176,13 +176,13 @@ impl Engine<'_> {
     pub(super) fn skip(&self, name: &str, reason: &str, history: &mut History) {
         if !self.catalog.is_default(name) {
             self.host.tell(Tone::Progress, format_args!("Chain skipped: {name} ({reason})"));
-            self.journal.write(LogLevel::Info, format_args!("Chain skipped: {name} - {reason}"));
+            self.logger.write(LogLevel::Info, format_args!("Chain skipped: {name} - {reason}"));
             self.end_unstarted(name, ChainStatus::Skipped, reason, history);
         }
     }
 
     fn end_unstarted(&self, name: &str, status: ChainStatus, reason: &str, history: &mut History) {
-        self.journal.flush();
+        self.logger.flush();
         history.chains.push(ChainReport {
             chain: name.to_owned(),
             status,

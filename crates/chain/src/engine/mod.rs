@@ -3,7 +3,7 @@
 
 mod attempt;
 mod chain;
-mod journal;
+mod logging;
 mod schedule;
 mod sequence;
 mod step;
@@ -13,11 +13,12 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::time::{Duration, Instant};
 
-use alfred_core::activity::Trace;
-use alfred_core::{Environment, Project};
+use alfred_base::Environment;
+use alfred_base::activity::Trace;
+use alfred_core::Project;
 use alfred_protocol::{Event, Outcome};
 use anyhow::Result;
-use journal::Journal;
+use logging::Logger;
 use once_cell::sync::OnceCell;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -132,7 +133,7 @@ impl History {
 pub struct Engine<'a> {
     host: &'a dyn Host,
     catalog: &'a Catalog<'a>,
-    journal: Journal<'a>,
+    logger: Logger<'a>,
     files: OnceCell<Files>,
     /// How many more chains may start beside those that are running.
     spare_threads: AtomicUsize,
@@ -152,9 +153,9 @@ struct Files {
 
 impl<'a> Engine<'a> {
     pub fn new(host: &'a dyn Host, catalog: &'a Catalog<'a>) -> Self {
-        let journal = Journal::new(host, catalog.settings.log_level);
+        let logger = Logger::new(host, catalog.settings.log_level);
         let spare_threads = AtomicUsize::new(catalog.settings.max_parallel_chains.saturating_sub(1) as usize);
-        Self { host, catalog, journal, files: OnceCell::new(), spare_threads, overrides_breakers: false }
+        Self { host, catalog, logger, files: OnceCell::new(), spare_threads, overrides_breakers: false }
     }
 
     fn files(&self) -> &Files {
@@ -165,7 +166,7 @@ impl<'a> Engine<'a> {
                 scripts: own.into_iter().chain([Scripts::of_user(self.host.environment())]).collect(),
                 breakers: Breakers::new(&project.state, self.catalog.settings),
                 runs: Runs::new(&project.state),
-                binary: alfred_core::process::sibling("alfred-hooks").ok(),
+                binary: alfred_base::process::sibling("alfred-hooks").ok(),
                 bash: OnceCell::new(),
             }
         })
@@ -173,7 +174,7 @@ impl<'a> Engine<'a> {
 
     /// Bookkeeping that fails is logged, and changes no result.
     fn or_report<T>(&self, result: Result<T>) -> Option<T> {
-        result.inspect_err(|error| self.journal.fault(&format!("{error:#}"))).ok()
+        result.inspect_err(|error| self.logger.fault(&format!("{error:#}"))).ok()
     }
 }
 

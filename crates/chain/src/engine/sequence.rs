@@ -1,6 +1,6 @@
 //! Walks a chain's entries, and decides what each result means for the chain.
 
-use alfred_core::text;
+use alfred_base::text;
 use alfred_protocol::{Decision, Outcome};
 use anyhow::Result;
 
@@ -86,7 +86,7 @@ impl<'w, 'e> Walk<'w, 'e> {
 
     fn misconfigured(&mut self, position: &str, cause: &str) -> Stop {
         let reason = format!("Chain `{}` cannot run `sequence.{position}`: {cause}", self.name);
-        self.engine.journal.write(LogLevel::Error, format_args!("{reason}"));
+        self.engine.logger.write(LogLevel::Error, format_args!("{reason}"));
         self.outcome.merge(Outcome::deny(reason));
         Stop::Failed
     }
@@ -136,7 +136,7 @@ impl<'w, 'e> Walk<'w, 'e> {
     }
 
     fn after_failure(&self, step: &str, critical: bool, failure: Failure) -> Outcome {
-        let Engine { host, journal, .. } = self.engine;
+        let Engine { host, logger, .. } = self.engine;
         let Failure { kind, cause, output, data } = failure;
         let with_output = |opening: String| {
             if output.is_empty() { opening } else { format!("{opening}:\n{output}") }
@@ -144,12 +144,12 @@ impl<'w, 'e> Walk<'w, 'e> {
         if critical || self.chain.stop_on_failure == Some(true) {
             let hook = if critical { "Critical hook" } else { "Hook" };
             host.tell(Tone::Failure, format_args!("{hook} failed: {step} ({cause})"));
-            journal.write(LogLevel::Error, format_args!("{hook} failed: {step} - stopping chain"));
+            logger.write(LogLevel::Error, format_args!("{hook} failed: {step} - stopping chain"));
             let reason = with_output(format!("Chain `{}` failed at `{step}` ({cause})", self.name));
             return Outcome { data: *data, ..Outcome::deny(reason) };
         }
         host.tell(Tone::Warning, format_args!("Hook failed: {step} ({cause}) - continuing chain"));
-        journal.write(LogLevel::Warn, format_args!("Non-critical hook failed: {step} - continuing chain"));
+        logger.write(LogLevel::Warn, format_args!("Non-critical hook failed: {step} - continuing chain"));
         let warning = with_output(format!("`{step}` failed in chain `{}` ({cause})", self.name));
         Outcome {
             messages: vec![text::excerpt(&warning, 300)],

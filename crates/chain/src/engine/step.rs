@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use alfred_core::activity::{StepRecord, names};
-use alfred_core::text;
+use alfred_base::activity::{StepRecord, names};
+use alfred_base::text;
 use alfred_protocol::{Decision, Outcome};
 
 use super::attempt::{Attempt, Failure, FailureKind, Program};
@@ -78,7 +78,7 @@ impl Engine<'_> {
         }
         let Some(path) = self.files().scripts.iter().find_map(|scripts| scripts.find(step.name)) else {
             return built_in.map(Program::BuiltIn).ok_or_else(|| {
-                self.journal.write(LogLevel::Warn, format_args!("Hook script not found: {}", step.name));
+                self.logger.write(LogLevel::Warn, format_args!("Hook script not found: {}", step.name));
                 let advice = if self.host.trusts_project() {
                     format!("there is no {}.sh under .claude/hooks; see `alfred-hooks chain validate`", step.name)
                 } else {
@@ -95,7 +95,7 @@ impl Engine<'_> {
 
     fn note_breaker(&self, step: &str, state: BreakerState) {
         self.host.trace().note(names::BREAKER, &format!("{step} {}", state.as_str()));
-        self.journal.write(LogLevel::Warn, format_args!("Circuit breaker {}: {step}", state.as_str()));
+        self.logger.write(LogLevel::Warn, format_args!("Circuit breaker {}: {step}", state.as_str()));
     }
 }
 
@@ -127,7 +127,7 @@ impl Walk<'_, '_> {
             }
             Some(Admission::Refused(breaker)) => {
                 engine
-                    .journal
+                    .logger
                     .write(LogLevel::Warn, format_args!("Hook {} skipped: its circuit breaker is open", step.name));
                 let advice = format!(
                     "it failed {} in a row, and is tried again in {} s or after `alfred-hooks chain reset`. Last: {}",
@@ -147,11 +147,11 @@ impl Walk<'_, '_> {
     }
 
     fn run_attempts(&mut self, step: &Step<'_>, program: &Program<'_>, most: u32, attempts: &mut u32) -> Attempt {
-        let (Engine { host, journal, .. }, name) = (self.engine, step.name);
+        let (Engine { host, logger, .. }, name) = (self.engine, step.name);
         loop {
             *attempts += 1;
-            journal.write(LogLevel::Info, format_args!("Executing hook: {name} (attempt {attempts}/{most})"));
-            journal.flush();
+            logger.write(LogLevel::Info, format_args!("Executing hook: {name} (attempt {attempts}/{most})"));
+            logger.flush();
             let mut result = Ok(Outcome::default());
             match program {
                 Program::BuiltIn(StepKind::Protected | StepKind::Core) => {
@@ -163,22 +163,22 @@ impl Walk<'_, '_> {
             }
             match &mut result {
                 Ok(Outcome { decision: Some(Decision::Deny(reason)), .. }) => {
-                    journal.write(LogLevel::Warn, format_args!("Hook {name} blocked: {reason}"));
+                    logger.write(LogLevel::Warn, format_args!("Hook {name} blocked: {reason}"));
                 }
-                Ok(_) => journal.write(LogLevel::Info, format_args!("Hook {name} completed successfully")),
+                Ok(_) => logger.write(LogLevel::Info, format_args!("Hook {name} completed successfully")),
                 Err(failure) if failure.kind == FailureKind::TimedOut => {
                     let seconds = step.timeout.as_secs();
                     failure.cause = format!("timed out after {seconds}s, exit code 124");
-                    journal.write(LogLevel::Warn, format_args!("Hook {name} timed out ({seconds}s)"));
+                    logger.write(LogLevel::Warn, format_args!("Hook {name} timed out ({seconds}s)"));
                 }
                 Err(failure) => {
-                    journal.write(LogLevel::Warn, format_args!("Hook {name} failed with {}", failure.summary()))
+                    logger.write(LogLevel::Warn, format_args!("Hook {name} failed with {}", failure.summary()))
                 }
             }
             if result.is_ok() || *attempts >= most {
                 return result;
             }
-            journal.write(LogLevel::Warn, format_args!("Retrying hook {name}..."));
+            logger.write(LogLevel::Warn, format_args!("Retrying hook {name}..."));
         }
     }
 }

@@ -83,5 +83,5 @@ fn escape(text: &str) -> String {
         '"' | '#' | '&' | '<' | '>' | '`' | '|' | '%' | '\\' | '$' => format!("#{};", u32::from(c)),
         _ => c.to_string(),
     };
-    alfred_core::text::one_line(text, 200).chars().map(escaped).collect()
+    alfred_base::text::one_line(text, 200).chars().map(escaped).collect()
 }

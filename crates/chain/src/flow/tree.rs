@@ -1,6 +1,6 @@
 //! Draws a flow as a tree of text.
 
-use alfred_core::text::one_line;
+use alfred_base::text::one_line;
 
 use super::{Flow, Node};
 use crate::{Status, Tone};

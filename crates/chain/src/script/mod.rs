@@ -10,7 +10,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use alfred_core::{Environment, Project};
+use alfred_base::Environment;
+use alfred_core::Project;
 use once_cell::sync::OnceCell;
 pub use tool_facts::ToolFacts;
 use walkdir::WalkDir;
@@ -35,7 +36,7 @@ impl Scripts {
     }
 
     pub fn of_user(environment: &Environment) -> Self {
-        let client = environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.join(".claude"));
+        let client = &environment.agent.user_folder;
         Self { folder: client.join("hooks"), all: OnceCell::new() }
     }
 

@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use alfred_base::state_file::StateFile;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::StateFile;
 use crate::ExecutionSettings;
 
 /// Only steps whose last run failed have a record.

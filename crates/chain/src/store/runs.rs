@@ -4,12 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use alfred_core::secrets;
+use alfred_base::secrets;
+use alfred_base::state_file::{StateFile, file_name};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{StateFile, file_name};
 use crate::payload::raw_members;
 use crate::{ChainReport, History, with_fields};
 

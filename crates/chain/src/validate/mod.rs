@@ -2,7 +2,8 @@
 
 mod links;
 
-use alfred_core::{Environment, Project, text};
+use alfred_base::{Environment, text};
+use alfred_core::Project;
 use alfred_protocol::{Event, EventName};
 use serde::Serialize;
 

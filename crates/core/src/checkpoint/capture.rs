@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use alfred_base::files;
 use anyhow::{Context, Result, bail};
 
 use super::entry::Entry;
@@ -12,7 +13,6 @@ use super::snapshot::{Reader, Snapshot};
 use super::store::{Census, Queue, Store};
 use super::walk::{Cache, Choices, Class, Clock, Pace, Policy, Saver, choose_crowded};
 use super::{Checkpoints, Gap, Shortfall, Unheld, twins};
-use crate::files;
 use crate::ignored::{Ignored, Rules};
 
 pub(super) const TREE_CACHE: &str = "tree";
@@ -166,7 +166,7 @@ impl Checkpoints<'_> {
         if saver.has_released.into_inner() {
             objects.refresh_pins();
             // A walk reads a file again if its ctime is that recent.
-            std::thread::sleep(crate::stamp::TICK);
+            std::thread::sleep(alfred_base::stamp::TICK);
         }
         Ok(captured)
     }

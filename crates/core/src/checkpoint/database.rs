@@ -8,13 +8,13 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use alfred_base::files;
 use anyhow::{Context, Result, ensure};
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
 
 use super::Gap;
 use super::store::{ObjectId, scratch_folder};
-use crate::files;
 
 const MAGIC: &[u8; 16] = b"SQLite format 3\0";
 /// The files that hold changes which the database itself may lack.

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
+use super::calls::{LONGEST_CALL, system_time};
 use super::capture::Captured;
 use super::git::Repository;
 use super::journal::{Close, Journal, Record, Step, StoredPath};
 use super::ownership::Judge;
 use super::snapshot::{Reader, Snapshot};
-use super::steps::{LONGEST_CALL, system_time};
 use super::store::Store;
-use super::{Checkpoints, OpenStep, Unheld, losses};
+use super::{Checkpoints, OpenCall, Unheld, losses};
 
 /// A start is reckoned back from the moment that we hear of the end, so the call really began a little
 /// earlier: likely by less than the one time, and surely by less than the other.
@@ -63,7 +63,7 @@ impl Ending {
     }
 }
 
-impl OpenStep {
+impl OpenCall {
     /// How the step ends if nothing is known of its call.
     pub fn presumed_ending(&self) -> Ending {
         if self.waited { Ending::Denied } else { Ending::UNKNOWN }
@@ -88,7 +88,7 @@ impl Checkpoints<'_> {
         if is_provisional || in_background || awaits_formatter {
             store.head.open.insert(
                 position,
-                OpenStep {
+                OpenCall {
                     is_provisional: true,
                     is_presumed: ending.is_presumed(),
                     in_background,

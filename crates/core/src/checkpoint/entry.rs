@@ -6,12 +6,12 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use alfred_base::stamp::Stamp;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use super::Gap;
 use super::store::{ObjectId, Pin};
-use crate::stamp::Stamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Entry {

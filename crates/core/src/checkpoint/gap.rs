@@ -115,7 +115,7 @@ impl Shortfall {
                 all.len() - 1
             });
             let Self { examples, count, .. } = &mut all[known];
-            examples.extend((*count < EXAMPLES).then(|| crate::text::one_line(&path.to_string_lossy(), 120)));
+            examples.extend((*count < EXAMPLES).then(|| alfred_base::text::one_line(&path.to_string_lossy(), 120)));
             *count += 1;
         }
         all

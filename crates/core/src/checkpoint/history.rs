@@ -14,10 +14,10 @@ use super::{Checkpoint, Checkpoints, FileChange, Patch, Unheld, changes};
 
 /// A checkpoint, and what the step that followed it changed.
 #[derive(Clone, Debug, Serialize)]
-pub struct StepReport {
+pub struct CallReport {
     #[serde(flatten)]
     pub checkpoint: Checkpoint,
-    pub state: StepState,
+    pub state: CallState,
     /// Whether it holds the whole project, and not only the files that an edit named.
     pub whole_project: bool,
     pub files: Vec<FileChange>,
@@ -31,7 +31,7 @@ pub struct StepReport {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum StepState {
+pub enum CallState {
     /// No step has followed it yet, or none will.
     Open,
     Done,
@@ -64,7 +64,7 @@ impl Checkpoints<'_> {
 
     /// The newest checkpoints that `is_wanted` picks, with what their steps changed. Those of denied
     /// calls are left out.
-    pub fn list(&self, limit: usize, is_wanted: impl Fn(&Checkpoint) -> bool) -> Result<Vec<StepReport>> {
+    pub fn list(&self, limit: usize, is_wanted: impl Fn(&Checkpoint) -> bool) -> Result<Vec<CallReport>> {
         if !self.folder.exists() {
             return Ok(Vec::new());
         }
@@ -86,7 +86,7 @@ impl Checkpoints<'_> {
     }
 
     /// The checkpoint `name`, what its step changed, and the same as patches.
-    pub fn show(&self, name: &str) -> Result<(StepReport, Vec<Patch>)> {
+    pub fn show(&self, name: &str) -> Result<(CallReport, Vec<Patch>)> {
         let (objects, journal) = self.open_for_reading()?;
         let reader = Reader::new(&objects);
         let step = self.find(&journal, name)?;
@@ -212,7 +212,7 @@ impl Checkpoints<'_> {
         work: &Work,
         is_undone: bool,
         is_thorough: bool,
-    ) -> Result<StepReport> {
+    ) -> Result<CallReport> {
         let files = changes::summarize(&work.files);
         let doubtful = work.doubtful.iter();
         let mut lost = Vec::new();
@@ -231,13 +231,13 @@ impl Checkpoints<'_> {
         if !is_thorough && git.is_empty() && files.is_empty() {
             git = describe(true)?;
         }
-        Ok(StepReport {
+        Ok(CallReport {
             checkpoint: step.open.checkpoint.clone(),
             state: match step.close {
-                None => StepState::Open,
-                Some(_) if step.was_denied() => StepState::Denied,
-                Some(_) if is_undone => StepState::Undone,
-                Some(_) => StepState::Done,
+                None => CallState::Open,
+                Some(_) if step.was_denied() => CallState::Denied,
+                Some(_) if is_undone => CallState::Undone,
+                Some(_) => CallState::Done,
             },
             whole_project: step.open.before.tree.is_some(),
             git,

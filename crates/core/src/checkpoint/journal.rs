@@ -7,6 +7,7 @@ use std::ops::{Deref, Range};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use alfred_base::files;
 use bstr::{ByteSlice, ByteVec};
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
@@ -16,7 +17,6 @@ use serde::{Deserialize, Serialize};
 use super::reach::Need;
 use super::snapshot::Snapshot;
 use super::{Operation, Unheld};
-use crate::files;
 
 pub(crate) const FILE: &str = "journal";
 

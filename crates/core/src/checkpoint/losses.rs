@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use alfred_base::files;
 use anyhow::Result;
 
 use super::entry::{Entry, Version};
@@ -13,7 +14,6 @@ use super::snapshot::{Reader, Snapshot};
 use super::undo::moves_between;
 use super::walk::breadth_first;
 use super::{Gap, Unheld};
-use crate::files;
 
 /// How long the folders that the checkpoint had no time to list are looked through.
 const SEARCH_TIME: Duration = Duration::from_millis(60);

@@ -4,6 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
+use alfred_base::files;
 use anyhow::{Result, ensure};
 use foldhash::HashSet;
 use serde::Serialize;
@@ -13,7 +14,6 @@ use super::reach::{Need, Reach};
 use super::store::{self, Head, LINKED, OWN_OBJECTS, ObjectId, PackWriter, Queue, has, open_odb};
 use super::walk::Pace;
 use super::{Checkpoint, Checkpoints, Target, export};
-use crate::files;
 
 /// An empty file, whose time is that of the last complete round.
 const MAINTAINED: &str = "maintained";
@@ -44,7 +44,7 @@ impl Checkpoints<'_> {
         let Some(_maintenance) = self.lock_maintenance(false)? else {
             return Ok(());
         };
-        for step in self.open_steps()?.iter().filter(|step| step.is_overdue()) {
+        for step in self.open_calls()?.iter().filter(|step| step.is_overdue()) {
             self.close(
                 &step.id,
                 if step.is_provisional { super::Ending::Forgotten } else { step.presumed_ending() },

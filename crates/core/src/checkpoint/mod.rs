@@ -3,6 +3,7 @@
 //! docs/checkpoints.md describes the store. In short, a *snapshot* is a saved state, a *checkpoint*
 //! is a named snapshot, and a *step* is a checkpoint with the snapshot taken when its call ended.
 
+mod calls;
 mod capture;
 mod changes;
 mod database;
@@ -24,7 +25,6 @@ mod recall;
 mod servers;
 mod settings;
 mod snapshot;
-mod steps;
 mod store;
 mod twins;
 mod undo;
@@ -34,32 +34,33 @@ mod walk;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use alfred_base::Environment;
 use anyhow::Result;
+pub use calls::{Call, Taken};
 pub use capture::{Coverage, Target};
 pub use changes::{Change, FileChange};
 pub use ending::{Closed, Ending};
 pub use export::GitView;
 pub use gap::{Gap, Shortfall, Unheld};
-pub use history::{Comparison, StepReport, StepState, Turn};
+pub use history::{CallReport, CallState, Comparison, Turn};
 pub use journal::{Checkpoint, Facts};
 pub use maintenance::Usage;
 pub use operation::Operation;
 pub use patch::Patch;
 pub use prune::{Pruned, Retention};
 pub use settings::Settings;
-pub use steps::{Call, Taken};
-pub use store::OpenStep;
+pub use store::OpenCall;
 use store::Store;
 pub use undo::{Left, OnConflict, Reversal, RevertOptions};
 use walk::Pace;
 
-use crate::{Environment, Project};
+use crate::Project;
 
 /// The store's folder within a project's state.
 pub(crate) const FOLDER: &str = "checkpoints";
 
 /// How long a typed command or a background job waits for the store.
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 
 /// The checkpoints of one working tree. Making one costs nothing.
 pub struct Checkpoints<'a> {
@@ -69,12 +70,12 @@ pub struct Checkpoints<'a> {
     folder: PathBuf,
     deadline: Instant,
     pace: Pace,
-    ending_of: fn(&OpenStep) -> Option<Ending>,
+    ending_of: fn(&OpenCall) -> Option<Ending>,
 }
 
 impl<'a> Checkpoints<'a> {
     pub fn new(environment: &'a Environment, project: &'a Project, settings: &'a Settings) -> Self {
-        let (folder, deadline) = (project.state.join(FOLDER), Instant::now() + PATIENCE);
+        let (folder, deadline) = (project.state.join(FOLDER), Instant::now() + TIMEOUT);
         Self { environment, project, settings, folder, deadline, pace: Pace::Typed, ending_of: |_| None }
     }
 
@@ -85,7 +86,7 @@ impl<'a> Checkpoints<'a> {
     }
 
     /// `ending_of` finds out how a call ended that no event has told of, as after an interrupt.
-    pub fn knowing_ends_by(self, ending_of: fn(&OpenStep) -> Option<Ending>) -> Self {
+    pub fn knowing_ends_by(self, ending_of: fn(&OpenCall) -> Option<Ending>) -> Self {
         Self { ending_of, ..self }
     }
 

@@ -95,7 +95,7 @@ fn why_not_shown(reader: &Reader<'_>, ignored: &Ignored<'_>, file: &Difference) 
     });
     for entry in ends(file).filter(|entry| reason.is_none() && !entry.is_folder()) {
         if let Some(size @ LARGEST_SHOWN..) = reader.objects.size(entry)? {
-            return Ok(Some(withheld(crate::text::bytes(size))));
+            return Ok(Some(withheld(alfred_base::text::bytes(size))));
         }
     }
     Ok(reason.map(withheld))

@@ -5,13 +5,13 @@
 
 use std::path::Path;
 
+use alfred_base::text;
 use anyhow::Result;
 
 use super::entry::{self, Entry};
 use super::journal::{Journal, Step};
 use super::snapshot::{Difference, Reader, Snapshot};
 use super::{Checkpoint, Checkpoints, Gap, changes};
-use crate::text;
 
 pub(super) struct Recalled {
     /// The best that is known.

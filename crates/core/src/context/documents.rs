@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use alfred_base::{Environment, files, secrets, text};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::words::Words;
 use super::{Rule, Settings};
+use crate::Project;
 use crate::spec::{self, Spec};
 use crate::tag::{self, Chain, Index, Match};
-use crate::{Environment, Project, files, secrets, text};
 
 /// MoAI's workflow: words of a prompt, and the document for them.
 const BUILT_IN: [(&[&str], &str); 3] = [

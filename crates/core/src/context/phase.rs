@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use alfred_base::{secrets, text};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::ExpiringStore;
-use crate::{Project, secrets, text};
+use crate::Project;
 
 /// The values of one project, by the name of their phase.
 pub struct Phases(ExpiringStore);

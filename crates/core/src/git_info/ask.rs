@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use alfred_base::process;
 use bstr::ByteSlice;
 
-use crate::process;
 use crate::project::GitFolders;
 
 /// `git` on exactly this repository: it does not look for another if this one is damaged, nor fetch

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Stdio;
 
+use alfred_base::{Environment, files, process};
 use foldhash::HashSet;
 use git2::{DiffFindOptions, ObjectType, Oid, Repository, StatusOptions, StatusShow};
 
@@ -14,7 +15,6 @@ use super::index::{Entry, Index};
 use super::survey::{self, Finding, SUBMODULE, Survey};
 use crate::ignored::Ignored;
 use crate::project::GitFolders;
-use crate::{Environment, files, process};
 
 /// The part of the count that needs no libgit2, and so can run while that starts.
 pub(super) fn survey(root: &Path, index: Index, cache: Option<&Path>) -> Option<(Index, Survey)> {

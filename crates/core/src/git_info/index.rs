@@ -6,7 +6,8 @@ use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 
-use crate::files;
+use alfred_base::files;
+
 use crate::project::GitFolders;
 
 #[derive(Default)]

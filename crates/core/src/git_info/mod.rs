@@ -9,12 +9,13 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Instant;
 
+use alfred_base::{Environment, text};
 use git2::{Repository, RepositoryOpenFlags};
 use serde::Serialize;
 
+use crate::Project;
 use crate::project::GitFolders;
 use crate::spec::Seen;
-use crate::{Environment, Project, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct GitInfo {

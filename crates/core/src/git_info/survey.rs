@@ -7,14 +7,13 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::time::SystemTime;
 
+use alfred_base::stamp::Stamp;
+use alfred_base::{cache_file, parallel};
 use bstr::ByteSlice;
 use rustix::fs::AtFlags;
 
 use super::index::{Entry, Index};
-use crate::cache_file;
-use crate::parallel;
 use crate::spec::Seen;
-use crate::stamp::Stamp;
 
 pub(super) const SUBMODULE: u32 = 0o160_000;
 const FILE: u32 = 0o100_000;

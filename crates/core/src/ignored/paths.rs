@@ -7,13 +7,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
+use alfred_base::{Environment, files};
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::patterns::Patterns;
 use super::rules::Rules;
+use crate::Project;
 use crate::project::GitFolders;
-use crate::{Environment, Project, files};
 
 /// The ignored paths of a project and of the repositories inside it. Making one costs nothing, and it
 /// reads each file of rules once.

@@ -7,14 +7,15 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
+use alfred_base::Environment;
+use alfred_base::stamp::Stamp;
 use rustix::fs::CWD;
 
 use super::config::Config;
 use super::patterns::Patterns;
 use super::tracked::Tracked;
 use crate::project::GitFolders;
-use crate::stamp::Stamp;
-use crate::{Environment, rebuildable};
+use crate::rebuildable;
 
 /// Chains write here between and during steps.
 pub(crate) const OWN_LOGS: &str = "/.claude/logs/";

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::{Duration, SystemTime};
 
+use alfred_base::Environment;
 use bstr::{BString, ByteSlice};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use super::{FolderRules, Ignored, Rules};
-use crate::Environment;
 use crate::project::GitFolders;
 
 /// A repository in `home/project`.

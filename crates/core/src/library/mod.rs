@@ -5,13 +5,13 @@ mod lock_file;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use alfred_base::{files, text};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::context::ExpiringStore;
-use crate::rebuildable;
-use crate::{Project, files, text};
+use crate::{Project, rebuildable};
 
 const LIFETIME: Duration = Duration::from_secs(24 * 3600);
 const LARGEST_LOCK_FILE: u64 = 100_000_000;

@@ -8,10 +8,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use alfred_base::{Environment, files};
 use bstr::ByteSlice;
 use sha1::{Digest, Sha1};
-
-use crate::{Environment, files};
 
 pub(super) const TRUST_FILE: &str = "trusted";
 

@@ -3,16 +3,14 @@
 mod identity;
 
 use std::ffi::OsStr;
-use std::fs;
-use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use alfred_base::{Environment, files};
 use bstr::ByteSlice;
 pub use identity::known_projects;
 pub(crate) use identity::state_folder;
-
-use crate::{Environment, files};
 
 /// A working tree.
 #[derive(Clone, Debug)]
@@ -36,10 +34,10 @@ pub struct GitFolders {
 
 impl Project {
     /// The project of an event or command whose working folder is `cwd`: the working tree around
-    /// `CLAUDE_PROJECT_DIR`, or around `cwd` when that is unset or `cwd` is in a linked worktree.
+    /// the folder that the agent started in, or around `cwd` when there is none or `cwd` is in a linked worktree.
     pub fn locate(environment: &Environment, cwd: &Path) -> Self {
         let cwd = environment.cwd.join(cwd);
-        let (root, git) = match environment.path("CLAUDE_PROJECT_DIR") {
+        let (root, git) = match environment.agent.project_folder.clone() {
             None => working_tree(environment, &cwd),
             Some(start) if start == cwd => working_tree(environment, &cwd),
             Some(start) => linked_worktree(&cwd).unwrap_or_else(|| working_tree(environment, &start)),
@@ -152,7 +150,7 @@ fn working_tree(environment: &Environment, start: &Path) -> (PathBuf, Option<Git
             || folder.join(".claude").exists()
             || identity::state_folder(environment, folder).join(crate::checkpoint::FOLDER).exists()
     };
-    let chosen_by_client = environment.path("CLAUDE_PROJECT_DIR").is_some();
+    let chosen_by_client = environment.agent.project_folder.is_some();
     let root = if chosen_by_client {
         candidates().find(|folder| folder.join(".moai").exists())
     } else {

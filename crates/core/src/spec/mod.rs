@@ -7,12 +7,12 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use alfred_base::{files, parallel, text};
 use anyhow::{Context, Result};
 pub use progress::{Seen, progress};
 use serde::Serialize;
 
-use crate::parallel;
-use crate::{Project, files, text};
+use crate::Project;
 
 /// Where SPECs live, from the project's root.
 pub const FOLDER: &str = ".moai/specs";

@@ -4,13 +4,12 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use alfred_base::stamp::Stamp;
+use alfred_base::{cache_file, parallel};
 use anyhow::Result;
 
 use super::{FOLDER, Progress, Spec, candidates};
 use crate::Project;
-use crate::cache_file;
-use crate::parallel;
-use crate::stamp::Stamp;
 
 /// Where each SPEC's file would be, from [`FOLDER`], and its stamp. The count of git's changes comes
 /// by most of them anyway.

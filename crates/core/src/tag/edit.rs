@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use alfred_base::Environment;
 use anyhow::Result;
 use bstr::ByteSlice;
 
@@ -13,7 +14,7 @@ use super::occurrence::{Occurrence, decode_links, encode_text};
 use super::rules::Rules;
 use super::syntax::{self, TagType};
 use crate::ignored::Ignored;
-use crate::{Environment, Project, spec};
+use crate::{Project, spec};
 
 const LARGEST_FILE: u64 = 4 << 20;
 

@@ -10,6 +10,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use alfred_base::stamp::Stamp;
+use alfred_base::{Environment, parallel};
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use grep_regex::RegexMatcher;
@@ -18,9 +20,7 @@ use once_cell::sync::Lazy;
 use super::occurrence::{Occurrence, decode_links, encode_line, encode_text};
 use super::walk::{self, LineSearcher};
 use crate::ignored::Ignored;
-use crate::parallel;
-use crate::stamp::Stamp;
-use crate::{Environment, Project, spec};
+use crate::{Project, spec};
 
 static OPENING: Lazy<RegexMatcher> = Lazy::new(|| {
     let builder = grep_regex::RegexMatcherBuilder::new().line_terminator(Some(b'\n')).clone();
@@ -80,7 +80,7 @@ impl Index {
 
     /// The TAGs as they were at the last refresh, if there was one.
     pub(super) fn last_known(project: &Project) -> Option<Self> {
-        Some(Self { bytes: crate::cache_file::read(&cache_file(project))?, unreadable: Vec::new() })
+        Some(Self { bytes: alfred_base::cache_file::read(&cache_file(project))?, unreadable: Vec::new() })
     }
 
     /// Whether a refresh in the background is due. If so, no other is for the next few minutes.
@@ -88,7 +88,7 @@ impl Index {
         const INTERVAL: Duration = Duration::from_secs(300);
         let marker = project.state.join("tags-refreshed");
         let age = marker.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
-        age.is_none_or(|age| age > INTERVAL) && crate::files::replace_private_unsynced(&marker, b"").is_ok()
+        age.is_none_or(|age| age > INTERVAL) && alfred_base::files::replace_private_unsynced(&marker, b"").is_ok()
     }
 
     /// Takes in one edited file without looking at any other. The next refresh walks the tree.
@@ -123,7 +123,7 @@ impl Index {
                 bytes.extend_from_slice(&field);
             }
         }
-        crate::cache_file::write(&cache_file(project), bytes.clone());
+        alfred_base::cache_file::write(&cache_file(project), bytes.clone());
         Self { bytes, unreadable: Vec::new() }
     }
 }

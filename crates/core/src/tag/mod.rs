@@ -11,6 +11,7 @@ mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use alfred_base::text;
 pub use chain::{Chain, Verification};
 pub use edit::{Finding, check_edit, is_in_use};
 pub use index::Index;
@@ -18,8 +19,6 @@ use occurrence::Occurrence;
 pub use search::{Search, search};
 use serde::Serialize;
 pub use syntax::{TagType, domain, ids_named_in, parse_id};
-
-use crate::text;
 
 /// A line of a file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

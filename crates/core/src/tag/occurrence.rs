@@ -1,9 +1,9 @@
 //! A file's TAGs, and the form in which the index keeps them.
 
+use alfred_base::text;
 use bstr::ByteSlice;
 
 use super::syntax::{self, TagType};
-use crate::text;
 
 /// One TAG in one file.
 #[derive(Clone, Copy, Debug)]

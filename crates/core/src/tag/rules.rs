@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use alfred_base::json_file::JsonFile;
 use anyhow::{Context, Result, anyhow};
 use bstr::ByteSlice;
 use serde_json::Value;
 
 use super::syntax::{TagType, is_markdown};
-use crate::json_file::JsonFile;
 use crate::{Project, language};
 
 const FILE: &str = ".moai/tag-rules.json";

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
+use alfred_base::{Environment, files};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcherBuilder;
 
 use super::{Match, syntax, walk};
+use crate::Project;
 use crate::ignored::Ignored;
-use crate::{Environment, Project, files};
 
 /// The lines that match, by file and line, and the files that could not be read.
 #[derive(Debug)]

@@ -7,13 +7,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use alfred_base::Environment;
 use grep_regex::RegexMatcher;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use ignore::{WalkBuilder, WalkState};
 
 use super::syntax::is_example_place;
 use crate::ignored::Ignored;
-use crate::{Environment, spec};
+use crate::spec;
 
 /// A file or folder that the walk came to.
 pub(super) struct Visit<'a> {

@@ -12,9 +12,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use alfred_base::files::resolve;
+use alfred_base::text;
 use alfred_core::checkpoint::Facts;
-use alfred_core::files::resolve;
-use alfred_core::text;
 
 use self::paths::{Extent, Resolver, Target, is_cache};
 use self::places::{Place, Places};

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use alfred_core::files::resolve;
+use alfred_base::files::resolve;
 use alfred_core::rebuildable::{is_tool_name, is_usual_name};
 
 use crate::limits::MAX_ENTRIES;

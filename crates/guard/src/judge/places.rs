@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use alfred_core::files::resolve;
+use alfred_base::files::resolve;
 
 use crate::Context;
 use crate::value::is_among;
@@ -93,7 +93,7 @@ impl<'a> Places<'a> {
             (_, Some(rest)) => Path::new("~").join(rest),
             _ => path.to_owned(),
         };
-        alfred_core::text::one_line(&shown.to_string_lossy(), 160)
+        alfred_base::text::one_line(&shown.to_string_lossy(), 160)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use alfred_core::files::{read_text, resolve};
+use alfred_base::files::{read_text, resolve};
 use serde_json::Value;
 
 use crate::Context;
@@ -39,9 +39,9 @@ pub(super) fn settings_files(path: &Path, context: &Context<'_>) -> Vec<(PathBuf
     }
     let environment = context.environment;
     let own = context.project.join(".claude");
-    let users = environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.join(".claude"));
-    let started = environment.path("CLAUDE_PROJECT_DIR").map(|folder| folder.join(".claude"));
-    let client = [Some(own.clone()), Some(users), started]
+    let users = &environment.agent.user_folder;
+    let started = environment.agent.project_folder.clone().map(|folder| folder.join(".claude"));
+    let client = [Some(own.clone()), Some(users.clone()), started]
         .into_iter()
         .flatten()
         .flat_map(|folder| CLIENT_FILES.map(|name| (folder.join(name), Owner::Client)));
@@ -59,7 +59,7 @@ pub(super) fn is_lowered(file: &Path, owner: Owner, after: After<'_>, source: &s
     // The client reads strict JSON, and we allow comments.
     let parse = |text: &str| match (owner, text.trim_start_matches('\u{feff}')) {
         (Owner::Client, text) => serde_json::from_str(text).unwrap_or_default(),
-        (Owner::Ours, text) => alfred_core::json_file::value_of(text).unwrap_or_default(),
+        (Owner::Ours, text) => alfred_base::json_file::value_of(text).unwrap_or_default(),
     };
     let text = file.is_file().then(|| read_text(file).ok()).flatten().unwrap_or_default();
     let before: Value = parse(&text);

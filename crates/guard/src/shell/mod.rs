@@ -12,7 +12,7 @@ mod writes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use alfred_core::Environment;
+use alfred_base::Environment;
 use alfred_core::checkpoint::Operation;
 
 pub(crate) use self::following::{File, Origin};

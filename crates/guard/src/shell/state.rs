@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use alfred_core::Environment;
+use alfred_base::Environment;
 
 use super::Origin;
 use crate::value::{self, NAME, UNSET, UNSET_TEMPORARY, is_among};

@@ -7,7 +7,7 @@ mod hostile;
 use std::fs;
 use std::path::PathBuf;
 
-use alfred_core::Environment;
+use alfred_base::Environment;
 
 use crate::{Analysis, Context, Settings};
 

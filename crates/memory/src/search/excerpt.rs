@@ -1,6 +1,6 @@
 //! The part of a long memory that is worth showing for a query.
 
-use alfred_core::text::one_line;
+use alfred_base::text::one_line;
 use memchr::memmem;
 
 use super::Query;

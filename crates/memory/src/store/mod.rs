@@ -15,7 +15,7 @@ use std::fs::OpenOptions;
 use std::path::Path;
 use std::time::Duration;
 
-use alfred_core::files;
+use alfred_base::files;
 use anyhow::{Context, Result};
 pub(crate) use postings::Posting;
 pub(crate) use read::{Header, SessionSizes, Totals};

@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use alfred_core::files;
+use alfred_base::files;
 use anyhow::Result;
 use foldhash::HashSet;
 use jiff::Timestamp;

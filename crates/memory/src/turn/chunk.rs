@@ -4,7 +4,7 @@
 //! before. Whatever could be part of a key is withheld instead. Little is lost by that: the whole
 //! message replaces its pieces when the turn ends.
 
-use alfred_core::secrets::{REDACTED, redact};
+use alfred_base::secrets::{REDACTED, redact};
 use alfred_protocol::Chunk;
 
 pub(super) fn cleared(chunk: &Chunk) -> String {

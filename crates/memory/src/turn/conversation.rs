@@ -4,17 +4,17 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use alfred_core::files;
+use alfred_base::files;
 use alfred_protocol::Event;
 use jiff::Timestamp;
 use rustix::process::{Pid, test_kill_process};
 
+use super::buffer::{Entry, Origin, start_of};
 use super::draft::{ToolUse, turn_id};
-use super::journal::{Entry, Origin, start_of};
 use super::{Prompt, chunk, clean};
 use crate::folder::{conversation_of, is_older_than};
 use crate::hash::short_id;
-use crate::{Mark, Memories, Outcome};
+use crate::{Mark, Memories, TurnEnd};
 
 /// The conversation that an event belongs to.
 pub struct Conversation<'a> {
@@ -22,25 +22,25 @@ pub struct Conversation<'a> {
     pub(crate) event: &'a Event<'a>,
     /// Stands for the session id in file names.
     pub(crate) key: String,
-    has_journal: bool,
+    has_buffer: bool,
 }
 
 impl<'a> Conversation<'a> {
     pub fn new(memories: &'a Memories<'a>, event: &'a Event<'a>) -> Self {
-        Self { memories, event, key: short_id(&[&event.session_id]), has_journal: true }
+        Self { memories, event, key: short_id(&[&event.session_id]), has_buffer: true }
     }
 
-    /// Without a journal, nothing of a running turn is written.
+    /// Without a buffer, nothing of a running turn is written.
     #[must_use]
-    pub fn with_journal(self, has_journal: bool) -> Self {
-        Self { has_journal, ..self }
+    pub fn with_buffer(self, has_buffer: bool) -> Self {
+        Self { has_buffer, ..self }
     }
 
     /// Takes back the turn that the event's prompt opened, and what was recalled since `mark`.
     pub fn withdraw_prompt(&self, mark: Mark) -> io::Result<()> {
-        // A notice opens no turn: the journal is that of the prompt before it.
+        // A notice opens no turn: the buffer is that of the prompt before it.
         if self.event.typed_prompt().is_some() {
-            files::if_present(fs::remove_file(self.journal()))?;
+            files::if_present(fs::remove_file(self.buffer()))?;
         }
         self.unshow_since(mark)
     }
@@ -53,7 +53,7 @@ impl<'a> Conversation<'a> {
         let Some(prompt) = Prompt::new(&typed, self.memories.settings.max_bytes() / 2) else {
             return Ok(None);
         };
-        if !self.has_journal {
+        if !self.has_buffer {
             return Ok(Some(prompt));
         }
         let mut origin = self.origin();
@@ -63,7 +63,7 @@ impl<'a> Conversation<'a> {
         });
         let entry = Entry::Prompt(origin, prompt);
         let mut options = OpenOptions::new();
-        files::open_private(&self.journal(), options.write(true).truncate(true))?.write_all(&entry.to_line()?)?;
+        files::open_private(&self.buffer(), options.write(true).truncate(true))?.write_all(&entry.to_line()?)?;
         Ok(if let Entry::Prompt(_, prompt) = entry { Some(prompt) } else { None })
     }
 
@@ -82,25 +82,25 @@ impl<'a> Conversation<'a> {
 
     /// Ends the open turn with the event's answer, and queues it. If the turn has a prompt, returns
     /// the id that its memory will have, should it be kept.
-    pub fn end_turn(&self, outcome: Outcome) -> io::Result<Option<String>> {
+    pub fn end_turn(&self, outcome: TurnEnd) -> io::Result<Option<String>> {
         let answer = clean(&self.event.last_answer().unwrap_or_default());
         let answer = crate::clip(&answer, self.memories.settings.max_bytes()).into_owned();
         let entry = Entry::End { origin: self.origin(), outcome, answer, model: self.event.model() };
-        files::append_private(&self.journal(), &entry.to_line()?)?;
-        let start = start_of(&self.journal());
+        files::append_private(&self.buffer(), &entry.to_line()?)?;
+        let start = start_of(&self.buffer());
         self.queue_open_turn()?;
         Ok(start.map(|(origin, prompt)| turn_id(&origin.session, &origin.prompt_id, &prompt.text)))
     }
 
     /// Queues the open turn as it stands. Returns whether there was one.
     pub fn queue_open_turn(&self) -> io::Result<bool> {
-        self.queue(&self.journal())
+        self.queue(&self.buffer())
     }
 
     /// Queues the turns of other conversations whose client is gone. Returns whether there were any.
     pub fn queue_abandoned_turns(&self) -> io::Result<bool> {
         let mut any = false;
-        for path in self.memories.folder.open_journals() {
+        for path in self.memories.folder.open_buffers() {
             let origin = start_of(&path).map(|(origin, _)| origin);
             let client = origin.as_ref().and_then(|origin| Pid::from_raw(origin.client_process?.max(0)));
             if is_older_than(&path, 1)
@@ -121,29 +121,29 @@ impl<'a> Conversation<'a> {
 
     /// Appends to the open turn, unless that has reached the size of one memory.
     pub(crate) fn append(&self, entry: &Entry) -> io::Result<()> {
-        if !self.has_journal {
+        if !self.has_buffer {
             return Ok(());
         }
-        let mut file = files::open_private(&self.journal(), OpenOptions::new().append(true))?;
+        let mut file = files::open_private(&self.buffer(), OpenOptions::new().append(true))?;
         if file.metadata()?.len() < self.memories.settings.max_bytes() as u64 {
             file.write_all(&entry.to_line()?)?;
         }
         Ok(())
     }
 
-    fn queue(&self, journal: &Path) -> io::Result<bool> {
-        let slot = self.memories.folder.queue_slot(conversation_of(journal));
-        match (fs::rename(journal, &slot), slot.parent()) {
-            (Err(error), Some(queue)) if error.kind() == ErrorKind::NotFound && journal.exists() => {
+    fn queue(&self, buffer: &Path) -> io::Result<bool> {
+        let slot = self.memories.folder.queue_slot(conversation_of(buffer));
+        match (fs::rename(buffer, &slot), slot.parent()) {
+            (Err(error), Some(queue)) if error.kind() == ErrorKind::NotFound && buffer.exists() => {
                 files::create_private_folder(queue)?;
-                Ok(files::if_present(fs::rename(journal, &slot))?.is_some())
+                Ok(files::if_present(fs::rename(buffer, &slot))?.is_some())
             }
             (moved, _) => Ok(files::if_present(moved)?.is_some()),
         }
     }
 
-    fn journal(&self) -> std::path::PathBuf {
-        self.memories.folder.journal(&self.key)
+    fn buffer(&self) -> std::path::PathBuf {
+        self.memories.folder.buffer(&self.key)
     }
 
     fn origin(&self) -> Origin {
@@ -153,7 +153,7 @@ impl<'a> Conversation<'a> {
             time: Timestamp::now(),
             root: self.memories.project.root.to_str().map(str::to_owned),
             transcript: None,
-            client_process: self.memories.environment.variable("CLAUDE_PID").and_then(|id| id.parse().ok()),
+            client_process: self.memories.environment.agent.process,
         }
     }
 }

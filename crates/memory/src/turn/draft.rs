@@ -1,15 +1,15 @@
-//! A turn while its parts are being gathered, from a journal or from a transcript.
+//! A turn while its parts are being gathered, from a buffer or from a transcript.
 
 use std::path::Path;
 
-use alfred_core::text;
+use alfred_base::text;
 use alfred_protocol::{ToolAction, ToolCall};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Prompt, clean, quality};
 use crate::hash::short_id;
-use crate::{CodeBlock, Memory, Outcome, Source, Turn};
+use crate::{CodeBlock, Memory, Source, Turn, TurnEnd};
 
 /// Room for what stands between prompt and answer, and for the mark of a cut.
 const SEPARATORS: usize = 8;
@@ -94,8 +94,8 @@ impl Draft {
         turn.model = turn.model.take().or(other.model);
         turn.tokens = turn.tokens.or(other.tokens);
         turn.checkpoint = turn.checkpoint.take().or(other.checkpoint);
-        if other.outcome == Outcome::Completed {
-            turn.outcome = Outcome::Completed;
+        if other.outcome == TurnEnd::Completed {
+            turn.outcome = TurnEnd::Completed;
         }
     }
 

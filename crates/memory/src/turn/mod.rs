@@ -1,16 +1,16 @@
 //! From the events of a turn to one memory.
 
+pub(crate) mod buffer;
 mod chunk;
 mod conversation;
 mod draft;
-pub(crate) mod journal;
 mod prompt;
 pub(crate) mod quality;
 pub(crate) mod transcript;
 
 use std::borrow::Cow;
 
-use alfred_core::secrets;
+use alfred_base::secrets;
 pub use conversation::Conversation;
 pub(crate) use draft::Draft;
 pub use prompt::Prompt;

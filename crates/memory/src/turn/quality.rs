@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::terms::for_each_term;
-use crate::{Outcome, Priority, Quality, QualityFactors, Turn};
+use crate::{Priority, Quality, QualityFactors, Turn, TurnEnd};
 
 /// A turn that scores this much never expires.
 pub(crate) const HIGH: f64 = 0.9;
@@ -31,9 +31,9 @@ pub(super) fn assess(turn: &Turn) -> Quality {
             (true, true) => 0.0,
         },
         completion: match turn.outcome {
-            Outcome::Completed => 1.0,
-            Outcome::Interrupted => 0.5,
-            Outcome::Failed => 0.2,
+            TurnEnd::Completed => 1.0,
+            TurnEnd::Interrupted => 0.5,
+            TurnEnd::Failed => 0.2,
         },
         priority: match turn.priority {
             Priority::High => 1.0,

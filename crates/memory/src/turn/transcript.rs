@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use alfred_protocol::{Fields, ToolCall};
 use foldhash::HashMap;
 
+use super::buffer::Origin;
 use super::draft::ToolUse;
-use super::journal::Origin;
 use super::{Draft, Prompt};
-use crate::{Outcome, Tokens};
+use crate::{Tokens, TurnEnd};
 
 /// How far into a transcript one turn is followed.
 const LONGEST_TURN: u64 = 256 << 20;
@@ -101,7 +101,7 @@ impl Reader {
         };
         let message = row.object("message");
         if row.flag("isApiErrorMessage") {
-            draft.turn.outcome = Outcome::Failed;
+            draft.turn.outcome = TurnEnd::Failed;
             return;
         }
         // The client writes some answers itself, under a model name in angle brackets.
@@ -121,7 +121,7 @@ impl Reader {
                 calls_tool = true;
             }
         }
-        draft.turn.outcome = if calls_tool { Outcome::Interrupted } else { Outcome::Completed };
+        draft.turn.outcome = if calls_tool { TurnEnd::Interrupted } else { TurnEnd::Completed };
         let usage = message.object("usage");
         let Some(output) = usage.number("output_tokens") else {
             return;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use alfred_chain::{Runs, log_file};
-use alfred_core::activity::{Item, Log, names, records};
-use alfred_core::{Project, text};
+use alfred_base::activity::{Item, Log, names, records};
+use alfred_base::text;
+use alfred_chain::Runs;
+use alfred_core::{Project, log_file};
 use alfred_memory::Memory;
 use alfred_protocol::Fields;
 use anyhow::{Context, Result};

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use alfred_base::Environment;
+use alfred_base::activity::Trace;
 use alfred_chain::{ChainReport, Host, StepKind, Tone, Webhook};
-use alfred_core::activity::Trace;
-use alfred_core::{Environment, Project};
+use alfred_core::Project;
 use alfred_protocol::{Event, Outcome};
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};

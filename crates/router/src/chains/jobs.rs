@@ -6,9 +6,10 @@ use std::fs::{self, OpenOptions};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use alfred_chain::{ChainReport, Engine, History, Payload, Runs, StateFile, Webhook, file_name};
+use alfred_base::state_file::{StateFile, file_name};
+use alfred_base::{files, process, secrets};
+use alfred_chain::{ChainReport, Engine, History, Payload, Runs, Webhook};
 use alfred_core::session::Session;
-use alfred_core::{files, process, secrets};
 use alfred_protocol::{Event, EventName, Outcome};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -61,7 +62,7 @@ pub(super) fn start_webhook(run: &Run, webhook: &Webhook, report: &ChainReport, 
 fn start(run: &Run, job: &Job) -> Result<()> {
     let file = StateFile(Runs::new(&run.project.state).jobs_folder().join(unique_name()));
     let started = file.write(job).and_then(|()| {
-        process::spawn_background(&run.environment, &run.project, "chains", &[file.0.as_os_str()])
+        process::spawn_background(&run.environment, &run.project.root, "chains", &[file.0.as_os_str()])
             .context("cannot start a background job")
     });
     started.inspect_err(|_| drop(fs::remove_file(&file.0)))
@@ -140,7 +141,7 @@ pub(super) fn deliver_results(run: &Run, event: &Event<'_>, outcome: &mut Outcom
         {
             let for_model = for_model.join("\n");
             outcome.merge(if takes_context { Outcome::context(for_model) } else { Outcome::deny(for_model) });
-            outcome.messages.push(alfred_core::text::one_line(&for_user.join(" "), 500));
+            outcome.messages.push(alfred_base::text::one_line(&for_user.join(" "), 500));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Keeps a chain that fails on Stop from sending the agent back for ever.
 
-use alfred_chain::{StateFile, file_name};
+use alfred_base::state_file::{StateFile, file_name};
+use alfred_base::text;
 use alfred_core::session::Session;
-use alfred_core::text;
 use alfred_protocol::{Event, EventName, Outcome};
 
 use crate::Run;

@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
+use alfred_base::activity::Summary;
 use alfred_chain::{ChainReport, Engine, FailedRun, History, Payload, Tone};
-use alfred_core::activity::Summary;
 use alfred_protocol::{Event, EventName, Fields, Outcome};
 use anyhow::{Context, Result, ensure};
 use rustix::buffer::spare_capacity;
@@ -104,7 +104,7 @@ pub(super) fn unwatched(run: &Run, event: &Event<'_>, work: impl FnOnce() -> Out
     if let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP]) {
         let _ = std::thread::Builder::new().spawn(move || {
             if let Some(signal) = signals.forever().next() {
-                alfred_chain::stop_children();
+                alfred_base::sys::child::stop_children();
                 signal_hook::low_level::exit(128 + signal);
             }
         });
@@ -119,6 +119,6 @@ pub(super) fn unwatched(run: &Run, event: &Event<'_>, work: impl FnOnce() -> Out
         tool: event.tool.as_ref().map_or("", |tool| &tool.name),
         duration: started.elapsed(),
     };
-    let _ = run.trace().write(&run.project, &summary, run.settings().execution_settings.detail());
+    let _ = run.trace().write(&run.project.state, &summary, run.settings().execution_settings.detail());
     outcome
 }

@@ -40,7 +40,7 @@ pub fn render(run: &Run, since: Option<Timestamp>) -> Result<String> {
     let mut stats = Stats::new(run, &log, since, tally);
     let timeline = Timeline::read(run, since, &mut stats.warnings)?;
     let data = Data {
-        version: alfred_core::VERSION,
+        version: alfred_base::VERSION,
         generated: Timestamp::now(),
         stats,
         periods,

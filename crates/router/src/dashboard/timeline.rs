@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use alfred_core::activity::{Record, StepStatus, names};
-use alfred_core::checkpoint::{Change, StepReport, StepState};
-use alfred_core::text;
+use alfred_base::activity::{Record, StepStatus, names};
+use alfred_base::text;
+use alfred_core::checkpoint::{CallReport, CallState, Change};
 use alfred_protocol::EventName;
 use anyhow::Result;
 use jiff::Timestamp;
@@ -114,13 +114,13 @@ fn checkpoints_of(run: &Run, entries: &[Entry]) -> Result<HashMap<String, Saved>
     Ok(reports.iter().map(|report| (report.checkpoint.id.clone(), report.into())).collect())
 }
 
-impl From<&StepReport> for Saved {
-    fn from(report: &StepReport) -> Self {
+impl From<&CallReport> for Saved {
+    fn from(report: &CallReport) -> Self {
         let cleared = |text: &str| text::excerpt(text, 300);
         let files = report.files.iter().take(MOST_CHANGES);
         Self {
             restore: format!("alfred-hooks checkpoint restore {}", report.checkpoint.id),
-            is_undone: report.state == StepState::Undone,
+            is_undone: report.state == CallState::Undone,
             changes: files.map(|file| (file.change, cleared(&file.path.to_string_lossy()))).collect(),
             more_changes: report.files.len().saturating_sub(MOST_CHANGES),
             git: report.git.iter().take(MOST_CHANGES).map(|change| cleared(change)).collect(),

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use alfred_core::json_file::JsonFile;
-use alfred_core::{files, text};
+use alfred_base::json_file::JsonFile;
+use alfred_base::{files, text};
 use alfred_protocol::EventName;
 
 use super::{Finding, Patient, or_ok};

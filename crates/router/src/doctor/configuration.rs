@@ -1,7 +1,7 @@
 //! Checks of our own configuration: its files, trust, chains and breakers.
 
+use alfred_base::text;
 use alfred_chain::{Breaker, BreakerState, Breakers};
-use alfred_core::text;
 
 use super::{Finding, Patient, or_ok};
 use crate::chains;

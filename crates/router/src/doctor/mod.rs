@@ -9,7 +9,8 @@ mod stores;
 
 use std::collections::BTreeSet;
 
-use alfred_core::{Environment, Project};
+use alfred_base::Environment;
+use alfred_core::Project;
 use anyhow::Result;
 use serde::Serialize;
 

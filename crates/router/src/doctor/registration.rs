@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use alfred_core::{files, text};
+use alfred_base::{files, text};
 
 use super::{Finding, Patient, Repair, Status, or_ok};
 use crate::setup::entry::{self, Entry};
@@ -17,7 +17,7 @@ pub(super) fn check_entries(patient: &Patient) -> Vec<Finding> {
         if patient.has_unreadable_settings() {
             return Vec::new();
         }
-        let finding = if places::is_above_projects(&run.environment, &run.project) {
+        let finding = if run.environment.is_home_or_above(&run.project.root) {
             Finding::fault(
                 "the hooks are not registered in user scope",
                 "run `alfred-hooks init` in a project, or `alfred-hooks init --scope user`",
@@ -162,9 +162,9 @@ pub(super) fn check_mcp_server(patient: &Patient) -> Vec<Finding> {
                 return vec![Finding::fault(format!("{error:#}"), "correct that file, then run `alfred-hooks init`")];
             }
         };
-        let exists = places::is_executable(&run.project.root.join(&command))
-            || places::on_path(&run.environment, &command).next().is_some();
-        let server = alfred_core::process::sibling("alfred-hooks-mcp").unwrap_or_default();
+        let exists = alfred_base::sys::is_executable(&run.project.root.join(&command))
+            || run.environment.on_path(&command).next().is_some();
+        let server = alfred_base::process::sibling("alfred-hooks-mcp").unwrap_or_default();
         return vec![if !exists {
             needs_init(
                 format!(
@@ -173,7 +173,7 @@ pub(super) fn check_mcp_server(patient: &Patient) -> Vec<Finding> {
                 ),
                 scope,
             )
-        } else if !places::is_executable(&server) {
+        } else if !alfred_base::sys::is_executable(&server) {
             Finding::warning(
                 format!("the MCP server cannot start without {}", server.display()),
                 "install all the programs of the package side by side",

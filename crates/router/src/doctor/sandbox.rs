@@ -1,12 +1,12 @@
 //! Checks how Claude Code's sandbox and our state get along.
 
-use alfred_core::files;
+use alfred_base::files;
 
 use super::{Finding, Patient};
 
 pub(super) fn check(patient: &Patient) -> Vec<Finding> {
     let Patient { run, registration } = patient;
-    if run.environment.is_sandboxed() {
+    if run.environment.agent.is_sandboxed {
         let message =
             "this command runs in Claude Code's sandbox, where our state is read-only and other checks may fail";
         return vec![Finding::warning(message, "run `alfred-hooks doctor` in a terminal")];

@@ -4,7 +4,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 
-use alfred_core::{Environment, Project, files, text};
+use alfred_base::{Environment, files, text};
+use alfred_core::Project;
 use anyhow::{Context, Result};
 
 use super::{Finding, Patient, Repair, or_ok};
@@ -35,7 +36,7 @@ pub(super) fn check_state_folder(patient: &Patient) -> Vec<Finding> {
         let message = format!("other users can read {}", folder.display());
         findings.push(Finding::fault(message, "set its mode to 700").repaired_by(Repair::MakeStatePrivate));
     }
-    if let Ok((free @ ..LOW_SPACE, _)) = files::free_space(state) {
+    if let Ok((free @ ..LOW_SPACE, _)) = alfred_base::sys::free_space(state) {
         let message = format!("only {} is free for {}", text::bytes(free), state.display());
         findings.push(Finding::warning(message, "free some space, or run `alfred-hooks checkpoint prune`"));
     }

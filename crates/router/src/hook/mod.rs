@@ -10,10 +10,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use alfred_base::activity::names;
+use alfred_base::process::BACKGROUND_FLAG;
 use alfred_chain::LogLevel;
-use alfred_core::activity::names;
-use alfred_core::process::BACKGROUND_FLAG;
-use alfred_core::{Environment, Project};
+use alfred_core::Project;
 use alfred_protocol::{Event, EventName, Outcome};
 use anyhow::{Context, Result};
 use input::Input;
@@ -98,7 +98,7 @@ fn respond(name: &str, input: Option<Input>) -> ! {
 }
 
 fn handle(name: &str, input: Option<Input>, progress: &Arc<Progress>) -> Result<Outcome> {
-    let environment = Environment::capture()?;
+    let environment = alfred_clients::environment()?;
     watchdog::start(progress, &environment);
     // The client that drops `args` does not read the user's settings file either.
     let reads_user_file = input.is_none();

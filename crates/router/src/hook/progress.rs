@@ -4,9 +4,10 @@ use std::io::Write;
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use alfred_base::Environment;
+use alfred_base::activity::{Detail, Summary, Trace};
 use alfred_chain::ExecutionSettings;
-use alfred_core::activity::{Detail, Summary, Trace};
-use alfred_core::{Environment, Project};
+use alfred_core::Project;
 use alfred_protocol::{Answer, Event, EventName, Outcome};
 
 pub(crate) struct Progress {
@@ -152,7 +153,7 @@ impl Progress {
     }
 
     pub(super) fn abandon(&self, cause: &str) -> ! {
-        alfred_chain::stop_children();
+        alfred_base::sys::child::stop_children();
         self.finish(self.cut_short(cause))
     }
 
@@ -207,7 +208,7 @@ impl Progress {
                 duration: self.started.elapsed(),
             };
             let detail = self.state().detail;
-            let _ = self.trace.write(&project, &summary, detail);
+            let _ = self.trace.write(&project.state, &summary, detail);
         });
     }
 

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use alfred_core::Environment;
+use alfred_base::Environment;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -29,7 +29,7 @@ pub(super) fn start(progress: &Arc<Progress>, environment: &Environment) {
     let (progress, environment) = (Arc::clone(progress), environment.clone());
     let thread = std::thread::Builder::new().spawn(move || {
         let cause = wait(&progress, &signals);
-        alfred_chain::stop_children();
+        alfred_base::sys::child::stop_children();
         progress.write_answer(progress.cut_short(&cause));
         std::thread::spawn(|| {
             std::thread::sleep(LOG_TIME);

@@ -1,6 +1,6 @@
 //! Merges and checks one file's settings.
 
-use alfred_core::json_file::JsonFile;
+use alfred_base::json_file::JsonFile;
 use anyhow::{Result, anyhow};
 use once_cell::sync::Lazy;
 use serde_json::Value;
@@ -98,7 +98,7 @@ fn suggestion(keys: &[&str]) -> String {
             schema["properties"].get(key).or(schema.get("additionalProperties")).or(schema.get("items"))
         })?;
         let known = parent["properties"].as_object()?.keys().map(String::as_str);
-        alfred_core::text::nearest(unknown, known)
+        alfred_base::text::nearest(unknown, known)
     };
     nearest().map_or_else(String::new, |key| format!("; did you mean `{key}`?"))
 }

@@ -8,9 +8,10 @@ mod variables;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use alfred_base::Environment;
+use alfred_base::json_file::JsonFile;
 use alfred_chain::{Chain, ExecutionSettings, HookMetadata};
-use alfred_core::json_file::JsonFile;
-use alfred_core::{Environment, Project};
+use alfred_core::Project;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

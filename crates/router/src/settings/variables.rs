@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use alfred_core::Environment;
+use alfred_base::Environment;
 
 use super::Settings;
 

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use alfred_core::Environment;
+use alfred_base::Environment;
 use alfred_protocol::EventName;
 use serde_json::Value;
 
-use super::places::{self, HOOKS_FOLDER, LAUNCHER, PROGRAM};
+use super::places::{HOOKS_FOLDER, LAUNCHER, PROGRAM};
 
 /// One command under `hooks.<event>[group].hooks[position]`.
 #[derive(Clone, Debug)]
@@ -102,7 +102,7 @@ impl Entry {
     pub(crate) fn find_program(&self, environment: &Environment, root: &Path) -> Option<PathBuf> {
         let program = self.program();
         if !program.contains('/') {
-            return places::on_path(environment, program).next();
+            return environment.on_path(program).next();
         }
         let mut prefixes = vec![("${CLAUDE_PROJECT_DIR}/", root)];
         if self.hook.get("args").is_none() {
@@ -110,7 +110,7 @@ impl Entry {
             prefixes.extend([("$CLAUDE_PROJECT_DIR/", root), ("~/", home), ("$HOME/", home), ("${HOME}/", home)]);
         }
         let expanded = prefixes.iter().find_map(|(prefix, base)| Some(base.join(program.strip_prefix(prefix)?)));
-        Some(expanded.unwrap_or_else(|| root.join(program))).filter(|path| places::is_executable(path))
+        Some(expanded.unwrap_or_else(|| root.join(program))).filter(|path| alfred_base::sys::is_executable(path))
     }
 }
 

@@ -6,8 +6,9 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::{Environment, files, process};
+use alfred_core::Project;
 use alfred_core::ignored::Ignored;
-use alfred_core::{Environment, Project, files, process};
 use anyhow::Result;
 use memchr::memmem;
 

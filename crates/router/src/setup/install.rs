@@ -15,7 +15,7 @@ use crate::{Run, chains};
 impl Work<'_> {
     pub(super) fn init(&mut self, scope: Scope) -> Result<()> {
         let program = self.find_program()?;
-        let is_project = !places::is_above_projects(self.environment, self.project);
+        let is_project = !self.environment.is_home_or_above(&self.project.root);
         ensure!(
             is_project || scope == Scope::User,
             "{} is not a project: run this in one, or use `--scope user` for all of them",
@@ -45,7 +45,7 @@ impl Work<'_> {
     pub(super) fn sync(&mut self) -> Result<()> {
         let program = self.find_program()?;
         ensure!(
-            !places::is_above_projects(self.environment, self.project),
+            !self.environment.is_home_or_above(&self.project.root),
             "{} is not a project: run this in one, or run `alfred-hooks init --scope user`",
             self.project.root.display()
         );

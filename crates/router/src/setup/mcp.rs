@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use alfred_core::{Environment, Project};
+use alfred_base::Environment;
+use alfred_core::Project;
 use anyhow::Result;
 use serde_json::{Value, json};
 

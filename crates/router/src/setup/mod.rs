@@ -27,7 +27,8 @@ mod work;
 
 use std::fmt;
 
-use alfred_core::{Environment, Project};
+use alfred_base::Environment;
+use alfred_core::Project;
 use anyhow::{Context, Result};
 pub(crate) use neighbours::has_other_hooks;
 pub use plan::{Action, FileChange};
@@ -91,7 +92,7 @@ pub fn init(environment: &Environment, project: &Project, scope: Scope, mode: Mo
         }
     }
     // User scope can be set up from anywhere, and a folder such as Downloads is nobody's project.
-    let is_project = !places::is_above_projects(environment, project)
+    let is_project = !environment.is_home_or_above(&project.root)
         && (project.git.is_some() || project.root.join(".claude").exists());
     if mode == Mode::Apply && is_project && !project.is_trusted() {
         trust(project, true)?;

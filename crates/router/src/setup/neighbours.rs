@@ -1,6 +1,6 @@
 //! The hooks that the client runs beside ours.
 
-use alfred_core::files;
+use alfred_base::files;
 use alfred_protocol::EventName;
 use serde_json::Value;
 

@@ -3,11 +3,10 @@
 //! Everything is worked out before anything is written, so a refusal leaves no trace and a dry run
 //! is the same code. Each write is atomic, and their order keeps every state in between working.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use alfred_core::files;
+use alfred_base::files;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use alfred_core::text;
+use alfred_base::text;
 use anyhow::Result;
 
 use super::places::{self, HOOKS_FOLDER};

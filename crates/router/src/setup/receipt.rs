@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use alfred_core::{Environment, Project, files};
+use alfred_base::{Environment, files};
+use alfred_core::Project;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 

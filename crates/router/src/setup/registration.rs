@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use alfred_core::{Environment, Project, text};
+use alfred_base::{Environment, text};
+use alfred_core::Project;
 use alfred_protocol::EventName;
 use serde_json::Value;
 
@@ -184,11 +185,11 @@ pub(crate) fn is_superseded(
         return false;
     };
     // The client read its files where it started, wherever the conversation has moved since.
-    let start = environment.path("CLAUDE_PROJECT_DIR").unwrap_or_else(|| project.root.clone());
+    let start = environment.agent.project_folder.clone().unwrap_or_else(|| project.root.clone());
     let started_in = if start == project.root { project.clone() } else { Project::locate(environment, &start) };
     let is_read = |scope| match scope {
         Scope::User => reads_user_file,
-        Scope::Project => alfred_core::files::resolve(&start) == started_in.root,
+        Scope::Project => alfred_base::files::resolve(&start) == started_in.root,
         Scope::Local => true,
     };
     Registration::read(environment, &started_in).accepted().any(|source| {

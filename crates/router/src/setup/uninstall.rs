@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use alfred_chain::log_file;
+use alfred_core::log_file;
 use anyhow::Result;
 
 use super::registration::Source;
@@ -12,7 +12,7 @@ use super::{Scope, exclude, places, plan, project_files, settings_file, stamped}
 
 impl Work<'_> {
     pub(super) fn uninstall(&mut self, scope: Option<Scope>) -> Result<()> {
-        let is_project = !places::is_above_projects(self.environment, self.project);
+        let is_project = !self.environment.is_home_or_above(&self.project.root);
         match scope {
             Some(Scope::User) => self.uninstall_user()?,
             Some(scope) if is_project => self.uninstall_from_project(&[scope])?,

@@ -69,7 +69,7 @@ impl Malformed {
     /// `file:line: key: expected …`.
     pub(crate) fn describe(&self, path: &std::path::Path) -> String {
         let keys: Vec<&str> = self.keys.iter().map(String::as_str).collect();
-        let file = alfred_core::json_file::JsonFile::read(path).ok().flatten();
+        let file = alfred_base::json_file::JsonFile::read(path).ok().flatten();
         let place = file.map_or_else(|| format!("{}: {}", path.display(), keys.join(".")), |file| file.locate(&keys));
         format!("{place}: expected {}", self.expected)
     }

@@ -5,8 +5,9 @@ use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use alfred_base::{Environment, files};
+use alfred_core::Project;
 use alfred_core::checkpoint::Operation;
-use alfred_core::{Environment, Project, files};
 use anyhow::{Context, Result};
 
 use super::edited_file::EditedFile;

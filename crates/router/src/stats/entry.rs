@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use alfred_base::activity::{Item, Log, Record, StepStatus, records};
 use alfred_core::Project;
-use alfred_core::activity::{Item, Log, Record, StepStatus, records};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::Serialize;

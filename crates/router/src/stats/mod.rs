@@ -6,8 +6,8 @@ mod since;
 mod summary;
 mod tally;
 
+use alfred_base::activity::Log;
 use alfred_core::Project;
-use alfred_core::activity::Log;
 use anyhow::{Context, Result};
 pub use entry::{Entry, EntryStep, Filter, Tail};
 pub use figures::*;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use alfred_core::activity::{Log, names};
+use alfred_base::activity::{Log, names};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
@@ -28,7 +28,7 @@ impl Stats {
 
         let mut warnings = Vec::from_iter(log.newer_version_notice());
         if tally.damaged_lines > 0 {
-            let lines = alfred_core::text::count(tally.damaged_lines as usize, "damaged line");
+            let lines = alfred_base::text::count(tally.damaged_lines as usize, "damaged line");
             warnings.push(format!("left out {lines} of the activity log"));
         }
         let mut store =

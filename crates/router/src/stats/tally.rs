@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use alfred_core::activity::{Item, Log, Record, Step, StepStatus, names, records};
-use alfred_core::text;
+use alfred_base::activity::{Item, Log, Record, Step, StepStatus, names, records};
+use alfred_base::text;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rayon::prelude::*;

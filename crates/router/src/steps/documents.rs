@@ -1,7 +1,7 @@
 //! The step that offers the model the documents that fit a prompt or a file, each once.
 
+use alfred_base::files;
 use alfred_core::context::{Document, Selection};
-use alfred_core::files;
 use alfred_protocol::Outcome;
 use anyhow::Result;
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use alfred_base::activity::names;
 use alfred_core::Project;
-use alfred_core::activity::names;
 use alfred_core::checkpoint::Operation;
 use alfred_guard::{Analysis, Context, Decision, Objection};
 use alfred_protocol::{Fields, Outcome, ToolAction, ToolCall};
@@ -73,7 +73,7 @@ fn edited(input: &Fields<'_>, path: &Path) -> Option<String> {
     let edits = input.objects("edits");
     let edits = if edits.is_empty() { std::slice::from_ref(input) } else { &edits };
     // The client matches an edit against the file with its line ends made plain.
-    let before = alfred_core::files::read_text(path).unwrap_or_default().replace("\r\n", "\n");
+    let before = alfred_base::files::read_text(path).unwrap_or_default().replace("\r\n", "\n");
     edits.iter().try_fold(before, |text, edit| {
         let (old, new) = (edit.text("old_string")?, edit.text("new_string")?);
         text.contains(&old).then(|| text.replacen(&old, &new, if edit.flag("replace_all") { usize::MAX } else { 1 }))

@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use alfred_core::activity::names;
-use alfred_core::process::spawn_background;
+use alfred_base::activity::names;
+use alfred_base::process::spawn_background;
 use alfred_memory::{Conversation, Limits, Mark, Memories, is_busy, is_damage};
 use alfred_protocol::{Event, EventName, Outcome};
 use anyhow::{Context, Result};
@@ -15,7 +15,7 @@ use crate::{Run, StepInput};
 const JOB: &str = "memory";
 const REPAIR: &str = "repair";
 /// How long the job waits for the store before it leaves the queue to the next one.
-const JOB_PATIENCE: Duration = Duration::from_secs(10);
+const JOB_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) fn is_memory_step(step: &str) -> bool {
     step.starts_with("memory-")
@@ -29,7 +29,7 @@ fn conversation<'a>(input: &StepInput<'a>, memories: &'a Memories<'a>) -> Conver
             .chains
             .iter()
             .any(|(name, chain)| chain.is_enabled() && (name == "memory_capture" || chain.has_step("memory-store")));
-    Conversation::new(memories, input.event).with_journal(is_stored)
+    Conversation::new(memories, input.event).with_buffer(is_stored)
 }
 
 pub(crate) fn mark(run: &Run, event: &Event<'_>) -> Mark {
@@ -78,7 +78,7 @@ pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
         Err(error) if is_busy(&error) || is_damage(&error) => {
             run.trace().fault(&format!("memory store: {error:#}"));
             if is_damage(&error) {
-                spawn_background(&run.environment, &run.project, JOB, &[REPAIR.as_ref()])?;
+                spawn_background(&run.environment, &run.project.root, JOB, &[REPAIR.as_ref()])?;
             }
             None
         }
@@ -120,8 +120,8 @@ pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
         Ok(true)
     };
     let queued = match event.name {
-        EventName::Stop => end_turn(alfred_memory::Outcome::Completed),
-        EventName::StopFailure => end_turn(alfred_memory::Outcome::Failed),
+        EventName::Stop => end_turn(alfred_memory::TurnEnd::Completed),
+        EventName::StopFailure => end_turn(alfred_memory::TurnEnd::Failed),
         // Notices and compactions come in the middle of a turn.
         EventName::UserPromptSubmit if event.task_notice().is_some() => Ok(false),
         EventName::SessionStart if event.source().as_deref() == Some("compact") => Ok(false),
@@ -131,7 +131,7 @@ pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
         _ => conversation.queue_open_turn(),
     };
     if queued.context("cannot queue the turn")? {
-        spawn_background(&run.environment, &run.project, JOB, &[])?;
+        spawn_background(&run.environment, &run.project.root, JOB, &[])?;
     }
     Ok(outcome)
 }
@@ -142,7 +142,7 @@ pub(crate) fn background(run: &Run, arguments: &[OsString]) -> Result<()> {
     if arguments == [REPAIR] {
         memories.repair()?;
     }
-    let settled = memories.settle(Instant::now() + JOB_PATIENCE)?;
+    let settled = memories.settle(Instant::now() + JOB_TIMEOUT)?;
     if settled.captured + settled.dropped > 0 {
         run.trace().count(names::MEMORY_CAPTURED, settled.captured as f64);
         run.trace().count(names::MEMORY_DROPPED, settled.dropped as f64);

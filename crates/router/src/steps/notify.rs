@@ -1,7 +1,7 @@
 //! The step that records why the client wants attention, and raises a desktop notification if asked to.
 
+use alfred_base::desktop;
 use alfred_core::context::NotifyingEvent;
-use alfred_core::desktop;
 use alfred_protocol::{EventName, Outcome};
 use anyhow::Result;
 

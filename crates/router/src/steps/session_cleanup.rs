@@ -9,10 +9,10 @@ use anyhow::Result;
 use crate::StepInput;
 
 /// The client gives all of SessionEnd 1.5 s. What is left over goes at the next conversation's end.
-const PATIENCE: Duration = Duration::from_millis(200);
+const TIMEOUT: Duration = Duration::from_millis(200);
 
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
-    let deadline = input.deadline.min(Instant::now() + PATIENCE);
+    let deadline = input.deadline.min(Instant::now() + TIMEOUT);
     input.session().clean_up(deadline);
     Phases::of(&input.run.project).sweep(deadline);
     Ok(Outcome::default())

@@ -9,8 +9,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use alfred_core::session::SESSION_VARIABLE;
-use alfred_core::{files, process};
+use alfred_base::{files, process};
+use alfred_clients::SESSION_VARIABLE;
 use alfred_protocol::Outcome;
 use anyhow::Result;
 

@@ -1,6 +1,7 @@
 //! The step that tells the model, once, about a TAG chain that its edit broke or a TAG that is missing.
 
-use alfred_core::{files, process, tag};
+use alfred_base::{files, process};
+use alfred_core::tag;
 use alfred_protocol::{Event, Outcome};
 use anyhow::Result;
 
@@ -17,7 +18,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let Some(file) = event.tool.as_ref().and_then(|tool| tool.file_path()) else {
         // While the model thinks, the index takes in what the user and shell commands changed.
         if tag::Index::claim_refresh(project) && tag::is_in_use(project) {
-            process::spawn_background(&run.environment, project, "tags", &[])?;
+            process::spawn_background(&run.environment, &project.root, "tags", &[])?;
         }
         return Ok(Outcome::default());
     };

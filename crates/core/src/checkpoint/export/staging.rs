@@ -9,6 +9,7 @@ use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use alfred_base::files;
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use git2::{Commit, Oid, Repository, Tree};
@@ -19,7 +20,6 @@ use crate::checkpoint::Checkpoints;
 use crate::checkpoint::entry::{Entry, Kind};
 use crate::checkpoint::snapshot::Reader;
 use crate::checkpoint::store::{ObjectId, scratch_folder};
-use crate::files;
 use crate::git_info::ask;
 use crate::project::GitFolders;
 

@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::files;
 use anyhow::Result;
 use bstr::ByteSlice;
 use foldhash::HashMap;
@@ -18,7 +19,6 @@ use crate::checkpoint::journal::Journal;
 use crate::checkpoint::snapshot::{GitSnapshot, Reader, Snapshot};
 use crate::checkpoint::store::{LARGE, LINKED, OWN_OBJECTS, ObjectId, RETIRED};
 use crate::checkpoint::{Checkpoint, Checkpoints};
-use crate::files;
 
 /// Saved bytes are raw, so no conversion may apply to them.
 const ATTRIBUTES: &str = "* -text -eol -filter -ident -working-tree-encoding\n";

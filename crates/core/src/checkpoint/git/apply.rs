@@ -8,6 +8,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
+use alfred_base::{files, process};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -16,12 +17,11 @@ use super::link::{SLACK, link_back};
 use super::plan::{GitPlan, Goal};
 use super::saved::{INTENT, IndexEntries, Refs, describe_ref, is_index_file};
 use crate::checkpoint::Checkpoints;
+use crate::checkpoint::calls::system_time;
 use crate::checkpoint::snapshot::{GitSnapshot, Snapshot};
-use crate::checkpoint::steps::system_time;
 use crate::checkpoint::store::scratch_folder;
 use crate::checkpoint::undo::{FilePlan, Left, OnConflict, hand_over_new};
 use crate::checkpoint::walk::RESTORE_TEMPORARY;
-use crate::{files, process};
 
 impl GitPlan<'_> {
     /// Removes the repository if the plan says so. Call it before the folders around it are removed.

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::files;
 use jiff::Timestamp;
 
 use super::link::link_new_objects;
@@ -14,7 +15,6 @@ use crate::checkpoint::snapshot::{GitSnapshot, Nested};
 use crate::checkpoint::store::{HISTORIES, LINKED, Links, ObjectId};
 use crate::checkpoint::walk::{Cache, Class, Policy, Saver};
 use crate::checkpoint::{Checkpoints, Gap};
-use crate::files;
 use crate::project::GitFolders;
 
 /// The caches of the project's private git folder and of its common one.

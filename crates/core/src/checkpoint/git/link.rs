@@ -5,10 +5,10 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::files;
 use jiff::Timestamp;
 
 use crate::checkpoint::store::{LINKED, Links, ObjectId, RETIRED};
-use crate::files;
 
 /// Seconds by which a file system's clock may lag.
 pub(crate) const SLACK: i64 = 2;

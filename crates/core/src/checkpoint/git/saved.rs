@@ -8,6 +8,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use alfred_base::{files, process};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use git2::{ErrorCode, RepositoryOpenFlags};
@@ -18,7 +19,6 @@ use crate::checkpoint::Checkpoints;
 use crate::checkpoint::entry::{Entry, Kind};
 use crate::checkpoint::snapshot::{Difference, GitSnapshot, Reader, Snapshot};
 use crate::checkpoint::store::{ObjectId, scratch_folder};
-use crate::{files, process};
 
 const REF_FILES: [&str; 5] = ["HEAD", "packed-refs", "refs", "reftable", "logs/refs/stash"];
 const SETUP_FILES: [&str; 4] = ["HEAD", "config", "config.worktree", "info/sparse-checkout"];

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use alfred_base::files;
 use anyhow::Result;
 use bstr::ByteSlice;
 
@@ -12,7 +13,6 @@ use super::saved::{SHALLOW, SavedGit};
 use crate::checkpoint::snapshot::Snapshot;
 use crate::checkpoint::store::scratch_folder;
 use crate::checkpoint::undo::Left;
-use crate::files;
 
 /// The commits whose parents git does not look for.
 pub(super) type Boundary = BTreeSet<String>;

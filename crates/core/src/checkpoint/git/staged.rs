@@ -3,11 +3,11 @@
 
 use std::path::Path;
 
+use alfred_base::cache_file;
 use anyhow::Result;
 use twox_hash::XxHash3_64;
 
 use super::saved::SavedGit;
-use crate::cache_file;
 use crate::checkpoint::snapshot::Snapshot;
 use crate::checkpoint::store::ObjectId;
 use crate::git_info::index::Index;

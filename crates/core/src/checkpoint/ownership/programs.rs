@@ -8,11 +8,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{Doubt, Judge, Work};
+use crate::checkpoint::calls::{LONGEST_CALL, system_time};
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::git::Repository;
 use crate::checkpoint::journal::{Close, Journal, Record, Step};
 use crate::checkpoint::snapshot::{Difference, Snapshot};
-use crate::checkpoint::steps::{LONGEST_CALL, system_time};
 use crate::checkpoint::{Checkpoints, FOLDER, Gap, servers};
 use crate::project;
 

@@ -7,11 +7,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::claim::{self, Claim, Phase, Role, Subject, Verdict};
+use crate::checkpoint::calls::LONGEST_CALL;
 use crate::checkpoint::ending::{EARLIEST_START, LIKELY_START};
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::journal::{Journal, Record, Step, StoredPath};
 use crate::checkpoint::snapshot::{Reader, Snapshot};
-use crate::checkpoint::steps::LONGEST_CALL;
 use crate::checkpoint::{Gap, database};
 
 pub(super) struct Timeline {

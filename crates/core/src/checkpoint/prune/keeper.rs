@@ -3,13 +3,13 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use alfred_base::files;
 use anyhow::Result;
 use foldhash::HashSet;
 use git2::Odb;
 
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::store::{Chunk, LINKED, ObjectId, Objects, PackWriter, has, open_odb};
-use crate::files;
 
 #[derive(Default)]
 pub(super) struct Keeper {

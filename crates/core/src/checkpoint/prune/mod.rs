@@ -12,6 +12,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use alfred_base::files;
 use anyhow::{Context, Result};
 use foldhash::HashSet;
 use inventory::{Inventory, Version};
@@ -26,7 +27,6 @@ use super::reach::Need;
 use super::store::{self, HISTORIES, LINKED, ObjectId, Objects, PINS, RETIRED, SCRATCH, SMALL_FILE, Store};
 use super::walk::Cache;
 use super::{Checkpoints, Settings, git};
-use crate::files;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -273,7 +273,7 @@ impl Budget {
         inventory: &Inventory,
     ) -> Result<Self> {
         inventory.live.iter().try_for_each(|entry| keeper.keep(objects, *entry, Some(&inventory.large)))?;
-        let (free, total) = files::free_space(store)?;
+        let (free, total) = alfred_base::sys::free_space(store)?;
         let ceiling = retention.max_bytes.max(keeper.bytes() + retention.max_bytes / 4);
         Ok(Self { retention, ceiling, is_disk_short: free < (total / 20).min(2 << 30) })
     }

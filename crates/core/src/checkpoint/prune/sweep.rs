@@ -4,16 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use alfred_base::files;
 use anyhow::Result;
 use foldhash::HashSet;
 
 use super::keeper::Keeper;
-use crate::checkpoint::Checkpoints;
 use crate::checkpoint::journal::{self, Journal};
 use crate::checkpoint::reach::{Need, Reach};
 use crate::checkpoint::store::{OWN_OBJECTS, ObjectId, Store, scratch_folder};
-use crate::checkpoint::{export, git};
-use crate::files;
+use crate::checkpoint::{Checkpoints, export, git};
 
 /// How long the store's lock is held at a time.
 const SLICE: Duration = Duration::from_millis(30);

@@ -8,8 +8,9 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use alfred_base::files;
+
 use super::{Head, LINKED, OWN_OBJECTS, RETIRED, Spool};
-use crate::files;
 
 /// A file's size and time.
 pub(crate) type Mark = (u64, i64, i64);

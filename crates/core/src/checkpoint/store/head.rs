@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use alfred_base::files;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,6 @@ use super::ObjectId;
 use super::damage::Mark;
 use crate::checkpoint::Shortfall;
 use crate::checkpoint::journal::StoredPath;
-use crate::files;
 
 const FILE: &str = "head";
 
@@ -21,7 +21,7 @@ const FILE: &str = "head";
 #[serde(default)]
 pub(crate) struct Head {
     /// Steps whose call may still be running.
-    pub(crate) open: Vec<OpenStep>,
+    pub(crate) open: Vec<OpenCall>,
     /// The time in the newest name.
     pub(crate) named_at: Timestamp,
     /// How far each folder of linked objects has come, by its path in the store.
@@ -81,7 +81,7 @@ pub(crate) struct Census {
 
 /// A step whose call may still be running.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct OpenStep {
+pub struct OpenCall {
     pub id: String,
     pub session: String,
     pub agent: Option<String>,

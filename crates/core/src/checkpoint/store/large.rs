@@ -7,14 +7,14 @@ use std::io::{self, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use alfred_base::cache_file::{checked, with_checksum};
+use alfred_base::files;
 use fastcdc::v2020::FastCDC;
 use twox_hash::XxHash3_128;
 
 use super::ObjectId;
 use super::object::BlobHasher;
-use crate::cache_file::{checked, with_checksum};
 use crate::checkpoint::Gap;
-use crate::files;
 
 /// Files over this size are large.
 pub(crate) const LARGE: u64 = 1 << 20;

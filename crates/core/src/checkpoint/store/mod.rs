@@ -14,9 +14,10 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use alfred_base::files;
 use anyhow::{Context, Result, ensure};
 use head::HeadFile;
-pub use head::OpenStep;
+pub use head::OpenCall;
 pub(crate) use head::{Census, Head, Links};
 pub(crate) use large::{Chunk, LARGE, Large};
 pub(crate) use object::ObjectId;
@@ -26,7 +27,6 @@ pub(crate) use pins::{PINS, Pin, Pins};
 pub(crate) use spool::{Position, Spool, number};
 
 use super::journal::{self, Record};
-use crate::files;
 
 /// The version of everything in the store's folder.
 const FORMAT: u32 = 2;

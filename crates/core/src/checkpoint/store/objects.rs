@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use alfred_base::files;
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashSet;
 use git2::{ErrorCode, Odb, OdbLookupFlags};
@@ -16,7 +17,6 @@ use super::object::BlobHasher;
 use super::{LARGE, LINKED, Large, OWN_OBJECTS, ObjectId, Pin, Pins, RETIRED, Spool};
 use crate::checkpoint::Gap;
 use crate::checkpoint::entry::Entry;
-use crate::files;
 
 /// Until this much has been written, storing a duplicate is cheaper than starting libgit2 to look
 /// for the original. An object counts as at least `SMALL_FILE / 4`.
@@ -240,7 +240,7 @@ impl Objects {
         }
         let added = self.spool.size() + self.large.written();
         let room = self.room.get_or_init(|| {
-            let free = files::free_space(&self.folder).map_or(u64::MAX, |(free, _)| free);
+            let free = alfred_base::sys::free_space(&self.folder).map_or(u64::MAX, |(free, _)| free);
             // Pruning starts at the limit and takes a while, so saving goes on up to twice that.
             let stored = files::disk_use(&self.folder.join(OWN_OBJECTS).join("pack")) + self.chunk_bytes;
             Room {

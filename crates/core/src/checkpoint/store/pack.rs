@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use alfred_base::files;
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use sha1::{Digest, Sha1};
 
 use super::OWN_OBJECTS;
-use crate::files;
 
 pub(crate) struct PackWriter {
     folder: PathBuf,

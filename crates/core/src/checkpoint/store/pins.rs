@@ -9,13 +9,13 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use alfred_base::cache_file::{checked, with_checksum};
+use alfred_base::files;
 use foldhash::HashMap;
 use once_cell::sync::OnceCell;
 
 use super::ObjectId;
-use crate::cache_file::{checked, with_checksum};
 use crate::checkpoint::entry::{Identity, Version};
-use crate::files;
 
 pub(crate) const PINS: &str = "pins";
 const COPIED: &str = "pins.copied";

@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use alfred_base::cache_file::{checked, with_checksum};
+use alfred_base::files;
 use foldhash::HashMap;
 
 use super::ObjectId;
 use super::damage::{self, Mark};
-use crate::cache_file::{checked, with_checksum};
-use crate::files;
 
 pub(super) const INDEX_FILE: &str = "spool.index";
 const HEADER_SIZE: usize = 20;

@@ -11,6 +11,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use alfred_base::files;
 use anyhow::{Context, Result, anyhow, ensure};
 use rustix::fs::{
     Access, AtFlags, CWD, FileType, Mode, OFlags, RawMode, accessat, chmodat, fchmod, linkat, mkdirat, openat,
@@ -26,7 +27,7 @@ use crate::checkpoint::snapshot::{Difference, Reader};
 use crate::checkpoint::store::{Objects, Pin, scratch_folder};
 use crate::checkpoint::walk::RESTORE_TEMPORARY;
 use crate::checkpoint::{Gap, database};
-use crate::{files, rebuildable};
+use crate::rebuildable;
 
 const OPEN_FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 

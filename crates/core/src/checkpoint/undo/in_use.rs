@@ -8,11 +8,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use alfred_base::{files, text};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use foldhash::HashMap;
-
-use crate::{files, text};
 
 /// As far as the system shows it to this user.
 #[derive(Default)]

@@ -13,11 +13,11 @@ use super::in_use::InUse;
 use super::moves::Move;
 use super::select::Selected;
 use super::{FilePlan, Left, OnConflict, Reversal, RevertOptions};
+use crate::checkpoint::calls::record_reversal;
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::git::{GitPlan, Spares};
 use crate::checkpoint::journal::{Close, Record, Reverted, StoredPath};
 use crate::checkpoint::snapshot::{Reader, Snapshot};
-use crate::checkpoint::steps::record_reversal;
 use crate::checkpoint::store::{LARGE, Store};
 use crate::checkpoint::{Change, Checkpoint, Checkpoints, FileChange, Operation, Target, changes};
 

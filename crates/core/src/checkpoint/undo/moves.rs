@@ -9,10 +9,10 @@ use std::time::Duration;
 use super::Left;
 use super::select::{Selected, is_among};
 use crate::checkpoint::Gap;
+use crate::checkpoint::calls::system_time;
 use crate::checkpoint::entry::{Entry, Identity, Kind};
 use crate::checkpoint::journal::Open;
 use crate::checkpoint::snapshot::Difference;
-use crate::checkpoint::steps::system_time;
 
 /// Something unsaved that is at `now`, and was at `origin` before the step.
 pub(crate) struct Move {

@@ -9,6 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::path::Path;
 
+use alfred_base::files;
 use anyhow::Result;
 use rustix::fs::{AtFlags, Gid, Uid, chownat, fstat, statat};
 use rustix::io::Errno;
@@ -16,7 +17,6 @@ use rustix::process::geteuid;
 
 use crate::checkpoint::entry::{Entry, Kind};
 use crate::checkpoint::snapshot::Reader;
-use crate::files;
 
 /// Checkpoints hold no owners, so what root has `made` goes to the owner of what it `replaces`, or else of `folder`.
 pub(super) fn hand_over(folder: &OwnedFd, made: &OsStr, replaces: Option<&OsStr>) -> rustix::io::Result<()> {

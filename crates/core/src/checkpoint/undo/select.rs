@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use alfred_base::text;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
@@ -10,7 +11,6 @@ use crate::checkpoint::journal::{Reverted, Step};
 use crate::checkpoint::ownership::{Doubt, Judge, Work};
 use crate::checkpoint::snapshot::Snapshot;
 use crate::checkpoint::{Checkpoints, Operation};
-use crate::text;
 
 /// A turn's steps are looked for until this many steps in a row belong to other turns.
 pub(crate) const TURN_GAP: usize = 256;

@@ -3,6 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use alfred_base::process;
 use anyhow::Result;
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -10,7 +11,6 @@ use jiff::Timestamp;
 use super::Left;
 use crate::checkpoint::Checkpoints;
 use crate::checkpoint::snapshot::Difference;
-use crate::process;
 
 impl Checkpoints<'_> {
     /// Whether the index was written after `time`.

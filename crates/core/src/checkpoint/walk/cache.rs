@@ -10,14 +10,14 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use alfred_base::cache_file::{checked, with_checksum};
+use alfred_base::files;
+use alfred_base::stamp::Stamp;
 use memmap2::Mmap;
 
-use crate::cache_file::{checked, with_checksum};
 use crate::checkpoint::Gap;
 use crate::checkpoint::entry::{self, Entry};
 use crate::checkpoint::store::{Position, number};
-use crate::files;
-use crate::stamp::Stamp;
 
 const HEADER_SIZE: usize = 4 * 8 + Entry::ENCODED_SIZE + 4;
 const RECORD_PREFIX: usize = 6 * 8;

@@ -6,6 +6,7 @@ use std::io;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
+use alfred_base::stamp::Stamp;
 use rustix::fs::{FileType, Mode, OFlags, Stat};
 
 use super::cache::Seen;
@@ -15,7 +16,6 @@ use super::{Class, Pace};
 use crate::checkpoint::entry::{Entry, Kind, Version};
 use crate::checkpoint::store::{LARGE, ObjectId, Pin, SMALL_FILE, Source};
 use crate::checkpoint::{Gap, database};
-use crate::stamp::Stamp;
 
 /// A regular file that has to be looked into.
 struct Changed<'a> {

@@ -3,6 +3,7 @@
 use std::os::unix::ffi::OsStringExt;
 use std::{fs, io};
 
+use alfred_base::stamp::Stamp;
 use rayon::prelude::*;
 use rustix::fs::Stat;
 
@@ -16,7 +17,6 @@ use crate::checkpoint::{Gap, database};
 use crate::ignored::{FolderRules, Rules};
 use crate::project::GitFolders;
 use crate::rebuildable;
-use crate::stamp::Stamp;
 
 /// Folders nested deeper are listed as unreadable, which bounds the walk's recursion.
 const DEPTH_LIMIT: usize = 128;

@@ -16,6 +16,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use alfred_base::Environment;
+use alfred_base::stamp::Stamp;
 pub(crate) use cache::Cache;
 pub(crate) use census::choose_crowded;
 pub(crate) use clock::{Class, Clock, Pace};
@@ -28,9 +30,8 @@ use visit::{Inherited, Tally, Walk};
 use super::entry::Entry;
 use super::store::{Objects, SMALL_FILE};
 use super::{Checkpoints, Gap, Settings, Unheld, twins};
+use crate::Project;
 use crate::project::GitFolders;
-use crate::stamp::Stamp;
-use crate::{Environment, Project};
 
 /// Below this cache weight, about 400 paths, starting threads costs more than they save.
 const PARALLEL_WEIGHT: u64 = 22_000;
@@ -117,7 +118,7 @@ impl<'a> Saver<'a> {
             return Ok(None);
         };
         let root = match open_folder(folder) {
-            Ok(root) if crate::files::resolve(folder) == folder => root,
+            Ok(root) if alfred_base::files::resolve(folder) == folder => root,
             Ok(_) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(None),
             Err(_) => {
                 self.note_unheld(path, Gap::Unreadable, false);

@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::stamp::Stamp;
 use rustix::fs::{AtFlags, FileType, Stat};
 use rustix::io::Errno;
 
@@ -17,7 +18,6 @@ use super::{Pace, Saver};
 use crate::checkpoint::entry::{Entry, Identity, Kind, Version};
 use crate::checkpoint::{Gap, database};
 use crate::ignored::{FolderRules, Rules};
-use crate::stamp::Stamp;
 
 /// So many paths of a folder that is left out are looked at, to notice a step that changes it.
 const SAMPLE: usize = 2000;

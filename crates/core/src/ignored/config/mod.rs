@@ -10,13 +10,14 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::{Environment, files};
 use bstr::ByteSlice;
 use rustix::fs::OFlags;
 
 use super::glob::Glob;
 use super::source;
+use crate::git_info;
 use crate::project::GitFolders;
-use crate::{Environment, files, git_info};
 
 /// Git's own limit, which ends a circle of includes.
 const INCLUDE_DEPTH: usize = 10;

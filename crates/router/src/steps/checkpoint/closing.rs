@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
-use alfred_core::checkpoint::{Ending, OpenStep};
-use alfred_core::{process, text};
+use alfred_base::{process, text};
+use alfred_core::checkpoint::{Ending, OpenCall};
 use alfred_protocol::{CallFate, Event, EventName, Outcome};
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -26,7 +26,7 @@ pub(in crate::steps) fn close(input: &StepInput<'_>) -> Result<Outcome> {
     if event.tool.as_ref().is_some_and(|tool| tool.only_reads() && tool.name != "Skill") {
         return Ok(Outcome::default());
     }
-    let steps = open_steps(input)?;
+    let steps = open_calls(input)?;
     if event.name == EventName::PermissionRequest {
         let asking = steps.iter().rfind(|step| step.agent == event.agent_id && !step.is_provisional);
         asking.map_or(Ok(()), |step| note_waiting(input, &step.id))?;
@@ -49,7 +49,7 @@ pub(in crate::steps) fn close(input: &StepInput<'_>) -> Result<Outcome> {
 /// The client runs an agent's writing calls one at a time, so a new one means that the last is over.
 pub(super) fn close_earlier_calls(input: &StepInput<'_>) -> Result<Outcome> {
     let mut outcome = Outcome::default();
-    for step in open_steps(input)?.iter().filter(|step| step.agent == input.event.agent_id) {
+    for step in open_calls(input)?.iter().filter(|step| step.agent == input.event.agent_id) {
         if step.awaits_formatter {
             add_formatting(input, step, false)?;
         } else if !step.is_provisional {
@@ -61,7 +61,7 @@ pub(super) fn close_earlier_calls(input: &StepInput<'_>) -> Result<Outcome> {
 
 /// Ends an edit for good. Unless this event directly `follows_hooks`, the user has had time to change the
 /// file too, which is the only explanation where the client runs no other hook.
-fn add_formatting(input: &StepInput<'_>, step: &OpenStep, follows_hooks: bool) -> Result<()> {
+fn add_formatting(input: &StepInput<'_>, step: &OpenCall, follows_hooks: bool) -> Result<()> {
     let (run, checkpoints) = (input.run, input.run.checkpoints().until(input.deadline));
     checkpoints.add_formatting(&step.id, true, || follows_hooks || setup::has_other_hooks(run, EventName::PostToolUse))
 }
@@ -70,9 +70,9 @@ fn add_formatting(input: &StepInput<'_>, step: &OpenStep, follows_hooks: bool) -
 pub(crate) fn add_chains_formatting(run: &Run, event: &Event<'_>) -> Result<()> {
     let (checkpoints, call) = (run.checkpoints().until(run.deadline()), event.tool.as_ref().map(|tool| &tool.id));
     let is_this_edit =
-        |step: &&OpenStep| step.awaits_formatter && step.session == event.session_id && Some(&step.call) == call;
+        |step: &&OpenCall| step.awaits_formatter && step.session == event.session_id && Some(&step.call) == call;
     checkpoints
-        .open_steps()?
+        .open_calls()?
         .iter()
         .rfind(is_this_edit)
         .map_or(Ok(()), |step| checkpoints.add_formatting(&step.id, false, || true))
@@ -82,7 +82,7 @@ pub(crate) fn add_chains_formatting(run: &Run, event: &Event<'_>) -> Result<()> 
 pub(super) fn note_waiting(input: &StepInput<'_>, id: &str) -> Result<()> {
     let run = input.run;
     if run.checkpoints().until(input.deadline).note_waiting(id)? {
-        process::spawn_background(&run.environment, &run.project, "prompt", &[id.as_ref()])?;
+        process::spawn_background(&run.environment, &run.project.root, "prompt", &[id.as_ref()])?;
     }
     Ok(())
 }
@@ -95,14 +95,14 @@ pub(crate) fn watch(run: &Run, arguments: &[OsString]) -> Result<()> {
     arguments.iter().filter_map(|id| id.to_str()).try_for_each(|id| run.checkpoints().watch(id, is_alive))
 }
 
-fn open_steps(input: &StepInput<'_>) -> Result<Vec<OpenStep>> {
-    let mut steps = input.run.checkpoints().until(input.deadline).open_steps()?;
+fn open_calls(input: &StepInput<'_>) -> Result<Vec<OpenCall>> {
+    let mut steps = input.run.checkpoints().until(input.deadline).open_calls()?;
     steps.retain(|step| step.session == input.event.session_id);
     Ok(steps)
 }
 
 /// Closes `step`, and tells the user and the model what it destroyed for good.
-fn finish(input: &StepInput<'_>, step: &OpenStep, ending: Ending, is_provisional: bool) -> Result<Outcome> {
+fn finish(input: &StepInput<'_>, step: &OpenCall, ending: Ending, is_provisional: bool) -> Result<Outcome> {
     let closed = input.run.checkpoints().until(input.deadline).close(&step.id, ending, is_provisional)?;
     if closed.wants_maintenance {
         super::start_maintenance(input.run)?;
@@ -125,7 +125,7 @@ fn finish(input: &StepInput<'_>, step: &OpenStep, ending: Ending, is_provisional
     Ok(outcome)
 }
 
-fn ending_of(step: &OpenStep, event: &Event<'_>) -> Option<Ending> {
+fn ending_of(step: &OpenCall, event: &Event<'_>) -> Option<Ending> {
     let call = step.call.as_deref();
     // The id of a skill's inline command is the skill's own, a colon and a number.
     let is_part_of =
@@ -162,7 +162,7 @@ fn ending_of(step: &OpenStep, event: &Event<'_>) -> Option<Ending> {
 }
 
 /// What the transcript says of a call that had no event for its end.
-pub(crate) fn unreported(step: &OpenStep) -> Option<Ending> {
+pub(crate) fn unreported(step: &OpenCall) -> Option<Ending> {
     let mut transcript = File::open(step.transcript.as_ref()?).ok()?;
     transcript.seek(SeekFrom::Start(transcript.metadata().ok()?.len().saturating_sub(TRANSCRIPT_TAIL))).ok()?;
     let mut tail = Vec::new();

@@ -4,9 +4,9 @@ mod closing;
 mod undo_notice;
 mod worktrees;
 
-use alfred_core::activity::names;
+use alfred_base::activity::names;
+use alfred_base::{files, process};
 use alfred_core::checkpoint::{Call, Ending, Gap, Operation, Taken};
-use alfred_core::{files, process};
 use alfred_guard::Analysis;
 use alfred_protocol::{Outcome, ToolAction, ToolCall};
 use anyhow::Result;
@@ -113,7 +113,7 @@ pub(super) fn prepare(input: &StepInput<'_>) -> Result<Outcome> {
 }
 
 fn start_maintenance(run: &Run) -> Result<()> {
-    Ok(process::spawn_background(&run.environment, &run.project, "checkpoints", &[])?)
+    Ok(process::spawn_background(&run.environment, &run.project.root, "checkpoints", &[])?)
 }
 
 /// The `checkpoints` background job.

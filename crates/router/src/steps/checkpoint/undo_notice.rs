@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use alfred_core::checkpoint::{Checkpoint, FileChange, Operation, Reversal, StepReport};
+use alfred_base::{files, text};
+use alfred_core::checkpoint::{CallReport, Checkpoint, FileChange, Operation, Reversal};
 use alfred_core::session::Session;
-use alfred_core::{files, text};
 use alfred_protocol::Outcome;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,7 @@ pub fn leave_undo_notice(run: &Run, reversal: &Reversal) -> Result<()> {
     let others = run.checkpoints().list(count, is_others)?;
     let sessions = others.iter().map(|step| step.checkpoint.session.as_str()).chain(owners.iter().copied());
     for session in BTreeSet::from_iter(sessions).into_iter().filter(|session| !session.is_empty()) {
-        let its_steps: Vec<&StepReport> = others.iter().filter(|step| step.checkpoint.session == session).collect();
+        let its_steps: Vec<&CallReport> = others.iter().filter(|step| step.checkpoint.session == session).collect();
         let touched = BTreeSet::from_iter(its_steps.iter().flat_map(|step| &step.files).map(|file| &file.path));
         let is_owner = owners.contains(session);
         let knows_git = is_owner || its_steps.iter().any(|step| !step.git.is_empty());

@@ -6,9 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use alfred_base::{Environment, files};
+use alfred_core::Project;
 use alfred_core::checkpoint::{Checkpoint, Checkpoints, RevertOptions};
 use alfred_core::session::Session;
-use alfred_core::{Environment, Project, files};
 use alfred_guard::GitCall;
 use alfred_protocol::{Event, Outcome, ToolAction, ToolCall};
 use anyhow::Result;
@@ -68,7 +69,7 @@ pub(in crate::steps) fn close(input: &StepInput<'_>) -> Result<Outcome> {
     for root in roots.iter().filter(|root| **root != project.root && root.exists()) {
         let other = Project::at(environment, root);
         let open = Checkpoints::new(environment, &other, &input.run.settings().checkpoints).until(input.deadline);
-        if open.open_steps()?.iter().any(|step| step.session == input.event.session_id) {
+        if open.open_calls()?.iter().any(|step| step.session == input.event.session_id) {
             let run = Run::watched(environment.clone(), other, Authority::Event, Arc::clone(progress));
             outcome.merge(closing::close(&StepInput { run: &run, ..*input })?);
         }
@@ -90,7 +91,7 @@ pub fn also_worked_in(run: &Run, step: &Checkpoint) -> Vec<PathBuf> {
 
 /// The project that the conversation started in, to which its events go when it is in no worktree.
 fn home(run: &Run) -> Project {
-    let start = || run.environment.path("CLAUDE_PROJECT_DIR").or(main_checkout(&run.project).map(Path::to_owned));
+    let start = || run.environment.agent.project_folder.clone().or(main_checkout(&run.project).map(Path::to_owned));
     let start = is_linked(&run.project).then(start).flatten();
     start.map_or_else(|| run.project.clone(), |start| Project::locate(&run.environment, &start))
 }

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use alfred_base::files;
 use alfred_chain::ToolFacts;
+use alfred_core::git_info;
 use alfred_core::project::GitFolders;
-use alfred_core::{files, git_info};
 use alfred_guard::GitCall;
 use alfred_protocol::Outcome;
 use anyhow::Result;

@@ -1,8 +1,9 @@
 //! `error-tracker`, `audit-logger` and `desktop-notification`.
 
-use alfred_chain::log_file::{self, AUDIT_LOG, ERROR_LOG, LogFile, ROTATE_AT};
-use alfred_chain::{StateFile, ToolFacts};
-use alfred_core::{desktop, text};
+use alfred_base::state_file::StateFile;
+use alfred_base::{desktop, text};
+use alfred_chain::ToolFacts;
+use alfred_core::log_file::{self, AUDIT_LOG, ERROR_LOG, LogFile, ROTATE_AT};
 use alfred_protocol::Outcome;
 use anyhow::{Context, Result};
 use serde_json::json;

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use alfred_base::secrets::{self, SecretKind};
+use alfred_base::{files, text};
 use alfred_chain::ToolFacts;
-use alfred_core::secrets::{self, SecretKind};
-use alfred_core::{files, text};
 use alfred_protocol::Outcome;
 use anyhow::Result;
 use serde_json::{Value, json};

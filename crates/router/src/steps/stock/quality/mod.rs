@@ -10,8 +10,8 @@ mod test_patterns;
 use std::collections::HashMap;
 use std::path::Path;
 
+use alfred_base::files;
 use alfred_chain::{Rejection, ToolFacts};
-use alfred_core::files;
 use alfred_protocol::{Fields, Outcome};
 use anyhow::Result;
 use source::{Finding, Source};

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use alfred_core::files;
+use alfred_base::files;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 

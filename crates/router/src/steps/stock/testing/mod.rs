@@ -6,9 +6,9 @@ mod suite;
 
 use std::fs;
 
-use alfred_chain::log_file::{self, EVIDENCE};
+use alfred_base::{files, secrets};
 use alfred_chain::{Rejection, ToolFacts};
-use alfred_core::{files, secrets};
+use alfred_core::log_file::{self, EVIDENCE};
 use alfred_protocol::Outcome;
 use anyhow::{Context, Result, ensure};
 use counts::Counts;

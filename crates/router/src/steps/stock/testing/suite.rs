@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use alfred_chain::{TimedOut, process};
-use alfred_core::json_file::JsonFile;
+use alfred_base::json_file::JsonFile;
+use alfred_base::sys::child;
+use alfred_chain::TimedOut;
 use anyhow::{Context, Result};
 
 use super::counts::Counts;
@@ -151,7 +152,7 @@ pub(super) fn joined(option: &str, path: &Path) -> OsString {
 
 /// `tool` from the project's virtual environment, through Poetry, from PATH, or as a module.
 pub(super) fn python_tool(input: &StepInput<'_>, folder: &Path, tool: &str) -> Command {
-    let on_path = |program| process::find_program(&input.run.environment, program);
+    let on_path = |program| input.run.environment.on_path(program).next();
     let mut own = [".venv", "venv"].into_iter().map(|name| folder.join(name).join("bin").join(tool));
     if let Some(program) = own.find(|program| program.is_file()) {
         return Command::new(program);
@@ -177,7 +178,7 @@ pub(super) fn run(input: &StepInput<'_>, mut command: Command, folder: &Path) ->
         .env("NO_COLOR", "1")
         .env("CARGO_TERM_COLOR", "never")
         .env_remove("FORCE_COLOR");
-    let finished = process::run(command, b"", OUTPUT_LIMIT, input.deadline);
+    let finished = child::run(command, b"", OUTPUT_LIMIT, input.deadline);
     let finished =
         finished.with_context(|| format!("cannot run {}; is it installed and on PATH?", program.display()))?;
     let output = format!("{}\n{}", finished.stderr.text(), finished.stdout.text());

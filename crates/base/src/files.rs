@@ -1,22 +1,24 @@
 //! Private files, atomic writes and locks.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, Permissions, TryLockError};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use memmap2::Mmap;
 use tempfile::NamedTempFile;
 
+use crate::sys::{self, Kind, Stat};
+use crate::text;
+
 /// Creates `path` and its parents with mode 0700.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
+    sys::create_folders(path, 0o700)
 }
 
 /// Opens `path`, creating it with mode 0600 and its folder with 0700 if they are missing.
 pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    let options = options.create(true).mode(0o600);
+    let options = sys::with_mode(options.create(true), 0o600);
     match (options.open(path), path.parent()) {
         (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
             create_private_folder(folder)?;
@@ -70,14 +72,14 @@ impl Draft {
     fn of_users_file(path: &Path, bytes: &[u8], new_mode: u32) -> io::Result<Self> {
         let path = resolve(path);
         fs::create_dir_all(folder_of(&path))?;
-        let mode = fs::metadata(&path).map_or(new_mode, |metadata| metadata.mode());
+        let mode = Stat::of(&path).map_or(new_mode, |stat| stat.permissions);
         Self::new(path, bytes, mode)
     }
 
     fn new(target: PathBuf, bytes: &[u8], mode: u32) -> io::Result<Self> {
         let mut file = tempfile::Builder::new().prefix(".alfred-tmp-").tempfile_in(folder_of(&target))?;
         file.write_all(bytes)?;
-        file.as_file().set_permissions(Permissions::from_mode(mode))?;
+        file.as_file().set_permissions(sys::permissions(mode))?;
         Ok(Self { file, target })
     }
 
@@ -121,11 +123,7 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// Reads a file that a person wrote, less its byte order mark.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let mut text = fs::read_to_string(path)?;
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
-    }
-    Ok(text)
+    io::read_to_string(text::without_mark(&fs::read(path)?))
 }
 
 /// Maps one of our own files, which we append to or replace by rename but never shorten.
@@ -198,7 +196,7 @@ pub fn as_listed(base: &Path, path: &Path) -> io::Result<PathBuf> {
     let mut listed = PathBuf::new();
     for name in path {
         let folder = base.join(&listed);
-        let inode = |name: &std::ffi::OsStr| folder.join(name).symlink_metadata().ok().map(|found| found.ino());
+        let inode = |name: &std::ffi::OsStr| Stat::of_link(&folder.join(name)).ok().map(|found| found.id);
         let names = if inode(name).is_some() { names_in(&folder)? } else { Vec::new() };
         let is_another = !names.iter().any(|other| other == name);
         listed.push(names.iter().find(|other| is_another && inode(other) == inode(name)).map_or(name, |other| other));
@@ -206,25 +204,30 @@ pub fn as_listed(base: &Path, path: &Path) -> io::Result<PathBuf> {
     Ok(listed)
 }
 
-/// The free and the total bytes of the file system that holds `path`.
-pub fn free_space(path: &Path) -> io::Result<(u64, u64)> {
-    let disk = rustix::fs::statvfs(path)?;
-    Ok((disk.f_bavail.saturating_mul(disk.f_frsize), disk.f_blocks.saturating_mul(disk.f_frsize)))
+/// How long ago the file or folder was last written. A time in the future, as after the clock was set
+/// back, counts as just now.
+pub fn age(path: &Path) -> io::Result<Duration> {
+    Ok(path.symlink_metadata()?.modified()?.elapsed().unwrap_or_default())
+}
+
+/// Whether `path` is known to be older than `limit`.
+pub fn is_older_than(path: &Path, limit: Duration) -> bool {
+    age(path).is_ok_and(|age| age > limit)
 }
 
 /// The bytes that deleting `path` would free: files that have other hard links are not counted.
 pub fn disk_use(path: &Path) -> u64 {
     walkdir::WalkDir::new(path)
         .into_iter()
-        .filter_map(|entry| entry.ok()?.path().symlink_metadata().ok())
-        .filter(|metadata| metadata.is_file() && metadata.nlink() == 1)
-        .map(|metadata| metadata.len())
+        .filter_map(|entry| Stat::of_link(entry.ok()?.path()).ok())
+        .filter(|stat| stat.kind == Kind::File && stat.links == 1)
+        .map(|stat| stat.size)
         .sum()
 }
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
+    use crate::sys::symlink;
 
     use super::*;
 

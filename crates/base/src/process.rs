@@ -2,35 +2,27 @@
 
 use std::ffi::OsStr;
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::{Environment, Project};
+use crate::{Environment, sys};
 
 /// The first argument of a background job. Every binary that answers hooks understands it.
 pub const BACKGROUND_FLAG: &str = "--background";
 
-/// Runs `job` for `project` in a copy of this program that has its own session and no stdio, so
+/// Runs `job` for the project at `root` in a copy of this program that has its own session and no stdio, so
 /// that the client neither waits for it nor kills it.
-#[expect(unsafe_code, reason = "`setsid` has to run between fork and exec")]
-pub fn spawn_background(
-    environment: &Environment,
-    project: &Project,
-    job: &str,
-    arguments: &[&OsStr],
-) -> io::Result<()> {
+pub fn spawn_background(environment: &Environment, root: &Path, job: &str, arguments: &[&OsStr]) -> io::Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
     command
-        .args([OsStr::new(BACKGROUND_FLAG), job.as_ref(), project.root.as_ref()])
+        .args([OsStr::new(BACKGROUND_FLAG), job.as_ref(), root.as_ref()])
         .args(arguments)
         .env("ALFRED_HOME", &environment.state_home)
         .current_dir("/")
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::null());
-    // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    sys::detach(&mut command);
     command.spawn().map(drop)
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use alfred_base::text;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
@@ -9,8 +10,7 @@ use super::capture::Captured;
 use super::journal::{Open, Record, StoredPath};
 use super::snapshot::Snapshot;
 use super::store::{Head, ObjectId, Store};
-use super::{Checkpoint, Checkpoints, Coverage, Facts, OpenStep, Operation, Shortfall, Target};
-use crate::text;
+use super::{Checkpoint, Checkpoints, Coverage, Facts, OpenCall, Operation, Shortfall, Target};
 
 /// The client stops a call well before this.
 pub(super) const LONGEST_CALL: SignedDuration = SignedDuration::from_mins(15);
@@ -63,7 +63,7 @@ impl<'a> Call<'a> {
     }
 }
 
-impl OpenStep {
+impl OpenCall {
     pub fn is_overdue(&self) -> bool {
         Timestamp::now().duration_since(self.opened_at).abs() > if self.waited { LONGEST_WAIT } else { LONGEST_CALL }
     }
@@ -84,7 +84,7 @@ impl Checkpoints<'_> {
             target.files.iter().flat_map(|file| file.ancestors().skip(1).take_while(|folder| !folder.exists()));
         open.missing_folders = folders.map(relative).collect();
         let checkpoint = open.checkpoint.clone();
-        store.head.open.push(OpenStep {
+        store.head.open.push(OpenCall {
             id: checkpoint.id.clone(),
             session: call.session.to_owned(),
             agent: call.agent.map(str::to_owned),
@@ -130,7 +130,7 @@ impl Checkpoints<'_> {
     }
 
     /// The steps whose calls may still be running. It reads one small file and takes no lock.
-    pub fn open_steps(&self) -> Result<Vec<OpenStep>> {
+    pub fn open_calls(&self) -> Result<Vec<OpenCall>> {
         Ok(match Head::peek(&self.folder) {
             Some(head) => head.open,
             None if self.folder.is_dir() => self.lock()?.head.open,

@@ -5,17 +5,13 @@ mod stop;
 
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use alfred_core::Environment;
 pub use capture::Capture;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use stop::Group;
-
 pub use stop::stop_children;
 
 /// What is kept of stderr, which is only ever shown.
@@ -81,12 +77,6 @@ fn run_to_end(mut command: Command, input: &[u8], stdout_limit: usize, deadline:
     }
     let [(_, stdout), (_, stderr)] = pipes.outputs;
     Ok(Finished { code: code?, stdout, stderr })
-}
-
-/// Where PATH has `program`.
-pub fn find_program(environment: &Environment, program: &str) -> Option<PathBuf> {
-    let is_executable = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
-    std::env::split_paths(environment.variable("PATH")?).map(|folder| folder.join(program)).find(is_executable)
 }
 
 fn wait(child: &mut Child, pipes: &mut Pipes<'_>, deadline: Instant) -> io::Result<Option<i32>> {

@@ -7,20 +7,20 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use rustix::fs::{AtFlags, Stat};
 
 /// Two changes that are closer together than this may leave a file with the same times.
-pub(crate) const TICK: Duration = Duration::from_millis(20);
+pub const TICK: Duration = Duration::from_millis(20);
 
 /// A digest of a file's times, size, inode and mode. The ctime is what gives away an edit whose size
 /// and mtime were put back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Stamp(pub(crate) u64);
+pub struct Stamp(pub u64);
 
 impl Stamp {
-    pub(crate) const MISSING: Self = Self(0);
+    pub const MISSING: Self = Self(0);
     /// The file changed so lately that it may change again without its times showing it.
-    pub(crate) const UNSETTLED: Self = Self(1);
+    pub const UNSETTLED: Self = Self(1);
 
     /// `now` is a time from before the `stat` and before the file is read.
-    pub(crate) fn of(stat: &Stat, now: SystemTime) -> Self {
+    pub fn of(stat: &Stat, now: SystemTime) -> Self {
         // A file system without nanoseconds may count in steps of two seconds.
         let tick = if stat.st_ctime_nsec == 0 { Duration::from_secs(2) } else { TICK };
         let changed = UNIX_EPOCH + Duration::new(stat.st_ctime.max(0) as u64, stat.st_ctime_nsec as u32);
@@ -33,26 +33,26 @@ impl Stamp {
     }
 
     /// The stamp of what `path` leads to, from the open folder `base`.
-    pub(crate) fn at(base: impl AsFd, path: impl rustix::path::Arg, now: SystemTime) -> Self {
+    pub fn at(base: impl AsFd, path: impl rustix::path::Arg, now: SystemTime) -> Self {
         rustix::fs::statat(base, path, AtFlags::empty()).map_or(Self::MISSING, |stat| Self::of(&stat, now))
     }
 
     /// A stamp that is neither of the two special ones.
-    pub(crate) fn of_value(value: impl Hash) -> Self {
+    pub fn of_value(value: impl Hash) -> Self {
         Self(foldhash::quality::FixedState::default().hash_one(value) | 2)
     }
 
     /// A stamp that also changes with `value`.
-    pub(crate) fn with(self, value: impl Hash) -> Self {
+    pub fn with(self, value: impl Hash) -> Self {
         if self == Self::UNSETTLED { self } else { Self::of_value((self, value)) }
     }
 
     /// A stamp that changes with either.
-    pub(crate) fn and(self, other: Self) -> Self {
+    pub fn and(self, other: Self) -> Self {
         if other == Self::UNSETTLED { other } else { self.with(other) }
     }
 
-    pub(crate) fn is_unchanged_from(self, earlier: Self) -> bool {
+    pub fn is_unchanged_from(self, earlier: Self) -> bool {
         self == earlier && self != Self::UNSETTLED
     }
 }

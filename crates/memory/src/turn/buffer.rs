@@ -5,13 +5,13 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use alfred_core::secrets::REDACTED;
+use alfred_base::secrets::REDACTED;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::draft::ToolUse;
 use super::{Draft, Prompt, transcript};
-use crate::{Memory, Outcome};
+use crate::{Memory, TurnEnd};
 
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,7 +28,7 @@ pub(crate) enum Entry {
     Tool(ToolUse),
     End {
         origin: Origin,
-        outcome: Outcome,
+        outcome: TurnEnd,
         answer: String,
         model: Option<String>,
     },
@@ -50,9 +50,9 @@ pub(crate) struct Origin {
     pub(crate) client_process: Option<i32>,
 }
 
-/// What a journal comes to.
+/// What a buffer comes to.
 #[derive(Debug, Default)]
-pub(crate) struct Journal {
+pub(crate) struct Buffer {
     /// Absent if the turn's start and end were both missed.
     pub(crate) origin: Option<Origin>,
     pub(crate) draft: Draft,
@@ -76,7 +76,7 @@ fn entries(path: &Path) -> io::Result<impl Iterator<Item = Entry>> {
     Ok(lines.filter_map(|line| serde_json::from_slice(&line).ok()))
 }
 
-/// The prompt that the journal starts with, if it does.
+/// The prompt that the buffer starts with, if it does.
 pub(crate) fn start_of(path: &Path) -> Option<(Origin, Prompt)> {
     match entries(path).ok()?.next()? {
         Entry::Prompt(origin, prompt) => Some((origin, prompt)),
@@ -84,20 +84,20 @@ pub(crate) fn start_of(path: &Path) -> Option<(Origin, Prompt)> {
     }
 }
 
-impl Journal {
+impl Buffer {
     pub(crate) fn read(path: &Path, limit: usize) -> io::Result<Self> {
-        let mut journal = Self::default();
+        let mut buffer = Self::default();
         let mut messages = Vec::<BTreeMap<u64, String>>::new();
         let mut last_message = String::new();
-        let draft = &mut journal.draft;
+        let draft = &mut buffer.draft;
         for entry in entries(path)? {
             match entry {
                 Entry::Prompt(origin, prompt) => {
-                    journal.origin = Some(origin);
+                    buffer.origin = Some(origin);
                     draft.set_prompt(prompt);
                 }
-                Entry::Notice => journal.answers_notice = true,
-                Entry::Recalled(time, ids) => journal.recalled.push((time, ids)),
+                Entry::Notice => buffer.answers_notice = true,
+                Entry::Recalled(time, ids) => buffer.recalled.push((time, ids)),
                 Entry::Chunk { message, index, text } => {
                     let ids = &mut draft.turn.message_ids;
                     let place = ids.iter().rposition(|id| *id == message).unwrap_or_else(|| {
@@ -109,14 +109,14 @@ impl Journal {
                 }
                 Entry::Tool(tool) => draft.add_tool(tool),
                 Entry::End { origin, outcome, answer, model } => {
-                    journal.origin.get_or_insert(origin);
+                    buffer.origin.get_or_insert(origin);
                     (draft.turn.outcome, draft.turn.model, last_message) = (outcome, model, answer);
                 }
-                Entry::Added(memory) => journal.added.push(*memory),
+                Entry::Added(memory) => buffer.added.push(*memory),
             }
         }
-        let Some(origin) = &journal.origin else {
-            return Ok(journal);
+        let Some(origin) = &buffer.origin else {
+            return Ok(buffer);
         };
         (draft.session, draft.time) = (origin.session.clone(), origin.time);
         draft.turn.prompt_id.clone_from(&origin.prompt_id);
@@ -128,7 +128,7 @@ impl Journal {
         }
         let pieced = messages.into_iter().map(|pieces| pieces.into_values().collect());
         draft.messages = merge_messages(whole, pieced, last_message);
-        Ok(journal)
+        Ok(buffer)
     }
 }
 

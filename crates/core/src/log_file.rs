@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use alfred_core::{Environment, Project, files};
+use alfred_base::{Environment, files};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -15,6 +15,8 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use once_cell::sync::OnceCell;
 use rustix::fs::OFlags;
+
+use crate::Project;
 
 pub const CHAIN_LOG: &str = "chain-execution.log";
 pub const ERROR_LOG: &str = "errors.log";

@@ -1,9 +1,21 @@
-//! Short forms of text for messages and logs.
+//! Bytes as text, and short forms of text for messages and logs.
+
+use std::borrow::Cow;
 
 use crate::secrets;
 
 /// Secrets are looked for this far past a cut, so that the cut cannot make one unrecognisable.
 const SECRET_MARGIN: usize = 4096;
+
+/// Bytes from outside as text: less a byte order mark, and with U+FFFD for what is not UTF-8.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(without_mark(bytes))
+}
+
+/// `bytes` less the byte order mark that some editors put first.
+pub fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
 
 /// `text` on one line of at most `limit` characters, ending in `…` if it was cut.
 pub fn one_line(text: &str, limit: usize) -> String {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Maps `items` in order, on several threads if there are enough to pay for them. `work` is
 /// expected to cost about a system call; a pool would take longer to start than most calls run.
-pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     const ITEMS_PER_THREAD: usize = 600;
     const BATCH: usize = 64;
     let threads = match items.len().div_ceil(ITEMS_PER_THREAD) {

@@ -7,7 +7,7 @@ use crate::{Environment, text};
 /// Raises a notification without waiting for it. Returns whether a notifier was started: never in a
 /// remote session, whose desktop is not the user's.
 pub fn notify(environment: &Environment, title: &str, message: &str) -> bool {
-    if environment.variable("CLAUDE_CODE_REMOTE").is_some() {
+    if environment.agent.is_remote {
         return false;
     }
     let (title, message) = (text::excerpt(title, 80), text::excerpt(message, 200));

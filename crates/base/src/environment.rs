@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
+use crate::{files, sys};
+
 /// Variables and folders of this process. It holds the client's API key, so it has no `Debug`.
 #[derive(Clone)]
 pub struct Environment {
@@ -15,6 +17,23 @@ pub struct Environment {
     pub home: PathBuf,
     /// `$ALFRED_HOME`: private state, and the user's `config.json`.
     pub state_home: PathBuf,
+    pub agent: Agent,
+}
+
+/// What the coding agent that started this process says of itself. Its client module fills this in.
+#[derive(Clone, Default)]
+pub struct Agent {
+    /// The folder that it started in.
+    pub project_folder: Option<PathBuf>,
+    /// The folder of the user's settings for it, which holds their own scripts too.
+    pub user_folder: PathBuf,
+    pub process: Option<i32>,
+    /// The conversation whose shell runs this process.
+    pub session: Option<String>,
+    /// Whether this process runs in its sandbox for shell commands.
+    pub is_sandboxed: bool,
+    /// Whether it runs on another machine than the user's.
+    pub is_remote: bool,
 }
 
 impl Environment {
@@ -26,6 +45,7 @@ impl Environment {
             cwd: std::env::current_dir().unwrap_or_else(|_| "/".into()),
             home: folders.home_dir().to_owned(),
             state_home: folders.data_dir().join("alfred-hooks"),
+            agent: Agent::default(),
         };
         if let Some(chosen) = environment.path("ALFRED_HOME") {
             environment.state_home = chosen;
@@ -35,7 +55,14 @@ impl Environment {
 
     /// An environment with no variables, whose state lives in `home/state`.
     pub fn isolated(home: &Path, cwd: &Path) -> Self {
-        Self { variables: Vec::new(), cwd: cwd.to_owned(), home: home.to_owned(), state_home: home.join("state") }
+        let agent = Agent { user_folder: home.join("agent"), ..Agent::default() };
+        Self {
+            variables: Vec::new(),
+            cwd: cwd.to_owned(),
+            home: home.to_owned(),
+            state_home: home.join("state"),
+            agent,
+        }
     }
 
     pub fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
@@ -59,9 +86,19 @@ impl Environment {
         })
     }
 
-    /// Whether this process runs in Claude Code's sandbox for shell commands.
-    pub fn is_sandboxed(&self) -> bool {
-        self.variable("SANDBOX_RUNTIME").is_some()
+    /// The executable files called `name` on PATH, in order. Relative folders are passed over, since
+    /// they would let a project's own files stand in for a program.
+    pub fn on_path(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        let folders = std::env::split_paths(self.variable_os("PATH").unwrap_or_default());
+        folders
+            .filter(|folder| folder.is_absolute())
+            .map(move |folder| folder.join(name))
+            .filter(|path| sys::is_executable(path))
+    }
+
+    /// Whether `folder`, which has no symlink in it, is the home folder or one above it.
+    pub fn is_home_or_above(&self, folder: &Path) -> bool {
+        files::resolve(&self.home).starts_with(folder)
     }
 
     /// Every variable, for a child process.

@@ -11,6 +11,7 @@ mod scrub;
 mod tests;
 
 use std::io;
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -19,7 +20,7 @@ pub use log::{Log, Segment};
 pub use record::{Item, Record, Step, StepStatus, records};
 pub use scrub::{Forgotten, scrub};
 
-use crate::{Project, text};
+use crate::text;
 
 /// Characters kept of each text.
 const TEXT_LIMIT: usize = 300;
@@ -95,21 +96,15 @@ impl Trace {
         self.reports().is_empty()
     }
 
-    /// Writes the record with one append, and starts afresh.
-    pub fn write(&self, project: &Project, summary: &Summary<'_>, detail: Detail) -> io::Result<()> {
-        let written = self.write_at(Timestamp::now(), project, summary, detail);
+    /// Adds the record to the log in a project's `state` folder with one append, and starts afresh.
+    pub fn write(&self, state: &Path, summary: &Summary<'_>, detail: Detail) -> io::Result<()> {
+        let written = self.write_at(Timestamp::now(), state, summary, detail);
         self.reports().clear();
         written
     }
 
     /// [`Self::write`] for an event that ended at `time`.
-    pub fn write_at(
-        &self,
-        time: Timestamp,
-        project: &Project,
-        summary: &Summary<'_>,
-        detail: Detail,
-    ) -> io::Result<()> {
+    pub fn write_at(&self, time: Timestamp, state: &Path, summary: &Summary<'_>, detail: Detail) -> io::Result<()> {
         let reports = self.reports();
         let mut items = reports.iter().filter(|report| report.is_kept_at(detail)).map(Report::item).peekable();
         if detail == Detail::Faults && items.peek().is_none() {
@@ -117,7 +112,7 @@ impl Trace {
         }
         let limit = if detail == Detail::Debug { DEBUG_TEXT_LIMIT } else { TEXT_LIMIT };
         let line = record::encode(time, summary, items, limit);
-        log::append(&log::folder(&project.state), line.as_bytes(), log::LIMITS)
+        log::append(&log::folder(state), line.as_bytes(), log::LIMITS)
     }
 
     fn reports(&self) -> MutexGuard<'_, Vec<Report>> {
@@ -151,6 +146,5 @@ impl Report {
 }
 
 fn cleared(text: &str) -> String {
-    // Most steps have nothing to say, and are spared the redactor's page faults.
-    if text.is_empty() { String::new() } else { text::excerpt(text, DEBUG_TEXT_LIMIT) }
+    text::excerpt(text, DEBUG_TEXT_LIMIT)
 }

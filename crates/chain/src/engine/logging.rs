@@ -3,28 +3,28 @@
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
+use alfred_core::log_file::{self, CHAIN_LOG, LogFile, ROTATE_AT};
 use once_cell::sync::OnceCell;
 
 use super::{Host, Tone};
 use crate::LogLevel;
-use crate::log_file::{self, CHAIN_LOG, LogFile, ROTATE_AT};
 
 /// Lines gather until a process is about to run or a chain ends, so a step costs one write.
-pub(super) struct Journal<'a> {
+pub(super) struct Logger<'a> {
     host: &'a dyn Host,
     level: LogLevel,
     pending: Mutex<String>,
     file: OnceCell<Option<LogFile>>,
 }
 
-impl<'a> Journal<'a> {
+impl<'a> Logger<'a> {
     pub(super) fn new(host: &'a dyn Host, level: LogLevel) -> Self {
         Self { host, level, pending: Mutex::default(), file: OnceCell::new() }
     }
 
     pub(super) fn write(&self, level: LogLevel, message: fmt::Arguments<'_>) {
         if level >= self.level {
-            let text = format!("[chain-executor] {}", alfred_core::text::excerpt(&message.to_string(), 500));
+            let text = format!("[chain-executor] {}", alfred_base::text::excerpt(&message.to_string(), 500));
             let line = log_file::line(self.host.environment(), &text);
             self.pending.lock().unwrap_or_else(PoisonError::into_inner).push_str(&line);
         }

@@ -8,29 +8,27 @@ use proptest::prelude::*;
 
 use super::log::Limits;
 use super::*;
-use crate::{Environment, files};
+use crate::files;
 
 const SMALL: Limits = Limits { segment_bytes: 2_000, most_segments: 200, ..log::LIMITS };
 
 struct Fixture {
     _folder: tempfile::TempDir,
-    environment: Environment,
-    project: Project,
+    state: PathBuf,
     logs: PathBuf,
 }
 
 impl Fixture {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let environment = Environment::isolated(folder.path(), folder.path());
-        let project = Project::at(&environment, folder.path());
-        Self { logs: log::folder(&project.state), _folder: folder, environment, project }
+        let state = folder.path().join("state");
+        Self { logs: log::folder(&state), _folder: folder, state }
     }
 
     fn record(&self, prompt_id: &str, detail: Detail, report: impl FnOnce(&Trace)) {
         let trace = Trace::default();
         report(&trace);
-        trace.write(&self.project, &summary(prompt_id), detail).unwrap();
+        trace.write(&self.state, &summary(prompt_id), detail).unwrap();
     }
 
     fn append(&self, id: usize, limits: Limits) {
@@ -39,7 +37,7 @@ impl Fixture {
     }
 
     fn open(&self) -> Log {
-        Log::open(&self.project.state).unwrap()
+        Log::open(&self.state).unwrap()
     }
 
     fn text(&self) -> String {
@@ -186,7 +184,7 @@ fn scrubbing_removes_a_turn_and_its_quotes_and_nothing_else() {
     }
     let forgotten = [("turn", ""), ("", &long), ("", "数据库在上海"), ("", "plum jam")];
     let forgotten = forgotten.map(|(prompt_id, text)| Forgotten { prompt_id, text });
-    scrub(&fixture.environment, &fixture.project, &forgotten).unwrap();
+    scrub(std::slice::from_ref(&fixture.state), &forgotten).unwrap();
 
     let text = fixture.text();
     let left =

@@ -3,15 +3,15 @@
 //! Writers take no lock. Rotation is one rename, so a kill leaves it done or not done, and a writer
 //! that opened the file before the rename still lands its line in the renamed file.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use crate::files;
+use crate::sys::Stat;
 
 /// Each version of the format has a folder of its own, so none ever touches another's files.
 const FORMAT_VERSION: u32 = 1;
@@ -49,8 +49,8 @@ pub(super) fn append(folder: &Path, line: &[u8], limits: Limits) -> io::Result<(
 fn rotate(folder: &Path, full: &File, limits: Limits) -> io::Result<()> {
     let current = folder.join(CURRENT);
     // Of the writers that find this file full, one gets the lock while the file still has this name.
-    let is_current = |named: Metadata| full.metadata().is_ok_and(|full| full.ino() == named.ino());
-    if full.try_lock().is_err() || !current.metadata().is_ok_and(is_current) {
+    let is_current = |named: Stat| Stat::of_file(full).is_ok_and(|full| full.id == named.id);
+    if full.try_lock().is_err() || !Stat::of(&current).is_ok_and(is_current) {
         return Ok(());
     }
     let mut closed = closed_segments(folder)?;
@@ -93,7 +93,7 @@ pub struct Log {
 #[derive(Debug)]
 pub struct Segment {
     pub(super) file: File,
-    metadata: Metadata,
+    stat: Stat,
     position: u64,
 }
 
@@ -118,7 +118,7 @@ impl Log {
         for (_, path) in closed_segments(&folder)? {
             segments.extend(self.open_segment(&path)?);
         }
-        let is_new = |current: &Segment| segments.iter().all(|closed| !closed.is(&current.metadata));
+        let is_new = |current: &Segment| segments.iter().all(|closed| !closed.is(&current.stat));
         segments.extend(current.filter(is_new));
         self.segments = segments;
         Ok(())
@@ -129,14 +129,14 @@ impl Log {
         let Some(file) = files::if_present(opened)? else {
             return Ok(None);
         };
-        let metadata = file.metadata()?;
-        let known = self.segments.iter().find(|segment| segment.is(&metadata));
-        let position = known.map(|known| known.position).filter(|&position| position <= metadata.len());
-        Ok(Some(Segment { file, metadata, position: position.unwrap_or(0) }))
+        let stat = Stat::of_file(&file)?;
+        let known = self.segments.iter().find(|segment| segment.is(&stat));
+        let position = known.map(|known| known.position).filter(|&position| position <= stat.size);
+        Ok(Some(Segment { file, stat, position: position.unwrap_or(0) }))
     }
 
     pub fn bytes(&self) -> u64 {
-        self.segments.iter().map(|segment| segment.metadata.len()).sum()
+        self.segments.iter().map(|segment| segment.stat.size).sum()
     }
 
     /// What to tell the user if a newer version has recorded events here.
@@ -160,16 +160,16 @@ impl Segment {
 
     /// Counts what it held when it was opened as read.
     pub fn skip(&mut self) {
-        self.position = self.metadata.len();
+        self.position = self.stat.size;
     }
 
     /// Whether it was last written before `time`, and so need not be read for later events.
     pub fn ends_before(&self, time: Timestamp) -> bool {
         // File times are coarser than the clock.
-        self.metadata.mtime() + 2 < time.as_second()
+        self.stat.modified.seconds + 2 < time.as_second()
     }
 
-    fn is(&self, file: &Metadata) -> bool {
-        self.metadata.ino() == file.ino()
+    fn is(&self, file: &Stat) -> bool {
+        self.stat.id == file.id
     }
 }

@@ -2,13 +2,13 @@
 
 use std::hash::BuildHasher;
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
 
 use super::{Item, Log, names, records};
-use crate::{Environment, Project};
+use crate::sys::Positioned;
 
 /// A recorded text quotes a forgotten one if they share this many words in a row. Comparing words
 /// sees through the cuts, quotes and folded spaces of an excerpt.
@@ -24,15 +24,15 @@ pub struct Forgotten<'a> {
 }
 
 /// Overwrites the texts of the forgotten turns, and any text that quotes a forgotten one, in the
-/// logs of all the project's worktrees. Counts and times stay.
+/// logs in these state folders. Counts and times stay.
 ///
 /// Bytes are replaced where they lie, so hooks can go on appending meanwhile.
-pub fn scrub(environment: &Environment, project: &Project, forgotten: &[Forgotten<'_>]) -> io::Result<()> {
+pub fn scrub(states: &[PathBuf], forgotten: &[Forgotten<'_>]) -> io::Result<()> {
     let turns: HashSet<&str> = forgotten.iter().map(|memory| memory.prompt_id).filter(|id| !id.is_empty()).collect();
     let quotes = Quotes::of(forgotten);
     let mut bytes = Vec::new();
-    for related in project.with_related(environment) {
-        for mut segment in Log::open_with(&related.state, true)?.segments {
+    for state in states {
+        for mut segment in Log::open_with(state, true)?.segments {
             segment.read_new(&mut bytes)?;
             for record in records(&bytes).flatten() {
                 let is_forgotten = turns.contains(record.prompt_id);

@@ -1,0 +1,20 @@
+//! Files, text, the environment, processes, secrets and the activity log. It knows of no project and no client.
+
+pub mod activity;
+pub mod cache_file;
+pub mod desktop;
+pub mod environment;
+pub mod files;
+pub mod json_file;
+pub mod parallel;
+pub mod process;
+pub mod secrets;
+pub mod stamp;
+pub mod state_file;
+pub mod sys;
+pub mod text;
+
+pub use environment::Environment;
+
+/// The product's version.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,14 @@
+//! All that depends on the operating system. Nothing outside this module may name a Unix type or call.
+
+pub mod child;
+mod dir;
+mod file;
+mod names;
+mod process;
+mod stat;
+
+pub use dir::Dir;
+pub use file::{Positioned, create_folders, free_space, is_executable, permissions, symlink, with_mode};
+pub use names::{bytes, path, path_buf};
+pub use process::{detach, exec, is_alive, own_group};
+pub use stat::{FileId, Kind, Stat, Time};

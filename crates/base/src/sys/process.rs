@@ -1,0 +1,30 @@
+//! Other processes.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
+
+/// Gives the command a session of its own, so that our parent neither waits for it nor kills it.
+#[expect(unsafe_code, reason = "`setsid` has to run between fork and exec")]
+pub fn detach(command: &mut Command) -> &mut Command {
+    // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
+}
+
+/// Keeps the command from the signals that are sent to our group, such as Ctrl-C's.
+pub fn own_group(command: &mut Command) -> &mut Command {
+    command.process_group(0)
+}
+
+/// Carries on as `command`, with this process's stdio. Returns only if that cannot start.
+pub fn exec(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
+/// Whether a process has this id, whoever owns it.
+pub fn is_alive(id: i32) -> bool {
+    Pid::from_raw(id.max(0)).is_some_and(|process| test_kill_process(process) != Err(Errno::SRCH))
+}
