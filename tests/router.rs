@@ -38,7 +38,7 @@ fn every_event_gets_one_valid_answer_whatever_its_fields() {
         EventName::ALL.iter().flat_map(|event| payloads.iter().map(move |payload| (event, payload)))
     {
         let output = sandbox.run_with_input(&[event.as_str()], payload.to_string().as_bytes());
-        if event.misreads_stdout() {
+        if matches!(event, EventName::PreCompact | EventName::WorktreeCreate) {
             assert_eq!(output.success(), "");
             continue;
         }

@@ -54,8 +54,8 @@ fn main() -> ExitCode {
 fn with_memories(root: &Path, work: impl FnOnce(&Environment, &Memories<'_>) -> Result<()>) -> Result<()> {
     let environment = alfred_clients::environment()?;
     let project = Project::at(&environment, root);
-    // Embedding neither stores nor expires anything, so no setting bears on it.
-    work(&environment, &Memories::new(&environment, &project, &Settings::default()))
+    // Embedding neither stores nor expires anything, so no setting or transcript bears on it.
+    work(&environment, &Memories::new(&environment, &project, &Settings::default(), |_| None))
 }
 
 fn setup(environment: &Environment, memories: &Memories<'_>, choice: Option<PathBuf>, json: bool) -> Result<()> {

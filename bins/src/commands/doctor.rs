@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
+use alfred_admin::doctor::{self, Finding, Status};
+use alfred_admin::setup::Report;
 use alfred_base::text;
-use alfred_router::doctor::{self, Finding, Status};
 use alfred_router::settings::Authority;
-use alfred_router::setup::Report;
 use anyhow::Result;
 use serde_json::json;
 

@@ -93,7 +93,7 @@ fn explain(run: &Run, command: &str) -> Result<Explanation> {
     let analysis = safety::guard(run, &run.environment.cwd).command(command);
     let checkpoints = run.checkpoints().until(run.deadline());
     let rehearse = |target: &_| terminal::with_spinner("Looking at the project", || checkpoints.rehearse(target));
-    let Assessment { has_checkpoint, unheld, objection } = safety::assess(run, &analysis, None, rehearse);
+    let Assessment { has_checkpoint, unheld, objection } = safety::assess(run, &analysis, &[], rehearse);
     // Of two that are equally strict, the last is taken.
     let objection = objection.into_iter().chain(analysis.objection.clone()).max_by_key(|objection| objection.decision);
 

@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use alfred_admin::stats::{Entry, EntryStep, Filter, Tail};
 use alfred_base::activity::{StepStatus, names};
 use alfred_router::settings::Authority;
-use alfred_router::stats::{Entry, EntryStep, Filter, Tail};
 use anyhow::Result;
 
 use super::Invocation;

@@ -4,10 +4,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use alfred_admin::dashboard;
+use alfred_admin::stats::{Runs, Stats, Store, parse_since};
 use alfred_base::{files, text};
+use alfred_router::Run;
 use alfred_router::settings::Authority;
-use alfred_router::stats::{Runs, Stats, Store, parse_since};
-use alfred_router::{Run, dashboard};
 use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};

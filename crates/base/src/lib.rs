@@ -4,13 +4,16 @@ pub mod activity;
 pub mod cache_file;
 pub mod desktop;
 pub mod environment;
+pub mod fields;
 pub mod files;
 pub mod json_file;
 pub mod parallel;
 pub mod process;
+pub mod quotes;
 pub mod secrets;
 pub mod stamp;
 pub mod state_file;
+pub mod stdin;
 pub mod sys;
 pub mod text;
 

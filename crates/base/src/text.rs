@@ -9,7 +9,7 @@ const SECRET_MARGIN: usize = 4096;
 
 /// Bytes from outside as text: less a byte order mark, and with U+FFFD for what is not UTF-8.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    String::from_utf8_lossy(without_mark(bytes))
+    bstr::ByteSlice::to_str_lossy(without_mark(bytes))
 }
 
 /// `bytes` less the byte order mark that some editors put first.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use alfred_base::files;
-use alfred_protocol::Event;
+use alfred_protocol::{Event, Matcher, matcher};
 use anyhow::{Context, Result, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::field_path::{self, FieldPath};
-use crate::{History, Matcher, Status, matcher};
+use crate::{History, Status};
 
 /// A test. It holds if every key that it has holds.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -71,7 +71,7 @@ impl Condition {
         let each = |conditions: &[Self]| -> Result<Vec<bool>> {
             conditions.iter().map(|condition| condition.holds(facts)).collect()
         };
-        let tool = facts.event.tool.as_ref().map_or("", |tool| &tool.name);
+        let tool = facts.event.tool_name();
         let passed = |step: &String| {
             let result = facts.history.steps.iter().rfind(|result| result.step == *step)?;
             Some(matches!(result.status, Status::Passed | Status::Asked))
@@ -91,7 +91,7 @@ impl Condition {
 
     fn file_fits(&self, facts: &Facts<'_>) -> Result<bool> {
         let globs: Vec<GlobMatcher> = self.files.iter().map(|glob| compile_glob(glob)).collect::<Result<_>>()?;
-        let Some(file) = facts.event.tool.as_ref().and_then(|tool| tool.file_path()) else {
+        let Some(file) = facts.event.file() else {
             return Ok(false);
         };
         let named = facts.root.join(facts.event.cwd.as_deref().unwrap_or(facts.root)).join(file);
@@ -173,7 +173,7 @@ fn compile_glob(glob: &str) -> Result<GlobMatcher> {
 
 #[cfg(test)]
 mod tests {
-    use alfred_protocol::EventName;
+    use alfred_protocol::{ToolCall, ToolFile};
     use serde_json::json;
 
     use super::*;
@@ -181,7 +181,9 @@ mod tests {
     fn test(condition: &Value) -> Result<bool> {
         let payload = r#"{"tool_name": "Write", "count": "3", "off": false,
                           "tool_input": {"file_path": "/nowhere/src/api/users.py"}}"#;
-        let event = Event::parse(EventName::PreToolUse, payload).unwrap();
+        let file = ToolFile { path: "/nowhere/src/api/users.py".into(), ..ToolFile::default() };
+        let tool = ToolCall { name: "Write".into(), files: vec![file], ..ToolCall::default() };
+        let event = Event { raw: payload, tool: Some(tool), ..Event::default() };
         let mut history = History::default();
         history.data.insert("coverage_percent".into(), json!(72.5));
         let facts = Facts { event: &event, history: &history, root: Path::new("/nowhere") };

@@ -1,6 +1,6 @@
 //! Paths into JSON, spelled as in jq: `.tool_input.command`, `sequence[0]`, `.["a b"]`.
 
-use alfred_protocol::Fields;
+use alfred_base::fields::Fields;
 use serde_json::Value;
 use serde_json::value::RawValue;
 

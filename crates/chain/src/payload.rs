@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use alfred_protocol::{Event, EventName, Outcome};
+use alfred_protocol::{Event, EventName, Outcome, Parser};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value};
 
@@ -12,11 +12,12 @@ use serde_json::{Map, Value};
 pub struct Payload<'a> {
     original: &'a Event<'a>,
     changed: Option<Arc<str>>,
+    parse: Parser,
 }
 
 impl<'a> Payload<'a> {
-    pub fn new(original: &'a Event<'a>) -> Self {
-        Self { original, changed: None }
+    pub fn new(original: &'a Event<'a>, parse: Parser) -> Self {
+        Self { original, changed: None, parse }
     }
 
     pub fn text(&self) -> &str {
@@ -29,7 +30,7 @@ impl<'a> Payload<'a> {
     }
 
     pub fn with_event<T>(&self, action: impl FnOnce(&Event<'_>) -> T) -> T {
-        match self.changed.as_deref().and_then(|text| Event::parse(self.original.name, text).ok()) {
+        match self.changed.as_deref().and_then(|text| (self.parse)(self.original.name, text).ok()) {
             Some(event) => action(&event),
             None => action(self.original),
         }

@@ -1,19 +1,31 @@
-//! What is particular to each coding agent.
+//! All that is particular to one coding agent, behind [`Client`].
+
+pub mod claude;
+mod client;
+pub mod edit;
+mod registrar;
 
 use alfred_base::Environment;
-use alfred_base::environment::Agent;
+use alfred_protocol::Parser;
+pub use client::{Abilities, Addressee, Client};
+pub use registrar::{Need, Registrar, Scope};
 
-pub const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
+/// Scripts get Claude Code's JSON, whichever client runs them.
+pub const PARSE_SCRIPT_INPUT: Parser = claude::parse;
 
+/// The tools' names in that JSON.
+pub fn script_tool_names() -> Vec<&'static str> {
+    claude::tool_names().collect()
+}
+
+/// The client that this process works for.
+pub fn current() -> &'static dyn Client {
+    &claude::ClaudeCode
+}
+
+/// This process's environment, with what the client says of itself.
 pub fn environment() -> anyhow::Result<Environment> {
     let mut environment = Environment::capture()?;
-    environment.agent = Agent {
-        project_folder: environment.path("CLAUDE_PROJECT_DIR"),
-        user_folder: environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.join(".claude")),
-        process: environment.variable("CLAUDE_PID").and_then(|id| id.parse().ok()),
-        session: environment.variable(SESSION_VARIABLE).map(str::to_owned),
-        is_sandboxed: environment.variable("SANDBOX_RUNTIME").is_some(),
-        is_remote: environment.variable("CLAUDE_CODE_REMOTE").is_some(),
-    };
+    environment.agent = current().agent(&environment);
     Ok(environment)
 }

@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use alfred_base::Environment;
 use alfred_core::checkpoint::{Facts, Operation};
+pub use alfred_protocol::GitCall;
 
 use crate::effects::{Effects, Stop};
 pub use crate::keywords::may_be_destructive;
@@ -73,16 +74,6 @@ pub struct Objection {
     pub decision: Decision,
     /// One line for the user and the model alike.
     pub reason: String,
-}
-
-/// One run of git within a command.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct GitCall {
-    /// Where it runs, after `cd` and `-C`, if that is known.
-    pub folder: Option<PathBuf>,
-    pub subcommand: String,
-    /// With `…` for what is not known.
-    pub arguments: Vec<String>,
 }
 
 impl Context<'_> {

@@ -5,15 +5,12 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use alfred_base::{Environment, files, secrets};
-use alfred_core::Project;
-use alfred_protocol::Fields;
+use alfred_base::secrets;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::folder::entries;
 use crate::hash::short_id;
 use crate::memories::TIMEOUT;
 use crate::store::{Batch, Lifetime};
@@ -40,28 +37,6 @@ pub struct Imported {
 struct Incoming {
     memory: Memory,
     is_from_transcript: bool,
-}
-
-/// The client's transcripts of conversations that started in the project.
-pub fn transcripts(environment: &Environment, project: &Project) -> Vec<PathBuf> {
-    // The client names a folder after the path, with a dash for all but letters and digits, and cuts
-    // it short. Other projects' names can come out the same, so each transcript is asked too.
-    let letter = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric).unwrap_or('-');
-    let name: String = project.root.to_string_lossy().encode_utf16().map(letter).take(200).collect();
-    let client = &environment.agent.user_folder;
-    let mut folders = entries(&client.join("projects"));
-    folders.retain(|folder| folder.file_name().is_some_and(|found| found.to_string_lossy().starts_with(&name)));
-    let is_ours = |path: &PathBuf| {
-        let lines = BufReader::new(File::open(path).ok()?).lines();
-        let start = lines.map_while(Result::ok).find_map(|line| Fields::parse(&line).ok()?.text("cwd"))?;
-        let start = files::resolve(Path::new(&start));
-        let mut inner = start.ancestors().take_while(|folder| *folder != project.root);
-        Some(start.starts_with(&project.root) && !inner.any(|folder| folder.join(".git").is_dir()))
-    };
-    let paths = folders.iter().flat_map(|folder| entries(folder));
-    paths
-        .filter(|path| path.extension().is_some_and(|extension| extension == "jsonl") && is_ours(path) == Some(true))
-        .collect()
 }
 
 impl Memories<'_> {
@@ -126,13 +101,10 @@ impl Memories<'_> {
             let place = || format!("{}:{number}: nothing was imported", path.display());
             ensure!((length as u64) < LONGEST_LINE, "{}: the line is longer than 256 MB", place());
             let text = str::from_utf8(&line).ok().map(|line| line.trim_start_matches('\u{feff}').trim());
-            let has = |row: &Fields<'_>, key| row.raw(key).is_some();
-            match text.and_then(|line| Fields::parse(line).ok()) {
-                Some(row)
-                    if has(&row, "type") && !has(&row, "text") && (has(&row, "sessionId") || has(&row, "message")) =>
-                {
+            match text.and_then(self.read_row) {
+                Some(row) => {
                     is_transcript = true;
-                    transcript.read(&row);
+                    transcript.read(row);
                 }
                 _ if text == Some("") || is_transcript => {}
                 _ => {

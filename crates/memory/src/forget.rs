@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::time::Instant;
 
-use alfred_base::{activity, files, text};
-use alfred_core::checkpoint::{self, Checkpoint, Checkpoints};
+use alfred_base::files;
 use anyhow::{Context, Result};
 
 use crate::hash::short_id;
@@ -14,11 +13,8 @@ use crate::store::repair;
 use crate::turn::buffer;
 use crate::{Memories, Memory};
 
-/// A command that has this much of the start of a memory quotes it.
-const QUOTE_LENGTH: usize = 40;
-
 impl Memories<'_> {
-    /// Removes these memories from the disk: the store, the turn's buffer, and our logs. If an id is
+    /// Removes these memories from the disk: the store, and the turn's buffer. If an id is
     /// unknown, it fails and removes none. `scrub_others` clears the files of other features first.
     pub fn forget(&self, ids: &[String], scrub_others: impl Fn(&[Memory]) -> Result<()>) -> Result<Vec<Memory>> {
         let deadline = Instant::now() + TIMEOUT;
@@ -54,28 +50,6 @@ impl Memories<'_> {
             {
                 files::if_present(fs::remove_file(path))?;
             }
-        }
-        let logged = forgotten.iter().map(|memory| activity::Forgotten {
-            prompt_id: memory.turn.as_ref().map_or("", |turn| &turn.prompt_id),
-            text: &memory.text,
-        });
-        let states: Vec<_> =
-            self.project.with_related(self.environment).into_iter().map(|related| related.state).collect();
-        activity::scrub(&states, &logged.collect::<Vec<_>>()).context("cannot clear the log")?;
-        self.scrub_checkpoints(forgotten).context("cannot clear the checkpoints' log")
-    }
-
-    /// Blanks the commands that the turns ran, and any that added the memories, in every worktree.
-    fn scrub_checkpoints(&self, forgotten: &[Memory]) -> Result<()> {
-        let is_forgotten = |checkpoint: &Checkpoint| {
-            forgotten.iter().any(|memory| match &memory.turn {
-                Some(turn) => checkpoint.session == memory.session && checkpoint.prompt == turn.prompt_id,
-                None => checkpoint.summary.contains(text::one_line(&memory.text, QUOTE_LENGTH).trim_end_matches('…')),
-            })
-        };
-        let settings = checkpoint::Settings::default();
-        for project in self.project.with_related(self.environment) {
-            Checkpoints::new(self.environment, &project, &settings).scrub(is_forgotten)?;
         }
         Ok(())
     }

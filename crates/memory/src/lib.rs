@@ -22,7 +22,7 @@ mod turn;
 
 use std::borrow::Cow;
 
-pub use exchange::{Imported, transcripts};
+pub use exchange::Imported;
 pub use health::{Health, Usage, usage};
 pub use memories::{Found, Memories};
 pub use memory::{Artifacts, CodeBlock, Memory, Priority, Quality, QualityFactors, Source, Tokens, Turn, TurnEnd};

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use alfred_base::{Environment, files, text};
 use alfred_core::Project;
+use alfred_protocol::transcript::RowReader;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -28,6 +29,7 @@ pub struct Memories<'a> {
     pub(crate) project: &'a Project,
     pub(crate) settings: &'a Settings,
     pub(crate) folder: Folder,
+    pub(crate) read_row: RowReader,
 }
 
 /// A result of a search.
@@ -44,8 +46,13 @@ pub struct Found {
 }
 
 impl<'a> Memories<'a> {
-    pub fn new(environment: &'a Environment, project: &'a Project, settings: &'a Settings) -> Self {
-        Self { environment, project, settings, folder: Folder::of(project) }
+    pub fn new(
+        environment: &'a Environment,
+        project: &'a Project,
+        settings: &'a Settings,
+        read_row: RowReader,
+    ) -> Self {
+        Self { environment, project, settings, folder: Folder::of(project), read_row }
     }
 
     /// The best `limit` memories for `text`, best first.

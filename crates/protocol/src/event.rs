@@ -1,24 +1,58 @@
-//! One payload from the client.
+//! Something that a client reports.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
-use crate::{EventName, Fields, ToolCall};
+use crate::event_name::EventName;
+use crate::tool::{ToolCall, ToolFile, ToolResult};
 
-/// What the client reports. Fields come and go by event and version, so each is optional.
-#[derive(Clone, Debug)]
+/// Reads a payload in the form that scripts get, which steps may have changed or a person typed.
+pub type Parser = for<'a> fn(EventName, &'a str) -> serde_json::Result<Event<'a>>;
+
+/// What an event does not have, or its client does not say, is empty.
+#[derive(Clone, Debug, Default)]
 pub struct Event<'a> {
     pub name: EventName,
-    /// The payload as it arrived, for script steps.
+    /// The JSON that scripts get.
     pub raw: &'a str,
-    pub fields: Fields<'a>,
-    /// Empty when the payload names no conversation.
     pub session_id: String,
     pub prompt_id: Option<String>,
     /// Set inside a subagent.
     pub agent_id: Option<String>,
     pub cwd: Option<PathBuf>,
+    /// The conversation's transcript.
+    pub transcript: Option<PathBuf>,
+    /// The one that has this agent's calls, which for a subagent is another.
+    pub agent_transcript: Option<PathBuf>,
+    /// The text that a `matcher` is tested against: a tool's name, or why a conversation starts.
+    pub subject: Option<String>,
+    /// Whether the client sends it because it has compacted the conversation.
+    pub is_compaction: bool,
+    pub prompt: Option<Prompt>,
     pub tool: Option<ToolCall<'a>>,
+    pub result: ToolResult<'a>,
+    /// The ids of all calls of one response, denied ones included.
+    pub batch: Vec<String>,
+    pub chunk: Option<Chunk>,
+    /// The text that ended the turn.
+    pub answer: Option<String>,
+    pub model: Option<String>,
+    /// Whether a hook has already sent the agent back to work in this turn.
+    pub was_sent_back: bool,
+    pub notification: Option<Notification>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Prompt {
+    Typed(String),
+    /// A slash command that the user typed.
+    Command {
+        name: String,
+        arguments: String,
+    },
+    /// The client's own word that the background work of a call has news.
+    Notice {
+        call_id: Option<String>,
+    },
 }
 
 /// A piece of the answer, as it streams.
@@ -30,129 +64,40 @@ pub struct Chunk {
     pub text: String,
 }
 
-/// The client's notice that background work has news. It arrives as a prompt that nobody typed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TaskNotice {
-    pub tool_use_id: Option<String>,
+pub struct Notification {
+    pub message: String,
+    /// Whether nothing goes on until the user answers.
+    pub awaits_user: bool,
 }
 
-impl<'a> Event<'a> {
-    pub fn parse(name: EventName, raw: &'a str) -> serde_json::Result<Self> {
-        let fields = Fields::parse(raw)?;
-        let named = |key| fields.text(key).filter(|text| !text.is_empty());
-        Ok(Self {
-            name,
-            raw,
-            session_id: named("session_id").unwrap_or_default(),
-            prompt_id: named("prompt_id"),
-            agent_id: named("agent_id"),
-            cwd: named("cwd").map(PathBuf::from),
-            tool: ToolCall::from_fields(&fields),
-            fields,
-        })
+impl Event<'_> {
+    pub fn typed_prompt(&self) -> Option<&str> {
+        if let Some(Prompt::Typed(text)) = &self.prompt { Some(text) } else { None }
     }
 
-    /// The text that a `matcher` is tested against, for events that have one.
-    pub fn matcher_subject(&self) -> Option<String> {
-        match self.name {
-            EventName::SessionStart | EventName::ConfigChange => self.source(),
-            EventName::SessionEnd => self.fields.text("reason"),
-            EventName::Notification => self.notification_type(),
-            EventName::SubagentStart | EventName::SubagentStop => self.fields.text("agent_type"),
-            EventName::PreCompact | EventName::PostCompact | EventName::Setup => self.fields.text("trigger"),
-            _ => self.tool.as_ref().map(|tool| tool.name.clone()),
-        }
+    pub fn tool_name(&self) -> &str {
+        self.tool.as_ref().map_or("", |tool| &tool.name)
     }
 
-    pub fn transcript_path(&self) -> Option<PathBuf> {
-        self.fields.text("transcript_path").map(PathBuf::from)
+    pub fn command(&self) -> Option<&str> {
+        self.tool.as_ref()?.command.as_deref()
     }
 
-    /// The transcript of the conversation, or of one of its subagents.
-    pub fn transcript_of(&self, agent_id: Option<&str>) -> Option<PathBuf> {
-        let main = self.transcript_path()?;
-        Some(match agent_id {
-            Some(agent) => main.with_extension("").join(format!("subagents/agent-{agent}.jsonl")),
-            None => main,
-        })
+    /// The first file that the call names, whether it reads or writes it.
+    pub fn file(&self) -> Option<&Path> {
+        self.tool.as_ref()?.paths().next()
     }
 
-    pub fn model(&self) -> Option<String> {
-        self.fields.text("model")
+    /// The text that the call puts in files.
+    pub fn new_text(&self) -> Option<String> {
+        let texts: Vec<&str> = self.tool.iter().flat_map(|tool| &tool.files).flat_map(ToolFile::new_texts).collect();
+        (!texts.is_empty()).then(|| texts.join("\n"))
     }
 
-    /// Why a conversation starts: `startup`, `resume`, `clear` or `compact`.
-    pub fn source(&self) -> Option<String> {
-        self.fields.text("source")
+    /// What the tool printed or, for an edit, the text that it writes; failing that, whatever it gave back.
+    pub fn output(&self) -> Option<String> {
+        let ToolResult { printed, returned, error, .. } = &self.result;
+        printed.clone().or_else(|| self.new_text()).or_else(|| returned.as_deref().map(str::to_owned)).or(error.clone())
     }
-
-    /// The prompt, unless it is one of the client's own notices.
-    pub fn typed_prompt(&self) -> Option<String> {
-        self.fields.text("prompt").filter(|prompt| !is_task_notice(prompt))
-    }
-
-    /// The name and the arguments of the slash command that the user typed, on UserPromptExpansion.
-    pub fn slash_command(&self) -> Option<(String, String)> {
-        let name = self.fields.text("command_name").filter(|_| self.name == EventName::UserPromptExpansion)?;
-        Some((name, self.fields.text("command_args").unwrap_or_default()))
-    }
-
-    pub fn task_notice(&self) -> Option<TaskNotice> {
-        let prompt = self.fields.text("prompt").filter(|prompt| is_task_notice(prompt))?;
-        let id = prompt.split_once("<tool-use-id>").and_then(|(_, rest)| rest.split_once("</tool-use-id>"));
-        Some(TaskNotice { tool_use_id: id.map(|(id, _)| id.to_owned()) })
-    }
-
-    pub fn chunk(&self) -> Option<Chunk> {
-        Some(Chunk {
-            text: self.fields.text("delta")?,
-            message_id: self.fields.text("message_id").unwrap_or_default(),
-            index: self.fields.number("index").unwrap_or_default(),
-            is_final: self.fields.flag("final"),
-        })
-    }
-
-    /// The text that ended the turn, on Stop and SubagentStop.
-    pub fn last_answer(&self) -> Option<String> {
-        self.fields.text("last_assistant_message")
-    }
-
-    /// Whether a Stop hook has already sent the agent back to work in this turn.
-    pub fn stop_hook_active(&self) -> bool {
-        self.fields.flag("stop_hook_active")
-    }
-
-    pub fn notification_type(&self) -> Option<String> {
-        self.fields.text("notification_type")
-    }
-
-    pub fn notification_message(&self) -> Option<String> {
-        self.fields.text("message")
-    }
-
-    /// Why a tool call failed.
-    pub fn tool_error(&self) -> Option<String> {
-        self.fields.text("error")
-    }
-
-    /// How long a tool call ran, without the wait for permission.
-    pub fn tool_duration(&self) -> Option<Duration> {
-        self.fields.number("duration_ms").map(Duration::from_millis)
-    }
-
-    /// Whether the call that just returned goes on in the background.
-    pub fn tool_still_runs(&self) -> bool {
-        let response = self.fields.object("tool_response");
-        response.raw("backgroundTaskId").is_some() || response.raw("taskId").is_some()
-    }
-
-    /// Every call of one response, denied ones included, on PostToolBatch.
-    pub fn batch(&self) -> Vec<ToolCall<'a>> {
-        let calls = self.fields.objects("tool_calls");
-        calls.iter().filter_map(ToolCall::from_fields).collect()
-    }
-}
-
-fn is_task_notice(prompt: &str) -> bool {
-    prompt.trim_start().starts_with("<task-notification>")
 }

@@ -1,13 +1,12 @@
-//! The events that the client sends.
+//! The events, by the names that settings and scripts use for every client.
 
 use std::fmt;
 
 macro_rules! event_names {
-    ($($name:ident)*) => {
-        /// A hook event, spelled as the client spells it.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+    ($($(#[$attribute:meta])* $name:ident)*) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum EventName {
-            $($name,)*
+            $($(#[$attribute])* $name,)*
         }
 
         impl EventName {
@@ -25,7 +24,7 @@ macro_rules! event_names {
 event_names! {
     SessionStart SessionEnd Setup InstructionsLoaded ConfigChange
     UserPromptSubmit UserPromptExpansion MessageDisplay Notification
-    PreToolUse PreSkillShellCommand PermissionRequest PermissionDenied
+    #[default] PreToolUse PreSkillShellCommand PermissionRequest PermissionDenied
     PostToolUse PostToolUseFailure PostToolBatch
     Stop StopFailure Interrupt SubagentStart SubagentStop TeammateIdle TaskCreated TaskCompleted
     PreCompact PostCompact PreModelSwitch PostModelSwitch Elicitation ElicitationResult
@@ -47,8 +46,7 @@ impl EventName {
         matches!(self, Self::PostToolUse | Self::PostToolUseFailure)
     }
 
-    /// Whether `additionalContext` reaches a model and does nothing else. On Stop and SubagentStop
-    /// it would force another turn.
+    /// Whether the model reads what we add, and does nothing else with it. At a stop it would force another turn.
     pub fn takes_context(self) -> bool {
         matches!(
             self,
@@ -61,11 +59,6 @@ impl EventName {
                 | Self::PostToolBatch
                 | Self::SubagentStart
         )
-    }
-
-    /// Whether the client takes stdout for data: instructions to the summariser, a worktree's path.
-    pub fn misreads_stdout(self) -> bool {
-        matches!(self, Self::PreCompact | Self::WorktreeCreate)
     }
 }
 

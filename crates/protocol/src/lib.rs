@@ -1,19 +1,16 @@
-//! Claude Code's hook JSON: a payload becomes an [`Event`], an [`Outcome`] becomes an [`Answer`].
-//!
-//! This crate does no I/O.
+//! What happens in an agent and what we say to it, the same for every client. This crate does no I/O.
 
-mod answer;
 mod event;
 mod event_name;
-mod fields;
+mod git_call;
+pub mod matcher;
 mod outcome;
 mod tool;
-mod transcript;
+pub mod transcript;
 
-pub use answer::{Answer, CONTEXT_LIMIT};
-pub use event::{Chunk, Event, TaskNotice};
+pub use event::{Chunk, Event, Notification, Parser, Prompt};
 pub use event_name::EventName;
-pub use fields::Fields;
-pub use outcome::{Decision, Outcome};
-pub use tool::{ToolAction, ToolCall};
-pub use transcript::CallFate;
+pub use git_call::GitCall;
+pub use matcher::Matcher;
+pub use outcome::{Decision, Outcome, Rejection, TimedOut};
+pub use tool::{Replacement, ToolAction, ToolCall, ToolFile, ToolResult};

@@ -1,5 +1,7 @@
 //! What a step, a chain or a whole event has to say.
 
+use std::fmt;
+
 use serde_json::{Map, Value};
 
 /// The result of a step, built-in or script, before it is fitted to an event.
@@ -82,3 +84,30 @@ impl From<Decision> for Outcome {
         Self { decision: Some(decision), ..Self::default() }
     }
 }
+
+/// A built-in check that worked and found fault with its input. The step fails, but its breaker
+/// stays closed, its data is passed on, and the model is told.
+#[derive(Debug, Default)]
+pub struct Rejection {
+    pub reason: String,
+    pub data: Map<String, Value>,
+}
+
+/// A built-in step gave up at its deadline.
+#[derive(Debug)]
+pub struct TimedOut;
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.reason)
+    }
+}
+
+impl fmt::Display for TimedOut {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("it ran out of time")
+    }
+}
+
+impl std::error::Error for Rejection {}
+impl std::error::Error for TimedOut {}

@@ -1,125 +1,144 @@
-//! Tool calls, and what each tool can do to files.
+//! Tool calls, and what each can do to files.
 
-use std::path::PathBuf;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use crate::Fields;
+use alfred_base::fields::Fields;
 
-/// The client's tools that change no file themselves. A subagent's or skill's calls arrive as
-/// events of their own.
-const READING_TOOLS: &[&str] = &[
-    "Agent",
-    "AskUserQuestion",
-    "BashOutput",
-    "EnterPlanMode",
-    "ExitPlanMode",
-    "Glob",
-    "Grep",
-    "KillShell",
-    "LS",
-    "LSP",
-    "ListMcpResourcesTool",
-    "NotebookRead",
-    "Read",
-    "ReadMcpResourceTool",
-    "SendMessage",
-    "Skill",
-    "SlashCommand",
-    "Task",
-    "TaskCreate",
-    "TaskGet",
-    "TaskList",
-    "TaskOutput",
-    "TaskStop",
-    "TaskUpdate",
-    "TodoRead",
-    "TodoWrite",
-    "ToolSearch",
-    "WebFetch",
-    "WebSearch",
-];
-
-/// Our MCP server's tools, registered directly or by the plugin.
-const OWN_TOOL_PREFIXES: &[&str] = &["mcp__alfred__", "mcp__plugin_alfred_alfred__"];
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ToolCall<'a> {
+    /// As matchers and scripts know it. Empty if a typed input names no tool.
     pub name: String,
     pub id: Option<String>,
+    pub action: ToolAction,
+    pub command: Option<String>,
+    pub files: Vec<ToolFile>,
+    /// What a call with neither is about, such as a search's pattern.
+    pub about: Option<String>,
+    /// Whether it runs other calls, whose ids are its own, a colon and a number, and which end with it.
+    pub has_parts: bool,
+    /// For looking into tools that no client knows, such as an MCP server's.
     pub input: Fields<'a>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ToolAction {
     /// Changes no file.
     Read,
-    /// Runs this shell command.
-    Shell(String),
-    /// Changes this file and no other. The path may be relative to the event's `cwd`.
-    EditFile(PathBuf),
+    /// Runs its `command` in a shell.
+    Shell,
+    /// Changes its `files` and no other.
+    Edit,
+    /// Deletes the worktree that the agent is in, and its branch. With `discards`, work that is nowhere else goes too.
+    RemoveWorktree { discards: bool },
     /// May do anything: MCP tools, tools newer than this program, calls with a field missing.
+    #[default]
     Unknown,
 }
 
-impl<'a> ToolCall<'a> {
-    /// The names of tools whose action is always [`ToolAction::Read`].
-    pub const READING: &'static [&'static str] = READING_TOOLS;
+/// A file that a call names, and what it does to it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ToolFile {
+    /// It may be relative to the event's `cwd`, and is empty if a typed input has only the text.
+    pub path: PathBuf,
+    /// The whole new text.
+    pub content: Option<String>,
+    pub replacements: Vec<Replacement>,
+    /// The text before the call, if the client tells it afterwards.
+    pub original: Option<String>,
+}
 
-    pub(crate) fn from_fields(fields: &Fields<'a>) -> Option<Self> {
-        Some(Self {
-            name: fields.text("tool_name")?,
-            id: fields.text("tool_use_id"),
-            input: fields.object("tool_input"),
-        })
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Replacement {
+    /// `None` if the place is not given by its text, as with a notebook's cell.
+    pub old: Option<String>,
+    pub new: String,
+    pub is_everywhere: bool,
+}
+
+/// How a call ended.
+#[derive(Clone, Debug, Default)]
+pub struct ToolResult<'a> {
+    /// On stdout and stderr.
+    pub printed: Option<String>,
+    pub returned: Option<Cow<'a, str>>,
+    pub error: Option<String>,
+    pub exit_code: Option<i64>,
+    /// Without the wait for permission.
+    pub duration: Option<Duration>,
+    /// Whether it goes on in the background.
+    pub still_runs: bool,
+}
+
+impl ToolCall<'_> {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|file| file.path.as_path()).filter(|path| !path.as_os_str().is_empty())
     }
 
-    pub fn action(&self) -> ToolAction {
-        let action = match self.name.as_str() {
-            "Bash" | "Monitor" | "PowerShell" => self.command().map(ToolAction::Shell),
-            "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => self.file_path().map(ToolAction::EditFile),
-            _ if self.only_reads() => Some(ToolAction::Read),
-            _ => None,
+    pub fn has_part(&self, id: &str) -> bool {
+        id.split_once(':').is_some_and(|(whole, _)| Some(whole) == self.id.as_deref())
+    }
+}
+
+impl ToolFile {
+    pub fn new_texts(&self) -> impl Iterator<Item = &str> {
+        self.content.iter().chain(self.replacements.iter().map(|replacement| &replacement.new)).map(String::as_str)
+    }
+
+    /// The text that the call makes of `before`, unless a replacement does not fit. Line ends come out
+    /// plain, which is how clients match an edit.
+    pub fn applied_to(&self, before: &str) -> Option<String> {
+        let apply = |text: String, Replacement { old, new, is_everywhere }: &Replacement| {
+            let old = old.as_ref().filter(|old| text.contains(*old))?;
+            Some(text.replacen(old, new, if *is_everywhere && !old.is_empty() { usize::MAX } else { 1 }))
         };
-        action.unwrap_or(ToolAction::Unknown)
+        self.content
+            .clone()
+            .or_else(|| self.replacements_if_any()?.iter().try_fold(before.replace("\r\n", "\n"), apply))
     }
 
-    /// Whether the tool changes no file, whatever its input.
-    pub fn only_reads(&self) -> bool {
-        READING_TOOLS.contains(&self.name.as_str())
-            || OWN_TOOL_PREFIXES.iter().any(|prefix| self.name.starts_with(prefix))
+    /// The text before the call that left `after`. Deleted text comes back at the end, since its place is unknown.
+    pub fn taken_back_from(&self, after: &str) -> Option<String> {
+        let take_back = |text: String, Replacement { old, new, .. }: &Replacement| {
+            Some(if new.is_empty() {
+                format!("{text}\n{}", old.as_ref()?)
+            } else {
+                text.replacen(new, old.as_ref()?, 1)
+            })
+        };
+        self.original.clone().or_else(|| self.replacements_if_any()?.iter().rev().try_fold(after.to_owned(), take_back))
     }
 
-    /// Whether the call deletes the worktree that the agent is in, and its branch.
-    pub fn removes_worktree(&self) -> bool {
-        self.discards_worktree()
-            || self.name == "ExitWorktree" && self.input.text("action").as_deref() == Some("remove")
+    fn replacements_if_any(&self) -> Option<&[Replacement]> {
+        Some(&self.replacements[..]).filter(|all| !all.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edit(replacements: &[(&str, &str, bool)]) -> ToolFile {
+        let replacement = |&(old, new, is_everywhere): &(&str, &str, bool)| Replacement {
+            old: Some(old.into()),
+            new: new.into(),
+            is_everywhere,
+        };
+        ToolFile { replacements: replacements.iter().map(replacement).collect(), ..ToolFile::default() }
     }
 
-    /// Whether the call deletes the worktree that the agent is in, with work that is nowhere else.
-    pub fn discards_worktree(&self) -> bool {
-        self.name == "ExitWorktree" && self.input.flag("discard_changes")
+    #[test]
+    fn replacements_apply_in_order_to_text_with_plain_line_ends() {
+        let file = edit(&[("a\nb", "c", false), ("c", "d", true)]);
+        assert_eq!(file.applied_to("a\r\nb c").as_deref(), Some("d d"));
+        assert_eq!(file.applied_to("other"), None);
+        assert_eq!(edit(&[("", "new", true)]).applied_to("ab").as_deref(), Some("newab"));
     }
 
-    pub fn command(&self) -> Option<String> {
-        self.input.text("command")
-    }
-
-    /// The file that the call names, whether it reads or writes it.
-    pub fn file_path(&self) -> Option<PathBuf> {
-        let path = self.input.text("file_path").or_else(|| self.input.text("notebook_path"));
-        path.filter(|path| !path.is_empty()).map(PathBuf::from)
-    }
-
-    /// The text that an editing tool is about to put in its file.
-    pub fn new_text(&self) -> Option<String> {
-        let of = |input: &Fields<'_>| ["content", "new_string", "new_source"].iter().find_map(|key| input.text(key));
-        of(&self.input).or_else(|| {
-            let edits: Vec<String> = self.input.objects("edits").iter().filter_map(of).collect();
-            (!edits.is_empty()).then(|| edits.join("\n"))
-        })
-    }
-
-    /// How many edits a MultiEdit call makes.
-    pub fn edit_count(&self) -> usize {
-        self.input.objects("edits").len()
+    #[test]
+    fn an_edit_is_taken_back_unless_it_wrote_the_whole_file() {
+        assert_eq!(edit(&[("a", "b", false), ("x", "", false)]).taken_back_from("b").as_deref(), Some("a\nx"));
+        assert_eq!(ToolFile { content: Some("b".into()), ..ToolFile::default() }.taken_back_from("b"), None);
     }
 }

@@ -4,14 +4,15 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Instant;
 
-use alfred_base::activity::{Summary, names};
+use alfred_base::activity::names;
 use alfred_core::Project;
 use anyhow::anyhow;
 
+use crate::run::{Job, Run};
 use crate::settings::Authority;
-use crate::{Run, chains, steps};
+use crate::{chains, safety, steps};
 
-/// Runs the job that `alfred_base::process::spawn_background` asked for. Nobody is listening, so a
+/// Runs the job that [`Run::start`] asked for. Nobody is listening, so a
 /// failure goes to the log.
 pub(crate) fn run(arguments: &[OsString]) {
     let ([job, root, rest @ ..], Ok(environment)) = (arguments, alfred_clients::environment()) else {
@@ -20,25 +21,20 @@ pub(crate) fn run(arguments: &[OsString]) {
     let started = Instant::now();
     let project = Project::at(&environment, Path::new(root));
     let run = Run::new(environment, project, Authority::Event);
-    let result = match job.to_str() {
-        Some("checkpoints") => steps::checkpoint::background(&run),
-        Some("prompt") => steps::checkpoint::watch(&run, rest),
-        Some("chains") => chains::background(&run, rest),
-        Some("memory") => steps::memory::background(&run, rest),
-        Some("tags") => alfred_core::tag::Index::refresh(&run.environment, &run.project).map(drop),
-        _ => Err(anyhow!("unknown job")),
+    let result = match Job::ALL.into_iter().find(|known| job == known.name()) {
+        Some(Job::Checkpoints) => {
+            run.project.refresh_identity().map_err(Into::into).and_then(|()| run.checkpoints().maintain())
+        }
+        Some(Job::Prompt) => safety::watch(&run, rest),
+        Some(Job::Chains) => chains::background(&run, rest),
+        Some(Job::Memory) => steps::memory::background(&run, rest),
+        Some(Job::Tags) => alfred_core::tag::Index::refresh(&run.environment, &run.project).map(drop),
+        None => Err(anyhow!("unknown job")),
     };
     if let Err(error) = result {
         run.trace().fault(&format!("background job {}: {error:#}", job.display()));
     }
     if !run.trace().is_empty() {
-        let summary = Summary {
-            event: names::BACKGROUND_EVENT,
-            session_id: "",
-            prompt_id: "",
-            tool: "",
-            duration: started.elapsed(),
-        };
-        let _ = run.trace().write(&run.project.state, &summary, run.settings().execution_settings.detail());
+        run.record(names::BACKGROUND_EVENT, None, started);
     }
 }

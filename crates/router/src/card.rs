@@ -7,9 +7,11 @@ use alfred_core::checkpoint::{Checkpoint, Operation};
 use alfred_core::git_info::GitInfo;
 use alfred_core::spec::{self, Progress};
 use alfred_core::{language, moai};
+use alfred_protocol::EventName;
 use serde::Serialize;
 
-use crate::{Run, chains, setup};
+use crate::run::Run;
+use crate::{catalog, needs};
 
 const COUNTED_CHECKPOINTS: usize = 10;
 const NAMED_CHECKPOINTS: usize = 3;
@@ -131,13 +133,24 @@ fn configuration_problems(run: &Run) -> Vec<String> {
         )
     });
     let errors = configuration.errors.iter().map(|error| format!("Ignoring {error}"));
-    let findings = if configuration.files.is_empty() { Vec::new() } else { chains::findings(run) };
+    let findings = if configuration.files.is_empty() { Vec::new() } else { catalog::findings(run) };
     errors
         .chain(untrusted)
-        .chain(setup::stale_registration(run))
+        .chain(stale_registration(run))
         .chain(configuration.warnings.iter().cloned())
         .chain(findings.into_iter().map(|finding| finding.message))
         .collect()
+}
+
+fn stale_registration(run: &Run) -> Option<String> {
+    let events = run.client.stale_events(&run.environment, &run.project, &needs::needs(run.settings()));
+    let events: Vec<&str> = events.into_iter().map(EventName::as_str).collect();
+    (!events.is_empty()).then(|| {
+        format!(
+            "The registered hooks no longer cover the chains bound to {}: run `alfred-hooks sync`",
+            text::list(&events, 4)
+        )
+    })
 }
 
 fn branch_line(git: &GitInfo) -> String {

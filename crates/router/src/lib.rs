@@ -1,18 +1,32 @@
-//! Answers hook events by running chains of built-in and script steps, and holds whatever else
-//! needs more than one feature: settings, setup, diagnosis and reports.
+//! Answers hook events. Each module uses only those that are listed before it.
+
+pub mod settings;
+
+mod progress;
+
+mod run;
+
+pub mod catalog;
+
+pub mod undo_notice;
+
+pub mod safety;
+
+pub mod needs;
+
+pub mod card;
+
+mod steps;
+
+pub mod chains;
+
+mod forget;
+
+mod handlers;
 
 mod background;
-pub mod card;
-pub mod chains;
-pub mod dashboard;
-pub mod doctor;
+
 mod hook;
-mod run;
-pub mod safety;
-pub mod settings;
-pub mod setup;
-pub mod stats;
-pub mod steps;
 
 pub use hook::{answer_if_hook, answer_only, arguments_unless_background};
-pub use run::{Run, StepInput};
+pub use run::Run;

@@ -1,46 +1,60 @@
 //! What steps share while one event, or one typed command, is handled.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use alfred_base::Environment;
 use alfred_base::activity::Trace;
+use alfred_base::{Environment, process};
+use alfred_clients::Client;
 use alfred_core::Project;
-use alfred_core::checkpoint::Checkpoints;
+use alfred_core::checkpoint::{Checkpoints, Ending, OpenCall};
 use alfred_core::session::Session;
-use alfred_guard::Analysis;
-use alfred_protocol::{CONTEXT_LIMIT, Event, Outcome};
-use serde_json::{Map, Value};
+use alfred_memory::Memories;
+use alfred_protocol::Event;
+use alfred_protocol::transcript::CallFate;
+use anyhow::{Context, Result};
+use jiff::SignedDuration;
 
-use crate::hook::Progress;
+use crate::progress::{Progress, summary};
 use crate::settings::{Authority, Configuration, Settings};
 
 /// A token is taken to be this many bytes of UTF-8, which also holds roughly for Chinese, Japanese
 /// and Korean.
 const BYTES_PER_TOKEN: usize = 4;
 
-/// One project, its configuration, and what steps have found out so far.
+/// Allows for the time that an interrupted command takes to stop.
+const CLOCK_SLACK: SignedDuration = SignedDuration::from_millis(500);
+
+/// One project, its configuration, and the client.
 pub struct Run {
     pub environment: Environment,
     pub project: Project,
     pub configuration: Configuration,
-    /// Set by the guard step for the checkpoint step.
-    pub(crate) analysis: OnceLock<Analysis>,
+    pub client: &'static dyn Client,
     pub(crate) progress: Arc<Progress>,
     context_spent: AtomicUsize,
 }
 
-/// What a built-in step is given.
-#[derive(Clone, Copy)]
-pub struct StepInput<'a> {
-    pub run: &'a Run,
-    pub event: &'a Event<'a>,
-    /// What earlier steps passed on.
-    pub data: &'a Map<String, Value>,
-    /// A built-in step cannot be interrupted, so it gives up by itself at this time.
-    pub deadline: Instant,
+/// Work that a hook does not wait for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Job {
+    Checkpoints,
+    /// Watches the project while a permission prompt waits.
+    Prompt,
+    Chains,
+    Memory,
+    Tags,
+}
+
+impl Job {
+    pub(crate) const ALL: [Self; 5] = [Self::Checkpoints, Self::Prompt, Self::Chains, Self::Memory, Self::Tags];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["checkpoints", "prompt", "chains", "memory", "tags"][self as usize]
+    }
 }
 
 impl Run {
@@ -61,7 +75,7 @@ impl Run {
             environment,
             project,
             configuration,
-            analysis: OnceLock::new(),
+            client: alfred_clients::current(),
             progress,
             context_spent: AtomicUsize::new(0),
         }
@@ -73,7 +87,33 @@ impl Run {
 
     pub fn checkpoints(&self) -> Checkpoints<'_> {
         Checkpoints::new(&self.environment, &self.project, &self.settings().checkpoints)
-            .knowing_ends_by(crate::steps::checkpoint::unreported)
+            .knowing_ends_by(unreported_ending)
+    }
+
+    /// The memories of the project's workspace.
+    pub fn memories(&self) -> Memories<'_> {
+        Memories::new(&self.environment, &self.project, &self.settings().memory, self.client.row_reader())
+    }
+
+    pub(crate) fn session(&self, event: &Event<'_>) -> Session {
+        Session::new(&self.project, &event.session_id)
+    }
+
+    /// The folder that the event's relative paths start from.
+    pub(crate) fn cwd(&self, event: &Event<'_>) -> PathBuf {
+        event.cwd.as_ref().map_or_else(|| self.project.root.clone(), |cwd| self.environment.cwd.join(cwd))
+    }
+
+    /// Leaves `job` to a detached process.
+    pub(crate) fn start(&self, job: Job, arguments: &[&OsStr]) -> Result<()> {
+        process::spawn_background(&self.environment, &self.project.root, job.name(), arguments)
+            .context("cannot start a background job")
+    }
+
+    /// Adds what has been traced to the activity log, for work that is no hook event.
+    pub(crate) fn record(&self, name: &str, event: Option<&Event<'_>>, started: Instant) {
+        let detail = self.settings().execution_settings.detail();
+        let _ = self.trace().write(&self.project.state, &summary(name, event, started), detail);
     }
 
     pub fn trace(&self) -> &Trace {
@@ -85,22 +125,13 @@ impl Run {
         self.progress.soft_deadline()
     }
 
-    /// Stops the default chains' clock for a script or stock hook that has its own `timeout`.
-    /// The clock runs on, with the time that it had left, when the result is dropped.
-    pub fn pause_deadline(&self, timeout: Duration) -> impl Drop + '_ {
-        self.progress.pause(timeout)
-    }
-
-    /// Keeps a finished step's outcome, to be answered even if a later step never returns.
-    pub fn keep_for_timeout(&self, outcome: &Outcome) {
-        self.progress.keep(outcome);
-    }
-
     /// How many bytes documents and memories may still add to this prompt.
     pub fn context_left(&self) -> usize {
         const KEPT_FOR_NOTICES: usize = 1000;
         let budget = self.settings().context.max_tokens.saturating_mul(BYTES_PER_TOKEN);
-        budget.min(CONTEXT_LIMIT - KEPT_FOR_NOTICES).saturating_sub(self.context_spent.load(Ordering::Relaxed))
+        budget
+            .min(self.client.abilities().context_limit - KEPT_FOR_NOTICES)
+            .saturating_sub(self.context_spent.load(Ordering::Relaxed))
     }
 
     pub fn spend_context(&self, text: &str) {
@@ -108,16 +139,13 @@ impl Run {
     }
 }
 
-impl StepInput<'_> {
-    pub fn session(&self) -> Session {
-        Session::new(&self.run.project, &self.event.session_id)
-    }
-
-    /// The folder that the event's relative paths start from.
-    pub fn cwd(&self) -> PathBuf {
-        match &self.event.cwd {
-            Some(cwd) => self.run.environment.cwd.join(cwd),
-            None => self.run.project.root.clone(),
-        }
-    }
+/// What the transcript says of a call that had no event for its end.
+pub(crate) fn unreported_ending(call: &OpenCall) -> Option<Ending> {
+    Some(match alfred_clients::current().call_fate(Path::new(call.transcript.as_ref()?), call.call.as_deref()?)? {
+        CallFate::Denied => Ending::Denied,
+        CallFate::Ran { started, ended } => Ending::Unreported {
+            started: started.filter(|_| call.waited),
+            ended: ended.and_then(|time| time.checked_add(CLOCK_SLACK).ok()),
+        },
+    })
 }

@@ -18,7 +18,7 @@ const BLOCKED: u8 = 2;
 
 pub(super) fn execute(invocation: &Invocation, chain: &str) -> Result<ExitCode> {
     let run = open(invocation, chain)?;
-    let mut input = chains::read_input()?;
+    let mut input = alfred_base::stdin::text()?;
     if input.is_empty() {
         // A hook script that has read its stdin keeps it here.
         run.environment.variable("_HOOK_INPUT").unwrap_or_default().clone_into(&mut input);
@@ -55,7 +55,7 @@ fn conclude(invocation: &Invocation, run: &Run, Execution { outcome, report }: &
         tell(Tone::Failure, decision.reason());
     }
     if run.settings().execution_settings.enable_chain_visualization
-        && let Some(flow) = chains::flow(run, &report.chain)
+        && let Some(flow) = alfred_router::catalog::flow(run, &report.chain)
     {
         terminal::notice(flow.tree(&paint));
     }

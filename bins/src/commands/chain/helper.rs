@@ -10,7 +10,7 @@ use alfred_chain::field_path::{self, FieldPath};
 use alfred_chain::{Runs, with_fields};
 use alfred_core::Project;
 use alfred_core::log_file::{self, CHAIN_LOG, LogFile, ROTATE_AT};
-use alfred_router::chains;
+use alfred_router::catalog;
 use alfred_router::settings::Authority;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
@@ -44,10 +44,12 @@ impl Helper {
         let print = |text: &str| terminal::raw(format!("{text}\n").as_bytes());
         match self {
             Self::Field { filter } => {
-                print(&field_path::apply_filter(&filter, &chains::read_input()?).context("this filter needs jq")?)?;
+                print(
+                    &field_path::apply_filter(&filter, &alfred_base::stdin::text()?).context("this filter needs jq")?,
+                )?;
             }
             Self::Set { field } => {
-                let stdin = chains::read_input()?;
+                let stdin = alfred_base::stdin::text()?;
                 let (value, input) = stdin.split_once('\0').unwrap_or((&stdin, ""));
                 print(&with_fields(input, &Map::from_iter([(field, value.into())])))?;
             }
@@ -62,7 +64,7 @@ impl Helper {
             }
             Self::Status { chain } => print(last_status(&invocation.project(), &chain)?)?,
             Self::Log { file, script } => {
-                let message = format!("[{script}] {}", text::excerpt(&chains::read_input()?, 2000));
+                let message = format!("[{script}] {}", text::excerpt(&alfred_base::stdin::text()?, 2000));
                 let log = LogFile::open(&file).with_context(|| format!("cannot open {}", file.display()))?;
                 log.append(environment, &log_file::line(environment, &message), ROTATE_AT)?;
             }
@@ -82,7 +84,8 @@ fn chain_setting(invocation: &Invocation, chain: &str, field: &str) -> Result<Op
     ensure!(!run.configuration.files.is_empty(), "there is no chain configuration");
     let path = FieldPath::parse(field).with_context(|| format!("`{field}` is not a path such as `sequence[0]`"))?;
     let written = run.configuration.files.iter().rev().map(|file| file.value["chains"][chain].to_string());
-    let resolved = chains::catalog(&run.configuration).get(chain).filter(|_| run.settings().chains.contains_key(chain));
+    let resolved =
+        catalog::catalog(&run.configuration).get(chain).filter(|_| run.settings().chains.contains_key(chain));
     let mut sources = written.chain([json!(resolved).to_string()]);
     Ok(sources.find_map(|json| path.find(&json).map(field_path::bare)).filter(|value| !value.is_empty()))
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use alfred_base::text;
 use alfred_chain::{Breaker, BreakerState, Breakers, ChainReport, Finding, Flow, Runs, Tone};
 use alfred_router::settings::{Authority, PROJECT_FILES};
-use alfred_router::{Run, chains};
+use alfred_router::{Run, catalog};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
@@ -14,8 +14,8 @@ use crate::terminal;
 
 /// The one chain that is named, or else those that the user configured.
 fn chosen(run: &Run, chain: Option<&str>) -> Result<Vec<Flow>> {
-    let catalog = chains::catalog(&run.configuration);
-    let flow = |name| chains::flow(run, name).with_context(|| catalog.describe_unknown(name));
+    let catalog = catalog::catalog(&run.configuration);
+    let flow = |name| catalog::flow(run, name).with_context(|| catalog.describe_unknown(name));
     match chain {
         Some(name) => Ok(vec![flow(name)?]),
         None => catalog.own_names().map(flow).collect(),
@@ -31,13 +31,13 @@ fn no_configuration() -> String {
 
 pub(super) fn list(invocation: &Invocation, all: bool) -> Result<ExitCode> {
     let run = invocation.open(Authority::Typed);
-    let catalog = chains::catalog(&run.configuration);
+    let catalog = catalog::catalog(&run.configuration);
     let own = chosen(&run, None)?;
     if !all && run.configuration.files.is_empty() {
         ensure!(run.configuration.errors.is_empty(), "the configuration cannot be read");
         bail!(no_configuration());
     }
-    let flows = |names: Vec<&str>| names.into_iter().filter_map(|name| chains::flow(&run, name)).collect();
+    let flows = |names: Vec<&str>| names.into_iter().filter_map(|name| catalog::flow(&run, name)).collect();
     let mut groups = vec![("Available chains", own)];
     if all {
         groups.push(("Templates", flows(catalog.template_names().collect())));
@@ -76,7 +76,7 @@ pub(super) fn validate(invocation: &Invocation) -> Result<ExitCode> {
     let of_files = errors.chain(configuration.warnings.iter().map(|message| (false, message)));
     let mut findings: Vec<Finding> =
         of_files.map(|(is_error, message)| Finding { is_error, message: message.clone() }).collect();
-    findings.extend(chains::findings(&run));
+    findings.extend(catalog::findings(&run));
     let error_count = findings.iter().filter(|finding| finding.is_error).count();
     let flows = chosen(&run, None)?;
 
@@ -119,7 +119,7 @@ pub(super) fn status(invocation: &Invocation, chain: Option<&str>) -> Result<Exi
     let steps: Vec<&str> = flows.iter().filter(|flow| !flow.is_default).flat_map(Flow::step_names).collect();
     let mut breakers = Breakers::new(&run.project.state, &run.settings().execution_settings).list()?;
     breakers.retain(|breaker| chain.is_none() || steps.contains(&breaker.step.as_str()));
-    for step in steps.into_iter().filter(|step| !chains::PROTECTED_STEPS.contains(step)) {
+    for step in steps.into_iter().filter(|step| !catalog::PROTECTED_STEPS.contains(step)) {
         if !breakers.iter().any(|breaker| breaker.step == step) {
             breakers.push(Breaker::closed(step));
         }
@@ -154,7 +154,7 @@ pub(super) fn reset(invocation: &Invocation, step: Option<&str>) -> Result<ExitC
     let run = invocation.open(Authority::Typed);
     let closed = Breakers::new(&run.project.state, &run.settings().execution_settings).reset(step)?;
     if let Some(step) = step.filter(|_| closed.is_empty()) {
-        let flows = chains::flows(&run);
+        let flows = catalog::flows(&run);
         let known: Vec<&str> = flows.iter().flat_map(Flow::step_names).collect();
         let advice = text::nearest(step, known.iter().copied()).map_or_else(
             || "`alfred-hooks chain status` lists them".to_owned(),

@@ -147,7 +147,7 @@ fn add(run: &Run, mut text: String, tags: &[String], json: bool) -> Result<()> {
 fn import(run: &Run, mut files: Vec<PathBuf>, json: bool) -> Result<()> {
     const STEPS: u64 = 1000;
     if files.is_empty() {
-        files = alfred_memory::transcripts(&run.environment, &run.project);
+        files = run.client.transcripts(&run.environment, &run.project.root);
     }
     for file in files.iter_mut().filter(|file| file.as_os_str() == "-") {
         *file = "/dev/stdin".into();

@@ -4,8 +4,8 @@ mod slash;
 
 use std::process::ExitCode;
 
+use alfred_admin::setup::{self, Action, Mode, Report, Scope};
 use alfred_core::Project;
-use alfred_router::setup::{self, Action, Mode, Report, Scope};
 use anyhow::Result;
 use serde_json::json;
 

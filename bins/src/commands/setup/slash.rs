@@ -48,7 +48,7 @@ impl Slash {
 }
 
 fn typed_arguments() -> Result<Vec<String>> {
-    let text = alfred_router::chains::read_input()?;
+    let text = alfred_base::stdin::text()?;
     // As a comment, `#draft#` would vanish, and the whole step would be undone.
     ensure!(
         !text.split_whitespace().any(|word| word.starts_with('#')),

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 
 use alfred_base::{files, text};
 use alfred_core::checkpoint::{Change, FileChange, Left, OnConflict, Operation, Reversal, RevertOptions};
-use alfred_router::Run;
+use alfred_router::safety::also_worked_in;
 use alfred_router::settings::Authority;
-use alfred_router::steps::checkpoint::{also_worked_in, leave_undo_notice};
+use alfred_router::{Run, undo_notice};
 use anyhow::Result;
 
 use super::Invocation;
@@ -132,7 +132,7 @@ pub(super) fn report(
     [done, would, way_back]: [&str; 3],
     on_conflict: OnConflict,
 ) -> Result<ExitCode> {
-    if let Err(error) = leave_undo_notice(run, reversal) {
+    if let Err(error) = undo_notice::leave_for(run, reversal) {
         terminal::warning(&format!("the model cannot be told of this: {error:#}"));
     }
     let has_conflicts = on_conflict != OnConflict::Keep && reversal.left.iter().any(|left| left.is_conflict);

@@ -18,7 +18,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 pub use log::{Log, Segment};
 pub use record::{Item, Record, Step, StepStatus, records};
-pub use scrub::{Forgotten, scrub};
+pub use scrub::scrub;
 
 use crate::text;
 

@@ -182,9 +182,7 @@ fn scrubbing_removes_a_turn_and_its_quotes_and_nothing_else() {
             trace.note(names::VERDICT, "safe");
         });
     }
-    let forgotten = [("turn", ""), ("", &long), ("", "数据库在上海"), ("", "plum jam")];
-    let forgotten = forgotten.map(|(prompt_id, text)| Forgotten { prompt_id, text });
-    scrub(std::slice::from_ref(&fixture.state), &forgotten).unwrap();
+    scrub(&fixture.state, &["turn"].into(), &crate::quotes::Quotes::of([&*long, "数据库在上海", "plum jam"])).unwrap();
 
     let text = fixture.text();
     let left =

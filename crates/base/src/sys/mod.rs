@@ -5,10 +5,13 @@ mod dir;
 mod file;
 mod names;
 mod process;
+mod signals;
 mod stat;
+pub(crate) mod stdin;
 
 pub use dir::Dir;
 pub use file::{Positioned, create_folders, free_space, is_executable, permissions, symlink, with_mode};
 pub use names::{bytes, path, path_buf};
-pub use process::{detach, exec, is_alive, own_group};
+pub use process::{detach, exec, exit_now, is_alive, own_group};
+pub use signals::StopSignals;
 pub use stat::{FileId, Kind, Stat, Time};

@@ -28,3 +28,8 @@ pub fn exec(command: &mut Command) -> io::Error {
 pub fn is_alive(id: i32) -> bool {
     Pid::from_raw(id.max(0)).is_some_and(|process| test_kill_process(process) != Err(Errno::SRCH))
 }
+
+/// Ends the process without waiting for other threads or running any clean-up.
+pub fn exit_now(code: i32) -> ! {
+    signal_hook::low_level::exit(code)
+}

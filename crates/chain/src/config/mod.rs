@@ -5,14 +5,14 @@ mod entry;
 mod number;
 
 use alfred_base::activity::Detail;
-use alfred_protocol::{Event, EventName};
+use alfred_protocol::{Event, EventName, Matcher};
 use anyhow::Result;
 pub(crate) use entry::{Action, Entry};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Webhook;
 use crate::condition::Condition;
-use crate::{Matcher, Webhook};
 
 /// The range of every `timeout_seconds`.
 pub(crate) const TIMEOUT_SECONDS: std::ops::RangeInclusive<u32> = 1..=600;
@@ -64,7 +64,12 @@ impl Chain {
 
     /// Whether the sequence names `step` at its top level.
     pub fn has_step(&self, step: &str) -> bool {
-        self.sequence.iter().any(|entry| matches!(entry, Entry::Name(name) if name == step))
+        self.step_names().any(|name| name == step)
+    }
+
+    /// The steps that the sequence names at its top level.
+    pub fn step_names(&self) -> impl Iterator<Item = &str> {
+        self.sequence.iter().filter_map(|entry| if let Entry::Name(name) = entry { Some(name.as_str()) } else { None })
     }
 
     /// The matchers with which the chain listens for `event`: none if it is disabled.

@@ -8,14 +8,14 @@ use std::time::Instant;
 
 use alfred_base::sys::child::{self, Finished};
 use alfred_base::text;
-use alfred_protocol::{Decision, Outcome};
+use alfred_protocol::{Decision, Outcome, Rejection, TimedOut};
 use anyhow::anyhow;
 use serde_json::{Map, Value};
 
 use super::sequence::Walk;
-use super::{Engine, History, Rejection, StepKind, TimedOut, Tone};
+use super::{StepKind, Tone};
+use crate::Status;
 use crate::script::{answer, variables};
-use crate::{Payload, Status};
 
 /// A script may print this much, besides twice its input, which it may repeat with fields added.
 const STDOUT_LIMIT: usize = 1 << 20;
@@ -72,26 +72,15 @@ impl Failure {
     }
 }
 
-impl Engine<'_> {
-    pub(super) fn attempt_built_in(
-        &self,
-        step: &str,
-        payload: &Payload<'_>,
-        history: &History,
-        deadline: Instant,
-    ) -> Attempt {
-        let run = || payload.with_event(|event| self.host.run_built_in(step, event, &history.data, deadline));
-        let result = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(anyhow!("the step panicked")));
-        result.map_err(|error| match error.downcast::<Rejection>() {
-            Ok(Rejection { reason, data }) => {
-                Failure { data: data.into(), ..Failure::new(FailureKind::Rejected, "a failed check", clip(&reason)) }
-            }
-            Err(error) if error.is::<TimedOut>() => {
-                Failure::new(FailureKind::TimedOut, "timed out", format!("{error:#}"))
-            }
-            Err(error) => Failure::new(FailureKind::Broke, "an error", format!("{error:#}")),
-        })
-    }
+pub(super) fn attempt_built_in(work: impl FnOnce() -> anyhow::Result<Outcome>) -> Attempt {
+    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("the step panicked")));
+    result.map_err(|error| match error.downcast::<Rejection>() {
+        Ok(Rejection { reason, data }) => {
+            Failure { data: data.into(), ..Failure::new(FailureKind::Rejected, "a failed check", clip(&reason)) }
+        }
+        Err(error) if error.is::<TimedOut>() => Failure::new(FailureKind::TimedOut, "timed out", format!("{error:#}")),
+        Err(error) => Failure::new(FailureKind::Broke, "an error", format!("{error:#}")),
+    })
 }
 
 impl Walk<'_, '_> {
@@ -101,7 +90,9 @@ impl Walk<'_, '_> {
             host.environment().agent.project_folder.clone().unwrap_or_else(|| host.project().root.clone());
         let mut command = match program {
             Program::BuiltIn(_) => {
-                return self.engine.attempt_built_in(step, &self.payload, self.history, deadline);
+                return attempt_built_in(|| {
+                    self.payload.with_event(|event| host.run_built_in(step, event, &self.history.data, deadline))
+                });
             }
             Program::Script(path) => {
                 let find = || host.environment().on_path("bash").next().unwrap_or_else(|| "/bin/bash".into());

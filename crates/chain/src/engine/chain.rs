@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
 use super::sequence::{Stop, Walk};
-use super::{Engine, History, Start, Tone};
+use super::{Engine, History, Start, Tone, run_own_step};
 use crate::catalog::MOST_NESTING;
 use crate::config::Entry;
 use crate::report::milliseconds;
@@ -16,12 +16,18 @@ use crate::script::variables;
 use crate::{Chain, ChainReport, ChainStatus, FailedRun, LogLevel, Payload};
 
 impl Engine<'_> {
-    /// Runs the steps of a chain of the product's own, whether or not the settings have it so.
-    pub fn run_default(&self, name: &str, chain: &Chain, payload: &Payload<'_>, history: &mut History) -> Outcome {
+    /// Runs a chain of the product's own, which goes on after a step that fails.
+    fn run_default(&self, name: &str, chain: &Chain, payload: &Payload<'_>, history: &mut History) -> Outcome {
         let mut outcome = Outcome::default();
         for entry in &chain.sequence {
             if let (Entry::Name(step), false) = (entry, outcome.is_denied()) {
-                outcome.merge(self.run_default_step(name, step, payload, history));
+                let deadline = self.host.shared_deadline();
+                let work = || payload.with_event(|event| self.host.run_built_in(step, event, &history.data, deadline));
+                let (said, report) = run_own_step(self.host.trace(), name, step, work);
+                self.host.step_ended(&said);
+                history.steps.push(report);
+                history.data.extend(said.data.clone());
+                outcome.merge(said);
             }
         }
         outcome

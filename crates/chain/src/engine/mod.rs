@@ -22,6 +22,7 @@ use logging::Logger;
 use once_cell::sync::OnceCell;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+pub use step::run_own_step;
 
 use crate::{Breakers, Catalog, ChainReport, ChainStatus, Payload, Runs, Scripts, StepReport, Webhook};
 
@@ -37,7 +38,7 @@ pub trait Host: Sync {
     /// The built-in step of this name, if there is one.
     fn built_in(&self, name: &str) -> Option<StepKind>;
 
-    /// Runs a built-in step. [`Rejection`] and [`TimedOut`] are errors with a meaning of their own.
+    /// Runs a built-in step. `Rejection` and `TimedOut` are errors with a meaning of their own.
     fn run_built_in(
         &self,
         name: &str,
@@ -64,9 +65,9 @@ pub trait Host: Sync {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StepKind {
-    /// The guard and the checkpoint. No script replaces them, and no retry or breaker applies.
-    Protected,
-    /// Another step of the default chains. It runs within the shared deadline.
+    /// A name under which the host logs work of its own. No script takes it, and in a chain it does nothing.
+    Reserved,
+    /// A step of the default chains. It runs within the shared deadline.
     Core,
     /// A stock hook. It is treated as a script is.
     Stock,
@@ -81,33 +82,6 @@ pub enum Tone {
     Warning,
     Failure,
 }
-
-/// A built-in check that worked and found fault with its input. The step fails, but its breaker
-/// stays closed, its data is passed on, and the model is told.
-#[derive(Debug, Default)]
-pub struct Rejection {
-    pub reason: String,
-    pub data: Map<String, Value>,
-}
-
-/// A built-in step gave up at its deadline.
-#[derive(Debug)]
-pub struct TimedOut;
-
-impl fmt::Display for Rejection {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.reason)
-    }
-}
-
-impl fmt::Display for TimedOut {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("it ran out of time")
-    }
-}
-
-impl std::error::Error for Rejection {}
-impl std::error::Error for TimedOut {}
 
 /// What has run so far on one event, which later steps and conditions can see.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]

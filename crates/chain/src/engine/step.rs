@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use alfred_base::activity::{StepRecord, names};
+use alfred_base::activity::{StepRecord, Trace, names};
 use alfred_base::text;
 use alfred_protocol::{Decision, Outcome};
 
-use super::attempt::{Attempt, Failure, FailureKind, Program};
+use super::attempt::{Attempt, Failure, FailureKind, Program, attempt_built_in};
 use super::sequence::Walk;
-use super::{Engine, History, StepKind};
+use super::{Engine, StepKind};
 use crate::catalog::{Policy, STOPPING_TIME};
 use crate::report::milliseconds;
 use crate::store::Admission;
-use crate::{BreakerState, LogLevel, Payload, Status, StepReport, script};
+use crate::{BreakerState, LogLevel, Status, StepReport, script};
 
 pub(super) struct Step<'a> {
     pub(super) name: &'a str,
@@ -21,57 +21,55 @@ pub(super) struct Step<'a> {
     pub(super) timeout: Duration,
 }
 
+/// Does `work` of the product's own, and records it as a step. If it fails or panics, the outcome says so.
+pub fn run_own_step(
+    trace: &Trace,
+    chain: &str,
+    step: &str,
+    work: impl FnOnce() -> anyhow::Result<Outcome>,
+) -> (Outcome, StepReport) {
+    let started = Instant::now();
+    let result = attempt_built_in(work);
+    let report = report(trace, chain, step, &result, started);
+    (
+        result.unwrap_or_else(|failure| Outcome::message(format!("alfred-hooks: {step} failed: {}", failure.output))),
+        report,
+    )
+}
+
+fn report(trace: &Trace, chain: &str, step: &str, result: &Attempt, started: Instant) -> StepReport {
+    let (status, detail) = match result {
+        Ok(Outcome { decision: None, .. }) => (Status::Passed, String::new()),
+        Ok(Outcome { decision: Some(Decision::Ask(reason)), .. }) => (Status::Asked, text::excerpt(reason, 300)),
+        Ok(Outcome { decision: Some(Decision::Deny(reason)), .. }) => (Status::Blocked, text::excerpt(reason, 300)),
+        Err(failure) => (failure.status(), failure.summary()),
+    };
+    let duration = started.elapsed();
+    let (chain, step) = (chain.to_owned(), step.to_owned());
+    let record = StepRecord {
+        chain: chain.clone(),
+        step: step.clone(),
+        status: status.into(),
+        duration,
+        detail: detail.clone(),
+    };
+    trace.step(record);
+    StepReport {
+        chain,
+        step,
+        position: String::new(),
+        status,
+        attempts: 1,
+        duration_ms: milliseconds(duration),
+        detail,
+    }
+}
+
 impl Engine<'_> {
-    /// A step of a default chain. If it fails it is reported, and the chain goes on.
-    pub(super) fn run_default_step(
-        &self,
-        chain: &str,
-        step: &str,
-        payload: &Payload<'_>,
-        history: &mut History,
-    ) -> Outcome {
-        let started = Instant::now();
-        let result = self.attempt_built_in(step, payload, history, self.host.shared_deadline());
-        history.steps.push(self.report(chain, step, &result, started));
-        let outcome = result
-            .unwrap_or_else(|failure| Outcome::message(format!("alfred-hooks: {step} failed: {}", failure.output)));
-        self.host.step_ended(&outcome);
-        history.data.extend(outcome.data.clone());
-        outcome
-    }
-
-    fn report(&self, chain: &str, step: &str, result: &Attempt, started: Instant) -> StepReport {
-        let (status, detail) = match result {
-            Ok(Outcome { decision: None, .. }) => (Status::Passed, String::new()),
-            Ok(Outcome { decision: Some(Decision::Ask(reason)), .. }) => (Status::Asked, text::excerpt(reason, 300)),
-            Ok(Outcome { decision: Some(Decision::Deny(reason)), .. }) => (Status::Blocked, text::excerpt(reason, 300)),
-            Err(failure) => (failure.status(), failure.summary()),
-        };
-        let duration = started.elapsed();
-        let (chain, step) = (chain.to_owned(), step.to_owned());
-        let record = StepRecord {
-            chain: chain.clone(),
-            step: step.clone(),
-            status: status.into(),
-            duration,
-            detail: detail.clone(),
-        };
-        self.host.trace().step(record);
-        StepReport {
-            chain,
-            step,
-            position: String::new(),
-            status,
-            attempts: 1,
-            duration_ms: milliseconds(duration),
-            detail,
-        }
-    }
-
     fn program<'a>(&self, step: &Step<'a>) -> Result<Program<'a>, Failure> {
         let built_in = self.host.built_in(step.name);
-        if built_in == Some(StepKind::Protected) {
-            return Ok(Program::BuiltIn(StepKind::Protected));
+        if built_in == Some(StepKind::Reserved) {
+            return Ok(Program::BuiltIn(StepKind::Reserved));
         }
         if let Some((command, arguments)) = &step.policy.command {
             return Ok(Program::Command(command, arguments.as_deref()));
@@ -103,14 +101,11 @@ impl Walk<'_, '_> {
     pub(super) fn run_step(&mut self, step: &Step<'_>) -> Attempt {
         let (engine, started) = (self.engine, Instant::now());
         let mut attempts = 0;
-        let result = engine.program(step).and_then(|program| match program {
-            Program::BuiltIn(StepKind::Protected) => self.run_attempts(step, &program, 1, &mut attempts),
-            _ => self.run_behind_breaker(step, &program, &mut attempts),
-        });
+        let result = engine.program(step).and_then(|program| self.run_behind_breaker(step, &program, &mut attempts));
         if attempts > 1 {
             engine.host.trace().count(names::RETRIES, f64::from(attempts - 1));
         }
-        let report = engine.report(self.name, step.name, &result, started);
+        let report = report(engine.host.trace(), self.name, step.name, &result, started);
         self.history.steps.push(StepReport { position: step.position.to_owned(), attempts, ..report });
         result
     }
@@ -154,7 +149,7 @@ impl Walk<'_, '_> {
             logger.flush();
             let mut result = Ok(Outcome::default());
             match program {
-                Program::BuiltIn(StepKind::Protected | StepKind::Core) => {
+                Program::BuiltIn(StepKind::Reserved | StepKind::Core) => {
                     result = self.attempt(name, program, *attempts, host.shared_deadline());
                 }
                 _ => host.outside_deadline(step.timeout + STOPPING_TIME, &mut || {

@@ -1,6 +1,7 @@
 //! Reads a script's stdout as the client would, and takes the fields that are left as data.
 
-use alfred_protocol::{EventName, Fields, Outcome};
+use alfred_base::fields::Fields;
+use alfred_protocol::{EventName, Outcome};
 use serde_json::value::RawValue;
 
 use crate::payload::raw_members;

@@ -1,7 +1,6 @@
 //! The user's own steps: finding a script, what it is told, and what its output means.
 
 pub(crate) mod answer;
-mod tool_facts;
 pub(crate) mod variables;
 
 use std::collections::HashMap;
@@ -13,7 +12,6 @@ use std::path::{Path, PathBuf};
 use alfred_base::Environment;
 use alfred_core::Project;
 use once_cell::sync::OnceCell;
-pub use tool_facts::ToolFacts;
 use walkdir::WalkDir;
 
 /// Looked in first, in this order.

@@ -4,7 +4,7 @@ use alfred_protocol::Event;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{History, Status, ToolFacts};
+use crate::{History, Status};
 
 /// Linux refuses a variable over 128 KB, and macOS an environment over 1 MB.
 const LONGEST_VALUE: usize = 96 << 10;
@@ -19,18 +19,17 @@ pub(crate) type Variables = Vec<(&'static str, String)>;
 
 /// A fact that the payload lacks is left out, so a value from the caller's environment stands.
 pub(crate) fn of_input(event: &Event<'_>) -> Variables {
-    let facts = ToolFacts::of(event);
-    let name = Some(facts.call.name.clone()).filter(|name| !name.is_empty());
-    let path = facts.call.file_path().map(|path| path.display().to_string());
+    let name = Some(event.tool_name().to_owned()).filter(|name| !name.is_empty());
+    let path = event.file().map(|path| path.display().to_string());
     let all = [
         ("TOOL_NAME", name.clone()),
         ("CC_TOOL_NAME", name),
         ("TOOL_INPUT_FILE_PATH", path.clone()),
         ("CC_TOOL_FILE_PATH", path),
-        ("TOOL_INPUT_COMMAND", facts.call.command()),
-        ("TOOL_OUTPUT_CONTENT", facts.call.new_text()),
-        ("CC_TOOL_OUTPUT", facts.output()),
-        ("CC_LAST_EXIT_CODE", facts.exit_code().map(|code| code.to_string())),
+        ("TOOL_INPUT_COMMAND", event.command().map(str::to_owned)),
+        ("TOOL_OUTPUT_CONTENT", event.new_text()),
+        ("CC_TOOL_OUTPUT", event.output()),
+        ("CC_LAST_EXIT_CODE", event.result.exit_code.map(|code| code.to_string())),
     ];
     let known = || all.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?)));
     let cut: Vec<&str> = known().filter(|(_, value)| value.len() > LONGEST_VALUE).map(|(name, _)| name).collect();

@@ -4,12 +4,12 @@ mod links;
 
 use alfred_base::{Environment, text};
 use alfred_core::Project;
-use alfred_protocol::{Event, EventName};
+use alfred_protocol::{Event, EventName, Matcher};
 use serde::Serialize;
 
 use crate::condition::{Condition, Facts};
 use crate::config::{Action, Entry, TIMEOUT_SECONDS};
-use crate::{Catalog, Chain, Flow, History, HookMetadata, Matcher, Scripts, script, webhook};
+use crate::{Catalog, Chain, Flow, History, HookMetadata, Scripts, script, webhook};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
@@ -23,9 +23,11 @@ pub struct Finding {
 pub struct Surroundings<'a> {
     pub environment: &'a Environment,
     pub project: &'a Project,
+    /// The names of the tools that matchers usually name.
+    pub tools: &'a [&'static str],
     pub built_in_steps: &'a [&'a str],
     /// The built-in steps that nothing replaces.
-    pub protected_steps: &'a [&'a str],
+    pub reserved_steps: &'a [&'a str],
     /// Gives `file:line: key` for the keys that lead to a value.
     pub locate: &'a dyn Fn(&[&str]) -> String,
 }
@@ -100,7 +102,7 @@ impl Check<'_> {
                     self.error(&keys("event"), "a hook on WorktreeCreate would replace the client's worktrees")
                 }
                 Some(event) if event.precedes_tool() || event.follows_tool() => {
-                    for (name, tool) in Matcher::new(on.matcher.as_deref()).misspelled_tools() {
+                    for (name, tool) in Matcher::new(on.matcher.as_deref()).misspelled_tools(self.surroundings.tools) {
                         self.warning(&keys("matcher"), &format!("no tool is called `{name}`; did you mean `{tool}`?"));
                     }
                 }
@@ -158,13 +160,13 @@ impl Check<'_> {
     }
 
     fn step(&mut self, chain: &str, step: &str, own: &HookMetadata, keys: &[&str]) {
-        let Surroundings { project, built_in_steps, protected_steps, .. } = self.surroundings;
+        let Surroundings { project, built_in_steps, reserved_steps, .. } = self.surroundings;
         if self.catalog.is_default(chain) {
             return;
         }
         let has_command = self.catalog.policy(chain, step, own).command.is_some();
         let script = self.scripts.iter().find_map(|scripts| scripts.find(step));
-        if protected_steps.contains(&step) {
+        if reserved_steps.contains(&step) {
             if has_command || script.is_some() {
                 self.warning(keys, &format!("the built-in `{step}` cannot be replaced; give your step another name"));
             }
@@ -196,7 +198,7 @@ impl Check<'_> {
     }
 
     fn condition(&mut self, condition: &Condition, keys: &[&str]) {
-        let event = &Event::parse(EventName::PreToolUse, "{}").expect("it is an object");
+        let event = &Event::default();
         if let Err(error) =
             condition.holds(&Facts { event, history: &History::default(), root: &self.surroundings.project.root })
         {

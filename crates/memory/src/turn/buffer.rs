@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use alfred_base::secrets::REDACTED;
+use alfred_protocol::transcript::RowReader;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -85,7 +86,7 @@ pub(crate) fn start_of(path: &Path) -> Option<(Origin, Prompt)> {
 }
 
 impl Buffer {
-    pub(crate) fn read(path: &Path, limit: usize) -> io::Result<Self> {
+    pub(crate) fn read(path: &Path, limit: usize, read_row: RowReader) -> io::Result<Self> {
         let mut buffer = Self::default();
         let mut messages = Vec::<BTreeMap<u64, String>>::new();
         let mut last_message = String::new();
@@ -121,7 +122,7 @@ impl Buffer {
         (draft.session, draft.time) = (origin.session.clone(), origin.time);
         draft.turn.prompt_id.clone_from(&origin.prompt_id);
         let mut whole = Vec::new();
-        if let Some(mut written) = transcript::turn_of(origin, &draft.turn.prompt, limit) {
+        if let Some(mut written) = transcript::turn_of(origin, &draft.turn.prompt, limit, read_row) {
             whole.extend(written.messages.drain(..).map(|message| super::clean(&message)));
             written.turn.message_ids.retain(|_| draft.turn.message_ids.is_empty());
             draft.absorb(written);

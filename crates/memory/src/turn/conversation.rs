@@ -50,14 +50,14 @@ impl<'a> Conversation<'a> {
         let Some(typed) = self.event.typed_prompt() else {
             return self.append(&Entry::Notice).map(|()| None);
         };
-        let Some(prompt) = Prompt::new(&typed, self.memories.settings.max_bytes() / 2) else {
+        let Some(prompt) = Prompt::new(typed, self.memories.settings.max_bytes() / 2) else {
             return Ok(None);
         };
         if !self.has_buffer {
             return Ok(Some(prompt));
         }
         let mut origin = self.origin();
-        origin.transcript = self.event.transcript_path().map(|path| {
+        origin.transcript = self.event.transcript.clone().map(|path| {
             let length = path.metadata().map_or(0, |metadata| metadata.len());
             (path, length)
         });
@@ -70,11 +70,11 @@ impl<'a> Conversation<'a> {
     /// Notes the event's piece of the answer, or its tool call.
     pub fn note_progress(&self) -> io::Result<()> {
         if let Some(call) = &self.event.tool {
-            let tool = ToolUse::new(call, &self.memories.project.root).with_error(self.event.tool_error().as_deref());
+            let tool = ToolUse::new(call, &self.memories.project.root).with_error(self.event.result.error.as_deref());
             self.append(&Entry::Tool(tool))
-        } else if let Some(piece) = self.event.chunk().filter(|_| self.event.agent_id.is_none()) {
-            let text = crate::clip(&chunk::cleared(&piece), self.memories.settings.max_bytes()).into_owned();
-            self.append(&Entry::Chunk { message: piece.message_id, index: piece.index, text })
+        } else if let Some(piece) = self.event.chunk.as_ref().filter(|_| self.event.agent_id.is_none()) {
+            let text = crate::clip(&chunk::cleared(piece), self.memories.settings.max_bytes()).into_owned();
+            self.append(&Entry::Chunk { message: piece.message_id.clone(), index: piece.index, text })
         } else {
             Ok(())
         }
@@ -83,9 +83,9 @@ impl<'a> Conversation<'a> {
     /// Ends the open turn with the event's answer, and queues it. If the turn has a prompt, returns
     /// the id that its memory will have, should it be kept.
     pub fn end_turn(&self, outcome: TurnEnd) -> io::Result<Option<String>> {
-        let answer = clean(&self.event.last_answer().unwrap_or_default());
+        let answer = clean(self.event.answer.as_deref().unwrap_or_default());
         let answer = crate::clip(&answer, self.memories.settings.max_bytes()).into_owned();
-        let entry = Entry::End { origin: self.origin(), outcome, answer, model: self.event.model() };
+        let entry = Entry::End { origin: self.origin(), outcome, answer, model: self.event.model.clone() };
         files::append_private(&self.buffer(), &entry.to_line()?)?;
         let start = start_of(&self.buffer());
         self.queue_open_turn()?;

@@ -35,16 +35,16 @@ pub(crate) struct Draft {
 pub(crate) struct ToolUse {
     name: String,
     edited: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    also_edited: Vec<String>,
     error: Option<String>,
 }
 
 impl ToolUse {
     pub(super) fn new(call: &ToolCall<'_>, root: &Path) -> Self {
-        let edited = match call.action() {
-            ToolAction::EditFile(path) => Some(clean(&path.strip_prefix(root).unwrap_or(&path).to_string_lossy())),
-            _ => None,
-        };
-        Self { name: call.name.clone(), edited, error: None }
+        let files = call.paths().filter(|_| call.action == ToolAction::Edit);
+        let mut edited = files.map(|path| clean(&path.strip_prefix(root).unwrap_or(path).to_string_lossy()));
+        Self { name: call.name.clone(), edited: edited.next(), also_edited: edited.collect(), error: None }
     }
 
     pub(super) fn with_error(self, error: Option<&str>) -> Self {
@@ -73,7 +73,7 @@ impl Draft {
                 artifacts.failures.insert(format!("{}: {error}", tool.name));
             }
             Some(_) => {}
-            None => artifacts.files_changed.extend(tool.edited),
+            None => artifacts.files_changed.extend(tool.edited.into_iter().chain(tool.also_edited)),
         }
         artifacts.tools.insert(tool.name);
     }

@@ -1,10 +1,11 @@
-//! The client's transcripts, as turns.
+//! Transcripts, as turns.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use alfred_protocol::{Fields, ToolCall};
+use alfred_base::text;
+use alfred_protocol::transcript::{Row, RowReader};
 use foldhash::HashMap;
 
 use super::buffer::Origin;
@@ -14,9 +15,6 @@ use crate::{Tokens, TurnEnd};
 
 /// How far into a transcript one turn is followed.
 const LONGEST_TURN: u64 = 256 << 20;
-/// How rows start that the client writes in the user's name.
-const NOTICES: &str = "<task-notification>|<local-command-|<bash-|<system-reminder>|<ide_|[Request interrupted";
-
 /// Gathers turns from rows. The first turn holds what comes before any prompt.
 pub(crate) struct Reader {
     turns: Vec<Draft>,
@@ -29,14 +27,14 @@ pub(crate) struct Reader {
 }
 
 /// What the transcript has of the turn that started at `origin`.
-pub(super) fn turn_of(origin: &Origin, prompt: &str, limit: usize) -> Option<Draft> {
+pub(super) fn turn_of(origin: &Origin, prompt: &str, limit: usize, read_row: RowReader) -> Option<Draft> {
     let (path, start) = origin.transcript.as_ref().filter(|(path, _)| path.is_file())?;
     let mut file = File::open(path).ok()?;
     file.seek(SeekFrom::Start(*start)).ok()?;
     let mut reader = Reader::new(origin.root.as_deref().map(Path::new), limit);
     for line in BufReader::new(file.take(LONGEST_TURN)).split(b'\n').map_while(Result::ok) {
-        if let Ok(row) = Fields::parse(&String::from_utf8_lossy(&line)) {
-            reader.read(&row);
+        if let Some(row) = read_row(&text::decode(&line)) {
+            reader.read(row);
         }
     }
     let turns = reader.turns;
@@ -59,97 +57,44 @@ impl Reader {
         self.turns.into_iter().skip(1)
     }
 
-    pub(crate) fn read(&mut self, row: &Fields<'_>) {
-        if ["isSidechain", "isMeta", "isCompactSummary"].iter().any(|flag| row.flag(flag)) {
-            return;
-        }
-        match row.text("type").as_deref() {
-            Some("user") => self.read_user(row),
-            Some("assistant") => self.read_assistant(row),
-            _ => {}
-        }
-    }
-
-    fn read_user(&mut self, row: &Fields<'_>) {
-        let message = row.object("message");
-        for block in message.objects("content") {
-            let tool = block.text("tool_use_id").and_then(|id| self.running.remove(&id));
-            if let (Some(tool), Some(draft)) = (tool, self.turns.last_mut()) {
-                let error = block.flag("is_error").then(|| texts(&block).join("\n"));
-                draft.add_tool(tool.with_error(error.as_deref()));
-            }
-        }
-        let mut typed = texts(&message);
-        typed.retain(|text| !NOTICES.split('|').any(|notice| text.trim_start().starts_with(notice)));
-        let Some(prompt) = Prompt::new(&as_typed(typed.join("\n")), self.limit / 2) else {
-            return;
-        };
-        let mut draft = Draft {
-            session: row.text("sessionId").unwrap_or_default(),
-            time: row.text("timestamp").and_then(|time| time.parse().ok()).unwrap_or_default(),
-            ..Draft::default()
-        };
-        draft.turn.prompt_id = row.text("promptId").or_else(|| row.text("uuid")).unwrap_or_default();
-        draft.set_prompt(prompt);
-        self.turns.push(draft);
-        self.usage.clear();
-    }
-
-    fn read_assistant(&mut self, row: &Fields<'_>) {
+    pub(crate) fn read(&mut self, row: Row<'_>) {
         let Some(draft) = self.turns.last_mut() else {
             return;
         };
-        let message = row.object("message");
-        if row.flag("isApiErrorMessage") {
-            draft.turn.outcome = TurnEnd::Failed;
-            return;
-        }
-        // The client writes some answers itself, under a model name in angle brackets.
-        let model = message.text("model");
-        if model.as_ref().is_some_and(|model| model.starts_with('<')) {
-            return;
-        }
-        draft.turn.model = model;
-        draft.messages.extend(texts(&message));
-        let root = self.root.clone().or_else(|| row.text("cwd").map(PathBuf::from)).unwrap_or_default();
-        let mut calls_tool = message.text("stop_reason").as_deref() == Some("tool_use");
-        for block in message.objects("content") {
-            if let (Some(id), Some(name)) = (block.text("id"), block.text("name")) {
-                let call = ToolCall { name, id: None, input: block.object("input") };
-                self.running.insert(id, ToolUse::new(&call, &root));
-                draft.turn.artifacts.tools.insert(call.name);
-                calls_tool = true;
+        match row {
+            Row::User { results, prompt, session, prompt_id, time } => {
+                for result in results {
+                    if let Some(tool) = self.running.remove(&result.id) {
+                        draft.add_tool(tool.with_error(result.error.as_deref()));
+                    }
+                }
+                if let Some(prompt) = Prompt::new(&prompt, self.limit / 2) {
+                    let mut draft = Draft { session, time, ..Draft::default() };
+                    draft.turn.prompt_id = prompt_id;
+                    draft.set_prompt(prompt);
+                    self.turns.push(draft);
+                    self.usage.clear();
+                }
             }
+            Row::Answer(answer) => {
+                let root = self.root.clone().or(answer.cwd).unwrap_or_default();
+                for call in answer.calls {
+                    self.running.extend(call.id.clone().map(|id| (id, ToolUse::new(&call, &root))));
+                    draft.turn.artifacts.tools.insert(call.name);
+                }
+                draft.messages.extend(answer.texts);
+                draft.turn.model = answer.model;
+                draft.turn.outcome = if answer.goes_on { TurnEnd::Interrupted } else { TurnEnd::Completed };
+                if let Some((input, output)) = answer.tokens {
+                    let counted = self.usage.insert(answer.id.clone(), Tokens { input, output });
+                    draft.turn.message_ids.extend(counted.is_none().then_some(answer.id));
+                    let (counted, total) = (counted.unwrap_or_default(), draft.turn.tokens.get_or_insert_default());
+                    total.input = (total.input - counted.input).saturating_add(input);
+                    total.output = (total.output - counted.output).saturating_add(output);
+                }
+            }
+            Row::Failure => draft.turn.outcome = TurnEnd::Failed,
+            Row::Other => {}
         }
-        draft.turn.outcome = if calls_tool { TurnEnd::Interrupted } else { TurnEnd::Completed };
-        let usage = message.object("usage");
-        let Some(output) = usage.number("output_tokens") else {
-            return;
-        };
-        let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-        let input = inputs.iter().filter_map(|key| usage.number(key)).fold(0, u64::saturating_add);
-        let id = message.text("id").unwrap_or_default();
-        let counted = self.usage.insert(id.clone(), Tokens { input, output });
-        draft.turn.message_ids.extend(counted.is_none().then_some(id));
-        let (counted, total) = (counted.unwrap_or_default(), draft.turn.tokens.get_or_insert_default());
-        total.input = (total.input - counted.input).saturating_add(input);
-        total.output = (total.output - counted.output).saturating_add(output);
-    }
-}
-
-/// The texts of a `content` member, which is a string or a list of blocks.
-fn texts(holder: &Fields<'_>) -> Vec<String> {
-    match holder.text("content").filter(|_| holder.raw("content").is_some_and(|json| json.starts_with('"'))) {
-        Some(text) => vec![text],
-        None => holder.objects("content").iter().filter_map(|block| block.text("text")).collect(),
-    }
-}
-
-/// A slash command is written down in tags.
-fn as_typed(text: String) -> String {
-    let inside = |tag: &str| Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0);
-    match inside("command-name").filter(|_| text.starts_with("<command-")) {
-        Some(name) => format!("{name} {}", inside("command-args").unwrap_or_default()),
-        None => text,
     }
 }

@@ -8,16 +8,19 @@ use alfred_base::activity::Trace;
 use alfred_chain::{ChainReport, Host, StepKind, Tone, Webhook};
 use alfred_core::Project;
 use alfred_protocol::{Event, Outcome};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Map, Value};
 
-use super::{PROTECTED_STEPS, Watcher, jobs, step_kind};
-use crate::{Run, StepInput, steps};
+use super::jobs;
+use crate::catalog::step_kind;
+use crate::run::Run;
+use crate::steps::{self, StepInput};
+
+/// Is given each line of progress.
+pub type Watcher<'a> = &'a (dyn Fn(Tone, &str) + Sync);
 
 pub(super) struct Router<'a> {
     pub(super) run: &'a Run,
-    /// On an event the protected steps have their own turn, so elsewhere they pass without running.
-    pub(super) runs_protected_steps: bool,
     pub(super) watcher: Option<Watcher<'a>>,
 }
 
@@ -49,11 +52,7 @@ impl Host for Router<'_> {
         data: &Map<String, Value>,
         deadline: Instant,
     ) -> Result<Outcome> {
-        if !self.runs_protected_steps && PROTECTED_STEPS.contains(&name) {
-            return Ok(Outcome::default());
-        }
-        let step = steps::find(name).context("there is no such built-in step")?;
-        (step.run)(&StepInput { run: self.run, event, data, deadline })
+        steps::run(name, &StepInput { run: self.run, event, data, deadline })
     }
 
     fn shared_deadline(&self) -> Instant {
@@ -61,19 +60,12 @@ impl Host for Router<'_> {
     }
 
     fn outside_deadline(&self, limit: Duration, work: &mut dyn FnMut()) {
-        let _paused = self.run.pause_deadline(limit);
+        let _paused = self.run.progress.pause(limit);
         work();
     }
 
     fn step_ended(&self, outcome: &Outcome) {
-        // A rewritten input is left out: an answer that is cut short must not carry one that the
-        // guard has not seen.
-        self.run.keep_for_timeout(&Outcome {
-            context: outcome.context.clone(),
-            messages: outcome.messages.clone(),
-            decision: outcome.decision.clone(),
-            ..Outcome::default()
-        });
+        self.run.progress.keep(outcome);
     }
 
     fn tell(&self, tone: Tone, text: fmt::Arguments<'_>) {

@@ -1,4 +1,4 @@
-//! Background chains and webhooks, which run in a detached process, and the results that wait for
+//! Background chains and webhooks, which run in a detached and the results that wait for
 //! the conversation's next event.
 
 use std::ffi::OsString;
@@ -7,21 +7,22 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use alfred_base::state_file::{StateFile, file_name};
-use alfred_base::{files, process, secrets};
+use alfred_base::{files, secrets};
 use alfred_chain::{ChainReport, Engine, History, Payload, Runs, Webhook};
-use alfred_core::session::Session;
-use alfred_protocol::{Event, EventName, Outcome};
+use alfred_clients::PARSE_SCRIPT_INPUT;
+use alfred_protocol::{Event, EventName};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::host::Router;
-use super::{catalog, typed};
-use crate::Run;
+use super::unwatched;
+use crate::catalog::catalog;
+use crate::run::{Job, Run};
 
 /// It is handed over in a private file, which the job removes as soon as it starts.
 #[derive(Deserialize, Serialize)]
-enum Job {
+enum Task {
     Chain { name: String, event: String, cwd: Option<String>, input: String, history: History },
     Webhook { webhook: Webhook, body: Value },
 }
@@ -35,7 +36,7 @@ struct Waiting {
 }
 
 pub(super) fn start_chain(run: &Run, name: &str, payload: &Payload<'_>, history: &History) -> Result<()> {
-    let job = Job::Chain {
+    let job = Task::Chain {
         name: name.to_owned(),
         event: payload.original().name.to_string(),
         cwd: run.environment.cwd.to_str().map(str::to_owned),
@@ -56,15 +57,12 @@ pub(super) fn start_webhook(run: &Run, webhook: &Webhook, report: &ChainReport, 
     if let (Some(body), Value::Object(report)) = (body.as_object_mut(), serde_json::to_value(report)?) {
         body.extend(report);
     }
-    start(run, &Job::Webhook { webhook: webhook.clone(), body })
+    start(run, &Task::Webhook { webhook: webhook.clone(), body })
 }
 
-fn start(run: &Run, job: &Job) -> Result<()> {
+fn start(run: &Run, job: &Task) -> Result<()> {
     let file = StateFile(Runs::new(&run.project.state).jobs_folder().join(unique_name()));
-    let started = file.write(job).and_then(|()| {
-        process::spawn_background(&run.environment, &run.project.root, "chains", &[file.0.as_os_str()])
-            .context("cannot start a background job")
-    });
+    let started = file.write(job).and_then(|()| run.start(Job::Chains, &[file.0.as_os_str()]));
     started.inspect_err(|_| drop(fs::remove_file(&file.0)))
 }
 
@@ -79,11 +77,11 @@ fn unique_name() -> String {
 pub(crate) fn background(run: &Run, arguments: &[OsString]) -> Result<()> {
     let file = StateFile(arguments.first().context("no job was named")?.into());
     match file.take()?.context("the job's file is gone")? {
-        Job::Webhook { webhook, body } => {
+        Task::Webhook { webhook, body } => {
             webhook.post(&body.to_string(), &run.environment, run.settings().execution_settings.max_retries)
         }
-        Job::Chain { name, event, cwd, input, history } => {
-            let event = Event::parse(EventName::parse(&event).context("unknown event")?, &input)?;
+        Task::Chain { name, event, cwd, input, history } => {
+            let event = PARSE_SCRIPT_INPUT(EventName::parse(&event).context("unknown event")?, &input)?;
             run_chain(run, &name, &event, cwd, history)
         }
     }
@@ -95,10 +93,14 @@ fn run_chain(run: &Run, name: &str, event: &Event<'_>, cwd: Option<String>, mut 
     let turn = files::open_private(&turn, OpenOptions::new().write(true))?;
     turn.lock()?;
 
-    let run = &typed::run_in(run, cwd.as_deref());
-    let host = Router { run, runs_protected_steps: false, watcher: None };
-    let outcome = typed::unwatched(run, event, || {
-        Engine::new(&host, &catalog(&run.configuration)).run(&[name], &Payload::new(event), &mut history)
+    let run = &unwatched::run_in(run, cwd.as_deref());
+    let host = Router { run, watcher: None };
+    let outcome = unwatched::recorded(run, event, || {
+        Engine::new(&host, &catalog(&run.configuration)).run(
+            &[name],
+            &Payload::new(event, PARSE_SCRIPT_INPUT),
+            &mut history,
+        )
     });
     let Some(report) = history.report_of(name).filter(|report| report.status != alfred_chain::ChainStatus::Skipped)
     else {
@@ -119,29 +121,19 @@ fn run_chain(run: &Run, name: &str, event: &Event<'_>, cwd: Option<String>, mut 
 }
 
 fn results_folder(run: &Run, event: &Event<'_>) -> PathBuf {
-    Session::new(&run.project, &event.session_id).folder.join("chain-results")
+    run.session(event).folder.join("chain-results")
 }
 
-/// Adds the results that are waiting, if this event can take them to the conversation's own model.
-/// On Stop, only a failure can: it sends the agent back to work.
-pub(super) fn deliver_results(run: &Run, event: &Event<'_>, outcome: &mut Outcome) {
-    let is_dropped_prompt = event.name == EventName::UserPromptSubmit && outcome.is_denied();
-    let takes_context = event.name.takes_context() && event.agent_id.is_none() && !is_dropped_prompt;
-    if !takes_context && (event.name != EventName::Stop || event.stop_hook_active()) {
-        return;
-    }
+/// Takes the results that are waiting, each as a text for the model and a line for the user.
+pub(super) fn take_results(run: &Run, event: &Event<'_>, only_failures: bool) -> Vec<(String, String)> {
     let entries = fs::read_dir(results_folder(run, event)).into_iter().flatten().flatten();
     let mut paths: Vec<PathBuf> =
         entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|end| end == "json")).collect();
     paths.sort();
-    for file in paths.into_iter().map(StateFile) {
-        let is_failure = || matches!(file.read(), Ok(Some(Waiting { has_failed: true, .. })));
-        if (takes_context || is_failure())
-            && let Ok(Some(Waiting { for_model, for_user, .. })) = file.take()
-        {
-            let for_model = for_model.join("\n");
-            outcome.merge(if takes_context { Outcome::context(for_model) } else { Outcome::deny(for_model) });
-            outcome.messages.push(alfred_base::text::one_line(&for_user.join(" "), 500));
-        }
-    }
+    let is_wanted =
+        |file: &StateFile| !only_failures || matches!(file.read(), Ok(Some(Waiting { has_failed: true, .. })));
+    let taken = paths.into_iter().map(StateFile).filter(is_wanted).filter_map(|file| file.take::<Waiting>().ok()?);
+    taken
+        .map(|result| (result.for_model.join("\n"), alfred_base::text::one_line(&result.for_user.join(" "), 500)))
+        .collect()
 }

@@ -1,29 +1,29 @@
 //! One hook event, from stdin to stdout.
 
-mod input;
-mod progress;
 mod watchdog;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use alfred_base::activity::names;
 use alfred_base::process::BACKGROUND_FLAG;
+use alfred_base::stdin;
 use alfred_chain::LogLevel;
+use alfred_clients::Addressee;
 use alfred_core::Project;
 use alfred_protocol::{Event, EventName, Outcome};
 use anyhow::{Context, Result};
-use input::Input;
-pub(crate) use progress::Progress;
 
-use crate::settings::{Authority, Configuration};
-use crate::{Run, background, chains, setup, steps};
+use crate::progress::Progress;
+use crate::run::Run;
+use crate::settings::Authority;
+use crate::{background, handlers, safety};
 
-/// How long a run with no argument waits for a payload. No watchdog runs yet, as there may be no event.
-const PAYLOAD_WAIT: Duration = Duration::from_secs(2);
+/// What came on stdin, and an error if the rest could not be read.
+type Input = (String, Result<()>);
 
 /// Answers the event that the first argument names, or with no argument the one on stdin, and exits.
 /// Returns if there is none.
@@ -32,10 +32,9 @@ const PAYLOAD_WAIT: Duration = Duration::from_secs(2);
 /// unless `is_command` knows it as a slip for one of them.
 pub fn answer_if_hook(is_command: fn(&str) -> bool) {
     let arguments = arguments_unless_background();
-    // Copilot CLI runs the entries in Claude Code's project files without their `args`, and refuses
-    // the tool call unless they exit 0.
+    // Some clients run our entries without their arguments. No watchdog runs yet, as there may be no event.
     if arguments.is_empty() && !std::io::stdin().is_terminal() {
-        answer_payload(Input::read(Some(Instant::now() + PAYLOAD_WAIT)));
+        answer_payload(stdin::json(Some(Instant::now() + stdin::TIMEOUT)));
     }
     let name = arguments.first().and_then(|name| name.to_str()).unwrap_or_default();
     let is_newer_event =
@@ -47,13 +46,11 @@ pub fn answer_if_hook(is_command: fn(&str) -> bool) {
 
 /// Answers the event that `input` names and exits; returns if it is empty.
 fn answer_payload(input: Input) {
-    match input.member("hook_event_name") {
-        Some(name) => respond(&name, Some(input)),
-        None if input.is_empty() => {}
-        // Copilot's permission requests come in a dialect of its own. They are no fault, and the
-        // call has had its PreToolUse.
-        None if input.member("hookName").is_some() => Progress::new().step_aside(),
-        None => respond("", Some(input)),
+    match alfred_clients::current().addressee(&input.0) {
+        Addressee::Event(name) => respond(&name, Some(input)),
+        Addressee::Nobody => Progress::new().step_aside(),
+        Addressee::Unknown if input.0.is_empty() => {}
+        Addressee::Unknown => respond("", Some(input)),
     }
 }
 
@@ -79,7 +76,8 @@ fn answer(name: &str, arguments: &[OsString]) -> ! {
         let example = format!("echo '{{\"cwd\": \".\"}}' | alfred-hooks {name}");
         let _ = writeln!(
             std::io::stdout(),
-            "Answer Claude Code's {name} event, whose JSON comes on stdin\n\nExample:\n  {example}"
+            "Answer {}'s {name} event, whose JSON comes on stdin\n\nExample:\n  {example}",
+            alfred_clients::current().title()
         );
         std::process::exit(0);
     }
@@ -100,21 +98,23 @@ fn respond(name: &str, input: Option<Input>) -> ! {
 fn handle(name: &str, input: Option<Input>, progress: &Arc<Progress>) -> Result<Outcome> {
     let environment = alfred_clients::environment()?;
     watchdog::start(progress, &environment);
-    // The client that drops `args` does not read the user's settings file either.
-    let reads_user_file = input.is_none();
-    let payload = input.unwrap_or_else(|| Input::read(None)).into_payload().inspect_err(|_| progress.distrust_call());
-    let event = payload.and_then(|payload| parse(name, payload));
+    let has_arguments = input.is_none();
+    let (payload, ending) = input.unwrap_or_else(|| stdin::json(None));
+    // A call that is too large to check still has to be asked about.
+    let event = ending.inspect_err(|_| progress.set_cleared(false)).and_then(|()| parse(name, payload.leak()));
     let event: Result<Option<&Event<'_>>> = event.map(|event| event.map(|event| &*Box::leak(Box::new(event))));
     let known = event.as_ref().ok().copied().flatten();
     progress.set_event(known);
 
     let cwd = known.and_then(|event| event.cwd.as_ref()).unwrap_or(&environment.cwd);
     let project = Project::locate(&environment, cwd);
-    if known.is_some_and(|event| setup::is_superseded(&environment, &project, event.name, reads_user_file)) {
+    if known
+        .is_some_and(|event| alfred_clients::current().is_superseded(&environment, &project, event.name, has_arguments))
+    {
         progress.step_aside();
     }
     let project = match known {
-        Some(event) => steps::checkpoint::project_for(&environment, event, project),
+        Some(event) => safety::project_for(&environment, event, project),
         None => project,
     };
     progress.set_project(&project);
@@ -125,9 +125,11 @@ fn handle(name: &str, input: Option<Input>, progress: &Arc<Progress>) -> Result<
         run.trace().fault(&format!("unknown event: {name}"));
         return Ok(Outcome::default());
     };
-    let mut outcome = report_errors(run, event.name);
-    note_subject(run, event);
-    outcome.merge(chains::run_event(run, event));
+    run.configuration.errors.iter().for_each(|error| run.trace().fault(&format!("settings: {error}")));
+    if run.settings().execution_settings.log_level == LogLevel::Debug {
+        note_details(run, event);
+    }
+    let outcome = handlers::handle(run, event);
     if !outcome.context.is_empty() {
         let characters: usize = outcome.context.iter().map(|text| text.chars().count()).sum();
         run.trace().count(names::CONTEXT_CHARACTERS, characters as f64);
@@ -135,32 +137,14 @@ fn handle(name: &str, input: Option<Input>, progress: &Arc<Progress>) -> Result<
     Ok(outcome)
 }
 
-/// Tells the log what the event was about.
-fn note_subject(run: &Run, event: &Event<'_>) {
+fn note_details(run: &Run, event: &Event<'_>) {
     let note = |name, text: Option<String>| text.map(|text| run.trace().note(name, &text));
-    let subject = || {
-        let tool = event.tool.as_ref()?;
-        let path = || Some(run.project.relative(&tool.file_path()?).display().to_string());
-        tool.command().or_else(path)
-    };
-    if run.settings().execution_settings.log_level == LogLevel::Debug {
-        let files = run.configuration.files.iter().map(|file| file.path.display().to_string());
-        note("debug.settings", Some(files.collect::<Vec<_>>().join(" ")));
-        note("debug.cwd", event.cwd.as_ref().map(|cwd| cwd.display().to_string()));
-        note("debug.tool_use_id", event.tool.as_ref().and_then(|tool| tool.id.clone()));
-        note("debug.agent_id", event.agent_id.clone());
-        note("debug.payload_bytes", Some(event.raw.len().to_string()));
-    }
-    match event.name {
-        EventName::SessionStart => note(names::SOURCE, event.source()),
-        EventName::UserPromptSubmit => note(names::PROMPT, event.typed_prompt()),
-        EventName::PreToolUse | EventName::PreSkillShellCommand => note(names::SUBJECT, subject()),
-        EventName::PostToolUseFailure => {
-            note(names::SUBJECT, subject());
-            note(names::TOOL_ERROR, event.tool_error())
-        }
-        _ => None,
-    };
+    let files = run.configuration.files.iter().map(|file| file.path.display().to_string());
+    note("debug.settings", Some(files.collect::<Vec<_>>().join(" ")));
+    note("debug.cwd", event.cwd.as_ref().map(|cwd| cwd.display().to_string()));
+    note("debug.tool_use_id", event.tool.as_ref().and_then(|tool| tool.id.clone()));
+    note("debug.agent_id", event.agent_id.clone());
+    note("debug.payload_bytes", Some(event.raw.len().to_string()));
 }
 
 /// `None` for an event that this version does not know.
@@ -170,16 +154,8 @@ fn parse<'a>(name: &str, payload: &'a str) -> Result<Option<Event<'a>>> {
         return Ok(None);
     };
     anyhow::ensure!(!payload.trim_start().is_empty(), "stdin is empty; expected the event's JSON");
-    Event::parse(name, payload).map(Some).map_err(|error| {
+    alfred_clients::current().parse(name, payload).map(Some).map_err(|error| {
         // serde's own message may quote the input.
         anyhow::anyhow!("the input is not a JSON object (line {}, column {})", error.line(), error.column())
     })
-}
-
-/// A broken layer is logged on every event and shown once a turn; the project card shows it too.
-fn report_errors(run: &Run, event: EventName) -> Outcome {
-    let Configuration { errors, .. } = &run.configuration;
-    errors.iter().for_each(|error| run.trace().fault(&format!("settings: {error}")));
-    let shown = errors.iter().filter(|_| event == EventName::UserPromptSubmit);
-    Outcome { messages: shown.map(|error| format!("alfred-hooks ignores {error}")).collect(), ..Outcome::default() }
 }

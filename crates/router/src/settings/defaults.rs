@@ -1,5 +1,6 @@
 //! The default chains, which are ordinary configuration embedded from `templates/config`.
 
+use once_cell::sync::Lazy;
 use serde_json::{Map, Value, json};
 
 use super::{Settings, layer};
@@ -11,19 +12,18 @@ const TEMPLATES: [&str; 3] = [
 ];
 
 /// The defaults, for when no file changes them. The templates hold chains and their steps alone.
-pub(super) fn settings() -> Settings {
-    let mut settings = Settings::default();
-    for template in TEMPLATES {
-        let mut part: Settings = serde_json::from_str(template).expect("the templates are tested");
-        settings.chains.append(&mut part.chains);
-        settings.hook_metadata.append(&mut part.hook_metadata);
-    }
-    settings
+pub fn shipped() -> &'static Settings {
+    static SHIPPED: Lazy<Settings> = Lazy::new(|| {
+        let parts = TEMPLATES.iter().map(|template| serde_json::from_str(template).expect("the templates are tested"));
+        parts.fold(Settings::default(), complete)
+    });
+    &SHIPPED
 }
 
 /// Copies into `merged` the default chains and steps that `layer` is about to change. The others
 /// never become JSON values, which would cost every event more than all the rest of the loading.
-pub(super) fn seed(defaults: &Settings, layer: &Value, merged: &mut Value) {
+pub(super) fn seed(layer: &Value, merged: &mut Value) {
+    let defaults = shipped();
     let named = |section: &'static str| {
         layer[section].as_object().into_iter().flat_map(Map::keys).map(move |name| (section, name))
     };

@@ -12,6 +12,7 @@ use alfred_base::Environment;
 use alfred_base::json_file::JsonFile;
 use alfred_chain::{Chain, ExecutionSettings, HookMetadata};
 use alfred_core::Project;
+pub use defaults::shipped;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -72,7 +73,6 @@ impl Configuration {
             untrusted: Vec::new(),
             authority,
         };
-        let defaults = defaults::settings();
         let mut merged = Value::Null;
         let project_files = PROJECT_FILES.map(|file| (project.root.join(file), true));
         let project_files = project_files.into_iter().filter(|_| authority != Authority::None);
@@ -80,13 +80,13 @@ impl Configuration {
             let applied = JsonFile::read(&path).and_then(|file| {
                 let Some(file) = file else { return Ok(()) };
                 let trusted = !is_projects || configuration.trusts(project);
-                configuration.apply(file, trusted, &defaults, &mut merged)
+                configuration.apply(file, trusted, &mut merged)
             });
             if let Err(error) = applied {
                 configuration.errors.push(format!("{error:#}"));
             }
         }
-        configuration.settings = defaults::complete(defaults, configuration.settings);
+        configuration.settings = defaults::complete(shipped().clone(), configuration.settings);
         variables::apply(environment, &mut configuration.settings, &mut configuration.errors);
         configuration
     }
@@ -106,8 +106,8 @@ impl Configuration {
         self.files.iter().rfind(|file| file.has(keys)).map(|file| file.locate(keys))
     }
 
-    fn apply(&mut self, file: JsonFile, trusted: bool, defaults: &Settings, merged: &mut Value) -> anyhow::Result<()> {
-        defaults::seed(defaults, &file.value, merged);
+    fn apply(&mut self, file: JsonFile, trusted: bool, merged: &mut Value) -> anyhow::Result<()> {
+        defaults::seed(&file.value, merged);
         let mut value = file.value.clone();
         let mut candidate = merged.clone();
         layer::merge(&mut candidate, value.clone());

@@ -5,7 +5,7 @@ use alfred_core::context::{Document, Selection};
 use alfred_protocol::Outcome;
 use anyhow::Result;
 
-use crate::StepInput;
+use super::StepInput;
 
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let StepInput { run, event, .. } = input;
@@ -13,7 +13,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     if documents.is_empty() && errors.is_empty() {
         return Ok(Outcome::default());
     }
-    let mut told = input.session().told(input.deadline)?;
+    let mut told = input.run.session(input.event).told(input.deadline)?;
     let listener = event.agent_id.as_deref();
     let mut outcome = Outcome::default();
     documents.retain(|document| !told.has(listener, &document.line()));
@@ -34,10 +34,10 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
 fn select(input: &StepInput<'_>) -> Option<Selection> {
     let (project, settings) = (&input.run.project, &input.run.settings().context);
     match &input.event.tool {
-        None => Some(Selection::for_prompt(&input.run.environment, project, settings, &input.event.typed_prompt()?)),
+        None => Some(Selection::for_prompt(&input.run.environment, project, settings, input.event.typed_prompt()?)),
         Some(_) if !settings.has_file_rules() => None,
-        Some(tool) => {
-            let file = files::resolve(&input.cwd().join(tool.file_path()?));
+        Some(_) => {
+            let file = files::resolve(&input.run.cwd(input.event).join(input.event.file()?));
             Some(Selection::for_file(project, settings, project.relative(&file)))
         }
     }

@@ -4,24 +4,19 @@ use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use alfred_base::activity::names;
-use alfred_base::process::spawn_background;
-use alfred_memory::{Conversation, Limits, Mark, Memories, is_busy, is_damage};
-use alfred_protocol::{Event, EventName, Outcome};
+use alfred_memory::{Conversation, Limits, Memories, is_busy, is_damage};
+use alfred_protocol::{EventName, Outcome, Prompt};
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use crate::{Run, StepInput};
+use super::StepInput;
+use crate::run::{Job, Run};
 
-const JOB: &str = "memory";
 const REPAIR: &str = "repair";
 /// How long the job waits for the store before it leaves the queue to the next one.
 const JOB_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(crate) fn is_memory_step(step: &str) -> bool {
-    step.starts_with("memory-")
-}
-
-/// The event's conversation, which keeps a journal only if a chain will store it.
+/// The event's conversation, which keeps a buffer only if a chain will store it.
 fn conversation<'a>(input: &StepInput<'a>, memories: &'a Memories<'a>) -> Conversation<'a> {
     let settings = input.run.settings();
     let is_stored = settings.memory.enabled
@@ -30,14 +25,6 @@ fn conversation<'a>(input: &StepInput<'a>, memories: &'a Memories<'a>) -> Conver
             .iter()
             .any(|(name, chain)| chain.is_enabled() && (name == "memory_capture" || chain.has_step("memory-store")));
     Conversation::new(memories, input.event).with_buffer(is_stored)
-}
-
-pub(crate) fn mark(run: &Run, event: &Event<'_>) -> Mark {
-    Conversation::new(&run.memories(), event).mark()
-}
-
-pub(crate) fn withdraw_prompt(run: &Run, event: &Event<'_>, mark: Mark) -> std::io::Result<()> {
-    Conversation::new(&run.memories(), event).withdraw_prompt(mark)
 }
 
 pub(super) fn prompt(input: &StepInput<'_>) -> Result<Outcome> {
@@ -59,8 +46,7 @@ pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
     }
     let memories = run.memories();
     let conversation = conversation(input, &memories);
-    let was_compacted = event.name == EventName::PostCompact || event.source().as_deref() == Some("compact");
-    if was_compacted && event.agent_id.is_none() {
+    if event.is_compaction && event.agent_id.is_none() {
         conversation.note_compaction()?;
     }
     let Some(prompt) = event.typed_prompt() else {
@@ -73,12 +59,12 @@ pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
         least_relevance: settings.relevance_threshold,
         deadline,
     };
-    let recalled = match conversation.recall(&prompt, limits) {
+    let recalled = match conversation.recall(prompt, limits) {
         // Both pass without the user's help, so the prompt just goes on without memory.
         Err(error) if is_busy(&error) || is_damage(&error) => {
             run.trace().fault(&format!("memory store: {error:#}"));
             if is_damage(&error) {
-                spawn_background(&run.environment, &run.project.root, JOB, &[REPAIR.as_ref()])?;
+                run.start(Job::Memory, &[REPAIR.as_ref()])?;
             }
             None
         }
@@ -123,15 +109,15 @@ pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
         EventName::Stop => end_turn(alfred_memory::TurnEnd::Completed),
         EventName::StopFailure => end_turn(alfred_memory::TurnEnd::Failed),
         // Notices and compactions come in the middle of a turn.
-        EventName::UserPromptSubmit if event.task_notice().is_some() => Ok(false),
-        EventName::SessionStart if event.source().as_deref() == Some("compact") => Ok(false),
+        EventName::UserPromptSubmit if matches!(event.prompt, Some(Prompt::Notice { .. })) => Ok(false),
+        EventName::SessionStart if event.is_compaction => Ok(false),
         EventName::SessionStart => {
             conversation.queue_open_turn().and_then(|own| Ok(own | conversation.queue_abandoned_turns()?))
         }
         _ => conversation.queue_open_turn(),
     };
     if queued.context("cannot queue the turn")? {
-        spawn_background(&run.environment, &run.project.root, JOB, &[])?;
+        run.start(Job::Memory, &[])?;
     }
     Ok(outcome)
 }
@@ -148,11 +134,4 @@ pub(crate) fn background(run: &Run, arguments: &[OsString]) -> Result<()> {
         run.trace().count(names::MEMORY_DROPPED, settled.dropped as f64);
     }
     Ok(())
-}
-
-impl Run {
-    /// The memories of the project's workspace.
-    pub fn memories(&self) -> alfred_memory::Memories<'_> {
-        alfred_memory::Memories::new(&self.environment, &self.project, &self.settings().memory)
-    }
 }

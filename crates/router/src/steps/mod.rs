@@ -1,47 +1,69 @@
-//! The built-in steps. A new one is a function and a line in [`BUILTINS`].
+//! The built-in steps. A new one is a function, a line in [`CORE`], and a chain in `templates/config`.
 
-pub mod checkpoint;
 mod documents;
-mod guard;
+mod input;
 pub(crate) mod memory;
 mod notify;
-mod project_card;
-mod session_cleanup;
+mod session;
 mod slash;
-pub mod stock;
 mod tag_check;
 
 use alfred_protocol::Outcome;
 use anyhow::Result;
+pub(crate) use input::StepInput;
 
-use crate::StepInput;
+use crate::undo_notice;
 
-/// A step that runs inside the router's process.
-#[derive(Clone, Copy)]
-pub struct Builtin {
-    pub name: &'static str,
-    pub run: fn(&StepInput<'_>) -> Result<Outcome>,
-}
+type Step = fn(&StepInput<'_>) -> Result<Outcome>;
 
-/// The steps of the default chains. The stock hooks are in [`stock::HOOKS`].
-pub const BUILTINS: &[Builtin] = &[
-    Builtin { name: "guard", run: guard::run },
-    Builtin { name: "checkpoint", run: checkpoint::take },
-    Builtin { name: "checkpoint-close", run: checkpoint::close },
-    Builtin { name: "checkpoint-prepare", run: checkpoint::prepare },
-    Builtin { name: "undo-notice", run: checkpoint::undo_notice },
-    Builtin { name: "slash-command", run: slash::run },
-    Builtin { name: "project-card", run: project_card::run },
-    Builtin { name: "documents", run: documents::run },
-    Builtin { name: "tag-check", run: tag_check::run },
-    Builtin { name: "session-cleanup", run: session_cleanup::run },
-    Builtin { name: "notify", run: notify::run },
-    Builtin { name: "memory-prompt", run: memory::prompt },
-    Builtin { name: "memory-recall", run: memory::recall },
-    Builtin { name: "memory-stream", run: memory::stream },
-    Builtin { name: "memory-store", run: memory::store },
+const CORE: &[(&str, Step)] = &[
+    ("checkpoint-prepare", session::prepare_checkpoints),
+    ("project-card", session::show_card),
+    ("session-cleanup", session::clean_up),
+    ("undo-notice", |input| Ok(undo_notice::tell(input.run, input.event))),
+    ("slash-command", slash::run),
+    ("documents", documents::run),
+    ("tag-check", tag_check::run),
+    ("notify", notify::run),
+    ("memory-prompt", memory::prompt),
+    ("memory-recall", memory::recall),
+    ("memory-stream", memory::stream),
+    ("memory-store", memory::store),
 ];
 
-pub fn find(name: &str) -> Option<&'static Builtin> {
-    BUILTINS.iter().chain(stock::HOOKS).find(|builtin| builtin.name == name)
+/// Runs a step of the default chains or a stock hook. A reserved name does nothing.
+pub(crate) fn run(name: &str, input: &StepInput<'_>) -> Result<Outcome> {
+    if let Some((_, step)) = CORE.iter().find(|(step, _)| *step == name) {
+        return step(input);
+    }
+    let Some((_, hook)) = alfred_stock::HOOKS.iter().find(|(hook, _)| *hook == name) else {
+        return Ok(Outcome::default());
+    };
+    let StepInput { run, event, data, deadline } = *input;
+    hook(&alfred_stock::Input {
+        environment: &run.environment,
+        project: &run.project,
+        is_trusted: run.configuration.trusts(&run.project),
+        client: run.client.title(),
+        cwd: run.cwd(event),
+        git_calls: &|command| alfred_guard::git_calls(command, &run.cwd(event), &run.environment),
+        event,
+        data,
+        deadline,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use alfred_chain::StepKind;
+
+    use crate::catalog::{core_steps, step_kind};
+
+    #[test]
+    fn the_default_chains_name_exactly_the_core_steps() {
+        let named = core_steps().filter(|name| step_kind(name) != Some(StepKind::Reserved));
+        assert_eq!(BTreeSet::from_iter(named), super::CORE.iter().map(|(name, _)| *name).collect());
+    }
 }

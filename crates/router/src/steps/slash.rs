@@ -5,38 +5,38 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use alfred_base::{files, process};
-use alfred_clients::SESSION_VARIABLE;
-use alfred_protocol::Outcome;
+use alfred_base::{files, process, sys};
+use alfred_protocol::{Outcome, Prompt};
 use anyhow::Result;
 
-use super::checkpoint::take_notice;
-use crate::setup::{Scope, places};
-use crate::{Run, StepInput};
+use super::StepInput;
+use crate::undo_notice;
 
 const POLL: Duration = Duration::from_millis(5);
 
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
-    let (command, arguments) = input.event.slash_command().unwrap_or_default();
+    let StepInput { run, event, .. } = *input;
+    let Some(Prompt::Command { name: command, arguments }) = &event.prompt else {
+        return Ok(Outcome::default());
+    };
     let name = command.strip_prefix("alfred:").filter(|name| matches!(*name, "undo" | "checkpoints"));
-    let Some(name) = name.filter(|name| !runs_by_itself(input.run, name)) else {
+    // Run twice, it would undo two steps.
+    let Some(name) = name.filter(|name| !run.client.runs_command_itself(&run.environment, &run.project, name)) else {
         return Ok(Outcome::default());
     };
     // In a process of its own that writes to a file, a long undo outlives this hook and is not cut in half.
-    let path = input.session().folder.join("slash-report");
+    let path = run.session(event).folder.join("slash-report");
     let report = files::open_private(&path, OpenOptions::new().write(true).truncate(true))?;
-    let mut child = Command::new(process::sibling("alfred-hooks")?)
+    let mut child = sys::own_group(&mut Command::new(process::sibling("alfred-hooks")?))
         .args(["slash", name])
-        .env(SESSION_VARIABLE, &input.event.session_id)
-        .current_dir(Some(input.cwd()).filter(|cwd| cwd.is_dir()).unwrap_or_else(|| input.run.project.root.clone()))
+        .env(run.client.session_variable(), &event.session_id)
+        .current_dir(Some(run.cwd(event)).filter(|cwd| cwd.is_dir()).unwrap_or_else(|| run.project.root.clone()))
         .stdin(Stdio::piped())
         .stderr(report.try_clone()?)
         .stdout(report)
-        .process_group(0)
         .spawn()?;
     // From here on nothing may fail, since a retry would take back one more step. Only `undo` reads its input.
     let _ = child.stdin.take().map(|mut stdin| stdin.write_all(arguments.as_bytes()));
@@ -54,17 +54,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let _ = fs::remove_file(&path);
     if name == "undo" {
         // The report says all that the notice would.
-        take_notice(&input.session());
+        undo_notice::take(&run.session(event));
     }
     Ok(Outcome::context(format!("alfred-hooks ran /{command}, and reports:\n{}", report.trim_end())))
-}
-
-/// Whether an older or an edited copy of the command's file runs it too, which would undo two steps.
-fn runs_by_itself(run: &Run, name: &str) -> bool {
-    let roots = [&*run.project.root, places::main_root(&run.project)];
-    let folders = roots.map(|root| places::client_folder(&run.environment, root, Scope::Project));
-    folders.into_iter().chain([places::client_folder(&run.environment, roots[0], Scope::User)]).any(|folder| {
-        let text = files::read_text(&folder.join(format!("commands/alfred/{name}.md")));
-        text.is_ok_and(|text| text.contains(&format!(" slash {name}")))
-    })
 }

@@ -1,11 +1,12 @@
 //! The step that tells the model, once, about a TAG chain that its edit broke or a TAG that is missing.
 
-use alfred_base::{files, process};
+use alfred_base::files;
 use alfred_core::tag;
-use alfred_protocol::{Event, Outcome};
+use alfred_protocol::Outcome;
 use anyhow::Result;
 
-use crate::StepInput;
+use super::StepInput;
+use crate::run::Job;
 
 const MOST_FINDINGS: usize = 10;
 
@@ -15,23 +16,26 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     if !project.root.join(".moai").exists() {
         return Ok(Outcome::default());
     }
-    let Some(file) = event.tool.as_ref().and_then(|tool| tool.file_path()) else {
+    let Some(tool) = event.tool.as_ref().filter(|_| event.file().is_some()) else {
         // While the model thinks, the index takes in what the user and shell commands changed.
         if tag::Index::claim_refresh(project) && tag::is_in_use(project) {
-            process::spawn_background(&run.environment, &project.root, "tags", &[])?;
+            run.start(Job::Tags, &[])?;
         }
         return Ok(Outcome::default());
     };
-    let file = files::resolve(&input.cwd().join(file));
-    let Ok(path) = file.strip_prefix(&project.root) else {
+    let (mut findings, mut error) = (Vec::new(), None);
+    for file in &tool.files {
+        if let Ok(path) = files::resolve(&run.cwd(event).join(&file.path)).strip_prefix(&project.root) {
+            match tag::check_edit(&run.environment, project, path, |after| file.taken_back_from(after)) {
+                Ok(found) => findings.extend(found),
+                Err(cause) => error = Some(format!("alfred-hooks cannot check TAGs: {cause:#}")),
+            }
+        }
+    }
+    if findings.is_empty() && error.is_none() {
         return Ok(Outcome::default());
-    };
-    let (findings, error) = match tag::check_edit(&run.environment, project, path, |after| text_before(event, after)) {
-        Ok(findings) if findings.is_empty() => return Ok(Outcome::default()),
-        Ok(findings) => (findings, None),
-        Err(error) => (Vec::new(), Some(format!("alfred-hooks cannot check TAGs: {error:#}"))),
-    };
-    let mut told = input.session().told(input.deadline)?;
+    }
+    let mut told = input.run.session(input.event).told(input.deadline)?;
     let mut outcome = Outcome::default();
     for finding in findings {
         if outcome.context.len() < MOST_FINDINGS && told.is_news(event.agent_id.as_deref(), &finding.key)? {
@@ -44,21 +48,4 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         outcome.messages.push(error);
     }
     Ok(outcome)
-}
-
-/// The file's text before the edit: as the client reports it, or with the edits taken back.
-fn text_before(event: &Event<'_>, after: &str) -> Option<String> {
-    let response = event.fields.object("tool_response");
-    let input = &event.tool.as_ref()?.input;
-    let take_back = |text: String, edit: &alfred_protocol::Fields<'_>| {
-        let (old, new) = (edit.text("old_string")?, edit.text("new_string")?);
-        // Where a deletion was is unknown, but only which TAGs there were matters.
-        Some(if new.is_empty() { format!("{text}\n{old}") } else { text.replacen(&new, &old, 1) })
-    };
-    match (response.text("originalFile"), &input.objects("edits")[..]) {
-        (Some(original), _) => Some(original),
-        _ if response.text("type").as_deref() == Some("create") => Some(String::new()),
-        (None, []) => take_back(after.to_owned(), input),
-        (None, edits) => edits.iter().rev().try_fold(after.to_owned(), take_back),
-    }
 }

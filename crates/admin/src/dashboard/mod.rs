@@ -1,0 +1,56 @@
+//! The dashboard: one HTML page that holds its data, its style and its script.
+//!
+//! The data goes in as JSON, and the script in `templates/dashboard/` puts it into the page only
+//! as text nodes, so nothing that a user or a model wrote is ever read as markup.
+
+mod periods;
+mod timeline;
+
+use alfred_chain::Flow;
+use alfred_router::{Run, catalog};
+use anyhow::Result;
+use jiff::Timestamp;
+use periods::Periods;
+use serde::Serialize;
+use timeline::Timeline;
+
+use crate::stats::{Stats, Tally, open_log};
+
+macro_rules! template {
+    ($($name:literal),+) => {
+        concat!($(include_str!(concat!("../../../../templates/dashboard/", $name))),+)
+    };
+}
+
+#[derive(Serialize)]
+struct Data {
+    version: &'static str,
+    generated: Timestamp,
+    stats: Stats,
+    periods: Periods,
+    timeline: Timeline,
+    flows: Vec<Flow>,
+}
+
+/// The page for `run`'s project, from `since` on or for all that the log holds.
+pub fn render(run: &Run, since: Option<Timestamp>) -> Result<String> {
+    let mut log = open_log(&run.project)?;
+    let tally = Tally::read(&mut log, since)?;
+    let periods = Periods::of(&tally);
+    let mut stats = Stats::new(run, &log, since, tally);
+    let timeline = Timeline::read(run, since, &mut stats.warnings)?;
+    let data = Data {
+        version: alfred_base::VERSION,
+        generated: Timestamp::now(),
+        stats,
+        periods,
+        timeline,
+        flows: catalog::flows(run),
+    };
+    // Without a `<`, no text can end the element that holds it.
+    let json = serde_json::to_string(&data)?.replace('<', "\\u003c");
+    Ok(template!("page.html")
+        .replace("/* style */", template!("style.css"))
+        .replace("/* script */", template!("text.js", "charts.js", "timeline.js", "chains.js", "main.js"))
+        .replace("/* data */", &json))
+}

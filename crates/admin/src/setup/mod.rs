@@ -1,0 +1,106 @@
+//! Registers the hooks with the client, and removes them.
+//!
+//! Each event has to run once, however many scopes register it. User and local scope spell their
+//! entries alike, so the client merges them. Project scope and the plugin are shared between
+//! machines and go through a launcher script, which gives way to the other two. Local scope holds
+//! only what user and project scope leave uncovered.
+
+mod exclude;
+pub(crate) mod hooks_folder;
+mod install;
+pub(crate) mod mcp;
+mod project_files;
+mod receipt;
+mod settings_file;
+pub(crate) mod stamped;
+mod uninstall;
+mod work;
+
+use alfred_base::Environment;
+pub use alfred_clients::Scope;
+use alfred_clients::claude::{places, registration};
+pub use alfred_clients::edit::plan::{Action, FileChange};
+use alfred_core::Project;
+use anyhow::{Context, Result};
+use serde::Serialize;
+use work::Work;
+
+/// Whether a command changes anything, or only says what it would change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Apply,
+    DryRun,
+}
+
+/// What a command did.
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    pub changes: Vec<FileChange>,
+    /// The checkpoint that was taken first.
+    pub checkpoint: Option<String>,
+    /// Whether `init` granted the project trust.
+    pub is_newly_trusted: bool,
+    /// Whether `uninstall` left a registration that still runs the hooks here.
+    pub still_runs: bool,
+    pub notes: Vec<String>,
+    /// What may keep the hooks from running, or was left undone.
+    pub warnings: Vec<String>,
+}
+
+/// Registers the hooks, the MCP server and the slash commands in `scope`, and trusts the project.
+pub fn init(environment: &Environment, project: &Project, scope: Scope, mode: Mode) -> Result<Report> {
+    let mut report = Work::run(environment, project, mode, |work| work.init(scope))?;
+    if mode == Mode::Apply && scope == Scope::Project {
+        let launcher = places::LAUNCHER;
+        match exclude::is_ignored(environment, project, launcher) {
+            Ok(false) => {}
+            Ok(true) => report
+                .warnings
+                .push(format!("git ignores {launcher}, which the hooks run: commit its folder with `git add --force`")),
+            Err(error) => report.warnings.push(format!("cannot tell whether git ignores {launcher}: {error}")),
+        }
+    }
+    // User scope can be set up from anywhere, and a folder such as Downloads is nobody's project.
+    let is_project = !environment.is_home_or_above(&project.root)
+        && (project.git.is_some() || project.root.join(".claude").exists());
+    if mode == Mode::Apply && is_project && !project.is_trusted() {
+        trust(project, true)?;
+        report.is_newly_trusted = true;
+        report.notes.push("This project is now trusted: its own chains and scripts run on events.".into());
+    }
+    Ok(report)
+}
+
+/// [`init`] in `scope`, or with none [`sync`], granting no trust and removing nobody's files.
+pub(crate) fn repair(environment: &Environment, project: &Project, scope: Option<Scope>) -> Result<Report> {
+    Work::run(environment, project, Mode::Apply, |work| {
+        work.keeps_strays = true;
+        match scope {
+            Some(scope) => work.init(scope),
+            None => work.sync(),
+        }
+    })
+}
+
+/// Rewrites `.claude/hooks/alfred`, and brings our entries in every scope up to date.
+pub fn sync(environment: &Environment, project: &Project, mode: Mode) -> Result<Report> {
+    Work::run(environment, project, mode, |work| work.sync())
+}
+
+/// Takes back `init` in `scope`; with none, in this project, or in user scope if only that is set up.
+pub fn uninstall(environment: &Environment, project: &Project, scope: Option<Scope>, mode: Mode) -> Result<Report> {
+    let report = Work::run(environment, project, mode, |work| work.uninstall(scope))?;
+    if mode == Mode::Apply && registration::Registration::read(environment, project).is_empty() && !is_linked(project) {
+        trust(project, false)?;
+    }
+    Ok(report)
+}
+
+pub fn trust(project: &Project, trusted: bool) -> Result<()> {
+    let cannot_record = || format!("cannot record trust in {}", project.workspace_state.display());
+    project.set_trusted(trusted).with_context(cannot_record)
+}
+
+fn is_linked(project: &Project) -> bool {
+    project.git.as_ref().is_some_and(|git| git.is_linked())
+}

@@ -1,0 +1,116 @@
+//! The JSON that comes from the client. Fields come and go by event and version, so each is optional.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use alfred_base::fields::Fields;
+use alfred_protocol::{Chunk, Event, EventName, Notification, Prompt, ToolCall, ToolResult};
+
+use super::tools;
+
+pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>> {
+    use EventName as E;
+
+    let fields = Fields::parse(raw)?;
+    let named = |key| fields.text(key).filter(|text| !text.is_empty());
+    let (agent_id, transcript) = (named("agent_id"), fields.text("transcript_path").map(PathBuf::from));
+    let response = fields.object("tool_response");
+    let subject = fields.text(match name {
+        E::SessionStart | E::ConfigChange => "source",
+        E::SessionEnd => "reason",
+        E::Notification => "notification_type",
+        E::SubagentStart | E::SubagentStop => "agent_type",
+        E::PreCompact | E::PostCompact | E::Setup => "trigger",
+        _ => "tool_name",
+    });
+    Ok(Event {
+        name,
+        raw,
+        session_id: named("session_id").unwrap_or_default(),
+        prompt_id: named("prompt_id"),
+        cwd: named("cwd").map(PathBuf::from),
+        agent_transcript: transcript.as_ref().map(|main| match &agent_id {
+            Some(agent) => main.with_extension("").join(format!("subagents/agent-{agent}.jsonl")),
+            None => main.clone(),
+        }),
+        // A compaction ends with the stop of a subagent that has no type.
+        is_compaction: matches!(
+            (name, subject.as_deref()),
+            (E::PostCompact, _) | (E::SessionStart, Some("compact")) | (E::SubagentStop, Some(""))
+        ),
+        prompt: prompt(name, &fields),
+        tool: tool(&fields, &response),
+        result: result(&fields, &response),
+        batch: fields.objects("tool_calls").iter().filter_map(|call| call.text("tool_use_id")).collect(),
+        chunk: fields.text("delta").map(|text| Chunk {
+            text,
+            message_id: fields.text("message_id").unwrap_or_default(),
+            index: fields.number("index").unwrap_or_default(),
+            is_final: fields.flag("final"),
+        }),
+        answer: fields.text("last_assistant_message"),
+        model: fields.text("model"),
+        was_sent_back: fields.flag("stop_hook_active"),
+        notification: fields.text("message").map(|message| Notification {
+            message,
+            awaits_user: matches!(
+                fields.text("notification_type").as_deref(),
+                Some("permission_prompt" | "idle_prompt")
+            ),
+        }),
+        agent_id,
+        transcript,
+        subject,
+    })
+}
+
+fn prompt(name: EventName, fields: &Fields<'_>) -> Option<Prompt> {
+    if let Some(name) = fields.text("command_name").filter(|_| name == EventName::UserPromptExpansion) {
+        return Some(Prompt::Command { name, arguments: fields.text("command_args").unwrap_or_default() });
+    }
+    let text = fields.text("prompt")?;
+    Some(match text.trim_start().starts_with("<task-notification>") {
+        true => Prompt::Notice { call_id: inside(&text, "tool-use-id").map(str::to_owned) },
+        false => Prompt::Typed(text),
+    })
+}
+
+/// The text between `<tag>` and its end.
+pub(super) fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0)
+}
+
+fn tool<'a>(fields: &Fields<'a>, response: &Fields<'a>) -> Option<ToolCall<'a>> {
+    let name = fields.text("tool_name").or_else(|| fields.raw("tool_input").map(|_| String::new()))?;
+    let mut call = tools::call(name, fields.text("tool_use_id"), fields.object("tool_input"));
+    if let Some(file) = call.files.first_mut() {
+        let is_new = response.text("type").as_deref() == Some("create");
+        file.original = response.text("originalFile").or_else(|| is_new.then(String::new));
+    }
+    Some(call)
+}
+
+/// `tool_error`, `tool_output`, `tool_result` and `exit_code` are in the inputs of the shell executor's users.
+fn result<'a>(fields: &Fields<'a>, response: &Fields<'a>) -> ToolResult<'a> {
+    let error = fields.text("tool_error").or_else(|| fields.text("error")).filter(|error| !error.is_empty());
+    let streams: Vec<String> = ["stdout", "stderr"].iter().filter_map(|key| response.text(key)).collect();
+    let text = ["tool_response", "tool_output", "tool_result"].iter().find_map(|key| fields.text(key));
+    let whole = fields.raw("tool_response");
+    // The client gives no exit code for a call that worked, and puts it in the error of one that did not.
+    let in_error = |error: &String| {
+        error.strip_prefix("Exit code ").and_then(|rest| rest.split_whitespace().next()?.parse().ok()).unwrap_or(1)
+    };
+    let given = fields.raw("exit_code").or_else(|| response.raw("exit_code"));
+    ToolResult {
+        printed: (!streams.is_empty()).then(|| streams.join("\n").trim_end().to_owned()),
+        returned: text.or_else(|| response.object("file").text("content")).map(Cow::Owned).or(whole.map(Cow::Borrowed)),
+        exit_code: given
+            .and_then(|json| json.trim_matches('"').parse().ok())
+            .or(error.as_ref().map(in_error))
+            .or(whole.map(|_| 0)),
+        duration: fields.number("duration_ms").map(Duration::from_millis),
+        still_runs: response.raw("backgroundTaskId").is_some() || response.raw("taskId").is_some(),
+        error,
+    }
+}

@@ -1,0 +1,247 @@
+//! Edits to the client's JSON files that leave every other byte alone.
+//!
+//! Each edit splices text, and removing a member is the exact inverse of adding it. A syntax tree
+//! that reformats around its edits could not give a file its old bytes back.
+
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
+use serde::Serialize;
+use serde_json::ser::{PrettyFormatter, Serializer};
+use serde_json::{Map, Value};
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// A JSON object and its text. A place in it is named by member names, and array positions in digits.
+#[derive(Clone)]
+pub struct Document {
+    has_byte_order_mark: bool,
+    text: String,
+    value: Value,
+}
+
+/// Parses as the client does: a byte order mark and a blank file pass, comments and trailing commas do not.
+pub fn parse_strictly(path: &Path, bytes: &[u8]) -> Result<Value> {
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    if json.trim_ascii().is_empty() {
+        return Ok(Value::Object(Map::new()));
+    }
+    let value: Value = serde_json::from_slice(json).map_err(|error| {
+        anyhow!("{}:{}: not valid JSON (UTF-8, no comments, no trailing commas): {error}", path.display(), error.line())
+    })?;
+    ensure!(value.is_object(), "{}:1: expected a JSON object", path.display());
+    Ok(value)
+}
+
+impl Document {
+    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let value = parse_strictly(path, bytes)?;
+        let whole = str::from_utf8(bytes)?;
+        let text = whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole);
+        Ok(Self { has_byte_order_mark: text.len() < whole.len(), text: text.to_owned(), value })
+    }
+
+    pub fn contents(&self) -> String {
+        self.has_byte_order_mark.then_some(BYTE_ORDER_MARK).into_iter().chain(self.text.chars()).collect()
+    }
+
+    pub fn get(&self, keys: &[&str]) -> Option<&Value> {
+        keys.iter().try_fold(&self.value, |value, key| match value {
+            Value::Array(items) => items.get(key.parse::<usize>().ok()?),
+            _ => value.get(key),
+        })
+    }
+
+    /// Whether an object or array with no members stands at `keys`.
+    pub fn is_empty_at(&self, keys: &[&str]) -> bool {
+        match self.get(keys) {
+            Some(Value::Object(members)) => members.is_empty(),
+            Some(Value::Array(items)) => items.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// The text of the value at `keys`; with no keys, the whole file.
+    pub fn text_at(&self, keys: &[&str]) -> Result<&str> {
+        Ok(&self.text[self.span(keys)?])
+    }
+
+    pub fn set_text_at(&mut self, keys: &[&str], text: &str) -> Result<()> {
+        self.splice(self.span(keys)?, text)
+    }
+
+    /// Adds a member that the object at `keys` lacks, creating the objects above it.
+    pub fn insert(&mut self, keys: &[&str], name: &str, value: Value) -> Result<()> {
+        match (self.get(keys), keys.split_last()) {
+            (Some(Value::Object(_)), _) => self.append(keys, Some(name), &value),
+            (None, Some((last, above))) => {
+                self.insert(above, last, Value::Object(Map::from_iter([(name.to_owned(), value)])))
+            }
+            _ => bail!("`{}` should be an object", keys.join(".")),
+        }
+    }
+
+    /// Adds a last item to the array at `keys`, creating it if it is missing.
+    pub fn push(&mut self, keys: &[&str], item: Value) -> Result<()> {
+        match (self.get(keys), keys.split_last()) {
+            (Some(Value::Array(_)), _) => self.append(keys, None, &item),
+            (None, Some((last, above))) => self.insert(above, last, Value::Array(vec![item])),
+            _ => bail!("`{}` should be an array", keys.join(".")),
+        }
+    }
+
+    pub fn remove(&mut self, keys: &[&str]) -> Result<()> {
+        let (key, above) = keys.split_last().context("the whole document cannot be removed")?;
+        let tree = self.tree()?;
+        let container = descend(&tree, above)?;
+        let (position, _) = child(container, key).context("no such member")?;
+        let members = member_spans(container);
+        let span = match (position.checked_sub(1), members.get(position + 1)) {
+            (Some(previous), _) => members[previous].end..members[position].end,
+            (None, Some(next)) => members[position].start..next.start,
+            (None, None) => inside(container),
+        };
+        self.splice(span, "")
+    }
+
+    fn append(&mut self, keys: &[&str], name: Option<&str>, value: &Value) -> Result<()> {
+        let newline = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
+        if self.text.trim().is_empty() {
+            self.text = format!("{{}}{newline}");
+        }
+        let tree = self.tree()?;
+        let container = descend(&tree, keys)?;
+        let unit = member_spans(&tree).first().map_or(Some("  "), |first| self.indent_before(first.start));
+        let last = member_spans(container).pop();
+        let outer = self.indent_of_line(container.start());
+        // No indent means that the neighbours share a line, and so does the new member.
+        let indent = match &last {
+            Some(last) => self.indent_before(last.start).map(str::to_owned),
+            None => unit.map(|unit| format!("{outer}{unit}")),
+        };
+        let label = name.map(|name| format!("{}:", Value::from(name)));
+        let member = match &indent {
+            Some(indent) => {
+                let label = label.map(|label| label + " ").unwrap_or_default();
+                let lines = pretty(value, unit.unwrap_or("  "))?;
+                format!("\n{label}{lines}").replace('\n', &format!("{newline}{indent}"))
+            }
+            None => format!("{}{value}", label.unwrap_or_default()),
+        };
+        let (span, text) = match (last, indent) {
+            (Some(last), _) => (last.end..last.end, format!(",{member}")),
+            (None, Some(_)) => (inside(container), format!("{member}{newline}{outer}")),
+            (None, None) => (inside(container), member),
+        };
+        self.splice(span, &text)
+    }
+
+    fn splice(&mut self, span: Range<usize>, text: &str) -> Result<()> {
+        self.text.replace_range(span, text);
+        self.value = parse_strictly(Path::new("the edited text"), self.text.as_bytes())?;
+        Ok(())
+    }
+
+    fn span(&self, keys: &[&str]) -> Result<Range<usize>> {
+        if keys.is_empty() {
+            return Ok(0..self.text.len());
+        }
+        let tree = self.tree()?;
+        descend(&tree, keys).map(|value| value.start()..value.end())
+    }
+
+    fn tree(&self) -> Result<ast::Value<'_>> {
+        let parsed = parse_to_ast(&self.text, &CollectOptions::default(), &ParseOptions::default())?;
+        parsed.value.context("the document is blank")
+    }
+
+    fn line_up_to(&self, offset: usize) -> &str {
+        self.text[..offset].rsplit('\n').next().unwrap_or_default()
+    }
+
+    fn indent_of_line(&self, offset: usize) -> &str {
+        let line = self.line_up_to(offset);
+        &line[..line.len() - line.trim_start().len()]
+    }
+
+    /// The indent of a member that starts its line.
+    fn indent_before(&self, offset: usize) -> Option<&str> {
+        Some(self.line_up_to(offset)).filter(|line| line.trim().is_empty())
+    }
+}
+
+fn descend<'a>(root: &'a ast::Value<'a>, keys: &[&str]) -> Result<&'a ast::Value<'a>> {
+    let found = keys.iter().try_fold(root, |value, key| child(value, key).map(|(_, child)| child));
+    found.with_context(|| format!("`{}` is missing", keys.join(".")))
+}
+
+/// Of two members with one name the client reads the last.
+fn child<'a>(container: &'a ast::Value<'a>, key: &str) -> Option<(usize, &'a ast::Value<'a>)> {
+    match container {
+        ast::Value::Object(object) => {
+            let position = object.properties.iter().rposition(|member| member.name.as_str() == key)?;
+            Some((position, &object.properties[position].value))
+        }
+        ast::Value::Array(array) => {
+            let position = key.parse().ok()?;
+            Some((position, array.elements.get(position)?))
+        }
+        _ => None,
+    }
+}
+
+fn member_spans(container: &ast::Value<'_>) -> Vec<Range<usize>> {
+    match container {
+        ast::Value::Object(object) => object.properties.iter().map(|member| member.start()..member.end()).collect(),
+        ast::Value::Array(array) => array.elements.iter().map(|item| item.start()..item.end()).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn inside(container: &ast::Value<'_>) -> Range<usize> {
+    container.start() + 1..container.end() - 1
+}
+
+fn pretty(value: &Value, unit: &str) -> Result<String> {
+    let mut bytes = Vec::new();
+    value.serialize(&mut Serializer::with_formatter(&mut bytes, PrettyFormatter::with_indent(unit.as_bytes())))?;
+    Ok(String::from_utf8(bytes)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn document(text: &str) -> Document {
+        Document::parse(Path::new("settings.json"), text.as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn new_members_follow_the_layout_around_them() {
+        for (before, after) in [
+            ("", "{\n  \"a\": [\n    1\n  ]\n}\n"),
+            ("{\"b\":1.50}", "{\"b\":1.50,\"a\":[1]}"),
+            ("\u{feff}{\r\n\t\"a\": []\r\n}", "\u{feff}{\r\n\t\"a\": [\r\n\t\t1\r\n\t]\r\n}"),
+            ("{\n    \"a\": [0]\n}", "{\n    \"a\": [0,1]\n}"),
+            ("{\"a\": 7, \"a\": []}", "{\"a\": 7, \"a\": [1]}"),
+        ] {
+            let mut document = document(before);
+            document.push(&["a"], json!(1)).unwrap();
+            assert_eq!(document.contents(), after);
+        }
+    }
+
+    #[test]
+    fn removing_takes_one_comma_with_it() {
+        for (position, after) in [("0", "[ 2,3 ]"), ("1", "[ 1,3 ]"), ("2", "[ 1, 2 ]")] {
+            let mut document = document("{\"a\": [ 1, 2,3 ]}");
+            document.remove(&["a", position]).unwrap();
+            assert_eq!(document.text_at(&["a"]).unwrap(), after);
+        }
+    }
+}

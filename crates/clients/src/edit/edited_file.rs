@@ -1,0 +1,80 @@
+//! One of the client's JSON files, edited so that taking our members out leaves no trace.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::document::Document;
+use super::plan::Plan;
+
+/// The keys and text of each object or array that stood empty before we put something in it.
+pub type EmptyContainers = Vec<(Vec<String>, String)>;
+
+pub struct EditedFile<'a> {
+    pub document: Document,
+    path: PathBuf,
+    old: Option<Vec<u8>>,
+    is_gone: bool,
+    were_empty: &'a mut EmptyContainers,
+}
+
+impl<'a> EditedFile<'a> {
+    /// The file as `plan` leaves it.
+    pub fn open(plan: &Plan, path: &Path, were_empty: &'a mut EmptyContainers) -> Result<Self> {
+        let old = plan.result(path)?;
+        let document = Document::parse(path, old.as_deref().unwrap_or_default())?;
+        if old.is_none() {
+            were_empty.clear();
+        }
+        Ok(Self { document, path: path.to_owned(), is_gone: old.is_none(), old, were_empty })
+    }
+
+    pub fn value(&self) -> &Value {
+        self.document.get(&[]).unwrap_or(&Value::Null)
+    }
+
+    pub fn insert(&mut self, keys: &[&str], name: &str, value: Value) -> Result<()> {
+        self.prepare_to_fill(keys)?;
+        self.document.insert(keys, name, value).with_context(|| self.path.display().to_string())
+    }
+
+    pub fn push(&mut self, keys: &[&str], item: Value) -> Result<()> {
+        self.prepare_to_fill(keys)?;
+        self.document.push(keys, item).with_context(|| self.path.display().to_string())
+    }
+
+    /// Removes a member, and whatever was only there to hold it: containers, or the file itself.
+    pub fn remove(&mut self, keys: &[&str]) -> Result<()> {
+        self.document.remove(keys)?;
+        let above = &keys[..keys.len() - 1];
+        if !self.document.is_empty_at(above) {
+            return Ok(());
+        }
+        match self.were_empty.iter().find(|(place, _)| place == above) {
+            Some((_, text)) => self.document.set_text_at(above, text),
+            None if above.is_empty() => {
+                self.is_gone = true;
+                Ok(())
+            }
+            None => self.remove(above),
+        }
+    }
+
+    /// Plans the write. `mode` is for a file that is new.
+    pub fn save(self, plan: &mut Plan, mode: u32) {
+        let new = (!self.is_gone).then(|| self.document.contents().into_bytes());
+        plan.edit(&self.path, self.old, new, mode);
+    }
+
+    fn prepare_to_fill(&mut self, keys: &[&str]) -> Result<()> {
+        let empty = (0..=keys.len()).map(|depth| &keys[..depth]).find(|place| self.document.is_empty_at(place));
+        if let Some(place) = empty.filter(|_| !self.is_gone) {
+            self.were_empty.retain(|(known, _)| known != place);
+            let text = self.document.text_at(place)?.to_owned();
+            self.were_empty.push((place.iter().map(|&key| key.to_owned()).collect(), text));
+        }
+        self.is_gone = false;
+        Ok(())
+    }
+}

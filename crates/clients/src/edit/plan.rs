@@ -1,0 +1,162 @@
+//! The files that a command is about to change.
+//!
+//! Everything is worked out before anything is written, so a refusal leaves no trace and a dry run
+//! is the same code. Each write is atomic, and their order keeps every state in between working.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use alfred_base::files;
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+/// Far above any settings file; the client's own `.claude.json` can reach tens of megabytes.
+const SIZE_LIMIT: u64 = 256 << 20;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FileChange {
+    pub action: Action,
+    #[serde(serialize_with = "serialize_lossily")]
+    pub path: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Write,
+    Remove,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    steps: Vec<(PathBuf, Step)>,
+}
+
+enum Step {
+    /// Writes a file that someone else may write too, if it still holds `old`.
+    Edit { old: Option<Vec<u8>>, new: Option<Vec<u8>>, mode: u32 },
+    /// Writes a file of ours, in place of whatever is there.
+    Create { bytes: Vec<u8>, mode: u32 },
+    /// Removes a file, link or folder.
+    Clear,
+}
+
+/// Another program wrote a file between our reading and our writing it.
+#[derive(Debug)]
+pub struct ChangedMeanwhile;
+
+impl std::fmt::Display for ChangedMeanwhile {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("another program is changing it; run the command again")
+    }
+}
+
+/// A file's bytes, or `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let Some(metadata) = files::if_present(path.metadata()).with_context(cannot_read)? else {
+        return Ok(None);
+    };
+    ensure!(
+        metadata.is_file() && metadata.len() <= SIZE_LIMIT,
+        "{}: expected a file of at most 256 MB",
+        path.display()
+    );
+    files::if_present(fs::read(path)).with_context(cannot_read)
+}
+
+impl Plan {
+    /// Changes a file from `old` to `new`, through a symlink and keeping its mode. `None` is no file.
+    pub fn edit(&mut self, path: &Path, old: Option<Vec<u8>>, new: Option<Vec<u8>>, mode: u32) {
+        if old != new {
+            self.steps.push((path.to_owned(), Step::Edit { old, new, mode }));
+        }
+    }
+
+    pub fn create(&mut self, path: &Path, bytes: Vec<u8>, mode: u32) {
+        self.steps.push((path.to_owned(), Step::Create { bytes, mode }));
+    }
+
+    pub fn clear(&mut self, path: &Path) {
+        self.steps.push((path.to_owned(), Step::Clear));
+    }
+
+    /// What a file holds once the edits so far are made.
+    pub fn result(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        match self.steps.iter().rfind(|(planned, _)| planned == path) {
+            Some((_, Step::Edit { new, .. })) => Ok(new.clone()),
+            _ => read(path),
+        }
+    }
+
+    /// Adds `later`'s steps after this plan's.
+    pub fn then(&mut self, later: Self) {
+        self.steps.extend(later.steps);
+    }
+
+    pub fn changes(&self) -> Vec<FileChange> {
+        let change = |(path, step): &(PathBuf, Step)| {
+            let removes = matches!(step, Step::Clear | Step::Edit { new: None, .. });
+            FileChange { action: if removes { Action::Remove } else { Action::Write }, path: path.clone() }
+        };
+        self.steps.iter().map(change).collect()
+    }
+
+    pub fn apply(self) -> Result<()> {
+        for (path, step) in self.steps {
+            step.apply(&path).with_context(|| format!("cannot change {}", path.display()))?;
+        }
+        Ok(())
+    }
+}
+
+impl Step {
+    fn apply(self, path: &Path) -> Result<()> {
+        match self {
+            Self::Edit { old, new, mode } => {
+                ensure!(read(path)? == old, ChangedMeanwhile);
+                match new {
+                    Some(bytes) => write(path, &bytes, mode)?,
+                    None => remove(&files::resolve(path))?,
+                }
+            }
+            Self::Create { bytes, mode } => {
+                if !path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+                    remove(path)?;
+                }
+                write(path, &bytes, mode)?;
+                fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))?;
+            }
+            Self::Clear => remove(path)?,
+        }
+        Ok(())
+    }
+}
+
+fn write(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    // A run that was killed in this very write left its temporary file beside the target.
+    let target = files::resolve(path);
+    for sibling in target.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten() {
+        if sibling.file_name().as_encoded_bytes().starts_with(b".alfred-tmp-") {
+            files::if_present(fs::remove_file(sibling.path()))?;
+        }
+    }
+    files::replace(path, bytes, mode)
+}
+
+/// Removes `path`, and the folders of a `.claude` that this leaves empty.
+fn remove(path: &Path) -> io::Result<()> {
+    match files::if_present(path.symlink_metadata())? {
+        Some(metadata) if metadata.is_dir() => fs::remove_dir_all(path)?,
+        Some(_) => fs::remove_file(path)?,
+        None => return Ok(()),
+    }
+    let folders: Vec<&Path> = path.ancestors().skip(1).collect();
+    let claude = folders.iter().position(|folder| folder.ends_with(".claude"));
+    let _ = folders.iter().take(claude.map_or(0, |position| position + 1)).try_for_each(fs::remove_dir);
+    Ok(())
+}
+
+fn serialize_lossily<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}

@@ -1,0 +1,56 @@
+//! A tool call is about to run, waits for permission, or has ended.
+
+use alfred_base::activity::names;
+use alfred_protocol::{Event, EventName, Outcome};
+
+use crate::chains::Chains;
+use crate::run::Run;
+use crate::safety;
+
+/// Safety comes last, so that it sees the input that the tool will get.
+pub(super) fn before(run: &Run, event: &Event<'_>) -> Outcome {
+    note_subject(run, event);
+    let mut chains = Chains::bound_to(run, event);
+    chains.run();
+    if !chains.outcome.is_denied() {
+        chains.judge_final_input(|event| safety::before_call(run, event));
+    }
+    chains.deliver_results();
+    if chains.outcome.is_denied() {
+        chains.outcome.updated_input = None;
+        chains.skip_users();
+    }
+    chains.finish()
+}
+
+/// What the user changes while they are being asked is not the call's work.
+pub(super) fn asking(run: &Run, event: &Event<'_>) -> Outcome {
+    let mut chains = Chains::bound_to(run, event);
+    chains.outcome.merge(safety::note_question(run, event));
+    chains.run_to_end()
+}
+
+/// The call is closed first, so that what a script changes is not taken for the agent's work. Only the
+/// formatting of an edited file is.
+pub(super) fn after(run: &Run, event: &Event<'_>) -> Outcome {
+    if event.name == EventName::PostToolUseFailure {
+        note_subject(run, event);
+        event.result.error.iter().for_each(|error| run.trace().note(names::TOOL_ERROR, error));
+    }
+    let mut chains = Chains::bound_to(run, event);
+    chains.outcome.merge(safety::close_calls(run, event));
+    let may_format = chains.has_users() && event.name.follows_tool();
+    chains.run();
+    if may_format && let Err(error) = safety::add_chains_formatting(run, event) {
+        run.trace().fault(&format!("checkpoint: {error:#}"));
+    }
+    chains.deliver_results();
+    chains.finish()
+}
+
+fn note_subject(run: &Run, event: &Event<'_>) {
+    let path = || Some(run.project.relative(event.file()?).to_string_lossy());
+    if let Some(subject) = event.command().map(Into::into).or_else(path) {
+        run.trace().note(names::SUBJECT, &subject);
+    }
+}

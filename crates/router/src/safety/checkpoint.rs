@@ -1,0 +1,72 @@
+//! The checkpoint before a call.
+
+use std::path::PathBuf;
+
+use alfred_base::activity::names;
+use alfred_base::files;
+use alfred_core::checkpoint::{Call, Ending, Gap, Operation, Taken};
+use alfred_guard::{Analysis, Objection};
+use alfred_protocol::{Event, Outcome, ToolAction, ToolCall};
+use anyhow::Result;
+
+use super::assess::assess;
+use super::{closing, worktrees};
+use crate::run::{Job, Run};
+
+/// Returns what there is to say of earlier calls, why this one could not be undone, and its checkpoint.
+pub(super) fn take(
+    run: &Run,
+    event: &Event<'_>,
+    tool: &ToolCall<'_>,
+    analysis: &Analysis,
+) -> (Outcome, Option<Objection>, Option<Taken>) {
+    let edited: Vec<PathBuf> =
+        tool.paths().filter(|_| tool.action == ToolAction::Edit).map(|path| run.cwd(event).join(path)).collect();
+    let (mut outcome, mut taken) = (Outcome::default(), None);
+    let assessment = assess(run, analysis, &edited, |target| {
+        outcome = closing::close_earlier_calls(run, event)?;
+        worktrees::note_visit(run, event)?;
+        let files: Vec<_> =
+            edited.iter().map(|file| run.project.relative(&files::resolve(file)).display().to_string()).collect();
+        let call = Call {
+            operation: analysis.operation.unwrap_or(match tool.action {
+                ToolAction::Edit => Operation::Edit,
+                ToolAction::Shell => Operation::Command,
+                _ => Operation::Tool,
+            }),
+            session: &event.session_id,
+            prompt: event.prompt_id.as_deref().unwrap_or_default(),
+            agent: event.agent_id.as_deref(),
+            id: tool.id.as_deref(),
+            transcript: event.agent_transcript.clone(),
+            tool: &tool.name,
+            summary: if files.is_empty() { tool.command.as_ref().unwrap_or(&tool.name) } else { &files.join(" ") },
+            facts: analysis.facts.clone(),
+        };
+        Ok(taken.insert(run.checkpoints().until(run.deadline()).begin(&call, target)?).coverage.clone())
+    });
+    (outcome, assessment.objection, taken)
+}
+
+/// Records what becomes of the call, and tells the user of its checkpoint.
+pub(super) fn follow_up(run: &Run, event: &Event<'_>, taken: &Taken, outcome: &mut Outcome) -> Result<()> {
+    let checkpoint = &taken.checkpoint;
+    let checkpoints = run.checkpoints().until(run.deadline());
+    run.trace().note(names::CHECKPOINT, &checkpoint.id);
+    run.trace().count(names::CHECKPOINTS_TAKEN, 1.0);
+    if outcome.is_denied() {
+        checkpoints.close(&checkpoint.id, Ending::Denied, false)?;
+    } else if run.progress.is_asking() {
+        closing::note_waiting(run, &checkpoint.id)?;
+    } else if checkpoint.operation.is_announced() {
+        outcome.messages.push(format!("Saved {}; `alfred-hooks undo` takes this step back.", checkpoint.name));
+    }
+    for shortfall in taken.shortfalls.iter().filter(|shortfall| shortfall.reason != Gap::Excluded) {
+        let told = run.session(event).folder.join(format!("told-of-{:?}", shortfall.reason));
+        if !told.exists() {
+            outcome.messages.push(format!("alfred-hooks: {shortfall}."));
+            files::append_private(&told, b"")?;
+        }
+    }
+    if taken.wants_maintenance { run.start(Job::Checkpoints, &[]) } else { Ok(()) }
+}

@@ -1,0 +1,143 @@
+//! Decides which open calls an event ends, and how.
+
+use std::ffi::OsString;
+
+use alfred_base::{sys, text};
+use alfred_core::checkpoint::{Ending, OpenCall};
+use alfred_protocol::{Event, EventName, Outcome, Prompt};
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::run::{Job, Run, unreported_ending};
+use crate::undo_notice;
+
+pub(super) fn note_question(run: &Run, event: &Event<'_>) -> Result<Outcome> {
+    let asking = open_calls(run, event)?.into_iter().rfind(|open| open.agent == event.agent_id && !open.is_provisional);
+    asking.map_or(Ok(()), |open| note_waiting(run, &open.id)).map(|()| Outcome::default())
+}
+
+pub(super) fn close(run: &Run, event: &Event<'_>) -> Result<Outcome> {
+    let mut outcome = Outcome::default();
+    for open in open_calls(run, event)?.iter().rev() {
+        let in_batch = event.batch.iter().rposition(|id| Some(id) == open.call.as_ref());
+        if let Some(position) = in_batch.filter(|_| open.awaits_formatter) {
+            // The client sends the batch as soon as the hooks of its last call have run.
+            add_formatting(run, open, position + 1 == event.batch.len())?;
+        } else if let Some(ending) = ending_of(run, open, event) {
+            outcome.merge(finish(run, event, open, ending, false)?);
+        }
+    }
+    Ok(outcome)
+}
+
+/// The client runs an agent's writing calls one at a time, so a new one means that the last is over.
+pub(super) fn close_earlier_calls(run: &Run, event: &Event<'_>) -> Result<Outcome> {
+    let mut outcome = Outcome::default();
+    for open in open_calls(run, event)?.iter().filter(|open| open.agent == event.agent_id) {
+        if open.awaits_formatter {
+            add_formatting(run, open, false)?;
+        } else if !open.is_provisional {
+            outcome.merge(finish(run, event, open, unreported_ending(open).unwrap_or(open.presumed_ending()), true)?);
+        }
+    }
+    Ok(outcome)
+}
+
+/// Ends an edit for good. Unless this event directly `follows_hooks`, the user has had time to change the
+/// file too, which is the only explanation where the client runs no other hook.
+fn add_formatting(run: &Run, open: &OpenCall, follows_hooks: bool) -> Result<()> {
+    let checkpoints = run.checkpoints().until(run.deadline());
+    checkpoints.add_formatting(&open.id, true, || {
+        follows_hooks || run.client.has_other_hooks(&run.environment, &run.project, EventName::PostToolUse)
+    })
+}
+
+/// Makes what the user's chains have just done to an edited file a part of that edit.
+pub(crate) fn add_chains_formatting(run: &Run, event: &Event<'_>) -> Result<()> {
+    let (checkpoints, call) = (run.checkpoints().until(run.deadline()), event.tool.as_ref().map(|tool| &tool.id));
+    let is_this_edit =
+        |open: &&OpenCall| open.awaits_formatter && open.session == event.session_id && Some(&open.call) == call;
+    checkpoints
+        .open_calls()?
+        .iter()
+        .rfind(is_this_edit)
+        .map_or(Ok(()), |open| checkpoints.add_formatting(&open.id, false, || true))
+}
+
+/// Has the project watched for as long as the user is being asked about the call `id`.
+pub(super) fn note_waiting(run: &Run, id: &str) -> Result<()> {
+    if run.checkpoints().until(run.deadline()).note_waiting(id)? {
+        run.start(Job::Prompt, &[id.as_ref()])?;
+    }
+    Ok(())
+}
+
+/// The `prompt` background job, which ends with the client at the latest.
+pub(crate) fn watch(run: &Run, arguments: &[OsString]) -> Result<()> {
+    let is_alive = || run.environment.agent.process.is_none_or(sys::is_alive);
+    arguments.iter().filter_map(|id| id.to_str()).try_for_each(|id| run.checkpoints().watch(id, is_alive))
+}
+
+fn open_calls(run: &Run, event: &Event<'_>) -> Result<Vec<OpenCall>> {
+    let mut calls = run.checkpoints().until(run.deadline()).open_calls()?;
+    calls.retain(|open| open.session == event.session_id);
+    Ok(calls)
+}
+
+/// Closes the call, and tells the user and the model what it destroyed for good.
+fn finish(run: &Run, event: &Event<'_>, open: &OpenCall, ending: Ending, is_provisional: bool) -> Result<Outcome> {
+    let closed = run.checkpoints().until(run.deadline()).close(&open.id, ending, is_provisional)?;
+    if closed.wants_maintenance {
+        run.start(Job::Checkpoints, &[])?;
+    }
+    if closed.lost.is_empty() {
+        return Ok(Outcome::default());
+    }
+    let lost: Vec<String> = closed.lost.iter().map(|lost| text::one_line(&lost.to_string(), 200)).collect();
+    let news = format!(
+        "step {} changed or removed what no checkpoint holds, so that cannot be undone: {}.",
+        open.id,
+        text::list(&lost, 5)
+    );
+    let mut outcome = Outcome::message(format!("alfred-hooks: {news}"));
+    // On other events the model is not listening, or would be sent back to work.
+    match event.name.follows_tool() {
+        true => outcome.context.push(format!("alfred-hooks: {news} Tell the user.")),
+        false => undo_notice::leave(&run.session(event), &format!("alfred-hooks: {news}\n"))?,
+    }
+    Ok(outcome)
+}
+
+fn ending_of(run: &Run, open: &OpenCall, event: &Event<'_>) -> Option<Ending> {
+    let call = open.call.as_deref();
+    let over = |otherwise| match (!open.awaits_formatter).then(|| unreported_ending(open)).flatten() {
+        Some(Ending::Denied) => Ending::Denied,
+        Some(known) if open.is_presumed => known,
+        _ if open.is_provisional => Ending::Forgotten,
+        known => known.unwrap_or(otherwise),
+    };
+    if event.name.follows_tool() {
+        let tool = event.tool.as_ref()?;
+        let id = tool.id.as_deref();
+        let is_its_end = call == id && !open.awaits_formatter && (id.is_some() || !open.is_provisional)
+            || call.is_some_and(|call| tool.has_part(call)) && !open.is_provisional;
+        let ran_for = event.result.duration.filter(|_| open.waited);
+        let started = ran_for.and_then(|duration| Timestamp::now().checked_sub(duration).ok());
+        return is_its_end.then_some({
+            if event.result.still_runs { Ending::Launched { started } } else { Ending::Reported { started } }
+        });
+    }
+    if let Some(Prompt::Notice { call_id }) = &event.prompt {
+        return (open.in_background && call == call_id.as_deref()).then_some(Ending::BackgroundDone);
+    }
+    match event.name {
+        EventName::SessionEnd => Some(over(open.presumed_ending())),
+        _ if open.in_background => None,
+        // A call that ran has had an event of its own by now, if the client sends one.
+        EventName::PostToolBatch => {
+            let otherwise = if run.client.abilities().reports_end { Ending::Denied } else { open.presumed_ending() };
+            event.batch.iter().any(|id| Some(&**id) == call).then(|| over(otherwise))
+        }
+        _ => (open.agent == event.agent_id).then(|| over(open.presumed_ending())),
+    }
+}

@@ -1,0 +1,18 @@
+//! What a built-in step is given.
+
+use std::time::Instant;
+
+use alfred_protocol::Event;
+use serde_json::{Map, Value};
+
+use crate::run::Run;
+
+#[derive(Clone, Copy)]
+pub(crate) struct StepInput<'a> {
+    pub(crate) run: &'a Run,
+    pub(crate) event: &'a Event<'a>,
+    /// What earlier steps passed on.
+    pub(crate) data: &'a Map<String, Value>,
+    /// A built-in step cannot be interrupted, so it gives up by itself at this time.
+    pub(crate) deadline: Instant,
+}

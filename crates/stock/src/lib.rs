@@ -1,0 +1,29 @@
+//! The stock hooks: the steps of the chain templates. None runs until a chain names it.
+
+mod branch_protector;
+mod input;
+mod quality;
+mod records;
+mod security;
+mod testing;
+
+use alfred_protocol::Outcome;
+pub use input::Input;
+
+pub type Hook = fn(&Input<'_>) -> anyhow::Result<Outcome>;
+
+pub const HOOKS: &[(&str, Hook)] = &[
+    ("error-tracker", records::track_error),
+    ("audit-logger", records::audit),
+    ("desktop-notification", records::notify),
+    ("file-guard", security::guard_file),
+    ("redact-secrets", security::warn_of_secrets),
+    ("security-summary", security::sum_up),
+    ("test-runner", testing::run_tests),
+    ("coverage-check", testing::check_coverage),
+    ("evidence-collector", testing::collect_evidence),
+    ("test-pattern-validator", quality::check_test_patterns),
+    ("import-direction-enforcer", quality::check_import_direction),
+    ("backend-layer-validator", quality::check_backend_layers),
+    ("branch-protector", branch_protector::run),
+];
