@@ -9,7 +9,7 @@ use crate::run::Run;
 use crate::settings::{Configuration, PROJECT_FILES, Settings, shipped};
 
 /// The names under which safety shows in the log. The default chains that list them only say when it acts.
-const RESERVED_STEPS: [&str; 3] = ["guard", "checkpoint", "checkpoint-close"];
+pub const RESERVED_STEPS: [&str; 3] = ["guard", "checkpoint", "checkpoint-close"];
 
 /// The shipped chains that stand for safety, whatever a file says of them.
 pub(crate) fn safety_chains<'a>() -> impl Iterator<Item = (&'a String, &'a Chain)> {

@@ -119,7 +119,7 @@ pub(super) fn status(invocation: &Invocation, chain: Option<&str>) -> Result<Exi
     let steps: Vec<&str> = flows.iter().filter(|flow| !flow.is_default).flat_map(Flow::step_names).collect();
     let mut breakers = Breakers::new(&run.project.state, &run.settings().execution_settings).list()?;
     breakers.retain(|breaker| chain.is_none() || steps.contains(&breaker.step.as_str()));
-    for step in steps.into_iter().filter(|step| !catalog::PROTECTED_STEPS.contains(step)) {
+    for step in steps.into_iter().filter(|step| !catalog::RESERVED_STEPS.contains(step)) {
         if !breakers.iter().any(|breaker| breaker.step == step) {
             breakers.push(Breaker::closed(step));
         }
