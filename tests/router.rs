@@ -248,3 +248,14 @@ fn an_untrusted_project_cannot_expire_memories_and_is_told_what_was_skipped() {
     let card = sandbox.hook("SessionStart", &json!({"source": "startup"}));
     assert!(message(&card).contains("memory.ttl_days, guard, later.on"), "{card}");
 }
+
+#[test]
+fn a_thin_binary_without_the_router_still_answers_and_asks() {
+    let sandbox = Sandbox::with_repository();
+    let alone = sandbox.base.join("alfred-hooks-pre-tool-use");
+    assert!(sandbox.command("cp").arg(format!("{BINARY}-pre-tool-use")).arg(&alone).status().unwrap().success());
+    let call = sandbox.payload("PreToolUse", &Sandbox::call("Bash", &json!({"command": "rm -r src"})));
+    let answer = Output::of(&mut sandbox.command(alone), call.to_string().as_bytes()).json();
+    assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "ask");
+    assert!(answer.to_string().contains("install it again"), "{answer}");
+}

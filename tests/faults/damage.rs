@@ -190,7 +190,7 @@ fn when_writes_fail_as_on_a_full_disk_nothing_saved_is_lost() {
     assert_eq!(sandbox.tree(), before);
 }
 
-/// The binary is static, so its clock cannot be faked. Its records are moved instead.
+/// The records are moved, in place of the clock.
 #[test]
 fn a_clock_that_jumps_costs_no_recent_checkpoint_and_keeps_their_order() {
     let sandbox = Sandbox::with_repository();

@@ -1,5 +1,8 @@
 //! Answers PostToolUse alone, exactly as `alfred-hooks PostToolUse` does.
 
+#[path = "../thin.rs"]
+mod thin;
+
 fn main() {
-    alfred_router::answer_only("PostToolUse")
+    thin::hand_over(alfred_protocol::EventName::PostToolUse);
 }

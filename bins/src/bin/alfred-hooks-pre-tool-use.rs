@@ -1,5 +1,8 @@
 //! Answers PreToolUse alone, exactly as `alfred-hooks PreToolUse` does.
 
+#[path = "../thin.rs"]
+mod thin;
+
 fn main() {
-    alfred_router::answer_only("PreToolUse")
+    thin::hand_over(alfred_protocol::EventName::PreToolUse);
 }

@@ -1,5 +1,8 @@
 //! Answers SessionStart alone, exactly as `alfred-hooks SessionStart` does.
 
+#[path = "../thin.rs"]
+mod thin;
+
 fn main() {
-    alfred_router::answer_only("SessionStart")
+    thin::hand_over(alfred_protocol::EventName::SessionStart);
 }

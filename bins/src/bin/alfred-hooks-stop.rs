@@ -1,5 +1,8 @@
 //! Answers Stop alone, exactly as `alfred-hooks Stop` does.
 
+#[path = "../thin.rs"]
+mod thin;
+
 fn main() {
-    alfred_router::answer_only("Stop")
+    thin::hand_over(alfred_protocol::EventName::Stop);
 }

@@ -1,5 +1,8 @@
 //! Answers UserPromptSubmit alone, exactly as `alfred-hooks UserPromptSubmit` does.
 
+#[path = "../thin.rs"]
+mod thin;
+
 fn main() {
-    alfred_router::answer_only("UserPromptSubmit")
+    thin::hand_over(alfred_protocol::EventName::UserPromptSubmit);
 }

@@ -1,9 +1,8 @@
 //! The `mcp` command. The server is a binary of its own, so that hooks never load its runtime.
 
-use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-use alfred_base::process;
+use alfred_base::{process, sys};
 use anyhow::{Context, Result};
 
 use super::Invocation;
@@ -16,7 +15,7 @@ pub(super) struct Arguments {}
 impl Arguments {
     pub(super) fn run(self, _invocation: &Invocation) -> Result<ExitCode> {
         let server = process::sibling("alfred-hooks-mcp")?;
-        Err(Command::new(&server).exec()).with_context(|| {
+        Err(sys::exec(&mut Command::new(&server))).with_context(|| {
             format!("cannot start {}; install alfred-hooks again, with all of its binaries", server.display())
         })
     }

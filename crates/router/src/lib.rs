@@ -28,5 +28,5 @@ mod background;
 
 mod hook;
 
-pub use hook::{answer_if_hook, answer_only, arguments_unless_background};
+pub use hook::{answer_if_hook, arguments_unless_background};
 pub use run::Run;

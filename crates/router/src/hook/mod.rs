@@ -54,11 +54,6 @@ fn answer_payload(input: Input) {
     }
 }
 
-/// The whole of a thin binary: answers `event` and exits.
-pub fn answer_only(event: &str) -> ! {
-    answer(event, &arguments_unless_background())
-}
-
 /// The arguments, unless they ask for a background job, which is then done before the process exits.
 pub fn arguments_unless_background() -> Vec<OsString> {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
