@@ -10,6 +10,7 @@ use alfred_protocol::{EventName, Outcome};
 pub(crate) fn hand_over(event: EventName) {
     let run = |program| sys::exec(Command::new(program).arg(event.as_str()).args(std::env::args_os().skip(1)));
     let error = process::sibling("alfred-hooks").map_or_else(|error| error, run);
-    let cause = format!("alfred-hooks cannot start ({error}); install it again, with all of its binaries in one folder.");
+    let cause =
+        format!("alfred-hooks cannot start ({error}); install it again, with all of its binaries in one folder.");
     let _ = std::io::stdout().write_all(&alfred_clients::current().answer(Some(event), Outcome::ask(cause)));
 }
