@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use alfred_base::Environment;
-use alfred_base::activity::{Detail, StepRecord, StepStatus, Summary, Trace, names};
+use alfred_base::activity::{Detail, Step, StepStatus, Summary, Trace, names};
 use alfred_core::Project;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -43,9 +43,8 @@ impl Sandbox {
     }
 }
 
-pub(crate) fn step(name: &str, status: StepStatus, detail: &str) -> StepRecord {
-    let (chain, duration) = ("checks".to_owned(), Duration::from_millis(2));
-    StepRecord { chain, step: name.to_owned(), status, duration, detail: detail.to_owned() }
+pub(crate) fn step<'a>(name: &'a str, status: StepStatus, detail: &'a str) -> Step<'a> {
+    Step { chain: "checks", name, status, duration: Duration::from_millis(2), detail }
 }
 
 #[test]
@@ -54,8 +53,9 @@ fn stats_gives_exact_figures_across_segments() {
     for milliseconds in (1..=200).rev() {
         sandbox.invent("PreToolUse", milliseconds, 0, |trace| {
             trace.note(names::VERDICT, if milliseconds % 4 == 0 { "undoable" } else { "safe" });
+            let failure = format!("exit 3: line {milliseconds}");
             trace.step(match milliseconds % 50 {
-                0 => step("lint", StepStatus::Failed, &format!("exit 3: line {milliseconds}")),
+                0 => step("lint", StepStatus::Failed, &failure),
                 1 => step("lint", StepStatus::Blocked, "no tabs"),
                 _ => step("lint", StepStatus::Passed, ""),
             });

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -104,4 +105,32 @@ fn a_webhook_gives_up_and_logs_only_its_host() {
     (0..2).for_each(|_| answer(receive(&server).0, 500));
     eventually("the failure is logged", || !sandbox.state_files_with("webhook to 127.0.0.1 failed").is_empty());
     assert!(server.accept().is_err() && sandbox.state_files_with("private-path").is_empty());
+}
+
+#[test]
+fn a_webhook_sends_the_users_content_type_once_and_waits_as_long_as_it_is_asked() {
+    let (server, url) = loopback();
+    let webhooks = json!([{"url": url, "headers": {"CONTENT-Type": "application/cloudevents+json"}}]);
+    let sandbox = project(&only(&json!({"sequence": ["file-guard"], "webhooks": webhooks})), &[]);
+    execute(&sandbox, "main", &json!({})).success();
+    let (mut stream, head, _) = receive(&server);
+    let types: Vec<&str> = head.lines().filter(|line| line.to_lowercase().starts_with("content-type")).collect();
+    assert_eq!(types, ["content-type: application/cloudevents+json"]);
+
+    let refused = Instant::now();
+    write!(stream, "HTTP/1.1 429 X\r\nRetry-After: 2\r\ncontent-length: 0\r\nconnection: close\r\n\r\n").unwrap();
+    answer(receive(&server).0, 200);
+    assert!(refused.elapsed() >= Duration::from_secs(2));
+}
+
+#[test]
+fn a_webhook_to_this_machine_takes_no_proxy() {
+    let ((server, url), (proxy, _)) = (loopback(), loopback());
+    let mut sandbox = project(&only(&json!({"sequence": ["file-guard"], "webhooks": [{"url": url}]})), &[]);
+    for name in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"] {
+        sandbox.set_variable(name, &format!("http://{}", proxy.local_addr().unwrap()));
+    }
+    execute(&sandbox, "main", &json!({})).success();
+    answer(receive(&server).0, 200);
+    assert!(proxy.accept().is_err());
 }

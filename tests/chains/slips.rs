@@ -22,13 +22,28 @@ fn repeated_names_and_wrong_types_are_errors_in_plain_words() {
     let sandbox = project(&json!({}), &[]);
     for (text, error) in [
         ("{\"chains\": {\"a\": {},\n\"a\": {}}}", ":2: a: given twice"),
-        (r#"{"memory": {"ttl_days": "90"}}"#, "expected a whole number"),
+        (r#"{"memory": {"ttl_days": "abc"}}"#, "expected a whole number"),
+        (
+            "{\"memory\": {\n\"ttl_days\": 90.5}}",
+            ":2: memory.ttl_days: invalid type: floating point `90.5`, expected a whole",
+        ),
         (r#"{"memory": 1}"#, "expected an object"),
     ] {
         sandbox.write(CONFIGURATION, text);
         let output = sandbox.run(&["chain", "validate"]);
         assert_eq!(output.code, Some(1));
         assert_has(&(output.stdout + &output.stderr), &[error]);
+    }
+}
+
+#[test]
+fn a_number_may_be_quoted_or_have_a_point() {
+    let sections = json!({"memory": {"ttl_days": "90"}, "checkpoints": {"keep_days": 90.0}});
+    let mut sandbox = project(&sections, &[]);
+    sandbox.set_variable("CONTEXT_MAX_TOKENS", "90.0");
+    let settings = sandbox.run(&["config", "show", "--json"]).json();
+    for key in ["/memory/ttl_days", "/checkpoints/keep_days", "/context/max_tokens"] {
+        assert_eq!(settings.pointer(key), Some(&json!(90)), "{key}");
     }
 }
 

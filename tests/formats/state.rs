@@ -39,6 +39,17 @@ fn memories_are_listed_and_found_beside_a_new_one() {
 }
 
 #[test]
+fn a_prompt_leaves_the_upgrade_of_the_index_to_a_background_job() {
+    let sandbox = sample();
+    let ask = || {
+        let prompt = json!({"session_id": "friday", "prompt": "Do staging deploys need the VPN?"});
+        sandbox.hook("UserPromptSubmit", &prompt).to_string()
+    };
+    assert!(!ask().contains(NOTE));
+    eventually("the note is recalled", || ask().contains(NOTE));
+}
+
+#[test]
 fn a_turn_that_was_open_is_finished_and_stored() {
     let sandbox = sample();
     let answer = "I added a table in src/vat/rates.py, because each country has a rate of its own.";

@@ -13,7 +13,7 @@ use crate::files;
 use crate::sys::Positioned;
 
 const VERSION: u32 = 1;
-const LOCK_WAIT: Duration = Duration::from_secs(1);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize, Serialize)]
 struct Versioned<T> {
@@ -72,7 +72,7 @@ impl StateFile {
 
     fn lock_and_read<T: DeserializeOwned>(&self, mut file: &File) -> Result<Option<T>> {
         let mut bytes = Vec::new();
-        files::lock_until(file, Instant::now() + LOCK_WAIT)
+        files::lock_until(file, Instant::now() + LOCK_TIMEOUT)
             .and_then(|()| file.read_to_end(&mut bytes))
             .with_context(|| self.cannot("read"))?;
         // A kill just before the truncation leaves the end of the old content after the new.

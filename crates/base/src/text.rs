@@ -35,6 +35,16 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     one_line(&secrets::redact(start), limit)
 }
 
+/// `text`, less its middle if it has more than about `limit` bytes.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    let start = &text[..text.floor_char_boundary(limit / 2)];
+    let end = &text[text.ceil_char_boundary(text.len() - limit / 2)..];
+    Cow::Owned(format!("{start}\n…\n{end}"))
+}
+
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

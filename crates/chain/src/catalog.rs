@@ -8,8 +8,7 @@ use alfred_base::text;
 use once_cell::sync::Lazy;
 use serde::Deserialize;
 
-use crate::config::{Action, Entry, TIMEOUT_SECONDS};
-use crate::{Chain, ExecutionSettings, HookMetadata};
+use crate::config::{Action, Chain, Entry, ExecutionSettings, HookMetadata, TIMEOUT_SECONDS};
 
 /// How many levels of chains may be nested below the one that was started.
 pub(crate) const MOST_NESTING: usize = 3;

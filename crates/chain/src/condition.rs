@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::field_path::{self, FieldPath};
-use crate::{History, Status};
+use crate::report::History;
 
 /// A test. It holds if every key that it has holds.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -74,7 +74,7 @@ impl Condition {
         let tool = facts.event.tool_name();
         let passed = |step: &String| {
             let result = facts.history.steps.iter().rfind(|result| result.step == *step)?;
-            Some(matches!(result.status, Status::Passed | Status::Asked))
+            Some(result.status.has_passed())
         };
         let tests = [
             Matcher::new(self.tool.as_deref()).accepts(tool)?,

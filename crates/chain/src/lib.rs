@@ -16,12 +16,11 @@ mod validate;
 mod webhook;
 
 pub use catalog::Catalog;
-pub use config::{Binding, Chain, ExecutionSettings, HookMetadata, LogLevel};
-pub use engine::{Engine, History, Host, StepKind, Tone, run_own_step};
+pub use config::{Binding, Chain, ExecutionSettings, HookMetadata, LogLevel, Webhook};
+pub use engine::{Engine, Host, StepKind, run_own_step};
 pub use flow::{Flow, Node};
 pub use payload::{Payload, with_fields};
-pub use report::{ChainReport, ChainStatus, Status, StepReport};
+pub use report::{ChainReport, ChainStatus, History, StepReport, Tone};
 pub use script::Scripts;
 pub use store::{Breaker, BreakerState, Breakers, FailedRun, Runs};
 pub use validate::{Finding, Surroundings, validate};
-pub use webhook::Webhook;

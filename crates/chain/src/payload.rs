@@ -36,11 +36,6 @@ impl<'a> Payload<'a> {
         }
     }
 
-    /// Whether both are the same text, told without reading it.
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
-        std::ptr::eq(self.text(), other.text())
-    }
-
     /// Takes on a step's rewritten tool input and, if `pass_data`, its data.
     pub fn apply(&mut self, outcome: &Outcome, pass_data: bool) {
         let mut fields = if pass_data { outcome.data.clone() } else { Map::new() };

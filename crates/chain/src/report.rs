@@ -1,41 +1,11 @@
-//! What happened to a step and to a chain. All text in here is cleared of secrets.
+//! What happened to a step and to a chain. The text of a report is cleared of secrets.
 
 use std::time::Duration;
 
 use alfred_base::activity::StepStatus;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Passed,
-    Asked,
-    Blocked,
-    Failed,
-    TimedOut,
-    /// The step's breaker is open, which counts as a failure.
-    Skipped,
-}
-
-impl Status {
-    pub fn is_failure(self) -> bool {
-        matches!(self, Self::Failed | Self::TimedOut | Self::Skipped)
-    }
-}
-
-impl From<Status> for StepStatus {
-    fn from(status: Status) -> Self {
-        match status {
-            Status::Passed => Self::Passed,
-            Status::Asked => Self::Asked,
-            Status::Blocked => Self::Blocked,
-            Status::Failed => Self::Failed,
-            Status::TimedOut => Self::TimedOut,
-            Status::Skipped => Self::Skipped,
-        }
-    }
-}
+use serde_json::{Map, Value};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct StepReport {
@@ -43,7 +13,7 @@ pub struct StepReport {
     pub step: String,
     /// Where the step stands in its chain's `sequence`, such as `2.then.0`.
     pub position: String,
-    pub status: Status,
+    pub status: StepStatus,
     pub attempts: u32,
     pub duration_ms: f64,
     /// The reason for a decision, or a failure's cause, a colon and its output.
@@ -86,6 +56,36 @@ pub struct ChainReport {
     pub reason: String,
     /// The steps that ran, those of nested chains included.
     pub steps: Vec<StepReport>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    /// What a step itself printed.
+    Output,
+    Progress,
+    Success,
+    Warning,
+    Failure,
+}
+
+/// What has run so far on one event, which later steps and conditions can see.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct History {
+    /// What steps have passed on, whether or not their chain adds it to the input.
+    pub data: Map<String, Value>,
+    pub steps: Vec<StepReport>,
+    /// The user's chains, in the order in which they ended.
+    pub chains: Vec<ChainReport>,
+}
+
+impl History {
+    pub fn report_of(&self, chain: &str) -> Option<&ChainReport> {
+        self.chains.iter().rfind(|report| report.chain == chain)
+    }
+
+    pub(crate) fn status_of(&self, chain: &str) -> Option<ChainStatus> {
+        self.report_of(chain).map(|report| report.status)
+    }
 }
 
 /// To the microsecond, which keeps the number short in JSON.

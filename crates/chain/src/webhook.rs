@@ -4,99 +4,59 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use alfred_base::Environment;
-use alfred_https::ureq::http::Uri;
-use alfred_https::ureq::{self, Agent};
+use alfred_https::ureq;
+use alfred_https::ureq::http::{HeaderMap, Uri};
 use anyhow::{Context, Result, anyhow, bail};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
 
-use crate::ChainStatus;
-use crate::config::TIMEOUT_SECONDS;
+use crate::config::{TIMEOUT_SECONDS, Webhook};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-
-/// Where a chain's result is posted. `${NAME}` in the URL or a header stands for that variable.
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-pub struct Webhook {
-    /// An `http` or `https` URL.
-    pub url: String,
-    /// Which results are posted.
-    #[serde(default)]
-    pub on: Results,
-    /// Added to the request.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub headers: BTreeMap<String, String>,
-    /// How long one attempt may take.
-    #[schemars(range(min = 1, max = 600))]
-    #[serde(default = "default_timeout_seconds")]
-    pub timeout_seconds: u32,
-    /// Further attempts after a network error, a 429 or a 5xx. `max_retries` caps it.
-    #[serde(default = "default_retry_count")]
-    pub retry_count: u32,
-}
-
-fn default_timeout_seconds() -> u32 {
-    10
-}
-
-fn default_retry_count() -> u32 {
-    2
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Results {
-    #[default]
-    Always,
-    Success,
-    /// Failed or blocked.
-    Failure,
-}
+/// Also the cap on what `Retry-After` asks for.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 impl Webhook {
-    pub(crate) fn wants(&self, status: ChainStatus) -> bool {
-        match self.on {
-            Results::Always => true,
-            Results::Success => status == ChainStatus::Completed,
-            Results::Failure => status.stops_the_action(),
-        }
-    }
-
     /// Errors name the host alone, since the rest of such a URL is often its secret.
     pub fn post(&self, body: &str, environment: &Environment, max_retries: u32) -> Result<()> {
         let url = parse_url(&expand(&self.url, environment)?)?;
-        let host = url.host().unwrap_or_default();
-        let agent = self.agent();
-        let mut pauses = (0..self.retry_count.min(max_retries))
-            .map(|retry| FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(retry)).min(LONGEST_PAUSE));
-        loop {
-            let mut request = agent.post(&url).content_type("application/json");
-            for (name, value) in &self.headers {
-                request = request.header(name, expand(value, environment)?);
-            }
-            let (may_pass, cause) = match request.send(body).map(|response| response.status()) {
-                Ok(status) if status.is_success() => return Ok(()),
-                Ok(status) => (status.is_server_error() || status == 429, format!("it answered {status}")),
-                Err(error) => (!matches!(error, ureq::Error::Http(_)), error.to_string()),
-            };
-            match pauses.next().filter(|_| may_pass) {
-                Some(pause) => std::thread::sleep(pause),
-                None => bail!("the webhook to {host} failed: {cause}"),
-            }
-        }
-    }
-
-    fn agent(&self) -> Agent {
+        let failed = format!("the webhook to {} failed", url.host().unwrap_or_default());
         let seconds = self.timeout_seconds.clamp(*TIMEOUT_SECONDS.start(), *TIMEOUT_SECONDS.end());
-        alfred_https::client()
+        let agent = alfred_https::client(environment, &url)
+            .context(failed.clone())?
             .timeout_global(Some(Duration::from_secs(seconds.into())))
             .http_status_as_error(false)
             // A redirect would take the headers to a host that the user never named.
             .max_redirects(0)
             .build()
-            .new_agent()
+            .new_agent();
+        let mut headers = BTreeMap::from([("content-type".to_owned(), "application/json".to_owned())]);
+        for (name, value) in &self.headers {
+            headers.insert(name.to_ascii_lowercase(), expand(value, environment)?);
+        }
+        let mut retries = 0..self.retry_count.min(max_retries);
+        loop {
+            let request = headers.iter().fold(agent.post(&url), |request, (name, value)| request.header(name, value));
+            let sent = request.send(body);
+            let (may_pass, cause) = match sent.as_ref().map(|response| response.status()) {
+                Ok(status) if status.is_success() => return Ok(()),
+                Ok(status) => (status.is_server_error() || status == 429, format!("it answered {status}")),
+                Err(error) => (!matches!(error, ureq::Error::Http(_)), error.to_string()),
+            };
+            let Some(retry) = retries.next().filter(|_| may_pass) else { bail!("{failed}: {cause}") };
+            let asked = sent.ok().and_then(|response| retry_after(response.headers(), Timestamp::now()));
+            let backoff = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(retry));
+            std::thread::sleep(backoff.max(asked.unwrap_or_default()).min(LONGEST_PAUSE));
+        }
     }
+}
+
+/// How long the server asks us to wait, in seconds or by a date.
+fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
+    let value = headers.get("retry-after")?.to_str().ok()?.trim();
+    let until_date = || Some(DateTimeParser::new().parse_timestamp(value).ok()?.duration_since(now).as_secs_f64());
+    let seconds: f64 = value.parse().ok().or_else(until_date)?;
+    Duration::try_from_secs_f64(seconds.clamp(0.0, LONGEST_PAUSE.as_secs_f64())).ok()
 }
 
 pub(crate) fn parse_url(url: &str) -> Result<Uri> {
@@ -117,4 +77,26 @@ fn expand(mut text: &str, environment: &Environment) -> Result<String> {
         text = after;
     }
     Ok(expanded + text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date_and_is_capped() {
+        for (value, seconds) in [
+            ("3", Some(3)),
+            ("99999999999999999999999", Some(60)),
+            ("Sun, 06 Nov 1994 08:49:37 GMT", Some(7)),
+            ("Sun, 06 Nov 1994 08:00:00 GMT", Some(0)),
+            ("Mon, 07 Nov 1994 08:49:37 GMT", Some(60)),
+            ("soon", None),
+            ("NaN", None),
+        ] {
+            let headers = HeaderMap::from_iter([(ureq::http::header::RETRY_AFTER, value.parse().unwrap())]);
+            let asked = retry_after(&headers, "1994-11-06T08:49:30Z".parse().unwrap());
+            assert_eq!(asked, seconds.map(Duration::from_secs), "{value}");
+        }
+    }
 }

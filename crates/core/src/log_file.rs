@@ -2,21 +2,22 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Read, Seek, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use alfred_base::{Environment, files};
+use alfred_base::{files, sys, text};
+use anyhow::Context;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use once_cell::sync::OnceCell;
-use rustix::fs::OFlags;
 
-use crate::Project;
+use crate::project::Project;
+
+/// From the project's root.
+pub const FOLDER: &str = ".claude/logs";
 
 pub const CHAIN_LOG: &str = "chain-execution.log";
 pub const ERROR_LOG: &str = "errors.log";
@@ -32,10 +33,10 @@ pub const ROTATE_AT: u64 = 200 << 10;
 
 const ARCHIVES_KEPT: usize = 5;
 const ARCHIVE_STAMP: &str = "%Y%m%d-%H%M%S";
-const LOCK_WAIT: Duration = Duration::from_secs(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub fn folder(project: &Project) -> PathBuf {
-    project.root.join(".claude/logs")
+    project.root.join(FOLDER)
 }
 
 /// Creates the project's log folder, with a `.gitignore` that hides it, and returns its path.
@@ -57,14 +58,14 @@ pub fn remove_lines(project: &Project, is_unwanted: impl Fn(&str) -> bool) -> io
         log.read_to_end(&mut all)?;
         let lines = all.split_inclusive(|&byte| byte == b'\n');
         let kept: Vec<u8> =
-            lines.filter(|line| !is_unwanted(String::from_utf8_lossy(line).trim_end())).flatten().copied().collect();
+            lines.filter(|line| !is_unwanted(text::decode(line).trim_end())).flatten().copied().collect();
         Ok((kept.len() < all.len()).then_some(kept))
     };
     let is_file = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_file());
     let paths = [CHAIN_LOG, ERROR_LOG, AUDIT_LOG].map(|name| folder(project).join(name));
     for path in paths.iter().filter(|path| is_file(path)) {
         let log = LogFile::open(path)?;
-        files::lock_until(&log.file, Instant::now() + LOCK_WAIT)?;
+        files::lock_until(&log.file, Instant::now() + LOCK_TIMEOUT)?;
         if let Some(kept) = kept(Box::new(&log.file))? {
             // Other writers hold this file open, so it is changed in place.
             let mut file = File::options().write(true).open(path)?;
@@ -85,23 +86,20 @@ pub fn remove_lines(project: &Project, is_unwanted: impl Fn(&str) -> bool) -> io
     Ok(())
 }
 
-/// The local time.
-pub fn now(environment: &Environment) -> DateTime {
-    static ZONE: OnceCell<TimeZone> = OnceCell::new();
-    let zone = ZONE.get_or_init(|| {
-        // `TimeZone::system` lists the whole zone database, which takes longer than a script step.
-        let from_file = || TimeZone::tzif("Local", &fs::read("/etc/localtime").ok()?).ok();
-        match environment.variable("TZ") {
-            Some(_) => TimeZone::system(),
-            None => from_file().unwrap_or(TimeZone::UTC),
-        }
-    });
-    zone.to_datetime(Timestamp::now())
+/// Adds `text` as a line to the project's log of this `name`.
+pub fn append(project: &Project, name: &str, text: &str) -> anyhow::Result<()> {
+    prepare_folder(project)
+        .and_then(|folder| LogFile::open(&folder.join(name))?.append(&line(text), ROTATE_AT))
+        .with_context(|| format!("cannot write {FOLDER}/{name}"))
 }
 
-/// `[YYYY-MM-DD HH:MM:SS] text` and a newline.
-pub fn line(environment: &Environment, text: &str) -> String {
-    format!("[{}] {text}\n", now(environment).strftime("%F %T"))
+fn now() -> DateTime {
+    TimeZone::system().to_datetime(Timestamp::now())
+}
+
+/// `[YYYY-MM-DD HH:MM:SS] text` in local time, and a newline.
+pub fn line(text: &str) -> String {
+    format!("[{}] {text}\n", now().strftime("%F %T"))
 }
 
 /// An open log. Writers take turns by its lock, and rotation empties it in place, so no writer is
@@ -115,19 +113,18 @@ pub struct LogFile {
 impl LogFile {
     /// Opens or creates the log. A symlink is refused, since a cloned project could aim it anywhere.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-        let file = OpenOptions::new().read(true).append(true).create(true).custom_flags(flags).open(path)?;
+        let file = sys::without_following(OpenOptions::new().read(true).append(true).create(true)).open(path)?;
         Ok(Self { path: path.to_owned(), file })
     }
 
     /// Appends whole `lines`, after rotating the log if it is over `limit` bytes.
-    pub fn append(&self, environment: &Environment, lines: &str, limit: u64) -> io::Result<()> {
+    pub fn append(&self, lines: &str, limit: u64) -> io::Result<()> {
         // Without the lock the lines are still written, by one append, and rotation can wait.
-        let is_locked = files::lock_until(&self.file, Instant::now() + LOCK_WAIT).is_ok();
+        let is_locked = files::lock_until(&self.file, Instant::now() + LOCK_TIMEOUT).is_ok();
         let mut length = self.file.metadata().ok().filter(|_| is_locked).map(|metadata| metadata.len());
         let mut rotated = Ok(());
         if length.is_some_and(|length| length > limit) {
-            rotated = self.rotate(now(environment));
+            rotated = self.rotate(now());
             length = self.file.metadata().ok().map(|metadata| metadata.len());
         }
         let written = (&self.file).write_all(lines.as_bytes());
@@ -140,12 +137,7 @@ impl LogFile {
 
     /// A kill between the rename and the truncation repeats lines in the next archive, and loses none.
     fn rotate(&self, now: DateTime) -> io::Result<()> {
-        let beside = |suffix: &str| {
-            let mut name = self.path.clone().into_os_string();
-            name.push(suffix);
-            PathBuf::from(name)
-        };
-        let partial = beside(".rotating");
+        let partial = self.path.with_added_extension("rotating");
         files::if_present(fs::remove_file(&partial))?;
         let mut archive = GzEncoder::new(File::create_new(&partial)?, Compression::fast());
         (&self.file).rewind()?;
@@ -157,7 +149,7 @@ impl LogFile {
         let mut archives = self.archives()?;
         let after_newest = archives.last().and_then(|(stamp, _)| stamp.checked_add(SignedDuration::from_secs(1)).ok());
         let stamp = now.max(after_newest.unwrap_or(now));
-        fs::rename(&partial, beside(&format!(".old.{}.gz", stamp.strftime(ARCHIVE_STAMP))))?;
+        fs::rename(&partial, self.path.with_added_extension(format!("old.{}.gz", stamp.strftime(ARCHIVE_STAMP))))?;
         self.file.set_len(0)?;
         archives.truncate(archives.len().saturating_sub(ARCHIVES_KEPT - 1));
         archives.iter().try_for_each(|(_, path)| fs::remove_file(path))
@@ -193,13 +185,13 @@ mod tests {
     #[test]
     fn writers_lose_and_tear_no_line_across_rotations() {
         let folder = tempfile::tempdir().unwrap();
-        let (environment, path) = (&Environment::isolated(folder.path(), folder.path()), &folder.path().join("a.log"));
+        let path = &folder.path().join("a.log");
         let line = |writer: usize, number: usize| format!("{writer} {number:03} {}\n", "x".repeat(43));
         std::thread::scope(|scope| {
             for writer in 0..8 {
                 scope.spawn(move || {
                     let log = LogFile::open(path).unwrap();
-                    (0..100).for_each(|number| log.append(environment, &line(writer, number), 8000).unwrap());
+                    (0..100).for_each(|number| log.append(&line(writer, number), 8000).unwrap());
                 });
             }
         });
@@ -214,17 +206,16 @@ mod tests {
     #[test]
     fn the_five_newest_archives_stay_even_if_the_clock_went_back() {
         let folder = tempfile::tempdir().unwrap();
-        let environment = Environment::isolated(folder.path(), folder.path());
         fs::write(folder.path().join("a.log.old.29990101-000000.gz"), "").unwrap();
         let log = LogFile::open(&folder.path().join("a.log")).unwrap();
-        (0..9).for_each(|number| log.append(&environment, &format!("{number}\n"), 1).unwrap());
+        (0..9).for_each(|number| log.append(&format!("{number}\n"), 1).unwrap());
         assert_eq!(all_text(&log), "3\n4\n5\n6\n7\n8\n");
     }
 
     #[test]
     fn a_symlink_is_not_written_through() {
         let folder = tempfile::tempdir().unwrap();
-        std::os::unix::fs::symlink("target", folder.path().join("a.log")).unwrap();
+        sys::symlink("target", folder.path().join("a.log")).unwrap();
         assert!(LogFile::open(&folder.path().join("a.log")).is_err());
     }
 }

@@ -5,7 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::weights::Weights;
+use crate::weights::{WEIGHTS, Weights};
+
+pub(crate) const CONFIG: &str = "config.json";
 
 /// Rows of a weight matrix are read in blocks of about this many values, which stay in the cache.
 const BLOCK: usize = 48 << 10;
@@ -33,7 +35,7 @@ struct Strided<'a>(&'a [f32], usize, usize);
 
 impl Bert {
     pub(crate) fn load(config: &str, weights: &Path) -> Result<Self> {
-        let config: Config = serde_json::from_str(config).context(crate::CONFIG)?;
+        let config: Config = serde_json::from_str(config).context(CONFIG)?;
         ensure!(
             config.model_type == "bert" && config.hidden_act.starts_with("gelu"),
             "its type is {}",
@@ -46,7 +48,7 @@ impl Bert {
                 && config.max_position_embeddings > 2,
             "its sizes do not fit together"
         );
-        Ok(Self { config, weights: Weights::open(weights).with_context(|| format!("cannot read {}", crate::WEIGHTS))? })
+        Ok(Self { config, weights: Weights::open(weights).with_context(|| format!("cannot read {WEIGHTS}"))? })
     }
 
     pub(crate) fn width(&self) -> usize {

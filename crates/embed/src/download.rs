@@ -2,16 +2,17 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use alfred_base::{Environment, files};
-use alfred_https::ureq::{self, Agent};
+use alfred_https::ureq;
 use anyhow::{Context, Result, ensure};
 
-use crate::{CONFIG, Model, POOLING, TOKENIZER, WEIGHTS};
+use crate::bert::CONFIG;
+use crate::model::{DEFAULT_MODEL, Model, POOLING, TOKENIZER};
+use crate::weights::WEIGHTS;
 
-pub const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const HUB: &str = "https://huggingface.co";
 
 /// Wraps a response's body, given its length, to show progress.
@@ -29,13 +30,19 @@ pub fn download(environment: &Environment, name: &str, watch: Watcher<'_>) -> Re
     );
     let models = environment.state_home.join("models");
     let folder = models.join(name.replace('/', "--"));
-    let _lock = lock(&models)?;
+    let lock = files::open_private(&models.join("lock"), File::options().append(true))?;
+    lock.lock()?;
     if Model::load(&folder).is_ok() {
         return Ok(folder);
     }
     let partial = models.join("partial");
     files::if_present(fs::remove_dir_all(&partial))?;
-    let (agent, hub) = (agent(), environment.variable("HF_ENDPOINT").unwrap_or(HUB).trim_end_matches('/'));
+    let hub = environment.variable("HF_ENDPOINT").unwrap_or(HUB).trim_end_matches('/');
+    let agent = alfred_https::client(environment, &hub.parse().context("HF_ENDPOINT is not a URL")?)?
+        .timeout_connect(Some(Duration::from_secs(30)))
+        .timeout_global(Some(Duration::from_secs(60 * 60)))
+        .build()
+        .new_agent();
     for file in [CONFIG, POOLING, TOKENIZER, WEIGHTS] {
         let url = format!("{hub}/{name}/resolve/main/{file}");
         let fetch = || -> Result<()> {
@@ -58,18 +65,4 @@ pub fn download(environment: &Environment, name: &str, watch: Watcher<'_>) -> Re
     files::if_present(fs::remove_dir_all(&folder))?;
     fs::rename(partial, &folder)?;
     Ok(folder)
-}
-
-fn lock(models: &Path) -> io::Result<File> {
-    let file = files::open_private(&models.join("lock"), File::options().append(true))?;
-    file.lock()?;
-    Ok(file)
-}
-
-fn agent() -> Agent {
-    alfred_https::client()
-        .timeout_connect(Some(Duration::from_secs(30)))
-        .timeout_global(Some(Duration::from_secs(60 * 60)))
-        .build()
-        .new_agent()
 }

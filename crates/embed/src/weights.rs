@@ -1,13 +1,14 @@
 //! A safetensors file, read a tensor at a time so that the model is never in memory as a whole.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use alfred_base::sys::Positioned;
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 use serde::Deserialize;
 
+pub(crate) const WEIGHTS: &str = "model.safetensors";
 const LONGEST_HEADER: u64 = 16 << 20;
 
 pub(crate) struct Weights {

@@ -75,12 +75,6 @@ pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// Whether the file was last written more than `days` ago.
-pub(crate) fn is_older_than(path: &Path, days: u64) -> bool {
-    let age = path.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
-    age.is_some_and(|age| age.as_secs() > days * 24 * 60 * 60)
-}
-
 fn buffers(folder: &Path) -> Vec<PathBuf> {
     let mut paths = entries(folder);
     paths.retain(|path| path.extension().is_some_and(|extension| extension == BUFFER_EXTENSION));

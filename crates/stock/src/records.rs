@@ -2,9 +2,9 @@
 
 use alfred_base::state_file::StateFile;
 use alfred_base::{desktop, text};
-use alfred_core::log_file::{self, AUDIT_LOG, ERROR_LOG, LogFile, ROTATE_AT};
+use alfred_core::log_file::{self, AUDIT_LOG, ERROR_LOG};
 use alfred_protocol::Outcome;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
 use crate::input::{Input, fields};
@@ -18,7 +18,7 @@ pub(super) fn track_error(input: &Input<'_>) -> Result<Outcome> {
         return Ok(Outcome::default());
     }
     let error = text::excerpt(error.unwrap_or_default(), 200);
-    append(input, ERROR_LOG, &format!("{} | exit: {code} | {error}", tool_name(input)))?;
+    log_file::append(input.project, ERROR_LOG, &format!("{} | exit: {code} | {error}", tool_name(input)))?;
     Ok(Outcome { data: fields(json!({"error_count": count(input, "errors")?})), ..Outcome::default() })
 }
 
@@ -35,7 +35,7 @@ pub(super) fn audit(input: &Input<'_>) -> Result<Outcome> {
             text::excerpt(about.unwrap_or_default(), 100)
         }
     };
-    append(input, AUDIT_LOG, &format!("{} | {detail}", tool_name(input)))?;
+    log_file::append(input.project, AUDIT_LOG, &format!("{} | {detail}", tool_name(input)))?;
     Ok(Outcome::default())
 }
 
@@ -51,14 +51,6 @@ fn tool_name(input: &Input<'_>) -> String {
         "" => "unknown".to_owned(),
         name => text::one_line(name, 100),
     }
-}
-
-fn append(input: &Input<'_>, log: &str, text: &str) -> Result<()> {
-    let environment = input.environment;
-    log_file::prepare_folder(input.project)
-        .and_then(|folder| LogFile::open(&folder.join(log)))
-        .and_then(|log| log.append(environment, &log_file::line(environment, text), ROTATE_AT))
-        .with_context(|| format!("cannot write .claude/logs/{log}"))
 }
 
 /// Adds one to a counter of this project's, and returns it.

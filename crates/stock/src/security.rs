@@ -31,7 +31,8 @@ const EXAMPLE_MARKS: [&str; 5] = ["example", "sample", "template", "tmpl", "dist
 
 const CONFIGURATION_FILES: [&str; 3] = ["package.json", "pyproject.toml", "tsconfig.json"];
 
-/// A prefix in lower case, how many letters and digits follow it, and whose it is.
+/// A prefix in lower case, how many letters and digits follow it, and whose it is. The shell hook of this name
+/// warns of these in any letter case and however short or plain, which the redactor's table must not.
 const TOKEN_SHAPES: [(&str, usize, &str); 8] = [
     ("sk-", 20, "OpenAI"),
     ("ghp_", 36, "GitHub"),

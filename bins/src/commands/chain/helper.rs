@@ -66,10 +66,10 @@ impl Helper {
             Self::Log { file, script } => {
                 let message = format!("[{script}] {}", text::excerpt(&alfred_base::stdin::text()?, 2000));
                 let log = LogFile::open(&file).with_context(|| format!("cannot open {}", file.display()))?;
-                log.append(environment, &log_file::line(environment, &message), ROTATE_AT)?;
+                log.append(&log_file::line(&message), ROTATE_AT)?;
             }
             Self::Rotate { file, kilobytes } if file.is_file() => {
-                LogFile::open(&environment.cwd.join(file))?.append(environment, "", u64::from(kilobytes) << 10)?;
+                LogFile::open(&environment.cwd.join(file))?.append("", u64::from(kilobytes) << 10)?;
             }
             Self::Rotate { .. } => {}
             Self::Count { file, tool } => count(&environment.cwd.join(file), &tool)?,
@@ -101,7 +101,7 @@ fn last_status(project: &Project, chain: &str) -> Result<&'static str> {
     let endings = [("completed", "success"), ("failed", "failed")];
     let endings = endings.map(|(word, status)| (format!("[chain-executor] Chain {word}: {chain} - "), status));
     let of_line = |line: &str| endings.iter().find(|(text, _)| line.contains(text)).map(|(_, status)| *status);
-    Ok(String::from_utf8_lossy(&log).lines().rev().find_map(of_line).unwrap_or("unknown"))
+    Ok(text::decode(&log).lines().rev().find_map(of_line).unwrap_or("unknown"))
 }
 
 fn count(file: &Path, tool: &str) -> Result<()> {

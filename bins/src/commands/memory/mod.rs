@@ -3,11 +3,10 @@
 mod view;
 
 use std::io::{self, BufWriter, Read};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use alfred_base::{files, process, text};
+use alfred_base::{files, process, sys, text};
 use alfred_memory::EMBED_PROGRAM;
 use alfred_router::Run;
 use alfred_router::settings::Authority;
@@ -111,7 +110,7 @@ impl Arguments {
             Action::Embed { model, .. } => {
                 let mut command = std::process::Command::new(process::sibling(EMBED_PROGRAM)?);
                 command.arg("setup").arg(&run.project.root).args(json.then_some("--json")).arg("--").args(model);
-                return Err(command.exec())
+                return Err(sys::exec(&mut command))
                     .context(format!("cannot run {EMBED_PROGRAM}, which is installed with alfred-hooks"));
             }
         }
@@ -132,15 +131,14 @@ fn count(number: usize) -> String {
 
 fn add(run: &Run, mut text: String, tags: &[String], json: bool) -> Result<()> {
     if text == "-" {
-        text.clear();
         // A little more than fits, so that too much is refused and not cut.
         let limit = (run.settings().memory.max_size_mb * 1e6) as u64 + 4;
-        io::stdin()
-            .take(limit)
-            .read_to_string(&mut text)
+        let mut bytes = Vec::new();
+        io::stdin().take(limit).read_to_end(&mut bytes).context("cannot read stdin")?;
+        text = io::read_to_string(text::without_mark(&bytes))
             .context("cannot read stdin as UTF-8 text of at most MEMORY_MAX_SIZE_MB")?;
     }
-    let memory = run.memories().add(text.trim_start_matches('\u{feff}'), tags)?;
+    let memory = run.memories().add(&text, tags)?;
     Ok(report(json, &memory, format!("Remembered as [{}]", memory.id))?)
 }
 

@@ -58,8 +58,7 @@ fn rotate(folder: &Path, full: &File, limits: Limits) -> io::Result<()> {
     closed.push((number, folder.join(format!("{number:08}.log"))));
     // Pruning comes first, so that no series of kills can let the log outgrow its bound.
     for (newer, (_, path)) in closed.iter().rev().enumerate().skip(limits.least_segments) {
-        let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if newer >= limits.most_segments || age().is_some_and(|age| age > limits.age) {
+        if newer >= limits.most_segments || files::is_older_than(path, limits.age) {
             files::if_present(fs::remove_file(path))?;
         }
     }
@@ -118,7 +117,7 @@ impl Log {
         for (_, path) in closed_segments(&folder)? {
             segments.extend(self.open_segment(&path)?);
         }
-        let is_new = |current: &Segment| segments.iter().all(|closed| !closed.is(&current.stat));
+        let is_new = |current: &Segment| segments.iter().all(|closed| closed.stat.id != current.stat.id);
         segments.extend(current.filter(is_new));
         self.segments = segments;
         Ok(())
@@ -130,7 +129,7 @@ impl Log {
             return Ok(None);
         };
         let stat = Stat::of_file(&file)?;
-        let known = self.segments.iter().find(|segment| segment.is(&stat));
+        let known = self.segments.iter().find(|segment| segment.stat.id == stat.id);
         let position = known.map(|known| known.position).filter(|&position| position <= stat.size);
         Ok(Some(Segment { file, stat, position: position.unwrap_or(0) }))
     }
@@ -167,9 +166,5 @@ impl Segment {
     pub fn ends_before(&self, time: Timestamp) -> bool {
         // File times are coarser than the clock.
         self.stat.modified.seconds + 2 < time.as_second()
-    }
-
-    fn is(&self, file: &Stat) -> bool {
-        self.stat.id == file.id
     }
 }

@@ -28,26 +28,7 @@ const DEBUG_TEXT_LIMIT: usize = 2000;
 
 /// Collects one event's record while its steps run.
 #[derive(Debug, Default)]
-pub struct Trace(Mutex<Vec<Report>>);
-
-#[derive(Debug)]
-enum Report {
-    Step(StepRecord),
-    Note(&'static str, String),
-    Count(&'static str, f64),
-    Fault(String),
-}
-
-#[derive(Clone, Debug)]
-pub struct StepRecord {
-    pub chain: String,
-    pub step: String,
-    pub status: StepStatus,
-    pub duration: Duration,
-    /// The reason for a decision, a failure or a skip. Failures are grouped by what precedes its
-    /// first colon.
-    pub detail: String,
-}
+pub struct Trace(Mutex<record::Line>);
 
 /// What is known of an event as a whole.
 #[derive(Debug)]
@@ -70,43 +51,40 @@ pub enum Detail {
 }
 
 impl Trace {
-    pub fn step(&self, mut step: StepRecord) {
-        step.detail = cleared(&step.detail);
-        self.reports().push(Report::Step(step));
+    pub fn step(&self, step: Step<'_>) {
+        self.add(Item::Step(Step { detail: &cleared(step.detail), ..step }));
     }
 
     /// A fact in words, such as the guard's verdict.
     pub fn note(&self, name: &'static str, value: &str) {
-        let value = cleared(value);
-        self.reports().push(Report::Note(name, value));
+        self.add(Item::Note(name, &cleared(value)));
     }
 
     /// A number for `stats`, such as how many memories were injected.
     pub fn count(&self, name: &'static str, value: f64) {
-        self.reports().push(Report::Count(name, value));
+        self.add(Item::Count(name, value));
     }
 
     /// Something that went wrong outside any step, as `cause: particulars`.
     pub fn fault(&self, cause: &str) {
-        let cause = cleared(cause);
-        self.reports().push(Report::Fault(cause));
+        self.add(Item::Fault(&cleared(cause)));
     }
 
     pub fn is_empty(&self) -> bool {
-        self.reports().is_empty()
+        self.line().0.is_empty()
     }
 
     /// Adds the record to the log in a project's `state` folder with one append, and starts afresh.
     pub fn write(&self, state: &Path, summary: &Summary<'_>, detail: Detail) -> io::Result<()> {
         let written = self.write_at(Timestamp::now(), state, summary, detail);
-        self.reports().clear();
+        self.line().0.clear();
         written
     }
 
     /// [`Self::write`] for an event that ended at `time`.
     pub fn write_at(&self, time: Timestamp, state: &Path, summary: &Summary<'_>, detail: Detail) -> io::Result<()> {
-        let reports = self.reports();
-        let mut items = reports.iter().filter(|report| report.is_kept_at(detail)).map(Report::item).peekable();
+        let gathered = self.line();
+        let mut items = record::items(&gathered.0).filter(|item| detail.keeps(item)).peekable();
         if detail == Detail::Faults && items.peek().is_none() {
             return Ok(());
         }
@@ -115,32 +93,21 @@ impl Trace {
         log::append(&log::folder(state), line.as_bytes(), log::LIMITS)
     }
 
-    fn reports(&self) -> MutexGuard<'_, Vec<Report>> {
+    fn add(&self, item: Item<'_>) {
+        self.line().item(item, DEBUG_TEXT_LIMIT);
+    }
+
+    fn line(&self) -> MutexGuard<'_, record::Line> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Report {
-    fn is_kept_at(&self, detail: Detail) -> bool {
-        match self {
-            Self::Fault(_) => true,
-            Self::Note(name, _) if name.starts_with(names::DEBUG_PREFIX) => detail == Detail::Debug,
-            _ => detail != Detail::Faults,
-        }
-    }
-
-    fn item(&self) -> Item<'_> {
-        match self {
-            Self::Step(step) => Item::Step(Step {
-                chain: &step.chain,
-                name: &step.step,
-                status: step.status,
-                duration: step.duration,
-                detail: &step.detail,
-            }),
-            Self::Note(name, value) => Item::Note(name, value),
-            Self::Count(name, value) => Item::Count(name, *value),
-            Self::Fault(cause) => Item::Fault(cause),
+impl Detail {
+    fn keeps(self, item: &Item<'_>) -> bool {
+        match item {
+            Item::Fault(_) => true,
+            Item::Note(name, _) if name.starts_with(names::DEBUG_PREFIX) => self == Self::Debug,
+            _ => self != Self::Faults,
         }
     }
 }

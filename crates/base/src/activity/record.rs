@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use crate::text;
@@ -32,7 +32,7 @@ pub struct Record<'a> {
     pub prompt_id: &'a str,
     pub tool: &'a str,
     pub duration: Duration,
-    items: Fields<'a>,
+    items: &'a str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,10 +49,11 @@ pub struct Step<'a> {
     pub name: &'a str,
     pub status: StepStatus,
     pub duration: Duration,
+    /// The reason for a decision, a failure or a skip. Failures are grouped by what precedes its first colon.
     pub detail: &'a str,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StepStatus {
     Passed,
@@ -60,6 +61,7 @@ pub enum StepStatus {
     Blocked,
     Failed,
     TimedOut,
+    /// Its circuit breaker is open.
     Skipped,
 }
 
@@ -67,7 +69,12 @@ impl StepStatus {
     pub(super) const ALL: [Self; 6] =
         [Self::Passed, Self::Asked, Self::Blocked, Self::Failed, Self::TimedOut, Self::Skipped];
 
-    /// A step that asks or blocks has done its job.
+    /// Whether the step ran and had no objection but a question.
+    pub fn has_passed(self) -> bool {
+        matches!(self, Self::Passed | Self::Asked)
+    }
+
+    /// A step that asks or blocks has done its job, and one that is skipped has not run.
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::TimedOut)
     }
@@ -95,8 +102,7 @@ pub fn records(bytes: &[u8]) -> impl DoubleEndedIterator<Item = Option<Record<'_
 impl<'a> Record<'a> {
     /// What the steps reported, in order, as far as the line makes sense.
     pub fn items(&self) -> impl Iterator<Item = Item<'a>> + use<'a> {
-        let mut fields = self.items;
-        std::iter::from_fn(move || fields.item())
+        items(self.items)
     }
 
     pub fn steps(&self) -> impl Iterator<Item = Step<'a>> + use<'a> {
@@ -131,13 +137,18 @@ impl<'a> Record<'a> {
             prompt_id: fields.next()?,
             tool: fields.next()?,
             duration: fields.duration()?,
-            items: fields,
+            items: fields.0,
         })
     }
 }
 
+/// The items that [`Line::item`] has written.
+pub(super) fn items(line: &str) -> impl Iterator<Item = Item<'_>> {
+    let mut fields = Fields(line);
+    std::iter::from_fn(move || fields.item())
+}
+
 /// The rest of a line, in which every field ends in a tab.
-#[derive(Clone, Copy, Debug)]
 struct Fields<'a>(&'a str);
 
 impl<'a> Fields<'a> {
@@ -176,39 +187,33 @@ pub(super) fn encode<'a>(
     items: impl Iterator<Item = Item<'a>>,
     text_limit: usize,
 ) -> String {
-    let mut line = Line(String::with_capacity(512));
-    line.0.push(OPENING.into());
+    let mut line = Line(char::from(OPENING).into());
     line.number(time.as_millisecond());
     line.name(summary.event).name(summary.session_id).name(summary.prompt_id).name(summary.tool);
-    line.duration(summary.duration);
-    for item in items {
-        match item {
-            Item::Note(name, text) => line.name("N").name(name).text(text, text_limit),
-            // Printing a float costs page faults, and most counts are whole.
-            Item::Count(name, number) if number as i64 as f64 == number => {
-                line.name("C").name(name).number(number as i64)
-            }
-            Item::Count(name, number) => line.name("C").name(name).number(number),
-            Item::Fault(cause) => line.name("F").text(cause, text_limit),
-            Item::Step(step) => {
-                line.name(step.status.tag()).duration(step.duration);
-                line.name(step.chain).name(step.name).text(step.detail, text_limit)
-            }
-        };
-    }
+    line.number(summary.duration.as_micros());
+    items.for_each(|item| line.item(item, text_limit));
     line.0 + "\n"
 }
 
-struct Line(String);
+#[derive(Debug, Default)]
+pub(super) struct Line(pub(super) String);
 
 impl Line {
+    pub(super) fn item(&mut self, item: Item<'_>, text_limit: usize) {
+        match item {
+            Item::Note(name, text) => self.name("N").name(name).text(text, text_limit),
+            Item::Count(name, number) => self.name("C").name(name).number(number),
+            Item::Fault(cause) => self.name("F").text(cause, text_limit),
+            Item::Step(step) => {
+                self.name(step.status.tag()).number(step.duration.as_micros());
+                self.name(step.chain).name(step.name).text(step.detail, text_limit)
+            }
+        };
+    }
+
     fn number(&mut self, number: impl std::fmt::Display) -> &mut Self {
         let _ = write!(self.0, "{number}\t");
         self
-    }
-
-    fn duration(&mut self, duration: Duration) -> &mut Self {
-        self.number(duration.as_micros() as u64)
     }
 
     fn name(&mut self, name: &str) -> &mut Self {

@@ -43,7 +43,7 @@ pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
 fn with_previous_word<'a>(bytes: &'a [u8], word: &Range<usize>) -> Option<&'a [u8]> {
     let before = bytes[..word.start].strip_suffix(b" ")?;
     let length = before.iter().rev().take(16).take_while(|byte| byte.is_ascii_alphabetic()).count();
-    let is_noun = is_one_of(&bytes[word.clone()], "key token");
+    let is_noun = is_one_of(&bytes[word.clone()], &["key", "token"]);
     is_noun.then(|| &bytes[before.len() - length..word.end])
 }
 
@@ -75,7 +75,7 @@ pub(super) fn at_foreign_word(bytes: &[u8], start: usize) -> Option<Secret> {
         Some(_) if bytes[start] == "ñ".as_bytes()[0] && !before.ends_with(b"ontrase") => {
             return None;
         }
-        Some((length, level)) if is_one_of(&bytes[word.clone()], "api access secret") => {
+        Some((length, level)) if is_one_of(&bytes[word.clone()], &["api", "access", "secret"]) => {
             (length, level.max(Sensitivity::Key))
         }
         Some(named) => named,
@@ -133,7 +133,7 @@ fn is_quoted_secret(text: &[u8], name: &[u8], level: Sensitivity, link: Link) ->
         // A passphrase, unless it is a label or a message, or the quote really closed a string.
         let is_about_secret = text
             .split(|byte| !is_word(*byte))
-            .any(|word| sensitivity(word).is_some() || is_one_of(word, "is must the not"));
+            .any(|word| sensitivity(word).is_some() || is_one_of(word, &["is", "must", "the", "not"]));
         return level >= Sensitivity::Key
             && link != Link::Adjacent
             && text[0].is_ascii_alphanumeric()
@@ -145,7 +145,7 @@ fn is_quoted_secret(text: &[u8], name: &[u8], level: Sensitivity, link: Link) ->
     }
     let is_name =
         || text.eq_ignore_ascii_case(name) || (text.contains(&b'_') && !text.iter().any(u8::is_ascii_lowercase));
-    let is_statement = link != Link::Adjacent || is_one_of(name, "identified password");
+    let is_statement = link != Link::Adjacent || is_one_of(name, &["identified", "password"]);
     looks_secret(text, level)
         || (level >= Sensitivity::Key && is_statement && text.len() >= 3 && !is_name() && !is_plain_word(text))
 }
@@ -221,7 +221,7 @@ fn ends_clause(after: &[u8]) -> bool {
     match after {
         [b' ', next @ ..] if next.first().is_some_and(u8::is_ascii_alphabetic) => is_one_of(
             &next[..run_end(window(next, 0, 16), 0, is_word)],
-            "and but so if please then for on at user username host",
+            &["and", "but", "so", "if", "please", "then", "for", "on", "at", "user", "username", "host"],
         ),
         _ => true,
     }

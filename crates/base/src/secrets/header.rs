@@ -5,7 +5,11 @@ use std::ops::Range;
 use super::value::{is_path, is_placeholder, is_plain_word, looks_random};
 use super::{Secret, SecretKind, ends_with_ignoring_case, is_base64, is_one_of, is_word, run_end, skip_blanks, window};
 
-const SCHEMES: &str = "basic bearer token bot apikey api-key key ntlm negotiate oauth jwt ssws dpop splunk client-id";
+#[rustfmt::skip]
+const SCHEMES: &[&str] = &[
+    "basic", "bearer", "token", "bot", "apikey", "api-key", "key", "ntlm", "negotiate", "oauth", "jwt", "ssws", "dpop",
+    "splunk", "client-id",
+];
 
 pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
     let name = &bytes[word.clone()];
@@ -17,7 +21,7 @@ pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
                 .then_some(range)
         }
         b'n' if ends_with_ignoring_case(name, "authorization") => authorization(bytes, value_start(bytes, word.end)?),
-        b'e' if is_one_of(name, "cookie set-cookie --cookie") => cookies(bytes, value_start(bytes, word.end)?),
+        b'e' if is_one_of(name, &["cookie", "set-cookie", "--cookie"]) => cookies(bytes, value_start(bytes, word.end)?),
         _ => None,
     }?;
     Some(Secret { range, kind: SecretKind::Header })
@@ -39,7 +43,7 @@ fn authorization(bytes: &[u8], start: usize) -> Option<Range<usize>> {
     let scheme_end = run_end(window(bytes, start, 32), start, is_word);
     if bytes.get(scheme_end) == Some(&b' ') {
         let scheme = &bytes[start..scheme_end];
-        if is_one_of(scheme, "digest aws4-hmac-sha256") {
+        if is_one_of(scheme, &["digest", "aws4-hmac-sha256"]) {
             return Some(scheme_end + 1..run_end(bytes, scheme_end + 1, |byte| !b"\r\n'\\".contains(&byte)))
                 .filter(|range| !range.is_empty());
         }

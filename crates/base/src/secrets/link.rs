@@ -87,10 +87,10 @@ fn past_verb(bytes: &[u8], mut position: usize) -> Option<usize> {
         let word = &bytes[position..end];
         let has_colon = bytes.get(end) == Some(&b':');
         position = skip_blanks(bytes, end + usize::from(has_colon));
-        if is_one_of(word, "is was") || (index > 0 && has_colon) {
+        if is_one_of(word, &["is", "was"]) || (index > 0 && has_colon) {
             return Some(if rest(bytes, position).starts_with(b"now ") { position + 4 } else { position });
         }
-        if word.is_empty() || (index == 0 && !is_one_of(word, "for of on")) {
+        if word.is_empty() || (index == 0 && !is_one_of(word, &["for", "of", "on"])) {
             break;
         }
     }

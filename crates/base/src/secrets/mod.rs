@@ -164,16 +164,7 @@ fn merge(text: &str, mut secrets: Vec<Secret>) -> Vec<Secret> {
 }
 
 fn is_word(byte: u8) -> bool {
-    const TABLE: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut byte = 0u8;
-        while byte < 128 {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
-            byte += 1;
-        }
-        table
-    };
-    TABLE[usize::from(byte)]
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }
 
 fn is_base64(byte: u8) -> bool {
@@ -199,9 +190,9 @@ fn rest(bytes: &[u8], start: usize) -> &[u8] {
     bytes.get(start..).unwrap_or_default()
 }
 
-/// Whether `word` is in a list of lower-case words that spaces separate, in any letter case.
-fn is_one_of(word: &[u8], list: &str) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry.eq_ignore_ascii_case(word))
+/// Whether `word` is in `list`, in any letter case.
+fn is_one_of(word: &[u8], list: &[&str]) -> bool {
+    list.iter().any(|entry| entry.as_bytes().eq_ignore_ascii_case(word))
 }
 
 fn ends_with_ignoring_case(word: &[u8], ending: &str) -> bool {

@@ -17,87 +17,73 @@ pub(super) enum Sensitivity {
 
 const LONGEST_NAME: usize = 80;
 
+// The word before `pass`, `key` or `token` can settle whether it is a secret.
+const PLAIN_PASS_OWNERS: &[&str] =
+    &["first", "second", "next", "last", "single", "render", "compiler", "old", "by", "must", "should"];
+#[rustfmt::skip]
+const SECRET_KEY_OWNERS: &[&str] = &[
+    "api", "secret", "access", "private", "signing", "encryption", "master", "account", "license", "auth", "app",
+    "application", "subscription", "admin", "service", "role", "client", "shared", "preshared", "hmac", "jwt",
+];
+#[rustfmt::skip]
+const PLAIN_KEY_OWNERS: &[&str] = &[
+    "public", "pub", "publishable", "cache", "primary", "foreign", "sort", "partition", "idempotency", "object", "host",
+    "gpg",
+];
+#[rustfmt::skip]
+const PLAIN_TOKEN_OWNERS: &[&str] = &[
+    "page", "progress", "max", "next", "continuation", "cancellation", "sync", "eos", "bos", "pad", "unk",
+];
+const SECRET_TOKEN_OWNERS: &[&str] =
+    &["api", "access", "auth", "refresh", "bearer", "bot", "private", "secret", "session"];
+
+/// Words that may follow the telling one: `SECRET_KEY_BASE`, `password_confirmation`.
+#[rustfmt::skip]
+const QUALIFIERS: &[&str] = &[
+    "base", "value", "data", "b", "hex", "plain", "confirm", "confirmation", "prod", "production", "staging", "dev",
+    "live", "old", "new",
+];
+
 /// A quick test of a name's last two letters, which those that sentences and flags use all pass.
 pub(super) fn may_end_telling_name(name: &[u8]) -> bool {
-    let &[.., second_last, last] = name else {
-        return false;
-    };
-    last.is_ascii_digit()
-        || matches!(
-            &[second_last | 0x20, last | 0x20],
-            b"rd"
-                | b"wd"
-                | b"ss"
-                | b"pw"
-                | b"se"
-                | b"de"
-                | b"th"
-                | b"ey"
-                | b"en"
-                | b"et"
-                | b"al"
-                | b"ls"
-                | b"ds"
-                | b"id"
-                | b"sk"
-                | b"ue"
-                | b"ed"
-                | b"od"
-                | b"ev"
-                | b"ta"
-        )
+    const ENDINGS: [&[u8; 2]; 20] = [
+        b"rd", b"wd", b"ss", b"pw", b"se", b"de", b"th", b"ey", b"en", b"et", b"al", b"ls", b"ds", b"id", b"sk", b"ue",
+        b"ed", b"od", b"ev", b"ta",
+    ];
+    matches!(name, [.., first, last] if last.is_ascii_digit() || ENDINGS.contains(&&[first | 0x20, last | 0x20]))
 }
 
 pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
     if name.len() < 2 || name.len() > LONGEST_NAME {
         return None;
     }
-    let mut buffer = [0; 16];
     let (mut front, mut last) = split_last_word(name);
-    while !front.is_empty() && is_qualifier(lower_case(last, &mut buffer)) {
+    while !front.is_empty() && is_one_of(last, QUALIFIERS) {
         (front, last) = split_last_word(front);
     }
     let owner = || split_last_word(front).1;
     let is_variable = || (!front.is_empty() || name == b"TOKEN") && !name.iter().any(u8::is_ascii_lowercase);
-    Some(match lower_case(last, &mut buffer) {
+    Some(match &last.to_ascii_lowercase()[..] {
         b"passphrase" | b"dbpass" | b"passcode" | b"requirepass" | b"masterauth" | b"storepass" | b"keypass"
         | b"sshpass" => Sensitivity::Password,
-        b"pass" | b"pw" | b"pwd"
-            if is_one_of(owner(), "first second next last single render compiler old by must should") =>
-        {
+        b"pass" | b"pw" | b"pwd" if is_one_of(owner(), PLAIN_PASS_OWNERS) => {
             return None;
         }
         b"pass" if front.is_empty() => Sensitivity::Likely,
         b"pass" | b"pw" | b"pwd" => Sensitivity::Password,
         b"apikey" | b"secretkey" | b"accesskey" | b"privatekey" | b"authtoken" | b"accesstoken" | b"psk"
         | b"mnemonic" => Sensitivity::Key,
-        b"key"
-            if is_one_of(
-                owner(),
-                "api secret access private signing encryption master account license auth app application subscription admin service role client shared preshared hmac jwt",
-            ) =>
-        {
-            Sensitivity::Key
-        }
-        b"key"
-            if is_one_of(
-                owner(),
-                "public pub publishable cache primary foreign sort partition idempotency object host gpg",
-            ) =>
-        {
+        b"key" if is_one_of(owner(), SECRET_KEY_OWNERS) => Sensitivity::Key,
+        b"key" if is_one_of(owner(), PLAIN_KEY_OWNERS) => {
             return None;
         }
         b"key" | b"auth" | b"salt" if is_variable() => Sensitivity::Likely,
-        b"token" if is_one_of(owner(), "page progress max next continuation cancellation sync eos bos pad unk") => {
+        b"token" if is_one_of(owner(), PLAIN_TOKEN_OWNERS) => {
             return None;
         }
-        b"token"
-            if is_variable() || is_one_of(owner(), "api access auth refresh bearer bot private secret session") =>
-        {
-            Sensitivity::Key
-        }
+        b"token" if is_variable() || is_one_of(owner(), SECRET_TOKEN_OWNERS) => Sensitivity::Key,
         b"token" | b"credential" | b"credentials" | b"creds" | b"sessionid" => Sensitivity::Likely,
-        b"signature" if is_one_of(owner(), "amz goog") => Sensitivity::Likely,
+        b"signature" if is_one_of(owner(), &["amz", "goog"]) => Sensitivity::Likely,
         b"key" | b"auth" | b"pat" | b"sig" => Sensitivity::Possible,
         _ if ends_with_ignoring_case(last, "password") || ends_with_ignoring_case(last, "passwd") => {
             Sensitivity::Password
@@ -109,46 +95,18 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
 
 /// For a name whose telling word is not its last: `DB_PASSWORD_ADMIN`, but not `password_file`.
 pub(super) fn inner_sensitivity(name: &[u8]) -> Option<Sensitivity> {
-    const ABOUT_A_SECRET: &str = "id ids name file path dir url uri endpoint arn ref hash digest sha checksum fingerprint type kind \
-        algorithm encryption method version regex pattern chars prefix header length ttl expiry lifetime timeout at";
+    #[rustfmt::skip]
+    const ABOUT_A_SECRET: &[&str] = &[
+        "id", "ids", "name", "file", "path", "dir", "url", "uri", "endpoint", "arn", "ref", "hash", "digest", "sha",
+        "checksum", "fingerprint", "type", "kind", "algorithm", "encryption", "method", "version", "regex", "pattern",
+        "chars", "prefix", "header", "length", "ttl", "expiry", "lifetime", "timeout", "at",
+    ];
     let (front, last) = split_last_word(name);
     match sensitivity(front).filter(|_| !is_one_of(last, ABOUT_A_SECRET))? {
         Sensitivity::Password | Sensitivity::Key => Some(Sensitivity::Likely),
         Sensitivity::Likely => Some(Sensitivity::Possible),
         Sensitivity::Possible => None,
     }
-}
-
-/// Words that may follow the telling one: `SECRET_KEY_BASE`, `password_confirmation`.
-fn is_qualifier(word: &[u8]) -> bool {
-    matches!(
-        word,
-        b"base"
-            | b"value"
-            | b"data"
-            | b"b"
-            | b"hex"
-            | b"plain"
-            | b"confirm"
-            | b"confirmation"
-            | b"prod"
-            | b"production"
-            | b"staging"
-            | b"dev"
-            | b"live"
-            | b"old"
-            | b"new"
-    )
-}
-
-/// An overlong word comes back empty, and so matches nothing.
-fn lower_case<'a>(word: &[u8], buffer: &'a mut [u8; 16]) -> &'a [u8] {
-    let Some(lower) = buffer.get_mut(..word.len()) else {
-        return &[];
-    };
-    lower.copy_from_slice(word);
-    lower.make_ascii_lowercase();
-    lower
 }
 
 /// Splits the last word off a snake, kebab or camel case name. Digits separate words.

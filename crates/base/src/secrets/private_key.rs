@@ -18,8 +18,7 @@ const GAP_LENGTH: usize = 48;
 pub(super) fn find(bytes: &[u8]) -> Vec<Secret> {
     let mut keys: Vec<Range<usize>> = Vec::new();
     let mut previous_marker_end = 0;
-    let labels = memchr::memchr_iter(b'P', bytes);
-    for label in labels {
+    for label in memchr::memchr_iter(b'P', bytes) {
         if keys.last().is_some_and(|key| label < key.end) {
             continue;
         }

@@ -84,7 +84,8 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
             let first_word = &value[..run_end(value, 0, |byte| byte.is_ascii_alphabetic())];
             is_filler(value)
                 || value.starts_with(REDACTED.as_bytes())
-                || (is_one_of(first_word, "your redacted placeholder") && !value.iter().any(u8::is_ascii_digit))
+                || (is_one_of(first_word, &["your", "redacted", "placeholder"])
+                    && !value.iter().any(u8::is_ascii_digit))
                 || [&b"op://"[..], b"env(", b"arn:aws:"].iter().any(|reference| value.starts_with(reference))
         }
     }
@@ -124,7 +125,10 @@ pub(super) fn looks_chosen(text: &[u8]) -> bool {
     text.len() >= 6
         && text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count() >= 3
         && inner.iter().any(|byte| byte.is_ascii_digit() || b"!@#$%^&+".contains(byte))
-        && !is_one_of(inner, "base64 sha256 sha512 sha-256 argon2 argon2id pbkdf2 oauth2 aes-256 ed25519")
+        && !is_one_of(
+            inner,
+            &["base64", "sha256", "sha512", "sha-256", "argon2", "argon2id", "pbkdf2", "oauth2", "aes-256", "ed25519"],
+        )
 }
 
 /// A hash or a UUID.
@@ -179,19 +183,27 @@ pub(super) fn is_plain_word(value: &[u8]) -> bool {
         || (is_lower_case
             && ["ed", "ing", "tion", "able", "ly"].iter().any(|ending| ends_with_ignoring_case(value, ending)))
         || (value.iter().all(u8::is_ascii_alphabetic)
-            && is_one_of(split_last_word(value).1, "str string type field bytes"))
+            && is_one_of(split_last_word(value).1, &["str", "string", "type", "field", "bytes"]))
 }
 
 pub(super) fn is_common_word(value: &[u8]) -> bool {
-    const WORDS: &str = "true false null nil none undefined yes no on off str string bytes int bool boolean number any text char varchar \
-        unknown object optional option self this new await async function lambda if not in is as or and the a an to for of from with \
-        it its that be been was are will can cannot must should may never always also still now only just then there here too very \
-        at by my our your what where which when how same different wrong right correct incorrect valid invalid empty blank set unset \
-        sent given kept read shown hidden weak strong short long good bad fine ok okay safe secure insecure mandatory necessary present absent \
-        public private visible plain plaintext default reset change enter please use see error failure mismatch match lost forgotten \
-        known gone random unique sensitive case-sensitive password passwd token secret key value field input include omit inherit \
-        write does did has have one some ask prompt env file stdin options flag argument values passphrase \
-        credentials";
+    #[rustfmt::skip]
+    const WORDS: &[&str] = &[
+        "true", "false", "null", "nil", "none", "undefined", "yes", "no", "on", "off", "str", "string", "bytes", "int",
+        "bool", "boolean", "number", "any", "text", "char", "varchar", "unknown", "object", "optional", "option",
+        "self", "this", "new", "await", "async", "function", "lambda", "if", "not", "in", "is", "as", "or", "and",
+        "the", "a", "an", "to", "for", "of", "from", "with", "it", "its", "that", "be", "been", "was", "are", "will",
+        "can", "cannot", "must", "should", "may", "never", "always", "also", "still", "now", "only", "just", "then",
+        "there", "here", "too", "very", "at", "by", "my", "our", "your", "what", "where", "which", "when", "how",
+        "same", "different", "wrong", "right", "correct", "incorrect", "valid", "invalid", "empty", "blank", "set",
+        "unset", "sent", "given", "kept", "read", "shown", "hidden", "weak", "strong", "short", "long", "good", "bad",
+        "fine", "ok", "okay", "safe", "secure", "insecure", "mandatory", "necessary", "present", "absent", "public",
+        "private", "visible", "plain", "plaintext", "default", "reset", "change", "enter", "please", "use", "see",
+        "error", "failure", "mismatch", "match", "lost", "forgotten", "known", "gone", "random", "unique", "sensitive",
+        "case-sensitive", "password", "passwd", "token", "secret", "key", "value", "field", "input", "include", "omit",
+        "inherit", "write", "does", "did", "has", "have", "one", "some", "ask", "prompt", "env", "file", "stdin",
+        "options", "flag", "argument", "values", "passphrase", "credentials",
+    ];
     let value = value.strip_suffix(b"?").or(value.strip_suffix(b":")).or(value.strip_suffix(b"!")).unwrap_or(value);
     is_one_of(value, WORDS)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::formats::Body::{self, Alphanumeric, Capitals, Dotted, Hex, Word};
-use super::formats::{FORMATS, FORMATS_BY_FIRST_BYTE, OPENINGS};
+use super::formats::{FORMATS, may_open};
 use super::value::looks_random;
 use super::{Secret, SecretKind, is_base64, is_word, rest, run_end, window};
 
@@ -57,10 +57,7 @@ fn token(vendor: &'static str, range: Range<usize>) -> Secret {
 
 fn prefixed(bytes: &[u8], word_start: usize, start: usize) -> Option<Secret> {
     let text = &bytes[start..];
-    let &[first, second, ..] = text else {
-        return None;
-    };
-    if OPENINGS[usize::from(first & 127)] >> (second & 127) & 1 == 0 {
+    if !matches!(*text, [first, second, ..] if may_open(first, second)) {
         return None;
     }
     let stands_alone = start == word_start || follows_escape(&bytes[..start]);
@@ -72,16 +69,9 @@ fn prefixed(bytes: &[u8], word_start: usize, start: usize) -> Option<Secret> {
     if !stands_alone && telling_length.is_none() {
         return None;
     }
-    let mut left = FORMATS_BY_FIRST_BYTE[usize::from(first & 127)];
-    let mut formats = std::iter::from_fn(|| {
-        let format = FORMATS.get(left.trailing_zeros() as usize)?;
-        left &= left - 1;
-        Some(format)
-    });
     let in_base64 = matches!(bytes[..start], [.., b'/' | b'+']);
-    formats.find_map(|&(vendor, prefixes, body, least)| {
-        let mut prefixes = prefixes.as_bytes().split(|&byte| byte == b' ');
-        let prefix = prefixes.find(|prefix| prefix[0] == first && text.starts_with(prefix))?;
+    FORMATS.iter().find_map(|&(vendor, prefixes, body, least)| {
+        let prefix = prefixes.iter().map(|prefix| prefix.as_bytes()).find(|prefix| text.starts_with(prefix))?;
         if !stands_alone && (telling_length? >= prefix.len() || matches!(body, Hex)) {
             return None;
         }

@@ -4,14 +4,18 @@ pub mod child;
 mod dir;
 mod file;
 mod names;
+mod notifier;
 mod process;
 mod signals;
 mod stat;
 pub(crate) mod stdin;
+mod untrusted;
 
 pub use dir::Dir;
 pub use file::{Positioned, create_folders, free_space, is_executable, permissions, symlink, with_mode};
 pub use names::{bytes, path, path_buf};
+pub use notifier::notifier;
 pub use process::{detach, exec, exit_now, is_alive, own_group};
 pub use signals::StopSignals;
 pub use stat::{FileId, Kind, Stat, Time};
+pub use untrusted::without_following;

@@ -1,15 +1,13 @@
 //! One item of a `sequence`.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use alfred_base::text;
 use schemars::JsonSchema;
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::HookMetadata;
+use super::HookMetadata;
+use super::shorthand::NameOrObject;
 use crate::condition::Condition;
 
 /// A step's name, or an object: a command, a nested chain, parallel chains or a condition.
@@ -38,11 +36,9 @@ pub(crate) struct EntryObject {
     /// Overrides the step's `hook_metadata` here.
     #[schemars(range(min = 1, max = 600))]
     #[serde(alias = "timeout", skip_serializing_if = "Option::is_none")]
-    #[serde(deserialize_with = "super::number::whole")]
     timeout_seconds: Option<u32>,
     /// Overrides the step's `hook_metadata` here.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[serde(deserialize_with = "super::number::whole")]
     retry_count: Option<u32>,
     /// Overrides the step's `hook_metadata` here.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -133,25 +129,9 @@ impl EntryObject {
     }
 }
 
-// `#[serde(untagged)]` would hide which key is wrong or unknown.
 impl<'de> Deserialize<'de> for Entry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct NameOrObject;
-        impl<'de> Visitor<'de> for NameOrObject {
-            type Value = Entry;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str("a step's name or an object")
-            }
-
-            fn visit_str<E>(self, name: &str) -> Result<Entry, E> {
-                Ok(Entry::Name(name.to_owned()))
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entry, A::Error> {
-                Box::deserialize(MapAccessDeserializer::new(map)).map(Entry::Object)
-            }
-        }
-        deserializer.deserialize_any(NameOrObject)
+        let expected = "a step's name or an object";
+        deserializer.deserialize_any(NameOrObject { expected, name: Self::Name, object: Self::Object })
     }
 }

@@ -1,17 +1,18 @@
 //! The `chains`, `hook_metadata` and `execution_settings` sections of the configuration.
 
-mod binding;
 mod entry;
-mod number;
+mod shorthand;
+mod webhook;
 
 use alfred_base::activity::Detail;
 use alfred_protocol::{Event, EventName, Matcher};
 use anyhow::Result;
 pub(crate) use entry::{Action, Entry};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use shorthand::NameOrObject;
+pub use webhook::Webhook;
 
-use crate::Webhook;
 use crate::condition::Condition;
 
 /// The range of every `timeout_seconds`.
@@ -35,8 +36,7 @@ pub struct Chain {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_on_failure: Option<bool>,
     /// The events that start the chain. One that needs no matcher can be just its name.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[serde(deserialize_with = "binding::list")]
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "bindings")]
     pub on: Vec<Binding>,
     /// Run only if this holds.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -100,6 +100,18 @@ pub struct Binding {
     pub matcher: Option<String>,
 }
 
+fn bindings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Binding>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(transparent)]
+    struct Written(#[serde(deserialize_with = "one")] Binding);
+
+    fn one<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Binding, D::Error> {
+        let (expected, name) = ("an event's name, or an object with `event`", |event| Binding { event, matcher: None });
+        deserializer.deserialize_any(NameOrObject { expected, name, object: std::convert::identity })
+    }
+    Ok(Vec::deserialize(deserializer)?.into_iter().map(|Written(binding)| binding).collect())
+}
+
 /// How one step runs.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
@@ -110,14 +122,12 @@ pub struct HookMetadata {
     /// How long one attempt may take. Default: `default_timeout_seconds`.
     #[schemars(range(min = 1, max = 600))]
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[serde(deserialize_with = "number::whole")]
     pub timeout_seconds: Option<u32>,
     /// Seconds added to the timeout for each MB of input, up to 600 in all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds_per_mb: Option<u32>,
     /// Further attempts after a failure or a timeout. Default: `default_retry_count`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[serde(deserialize_with = "number::whole")]
     pub retry_count: Option<u32>,
     /// Fail the chain when this step fails. Default: false.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -138,14 +148,11 @@ pub struct ExecutionSettings {
     pub timeout_ms: u32,
     /// How many chains run at once.
     #[schemars(range(min = 1))]
-    #[serde(deserialize_with = "number::whole")]
     pub max_parallel_chains: u32,
     /// The timeout of a step that has none of its own.
     #[schemars(range(min = 1, max = 600))]
-    #[serde(deserialize_with = "number::whole")]
     pub default_timeout_seconds: u32,
     /// The retries of a step that has none of its own.
-    #[serde(deserialize_with = "number::whole")]
     pub default_retry_count: u32,
     /// A cap on every `retry_count`.
     pub max_retries: u32,

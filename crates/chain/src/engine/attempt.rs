@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
+use alfred_base::activity::StepStatus;
 use alfred_base::sys::child::{self, Finished};
-use alfred_base::text;
+use alfred_base::{process, text};
 use alfred_protocol::{Decision, Outcome, Rejection, TimedOut};
 use anyhow::anyhow;
 use serde_json::{Map, Value};
 
+use super::StepKind;
 use super::sequence::Walk;
-use super::{StepKind, Tone};
-use crate::Status;
+use crate::report::Tone;
 use crate::script::{answer, variables};
 
 /// A script may print this much, besides twice its input, which it may repeat with fields added.
@@ -34,33 +35,18 @@ pub(super) enum Program<'a> {
 
 #[derive(Debug)]
 pub(super) struct Failure {
-    pub(super) kind: FailureKind,
+    pub(super) status: StepStatus,
+    /// See [`Rejection`].
+    pub(super) is_rejection: bool,
     /// A few words with no colon in them, by which `stats` groups failures.
     pub(super) cause: String,
     pub(super) output: String,
     pub(super) data: Box<Map<String, Value>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum FailureKind {
-    Broke,
-    TimedOut,
-    /// See [`Rejection`].
-    Rejected,
-    BreakerOpen,
-}
-
 impl Failure {
-    pub(super) fn new(kind: FailureKind, cause: impl Into<String>, output: String) -> Self {
-        Self { kind, cause: cause.into(), output, data: Box::default() }
-    }
-
-    pub(super) fn status(&self) -> Status {
-        match self.kind {
-            FailureKind::Broke | FailureKind::Rejected => Status::Failed,
-            FailureKind::TimedOut => Status::TimedOut,
-            FailureKind::BreakerOpen => Status::Skipped,
-        }
+    pub(super) fn new(status: StepStatus, cause: impl Into<String>, output: String) -> Self {
+        Self { status, is_rejection: false, cause: cause.into(), output, data: Box::default() }
     }
 
     /// On one line, cleared of secrets.
@@ -76,10 +62,11 @@ pub(super) fn attempt_built_in(work: impl FnOnce() -> anyhow::Result<Outcome>) -
     let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("the step panicked")));
     result.map_err(|error| match error.downcast::<Rejection>() {
         Ok(Rejection { reason, data }) => {
-            Failure { data: data.into(), ..Failure::new(FailureKind::Rejected, "a failed check", clip(&reason)) }
+            let failure = Failure::new(StepStatus::Failed, "a failed check", clip(&reason));
+            Failure { is_rejection: true, data: data.into(), ..failure }
         }
-        Err(error) if error.is::<TimedOut>() => Failure::new(FailureKind::TimedOut, "timed out", format!("{error:#}")),
-        Err(error) => Failure::new(FailureKind::Broke, "an error", format!("{error:#}")),
+        Err(error) if error.is::<TimedOut>() => Failure::new(StepStatus::TimedOut, "timed out", format!("{error:#}")),
+        Err(error) => Failure::new(StepStatus::Failed, "an error", format!("{error:#}")),
     })
 }
 
@@ -95,8 +82,7 @@ impl Walk<'_, '_> {
                 });
             }
             Program::Script(path) => {
-                let find = || host.environment().on_path("bash").next().unwrap_or_else(|| "/bin/bash".into());
-                command_of(self.engine.files().bash.get_or_init(find), [path])
+                command_of(host.environment().on_path("bash").next().unwrap_or_else(|| "/bin/bash".into()), [path])
             }
             Program::Command(text, None) => command_of("/bin/sh", ["-c", text]),
             Program::Command(name, Some(arguments)) => {
@@ -112,22 +98,20 @@ impl Walk<'_, '_> {
         let finished = child::run(command, input.as_bytes(), STDOUT_LIMIT + 2 * input.len(), deadline);
 
         let cannot_start =
-            |error| Failure::new(FailureKind::Broke, "no start", format!("cannot run {}: {error}", name.display()));
+            |error| Failure::new(StepStatus::Failed, "no start", format!("cannot run {}: {error}", name.display()));
         let script = if let Program::Script(path) = program { Some(path.as_path()) } else { None };
         self.read_result(&finished.map_err(cannot_start)?, script)
     }
 
-    fn set_variables(&mut self, command: &mut Command, step: &str, attempt: u32) {
-        if !self.variables.as_ref().is_some_and(|(payload, _)| payload.is_same(&self.payload)) {
-            self.variables = Some((self.payload.clone(), self.payload.with_event(variables::of_input)));
-        }
+    fn set_variables(&self, command: &mut Command, step: &str, attempt: u32) {
         let (event, root) = (self.payload.original(), &self.engine.host.project().root);
-        let context = variables::shared_context(&root.to_string_lossy(), event, self.history);
+        let context =
+            variables::shared_context(&root.to_string_lossy(), event, self.history, self.engine.host.shared_lists());
         command
             // The shell library prefers this to stdin, and it holds the calling hook's input.
             .env_remove("_HOOK_INPUT")
-            .envs(self.variables.iter().flat_map(|(_, variables)| variables).map(|(name, value)| (name, value)))
-            .envs(self.engine.files().binary.iter().map(|binary| ("ALFRED_HOOKS_BIN", binary)))
+            .envs(self.payload.with_event(variables::of_input))
+            .envs(process::sibling("alfred-hooks").map(|binary| ("ALFRED_HOOKS_BIN", binary)))
             .env("ALFRED_WORKSPACE", root)
             .env("ALFRED_EVENT", event.name.as_str())
             .env("ALFRED_SESSION_ID", variables::fitted(&event.session_id))
@@ -143,14 +127,14 @@ impl Walk<'_, '_> {
     fn read_result(&mut self, finished: &Finished, script: Option<&Path>) -> Attempt {
         let (stdout, stderr) = (finished.stdout.text(), finished.stderr.text());
         let failure =
-            |kind, cause: &str| Err(Failure::new(kind, cause, clip(&[stdout.trim(), stderr.trim()].join("\n"))));
+            |status, cause: &str| Err(Failure::new(status, cause, clip(&[stdout.trim(), stderr.trim()].join("\n"))));
         let Some(code) = finished.code else {
-            return failure(FailureKind::TimedOut, "timed out");
+            return failure(StepStatus::TimedOut, "timed out");
         };
         let mut outcome = answer::read(self.payload.original().name, &stdout, self.payload.text());
         match code {
             2 if script.is_some_and(|script| is_syntax_error(&stderr, script)) => {
-                return failure(FailureKind::Broke, "a syntax error");
+                return failure(StepStatus::Failed, "a syntax error");
             }
             2 => {
                 let stated = outcome.decision.take().map(|decision| decision.reason().to_owned());
@@ -166,10 +150,10 @@ impl Walk<'_, '_> {
             // What was cut off may have been a denial.
             0 if finished.stdout.overflowed() && stdout.trim_start().starts_with('{') => {
                 let advice = "it printed more JSON than 1 MB and twice its input".to_owned();
-                return Err(Failure::new(FailureKind::Broke, "too much output", advice));
+                return Err(Failure::new(StepStatus::Failed, "too much output", advice));
             }
             0 => {}
-            _ => return failure(FailureKind::Broke, &format!("exit code {code}")),
+            _ => return failure(StepStatus::Failed, &format!("exit code {code}")),
         }
         if let Some(Decision::Ask(reason) | Decision::Deny(reason)) = &mut outcome.decision {
             *reason = clip(reason);
@@ -200,13 +184,6 @@ fn is_syntax_error(stderr: &str, script: &Path) -> bool {
         .any(|line| line.starts_with(&place) && (line.contains("syntax error") || line.contains("unexpected EOF")))
 }
 
-/// The start and the end of a long text.
 fn clip(text: &str) -> String {
-    let text = text.trim();
-    if text.len() <= REASON_LIMIT {
-        return text.to_owned();
-    }
-    let start = &text[..text.floor_char_boundary(REASON_LIMIT / 2)];
-    let end = &text[text.ceil_char_boundary(text.len() - REASON_LIMIT / 2)..];
-    format!("{start}\n…\n{end}")
+    text::clip(text.trim(), REASON_LIMIT).into_owned()
 }

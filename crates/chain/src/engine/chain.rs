@@ -7,13 +7,14 @@ use alfred_protocol::Outcome;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
-use super::sequence::{Stop, Walk};
-use super::{Engine, History, Start, Tone, run_own_step};
+use super::sequence::Walk;
+use super::{Engine, Start, run_own_step};
 use crate::catalog::MOST_NESTING;
-use crate::config::Entry;
-use crate::report::milliseconds;
+use crate::config::{Chain, Entry, LogLevel};
+use crate::payload::Payload;
+use crate::report::{ChainReport, ChainStatus, History, Tone, milliseconds};
 use crate::script::variables;
-use crate::{Chain, ChainReport, ChainStatus, FailedRun, LogLevel, Payload};
+use crate::store::FailedRun;
 
 impl Engine<'_> {
     /// Runs a chain of the product's own, which goes on after a step that fails.
@@ -52,7 +53,7 @@ impl Engine<'_> {
             _ => self.run_all(&[name], start, history),
         };
         if history.status_of(name) == Some(ChainStatus::Completed) {
-            self.or_report(self.files().runs.forget_failed(name));
+            self.or_report(self.runs().forget_failed(name));
         }
         outcome
     }
@@ -110,21 +111,24 @@ impl Engine<'_> {
     ) -> Outcome {
         let (started, clock) = (Timestamp::now(), Instant::now());
         self.host.tell(Tone::Progress, format_args!("Executing chain: {name}"));
-        self.logger.write(LogLevel::Info, format_args!("Starting chain: {name} - {}", chain.description));
+        self.log(LogLevel::Info, format_args!("Starting chain: {name} - {}", chain.description));
         let (first, first_input) = resumed.unwrap_or((0, start.payload.text()));
         let (steps_before, total) = (history.steps.len(), chain.sequence.len());
-        let mut walk = Walk::new(self, name, chain, start, history);
+        let (lineage, payload) = ([start.parents, &[name]].concat(), start.payload.clone());
+        let (outcome, previous_output) = Default::default();
+        let mut walk =
+            Walk { engine: self, name, chain, lineage, payload, history, outcome, previous_output, reached: 0 };
         let mut stopped = None;
         for position in first..total {
             let (input_there, steps, chains) =
                 (walk.payload.clone(), walk.history.steps.len(), walk.history.chains.len());
-            if let Err(stop) = walk.top_entry(position) {
+            if let Err(status) = walk.top_entry(position) {
                 let history_there = History {
                     data: walk.history.data.clone(),
                     steps: walk.history.steps[..steps].to_vec(),
                     chains: walk.history.chains[..chains].to_vec(),
                 };
-                self.or_report(self.files().runs.save_failed(FailedRun {
+                self.or_report(self.runs().save_failed(FailedRun {
                     chain: name.to_owned(),
                     event: start.payload.original().name.to_string(),
                     cwd: self.host.environment().cwd.to_str().map(str::to_owned),
@@ -133,39 +137,37 @@ impl Engine<'_> {
                     input_there: Some(input_there.text()).filter(|text| *text != first_input).map(str::to_owned),
                     history_there,
                 }));
-                stopped = Some((stop, position + 1));
+                stopped = Some((status, position + 1));
                 break;
             }
         }
         let outcome = walk.outcome;
 
         let steps = history.steps[steps_before..].to_vec();
-        let failures = steps.iter().filter(|step| step.status.is_failure()).count();
+        let failures = steps.iter().filter(|step| !step.status.has_passed()).count();
         let seconds = clock.elapsed().as_secs();
         let status = match stopped {
             None => {
                 let counts = format!("{}/{total} hooks, {failures} failed", total - first);
                 self.host.tell(Tone::Success, format_args!("Chain completed: {name} ({counts}) - {seconds}s"));
-                self.logger.write(LogLevel::Info, format_args!("Chain completed: {name} - duration: {seconds}s"));
+                self.log(LogLevel::Info, format_args!("Chain completed: {name} - duration: {seconds}s"));
                 ChainStatus::Completed
             }
-            Some((stop, reached)) => {
-                let failures = failures + usize::from(stop == Stop::Blocked);
+            Some((status, reached)) => {
                 let counts = format!("{}/{total} hooks executed, {failures} failed", reached - first);
                 self.host.tell(Tone::Failure, format_args!("Chain failed: {name} ({counts}) - {seconds}s"));
-                self.logger.write(LogLevel::Error, format_args!("Chain failed: {name} - duration: {seconds}s"));
-                if stop == Stop::Blocked { ChainStatus::Blocked } else { ChainStatus::Failed }
+                self.log(LogLevel::Error, format_args!("Chain failed: {name} - duration: {seconds}s"));
+                status
             }
         };
         let reason =
             outcome.decision.as_ref().map_or_else(String::new, |decision| text::excerpt(decision.reason(), 1000));
         let duration_ms = milliseconds(clock.elapsed());
         let report = ChainReport { chain: name.to_owned(), status, started, duration_ms, reason, steps };
-        self.or_report(self.files().runs.save_last(&report));
+        self.or_report(self.runs().save_last(&report));
         for webhook in chain.webhooks.iter().filter(|webhook| webhook.wants(status)) {
             self.or_report(self.host.post(webhook, &report, start.payload.original()));
         }
-        self.logger.flush();
         history.chains.push(report);
         outcome
     }
@@ -174,7 +176,7 @@ impl Engine<'_> {
     pub(super) fn refuse(&self, name: &str, cause: &str, history: &mut History) -> Outcome {
         let reason = format!("Chain `{name}` cannot run: {cause}");
         self.host.trace().fault(&format!("chains: {reason}"));
-        self.logger.write(LogLevel::Error, format_args!("{reason}"));
+        self.log(LogLevel::Error, format_args!("{reason}"));
         self.end_unstarted(name, ChainStatus::Failed, &reason, history);
         Outcome::deny(reason + " (`alfred-hooks chain validate` names the place)")
     }
@@ -182,13 +184,12 @@ impl Engine<'_> {
     pub(super) fn skip(&self, name: &str, reason: &str, history: &mut History) {
         if !self.catalog.is_default(name) {
             self.host.tell(Tone::Progress, format_args!("Chain skipped: {name} ({reason})"));
-            self.logger.write(LogLevel::Info, format_args!("Chain skipped: {name} - {reason}"));
+            self.log(LogLevel::Info, format_args!("Chain skipped: {name} - {reason}"));
             self.end_unstarted(name, ChainStatus::Skipped, reason, history);
         }
     }
 
     fn end_unstarted(&self, name: &str, status: ChainStatus, reason: &str, history: &mut History) {
-        self.logger.flush();
         history.chains.push(ChainReport {
             chain: name.to_owned(),
             status,

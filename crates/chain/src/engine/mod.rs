@@ -3,28 +3,30 @@
 
 mod attempt;
 mod chain;
-mod logging;
 mod schedule;
 mod sequence;
 mod step;
 
 use std::fmt;
-use std::path::PathBuf;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use alfred_base::Environment;
 use alfred_base::activity::Trace;
+use alfred_base::{Environment, text};
 use alfred_core::Project;
+use alfred_core::log_file::{self, CHAIN_LOG};
 use alfred_protocol::{Event, Outcome};
 use anyhow::Result;
-use logging::Logger;
 use once_cell::sync::OnceCell;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 pub use step::run_own_step;
 
-use crate::{Breakers, Catalog, ChainReport, ChainStatus, Payload, Runs, Scripts, StepReport, Webhook};
+use crate::catalog::Catalog;
+use crate::config::{LogLevel, Webhook};
+use crate::payload::Payload;
+use crate::report::{ChainReport, Tone};
+use crate::script::Scripts;
+use crate::store::Runs;
 
 /// What the engine needs from the program around it.
 pub trait Host: Sync {
@@ -46,6 +48,9 @@ pub trait Host: Sync {
         data: &Map<String, Value>,
         deadline: Instant,
     ) -> Result<Outcome>;
+
+    /// The keys of the lists that built-in steps pass on for `ALFRED_CONTEXT`.
+    fn shared_lists(&self) -> &[&str];
 
     /// The deadline that the product's own steps share.
     fn shared_deadline(&self) -> Instant;
@@ -73,82 +78,53 @@ pub enum StepKind {
     Stock,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tone {
-    /// What a step itself printed.
-    Output,
-    Progress,
-    Success,
-    Warning,
-    Failure,
-}
-
-/// What has run so far on one event, which later steps and conditions can see.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub struct History {
-    /// What steps have passed on, whether or not their chain adds it to the input.
-    pub data: Map<String, Value>,
-    pub steps: Vec<StepReport>,
-    /// The user's chains, in the order in which they ended.
-    pub chains: Vec<ChainReport>,
-}
-
-impl History {
-    pub fn report_of(&self, chain: &str) -> Option<&ChainReport> {
-        self.chains.iter().rfind(|report| report.chain == chain)
-    }
-
-    fn status_of(&self, chain: &str) -> Option<ChainStatus> {
-        self.report_of(chain).map(|report| report.status)
-    }
-}
-
 /// Making one costs no system call: each of its files is opened when first needed.
 pub struct Engine<'a> {
     host: &'a dyn Host,
     catalog: &'a Catalog<'a>,
-    logger: Logger<'a>,
-    files: OnceCell<Files>,
+    scripts: OnceCell<Vec<Scripts>>,
+    /// A log that cannot be written is reported once.
+    has_log_failed: AtomicBool,
     /// How many more chains may start beside those that are running.
     spare_threads: AtomicUsize,
     /// Whether an open breaker is ignored, as when a person asks for a replay.
     overrides_breakers: bool,
 }
 
-/// What only the user's chains use.
-struct Files {
-    /// The project's if it is trusted, then the user's.
-    scripts: Vec<Scripts>,
-    breakers: Breakers,
-    runs: Runs,
-    binary: Option<PathBuf>,
-    bash: OnceCell<PathBuf>,
-}
-
 impl<'a> Engine<'a> {
     pub fn new(host: &'a dyn Host, catalog: &'a Catalog<'a>) -> Self {
-        let logger = Logger::new(host, catalog.settings.log_level);
+        let (scripts, has_log_failed) = Default::default();
         let spare_threads = AtomicUsize::new(catalog.settings.max_parallel_chains.saturating_sub(1) as usize);
-        Self { host, catalog, logger, files: OnceCell::new(), spare_threads, overrides_breakers: false }
+        Self { host, catalog, scripts, has_log_failed, spare_threads, overrides_breakers: false }
     }
 
-    fn files(&self) -> &Files {
-        self.files.get_or_init(|| {
-            let project = self.host.project();
-            let own = self.host.trusts_project().then(|| Scripts::of_project(project));
-            Files {
-                scripts: own.into_iter().chain([Scripts::of_user(self.host.environment())]).collect(),
-                breakers: Breakers::new(&project.state, self.catalog.settings),
-                runs: Runs::new(&project.state),
-                binary: alfred_base::process::sibling("alfred-hooks").ok(),
-                bash: OnceCell::new(),
-            }
+    /// The project's if it is trusted, then the user's.
+    fn scripts(&self) -> &[Scripts] {
+        self.scripts.get_or_init(|| {
+            let own = self.host.trusts_project().then(|| Scripts::of_project(self.host.project()));
+            own.into_iter().chain([Scripts::of_user(self.host.environment())]).collect()
         })
     }
 
-    /// Bookkeeping that fails is logged, and changes no result.
+    fn runs(&self) -> Runs {
+        Runs::new(&self.host.project().state)
+    }
+
+    fn log(&self, level: LogLevel, message: fmt::Arguments<'_>) {
+        if level >= self.catalog.settings.log_level && !self.has_log_failed.load(Ordering::Relaxed) {
+            let line = format!("[chain-executor] {}", text::excerpt(&message.to_string(), 500));
+            let written = self.or_report(log_file::append(self.host.project(), CHAIN_LOG, &line));
+            self.has_log_failed.fetch_or(written.is_none(), Ordering::Relaxed);
+        }
+    }
+
+    /// Bookkeeping that fails is reported, and changes no result.
     fn or_report<T>(&self, result: Result<T>) -> Option<T> {
-        result.inspect_err(|error| self.logger.fault(&format!("{error:#}"))).ok()
+        if let Err(error) = &result {
+            self.host.trace().fault(&format!("chains: {error:#}"));
+            self.host.tell(Tone::Warning, format_args!("{error:#}"));
+        }
+        result.ok()
     }
 }
 

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use alfred_protocol::Outcome;
 use once_cell::sync::OnceCell;
 
-use super::{Engine, History, Start};
-use crate::{ChainStatus, Payload};
+use super::{Engine, Start};
+use crate::payload::Payload;
+use crate::report::{ChainStatus, History};
 
 impl Engine<'_> {
     /// Runs `names` and the chains that they depend on. A chain that fails denies the action.

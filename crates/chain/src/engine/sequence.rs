@@ -4,62 +4,32 @@ use alfred_base::text;
 use alfred_protocol::{Decision, Outcome};
 use anyhow::Result;
 
-use super::attempt::{Failure, FailureKind};
+use super::attempt::Failure;
 use super::step::Step;
-use super::{Engine, History, Start, Tone};
+use super::{Engine, Start};
 use crate::condition::{Condition, Facts};
-use crate::config::{Action, Entry};
-use crate::script::variables::Variables;
-use crate::{Chain, ChainStatus, HookMetadata, LogLevel, Payload};
+use crate::config::{Action, Chain, Entry, HookMetadata, LogLevel};
+use crate::payload::Payload;
+use crate::report::{ChainStatus, History, Tone};
 
-/// Why a chain ends early.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stop {
-    Failed,
-    Blocked,
-}
-
-/// A chain while it runs.
+/// A chain while it runs. An entry that ends it early gives the status to end with as its error.
 pub(super) struct Walk<'w, 'e> {
     pub(super) engine: &'w Engine<'w>,
     pub(super) name: &'w str,
-    chain: &'w Chain,
+    pub(super) chain: &'w Chain,
     /// The chains that it is nested in, and then itself.
     pub(super) lineage: Vec<&'w str>,
     pub(super) payload: Payload<'e>,
     pub(super) history: &'w mut History,
     pub(super) outcome: Outcome,
-    /// The variables of a payload, which take time in proportion to its size to work out.
-    pub(super) variables: Option<(Payload<'e>, Variables)>,
     /// The plain text that the last script printed.
     pub(super) previous_output: String,
     /// The position in the sequence of the entry that is running.
-    reached: usize,
+    pub(super) reached: usize,
 }
 
-impl<'w, 'e> Walk<'w, 'e> {
-    pub(super) fn new(
-        engine: &'w Engine<'w>,
-        name: &'w str,
-        chain: &'w Chain,
-        start: Start<'w, 'e>,
-        history: &'w mut History,
-    ) -> Self {
-        Self {
-            engine,
-            name,
-            chain,
-            lineage: start.parents.iter().copied().chain([name]).collect(),
-            payload: start.payload.clone(),
-            history,
-            outcome: Outcome::default(),
-            variables: None,
-            previous_output: String::new(),
-            reached: 0,
-        }
-    }
-
-    pub(super) fn top_entry(&mut self, position: usize) -> Result<(), Stop> {
+impl Walk<'_, '_> {
+    pub(super) fn top_entry(&mut self, position: usize) -> Result<(), ChainStatus> {
         self.reached = position;
         self.entry(&self.chain.sequence[position], &position.to_string())
     }
@@ -68,7 +38,7 @@ impl<'w, 'e> Walk<'w, 'e> {
         self.chain.pass_output_to_next == Some(true)
     }
 
-    fn entry(&mut self, entry: &Entry, position: &str) -> Result<(), Stop> {
+    fn entry(&mut self, entry: &Entry, position: &str) -> Result<(), ChainStatus> {
         match entry.action() {
             Action::Step(step, own) => self.step(&step, &own, position),
             Action::Chain(nested) => self.nested(std::slice::from_ref(nested)),
@@ -84,38 +54,38 @@ impl<'w, 'e> Walk<'w, 'e> {
         }
     }
 
-    fn misconfigured(&mut self, position: &str, cause: &str) -> Stop {
+    fn misconfigured(&mut self, position: &str, cause: &str) -> ChainStatus {
         let reason = format!("Chain `{}` cannot run `sequence.{position}`: {cause}", self.name);
-        self.engine.logger.write(LogLevel::Error, format_args!("{reason}"));
+        self.engine.log(LogLevel::Error, format_args!("{reason}"));
         self.outcome.merge(Outcome::deny(reason));
-        Stop::Failed
+        ChainStatus::Failed
     }
 
-    fn nested(&mut self, names: &[String]) -> Result<(), Stop> {
+    fn nested(&mut self, names: &[String]) -> Result<(), ChainStatus> {
         let chains_before = self.history.chains.len();
         let outcome =
             self.engine.run_all(names, Start { payload: &self.payload, parents: &self.lineage }, self.history);
         let is_blocked =
             self.history.chains[chains_before..].iter().any(|report| report.status == ChainStatus::Blocked);
-        self.take(outcome, if is_blocked { Stop::Blocked } else { Stop::Failed })
+        self.take(outcome, if is_blocked { ChainStatus::Blocked } else { ChainStatus::Failed })
     }
 
-    fn step(&mut self, name: &str, own: &HookMetadata, position: &str) -> Result<(), Stop> {
+    fn step(&mut self, name: &str, own: &HookMetadata, position: &str) -> Result<(), ChainStatus> {
         let policy = self.engine.catalog.policy(self.name, name, own);
         let timeout = policy.timeout(self.payload.text().len());
         let (number, total) = (self.reached + 1, self.chain.sequence.len());
         let progress = format_args!("[{number}/{total}] Running: {name} (timeout: {}s)", timeout.as_secs());
         self.engine.host.tell(Tone::Progress, progress);
         let (outcome, stop) = match self.run_step(&Step { name, position, policy: &policy, timeout }) {
-            Ok(outcome) => (self.attributed(name, outcome), Stop::Blocked),
-            Err(failure) => (self.after_failure(name, policy.critical, failure), Stop::Failed),
+            Ok(outcome) => (self.attributed(name, outcome), ChainStatus::Blocked),
+            Err(failure) => (self.after_failure(name, policy.critical, failure), ChainStatus::Failed),
         };
         self.engine.host.step_ended(&outcome);
         self.history.data.extend(outcome.data.clone());
         self.take(outcome, stop)
     }
 
-    fn take(&mut self, outcome: Outcome, stop: Stop) -> Result<(), Stop> {
+    fn take(&mut self, outcome: Outcome, stop: ChainStatus) -> Result<(), ChainStatus> {
         self.payload.apply(&outcome, self.passes_output());
         self.outcome.merge(outcome);
         if self.outcome.is_denied() { Err(stop) } else { Ok(()) }
@@ -136,24 +106,24 @@ impl<'w, 'e> Walk<'w, 'e> {
     }
 
     fn after_failure(&self, step: &str, critical: bool, failure: Failure) -> Outcome {
-        let Engine { host, logger, .. } = self.engine;
-        let Failure { kind, cause, output, data } = failure;
+        let (engine, host) = (self.engine, self.engine.host);
+        let Failure { is_rejection, cause, output, data, .. } = failure;
         let with_output = |opening: String| {
             if output.is_empty() { opening } else { format!("{opening}:\n{output}") }
         };
         if critical || self.chain.stop_on_failure == Some(true) {
             let hook = if critical { "Critical hook" } else { "Hook" };
             host.tell(Tone::Failure, format_args!("{hook} failed: {step} ({cause})"));
-            logger.write(LogLevel::Error, format_args!("{hook} failed: {step} - stopping chain"));
+            engine.log(LogLevel::Error, format_args!("{hook} failed: {step} - stopping chain"));
             let reason = with_output(format!("Chain `{}` failed at `{step}` ({cause})", self.name));
             return Outcome { data: *data, ..Outcome::deny(reason) };
         }
         host.tell(Tone::Warning, format_args!("Hook failed: {step} ({cause}) - continuing chain"));
-        logger.write(LogLevel::Warn, format_args!("Non-critical hook failed: {step} - continuing chain"));
+        engine.log(LogLevel::Warn, format_args!("Non-critical hook failed: {step} - continuing chain"));
         let warning = with_output(format!("`{step}` failed in chain `{}` ({cause})", self.name));
         Outcome {
             messages: vec![text::excerpt(&warning, 300)],
-            context: Vec::from_iter((kind == FailureKind::Rejected).then_some(warning)),
+            context: Vec::from_iter(is_rejection.then_some(warning)),
             data: *data,
             ..Outcome::default()
         }

@@ -2,17 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use alfred_base::activity::{StepRecord, Trace, names};
+use alfred_base::activity::{self, StepStatus, Trace, names};
 use alfred_base::text;
 use alfred_protocol::{Decision, Outcome};
 
-use super::attempt::{Attempt, Failure, FailureKind, Program, attempt_built_in};
+use super::attempt::{Attempt, Failure, Program, attempt_built_in};
 use super::sequence::Walk;
 use super::{Engine, StepKind};
 use crate::catalog::{Policy, STOPPING_TIME};
-use crate::report::milliseconds;
-use crate::store::Admission;
-use crate::{BreakerState, LogLevel, Status, StepReport, script};
+use crate::config::LogLevel;
+use crate::report::{StepReport, milliseconds};
+use crate::script;
+use crate::script::Scripts;
+use crate::store::{Admission, BreakerState, Breakers};
 
 pub(super) struct Step<'a> {
     pub(super) name: &'a str,
@@ -31,38 +33,21 @@ pub fn run_own_step(
     let started = Instant::now();
     let result = attempt_built_in(work);
     let report = report(trace, chain, step, &result, started);
-    (
-        result.unwrap_or_else(|failure| Outcome::message(format!("alfred-hooks: {step} failed: {}", failure.output))),
-        report,
-    )
+    let said = |failure: Failure| Outcome::message(format!("alfred-hooks: {step} failed: {}", failure.output));
+    (result.unwrap_or_else(said), report)
 }
 
 fn report(trace: &Trace, chain: &str, step: &str, result: &Attempt, started: Instant) -> StepReport {
     let (status, detail) = match result {
-        Ok(Outcome { decision: None, .. }) => (Status::Passed, String::new()),
-        Ok(Outcome { decision: Some(Decision::Ask(reason)), .. }) => (Status::Asked, text::excerpt(reason, 300)),
-        Ok(Outcome { decision: Some(Decision::Deny(reason)), .. }) => (Status::Blocked, text::excerpt(reason, 300)),
-        Err(failure) => (failure.status(), failure.summary()),
+        Ok(Outcome { decision: None, .. }) => (StepStatus::Passed, String::new()),
+        Ok(Outcome { decision: Some(Decision::Ask(reason)), .. }) => (StepStatus::Asked, text::excerpt(reason, 300)),
+        Ok(Outcome { decision: Some(Decision::Deny(reason)), .. }) => (StepStatus::Blocked, text::excerpt(reason, 300)),
+        Err(failure) => (failure.status, failure.summary()),
     };
     let duration = started.elapsed();
-    let (chain, step) = (chain.to_owned(), step.to_owned());
-    let record = StepRecord {
-        chain: chain.clone(),
-        step: step.clone(),
-        status: status.into(),
-        duration,
-        detail: detail.clone(),
-    };
-    trace.step(record);
-    StepReport {
-        chain,
-        step,
-        position: String::new(),
-        status,
-        attempts: 1,
-        duration_ms: milliseconds(duration),
-        detail,
-    }
+    trace.step(activity::Step { chain, name: step, status, duration, detail: &detail });
+    let (chain, step, duration_ms) = (chain.to_owned(), step.to_owned(), milliseconds(duration));
+    StepReport { chain, step, position: String::new(), status, attempts: 1, duration_ms, detail }
 }
 
 impl Engine<'_> {
@@ -74,26 +59,26 @@ impl Engine<'_> {
         if let Some((command, arguments)) = &step.policy.command {
             return Ok(Program::Command(command, arguments.as_deref()));
         }
-        let Some(path) = self.files().scripts.iter().find_map(|scripts| scripts.find(step.name)) else {
+        let Some(path) = self.scripts().iter().find_map(|scripts| scripts.find(step.name)) else {
             return built_in.map(Program::BuiltIn).ok_or_else(|| {
-                self.logger.write(LogLevel::Warn, format_args!("Hook script not found: {}", step.name));
+                self.log(LogLevel::Warn, format_args!("Hook script not found: {}", step.name));
                 let advice = if self.host.trusts_project() {
-                    format!("there is no {}.sh under .claude/hooks; see `alfred-hooks chain validate`", step.name)
+                    Scripts::describe_missing(step.name) + "; see `alfred-hooks chain validate`"
                 } else {
                     "this project's scripts run only after `alfred-hooks trust`".to_owned()
                 };
-                Failure::new(FailureKind::Broke, "script not found", advice)
+                Failure::new(StepStatus::Failed, "script not found", advice)
             });
         };
         match script::line_ending_fault(&path, self.host.project().relative(&path)) {
-            Some(fault) => Err(Failure::new(FailureKind::Broke, "CRLF", fault)),
+            Some(fault) => Err(Failure::new(StepStatus::Failed, "CRLF", fault)),
             None => Ok(Program::Script(path)),
         }
     }
 
     fn note_breaker(&self, step: &str, state: BreakerState) {
         self.host.trace().note(names::BREAKER, &format!("{step} {}", state.as_str()));
-        self.logger.write(LogLevel::Warn, format_args!("Circuit breaker {}: {step}", state.as_str()));
+        self.log(LogLevel::Warn, format_args!("Circuit breaker {}: {step}", state.as_str()));
     }
 }
 
@@ -112,29 +97,30 @@ impl Walk<'_, '_> {
 
     fn run_behind_breaker(&mut self, step: &Step<'_>, program: &Program<'_>, attempts: &mut u32) -> Attempt {
         let engine = self.engine;
-        let breakers = &engine.files().breakers;
-        let admission = (!engine.overrides_breakers).then(|| engine.or_report(breakers.admit(step.name, step.timeout)));
-        let most_attempts = match admission.flatten() {
-            None | Some(Admission::Closed) => step.policy.attempts,
+        let breakers = Breakers::new(&engine.host.project().state, engine.catalog.settings);
+        let admission =
+            if engine.overrides_breakers { Ok(Admission::Closed) } else { breakers.admit(step.name, step.timeout) };
+        let most_attempts = match engine.or_report(admission) {
+            // Breakers that cannot be read cannot be written either.
+            None => return self.run_attempts(step, program, step.policy.attempts, attempts),
+            Some(Admission::Closed) => step.policy.attempts,
             Some(Admission::Trial) => {
                 engine.note_breaker(step.name, BreakerState::HalfOpen);
                 1
             }
             Some(Admission::Refused(breaker)) => {
-                engine
-                    .logger
-                    .write(LogLevel::Warn, format_args!("Hook {} skipped: its circuit breaker is open", step.name));
+                engine.log(LogLevel::Warn, format_args!("Hook {} skipped: its circuit breaker is open", step.name));
                 let advice = format!(
                     "it failed {} in a row, and is tried again in {} s or after `alfred-hooks chain reset`. Last: {}",
                     text::count(breaker.failures as usize, "time"),
                     breaker.retry_in_seconds.unwrap_or(0),
                     breaker.cause,
                 );
-                return Err(Failure::new(FailureKind::BreakerOpen, "breaker open", advice));
+                return Err(Failure::new(StepStatus::Skipped, "breaker open", advice));
             }
         };
         let result = self.run_attempts(step, program, most_attempts, attempts);
-        let fault = result.as_ref().err().filter(|failure| failure.kind != FailureKind::Rejected).map(Failure::summary);
+        let fault = result.as_ref().err().filter(|failure| !failure.is_rejection).map(Failure::summary);
         if let Some(state) = engine.or_report(breakers.record(step.name, fault.as_deref())).flatten() {
             engine.note_breaker(step.name, state);
         }
@@ -142,11 +128,10 @@ impl Walk<'_, '_> {
     }
 
     fn run_attempts(&mut self, step: &Step<'_>, program: &Program<'_>, most: u32, attempts: &mut u32) -> Attempt {
-        let (Engine { host, logger, .. }, name) = (self.engine, step.name);
+        let (engine, host, name) = (self.engine, self.engine.host, step.name);
         loop {
             *attempts += 1;
-            logger.write(LogLevel::Info, format_args!("Executing hook: {name} (attempt {attempts}/{most})"));
-            logger.flush();
+            engine.log(LogLevel::Info, format_args!("Executing hook: {name} (attempt {attempts}/{most})"));
             let mut result = Ok(Outcome::default());
             match program {
                 Program::BuiltIn(StepKind::Reserved | StepKind::Core) => {
@@ -158,22 +143,22 @@ impl Walk<'_, '_> {
             }
             match &mut result {
                 Ok(Outcome { decision: Some(Decision::Deny(reason)), .. }) => {
-                    logger.write(LogLevel::Warn, format_args!("Hook {name} blocked: {reason}"));
+                    engine.log(LogLevel::Warn, format_args!("Hook {name} blocked: {reason}"));
                 }
-                Ok(_) => logger.write(LogLevel::Info, format_args!("Hook {name} completed successfully")),
-                Err(failure) if failure.kind == FailureKind::TimedOut => {
+                Ok(_) => engine.log(LogLevel::Info, format_args!("Hook {name} completed successfully")),
+                Err(failure) if failure.status == StepStatus::TimedOut => {
                     let seconds = step.timeout.as_secs();
                     failure.cause = format!("timed out after {seconds}s, exit code 124");
-                    logger.write(LogLevel::Warn, format_args!("Hook {name} timed out ({seconds}s)"));
+                    engine.log(LogLevel::Warn, format_args!("Hook {name} timed out ({seconds}s)"));
                 }
                 Err(failure) => {
-                    logger.write(LogLevel::Warn, format_args!("Hook {name} failed with {}", failure.summary()))
+                    engine.log(LogLevel::Warn, format_args!("Hook {name} failed with {}", failure.summary()))
                 }
             }
             if result.is_ok() || *attempts >= most {
                 return result;
             }
-            logger.write(LogLevel::Warn, format_args!("Retrying hook {name}..."));
+            engine.log(LogLevel::Warn, format_args!("Retrying hook {name}..."));
         }
     }
 }

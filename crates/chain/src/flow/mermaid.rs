@@ -1,7 +1,7 @@
 //! Draws a flow as a Mermaid flowchart.
 
 use super::{Flow, Node};
-use crate::Status;
+use crate::report::Tone;
 
 /// The nodes that lead on to whatever comes next, each with the start of its arrow.
 type Ends = Vec<String>;
@@ -49,10 +49,10 @@ impl Chart {
             Node::Step { name, result, .. } => {
                 let caption = result.as_ref().map(|result| format!("<br/>{}", result.caption())).unwrap_or_default();
                 let id = self.add(["[", "]"], &(escape(name) + &caption), &from);
-                let class = result.as_ref().map(|result| match result.status {
-                    Status::Passed => "passed",
-                    Status::Asked | Status::Skipped => "warned",
-                    Status::Blocked | Status::Failed | Status::TimedOut => "failed",
+                let class = result.as_ref().map(|result| match result.look().0 {
+                    Tone::Success => "passed",
+                    Tone::Failure => "failed",
+                    _ => "warned",
                 });
                 self.arrows.extend(class.map(|class| format!("class {id} {class}")));
                 vec![id + " -->"]

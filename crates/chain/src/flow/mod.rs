@@ -3,11 +3,12 @@
 mod mermaid;
 mod tree;
 
+use alfred_base::activity::StepStatus;
 use serde::Serialize;
 
-use crate::catalog::MOST_NESTING;
+use crate::catalog::{Catalog, MOST_NESTING};
 use crate::config::{Action, Entry};
-use crate::{Catalog, ChainReport, Status, StepReport};
+use crate::report::{ChainReport, StepReport, Tone};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Flow {
@@ -141,16 +142,21 @@ impl Builder<'_> {
 }
 
 impl StepReport {
+    /// How its status is drawn: a tone, a mark and a word.
+    fn look(&self) -> (Tone, &'static str, &'static str) {
+        match self.status {
+            StepStatus::Passed => (Tone::Success, "✓", "passed"),
+            StepStatus::Asked => (Tone::Warning, "?", "asked"),
+            StepStatus::Skipped => (Tone::Warning, "–", "skipped"),
+            StepStatus::Blocked => (Tone::Failure, "✗", "blocked"),
+            StepStatus::Failed => (Tone::Failure, "✗", "failed"),
+            StepStatus::TimedOut => (Tone::Failure, "✗", "timed out"),
+        }
+    }
+
     /// Such as `failed, 12 ms, 2 attempts`.
     fn caption(&self) -> String {
-        let word = match self.status {
-            Status::Passed => "passed",
-            Status::Asked => "asked",
-            Status::Blocked => "blocked",
-            Status::Failed => "failed",
-            Status::TimedOut => "timed out",
-            Status::Skipped => "skipped",
-        };
+        let (_, _, word) = self.look();
         let attempts = if self.attempts > 1 { format!(", {} attempts", self.attempts) } else { String::new() };
         format!("{word}, {}{attempts}", duration(self.duration_ms))
     }

@@ -3,10 +3,10 @@
 use alfred_base::text::one_line;
 
 use super::{Flow, Node};
-use crate::{Status, Tone};
+use crate::report::Tone;
 
 /// A line and what hangs from it.
-struct Twig(String, Vec<Twig>);
+struct Item(String, Vec<Item>);
 
 impl Flow {
     /// `paint` may colour a piece of text by its tone.
@@ -26,41 +26,36 @@ impl Flow {
             lines[0] += &format!(": {}", one_line(&self.description, 200));
         }
         lines.extend(facts.iter().flatten().map(|fact| format!("│  {}", one_line(fact, 300))));
-        draw(&twigs(&self.nodes, paint), "", &mut lines);
+        draw(&items(&self.nodes, paint), "", &mut lines);
         lines.join("\n")
     }
 }
 
-fn twigs(nodes: &[Node], paint: &dyn Fn(Tone, &str) -> String) -> Vec<Twig> {
-    let twig = |node: &Node| match node {
+fn items(nodes: &[Node], paint: &dyn Fn(Tone, &str) -> String) -> Vec<Item> {
+    let item = |node: &Node| match node {
         Node::Step { name, critical, result } => {
             let name = one_line(name, 100) + if *critical { " (critical)" } else { "" };
             let Some(result) = result else {
-                return Twig(format!("· {name}"), Vec::new());
+                return Item(format!("· {name}"), Vec::new());
             };
-            let mark = match result.status {
-                Status::Passed => paint(Tone::Success, "✓"),
-                Status::Asked => paint(Tone::Warning, "?"),
-                Status::Skipped => paint(Tone::Warning, "–"),
-                Status::Blocked | Status::Failed | Status::TimedOut => paint(Tone::Failure, "✗"),
-            };
-            let detail = (!result.detail.is_empty()).then(|| Twig(one_line(&result.detail, 100), Vec::new()));
-            Twig(format!("{mark} {name}  {}", result.caption()), Vec::from_iter(detail))
+            let (tone, mark, _) = result.look();
+            let detail = (!result.detail.is_empty()).then(|| Item(one_line(&result.detail, 100), Vec::new()));
+            Item(format!("{} {name}  {}", paint(tone, mark), result.caption()), Vec::from_iter(detail))
         }
-        Node::Chain { name, nodes } => Twig(format!("chain {}", paint(Tone::Progress, name)), twigs(nodes, paint)),
-        Node::Parallel { branches } => Twig("in parallel".to_owned(), twigs(branches, paint)),
+        Node::Chain { name, nodes } => Item(format!("chain {}", paint(Tone::Progress, name)), items(nodes, paint)),
+        Node::Parallel { branches } => Item("in parallel".to_owned(), items(branches, paint)),
         Node::Condition { test, then, otherwise } => {
             let branches = [("then", then), ("else", otherwise)].into_iter().filter(|(_, nodes)| !nodes.is_empty());
-            let branches = branches.map(|(word, nodes)| Twig(word.to_owned(), twigs(nodes, paint)));
-            Twig(format!("if {}", one_line(test, 300)), branches.collect())
+            let branches = branches.map(|(word, nodes)| Item(word.to_owned(), items(nodes, paint)));
+            Item(format!("if {}", one_line(test, 300)), branches.collect())
         }
     };
-    nodes.iter().map(twig).collect()
+    nodes.iter().map(item).collect()
 }
 
-fn draw(twigs: &[Twig], indent: &str, lines: &mut Vec<String>) {
-    for (index, Twig(text, children)) in twigs.iter().enumerate() {
-        let (joint, below) = if index + 1 == twigs.len() { ("└─", "   ") } else { ("├─", "│  ") };
+fn draw(items: &[Item], indent: &str, lines: &mut Vec<String>) {
+    for (index, Item(text, children)) in items.iter().enumerate() {
+        let (joint, below) = if index + 1 == items.len() { ("└─", "   ") } else { ("├─", "│  ") };
         lines.push(format!("{indent}{joint} {text}"));
         draw(children, &format!("{indent}{below}"), lines);
     }

@@ -15,7 +15,7 @@ const MOST_FALSE_STARTS: usize = 16;
 
 /// What `stdout` says. `input` is the script's stdin, whose fields it may have repeated.
 pub(crate) fn read(event: EventName, stdout: &str, input: &str) -> Outcome {
-    let stdout = stdout.trim_start_matches('\u{feff}').trim();
+    let stdout = stdout.trim();
     let (objects, has_text) = objects_in(stdout);
     let mut outcome = Outcome::default();
     for object in &objects {

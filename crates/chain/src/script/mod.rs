@@ -14,6 +14,9 @@ use alfred_core::Project;
 use once_cell::sync::OnceCell;
 use walkdir::WalkDir;
 
+/// From a project's root.
+const FOLDER: &str = ".claude/hooks";
+
 /// Looked in first, in this order.
 const FIRST_FOLDERS: [&str; 4] = ["skill", "pretool", "posttool", "lifecycle"];
 
@@ -30,12 +33,15 @@ pub struct Scripts {
 
 impl Scripts {
     pub fn of_project(project: &Project) -> Self {
-        Self { folder: project.root.join(".claude/hooks"), all: OnceCell::new() }
+        Self { folder: project.root.join(FOLDER), all: OnceCell::new() }
     }
 
     pub fn of_user(environment: &Environment) -> Self {
-        let client = &environment.agent.user_folder;
-        Self { folder: client.join("hooks"), all: OnceCell::new() }
+        Self { folder: environment.agent.user_folder.join("hooks"), all: OnceCell::new() }
+    }
+
+    pub(crate) fn describe_missing(step: &str) -> String {
+        format!("there is no {step}.sh under {FOLDER}")
     }
 
     pub(crate) fn find(&self, step: &str) -> Option<PathBuf> {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use alfred_base::state_file::StateFile;
@@ -10,7 +9,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::ExecutionSettings;
+use crate::config::ExecutionSettings;
 
 /// Only steps whose last run failed have a record.
 type Records = BTreeMap<String, Record>;
@@ -93,12 +92,11 @@ pub(crate) enum Admission {
     Refused(Breaker),
 }
 
-/// A project's breakers. While no step fails, a process reads them once and writes nothing.
+/// A project's breakers. While no step fails, nothing is written.
 pub struct Breakers {
     file: StateFile,
     threshold: u32,
     cooldown_seconds: i64,
-    seen: Mutex<Option<Records>>,
     clock: fn() -> i64,
 }
 
@@ -108,20 +106,18 @@ impl Breakers {
             file: StateFile(project_state.join("chains/breakers.json")),
             threshold: settings.circuit_breaker_threshold,
             cooldown_seconds: settings.circuit_breaker_cooldown_seconds.into(),
-            seen: Mutex::new(None),
             clock: || Timestamp::now().as_second(),
         }
     }
 
     /// The breakers of the steps whose last run failed.
     pub fn list(&self) -> Result<Vec<Breaker>> {
-        let records: Records = self.file.read()?.unwrap_or_default();
-        Ok(records.iter().map(|(step, record)| record.describe(step, (self.clock)())).collect())
+        Ok(self.records()?.iter().map(|(step, record)| record.describe(step, (self.clock)())).collect())
     }
 
     /// Closes one step's breaker, or all. Returns the steps that had failures on record.
     pub fn reset(&self, step: Option<&str>) -> Result<Vec<String>> {
-        self.update(|records| {
+        self.file.update(|records: &mut Records| {
             let chosen = records.extract_if(.., |name, _| step.is_none_or(|step| step == name));
             chosen.map(|(name, _)| name).collect()
         })
@@ -129,10 +125,10 @@ impl Breakers {
 
     /// Whether `step` may run. A trial, which takes up to `timeout`, keeps other runs out.
     pub(crate) fn admit(&self, step: &str, timeout: Duration) -> Result<Admission> {
-        if self.seen(step)?.is_none_or(|record| record.pause.is_none()) {
+        if self.records()?.get(step).is_none_or(|record| record.pause.is_none()) {
             return Ok(Admission::Closed);
         }
-        self.update(|records| {
+        self.file.update(|records: &mut Records| {
             let now = (self.clock)();
             match records.get_mut(step) {
                 None | Some(Record { pause: None, .. }) => Admission::Closed,
@@ -151,12 +147,12 @@ impl Breakers {
     /// Records a run that worked, or the cause of one that did not. Returns the state if it changed.
     pub(crate) fn record(&self, step: &str, failure: Option<&str>) -> Result<Option<BreakerState>> {
         let Some(cause) = failure else {
-            if self.seen(step)?.is_none() {
+            if !self.records()?.contains_key(step) {
                 return Ok(None);
             }
-            return self.update(|records| records.remove(step)?.pause.map(|_| BreakerState::Closed));
+            return self.file.update(|records: &mut Records| records.remove(step)?.pause.map(|_| BreakerState::Closed));
         };
-        self.update(|records| {
+        self.file.update(|records: &mut Records| {
             let now = (self.clock)();
             let record = records.entry(step.to_owned()).or_default();
             record.failures = record.failures.saturating_add(1);
@@ -169,23 +165,8 @@ impl Breakers {
         })
     }
 
-    fn seen(&self, step: &str) -> Result<Option<Record>> {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        if seen.is_none() {
-            // A file that cannot be read is reported once, and then counts as empty.
-            *seen = Some(Records::new());
-            *seen = Some(self.file.read()?.unwrap_or_default());
-        }
-        Ok(seen.as_ref().and_then(|records| records.get(step).cloned()))
-    }
-
-    fn update<R>(&self, change: impl FnOnce(&mut Records) -> R) -> Result<R> {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        self.file.update(|records| {
-            let result = change(records);
-            *seen = Some(Records::clone(records));
-            result
-        })
+    fn records(&self) -> Result<Records> {
+        Ok(self.file.read()?.unwrap_or_default())
     }
 }
 

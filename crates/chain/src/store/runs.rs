@@ -4,17 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use alfred_base::secrets;
 use alfred_base::state_file::{StateFile, file_name};
+use alfred_base::{files, secrets};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::payload::raw_members;
-use crate::{ChainReport, History, with_fields};
+use crate::payload::{raw_members, with_fields};
+use crate::report::{ChainReport, History};
 
 /// A failed run's tool input is not cleared of secrets, so it is not kept for long.
-const FAILED_RUN_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+const MAX_FAILED_RUN_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The fields that hold what the user or the model said.
 const SPEECH: [&str; 6] =
@@ -122,8 +122,8 @@ impl Runs {
     pub fn expire_failed(&self) -> Vec<(Duration, PathBuf)> {
         let keep = |entry: std::io::Result<fs::DirEntry>| {
             let path = entry.ok()?.path();
-            let age = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_else(|ahead| ahead.duration());
-            if age > FAILED_RUN_LIFE {
+            let age = files::age(&path).ok()?;
+            if age > MAX_FAILED_RUN_AGE {
                 let _ = fs::remove_file(path);
                 return None;
             }

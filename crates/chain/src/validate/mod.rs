@@ -7,9 +7,13 @@ use alfred_core::Project;
 use alfred_protocol::{Event, EventName, Matcher};
 use serde::Serialize;
 
+use crate::catalog::Catalog;
 use crate::condition::{Condition, Facts};
-use crate::config::{Action, Entry, TIMEOUT_SECONDS};
-use crate::{Catalog, Chain, Flow, History, HookMetadata, Scripts, script, webhook};
+use crate::config::{Action, Chain, Entry, HookMetadata, TIMEOUT_SECONDS};
+use crate::flow::Flow;
+use crate::report::History;
+use crate::script::Scripts;
+use crate::{script, webhook};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
@@ -182,12 +186,8 @@ impl Check<'_> {
                     suggestion(step, self.scripts.iter().flat_map(Scripts::names).chain(built_in_steps.iter().copied()))
                 }
             };
-            self.error(
-                keys,
-                &format!(
-                    "script not found: there is no {step}.sh under .claude/hooks, and no such built-in step{advice}"
-                ),
-            );
+            let missing = Scripts::describe_missing(step);
+            self.error(keys, &format!("script not found: {missing}, and no such built-in step{advice}"));
         }
     }
 

@@ -6,7 +6,11 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 use jiff::{Timestamp, ToSpan};
 
-const MONTHS: &str = "january february march april may june july august september october november december";
+#[rustfmt::skip]
+const MONTHS: &[&str] = &[
+    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
+    "december",
+];
 const DAY: i64 = 24 * 60 * 60;
 /// How far back a month without a year is looked for.
 const YEARS_BACK: i16 = 10;
@@ -30,8 +34,7 @@ pub(super) fn named_periods(query: &str, now: Timestamp) -> Vec<Range<i64>> {
             }
             _ => {}
         }
-        let Some(month) = (1..).zip(MONTHS.split(' ')).find_map(|(month, name)| (name == current).then_some(month))
-        else {
+        let Some(month) = (1..).zip(MONTHS).find_map(|(month, name)| (*name == current).then_some(month)) else {
             continue;
         };
         let day = day_of(before).or(day_of(after));

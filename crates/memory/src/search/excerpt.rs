@@ -4,7 +4,7 @@ use alfred_base::text::one_line;
 use memchr::memmem;
 
 use super::Query;
-use crate::Memory;
+use crate::memory::Memory;
 use crate::terms::Rarity;
 
 /// The query's rarest terms are looked for, each this many times.

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use alfred_base::text;
 use anyhow::Result;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::dates;
+use super::rank::saturate;
 use crate::store::Store;
 use crate::terms::{Rarity, for_each_term, has_pointer};
 
@@ -43,14 +45,14 @@ pub(crate) struct QueryTerm {
 
 impl QueryTerm {
     pub(super) fn weight(&self) -> f32 {
-        let repeats = self.count * (REPEAT_SATURATION + 1.0) / (self.count + REPEAT_SATURATION);
+        let repeats = saturate(self.count, REPEAT_SATURATION);
         if self.is_prominent { repeats } else { repeats * BODY_WEIGHT }
     }
 }
 
 impl Query {
     pub(crate) fn new(text: &str, now: Timestamp) -> Self {
-        let text = crate::clip(text.trim(), 2 * END_LENGTH);
+        let text = text::clip(text.trim(), 2 * END_LENGTH);
         let first_line_end = text.find('\n').unwrap_or(text.len());
         let last_question = text.rfind('\n').filter(|_| text.ends_with(['?', '？'])).unwrap_or(text.len());
         let mut terms = Vec::new();

@@ -60,7 +60,7 @@ pub(super) fn keep_best(scored: &mut Vec<(Key, f32)>, limit: usize) {
     scored.truncate(limit);
 }
 
-fn saturate(count: f32, saturation: f32) -> f32 {
+pub(super) fn saturate(count: f32, saturation: f32) -> f32 {
     count * (saturation + 1.0) / (count + saturation)
 }
 

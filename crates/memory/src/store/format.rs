@@ -5,14 +5,17 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use rusqlite::Connection;
 
-use super::Damaged;
+use super::{Batch, Damaged, Store};
 
-/// Takes a store from one format to the next, inside a transaction.
-type Upgrade = fn(&Connection) -> Result<()>;
+/// Takes a store from one format to the next.
+type Upgrade = fn(&mut Batch<'_>) -> Result<()>;
 
 /// The first takes format 1 to 2. One is added whenever the tables, the postings' bytes or the way
 /// text becomes terms changes. That is the only way to raise the format, so none is left unreadable.
-const UPGRADES: &[Upgrade] = &[];
+pub(super) const UPGRADES: &[Upgrade] = &[
+    // Format 1 has the stems of Porter's first algorithm.
+    |batch| batch.restem(),
+];
 
 /// SQLite parses this in every process that opens the file, so it is kept short.
 const SCHEMA: &str = "
@@ -31,42 +34,25 @@ pub(super) fn create(connection: &Connection) -> Result<()> {
     Ok(connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version={}; COMMIT", UPGRADES.len() + 1))?)
 }
 
-/// Brings an older store up to date. Returns false if the file has no tables yet.
-pub(super) fn prepare(connection: &Connection, path: &Path) -> Result<bool> {
-    prepare_with(connection, path, UPGRADES)
-}
-
-fn prepare_with(connection: &Connection, path: &Path, upgrades: &[Upgrade]) -> Result<bool> {
-    match pending(connection, path, upgrades)? {
-        None => return Ok(false),
-        Some([]) => return Ok(true),
-        Some(_) => {}
+/// Brings an older store up to date, in one transaction.
+pub(super) fn upgrade(store: &Store, path: &Path, all: &[Upgrade]) -> Result<()> {
+    let mut batch = store.batch()?;
+    // Another process may have done it during the wait for the transaction.
+    for upgrade in pending(&store.connection, path, all)?.unwrap_or_default() {
+        upgrade(&mut batch).with_context(|| format!("cannot upgrade {}", path.display()))?;
     }
-    // SQLite waits for the write lock only outside a reader's transaction.
-    let was_reading = !connection.is_autocommit();
-    if was_reading {
-        connection.execute_batch("ROLLBACK")?;
-    }
-    connection.execute_batch("BEGIN IMMEDIATE")?;
-    // Another process may have done it during the wait. After a failure, closing rolls back.
-    for upgrade in pending(connection, path, upgrades)?.unwrap_or_default() {
-        upgrade(connection).with_context(|| format!("cannot upgrade {}", path.display()))?;
-    }
-    connection.execute_batch(&format!("PRAGMA user_version={}; COMMIT", upgrades.len() + 1))?;
-    if was_reading {
-        connection.execute_batch("BEGIN")?;
-    }
-    Ok(true)
+    batch.execute(&format!("PRAGMA user_version={}", all.len() + 1), [])?;
+    batch.commit()
 }
 
 /// The upgrades that the file has not had, or `None` if it is empty.
-fn pending<'a>(connection: &Connection, path: &Path, upgrades: &'a [Upgrade]) -> Result<Option<&'a [Upgrade]>> {
+pub(super) fn pending<'a>(connection: &Connection, path: &Path, all: &'a [Upgrade]) -> Result<Option<&'a [Upgrade]>> {
     let number = |sql| connection.query_row(sql, [], |row| row.get::<_, i32>(0));
     match number("PRAGMA user_version")? {
         0 if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(None),
         // Formats start at 1.
         ..=0 => Err(Damaged.into()),
-        format => match upgrades.get(format as usize - 1..) {
+        format => match all.get(format as usize - 1..) {
             Some(pending) => Ok(Some(pending)),
             None => bail!(
                 "{} was written by a newer alfred-hooks (format {format}) and is left untouched; update alfred-hooks",
@@ -79,38 +65,35 @@ fn pending<'a>(connection: &Connection, path: &Path, upgrades: &'a [Upgrade]) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::is_damage;
+    use crate::store::is_damage;
 
-    const DOUBLE: Upgrade = |connection| Ok(connection.execute_batch("UPDATE notes SET size = size * 2")?);
-    const ADD_ONE: Upgrade = |connection| Ok(connection.execute_batch("UPDATE notes SET size = size + 1")?);
+    const DOUBLE: Upgrade = |batch| batch.execute("UPDATE notes SET size = size * 2", []);
+    const ADD_ONE: Upgrade = |batch| batch.execute("UPDATE notes SET size = size + 1", []);
 
-    /// What opening a store of `format` gives, and its format and its one number afterwards.
-    fn open(format: i32, start: &str, upgrades: &[Upgrade]) -> (Result<bool>, [i32; 2]) {
+    /// What upgrading a store of `format` gives, and its format and its one number afterwards.
+    fn open(format: i32, upgrades: &[Upgrade]) -> (Result<()>, [i32; 2]) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("memories.db");
         let connection = Connection::open(&path).unwrap();
         let setup = format!("CREATE TABLE notes(size); INSERT INTO notes VALUES (5); PRAGMA user_version={format}");
-        connection.execute_batch(&format!("{setup}; {start}")).unwrap();
-        let result = prepare_with(&connection, &path, upgrades);
-        assert!(result.is_err() || connection.is_autocommit() == start.is_empty());
-        drop(connection);
+        connection.execute_batch(&setup).unwrap();
+        let result = upgrade(&Store { connection }, &path, upgrades);
         let number = |sql| Connection::open(&path).unwrap().query_row(sql, [], |row| row.get(0)).unwrap();
         (result, ["PRAGMA user_version", "SELECT size FROM notes"].map(number))
     }
 
     #[test]
-    fn readers_and_writers_give_an_older_store_the_upgrades_that_it_lacks() {
-        for start in ["", "BEGIN"] {
-            for (format, size) in [(1, 11), (2, 6), (3, 5)] {
-                let (result, after) = open(format, start, &[DOUBLE, ADD_ONE]);
-                assert_eq!((result.unwrap(), after), (true, [3, size]));
-            }
+    fn an_older_store_gets_the_upgrades_that_it_lacks() {
+        for (format, size) in [(1, 11), (2, 6), (3, 5)] {
+            let (result, after) = open(format, &[DOUBLE, ADD_ONE]);
+            result.unwrap();
+            assert_eq!(after, [3, size]);
         }
     }
 
     #[test]
     fn a_failed_upgrade_leaves_the_old_store() {
-        let (result, after) = open(1, "", &[DOUBLE, |_| bail!("the disk is full")]);
+        let (result, after) = open(1, &[DOUBLE, |_| bail!("the disk is full")]);
         assert!(!is_damage(&result.unwrap_err()));
         assert_eq!(after, [1, 5]);
     }
@@ -118,7 +101,7 @@ mod tests {
     #[test]
     fn only_a_format_that_no_version_writes_is_damage() {
         for (format, is_damaged) in [(-1, true), (0, true), (3, false)] {
-            let (result, after) = open(format, "", &[DOUBLE]);
+            let (result, after) = open(format, &[DOUBLE]);
             assert_eq!((is_damage(&result.unwrap_err()), after), (is_damaged, [format, 5]));
         }
     }

@@ -16,7 +16,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use alfred_base::files;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use format::UPGRADES;
 pub(crate) use postings::Posting;
 pub(crate) use read::{Header, SessionSizes, Totals};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
@@ -56,7 +57,17 @@ impl fmt::Display for Damaged {
 
 impl std::error::Error for Damaged {}
 
-/// Whether `error` means that the store needs [`crate::Memories::repair`].
+/// The file has an older format, and the caller has no time to upgrade it.
+#[derive(Debug)]
+pub(crate) struct Outdated;
+
+impl fmt::Display for Outdated {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the memory store awaits an upgrade")
+    }
+}
+
+/// Whether `error` means that the store needs `Memories::repair`, which also upgrades it.
 pub fn is_damage(error: &anyhow::Error) -> bool {
     use rusqlite::Error::{IntegralValueOutOfRange, InvalidColumnType, QueryReturnedNoRows, Utf8Error};
     let is_garbled = |error: &rusqlite::Error| {
@@ -65,7 +76,7 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
             // A garbled schema or header has no code of its own.
             || ["no such table", "no such column", "unsupported file format"].iter().any(|cause| error.to_string().contains(cause))
     };
-    error.is::<Damaged>() || error.downcast_ref().is_some_and(is_garbled)
+    error.is::<Damaged>() || error.is::<Outdated>() || error.downcast_ref().is_some_and(is_garbled)
 }
 
 /// Whether `error` means that another process holds the store.
@@ -76,37 +87,51 @@ pub fn is_busy(error: &anyhow::Error) -> bool {
 
 impl Store {
     /// Opens the store for reading one consistent state of it. `None` if there is none yet.
-    pub(crate) fn read(path: &Path, patience: Duration) -> Result<Option<Self>> {
+    pub(crate) fn read(path: &Path, timeout: Duration) -> Result<Option<Self>> {
+        match Self::read_without_upgrade(path, timeout) {
+            Err(error) if error.is::<Outdated>() => {
+                format::upgrade(&Self::connect(path, timeout)?, path, UPGRADES)?;
+                Self::read_without_upgrade(path, timeout)
+            }
+            opened => opened,
+        }
+    }
+
+    /// As [`Self::read`], for a hook: an upgrade takes time in proportion to the store's size.
+    pub(crate) fn read_without_upgrade(path: &Path, timeout: Duration) -> Result<Option<Self>> {
         if files::if_present(path.metadata())?.is_none() {
             return Ok(None);
         }
-        let store = Self::connect(path, patience)?;
-        // Pages are read once, so a small cache, whose memory is reused, saves page faults.
-        store.connection.execute_batch("BEGIN; PRAGMA cache_size=32")?;
-        Ok(format::prepare(&store.connection, path)?.then_some(store))
+        let store = Self::connect(path, timeout)?;
+        store.connection.execute_batch("BEGIN")?;
+        let pending = format::pending(&store.connection, path, UPGRADES)?;
+        ensure!(pending.is_none_or(<[_]>::is_empty), Outdated);
+        Ok(pending.map(|_| store))
     }
 
     /// Opens the store for writing, and creates it if need be. The caller holds the writers' lock.
-    pub(crate) fn write(path: &Path, patience: Duration) -> Result<Self> {
+    pub(crate) fn write(path: &Path, timeout: Duration) -> Result<Self> {
         // Closing a file drops the process's locks on it, so an existing one is left to SQLite.
         if !path.exists() {
             files::open_private(path, OpenOptions::new().append(true))
                 .with_context(|| format!("cannot create {}", path.display()))?;
         }
-        let store = Self::connect(path, patience)?;
-        if !format::prepare(&store.connection, path)? {
-            format::create(&store.connection)?;
+        let store = Self::connect(path, timeout)?;
+        match format::pending(&store.connection, path, UPGRADES)? {
+            None => format::create(&store.connection)?,
+            Some([]) => {}
+            Some(_) => format::upgrade(&store, path, UPGRADES)?,
         }
         // With a cache that holds a whole batch, readers are kept out only while it commits.
         store.connection.execute_batch("PRAGMA secure_delete=ON; PRAGMA cache_size=-65536")?;
         Ok(store)
     }
 
-    fn connect(path: &Path, patience: Duration) -> Result<Self> {
+    fn connect(path: &Path, timeout: Duration) -> Result<Self> {
         // Even a reader may have to roll back what a killed writer left.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags)?;
-        connection.busy_timeout(patience)?;
+        connection.busy_timeout(timeout)?;
         Ok(Self { connection })
     }
 
@@ -123,7 +148,7 @@ impl Store {
             self.header(key)?;
             self.memory(key)?;
         }
-        postings::verify(&self.connection)
+        self.verify_postings()
     }
 
     /// Rewrites the file. SQLite zeroes a deleted row, but not copies left where it once stood.

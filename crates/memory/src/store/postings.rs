@@ -5,10 +5,10 @@
 
 use anyhow::Result;
 use foldhash::HashMap;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{OptionalExtension, params};
 
-use super::{Damaged, Key};
-use crate::Memory;
+use super::{Damaged, Key, Store};
+use crate::memory::Memory;
 use crate::terms::for_each_term;
 
 /// About 700 bytes: SQLite moves rows of over 1,000 to pages of their own.
@@ -78,76 +78,79 @@ fn question_start(text: &str) -> usize {
     text.trim_end().rfind(['.', '!', '\n', '。']).unwrap_or(0)
 }
 
-/// How many memories hold `term`.
-pub(super) fn frequency(connection: &Connection, term: i64) -> Result<u32> {
-    let mut select = connection.prepare_cached("SELECT total FROM postings WHERE term=? AND start=0")?;
-    Ok(select.query_row([term], |row| row.get(0)).optional()?.unwrap_or(0))
-}
-
-/// Visits the postings of `term` in the order of their keys.
-pub(super) fn scan(connection: &Connection, term: i64, mut visit: impl FnMut(Posting)) -> Result<()> {
-    let mut select = connection.prepare_cached("SELECT block FROM postings WHERE term=? ORDER BY start")?;
-    let mut rows = select.query([term])?;
-    while let Some(row) = rows.next()? {
-        decode(row.get_ref(0)?.as_blob().map_err(|_| Damaged)?, &mut visit)?;
+impl Store {
+    /// How many memories hold `term`.
+    pub(crate) fn frequency(&self, term: i64) -> Result<u32> {
+        let mut select = self.connection.prepare_cached("SELECT total FROM postings WHERE term=? AND start=0")?;
+        Ok(select.query_row([term], |row| row.get(0)).optional()?.unwrap_or(0))
     }
-    Ok(())
-}
 
-/// Fails if any block cannot be read.
-pub(super) fn verify(connection: &Connection) -> Result<()> {
-    let mut select = connection.prepare("SELECT block, total FROM postings")?;
-    let mut rows = select.query([])?;
-    while let Some(row) = rows.next()? {
-        decode(row.get_ref(0)?.as_blob().map_err(|_| Damaged)?, drop)?;
-        row.get::<_, u32>(1)?;
+    /// Visits the postings of `term` in the order of their keys.
+    pub(crate) fn scan_postings(&self, term: i64, mut visit: impl FnMut(Posting)) -> Result<()> {
+        let mut select = self.connection.prepare_cached("SELECT block FROM postings WHERE term=? ORDER BY start")?;
+        let mut rows = select.query([term])?;
+        while let Some(row) = rows.next()? {
+            decode(row.get_ref(0)?.as_blob().map_err(|_| Damaged)?, &mut visit)?;
+        }
+        Ok(())
     }
-    Ok(())
-}
 
-/// Applies `changes` to the list of `term`, in order. One whose count is 0 removes its key.
-pub(super) fn update(connection: &Connection, term: i64, changes: &mut [Posting]) -> Result<()> {
-    let mut find = connection
-        .prepare_cached("SELECT start, block FROM postings WHERE term=? AND start<=? ORDER BY start DESC LIMIT 1")?;
-    let mut write = connection.prepare_cached("INSERT OR REPLACE INTO postings VALUES (?, ?, 0, ?)")?;
-    let mut delete = connection.prepare_cached("DELETE FROM postings WHERE term=? AND start=?")?;
-    let mut total = i64::from(frequency(connection, term)?);
-    changes.sort_by_key(|change| change.key);
-    let mut rest = &changes[..];
-    while let Some(last) = rest.last() {
-        let found = find.query_row([term, last.key.0], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
-        let (start, block): (i64, Vec<u8>) = found.unwrap_or_default();
-        let (earlier, here) = rest.split_at(rest.partition_point(|change| change.key.0 < start));
-        rest = earlier;
-        let mut postings = Vec::new();
-        decode(&block, |posting| postings.push(posting))?;
-        total -= postings.len() as i64;
-        for change in here {
-            match (postings.binary_search_by_key(&change.key, |posting| posting.key), change.count) {
-                (Ok(at), 0) => drop(postings.remove(at)),
-                (Ok(at), _) => postings[at] = *change,
-                (Err(_), 0) => {}
-                (Err(at), _) => postings.insert(at, *change),
+    /// Fails if any block cannot be read.
+    pub(super) fn verify_postings(&self) -> Result<()> {
+        let mut select = self.connection.prepare("SELECT block, total FROM postings")?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            decode(row.get_ref(0)?.as_blob().map_err(|_| Damaged)?, drop)?;
+            row.get::<_, u32>(1)?;
+        }
+        Ok(())
+    }
+
+    /// Applies `changes` to the list of `term`, in order. One whose count is 0 removes its key.
+    pub(super) fn update_postings(&self, term: i64, changes: &mut [Posting]) -> Result<()> {
+        let mut find = self.connection.prepare_cached(
+            "SELECT start, block FROM postings WHERE term=? AND start<=? ORDER BY start DESC LIMIT 1",
+        )?;
+        let mut write = self.connection.prepare_cached("INSERT OR REPLACE INTO postings VALUES (?, ?, 0, ?)")?;
+        let mut delete = self.connection.prepare_cached("DELETE FROM postings WHERE term=? AND start=?")?;
+        let mut total = i64::from(self.frequency(term)?);
+        changes.sort_by_key(|change| change.key);
+        let mut rest = &changes[..];
+        while let Some(last) = rest.last() {
+            let found = find.query_row([term, last.key.0], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
+            let (start, block): (i64, Vec<u8>) = found.unwrap_or_default();
+            let (earlier, here) = rest.split_at(rest.partition_point(|change| change.key.0 < start));
+            rest = earlier;
+            let mut postings = Vec::new();
+            decode(&block, |posting| postings.push(posting))?;
+            total -= postings.len() as i64;
+            for change in here {
+                match (postings.binary_search_by_key(&change.key, |posting| posting.key), change.count) {
+                    (Ok(at), 0) => drop(postings.remove(at)),
+                    (Ok(at), _) => postings[at] = *change,
+                    (Err(_), 0) => {}
+                    (Err(at), _) => postings.insert(at, *change),
+                }
+            }
+            total += postings.len() as i64;
+            let mut blocks = postings.chunks(BLOCK_POSTINGS);
+            match blocks.next() {
+                None if start > 0 => delete.execute([term, start])?,
+                first => write.execute(params![term, start, encode(first.unwrap_or_default())])?,
+            };
+            for block in blocks {
+                write.execute(params![term, block[0].key.0, encode(block)])?;
             }
         }
-        total += postings.len() as i64;
-        let mut blocks = postings.chunks(BLOCK_POSTINGS);
-        match blocks.next() {
-            None if start > 0 => delete.execute([term, start])?,
-            first => write.execute(params![term, start, encode(first.unwrap_or_default())])?,
-        };
-        for block in blocks {
-            write.execute(params![term, block[0].key.0, encode(block)])?;
+        if total > 0 {
+            self.connection
+                .prepare_cached("INSERT INTO postings VALUES (?1, 0, ?2, x'') ON CONFLICT DO UPDATE SET total=?2")?
+                .execute([term, total])?;
+        } else {
+            delete.execute([term, 0])?;
         }
+        Ok(())
     }
-    if total > 0 {
-        connection
-            .prepare_cached("INSERT INTO postings VALUES (?1, 0, ?2, x'') ON CONFLICT DO UPDATE SET total=?2")?
-            .execute([term, total])?;
-    } else {
-        delete.execute([term, 0])?;
-    }
-    Ok(())
 }
 
 fn encode(postings: &[Posting]) -> Vec<u8> {
@@ -219,8 +222,8 @@ mod tests {
         fn a_list_holds_what_was_added_and_not_removed(
             batches in vec(vec((1..4_u32, 0..200_u16, 0..3_u8, any::<u32>(), any::<u8>()), 0..300), 1..5),
         ) {
-            let connection = Connection::open_in_memory().unwrap();
-            super::super::format::create(&connection).unwrap();
+            let store = Store { connection: rusqlite::Connection::open_in_memory().unwrap() };
+            super::super::format::create(&store.connection).unwrap();
             let mut expected = BTreeMap::new();
             for batch in batches {
                 let mut changes = Vec::new();
@@ -230,11 +233,11 @@ mod tests {
                 }
                 expected.extend(changes.iter().map(|change| (change.key, *change)));
                 expected.retain(|_, posting| posting.count > 0);
-                update(&connection, 7, &mut changes).unwrap();
+                store.update_postings(7, &mut changes).unwrap();
                 let mut found = Vec::new();
-                scan(&connection, 7, |posting| found.push(posting)).unwrap();
+                store.scan_postings(7, |posting| found.push(posting)).unwrap();
                 prop_assert!(found.iter().eq(expected.values()));
-                prop_assert_eq!(frequency(&connection, 7).unwrap() as usize, expected.len());
+                prop_assert_eq!(store.frequency(7).unwrap() as usize, expected.len());
             }
         }
     }

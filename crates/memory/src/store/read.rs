@@ -6,9 +6,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, params};
 
-use super::{Damaged, Key, Posting, Store, postings};
-use crate::Memory;
+use super::{Damaged, Key, Store};
 use crate::hash::stable_hash;
+use crate::memory::Memory;
 
 /// How many sessions' sizes one row holds.
 pub(super) const SIZES_PER_PAGE: usize = 1000;
@@ -62,14 +62,6 @@ impl Store {
             sizes.extend_from_slice(row.get_ref(0)?.as_blob().map_err(|_| Damaged)?);
         }
         Ok(SessionSizes(sizes))
-    }
-
-    pub(crate) fn frequency(&self, term: i64) -> Result<u32> {
-        postings::frequency(&self.connection, term)
-    }
-
-    pub(crate) fn scan_postings(&self, term: i64, visit: impl FnMut(Posting)) -> Result<()> {
-        postings::scan(&self.connection, term, visit)
     }
 
     pub(crate) fn header(&self, key: Key) -> Result<Option<Header>> {

@@ -1,11 +1,11 @@
 //! What happens to a damaged store: it is set aside, and what can still be read starts the next one.
 
 use std::fs::{self, OpenOptions};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use alfred_base::files;
+use alfred_base::sys::Positioned;
 use anyhow::Result;
 use foldhash::HashSet;
 use jiff::Timestamp;
@@ -13,7 +13,7 @@ use rusqlite::Row;
 
 use super::read::parse_memory;
 use super::{Lifetime, Store};
-use crate::Memory;
+use crate::memory::Memory;
 
 const SET_ASIDE_PREFIX: &str = "damaged-";
 

@@ -1,13 +1,13 @@
 //! The memories' sentence vectors, which all come from one model.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use alfred_base::sys;
 use anyhow::Result;
 use rusqlite::params;
 
 use super::{Batch, Damaged, Key, Store};
-use crate::Memory;
+use crate::memory::Memory;
 
 impl Store {
     /// The memories that have no vector by `model`. Those by another model are deleted.
@@ -15,7 +15,7 @@ impl Store {
         if !self.has_vectors_by(model)? {
             let batch = self.batch()?;
             batch.execute("DELETE FROM vectors", [])?;
-            batch.execute("UPDATE totals SET model=?", [model.as_os_str().as_bytes()])?;
+            batch.execute("UPDATE totals SET model=?", [sys::bytes(model)])?;
             batch.commit()?;
         }
         self.keys(
@@ -50,7 +50,7 @@ impl Store {
     }
 
     fn has_vectors_by(&self, model: &Path) -> Result<bool> {
-        Ok(self.connection.prepare("SELECT 1 FROM totals WHERE model=?")?.exists([model.as_os_str().as_bytes()])?)
+        Ok(self.connection.prepare("SELECT 1 FROM totals WHERE model=?")?.exists([sys::bytes(model)])?)
     }
 }
 

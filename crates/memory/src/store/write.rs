@@ -6,10 +6,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Transaction, TransactionBehavior, params};
 
-use super::postings::{self, Analysis};
+use super::postings::Analysis;
 use super::read::{LENGTH_UNIT, SIZES_PER_PAGE, turn_hash};
 use super::{Key, Posting, Store};
-use crate::Memory;
+use crate::memory::Memory;
 
 const SECONDS_BETWEEN_SWEEPS: i64 = 24 * 60 * 60;
 
@@ -92,11 +92,22 @@ impl Batch<'_> {
         Ok(true)
     }
 
+    /// Indexes every memory again after a change of stems, which leaves the lengths of texts as they are.
+    pub(super) fn restem(&mut self) -> Result<()> {
+        self.execute("DELETE FROM postings", [])?;
+        for key in self.store.all(i64::MIN)? {
+            let postings = Analysis::of(&self.store.memory(key)?, key).postings;
+            self.execute("UPDATE memories SET terms=? WHERE key=?", [postings.len() as i64, key.0])?;
+            postings.into_iter().for_each(|(term, posting)| self.postings.entry(term).or_default().push(posting));
+        }
+        Ok(())
+    }
+
     pub(crate) fn commit(mut self) -> Result<()> {
         let mut postings: Vec<_> = self.postings.drain().collect();
         postings.sort_unstable_by_key(|&(term, _)| term);
         for (term, mut changes) in postings {
-            postings::update(&self.transaction, term, &mut changes)?;
+            self.store.update_postings(term, &mut changes)?;
         }
         if !self.growth.is_empty() {
             self.write_sizes()?;

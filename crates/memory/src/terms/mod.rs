@@ -1,8 +1,8 @@
 //! Text to the terms that are indexed and searched for.
 
-mod stem;
 mod words;
 
+use rust_stemmers::{Algorithm, Stemmer};
 pub(crate) use words::{Rarity, has_pointer};
 
 use crate::hash::stable_hash;
@@ -131,13 +131,10 @@ fn visit_camel_parts(word: &str, offset: usize, buffer: &mut String, visit: &mut
 
 fn visit_word(word: &str, offset: usize, buffer: &mut String, visit: &mut impl FnMut(Term<'_>)) {
     fold_case(word, buffer);
-    match words::base_form(buffer) {
-        None => return,
-        Some(base) if base != buffer.as_str() => *buffer = base.to_owned(),
-        Some(_) => {}
-    }
-    stem::stem(buffer);
-    visit(Term { text: buffer, offset, shape: Shape::Word });
+    let Some(base) = words::base_form(buffer) else { return };
+    let is_english = base.bytes().all(|byte| byte.is_ascii_lowercase());
+    let stem = if is_english { Stemmer::create(Algorithm::English).stem(base) } else { base.into() };
+    visit(Term { text: &stem, offset, shape: Shape::Word });
 }
 
 fn visit_pairs(run: &str, offset: usize, script: Script, visit: &mut impl FnMut(Term<'_>)) {
@@ -217,6 +214,28 @@ mod tests {
         #[test]
         fn any_text_gives_terms_that_start_inside_it(text in "(\\PC|[a-zA-Z_./:é]{1,9}){0,30}") {
             for_each_term(&text, |term| assert!(text.is_char_boundary(term.offset) && !term.text.is_empty()));
+        }
+    }
+
+    #[test]
+    fn forms_of_a_word_share_a_stem() {
+        let families = [
+            ("connect", "connect connects connected connecting connection connections"),
+            ("depend", "dependency dependencies dependent"),
+            ("hope", "hope hoping hoped hopeful"),
+            ("hop", "hop hopping"),
+            ("add", "add added adding"),
+            ("use", "use used using uses"),
+            ("deploy", "deploy deploys deployed deployment"),
+            ("retri", "retry retries retried retrying"),
+            ("e0502", "e0502"),
+        ];
+        for (expected, forms) in families {
+            for form in forms.split(' ') {
+                let mut stems = Vec::new();
+                for_each_term(form, |term| stems.push(term.text.to_owned()));
+                assert_eq!(stems, [expected], "{form}");
+            }
         }
     }
 }

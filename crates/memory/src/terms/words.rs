@@ -1,8 +1,7 @@
 //! What is known of words before any memory has been read.
 
-use std::sync::LazyLock;
-
 use foldhash::HashMap;
+use once_cell::sync::Lazy;
 
 /// Never indexed.
 const STOP_WORDS: &str = "\
@@ -17,16 +16,16 @@ const STOP_WORDS: &str = "\
 
 /// Forms that no suffix rule leads back to their word.
 const IRREGULAR_FORMS: &str = "\
-    ate:eat became:become began:begin begun:begin bought:buy broke:break broken:break \
-    brought:bring built:build came:come caught:catch children:child chose:choose chosen:choose \
-    drawn:draw drew:draw driven:drive drove:drive eaten:eat fed:feed fell:fall felt:feel flew:fly \
-    forgot:forget forgotten:forget found:find froze:freeze frozen:freeze gave:give given:give \
-    gone:go got:get gotten:get grew:grow grown:grow heard:hear held:hold hid:hide hidden:hide \
-    hung:hang kept:keep knew:know known:know led:lead lost:lose made:make meant:mean men:man \
-    met:meet paid:pay people:person ran:run said:say sang:sing sat:sit saw:see seen:see sent:send \
-    shot:shoot shown:show slept:sleep sold:sell spent:spend spoke:speak stood:stand taken:take \
-    taught:teach thought:think threw:throw thrown:throw told:tell took:take understood:understand \
-    went:go women:woman won:win wore:wear written:write wrote:write";
+    added:add adding:add ate:eat became:become began:begin begun:begin bought:buy broke:break \
+    broken:break brought:bring built:build came:come caught:catch children:child chose:choose \
+    chosen:choose drawn:draw drew:draw driven:drive drove:drive eaten:eat fed:feed fell:fall \
+    felt:feel flew:fly forgot:forget forgotten:forget found:find froze:freeze frozen:freeze \
+    gave:give given:give gone:go got:get gotten:get grew:grow grown:grow heard:hear held:hold \
+    hid:hide hidden:hide hung:hang kept:keep knew:know known:know led:lead lost:lose made:make \
+    meant:mean men:man met:meet paid:pay people:person ran:run said:say sang:sing sat:sit saw:see \
+    seen:see sent:send shot:shoot shown:show slept:sleep sold:sell spent:spend spoke:speak \
+    stood:stand taken:take taught:teach thought:think threw:throw thrown:throw told:tell took:take \
+    understood:understand went:go women:woman won:win wore:wear written:write wrote:write";
 
 const FILLER: &str = "\
     across actually agree ahead almost already alright although always another anything anyway \
@@ -75,7 +74,7 @@ const COMMON_UNSPACED: &str = "\
     コード コミット 修正 追加 削除 関数 エラー ビルド 変更 確認";
 
 /// Point at what is on the screen.
-const POINTERS: &str = "this these those here that it";
+const POINTERS: &[&str] = &["this", "these", "those", "here", "that", "it"];
 
 /// How much a term says about what a text is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +88,7 @@ pub(crate) enum Rarity {
 
 /// The word to stem in place of the lower-case `word`, or `None` for a stop word.
 pub(super) fn base_form(word: &str) -> Option<&str> {
-    static FORMS: LazyLock<HashMap<&str, Option<&str>>> = LazyLock::new(|| {
+    static FORMS: Lazy<HashMap<&str, Option<&str>>> = Lazy::new(|| {
         let irregular = IRREGULAR_FORMS.split(' ').filter_map(|pair| pair.split_once(':'));
         let stop_words = STOP_WORDS.split(' ').map(|word| (word, None));
         stop_words.chain(irregular.map(|(form, base)| (form, Some(base)))).collect()
@@ -100,11 +99,11 @@ pub(super) fn base_form(word: &str) -> Option<&str> {
 /// Whether `text` has a word like the `this` of "rename this".
 pub(crate) fn has_pointer(text: &str) -> bool {
     let mut words = text.split(|character: char| !character.is_alphanumeric());
-    words.any(|word| POINTERS.split(' ').any(|pointer| word.eq_ignore_ascii_case(pointer)))
+    words.any(|word| POINTERS.iter().any(|pointer| word.eq_ignore_ascii_case(pointer)))
 }
 
 pub(super) fn listed_rarity(hash: i64) -> Rarity {
-    static LISTED: LazyLock<HashMap<i64, Rarity>> = LazyLock::new(|| {
+    static LISTED: Lazy<HashMap<i64, Rarity>> = Lazy::new(|| {
         let mut listed = HashMap::default();
         let lists = [([COMMON, COMMON_UNSPACED], Rarity::Common), ([FILLER, FILLER_UNSPACED], Rarity::Filler)];
         for (texts, rarity) in lists {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::ToolUse;
 use super::{Draft, Prompt, transcript};
-use crate::{Memory, TurnEnd};
+use crate::memory::{Memory, TurnEnd};
 
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]

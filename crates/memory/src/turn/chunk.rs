@@ -7,7 +7,7 @@
 use alfred_base::secrets::{REDACTED, redact};
 use alfred_protocol::Chunk;
 
-pub(super) fn cleared(chunk: &Chunk) -> String {
+pub(crate) fn cleared(chunk: &Chunk) -> String {
     let text = redact(&chunk.text);
     if chunk.index == 0 && chunk.is_final {
         return text.into_owned();

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Prompt, clean, quality};
 use crate::hash::short_id;
-use crate::{CodeBlock, Memory, Source, Turn, TurnEnd};
+use crate::memory::{CodeBlock, Memory, Source, Turn, TurnEnd};
 
 /// Room for what stands between prompt and answer, and for the mark of a cut.
 const SEPARATORS: usize = 8;
@@ -41,13 +41,13 @@ pub(crate) struct ToolUse {
 }
 
 impl ToolUse {
-    pub(super) fn new(call: &ToolCall<'_>, root: &Path) -> Self {
+    pub(crate) fn new(call: &ToolCall<'_>, root: &Path) -> Self {
         let files = call.paths().filter(|_| call.action == ToolAction::Edit);
         let mut edited = files.map(|path| clean(&path.strip_prefix(root).unwrap_or(path).to_string_lossy()));
         Self { name: call.name.clone(), edited: edited.next(), also_edited: edited.collect(), error: None }
     }
 
-    pub(super) fn with_error(self, error: Option<&str>) -> Self {
+    pub(crate) fn with_error(self, error: Option<&str>) -> Self {
         Self { error: error.map(|error| text::excerpt(error, 200)), ..self }
     }
 }
@@ -110,7 +110,7 @@ impl Draft {
         messages.retain(|message| !message.trim().is_empty());
         // Cleared once more as a whole, for secrets that no one piece gave away.
         let answer = clean(&messages.iter().map(|message| message.trim_end()).collect::<Vec<_>>().join("\n\n"));
-        turn.answer = crate::clip(&answer, limit.saturating_sub(turn.prompt.len() + SEPARATORS)).into_owned();
+        turn.answer = text::clip(&answer, limit.saturating_sub(turn.prompt.len() + SEPARATORS)).into_owned();
         turn.artifacts.code_blocks = code_blocks(&turn.answer);
         turn.artifacts.files_changed = turn.artifacts.files_changed.into_iter().take(MOST_FILES).collect();
         turn.quality = quality::assess(&turn);
@@ -124,19 +124,25 @@ impl Draft {
 }
 
 /// The text is part of it for clients that give no prompt id.
-pub(super) fn turn_id(session: &str, prompt_id: &str, prompt: &str) -> String {
+pub(crate) fn turn_id(session: &str, prompt_id: &str, prompt: &str) -> String {
     short_id(&[session, prompt_id, prompt])
 }
 
 fn kinds_of_work(prompt: &str) -> Vec<String> {
-    const KINDS: &str = "bug:fix fixes bug bugs crash crashes broken fails failing error|test:test tests|\
-        refactor:refactor rename simplify|docs:document docs documentation readme|\
-        performance:slow faster latency optimize optimise|security:security vulnerability cve|\
-        release:deploy release publish|feature:implement feature";
+    const KINDS: &[(&str, &[&str])] = &[
+        ("bug", &["fix", "fixes", "bug", "bugs", "crash", "crashes", "broken", "fails", "failing", "error"]),
+        ("test", &["test", "tests"]),
+        ("refactor", &["refactor", "rename", "simplify"]),
+        ("docs", &["document", "docs", "documentation", "readme"]),
+        ("performance", &["slow", "faster", "latency", "optimize", "optimise"]),
+        ("security", &["security", "vulnerability", "cve"]),
+        ("release", &["deploy", "release", "publish"]),
+        ("feature", &["implement", "feature"]),
+    ];
     let start = prompt[..prompt.floor_char_boundary(500)].to_ascii_lowercase();
-    let is_said = |cue: &str| start.split(|character: char| !character.is_alphanumeric()).any(|word| word == cue);
-    let kinds = KINDS.split('|').filter_map(|kind| kind.split_once(':'));
-    kinds.filter(|(_, cues)| cues.split(' ').any(is_said)).map(|(kind, _)| kind.to_owned()).collect()
+    let says_any =
+        |cues: &[&str]| start.split(|letter: char| !letter.is_alphanumeric()).any(|word| cues.contains(&word));
+    KINDS.iter().filter(|(_, cues)| says_any(cues)).map(|&(kind, _)| kind.to_owned()).collect()
 }
 
 /// The fenced blocks of Markdown text. One that is never closed runs to the end.
@@ -155,7 +161,7 @@ fn code_blocks(answer: &str) -> Vec<CodeBlock> {
         let language = info.trim().split([' ', ',', '{', ':']).next().unwrap_or_default();
         blocks.push(CodeBlock {
             language: text::one_line(language, 30).to_lowercase(),
-            code: crate::clip(&code, CODE_BLOCK_LENGTH).into_owned(),
+            code: text::clip(&code, CODE_BLOCK_LENGTH).into_owned(),
         });
     }
     blocks

@@ -1,9 +1,9 @@
 //! From the events of a turn to one memory.
 
 pub(crate) mod buffer;
-mod chunk;
-mod conversation;
-mod draft;
+pub(crate) mod chunk;
+pub(crate) mod draft;
+pub(crate) mod injected;
 mod prompt;
 pub(crate) mod quality;
 pub(crate) mod transcript;
@@ -11,15 +11,12 @@ pub(crate) mod transcript;
 use std::borrow::Cow;
 
 use alfred_base::secrets;
-pub use conversation::Conversation;
 pub(crate) use draft::Draft;
 pub use prompt::Prompt;
 
-use crate::recall::without_injected;
-
 /// `text` as it may be kept: without secrets, terminal codes or memories that we injected.
 pub(crate) fn clean(text: &str) -> String {
-    secrets::redact(without_injected(&without_controls(text)).trim()).into_owned()
+    secrets::redact(injected::without_injected(&without_controls(text)).trim()).into_owned()
 }
 
 /// Pasted output comes with colour codes, which would stick to the words after them.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use alfred_base::text;
 use serde::{Deserialize, Serialize};
 
-use crate::Priority;
+use crate::memory::Priority;
 
 /// Names are looked for in this much of a prompt, and this many of each kind are kept.
 const SCANNED: usize = 4000;
@@ -12,8 +13,11 @@ const MOST_NAMES: usize = 32;
 const LONGEST_NAME: usize = 200;
 const SHORT_PROMPT: usize = 16;
 
-const URGENT: &str = "remember|important|from now on|always|never |decided|urgent|critical|production|security|\
-    기억|중요|항상|记住|重要|必须|覚えて|必ず";
+#[rustfmt::skip]
+const URGENT: &[&str] = &[
+    "remember", "important", "from now on", "always", "never ", "decided", "urgent", "critical", "production",
+    "security", "기억", "중요", "항상", "记住", "重要", "必须", "覚えて", "必ず",
+];
 
 /// A prompt that a person typed, cleared of secrets.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -28,12 +32,9 @@ pub struct Prompt {
 impl Prompt {
     /// `None` if nothing is left of `typed`. Of one that is longer than `limit`, both ends are kept.
     pub(crate) fn new(typed: &str, limit: usize) -> Option<Self> {
-        let mut text = super::clean(typed);
-        if text.len() > limit {
-            text = crate::clip(&text, limit).into_owned();
-        }
+        let text = text::clip(&super::clean(typed), limit).into_owned();
         let mut prompt = Self::default();
-        let scanned = crate::clip(&text, SCANNED);
+        let scanned = text::clip(&text, SCANNED);
         let is_part = |character: char| character.is_ascii_alphanumeric() || "_-./:~".contains(character);
         let mut rest = &scanned[..];
         while let Some((before, name, after)) = super::split_at_run(rest, is_part) {
@@ -42,7 +43,7 @@ impl Prompt {
             rest = after;
         }
         let lower_case = scanned.to_ascii_lowercase();
-        prompt.priority = if URGENT.split('|').any(|phrase| lower_case.contains(phrase)) {
+        prompt.priority = if URGENT.iter().any(|phrase| lower_case.contains(phrase)) {
             Priority::High
         } else if text.len() < SHORT_PROMPT && prompt.files.is_empty() && prompt.code_references.is_empty() {
             Priority::Low
@@ -77,11 +78,15 @@ impl Prompt {
 }
 
 fn is_path(name: &str) -> bool {
-    const EXTENSIONS: &str = "c cc cfg conf cpp cs css csv dart env ex exs go h hpp html ini ipynb java js json jsx kt lock \
-        log lua md php proto py rb rs scala scss sh sql svelte swift tf toml ts tsx txt vue xml yaml yml";
+    const EXTENSIONS: &[&str] = &[
+        "c", "cc", "cfg", "conf", "cpp", "cs", "css", "csv", "dart", "env", "ex", "exs", "go", "h", "hpp", "html",
+        "ini", "ipynb", "java", "js", "json", "jsx", "kt", "lock", "log", "lua", "md", "php", "proto", "py", "rb",
+        "rs", "scala", "scss", "sh", "sql", "svelte", "swift", "tf", "toml", "ts", "tsx", "txt", "vue", "xml", "yaml",
+        "yml",
+    ];
     let extension = name.rsplit_once('.').map(|(_, extension)| extension);
     match name.matches('/').count() {
-        0 => extension.is_some_and(|extension| EXTENSIONS.split(' ').any(|known| known == extension)),
+        0 => extension.is_some_and(|extension| EXTENSIONS.contains(&extension)),
         // Neither `and/or` nor a slash command.
         1 => extension.is_some() || name.ends_with('/'),
         _ => true,

@@ -1,9 +1,10 @@
 //! How much a turn is worth keeping.
 
+use alfred_base::text;
 use foldhash::HashSet;
 
+use crate::memory::{Priority, Quality, QualityFactors, Turn, TurnEnd};
 use crate::terms::for_each_term;
-use crate::{Priority, Quality, QualityFactors, Turn, TurnEnd};
 
 /// A turn that scores this much never expires.
 pub(crate) const HIGH: f64 = 0.9;
@@ -15,7 +16,7 @@ const FULL_DEPTH: f64 = 200.0;
 pub(super) fn assess(turn: &Turn) -> Quality {
     let (mut seen, mut evidence) = (HashSet::default(), 0.0);
     for text in [&turn.prompt, &turn.answer] {
-        for_each_term(&crate::clip(text, 64_000), |term| {
+        for_each_term(&text::clip(text, 64_000), |term| {
             if seen.insert(term.hash()) {
                 evidence += f64::from(term.evidence());
             }

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::buffer::Origin;
 use super::draft::ToolUse;
 use super::{Draft, Prompt};
-use crate::{Tokens, TurnEnd};
+use crate::memory::{Tokens, TurnEnd};
 
 /// How far into a transcript one turn is followed.
 const LONGEST_TURN: u64 = 256 << 20;

@@ -55,6 +55,10 @@ impl Host for Router<'_> {
         steps::run(name, &StepInput { run: self.run, event, data, deadline })
     }
 
+    fn shared_lists(&self) -> &[&str] {
+        &[steps::memory::CAPTURED, steps::memory::INJECTED]
+    }
+
     fn shared_deadline(&self) -> Instant {
         self.run.deadline()
     }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use super::Settings;
+use super::numbers::Lenient;
 
 /// Keys at the top of a file that only describe it.
 pub(super) const LABELS: [&str; 3] = ["$schema", "version", "description"];
@@ -42,12 +43,13 @@ pub(super) fn check(file: &JsonFile, merged: &Value) -> Result<(Settings, Vec<St
             warnings.push(format!("{}: unknown key{}", file.locate(&keys), suggestion(&keys)));
         }
     };
-    let settings = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(merged, &mut note_unknown))
-        .map_err(|error| {
-            let keys: Vec<String> = error.path().iter().filter_map(key_of).collect();
-            let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
-            anyhow!("{}: {}", file.locate(&keys), in_plain_words(&error.inner().to_string()))
-        })?;
+    let settings =
+        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(Lenient(merged), &mut note_unknown))
+            .map_err(|error| {
+                let keys: Vec<String> = error.path().iter().filter_map(key_of).collect();
+                let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+                anyhow!("{}: {}", file.locate(&keys), in_plain_words(&error.inner().to_string()))
+            })?;
     Ok((settings, warnings))
 }
 

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod layer;
+mod numbers;
 mod trust;
 mod variables;
 
@@ -66,28 +67,27 @@ impl Configuration {
     /// switch anything off.
     pub fn load(environment: &Environment, project: &Project, authority: Authority) -> Self {
         let mut configuration = Self {
-            settings: Settings::default(),
+            settings: shipped().clone(),
             files: Vec::new(),
             errors: Vec::new(),
             warnings: Vec::new(),
             untrusted: Vec::new(),
             authority,
         };
-        let mut merged = Value::Null;
+        let mut merged = None;
         let project_files = PROJECT_FILES.map(|file| (project.root.join(file), true));
         let project_files = project_files.into_iter().filter(|_| authority != Authority::None);
         for (path, is_projects) in std::iter::once((Self::user_file(environment), false)).chain(project_files) {
             let applied = JsonFile::read(&path).and_then(|file| {
                 let Some(file) = file else { return Ok(()) };
                 let trusted = !is_projects || configuration.trusts(project);
-                configuration.apply(file, trusted, &mut merged)
+                configuration.apply(file, trusted, merged.get_or_insert_with(defaults::first_layer))
             });
             if let Err(error) = applied {
                 configuration.errors.push(format!("{error:#}"));
             }
         }
-        configuration.settings = defaults::complete(shipped().clone(), configuration.settings);
-        variables::apply(environment, &mut configuration.settings, &mut configuration.errors);
+        configuration.errors.extend(variables::apply(environment, &mut configuration.settings));
         configuration
     }
 
@@ -107,7 +107,6 @@ impl Configuration {
     }
 
     fn apply(&mut self, file: JsonFile, trusted: bool, merged: &mut Value) -> anyhow::Result<()> {
-        defaults::seed(&file.value, merged);
         let mut value = file.value.clone();
         let mut candidate = merged.clone();
         layer::merge(&mut candidate, value.clone());

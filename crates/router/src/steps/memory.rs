@@ -12,6 +12,10 @@ use serde_json::json;
 use super::StepInput;
 use crate::run::{Job, Run};
 
+/// The keys under which the ids of memories are passed on.
+pub(crate) const CAPTURED: &str = "memories_captured";
+pub(crate) const INJECTED: &str = "memories_injected";
+
 const REPAIR: &str = "repair";
 /// How long the job waits for the store before it leaves the queue to the next one.
 const JOB_TIMEOUT: Duration = Duration::from_secs(10);
@@ -80,7 +84,7 @@ pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
     trace.note(names::MEMORIES, &recalled.ids.join(" "));
     run.spend_context(&recalled.context);
     let mut outcome = Outcome::context(recalled.context);
-    outcome.data.insert("memories_injected".into(), recalled.ids.into());
+    outcome.data.insert(INJECTED.into(), recalled.ids.into());
     Ok(outcome)
 }
 
@@ -102,7 +106,7 @@ pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     let mut end_turn = |how| {
         let id = conversation.end_turn(how)?;
-        outcome.data.extend(id.map(|id| ("memories_captured".into(), json!([id]))));
+        outcome.data.extend(id.map(|id| (CAPTURED.into(), json!([id]))));
         Ok(true)
     };
     let queued = match event.name {

@@ -10,7 +10,7 @@ mod test_patterns;
 use std::collections::HashMap;
 use std::path::Path;
 
-use alfred_base::files;
+use alfred_base::{files, text};
 use alfred_protocol::{Outcome, Rejection};
 use anyhow::Result;
 use source::{Finding, Source};
@@ -38,7 +38,8 @@ fn check(input: &Input<'_>, rules: fn(&Source<'_>) -> Vec<Finding>) -> Result<Ou
     let Some(language) = mask::Language::of(path) else {
         return Ok(Outcome::default());
     };
-    let (before, after) = texts(input, &file);
+    let texts = texts(input, &file);
+    let (before, after) = (text::decode(texts.0.as_bytes()), text::decode(texts.1.as_bytes()));
     let (before, after) = (Source::new(path, &before, language), Source::new(path, &after, language));
 
     let mut old: HashMap<(String, &str), usize> = HashMap::new();
@@ -76,7 +77,7 @@ fn texts(input: &Input<'_>, file: &Path) -> (String, String) {
 #[cfg(test)]
 fn assert_findings(rules: fn(&Source<'_>) -> Vec<Finding>, samples: &[(&str, &str, &str)]) {
     for (path, text, expected) in samples {
-        for text in [(*text).to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+        for text in [(*text).to_owned(), text.replace('\n', "\r\n")] {
             let source = Source::new(Path::new(path), &text, mask::Language::of(Path::new(path)).unwrap());
             let problems: Vec<String> = rules(&source).into_iter().map(|finding| finding.problem).collect();
             let is_right = match &problems[..] {

@@ -43,7 +43,6 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(super) fn new(path: &'a Path, text: &'a str, language: Language) -> Self {
-        let text = text.trim_start_matches('\u{feff}');
         let names = path.components().filter(|part| matches!(part, Component::Normal(_)));
         let mut folders: Vec<&str> = names.filter_map(|name| name.as_os_str().to_str()).collect();
         let name = folders.pop().unwrap_or_default();

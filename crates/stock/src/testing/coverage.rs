@@ -1,7 +1,6 @@
 //! A project's total coverage: from the newest standard report, or else measured with its tools.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -32,7 +31,7 @@ const REPORTS: [&str; 11] = [
 ];
 
 /// An older report says little about the code as it is now.
-const REPORT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+const MAX_REPORT_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 
 const REPORT_LIMIT: u64 = 256 << 20;
 
@@ -54,12 +53,12 @@ pub(super) fn total(input: &Input<'_>, suites: &[Suite]) -> Result<Option<(f64, 
 
 /// The total of the newest report in `folder` that can be read. It is an error if none of them can.
 fn reported_in(input: &Input<'_>, folder: &Path) -> Result<Option<(f64, String)>> {
-    let with_time = |path: PathBuf| Some((path.metadata().ok().filter(fs::Metadata::is_file)?.modified().ok()?, path));
-    let mut reports: Vec<_> = REPORTS.iter().filter_map(|name| with_time(folder.join(name))).collect();
-    reports.retain(|(time, _)| time.elapsed().unwrap_or_default() < REPORT_LIFE);
-    reports.sort_by_key(|(time, _)| *time);
+    let with_age = |path: PathBuf| Some((files::age(&files::resolve(&path)).ok()?, path));
+    let mut reports: Vec<_> = REPORTS.iter().filter_map(|name| with_age(folder.join(name))).collect();
+    reports.retain(|(age, path)| *age < MAX_REPORT_AGE && path.is_file());
+    reports.sort_by_key(|(age, _)| *age);
     let mut first_error = None;
-    for (_, report) in reports.iter().rev() {
+    for (_, report) in &reports {
         let name = input.project.relative(report).display().to_string();
         match read(input, report) {
             Ok(percent) => return Ok(Some((percent, name))),

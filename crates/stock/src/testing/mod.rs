@@ -145,7 +145,7 @@ pub(super) fn collect_evidence(input: &Input<'_>) -> Result<Outcome> {
     let write = |folder: std::path::PathBuf| {
         files::replace_private_unsynced(&folder.join(EVIDENCE), format!("{evidence:#}\n").as_bytes())
     };
-    let file = format!(".claude/logs/{EVIDENCE}");
+    let file = format!("{}/{EVIDENCE}", log_file::FOLDER);
     log_file::prepare_folder(project).and_then(write).with_context(|| format!("cannot write {file}"))?;
     Ok(Outcome {
         data: fields(json!({"evidence_file": file})),

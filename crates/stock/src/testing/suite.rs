@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use alfred_base::files;
 use alfred_base::json_file::JsonFile;
 use alfred_base::sys::child;
 use alfred_protocol::TimedOut;
@@ -35,7 +36,7 @@ pub(super) struct Suite {
     only: Option<PathBuf>,
 }
 
-pub(super) struct Ran {
+pub(super) struct ToolRun {
     pub(super) code: i32,
     /// Stderr, then stdout.
     pub(super) output: String,
@@ -105,7 +106,7 @@ impl Suite {
         }
     }
 
-    pub(super) fn test(&self, input: &Input<'_>) -> Result<Ran> {
+    pub(super) fn test(&self, input: &Input<'_>) -> Result<ToolRun> {
         let scratch = tempfile::tempdir()?;
         let junit = scratch.path().join("junit.xml");
         let mut command = match self.tool {
@@ -122,7 +123,7 @@ impl Suite {
         match self.tool {
             Tool::Go => (ran.counts, ran.output) = Counts::of_go_events(&ran.output),
             Tool::Cargo | Tool::Npm | Tool::Pytest => {
-                let reported = fs::read_to_string(junit).ok().and_then(|xml| Counts::of_junit(&xml));
+                let reported = files::read_text(&junit).ok().and_then(|xml| Counts::of_junit(&xml));
                 ran.counts = reported.or_else(|| Counts::of_summary(&ran.output));
             }
         }
@@ -162,14 +163,14 @@ pub(super) fn python_tool(input: &Input<'_>, folder: &Path, tool: &str) -> Comma
     }
     on_path(tool).map(Command::new).unwrap_or_else(|| {
         // pytest's plugins are in pytest's own Python, which need not be the first on PATH.
-        let launcher = on_path("pytest").and_then(|pytest| fs::read_to_string(pytest).ok()).unwrap_or_default();
+        let launcher = on_path("pytest").and_then(|pytest| files::read_text(&pytest).ok()).unwrap_or_default();
         let python = launcher.lines().next().and_then(|line| line.strip_prefix("#!"));
         let python = python.filter(|python| python.contains("python") && Path::new(python).is_file());
         command(&[python.unwrap_or("python3"), "-m", tool])
     })
 }
 
-pub(super) fn run(input: &Input<'_>, mut command: Command, folder: &Path) -> Result<Ran> {
+pub(super) fn run(input: &Input<'_>, mut command: Command, folder: &Path) -> Result<ToolRun> {
     let program = command.get_program().to_owned();
     // `CI` keeps Jest and Vitest out of their watch modes.
     command
@@ -182,5 +183,5 @@ pub(super) fn run(input: &Input<'_>, mut command: Command, folder: &Path) -> Res
     let finished =
         finished.with_context(|| format!("cannot run {}; is it installed and on PATH?", program.display()))?;
     let output = format!("{}\n{}", finished.stderr.text(), finished.stdout.text());
-    Ok(Ran { code: finished.code.ok_or(TimedOut)?, output, counts: None })
+    Ok(ToolRun { code: finished.code.ok_or(TimedOut)?, output, counts: None })
 }

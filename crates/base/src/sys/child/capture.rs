@@ -28,8 +28,13 @@ impl Capture {
         !self.tail.is_empty()
     }
 
+    /// The stream up to the limit.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.head
+    }
+
     pub fn text(&self) -> String {
-        let mut text = String::from_utf8_lossy(&self.head).into_owned();
+        let mut text = crate::text::decode(&self.head).into_owned();
         if self.tail.len() == TAIL {
             text.push_str("\n…\n");
         }

@@ -5,18 +5,18 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use alfred_base::secrets;
+use alfred_base::{secrets, text};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::{Memories, TIMEOUT};
 use crate::hash::short_id;
-use crate::memories::TIMEOUT;
+use crate::memory::{Memory, Source};
 use crate::store::{Batch, Lifetime};
 use crate::turn::transcript::Reader;
 use crate::turn::without_controls;
-use crate::{Memories, Memory, Source};
 
 /// Hooks wait for no more than one commit, so a commit stays short.
 const MEMORIES_PER_BATCH: usize = 4000;
@@ -100,7 +100,7 @@ impl Memories<'_> {
             }
             let place = || format!("{}:{number}: nothing was imported", path.display());
             ensure!((length as u64) < LONGEST_LINE, "{}: the line is longer than 256 MB", place());
-            let text = str::from_utf8(&line).ok().map(|line| line.trim_start_matches('\u{feff}').trim());
+            let text = str::from_utf8(text::without_mark(&line)).ok().map(str::trim);
             match text.and_then(self.read_row) {
                 Some(row) => {
                     is_transcript = true;

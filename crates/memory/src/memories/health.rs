@@ -7,9 +7,8 @@ use alfred_core::Project;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::Memories;
+use super::{Memories, TIMEOUT};
 use crate::folder::Folder;
-use crate::memories::TIMEOUT;
 use crate::store::{Store, is_damage, repair};
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]

@@ -7,11 +7,11 @@ use std::time::Instant;
 use alfred_base::files;
 use anyhow::{Context, Result};
 
+use super::{Memories, TIMEOUT, bare};
 use crate::hash::short_id;
-use crate::memories::{TIMEOUT, bare};
+use crate::memory::Memory;
 use crate::store::repair;
 use crate::turn::buffer;
-use crate::{Memories, Memory};
 
 impl Memories<'_> {
     /// Removes these memories from the disk: the store, and the turn's buffer. If an id is

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use alfred_base::files;
 use alfred_core::Project;
@@ -10,15 +10,16 @@ use alfred_core::checkpoint::{self, Checkpoints};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::folder::{entries, is_older_than};
+use super::Memories;
+use crate::folder::entries;
+use crate::memory::{Memory, Source, TurnEnd};
 use crate::store::{Batch, Lifetime, Store};
 use crate::turn::buffer::{Buffer, Origin};
 use crate::turn::{Draft, clean, quality};
-use crate::{Memories, Memory, Source, TurnEnd};
 
 const BUFFERS_PER_BATCH: usize = 64;
 /// The client deletes a conversation's transcript, and so the means to resume it, after 30 days.
-const SHOWN_KEPT_DAYS: u64 = 31;
+const MAX_SHOWN_AGE: Duration = Duration::from_secs(31 * 24 * 60 * 60);
 
 /// What became of the queued turns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,7 +56,7 @@ impl Memories<'_> {
             let swept = batch.sweep(Timestamp::now().as_second(), self.settings.lifetime_seconds())?;
             batch.commit()?;
             let mut stale = if swept { entries(&self.folder.shown()) } else { Vec::new() };
-            stale.retain(|path| is_older_than(path, SHOWN_KEPT_DAYS));
+            stale.retain(|path| files::is_older_than(path, MAX_SHOWN_AGE));
             for path in stored.into_iter().chain(&stale) {
                 files::if_present(fs::remove_file(path))?;
             }
@@ -92,10 +93,9 @@ impl Memories<'_> {
         } else {
             store.last_turn(&origin.session, Some(origin.prompt_id.as_str()).filter(|_| !answers_notice))?
         };
-        let lifetime = |score| {
-            if score >= quality::HIGH { Lifetime::Permanent } else { Lifetime::Expires }
-        };
         let score = |memory: &Memory| memory.turn.as_ref().map_or(0.0, |turn| turn.quality.score);
+        let lifetime =
+            |memory: &_| if score(memory) >= quality::HIGH { Lifetime::Permanent } else { Lifetime::Expires };
         if let Some(key) = earlier {
             let stored = store.memory(key)?;
             if stored.turn.is_none() {
@@ -113,13 +113,13 @@ impl Memories<'_> {
             whole.absorb(draft);
             let finished = whole.finish(stored.source, self.settings.max_bytes());
             let memory = Memory { id: stored.id, last_used: stored.last_used, ..finished };
-            batch.replace(key, &memory, if was_permanent { Lifetime::Permanent } else { lifetime(score(&memory)) })?;
+            batch.replace(key, &memory, if was_permanent { Lifetime::Permanent } else { lifetime(&memory) })?;
         } else if has_prompt {
             let memory = draft.finish(Source::Captured, self.settings.max_bytes());
             if score(&memory) < self.settings.quality_threshold {
                 settled.dropped += 1;
             } else {
-                batch.insert(&memory, lifetime(score(&memory)))?;
+                batch.insert(&memory, lifetime(&memory))?;
                 settled.captured += 1;
             }
         }

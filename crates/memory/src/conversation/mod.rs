@@ -1,27 +1,34 @@
-//! What hooks do to the open turn of a conversation. None of it opens the store.
+//! What hooks do in a conversation. Only `recall` opens the store; the rest works on the open turn's buffer.
+
+mod recall;
 
 use std::fs::{self, OpenOptions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
-use alfred_base::files;
+use alfred_base::{files, sys, text};
 use alfred_protocol::Event;
 use jiff::Timestamp;
-use rustix::process::{Pid, test_kill_process};
+pub use recall::{Limits, Mark, Recalled};
 
-use super::buffer::{Entry, Origin, start_of};
-use super::draft::{ToolUse, turn_id};
-use super::{Prompt, chunk, clean};
-use crate::folder::{conversation_of, is_older_than};
+use crate::folder::conversation_of;
 use crate::hash::short_id;
-use crate::{Mark, Memories, TurnEnd};
+use crate::memories::Memories;
+use crate::memory::TurnEnd;
+use crate::turn::buffer::{Entry, Origin, start_of};
+use crate::turn::draft::{ToolUse, turn_id};
+use crate::turn::{Prompt, chunk, clean};
+
+/// A turn whose buffer has not grown for this long has been abandoned.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The conversation that an event belongs to.
 pub struct Conversation<'a> {
-    pub(crate) memories: &'a Memories<'a>,
-    pub(crate) event: &'a Event<'a>,
+    memories: &'a Memories<'a>,
+    event: &'a Event<'a>,
     /// Stands for the session id in file names.
-    pub(crate) key: String,
+    key: String,
     has_buffer: bool,
 }
 
@@ -73,7 +80,7 @@ impl<'a> Conversation<'a> {
             let tool = ToolUse::new(call, &self.memories.project.root).with_error(self.event.result.error.as_deref());
             self.append(&Entry::Tool(tool))
         } else if let Some(piece) = self.event.chunk.as_ref().filter(|_| self.event.agent_id.is_none()) {
-            let text = crate::clip(&chunk::cleared(piece), self.memories.settings.max_bytes()).into_owned();
+            let text = text::clip(&chunk::cleared(piece), self.memories.settings.max_bytes()).into_owned();
             self.append(&Entry::Chunk { message: piece.message_id.clone(), index: piece.index, text })
         } else {
             Ok(())
@@ -84,7 +91,7 @@ impl<'a> Conversation<'a> {
     /// the id that its memory will have, should it be kept.
     pub fn end_turn(&self, outcome: TurnEnd) -> io::Result<Option<String>> {
         let answer = clean(self.event.answer.as_deref().unwrap_or_default());
-        let answer = crate::clip(&answer, self.memories.settings.max_bytes()).into_owned();
+        let answer = text::clip(&answer, self.memories.settings.max_bytes()).into_owned();
         let entry = Entry::End { origin: self.origin(), outcome, answer, model: self.event.model.clone() };
         files::append_private(&self.buffer(), &entry.to_line()?)?;
         let start = start_of(&self.buffer());
@@ -102,10 +109,8 @@ impl<'a> Conversation<'a> {
         let mut any = false;
         for path in self.memories.folder.open_buffers() {
             let origin = start_of(&path).map(|(origin, _)| origin);
-            let client = origin.as_ref().and_then(|origin| Pid::from_raw(origin.client_process?.max(0)));
-            if is_older_than(&path, 1)
-                || client.is_some_and(|client| test_kill_process(client) == Err(rustix::io::Errno::SRCH))
-            {
+            let client = origin.as_ref().and_then(|origin| origin.client_process.filter(|&id| id > 0));
+            if files::is_older_than(&path, MAX_IDLE_TIME) || client.is_some_and(|client| !sys::is_alive(client)) {
                 any |= self.queue(&path)?;
             } else if origin.is_some()
                 && client.is_none()
@@ -120,7 +125,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// Appends to the open turn, unless that has reached the size of one memory.
-    pub(crate) fn append(&self, entry: &Entry) -> io::Result<()> {
+    fn append(&self, entry: &Entry) -> io::Result<()> {
         if !self.has_buffer {
             return Ok(());
         }
@@ -132,14 +137,12 @@ impl<'a> Conversation<'a> {
     }
 
     fn queue(&self, buffer: &Path) -> io::Result<bool> {
-        let slot = self.memories.folder.queue_slot(conversation_of(buffer));
-        match (fs::rename(buffer, &slot), slot.parent()) {
-            (Err(error), Some(queue)) if error.kind() == ErrorKind::NotFound && buffer.exists() => {
-                files::create_private_folder(queue)?;
-                Ok(files::if_present(fs::rename(buffer, &slot))?.is_some())
-            }
-            (moved, _) => Ok(files::if_present(moved)?.is_some()),
+        if files::if_present(buffer.metadata())?.is_none() {
+            return Ok(false);
         }
+        let slot = self.memories.folder.queue_slot(conversation_of(buffer));
+        slot.parent().map_or(Ok(()), files::create_private_folder)?;
+        Ok(files::if_present(fs::rename(buffer, &slot))?.is_some())
     }
 
     fn buffer(&self) -> std::path::PathBuf {

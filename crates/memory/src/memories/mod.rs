@@ -1,5 +1,11 @@
 //! The memories of one workspace, as commands and the MCP server use them.
 
+mod embedding;
+mod exchange;
+mod forget;
+mod health;
+mod settle;
+
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -7,19 +13,25 @@ use alfred_base::{Environment, files, text};
 use alfred_core::Project;
 use alfred_protocol::transcript::RowReader;
 use anyhow::{Context, Result, ensure};
+pub use embedding::Embedder;
+pub use exchange::Imported;
+pub use health::{Health, Usage, usage};
 use jiff::Timestamp;
 use serde::Serialize;
+pub use settle::Settled;
 
 use crate::folder::Folder;
 use crate::hash::short_id;
+use crate::memory::{Memory, Source};
+use crate::model::Meaning;
 use crate::search::{self, Query};
+use crate::settings::Settings;
 use crate::store::{Store, is_busy, is_damage, repair};
 use crate::turn::buffer::Entry;
 use crate::turn::clean;
-use crate::{Memory, Settings, Source};
 
 /// How long a command waits for another process to finish with the store.
-pub(crate) const TIMEOUT: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long it waits to store what is queued, which can as well be left to the next.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -29,7 +41,7 @@ pub struct Memories<'a> {
     pub(crate) project: &'a Project,
     pub(crate) settings: &'a Settings,
     pub(crate) folder: Folder,
-    pub(crate) read_row: RowReader,
+    read_row: RowReader,
 }
 
 /// A result of a search.
@@ -57,7 +69,7 @@ impl<'a> Memories<'a> {
 
     /// The best `limit` memories for `text`, best first.
     pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
-        let meaning = self.ask_model(text).and_then(|answer| answer.wait(Instant::now() + TIMEOUT));
+        let meaning = self.model().and_then(|model| Meaning::of(text, model, Instant::now() + TIMEOUT));
         self.read(|store| {
             let mut query = Query::new(text, Timestamp::now());
             let is_live = |_, header: &_| self.is_live(header);
@@ -130,7 +142,7 @@ impl<'a> Memories<'a> {
         }
     }
 
-    pub(crate) fn verify(&self) -> Result<()> {
+    fn verify(&self) -> Result<()> {
         Store::read(&self.folder.store(), TIMEOUT)?.map_or(Ok(()), |store| store.verify())
     }
 
@@ -143,7 +155,7 @@ impl<'a> Memories<'a> {
         }
     }
 
-    pub(crate) fn ensure_fits(&self, text: &str) -> Result<()> {
+    fn ensure_fits(&self, text: &str) -> Result<()> {
         let limit = self.settings.max_bytes();
         ensure!(
             text.len() <= limit,
@@ -154,7 +166,7 @@ impl<'a> Memories<'a> {
     }
 
     /// Memories that can expire, and have been idle since this second, have.
-    pub(crate) fn cutoff(&self) -> i64 {
+    fn cutoff(&self) -> i64 {
         Timestamp::now().as_second() - self.settings.lifetime_seconds()
     }
 
@@ -163,7 +175,7 @@ impl<'a> Memories<'a> {
     }
 
     /// Runs `question` on the store, with the queue stored and damage repaired first.
-    pub(crate) fn read<T: Default>(&self, mut question: impl FnMut(&Store) -> Result<T>) -> Result<T> {
+    fn read<T: Default>(&self, mut question: impl FnMut(&Store) -> Result<T>) -> Result<T> {
         // A store that cannot be written can still be read.
         let _ = self.settle(Instant::now() + QUEUE_TIMEOUT);
         let path = self.folder.store();
@@ -178,7 +190,7 @@ impl<'a> Memories<'a> {
     }
 
     /// Runs `change` as the only writer. If it meets damage, it runs again on the repaired store.
-    pub(crate) fn write<T>(&self, deadline: Instant, mut change: impl FnMut(&Store) -> Result<T>) -> Result<T> {
+    fn write<T>(&self, deadline: Instant, mut change: impl FnMut(&Store) -> Result<T>) -> Result<T> {
         let path = self.folder.store();
         let cannot_use = || format!("cannot write to {}", path.display());
         let _lock = self.folder.lock(deadline).with_context(cannot_use)?;
@@ -192,6 +204,6 @@ impl<'a> Memories<'a> {
 }
 
 /// An id may be copied with the brackets that it is shown in.
-pub(crate) fn bare(id: &str) -> &str {
+fn bare(id: &str) -> &str {
     id.strip_prefix('[').and_then(|id| id.strip_suffix(']')).unwrap_or(id)
 }
