@@ -134,7 +134,10 @@ fn visit_word(word: &str, offset: usize, buffer: &mut String, visit: &mut impl F
     let Some(base) = words::base_form(buffer) else { return };
     let is_english = base.bytes().all(|byte| byte.is_ascii_lowercase());
     let stem = if is_english { Stemmer::create(Algorithm::English).stem(base) } else { base.into() };
-    visit(Term { text: &stem, offset, shape: Shape::Word });
+    // The stemmer leaves the plurals of abbreviations alone: PRs, CPUs.
+    let is_abbreviation =
+        |rest: &&str| is_english && stem == base && matches!(rest.len(), 2..=3) && !rest.ends_with('s');
+    visit(Term { text: stem.strip_suffix('s').filter(is_abbreviation).unwrap_or(&stem), offset, shape: Shape::Word });
 }
 
 fn visit_pairs(run: &str, offset: usize, script: Script, visit: &mut impl FnMut(Term<'_>)) {
@@ -223,6 +226,8 @@ mod tests {
             ("connect", "connect connects connected connecting connection connections"),
             ("depend", "dependency dependencies dependent"),
             ("hope", "hope hoping hoped hopeful"),
+            ("pr", "PR PRs"),
+            ("cpu", "CPU CPUs"),
             ("hop", "hop hopping"),
             ("add", "add added adding"),
             ("use", "use used using uses"),
