@@ -90,6 +90,11 @@ impl PendingGitInfo {
     }
 }
 
+/// The branch that is checked out in the working tree around `folder`. `None` outside git, and when HEAD is detached.
+pub fn current_branch(folder: &Path) -> Option<String> {
+    branch(&folder.ancestors().find_map(GitFolders::at)?)
+}
+
 /// The branch that is checked out, at the cost of one small read unless refs are in a reftable.
 pub fn branch(git: &GitFolders) -> Option<String> {
     let head = std::fs::read(git.private.join("HEAD")).ok()?;
