@@ -4,6 +4,8 @@
 pub const MAX_COMMAND_BYTES: usize = 16 << 20;
 /// How deep substitutions, quotes, wrappers and functions may nest.
 pub(crate) const MAX_NESTING: usize = 48;
+/// How deep compound commands may nest, counting the levels of text around them.
+pub(crate) const MAX_TREE_DEPTH: usize = 2 * MAX_NESTING;
 /// Commands and operators in one script.
 pub(crate) const MAX_TOKENS: usize = 100_000;
 /// Words in one script, counting each quote, escape and expansion as one more.

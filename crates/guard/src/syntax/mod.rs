@@ -1,10 +1,7 @@
 //! Shell text as a tree of commands.
 //!
-//! tree-sitter-bash parses the control structure. Given raw text it misreads some ordinary lines
-//! without reporting an error (`$A/$B.txt`, `\rm` at the start of a line, two backtick
-//! substitutions in a row, a redirection on the line after a long pipeline) and rejects many
-//! here-documents. So [`tokens`] first cuts out the words, redirections and here-documents, and
-//! [`grammar`] hands the parser what is left.
+//! [`tokens`] cuts the text into simple commands and what stands between them, and [`grammar`]
+//! arranges those. A substitution is parsed where it is met, as a part of its word.
 
 mod grammar;
 mod redirects;

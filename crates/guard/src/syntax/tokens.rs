@@ -21,7 +21,7 @@ pub(super) struct Lexer<'a> {
 }
 
 /// The `)` after a pattern of a `case`, told apart from the one that ends a subshell.
-const END_OF_PATTERN: &str = " )";
+pub(super) const END_OF_PATTERN: &str = " )";
 const OPERATORS: [&str; 11] = [";;&", ";;", ";&", "&&", "||", "|&", ";", "|", "&", "(", ")"];
 const RESERVED: [&str; 15] =
     ["if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "esac", "{", "}", "!"];
@@ -82,13 +82,11 @@ impl<'a> Lexer<'a> {
                 RESERVED.into_iter().find(|word| (!in_pattern || *word == "esac") && self.eat_word(word))
             {
                 in_pattern = false;
-                // The grammar wants a `;` in `fi done`, and takes `! {` for a command named `{`.
+                // A reserved word ends the command before it, as in `fi done`.
                 if after_command {
                     tokens.push(Token::Syntax(";"));
                 }
-                if word != "!" || !self.rest.starts_with(" {") {
-                    tokens.push(Token::Syntax(word));
-                }
+                tokens.push(Token::Syntax(word));
                 // In `for name do`, the `do` follows a word, and is reserved all the same.
                 if word == "for" && self.rest.split_ascii_whitespace().nth(1) == Some("do") {
                     tokens.push(self.single_word()?);
