@@ -1,6 +1,6 @@
 //! A program's options and operands, in any of their spellings.
 
-use crate::value::{is_among, starts_unknown};
+use crate::value::{is_listed, starts_unknown};
 
 #[derive(Default)]
 pub(crate) struct Arguments<'a> {
@@ -51,15 +51,15 @@ impl<'a> Arguments<'a> {
             if word == "--" {
                 self.separator = Some(self.operands.len());
                 break;
-            } else if word.starts_with("--") || is_among(name, with_values) {
-                let value = attached.or_else(|| is_among(name, with_values).then(next_word).flatten());
+            } else if word.starts_with("--") || is_listed(name, with_values) {
+                let value = attached.or_else(|| is_listed(name, with_values).then(next_word).flatten());
                 self.options.push(Flag { name: name.into(), value });
                 continue;
             }
             for (offset, letter) in word.char_indices().skip(1) {
                 let name = format!("-{letter}");
                 let value = match &word[offset + letter.len_utf8()..] {
-                    _ if !is_among(&name, with_values) => None,
+                    _ if !is_listed(&name, with_values) => None,
                     "" => next_word(),
                     attached => Some(attached),
                 };
@@ -116,6 +116,11 @@ impl Flag<'_> {
             .filter_map(|name| name.strip_prefix(&self.name))
             .any(|rest| rest.is_empty() || abbreviates(rest))
     }
+}
+
+/// The first words that are `wanted`, and the rest.
+pub(crate) fn split_while(words: &[String], wanted: impl Fn(&str) -> bool) -> (&[String], &[String]) {
+    words.split_at(words.iter().take_while(|word| wanted(word)).count())
 }
 
 pub(crate) fn is_option(word: &str) -> bool {

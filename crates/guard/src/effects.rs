@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use alfred_core::checkpoint::Operation;
+use alfred_protocol::GitCall;
 
 use crate::search::Search;
 
@@ -26,7 +27,7 @@ pub(crate) struct Effects {
     pub(crate) list: Vec<(Effect, Rc<str>)>,
     /// The `find`s that paths refer to by number.
     pub(crate) searches: Vec<Search>,
-    pub(crate) git_calls: Vec<crate::GitCall>,
+    pub(crate) git_calls: Vec<GitCall>,
 }
 
 /// Paths are absolute, or start with a mark of [`crate::value`].
@@ -62,7 +63,7 @@ pub(crate) enum Effect {
     /// Git prunes or rewrites the history of the repository around `folder`.
     LoseHistory {
         folder: String,
-        stop: Stop,
+        hazard: Hazard,
     },
     NewFolder {
         path: String,
@@ -82,7 +83,7 @@ pub(crate) enum Effect {
         path: String,
     },
     /// Something that is irreversible wherever it runs.
-    Stop(Stop),
+    Hazard(Hazard),
     /// Something harmless that no checkpoint takes back, as a sentence for undo's report.
     Lasting(&'static str),
     /// The effect of a line in a file that the command runs.
@@ -115,7 +116,7 @@ impl Change {
 
 /// Why a command is irreversible.
 #[derive(PartialEq)]
-pub(crate) struct Stop {
+pub(crate) struct Hazard {
     pub(crate) rule: String,
     /// Completes "The command …".
     pub(crate) does: String,
@@ -123,7 +124,7 @@ pub(crate) struct Stop {
     pub(crate) instead: String,
 }
 
-impl Stop {
+impl Hazard {
     pub(crate) fn new(rule: &str, does: impl Into<String>, instead: &str) -> Self {
         Self { rule: rule.into(), does: does.into(), instead: instead.into() }
     }

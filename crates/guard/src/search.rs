@@ -36,17 +36,17 @@ pub(crate) enum Test {
 
 /// What a search makes of one entry.
 #[derive(Default)]
-pub(crate) struct Judgement {
+pub(crate) struct Evaluation {
     /// Whether it is a match, and if so whether certainly.
     pub(crate) matched: Option<bool>,
     pub(crate) pruned: bool,
 }
 
 impl Search {
-    pub(crate) fn judge(&self, entry: &walkdir::DirEntry, shown: &Path) -> Judgement {
-        let mut judgement = Judgement::default();
-        self.test.evaluate(entry, shown, !self.narrowed, &mut judgement);
-        judgement
+    pub(crate) fn evaluate(&self, entry: &walkdir::DirEntry, shown: &Path) -> Evaluation {
+        let mut evaluation = Evaluation::default();
+        self.test.evaluate(entry, shown, !self.narrowed, &mut evaluation);
+        evaluation
     }
 }
 
@@ -57,21 +57,21 @@ impl Test {
         entry: &walkdir::DirEntry,
         shown: &Path,
         reached: bool,
-        judgement: &mut Judgement,
+        evaluation: &mut Evaluation,
     ) -> Option<bool> {
         let options = |case_sensitive| MatchOptions { case_sensitive, ..MatchOptions::new() };
         Some(match self {
             Self::All(tests) | Self::Any(tests) => {
                 let (decisive, mut certain) = (matches!(self, Self::Any(_)), true);
                 for test in tests {
-                    match test.evaluate(entry, shown, reached && certain, judgement) {
+                    match test.evaluate(entry, shown, reached && certain, evaluation) {
                         Some(value) if value == decisive => return Some(decisive),
                         value => certain &= value.is_some(),
                     }
                 }
                 return certain.then_some(!decisive);
             }
-            Self::Not(test) => !test.evaluate(entry, shown, reached, judgement)?,
+            Self::Not(test) => !test.evaluate(entry, shown, reached, evaluation)?,
             Self::Name(pattern, exact) => {
                 pattern.matches_with(value::base_name(&shown.to_string_lossy()), options(*exact))
             }
@@ -82,7 +82,7 @@ impl Test {
             // Nothing is lost with an empty file or folder, so every entry counts as one that is not.
             Self::Empty => false,
             Self::Age(sign, number, unit) => {
-                let age = entry.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default().as_secs() / unit;
+                let age = alfred_base::files::age(entry.path()).ok()?.as_secs() / unit;
                 match sign {
                     '+' => age > *number,
                     '-' => age < *number,
@@ -90,11 +90,11 @@ impl Test {
                 }
             }
             Self::Prune => {
-                judgement.pruned |= reached;
+                evaluation.pruned |= reached;
                 true
             }
             Self::Action => {
-                judgement.matched = judgement.matched.max(Some(reached));
+                evaluation.matched = evaluation.matched.max(Some(reached));
                 true
             }
             Self::Kind(_) | Self::Unknown => return None,

@@ -77,7 +77,7 @@ pub(crate) fn shown(text: &str) -> String {
 }
 
 /// Enough of a command's source to quote it, and to recognise a secret that the quote cuts short.
-pub(crate) fn opening(source: &str) -> Rc<str> {
+pub(crate) fn source_prefix(source: &str) -> Rc<str> {
     source[..source.floor_char_boundary(1024)].into()
 }
 
@@ -143,8 +143,7 @@ pub(crate) fn matches_loosely(wanted: &str, text: &str) -> bool {
     pattern(&with_wildcards(wanted, true)).is_some_and(|pattern| pattern.matches_with(text, options))
 }
 
-/// Whether `word` is one of the space-separated `words`. Lists are kept in this form because an
-/// array of strings costs every start of the program one relocation for each.
-pub(crate) fn is_among(word: &str, words: &str) -> bool {
-    words.split_ascii_whitespace().any(|candidate| candidate == word)
+/// Whether `word` is in a list with whitespace between its words: a line of the rule table, or a long constant.
+pub(crate) fn is_listed(word: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|candidate| candidate == word)
 }

@@ -6,13 +6,13 @@ use super::paths::{Extent, Target};
 use super::places::Place;
 use super::protection::{self, After, changes_store, lowers_protection};
 use super::{Judge, exists};
-use crate::effects::{Change, Stop};
+use crate::effects::{Change, Hazard};
 use crate::value::{self, NAME, UNKNOWN, UNSET_TEMPORARY};
 
 const MOVE_INSTEAD: &str = "Move it to a scratch folder instead, or leave it to the user.";
 
 /// Larger files are mostly input, and would be copied for nothing.
-const LARGEST_ARGUMENT: u64 = 16 << 20;
+const MAX_ARGUMENT_BYTES: u64 = 16 << 20;
 
 impl Judge<'_> {
     pub(super) fn file(&mut self, path: &str, change: Change, contents: Option<&str>) {
@@ -61,7 +61,11 @@ impl Judge<'_> {
             }
             _ => return,
         };
-        self.object(&Stop::new("unknown-target", does, "Write the path out, or set the variable in the same command."));
+        self.object(&Hazard::new(
+            "unknown-target",
+            does,
+            "Write the path out, or set the variable in the same command.",
+        ));
     }
 
     pub(super) fn target(&mut self, target: &Target, change: Change, contents: Option<&str>) {
@@ -95,7 +99,7 @@ impl Judge<'_> {
         }
         let verb = if change.deletes() { "deletes" } else { "overwrites" };
         let shown = format!("{}{}", if is_whole { "" } else { "files in " }, self.places.shown(path));
-        let stop = match place {
+        let hazard = match place {
             Place::Store if path.ends_with("config.json") && is_whole => return,
             Place::Store => changes_store(),
             Place::Project | Place::History if !destroys || (is_whole && !exists(path)) => {
@@ -113,17 +117,17 @@ impl Judge<'_> {
                 return;
             }
             Place::Scratch => return self.analysis.elsewhere.push(path.clone()),
-            Place::History => Stop::new(
+            Place::History => Hazard::new(
                 "git-folder",
                 format!("{verb} {shown}, which holds a repository's history and unpushed commits"),
                 "Use git's own commands, or clone afresh into another folder.",
             ),
-            Place::AroundProject => Stop::new(
+            Place::AroundProject => Hazard::new(
                 "outside-project",
                 format!("{verb} {shown} and with it the whole project, history included"),
                 "Name the files inside the project that should go.",
             ),
-            Place::Device => Stop::new(
+            Place::Device => Hazard::new(
                 "disk",
                 format!("{verb} the device {shown}"),
                 "Check the device with `lsblk`, and leave this to the user.",
@@ -134,7 +138,7 @@ impl Judge<'_> {
                 } else {
                     "Append to it, or change it with the Edit tool, which saves it first."
                 };
-                Stop::new(
+                Hazard::new(
                     "outside-project",
                     format!("{verb} {shown}, outside the project, where no checkpoint can bring it back"),
                     instead,
@@ -142,14 +146,14 @@ impl Judge<'_> {
             }
         };
         self.analysis.elsewhere.push(path.clone());
-        self.object(&stop);
+        self.object(&hazard);
     }
 
     /// The kernel's own files are no data, and a folder around the project or the home folder is too much.
     pub(super) fn save_outside(&mut self, path: &Path) {
-        let is_vast =
+        let is_too_broad =
             [self.places.project, &self.places.home, &self.places.store].iter().any(|inner| inner.starts_with(path));
-        if !is_vast && !["/proc", "/sys", "/dev"].iter().any(|kernel| path.starts_with(kernel)) {
+        if !is_too_broad && !["/proc", "/sys", "/dev"].iter().any(|kernel| path.starts_with(kernel)) {
             self.analysis.outside.push(path.to_owned());
         }
     }
@@ -162,7 +166,7 @@ impl Judge<'_> {
                 .unwrap_or(&path)
                 .iter()
                 .any(|name| name.as_encoded_bytes().starts_with(b"."));
-            let is_small = || path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_ARGUMENT);
+            let is_small = || path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_ARGUMENT_BYTES);
             if !is_hidden && self.places.of(&path, false) == Place::Outside && is_small() {
                 self.save_outside(&path);
             }

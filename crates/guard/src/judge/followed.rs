@@ -7,7 +7,7 @@ use alfred_core::ignored::Ignored;
 
 use super::paths::{Extent, is_cache};
 use super::{Judge, exists};
-use crate::Analysis;
+use crate::analysis::Analysis;
 use crate::effects::Effect;
 use crate::value::{self, UNKNOWN};
 

@@ -3,7 +3,7 @@
 use super::Judge;
 use super::paths::Target;
 use super::places::Place;
-use crate::effects::Stop;
+use crate::effects::Hazard;
 use crate::value;
 
 impl Judge<'_> {
@@ -11,13 +11,13 @@ impl Judge<'_> {
         self.lose_unnamed();
         if value::starts_unknown(folder) {
             let does = "discards work in a repository that is not known before it runs";
-            return self.object(&Stop::new("unknown-target", does, "Write the folder out."));
+            return self.object(&Hazard::new("unknown-target", does, "Write the folder out."));
         }
         for Target { path, .. } in self.targets(folder, true) {
             if !matches!(self.places.of(&path, true), Place::Project | Place::History | Place::Scratch) {
                 let does =
                     format!("discards work in {}, a repository that has no checkpoint", self.places.shown(&path));
-                self.object(&Stop::new(
+                self.object(&Hazard::new(
                     "other-repository",
                     does,
                     "Keep the work with `git stash -u` or a branch instead.",
@@ -27,14 +27,14 @@ impl Judge<'_> {
     }
 
     /// A clone in a scratch folder has no history to lose, but a worktree there shares another's.
-    pub(super) fn lose_history(&mut self, folder: &str, stop: &Stop) {
+    pub(super) fn lose_history(&mut self, folder: &str, hazard: &Hazard) {
         let targets = self.targets(folder, true);
         let is_disposable = |Target { path, .. }: &Target| {
             self.places.of(path, true) == Place::Scratch
                 && !path.ancestors().any(|folder| folder.join(".git").is_file())
         };
         if value::starts_unknown(folder) || !targets.iter().all(is_disposable) {
-            self.object(stop);
+            self.object(hazard);
         }
     }
 }

@@ -19,9 +19,10 @@ use alfred_core::checkpoint::Facts;
 use self::paths::{Extent, Resolver, Target, is_cache};
 use self::places::{Place, Places};
 use self::protection::{After, changes_store, lowers_protection};
-use crate::effects::{Effect, Effects, Stop};
+use crate::analysis::{Analysis, Objection};
+use crate::context::Context;
+use crate::effects::{Effect, Effects, Hazard};
 use crate::value::{self, UNSET_TEMPORARY};
-use crate::{Analysis, Context, Objection};
 
 pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
     let analysis = Analysis {
@@ -78,7 +79,7 @@ pub(crate) fn judge_edit(
 ) -> Option<Objection> {
     let real = resolve(path);
     let named = [path, &real].map(|path| protection::settings_files(path, context)).concat();
-    let stop = match named.first() {
+    let hazard = match named.first() {
         Some((file, owner)) => {
             let contents = new_contents();
             let after = contents.as_deref().map_or(After::Unknown, After::Text);
@@ -89,7 +90,7 @@ pub(crate) fn judge_edit(
         None if real.starts_with(&context.environment.state_home) => changes_store(),
         None => return None,
     };
-    Some(Objection::new(&stop, "This edit", context.settings))
+    Some(Objection::new(&hazard, "This edit", context.settings))
 }
 
 struct Judge<'a> {
@@ -109,7 +110,7 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn effect(&mut self, effect: &Effect) {
         match effect {
-            Effect::Stop(stop) => self.object(stop),
+            Effect::Hazard(hazard) => self.object(hazard),
             Effect::Lasting(sentence) => self.lasts((*sentence).to_owned()),
             Effect::Followed { effect, file, line } => self.followed(effect, file, *line),
             Effect::File { path, change, contents } => self.file(path, *change, contents.as_deref()),
@@ -137,7 +138,7 @@ impl Judge<'_> {
                     }
                 }
             }
-            Effect::LoseHistory { folder, stop } => self.lose_history(folder, stop),
+            Effect::LoseHistory { folder, hazard } => self.lose_history(folder, hazard),
             Effect::RemoteFile { machine, path } => {
                 let is_scratch = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"]
                     .iter()
@@ -149,15 +150,15 @@ impl Judge<'_> {
                         value::shown(path),
                         value::shown(machine)
                     );
-                    self.object(&Stop::new("remote-files", does, "Rename it there instead, or copy it away first."));
+                    self.object(&Hazard::new("remote-files", does, "Rename it there instead, or copy it away first."));
                 }
             }
             Effect::Permissions { path } => {
                 for Target { path, .. } in self.targets(path, true) {
-                    let is_vast = path.iter().count() <= 2 || self.places.home.starts_with(&path);
-                    if is_vast && !path.starts_with(self.places.project) {
+                    let is_too_broad = path.iter().count() <= 2 || self.context.environment.is_home_or_above(&path);
+                    if is_too_broad && !path.starts_with(self.places.project) {
                         let does = format!("changes the owner or mode of everything in {}", self.places.shown(&path));
-                        self.object(&Stop::new("permissions", does, "Name only the files that need it."));
+                        self.object(&Hazard::new("permissions", does, "Name only the files that need it."));
                     }
                 }
             }
@@ -165,14 +166,14 @@ impl Judge<'_> {
     }
 
     /// Keeps the first of the strictest objections.
-    fn object(&mut self, stop: &Stop) {
-        if let Some(sentence) = crate::rules::facts::lasting(stop) {
+    fn object(&mut self, hazard: &Hazard) {
+        if let Some(sentence) = crate::rules::lasting(hazard) {
             self.lasts(sentence);
         }
-        let decision = self.context.settings.decision_for(&stop.rule);
+        let decision = self.context.settings.decision_for(&hazard.rule);
         if self.analysis.objection.as_ref().is_none_or(|kept| kept.decision < decision) {
             let subject = format!("`{}`{}", text::excerpt(&value::shown(&self.source), 120), self.origin);
-            self.analysis.objection = Some(Objection::new(stop, &subject, self.context.settings));
+            self.analysis.objection = Some(Objection::new(hazard, &subject, self.context.settings));
         }
     }
 

@@ -57,12 +57,14 @@ impl<'a> Resolver<'a> {
             let mut next = Vec::new();
             for folder in current {
                 if value::is_known(name) {
-                    next.push(self.step(folder, name.as_ref(), follows_last || !is_last));
+                    next.push(self.descend(folder, name.as_ref(), follows_last || !is_last));
                     continue;
                 }
                 let (entries, rest) = self.entries(&folder, name, is_last);
                 next.extend(
-                    entries.iter().map(|entry| self.step(folder.clone(), entry.as_os_str(), follows_last || !is_last)),
+                    entries
+                        .iter()
+                        .map(|entry| self.descend(folder.clone(), entry.as_os_str(), follows_last || !is_last)),
                 );
                 found.extend(rest.map(|extent| Target { path: folder, extent }));
             }
@@ -72,7 +74,7 @@ impl<'a> Resolver<'a> {
         found
     }
 
-    fn step(&self, mut path: PathBuf, name: &OsStr, follows: bool) -> PathBuf {
+    fn descend(&self, mut path: PathBuf, name: &OsStr, follows: bool) -> PathBuf {
         match name.as_encoded_bytes() {
             b"" | b"." => return path,
             b".." => {
@@ -154,18 +156,20 @@ impl<'a> Resolver<'a> {
             let relative = entry.path().strip_prefix(folder).ok()?;
             let shown =
                 if entry.depth() == 0 { search.start.as_str().into() } else { Path::new(&search.start).join(relative) };
-            let judgement =
-                if entry.depth() < search.min_depth { Default::default() } else { search.judge(&entry, &shown) };
+            let evaluation =
+                if entry.depth() < search.min_depth { Default::default() } else { search.evaluate(&entry, &shown) };
             // History counts as matched only if it certainly is. `rm` refuses `.`, but not what is in it.
             let is_history = relative.iter().any(|name| name == ".git");
-            let is_taken = judgement.matched.is_some_and(|certain| certain || !is_history)
+            let is_taken = evaluation.matched.is_some_and(|certain| certain || !is_history)
                 && (entry.depth() > 0 || entry.file_type().is_file());
             if is_taken {
                 matches.push(relative.to_owned());
             }
             let is_skipped = entry.depth() > 0 && is_cache(&entry.file_name().to_string_lossy());
             if entry.file_type().is_dir()
-                && (judgement.pruned || is_skipped || (is_taken && self.takes_trees && judgement.matched == Some(true)))
+                && (evaluation.pruned
+                    || is_skipped
+                    || (is_taken && self.takes_trees && evaluation.matched == Some(true)))
             {
                 walk.skip_current_dir();
             }

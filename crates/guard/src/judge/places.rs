@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use alfred_base::files::resolve;
+use once_cell::unsync::OnceCell;
 
-use crate::Context;
-use crate::value::is_among;
+use crate::context::Context;
 
 const SCRATCH: &str = "/tmp /var/tmp /dev/shm /var/folders /var/cache /var/lib/apt/lists ~/.cache ~/Library/Caches ~/.npm/_cacache \
     ~/.npm/_npx ~/.cargo/registry ~/.gradle/caches ~/.m2/repository ~/Library/Developer/Xcode/DerivedData";
 /// What a git folder holds besides history, and people remove to repair it.
-const NOT_HISTORY: &str = "hooks info index rebase-merge rebase-apply sequencer gc.log gc.pid description";
+const NOT_HISTORY: &[&str] =
+    &["hooks", "info", "index", "rebase-merge", "rebase-apply", "sequencer", "gc.log", "gc.pid", "description"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Place {
@@ -29,22 +30,24 @@ pub(super) struct Places<'a> {
     pub(super) project: &'a Path,
     pub(super) home: PathBuf,
     pub(super) store: PathBuf,
+    /// A project at the home folder has none, and does not make all of that folder undoable.
+    has_checkpoints: bool,
     context: &'a Context<'a>,
-    scratch: std::cell::OnceCell<Vec<PathBuf>>,
+    scratch: OnceCell<Vec<PathBuf>>,
 }
 
 impl<'a> Places<'a> {
     pub(super) fn new(context: &'a Context<'a>) -> Self {
         let environment = context.environment;
         let (home, store) = (resolve(&environment.home), resolve(&environment.state_home));
-        Self { project: context.project, home, store, context, scratch: std::cell::OnceCell::new() }
+        let has_checkpoints = !environment.is_home_or_above(context.project);
+        Self { project: context.project, home, store, has_checkpoints, context, scratch: OnceCell::new() }
     }
 
     /// The place of `path` itself or, with `beneath`, of something in it.
     pub(super) fn of(&self, path: &Path, beneath: bool) -> Place {
         let holds = |inner: &Path| !beneath && inner.starts_with(path);
-        // A project at the home folder has no checkpoints, and does not make all of it undoable.
-        let inside = path.strip_prefix(self.project).ok().filter(|_| !self.home.starts_with(self.project));
+        let inside = path.strip_prefix(self.project).ok().filter(|_| self.has_checkpoints);
         if path.starts_with(&self.store) {
             Place::Store
         } else if holds(self.project) {
@@ -100,7 +103,7 @@ impl<'a> Places<'a> {
 fn is_history(relative: &Path) -> bool {
     let mut names = relative.iter().map(|name| name.to_string_lossy()).skip_while(|name| name != ".git");
     let is_repair = |name: &str| {
-        is_among(name, NOT_HISTORY) || name.ends_with("_HEAD") || name.ends_with("MSG") || name.starts_with("BISECT_")
+        NOT_HISTORY.contains(&name) || name.ends_with("_HEAD") || name.ends_with("MSG") || name.starts_with("BISECT_")
     };
     names.next().is_some()
         && !names.next().is_some_and(|name| is_repair(&name))

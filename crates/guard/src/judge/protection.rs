@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use alfred_base::files::{read_text, resolve};
 use serde_json::Value;
 
-use crate::Context;
-use crate::effects::Stop;
+use crate::context::Context;
+use crate::effects::Hazard;
+use crate::settings::{Decision, Rule, Settings};
 
 /// The client's files, which register our hooks.
 const CLIENT_FILES: [&str; 2] = ["settings.json", "settings.local.json"];
@@ -110,10 +111,9 @@ fn our_entries(settings: &Value) -> Vec<String> {
 }
 
 fn is_loosened(before: &Value, after: &Value) -> bool {
-    let guard =
-        |settings: &Value| serde_json::from_value::<crate::Settings>(settings["guard"].clone()).unwrap_or_default();
+    let guard = |settings: &Value| serde_json::from_value::<Settings>(settings["guard"].clone()).unwrap_or_default();
     let (old, new) = (guard(before), guard(after));
-    let drops_commands = |(name, rule): (&String, &crate::Rule)| {
+    let drops_commands = |(name, rule): (&String, &Rule)| {
         rule.commands.iter().any(|command| new.rules.get(name).is_none_or(|rule| !rule.commands.contains(command)))
     };
     let mut names = old.rules.keys().chain(new.rules.keys()).map(String::as_str).chain([""]);
@@ -122,7 +122,7 @@ fn is_loosened(before: &Value, after: &Value) -> bool {
             && new
                 .rules
                 .get(name)
-                .is_some_and(|rule| rule.decision != Some(crate::Decision::Waive) && !rule.commands.is_empty())
+                .is_some_and(|rule| rule.decision != Some(Decision::Waive) && !rule.commands.is_empty())
     };
     let changes = |pointer: &str| after.pointer(pointer).is_some() && after.pointer(pointer) != before.pointer(pointer);
     let safety_chains: Value =
@@ -139,13 +139,13 @@ fn is_loosened(before: &Value, after: &Value) -> bool {
         || changes_safety_chain
 }
 
-pub(super) fn lowers_protection(file: &str, instead: &str) -> Stop {
+pub(super) fn lowers_protection(file: &str, instead: &str) -> Hazard {
     let does = format!("changes {file} in a way that may switch off or loosen the hooks, the checkpoints or the guard");
-    Stop::new("protection", does, instead)
+    Hazard::new("protection", does, instead)
 }
 
-pub(super) fn changes_store() -> Stop {
-    Stop::new(
+pub(super) fn changes_store() -> Hazard {
+    Hazard::new(
         "protection",
         "changes the store that holds the checkpoints themselves",
         "Use the `alfred-hooks` commands, or ask the user.",

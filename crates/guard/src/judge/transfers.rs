@@ -8,7 +8,7 @@ use super::{Judge, exists};
 use crate::effects::Change;
 
 /// Moves and links past this many are not remembered, since each later target is compared with all.
-const MOST_REMEMBERED: usize = 2000;
+const MAX_REMEMBERED: usize = 2000;
 
 impl Judge<'_> {
     pub(super) fn transfer(&mut self, sources: &[String], destination: &str, into: bool, moves: bool, replaces: bool) {
@@ -103,22 +103,22 @@ impl Judge<'_> {
         if is_whole && to == Place::Outside && !exists(new_path) {
             self.save_outside(new_path);
         }
-        if self.moves.len() < MOST_REMEMBERED && (is_whole || !source.path.starts_with(self.places.project)) {
+        if self.moves.len() < MAX_REMEMBERED && (is_whole || !source.path.starts_with(self.places.project)) {
             self.moves.push((source.path.clone(), new_path.to_owned()));
         }
     }
 
     /// What was moved into `path` earlier in the command goes with it.
     pub(super) fn destroy_what_was_moved_to(&mut self, path: &Path) {
-        let mut doomed = vec![path.to_owned()];
+        let mut destroyed = vec![path.to_owned()];
         let mut moves = std::mem::take(&mut self.moves);
         for (from, to) in moves.iter().rev() {
             let origin = |path: &PathBuf| {
                 to.starts_with(path).then(|| from.clone()).or_else(|| Some(from.join(path.strip_prefix(to).ok()?)))
             };
-            doomed.extend(doomed.iter().find_map(origin));
+            destroyed.extend(destroyed.iter().find_map(origin));
         }
-        for origin in doomed.drain(1..) {
+        for origin in destroyed.drain(1..) {
             self.target(&whole(origin), Change::DeleteTree, None);
         }
         moves.retain(|(_, to)| !to.starts_with(path));
@@ -137,7 +137,7 @@ impl Judge<'_> {
         if !link.is_symlink() {
             self.replace(link.clone(), replaces);
         }
-        if let Some(target) = self.targets(target, true).pop().filter(|_| self.resolver.links.len() < MOST_REMEMBERED) {
+        if let Some(target) = self.targets(target, true).pop().filter(|_| self.resolver.links.len() < MAX_REMEMBERED) {
             self.resolver.links.push((link, target.path));
         }
     }

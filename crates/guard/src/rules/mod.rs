@@ -1,187 +1,58 @@
-//! Declarative rules: the built-in table, and the user's own.
+//! The rules: the built-in table, and the patterns that it shares with the user's own rules.
 
-pub(crate) mod facts;
-mod pattern;
-mod table;
+pub(crate) mod pattern;
+pub(crate) mod table;
 
-use self::pattern::{Words, is_choice};
-use self::table::{Rule, Tool};
-use crate::arguments::Arguments;
-use crate::effects::{Change, Stop};
-use crate::programs::{self, Call, sql};
-use crate::shell::{Machine, Shell, State};
-use crate::value;
-
-/// With one of these, any program either changes nothing or refuses to run.
-const DRY_RUN: &str = "--dry-run|--dryrun|--what-if|--whatif|--pretend|--help|--generate-cli-skeleton";
+use crate::effects::Hazard;
 
 /// The rules that are written as code, with what they stop.
-const CODED_RULES: &str = "\
-outside-project: deletes or overwrites files outside the project and the scratch folders
-not-in-checkpoint: destroys something in the project that the checkpoint could not hold
-unknown-target: removes a tree whose path is not known, or starts with an unset variable
-remote-files: deletes files on another machine or in a container
-git-folder: deletes or overwrites a repository's history
-other-repository: discards work in a repository that has no checkpoints
-git-force-push: overwrites history on a remote
-git-delete-remote: deletes branches or tags on a remote
-git-prune: removes unreachable commits and reflog entries
-git-rewrite: rewrites a repository's whole history
-sql-drop: drops a table, a column or a database
-sql-empty: deletes or overwrites every row of a table
-sql-delete-rows: deletes the rows that match a condition
-permissions: changes the owner or mode of a whole system or home folder
-unreadable: is beyond the analysis, and may be destructive";
+const CODED_RULES: &[(&str, &str)] = &[
+    ("outside-project", "deletes or overwrites files outside the project and the scratch folders"),
+    ("not-in-checkpoint", "destroys something in the project that the checkpoint could not hold"),
+    ("unknown-target", "removes a tree whose path is not known, or starts with an unset variable"),
+    ("remote-files", "deletes files on another machine or in a container"),
+    ("git-folder", "deletes or overwrites a repository's history"),
+    ("other-repository", "discards work in a repository that has no checkpoints"),
+    ("git-force-push", "overwrites history on a remote"),
+    ("git-delete-remote", "deletes branches or tags on a remote"),
+    ("git-prune", "removes unreachable commits and reflog entries"),
+    ("git-rewrite", "rewrites a repository's whole history"),
+    ("sql-drop", "drops a table, a column or a database"),
+    ("sql-empty", "deletes or overwrites every row of a table"),
+    ("sql-delete-rows", "deletes the rows that match a condition"),
+    ("permissions", "changes the owner or mode of a whole system or home folder"),
+    ("unreadable", "is beyond the analysis, and may be destructive"),
+];
+
+/// The rules that guard what a checkpoint may hold. Whether it does, undo finds out for itself.
+const RULES_FOR_FILES: &[&str] =
+    &["outside-project", "unknown-target", "git-folder", "git-prune", "git-rewrite", "protection", "unreadable"];
 
 /// The name of every built-in rule with what it stops, by name.
 pub fn built_in_rules() -> Vec<(&'static str, &'static str)> {
-    let coded = CODED_RULES.lines().filter_map(|line| line.split_once(": "));
-    let mut rules: Vec<_> = coded.chain(Rule::all().map(|rule| (rule.name, rule.does))).collect();
+    let mut rules = CODED_RULES.to_vec();
+    rules.extend(table::wordings().map(|(name, does, _)| (name, does)));
     rules.sort_by_key(|(name, _)| *name);
     rules.dedup_by_key(|(name, _)| *name);
     rules
 }
 
-pub(crate) fn apply_users_rules(shell: &mut Shell<'_>, call: Call<'_>) {
-    for (name, rule) in &shell.settings.rules {
-        let matches = |pattern: &String| {
-            let (program, pattern) = pattern.trim().split_once(' ').unwrap_or((pattern.trim(), ""));
-            let words = || Words::new(call.words, "");
-            program.split('|').any(|program| is_choice(value::base_name(program), call.program))
-                && words().may_match(pattern)
-                && !words().has(DRY_RUN)
-        };
-        if rule.commands.iter().any(matches) {
-            let does = format!("matches the guard rule {name}");
-            shell.stop(Stop::new(name, does, rule.reason.as_deref().unwrap_or("Ask the user first.")));
-        }
-    }
+/// What the rule says that `line` belongs to.
+pub(crate) fn hazard_of(line: &table::Line) -> Option<Hazard> {
+    table::wordings()
+        .find(|(name, ..)| *name == line.rule)
+        .map(|(name, does, instead)| Hazard::new(name, does, instead))
 }
 
-/// Applies the program's lines of the table. Returns what it prints, if that is known.
-pub(crate) fn apply_table(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let Some(tool) = Tool::named(call.program) else {
-        shell.may_write();
-        // Whatever the program, `run … -- COMMAND` means what it always does.
-        let runs = call.words.first().is_some_and(|word| word == "run" || word == "exec");
-        let separator = call.words.iter().position(|word| runs && word == "--")?;
-        shell.run_program(&call.words[separator + 1..], call.state);
+/// What stands after a command that the guard objects to. It is worded from the rule, never from the command.
+pub(crate) fn lasting(hazard: &Hazard) -> Option<String> {
+    if RULES_FOR_FILES.contains(&hazard.rule.as_str()) {
         return None;
-    };
-    shell.spend(4096 + call.words.len() * 512);
-    let words = Words::new(call.words, tool.line("values"));
-    let is_plain = !call.words.iter().any(|word| value::starts_unknown(word));
-    let asks_version = matches!(call.words, [only] if only == "--version");
-    let reads = is_plain && tool.lines("reads").any(|pattern| words.must_match(pattern));
-    if asks_version || (reads && has_known_options(tool, call.words)) {
-        let mut prints = tool.lines("prints").filter_map(|line| line.split_once(' '));
-        return prints
-            .find(|(_, pattern)| words.must_match(pattern))
-            .map(|(prefix, _)| format!("{prefix}{}\n", value::NAME));
     }
-    let asks_help = words.must_match("help") || call.words.last().is_some_and(|word| word == "-h");
-    let is_harmless = asks_help || words.has(DRY_RUN) || tool.lines("dry").any(|pattern| words.must_match(pattern));
-    let is_daily = tool.lines("daily").any(|pattern| words.may_match(pattern));
-    if !is_harmless && !is_daily {
-        if let Some(rule) = tool.lines("when").find(|pattern| words.may_match(pattern)).and_then(Rule::above) {
-            shell.stop(Stop::new(rule.name, rule.does, rule.instead));
-            return None;
-        }
-        follow_data(shell, tool, &words, call);
-    }
-    let output = if is_daily { None } else { follow_command(shell, tool, &words, call) };
-    if output.is_none() || tool.lines("wraps").next().is_none() {
-        shell.may_write();
-    }
-    output
-}
-
-/// Whether all the options are on the program's `only` lines, if it has any.
-fn has_known_options(tool: Tool, words: &[String]) -> bool {
-    let known = Vec::from_iter(tool.lines("only")).join(" ");
-    known.is_empty() || Arguments::parse(words, tool.line("values")).has_only(&known)
-}
-
-/// Judges the SQL, code and files that the program is given.
-fn follow_data(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'_>) {
-    if tool.lines("sql").any(|pattern| words.may_match(pattern)) {
-        sql::client(shell, call, sql::Dialect::named(tool.line("dialect")));
-    }
-    if tool.lines("code").any(|pattern| words.may_match(pattern)) {
-        let input = sql::with_files_read(&shell.input);
-        let is_code = |word: &&String| word.contains(['(', '.']);
-        let code = call.words.iter().filter(is_code).map(|word| word.strip_prefix("--eval=").unwrap_or(word));
-        code.chain([input.as_str()]).for_each(|code| programs::run_code(shell, code, call));
-    }
-    if tool.lines("commands").next().is_some() {
-        let input = crate::shell::text_of(&shell.input);
-        for line in input.lines().filter(|line| !line.is_empty() && !value::starts_unknown(line)) {
-            let command: Vec<String> =
-                [call.program].into_iter().chain(line.split_whitespace()).map(String::from).collect();
-            shell.with_input("".into(), |shell| shell.run_program(&command, call.state));
-        }
-    }
-    let outputs = tool.line("output");
-    let arguments = Arguments::parse(call.words, &[outputs, tool.line("values")].join(" "));
-    for (key, change) in [("mirrors", Change::DeleteTree), ("overwrites", Change::Overwrite)] {
-        if tool.lines(key).any(|pattern| words.may_match(pattern)) {
-            let with_filters = Arguments::parse(call.words, &["--exclude --include -x", tool.line("values")].join(" "));
-            shell.change(with_filters.operands.last().unwrap_or(&""), change, call.state);
-        }
-    }
-    for path in arguments.values(outputs).filter(|path| *path != "-") {
-        shell.change(path, Change::Overwrite, call.state);
-    }
-}
-
-/// Runs the command that the program is given, if any, and returns what that prints.
-fn follow_command(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'_>) -> Option<String> {
-    let elsewhere = |name: &str| State::new("~".into(), Machine::Remote(name.into()));
-    for (key, is_remote) in [("script", false), ("remote-script", true)] {
-        for line in tool.lines(key) {
-            let (pattern, options) = line.split_at(line.find('-').unwrap_or(0));
-            let arguments = Arguments::parse(call.words, options);
-            if let Some(script) = arguments.value(options).filter(|_| words.may_match(pattern)) {
-                let state = if is_remote { elsewhere("the remote machine") } else { call.state.child(&[]) };
-                return Some(shell.run_script(script, state));
-            }
-        }
-    }
-    let with_values = [tool.line("values"), tool.line("folder")].join(" ");
-    for key in ["wraps", "runs", "enters"] {
-        for pattern in tool.lines(key) {
-            let Some((command, last)) = command_after(pattern, call.words, &with_values) else {
-                continue;
-            };
-            let own = &call.words[..call.words.len() - command.len()];
-            if !has_known_options(tool, own) {
-                shell.may_write();
-            }
-            let own = Arguments::parse(own, &with_values);
-            let state = if key == "enters" {
-                elsewhere(if pattern.ends_with('*') { last } else { call.program })
-            } else {
-                call.state.clone()
-            };
-            let mut state = own.values(tool.line("folder")).fold(state, |state, folder| state.in_folder(folder));
-            state.allow_any_variable(tool.lines("loads").next().is_some());
-            return Some(shell.run_wrapped(command, &state));
-        }
-    }
-    None
-}
-
-/// The words after the operands that `pattern` describes, and the last of those operands.
-fn command_after<'a>(pattern: &str, words: &'a [String], with_values: &str) -> Option<(&'a [String], &'a str)> {
-    let (mut rest, mut last) = (words, "");
-    for term in pattern.split_whitespace() {
-        let (operand, after) = Arguments::leading(rest, with_values).1.split_first()?;
-        if !is_choice(term, operand) {
-            return None;
-        }
-        (rest, last) = (after, operand);
-    }
-    Some((Arguments::leading(rest, with_values).1, last))
+    Some(match built_in_rules().into_iter().find(|(name, _)| *name == hazard.rule) {
+        Some((_, does)) => format!("It ran a command that {does}: restore that from a backup or by hand."),
+        None => format!("It matched the guard rule {}: reverse that by hand.", hazard.rule),
+    })
 }
 
 #[cfg(test)]

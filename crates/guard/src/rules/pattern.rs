@@ -5,10 +5,13 @@
 //! others want the first operands in order, and `..` passes over any number of them.
 
 use crate::arguments::is_option;
-use crate::value::{self, is_among, matches_loosely};
+use crate::value::{self, is_listed, matches_loosely};
+
+/// With one of these, any program either changes nothing or refuses to run.
+pub(crate) const DRY_RUN: &str = "--dry-run|--dryrun|--what-if|--whatif|--pretend|--help|--generate-cli-skeleton";
 
 /// A command's words, sorted for matching.
-pub(super) struct Words {
+pub(crate) struct Words {
     operands: Vec<Operand>,
     /// Each option with what may be its value.
     options: Vec<(String, String)>,
@@ -28,7 +31,7 @@ enum Reading {
 }
 
 impl Words {
-    pub(super) fn new(words: &[String], with_values: &str) -> Self {
+    pub(crate) fn new(words: &[String], with_values: &str) -> Self {
         let (mut operands, mut options) = (Vec::new(), Vec::new());
         let (mut words, mut after_option) = (words.iter().map(|word| value::shown(word)).peekable(), false);
         while let Some(word) = words.next() {
@@ -45,7 +48,7 @@ impl Words {
                 continue;
             }
             // One letter can mean two things, as `-f` does in `docker compose -f FILE` and `docker rm -f`.
-            let takes_value = is_among(&word, with_values) && !words.peek().is_some_and(|next| is_option(next));
+            let takes_value = is_listed(&word, with_values) && !words.peek().is_some_and(|next| is_option(next));
             after_option = !takes_value && !word.contains('=');
             options.push(match word.split_once('=') {
                 Some((name, value)) => (name.to_owned(), value.to_owned()),
@@ -57,12 +60,12 @@ impl Words {
     }
 
     /// Whether the command could be what the pattern describes.
-    pub(super) fn may_match(&self, pattern: &str) -> bool {
+    pub(crate) fn may_match(&self, pattern: &str) -> bool {
         self.matches(pattern, Reading::Any)
     }
 
     /// Whether it is, whichever of its unknown options take a value.
-    pub(super) fn must_match(&self, pattern: &str) -> bool {
+    pub(crate) fn must_match(&self, pattern: &str) -> bool {
         self.matches(pattern, Reading::Every)
     }
 
@@ -90,26 +93,26 @@ impl Words {
             };
             for (index, term) in terms.iter().enumerate().rev() {
                 let counts = reading == Reading::Any || !operand.may_be_value;
-                reached[index + 1] |= reached[index] && counts && is_choice(term, &operand.text);
+                reached[index + 1] |= reached[index] && counts && matches_term(term, &operand.text);
                 reached[index] &= *term == ".." || (reading == Reading::Any && operand.may_be_value);
             }
         }
     }
 
-    pub(super) fn has(&self, term: &str) -> bool {
+    pub(crate) fn has(&self, term: &str) -> bool {
         self.has_in(term, Reading::Any)
     }
 
     fn has_in(&self, term: &str, reading: Reading) -> bool {
         term.split('|').any(|choice| match choice.starts_with('-') {
-            true => self.options.iter().any(|(name, value)| is_option_choice(choice, name, value, reading)),
+            true => self.options.iter().any(|(name, value)| matches_option(choice, name, value, reading)),
             false if choice == "<local>" => self.operands.iter().any(|operand| is_local_address(&operand.text)),
             false => self.operands.iter().any(|operand| matches_loosely(choice, &operand.text)),
         })
     }
 }
 
-pub(super) fn is_choice(term: &str, word: &str) -> bool {
+pub(crate) fn matches_term(term: &str, word: &str) -> bool {
     term.split('|').any(|choice| matches_loosely(choice, word))
 }
 
@@ -118,13 +121,13 @@ fn is_local_address(address: &str) -> bool {
     let address = address.trim_start_matches("http://").trim_start_matches("https://");
     let authority = address.split(['/', '?', '#']).next().unwrap_or_default();
     let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
-    is_among(host, "localhost 127.0.0.1 0.0.0.0") || host.ends_with(".localhost")
+    matches!(host, "localhost" | "127.0.0.1" | "0.0.0.0") || host.ends_with(".localhost")
 }
 
-fn is_option_choice(choice: &str, name: &str, value: &str, reading: Reading) -> bool {
+fn matches_option(choice: &str, name: &str, value: &str, reading: Reading) -> bool {
     let (wanted, wanted_value) = choice.split_once('=').map_or((choice, None), |(name, value)| (name, Some(value)));
     let value_fits = |value: &str| {
-        wanted_value.map_or_else(|| !is_among(value, "false none"), |wanted| matches_loosely(wanted, value))
+        wanted_value.map_or_else(|| !matches!(value, "false" | "none"), |wanted| matches_loosely(wanted, value))
     };
     if wanted.len() > 2 {
         // Go's programs take a long option with one dash or two.

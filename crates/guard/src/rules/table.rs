@@ -1,13 +1,12 @@
-//! The built-in rules: text files, of which only the lines of the program at hand are ever read.
-//! `crates/guard/rules/README.md` describes the format.
+//! The built-in rules: text files, whose format `crates/guard/rules/README.md` describes.
 
-use memchr::memmem;
+use once_cell::sync::Lazy;
 
 macro_rules! tables {
     ($($name:literal),*) => { concat!($(include_str!(concat!("../../rules/", $name, ".rules")), "\n"),*) };
 }
 
-pub(super) static TABLE: &str = tables!(
+const TABLE: &str = tables!(
     "wrappers",
     "packages",
     "containers",
@@ -19,67 +18,65 @@ pub(super) static TABLE: &str = tables!(
     "hosting"
 );
 
+pub(super) static LINES: Lazy<Vec<Line>> = Lazy::new(|| {
+    let (mut lines, mut rule) = (Vec::new(), "");
+    for line in TABLE.lines().map(str::trim_start).filter(|line| !line.is_empty()) {
+        let (key, value) = line.split_once(' ').unwrap_or((line, ""));
+        if key == "rule" {
+            rule = value.split_once(':').map_or(value, |(name, _)| name);
+        }
+        lines.push(Line { key, value, rule });
+    }
+    lines
+});
+
+pub(crate) struct Line {
+    pub(super) key: &'static str,
+    pub(crate) value: &'static str,
+    /// The name of the nearest rule above it.
+    pub(crate) rule: &'static str,
+}
+
 /// The lines from one `tool` line to the next.
 #[derive(Clone, Copy)]
-pub(super) struct Tool(&'static str);
-
-/// A `rule` line.
-#[derive(Clone, Copy)]
-pub(super) struct Rule {
-    pub(super) name: &'static str,
-    pub(super) does: &'static str,
-    pub(super) instead: &'static str,
-}
+pub(crate) struct Tool(&'static [Line]);
 
 impl Tool {
     pub(super) fn all() -> impl Iterator<Item = Self> {
-        memmem::find_iter(TABLE.as_bytes(), "\ntool ").map(|offset| Self(&TABLE[offset + 1..]))
+        LINES.chunk_by(|_, next| next.key != "tool").filter(|lines| lines[0].key == "tool").map(Self)
     }
 
-    pub(super) fn named(program: &str) -> Option<Self> {
-        let is_program =
-            |name: &str| name.strip_suffix('*').map_or(name == program, |prefix| program.starts_with(prefix));
-        let tool = Self::all().find(|tool| tool.names().any(is_program))?;
-        Some(tool.trimmed())
-    }
-
-    pub(super) fn trimmed(self) -> Self {
-        Self(&self.0[..memmem::find(self.0.as_bytes(), b"\ntool ").unwrap_or(self.0.len())])
+    pub(crate) fn named(program: &str) -> Option<Self> {
+        Self::all().find(|tool| tool.names().any(|name| names_program(name, program)))
     }
 
     pub(super) fn names(self) -> impl Iterator<Item = &'static str> {
-        self.0.lines().next().unwrap_or_default().split(' ').skip(1)
+        self.0[0].value.split(' ')
+    }
+
+    pub(crate) fn with_key(self, key: &str) -> impl Iterator<Item = &'static Line> {
+        self.0.iter().filter(move |line| line.key == key)
     }
 
     /// What follows `key` on each line that starts with it.
-    pub(super) fn lines(self, key: &str) -> impl Iterator<Item = &'static str> {
-        self.0.lines().filter_map(move |line| value_of(line, key))
+    pub(crate) fn lines(self, key: &str) -> impl Iterator<Item = &'static str> {
+        self.with_key(key).map(|line| line.value)
     }
 
-    pub(super) fn line(self, key: &str) -> &'static str {
+    pub(crate) fn line(self, key: &str) -> &'static str {
         self.lines(key).next().unwrap_or_default()
     }
 }
 
-impl Rule {
-    /// Each rule, from the one line that words it.
-    pub(super) fn all() -> impl Iterator<Item = Self> {
-        TABLE.lines().filter_map(|line| {
-            let (name, rest) = value_of(line, "rule")?.split_once(": ")?;
-            let (does, instead) = rest.split_once(". ")?;
-            Some(Self { name, does, instead })
-        })
-    }
-
-    /// The rule that a line of the table belongs to: the nearest one above it.
-    pub(super) fn above(line: &'static str) -> Option<Self> {
-        let before = TABLE.get(..line.as_ptr().addr().checked_sub(TABLE.as_ptr().addr())?)?;
-        let name = before.lines().rev().find_map(|line| value_of(line, "rule"))?.split(':').next()?;
-        Self::all().find(|rule| rule.name == name)
-    }
+/// Each rule's name, what its commands do and a safer way, from the one line that words it.
+pub(super) fn wordings() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    LINES.iter().filter(|line| line.key == "rule").filter_map(|line| {
+        let (does, instead) = line.value.split_once(": ")?.1.split_once(". ")?;
+        Some((line.rule, does, instead))
+    })
 }
 
-fn value_of(line: &'static str, key: &str) -> Option<&'static str> {
-    let rest = line.trim_start().strip_prefix(key)?;
-    (rest.is_empty() || rest.starts_with(' ')).then(|| rest.trim_start())
+/// Whether `name`, in which a final `*` matches any ending, stands for `program`.
+pub(crate) fn names_program(name: &str, program: &str) -> bool {
+    name.strip_suffix('*').map_or(name == program, |prefix| program.starts_with(prefix))
 }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::table::{Rule, Tool};
+use super::table::{LINES, Tool, wordings};
 use crate::tests::World;
-use crate::value::is_among;
+use crate::value::is_listed;
 
 #[test]
 fn every_example_gets_its_verdict() {
     let world = World::new();
     let mut wrong = Vec::new();
-    for tool in Tool::all().map(Tool::trimmed) {
-        let stops = tool.lines("stops").map(|command| (command, Rule::above(command).map(|rule| rule.name)));
+    for tool in Tool::all() {
+        let stops = tool.with_key("stops").map(|line| (line.value, Some(line.rule)));
         for (command, expected) in stops.chain(tool.lines("passes").map(|command| (command, None))) {
             let rule = world.analyse(command).objection.map(|objection| objection.rule);
             if rule.as_deref() != expected {
@@ -25,10 +25,10 @@ fn every_example_gets_its_verdict() {
 #[test]
 fn every_tool_is_listed_once_and_has_an_example_of_each_of_its_rules() {
     let mut seen = BTreeSet::new();
-    for tool in Tool::all().map(Tool::trimmed) {
+    for tool in Tool::all() {
         let names: Vec<&str> = tool.names().collect();
         assert!(names.iter().all(|name| seen.insert(*name)), "{names:?} is listed twice");
-        let rules_of = |key| BTreeSet::from_iter(tool.lines(key).map(|line| Rule::above(line).unwrap().name));
+        let rules_of = |key| BTreeSet::from_iter(tool.with_key(key).map(|line| line.rule));
         assert!(rules_of("when").is_subset(&rules_of("stops")), "{names:?} lacks a `stops`");
         assert!(tool.lines("stops").chain(tool.lines("passes")).count() > 0, "{names:?} lacks an example");
     }
@@ -36,11 +36,12 @@ fn every_tool_is_listed_once_and_has_an_example_of_each_of_its_rules() {
 
 #[test]
 fn every_line_has_a_known_key_and_every_rule_one_wording() {
-    let keys = "# rule tool values when daily dry reads only dialect loads wraps runs enters folder script \
+    let keys = "# rule tool values when except dry reads only dialect loads wraps runs enters folder script \
         remote-script sql code commands output mirrors overwrites prints stops passes";
-    for line in super::table::TABLE.lines() {
-        assert!(line.split_whitespace().next().is_none_or(|key| is_among(key, keys)), "{line}");
+    for line in LINES.iter() {
+        assert!(is_listed(line.key, keys), "{} {}", line.key, line.value);
+        assert!(line.key != "when" || super::hazard_of(line).is_some(), "{} has no wording", line.rule);
     }
-    let names: Vec<&str> = Rule::all().map(|rule| rule.name).collect();
+    let names: Vec<&str> = wordings().map(|(name, ..)| name).collect();
     assert_eq!(names.len(), BTreeSet::from_iter(&names).len(), "{names:?}");
 }

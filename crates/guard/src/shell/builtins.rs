@@ -6,7 +6,7 @@ use super::state::{Machine, State, Status};
 use super::{Shell, text_of};
 use crate::arguments::Arguments;
 use crate::syntax::{Part, Word, bare_text, is_name};
-use crate::value::{self, UNSET, is_among};
+use crate::value::{self, UNSET};
 
 impl Shell<'_> {
     pub(super) fn command(&mut self, words: &[Word], state: State) -> Vec<State> {
@@ -16,7 +16,7 @@ impl Shell<'_> {
         let declares = words
             .first()
             .and_then(|word| bare_text(word))
-            .filter(|name| is_among(name, "export local declare typeset readonly"));
+            .filter(|name| matches!(*name, "export" | "local" | "declare" | "typeset" | "readonly"));
         if words.is_empty() || declares.is_some() {
             let exports = words.iter().any(|word| matches!(bare_text(word), Some("export" | "-x")));
             for word in assignments.iter().chain(words.iter().skip(1)) {
@@ -75,11 +75,8 @@ impl Shell<'_> {
         self.builtin(name, &arguments[1..], state.clone()).unwrap_or_else(|| {
             let output = self.run_program(&arguments, &inner);
             self.output.push_str(&output);
-            vec![state.with_status(if is_among(name, "echo printf mkdir mktemp") {
-                Status::Succeeded
-            } else {
-                Status::Either
-            })]
+            let succeeds = matches!(name.as_str(), "echo" | "printf" | "mkdir" | "mktemp");
+            vec![state.with_status(if succeeds { Status::Succeeded } else { Status::Either })]
         })
     }
 
@@ -135,7 +132,7 @@ impl Shell<'_> {
 
     fn trap(&mut self, words: &[String], state: &mut State) {
         let arguments = Arguments::parse(words, "");
-        let is_at_exit = arguments.after_first().iter().any(|signal| is_among(signal, "EXIT exit 0"));
+        let is_at_exit = arguments.after_first().iter().any(|signal| matches!(*signal, "EXIT" | "exit" | "0"));
         if is_at_exit && self.is_following() {
             state.traps.clear();
         }
@@ -173,7 +170,7 @@ impl Shell<'_> {
     pub(crate) fn set_variable(&mut self, name: &str, values: Vec<String>, export: bool, state: &mut State) {
         // These make a reader run some other program.
         let loads_code = ["LD_", "DYLD_", "GIT_", "LESS", "RIPGREP_"].iter().any(|prefix| name.starts_with(prefix))
-            || is_among(name, "PATH BASH_ENV ENV PAGER MANPAGER NODE_OPTIONS");
+            || matches!(name, "PATH" | "BASH_ENV" | "ENV" | "PAGER" | "MANPAGER" | "NODE_OPTIONS");
         if loads_code && values != ["cat"] {
             self.may_write();
         }
@@ -241,7 +238,7 @@ fn set_options(words: &[String], state: &mut State) {
         state.options.exits_on_error &= !arguments.first().contains('e');
         state.options.exits_on_unset &= !arguments.first().contains('u');
     } else if !arguments.operands.is_empty() || arguments.separator.is_some() {
-        state.set_arguments(&crate::programs::owned(&arguments.operands));
+        state.set_arguments(&super::programs::owned(&arguments.operands));
     }
 }
 

@@ -5,10 +5,10 @@ use std::path::Path;
 use super::Shell;
 use super::state::{Machine, State, Status};
 use crate::arguments::Arguments;
-use crate::value::{self, UNKNOWN, is_among};
+use crate::value::{self, UNKNOWN};
 
 /// A longer test is not evaluated.
-const LONGEST_TEST: usize = 64;
+const MAX_TEST_WORDS: usize = 64;
 /// Holds how many options `getopts` has read. No script can name it.
 const OPTIONS_READ: &str = "options read";
 
@@ -25,7 +25,7 @@ impl Shell<'_> {
                 let words: Vec<String> = words.iter().map(|word| value::without_unset(word)).collect();
                 let words: Vec<&str> = words.iter().map(String::as_str).collect();
                 let words = words.strip_suffix(&["]"]).unwrap_or(&words);
-                status_of(if words.len() <= LONGEST_TEST { test(words, state) } else { None })
+                status_of(if words.len() <= MAX_TEST_WORDS { test(words, state) } else { None })
             }
             "getopts" => self.next_option(words, state).unwrap_or(Status::Guessed),
             _ => return None,
@@ -61,9 +61,9 @@ pub(super) fn status_of(holds: Option<bool>) -> Status {
 }
 
 fn test(words: &[&str], state: &State) -> Option<bool> {
-    for (operators, decisive) in [("|| -o", true), ("&& -a", false)] {
-        if words.len() > 3 && words.iter().any(|word| is_among(word, operators)) && !words.contains(&"(") {
-            return either(words.split(|word| is_among(word, operators)).map(|part| test(part, state)), decisive);
+    for (operators, decisive) in [(["||", "-o"], true), (["&&", "-a"], false)] {
+        if words.len() > 3 && words.iter().any(|word| operators.contains(word)) && !words.contains(&"(") {
+            return either(words.split(|word| operators.contains(word)).map(|part| test(part, state)), decisive);
         }
     }
     let number = |text: &str| text.parse::<i64>().ok();
@@ -76,11 +76,9 @@ fn test(words: &[&str], state: &State) -> Option<bool> {
         [kind, path] if state.machine == Machine::Local => file_test(kind, Path::new(&state.path(path))),
         [text, "=" | "==", pattern] => matches(text, pattern),
         [text, "!=", pattern] => matches(text, pattern).map(|holds| !holds),
-        [left, operator, right] => {
-            let order = number(left)?.cmp(&number(right)?);
-            let holding = ["-lt -le -ne", "-eq -le -ge", "-gt -ge -ne"][(order as i8 + 1) as usize];
-            is_among(operator, "-lt -le -eq -ne -ge -gt").then(|| is_among(operator, holding))
-        }
+        [left, "-lt", right] | [right, "-gt", left] => Some(number(left)? < number(right)?),
+        [left, "-le", right] | [right, "-ge", left] => Some(number(left)? <= number(right)?),
+        [left, operator @ ("-eq" | "-ne"), right] => Some((number(left)? == number(right)?) == (operator == "-eq")),
         _ => None,
     }
 }

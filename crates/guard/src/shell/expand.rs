@@ -15,7 +15,7 @@ const GAP: char = '\u{FDE3}';
 const QUOTED: char = '\u{FDE4}';
 
 /// The longest value from which a pattern is trimmed; each length is tried in turn.
-const LONGEST_TRIMMED: usize = 512;
+const MAX_TRIMMED_BYTES: usize = 512;
 
 impl Shell<'_> {
     /// The fields that a word becomes.
@@ -78,11 +78,10 @@ impl Shell<'_> {
                 }
                 Part::Parameter(parameter) => self.parameter(parameter, state),
                 Part::Substitution(node) => {
-                    let output = self.capture(|shell| shell.subshell(node, vec![state.clone()]));
-                    vec![text_of(&output).trim_end_matches('\n').to_owned()]
+                    vec![text_of(&self.output_of(node, vec![state.clone()])).trim_end_matches('\n').to_owned()]
                 }
                 Part::ProcessSubstitution(node) => {
-                    let output = self.capture(|shell| shell.subshell(node, vec![state.clone()]));
+                    let output = self.output_of(node, vec![state.clone()]);
                     let path = format!("/dev/fd/{}", self.written.len() + 10);
                     self.written.insert(path.clone(), output.into());
                     vec![path]
@@ -99,11 +98,7 @@ impl Shell<'_> {
                     text.push_str(value);
                 } else {
                     let live = value::with_wildcards(value, state.options.matches_hidden);
-                    text.extend(live.chars().map(
-                        |character| {
-                            if character.is_ascii_whitespace() { GAP } else { character }
-                        },
-                    ));
+                    text.extend(live.chars().map(|next| if next.is_ascii_whitespace() { GAP } else { next }));
                 }
             }
             if !self.spend(2 * (text.len() - before)) {
@@ -200,7 +195,8 @@ fn edited(text: String, operator: &str, operand: &str) -> String {
     if !operator.starts_with(['#', '%']) {
         return text;
     }
-    let Some(pattern) = value::pattern(&value::with_wildcards(operand, true)).filter(|_| text.len() <= LONGEST_TRIMMED)
+    let Some(pattern) =
+        value::pattern(&value::with_wildcards(operand, true)).filter(|_| text.len() <= MAX_TRIMMED_BYTES)
     else {
         return value::unknown();
     };

@@ -35,8 +35,7 @@ impl Shell<'_> {
             Node::Pipeline(stages) => {
                 let mut stream = Rc::clone(&self.input);
                 for stage in stages {
-                    let run = |shell: &mut Self| shell.capture(|shell| shell.subshell(stage, states.clone()));
-                    stream = self.with_input(stream, run).into();
+                    stream = self.with_input(stream, |shell| shell.output_of(stage, states.clone())).into();
                 }
                 self.output.push_str(&stream);
                 undecided(states)

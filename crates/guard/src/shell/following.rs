@@ -124,5 +124,5 @@ impl Shell<'_> {
 fn read(path: &str) -> Option<String> {
     Path::new(path).metadata().ok().filter(|facts| facts.is_file() && facts.len() <= MAX_FOLLOWED_BYTES)?;
     let bytes = std::fs::read(path).ok()?;
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').to_owned())
+    Some(alfred_base::text::decode(&bytes).into_owned())
 }

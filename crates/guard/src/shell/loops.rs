@@ -7,7 +7,7 @@ use crate::syntax::{Connector, Node, Word, bare_text};
 use crate::value::{self, NAME};
 
 /// How often a loop is followed whose condition stays known, as one over a script's arguments does.
-const MOST_TURNS: usize = 32;
+const MAX_ITERATIONS: usize = 32;
 
 impl Shell<'_> {
     pub(super) fn while_loop(&mut self, condition: &Node, body: &Node, mut states: Vec<State>) -> Vec<State> {
@@ -19,7 +19,7 @@ impl Shell<'_> {
         let mut after = Vec::new();
         for line in input.lines().chain(input.is_empty().then_some("")) {
             let tested = self.with_input(line.into(), |shell| shell.deeper(condition, states.clone()));
-            after = self.turn(body, undecided(tested));
+            after = self.iteration(body, undecided(tested));
         }
         states.extend(after);
         after_loop(states)
@@ -27,7 +27,7 @@ impl Shell<'_> {
 
     fn decided_loop(&mut self, condition: &Node, body: &Node, mut states: Vec<State>) -> Vec<State> {
         let mut after = Vec::new();
-        for _ in 0..MOST_TURNS {
+        for _ in 0..MAX_ITERATIONS {
             let tested = self.deeper(condition, states.clone());
             let is_doubtful = is_guess(&tested);
             let is_open = is_doubtful || tested.iter().any(|state| state.status == Status::Either);
@@ -36,7 +36,7 @@ impl Shell<'_> {
             if entering.is_empty() {
                 return after_loop(after);
             }
-            let next = self.doubting(is_doubtful, |shell| shell.turn(body, entering));
+            let next = self.doubting(is_doubtful, |shell| shell.iteration(body, entering));
             if std::mem::replace(&mut states, next) == states || is_open {
                 break;
             }
@@ -58,12 +58,12 @@ impl Shell<'_> {
             for state in states.iter_mut().filter(|state| !state.status.has_left()) {
                 state.set(name, vec![item.clone()], false);
             }
-            states = self.turn(body, states);
+            states = self.iteration(body, states);
         }
         after_loop(states)
     }
 
-    fn turn(&mut self, body: &Node, states: Vec<State>) -> Vec<State> {
+    fn iteration(&mut self, body: &Node, states: Vec<State>) -> Vec<State> {
         resumed(self.deeper(body, undecided(states)), Status::Continued)
     }
 }

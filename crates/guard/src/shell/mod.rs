@@ -6,6 +6,7 @@ mod expand;
 mod flow;
 mod following;
 mod loops;
+mod programs;
 mod state;
 mod writes;
 
@@ -17,11 +18,12 @@ use alfred_core::checkpoint::Operation;
 
 pub(crate) use self::following::{File, Origin};
 pub(crate) use self::state::{Machine, State};
-use crate::Settings;
-use crate::effects::{Effect, Effects, Stop};
+use crate::effects::{Effect, Effects, Hazard};
+use crate::keywords::may_be_destructive;
 use crate::limits::{MAX_FOLLOWED_WORK, MAX_NESTING, MAX_WORK, Unreadable};
+use crate::settings::Settings;
 use crate::syntax::{self, Node};
-use crate::value::{self, CONTENTS, is_among};
+use crate::value::{self, CONTENTS};
 
 pub(crate) struct Shell<'a> {
     pub(crate) environment: &'a Environment,
@@ -60,7 +62,7 @@ impl<'a> Shell<'a> {
             written: BTreeMap::new(),
             created_folders: BTreeSet::new(),
             branch: None,
-            source: value::opening(source),
+            source: value::source_prefix(source),
             output: String::new(),
             functions: BTreeMap::new(),
             origin: None,
@@ -98,6 +100,11 @@ impl<'a> Shell<'a> {
         self.end_shell(states);
     }
 
+    /// What `node` prints in a copy of the shell.
+    fn output_of(&mut self, node: &Node, states: Vec<State>) -> String {
+        self.capture(|shell| shell.subshell(node, states))
+    }
+
     fn end_shell(&mut self, states: Vec<State>) {
         for mut state in states {
             for (trap, origin) in std::mem::take(&mut state.traps) {
@@ -123,9 +130,9 @@ impl<'a> Shell<'a> {
     fn unreadable(&mut self, text: &str, cause: Unreadable) {
         self.may_write();
         self.effects.does_more = true;
-        if !self.is_following() && crate::may_be_destructive(text) {
+        if !self.is_following() && may_be_destructive(text) {
             let does = format!("{}, and may destroy something that no checkpoint holds", cause.describe());
-            self.stop(Stop::new("unreadable", does, "Split it into simpler commands."));
+            self.object(Hazard::new("unreadable", does, "Split it into simpler commands."));
         }
     }
 
@@ -165,7 +172,7 @@ impl<'a> Shell<'a> {
 
     /// A file's contents as a stream: the text if the command wrote it, else a reference.
     pub(crate) fn contents(&self, path: &str, state: &State) -> Rc<str> {
-        if is_among(path, "- /dev/stdin") {
+        if matches!(path, "-" | "/dev/stdin") {
             return Rc::clone(&self.input);
         }
         let path = value::normalised(&state.path(path));
@@ -203,9 +210,9 @@ impl<'a> Shell<'a> {
         self.effects.list.extend(effect.map(|effect| (effect, Rc::clone(&self.source))));
     }
 
-    pub(crate) fn stop(&mut self, stop: Stop) {
+    pub(crate) fn object(&mut self, hazard: Hazard) {
         self.may_write();
-        self.record(Effect::Stop(stop));
+        self.record(Effect::Hazard(hazard));
     }
 }
 

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use alfred_base::Environment;
 
 use super::Origin;
-use crate::value::{self, NAME, UNSET, UNSET_TEMPORARY, is_among};
+use crate::value::{self, NAME, UNSET, UNSET_TEMPORARY, is_listed};
 
 /// More paths than this are merged, and what differs between them becomes unknown.
-const MOST_STATES: usize = 12;
+const MAX_STATES: usize = 12;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct State {
@@ -109,6 +109,11 @@ impl State {
         Self { folder: value::normalised(&self.path(folder)), ..self.clone() }
     }
 
+    /// The state after a `cd` to each of `folders` in turn.
+    pub(crate) fn in_folders<'a>(&self, folders: impl Iterator<Item = &'a str>) -> Self {
+        folders.fold(self.clone(), |state, folder| state.in_folder(folder))
+    }
+
     pub(super) fn with_status(self, status: Status) -> Self {
         Self { status, ..self }
     }
@@ -165,7 +170,8 @@ impl State {
             "PWD" => self.folder.clone(),
             "HOME" if local => environment.home.to_string_lossy().into_owned(),
             "HOME" => "~".into(),
-            _ if is_among(name, "$ ! ? # - RANDOM SECONDS LINENO PPID BASHPID UID EUID HOSTNAME") => NAME.into(),
+            "$" | "!" | "?" | "#" | "-" | "RANDOM" | "SECONDS" | "LINENO" | "PPID" | "BASHPID" | "UID" | "EUID"
+            | "HOSTNAME" => NAME.into(),
             // A package manager sets these for its scripts.
             _ if !local || name.starts_with("npm_") => value::unknown(),
             "OSTYPE" | "BASH_VERSION" | "BASH_REMATCH" | "PIPESTATUS" | "FUNCNAME" | "REPLY" => value::unknown(),
@@ -176,6 +182,11 @@ impl State {
             },
         };
         Some(vec![value])
+    }
+
+    /// A variable's value, if it is set and known.
+    pub(crate) fn known(&self, name: &str, environment: &Environment) -> Option<String> {
+        self.get(name, environment)?.into_iter().next().filter(|text| value::is_known(text))
     }
 
     /// A variable as one word, marked if it is not set.
@@ -214,10 +225,10 @@ impl State {
 fn is_for_hooks(name: &str) -> bool {
     let own =
         ["CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "CURSOR_"].iter().find_map(|client| name.strip_prefix(client));
-    is_among(name, "PLUGIN_ROOT PLUGIN_DATA")
+    matches!(name, "PLUGIN_ROOT" | "PLUGIN_DATA")
         || own.is_some_and(|name| {
             name.starts_with("PLUGIN_")
-                || is_among(name, "PROJECT_DIR ENV_FILE SESSION_ID CODE_SESSION_ID PID CWD PLANS_DIR TRANSCRIPT_PATH")
+                || is_listed(name, "PROJECT_DIR ENV_FILE SESSION_ID CODE_SESSION_ID PID CWD PLANS_DIR TRANSCRIPT_PATH")
         })
 }
 
@@ -238,7 +249,7 @@ pub(super) fn merged(states: Vec<State>) -> Vec<State> {
         state.status = status;
         match (twin, kept.iter().rposition(goes_along)) {
             (Some(index), _) => kept[index].absorb_status(status),
-            (None, Some(last)) if kept.len() >= MOST_STATES => kept[last].absorb(&state),
+            (None, Some(last)) if kept.len() >= MAX_STATES => kept[last].absorb(&state),
             (None, _) => kept.push(state),
         }
     }

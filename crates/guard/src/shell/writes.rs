@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Machine, Shell, State};
 use crate::effects::{Change, Effect};
-use crate::value::{self, is_among};
+use crate::value;
 
 impl Shell<'_> {
     pub(crate) fn create_folder(&mut self, path: &str, state: &State) {
@@ -77,7 +77,8 @@ impl Shell<'_> {
 
 /// Whether writing to `path` sends text somewhere, and replaces nothing.
 fn is_stream(path: &str) -> bool {
-    let prefixes = "/dev/std /dev/fd/ /dev/tty /dev/pts/ /dev/tcp/ /dev/udp/ /dev/cu. /proc/sys/ /sys/";
-    is_among(path, "/dev/null /dev/zero /dev/full /dev/console /dev/kmsg")
-        || prefixes.split(' ').any(|prefix| path.starts_with(prefix))
+    let prefixes =
+        ["/dev/std", "/dev/fd/", "/dev/tty", "/dev/pts/", "/dev/tcp/", "/dev/udp/", "/dev/cu.", "/proc/sys/", "/sys/"];
+    matches!(path, "/dev/null" | "/dev/zero" | "/dev/full" | "/dev/console" | "/dev/kmsg")
+        || prefixes.iter().any(|prefix| path.starts_with(prefix))
 }

@@ -8,8 +8,9 @@ mod redirects;
 mod tokens;
 mod words;
 
-use std::cell::OnceCell;
 use std::rc::Rc;
+
+use once_cell::unsync::OnceCell;
 
 use crate::limits::{MAX_COMMAND_BYTES, Unreadable};
 

@@ -1,7 +1,8 @@
 //! Reads redirections and the bodies of here-documents.
 
-use std::cell::OnceCell;
 use std::rc::Rc;
+
+use once_cell::unsync::OnceCell;
 
 use super::tokens::Lexer;
 use super::words::Quoting;

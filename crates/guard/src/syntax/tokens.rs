@@ -143,7 +143,7 @@ impl<'a> Lexer<'a> {
             }
             let word = self.word(Quoting::None)?;
             if word.is_empty() {
-                simple.source = crate::value::opening(start[..start.len() - self.rest.len()].trim_end());
+                simple.source = crate::value::source_prefix(start[..start.len() - self.rest.len()].trim_end());
                 let stuck = self.rest.len() == start.len();
                 return if stuck { Err(Unreadable::Syntax) } else { Ok(simple) };
             }

@@ -33,7 +33,7 @@ impl World {
         git2::Repository::init_opts(&project, git2::RepositoryInitOptions::new().initial_head("main").unwrap())
             .unwrap();
         fs::write(project.join("data/down.sql"), b"\xEF\xBB\xBF-- caf\xE9\r\nDROP TABLE orders;\r\n").unwrap();
-        std::os::unix::fs::symlink(base.join("home/notes"), project.join("shortcut")).unwrap();
+        alfred_base::sys::symlink(base.join("home/notes"), project.join("shortcut")).unwrap();
         let environment = Environment::isolated(&base.join("home"), &project);
         Self { _folder: folder, project, environment, settings: Settings::default() }
     }

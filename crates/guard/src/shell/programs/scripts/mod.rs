@@ -12,19 +12,18 @@ use self::tokens::{Token, tokens};
 use super::Call;
 use crate::limits::MAX_NESTING;
 use crate::shell::{Shell, State};
-use crate::value::{self, is_among};
+use crate::value;
 
 /// Functions that Perl and Ruby call without parentheses.
-const BARE_CALLS: &str = "unlink glob rmtree remove_tree system rm rm_f rm_r rm_rf chdir";
-/// Methods that hand each item of a list to a function.
-const ITERATORS: &str = "forEach map each";
+const BARE_CALLS: &[&str] =
+    &["unlink", "glob", "rmtree", "remove_tree", "system", "rm", "rm_f", "rm_r", "rm_rf", "chdir"];
 
 pub(crate) fn run(shell: &mut Shell<'_>, code: &str, call: Call<'_>) {
     shell.effects.does_more = true;
     if !shell.spend(code.len() * 8) {
         return;
     }
-    let is_javascript = is_among(call.program, "node tsx ts-node deno bun mongo mongosh");
+    let is_javascript = matches!(call.program, "node" | "tsx" | "ts-node" | "deno" | "bun" | "mongo" | "mongosh");
     let tokens = tokens(code, is_javascript);
     let mut script = Script {
         shell,
@@ -193,7 +192,7 @@ impl Script<'_, '_> {
                 [Token::Sign('('), after @ ..] => {
                     self.bind_item(name, rest, &value);
                     let module = match after {
-                        [Token::Text { body, .. }, ..] if is_among(name, "require __import__ import") => {
+                        [Token::Text { body, .. }, ..] if matches!(name, "require" | "__import__" | "import") => {
                             Some(body.trim_start_matches("node:"))
                         }
                         _ => None,
@@ -206,7 +205,9 @@ impl Script<'_, '_> {
                     value = self.call(owner, name, value, &arguments);
                     name = module.unwrap_or(name);
                 }
-                [Token::Sign(opening @ ('[' | '{')), key, after @ ..] if is_among(name, "environ env ENV $ENV") => {
+                [Token::Sign(opening @ ('[' | '{')), key, after @ ..]
+                    if matches!(name, "environ" | "env" | "ENV" | "$ENV") =>
+                {
                     let (Token::Text { body: key, .. } | Token::Name(key)) = key else {
                         return Value::new();
                     };
@@ -214,7 +215,9 @@ impl Script<'_, '_> {
                     self.values_until(rest, Some(closing_of(*opening)));
                     (name, value) = ("", self.variable(key));
                 }
-                [Token::Sign('['), after @ ..] if !is_among(name, "in of return") && self.depth < MAX_NESTING => {
+                [Token::Sign('['), after @ ..]
+                    if !matches!(name, "in" | "of" | "return") && self.depth < MAX_NESTING =>
+                {
                     *rest = after;
                     let index = self.values_until(rest, Some(']'));
                     if name == "Dir" {
@@ -223,8 +226,8 @@ impl Script<'_, '_> {
                     name = "value";
                 }
                 [Token::Text { .. } | Token::Name(_), ..]
-                    if is_among(self.call.program, "perl ruby")
-                        && is_among(name, BARE_CALLS)
+                    if matches!(self.call.program, "perl" | "ruby")
+                        && BARE_CALLS.contains(&name)
                         && self.depth < MAX_NESTING =>
                 {
                     self.depth += 1;
@@ -240,10 +243,10 @@ impl Script<'_, '_> {
     /// Binds the parameter in `list.forEach(item => …)` or `list.each { |item| … }`.
     fn bind_item(&mut self, method: &str, following: &[Token<'_>], items: &Value) {
         let parameter = following.iter().take(4).find_map(|token| match token {
-            Token::Name(name) if !is_among(name, "do function async") => Some(*name),
+            Token::Name(name) if !matches!(*name, "do" | "function" | "async") => Some(*name),
             _ => None,
         });
-        if let Some(parameter) = parameter.filter(|_| is_among(method, ITERATORS)) {
+        if let Some(parameter) = parameter.filter(|_| matches!(method, "forEach" | "map" | "each")) {
             self.variables.insert(parameter.into(), items.clone());
         }
     }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use alfred_base::files::read_text;
 use alfred_core::project::GitFolders;
 
 use crate::arguments::Arguments;
 use crate::shell::State;
-use crate::value::is_among;
 
 pub(super) fn spares_working_tree(subcommand: &str, arguments: &Arguments<'_>, state: &State) -> bool {
     let spares = match subcommand {
@@ -14,7 +14,7 @@ pub(super) fn spares_working_tree(subcommand: &str, arguments: &Arguments<'_>, s
         "reset" => !arguments.has("--hard --merge --keep"),
         "restore" => arguments.has("-S --staged") && !arguments.has("-W --worktree"),
         "rm" => arguments.has("--cached"),
-        "stash" => is_among(arguments.first(), "drop clear"),
+        "stash" => matches!(arguments.first(), "drop" | "clear"),
         "config" => !arguments.has("-f --file"),
         // With a start point, files change too.
         "checkout" | "switch" => {
@@ -23,7 +23,8 @@ pub(super) fn spares_working_tree(subcommand: &str, arguments: &Arguments<'_>, s
                 && arguments.operands.is_empty()
                 && !may_run_hooks(state)
         }
-        _ => is_among(subcommand, "add branch tag fetch remote notes update-ref update-index"),
+        "add" | "branch" | "tag" | "fetch" | "remote" | "notes" | "update-ref" | "update-index" => true,
+        _ => false,
     };
     spares && !arguments.may_hide_option()
 }
@@ -35,6 +36,5 @@ fn may_run_hooks(state: &State) -> bool {
     };
     let mut hooks = std::fs::read_dir(git.common.join("hooks")).into_iter().flatten().flatten();
     hooks.any(|hook| hook.path().extension().is_none())
-        || std::fs::read_to_string(git.common.join("config"))
-            .is_ok_and(|text| text.to_lowercase().contains("hookspath"))
+        || read_text(&git.common.join("config")).map_or(true, |text| text.to_lowercase().contains("hookspath"))
 }

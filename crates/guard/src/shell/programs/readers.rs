@@ -2,17 +2,15 @@
 
 use super::Call;
 use super::find::narrowed;
-use crate::arguments::{Arguments, is_option};
+use crate::arguments::{Arguments, is_option, split_while};
 use crate::shell::Shell;
-use crate::value::{self, NAME, STAR, STAR_WITH_HIDDEN, UNKNOWN, UNTRACKED, is_among};
+use crate::value::{self, NAME, STAR, STAR_WITH_HIDDEN, UNKNOWN, UNTRACKED, is_listed};
 
 /// No argument makes one of these write.
 const READERS: &str = "df which whereis type diff cmp comm jq paste column nl od hexdump strings \
     fold fmt expand rev join sha1sum sha512sum shasum cksum md5 b2sum printenv ps pgrep pidof lsof \
     free uptime sleep expr bc yes locale groups who w lsblk findmnt lscpu netstat dig nslookup host ping \
     getent getconf whatis apropos zcat bzcat xzcat zgrep zipinfo tty cal nm readelf tokei eza exa sw_vers";
-/// These print a word that can be part of a name, but is never a path.
-const NAME_PRINTERS: &str = "date whoami id uname hostname uuidgen seq nproc arch";
 
 /// The options with which a program that can also write only reads. Claude Code's `grep` is ugrep.
 const GREP_OPTIONS: &str = "-abcdefghijlmnopqrstuvwxyzABCDEFGHILMNOPRSTUVZ0123456789. --regexp --file --glob --iglob \
@@ -36,8 +34,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     };
     Some(match program {
         "echo" => {
-            let (options, rest) =
-                words.split_at(words.iter().take_while(|word| is_among(word, "-n -e -E -ne -en")).count());
+            let (options, rest) = split_while(words, |word| matches!(word, "-n" | "-e" | "-E" | "-ne" | "-en"));
             let text = rest.join(" ") + if options.iter().any(|option| option.contains('n')) { "" } else { "\n" };
             if options.iter().any(|option| option.contains('e')) { unescaped(&text) } else { text }
         }
@@ -93,9 +90,10 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             }
             lines(&|operand| format!("{operand}/{NAME}")) + &value::unknown()
         }
-        "command" if words.first().is_some_and(|word| is_among(word, "-v -V")) => value::unknown(),
-        _ if is_among(program, NAME_PRINTERS) => format!("{NAME}\n"),
-        _ if is_among(program, READERS) => value::unknown(),
+        "command" if words.first().is_some_and(|word| matches!(word.as_str(), "-v" | "-V")) => value::unknown(),
+        // These print a word that can be part of a name, but is never a path.
+        "date" | "whoami" | "id" | "uname" | "hostname" | "uuidgen" | "seq" | "nproc" | "arch" => format!("{NAME}\n"),
+        _ if is_listed(program, READERS) => value::unknown(),
         _ => return None,
     })
 }

@@ -1,6 +1,9 @@
 //! Splits SQL into statements, and those into words.
 
-use crate::value::{self, is_among};
+use crate::value;
+
+/// A quoted name must not be taken for one of these.
+const KEYWORDS: &[&str] = &["WHERE", "SET", "DELETE", "UPDATE", "DROP", "TRUNCATE", "CASCADE", "(", ")"];
 
 /// The rules for quotes and comments, on which databases disagree.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +45,7 @@ fn split(script: &str, syntax: Syntax, is_string: bool) -> Vec<Vec<String>> {
             }
             // A command of the client's own. A new connection is in no transaction.
             '\\' | '.' if words.is_empty() => {
-                if is_among(&rest[1..1 + word_length(&rest[1..])], "c connect r open") {
+                if matches!(&rest[1..1 + word_length(&rest[1..])], "c" | "connect" | "r" | "open") {
                     statements.push(vec!["COMMIT".into()]);
                 }
                 after(rest, 1, "\n")
@@ -62,8 +65,7 @@ fn split(script: &str, syntax: Syntax, is_string: bool) -> Vec<Vec<String>> {
                 let text = rest[1..length].trim_end_matches(first);
                 if first == '`' || (first == '"' && !is_mysql) {
                     let name = text.to_ascii_uppercase();
-                    let is_keyword = is_among(&name, "WHERE SET DELETE UPDATE DROP TRUNCATE CASCADE ( )");
-                    words.push(if is_keyword { format!("\"{name}\"") } else { name });
+                    words.push(if KEYWORDS.contains(&name.as_str()) { format!("\"{name}\"") } else { name });
                 } else if !is_string && (runs_results || runs_string(&words)) {
                     // The rest of such a statement, such as a table's name, is often joined on.
                     let code = format!("{} {}", text.trim_end_matches(';'), value::NAME);
@@ -139,7 +141,7 @@ fn quoted_length(text: &str, has_escapes: bool) -> usize {
 
 /// Whether a string after these words is itself run as SQL.
 fn runs_string(words: &[String]) -> bool {
-    let mut latest = words.iter().rev().take(4).skip_while(|word| is_among(word, "FORMAT N ("));
-    latest.next().is_some_and(|word| is_among(word, "EXECUTE EXEC IMMEDIATE SP_EXECUTESQL SP_MSFOREACHTABLE"))
+    let latest = words.iter().rev().take(4).map(String::as_str).find(|word| !matches!(*word, "FORMAT" | "N" | "("));
+    matches!(latest, Some("EXECUTE" | "EXEC" | "IMMEDIATE" | "SP_EXECUTESQL" | "SP_MSFOREACHTABLE"))
         || matches!(words, [first, _, last] if first == "PREPARE" && last == "FROM")
 }

@@ -9,7 +9,7 @@ use super::readers::{fields, reshaped};
 use crate::arguments::Arguments;
 use crate::effects::{Change, Effect};
 use crate::shell::{Machine, Shell, State};
-use crate::value::{self, is_among};
+use crate::value;
 
 /// What the program prints, or `None` if it is not one of those known here.
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
@@ -37,7 +37,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "mktemp" => return Some(mktemp(shell, call) + "\n"),
         _ => {
             writer(shell, call)?;
-            let is_plain = is_among(program, "mkdir touch rm cp mv ln");
+            let is_plain = matches!(program, "mkdir" | "touch" | "rm" | "cp" | "mv" | "ln");
             // Other options make backups, or build paths of their own.
             let known = "-aprRfvnisP --recursive --force --verbose";
             match is_plain && Arguments::parse(words, "").has_only(known) {
@@ -58,7 +58,7 @@ fn writer(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
     match program {
         "rm" | "grm" | "srm" | "unlink" | "rimraf" | "del" | "del-cli" | "premove" | "Remove-Item" => {
             let arguments = Arguments::parse(words, "");
-            let recursive = arguments.has("-r -R --recursive") || !is_among(program, "rm grm srm unlink");
+            let recursive = arguments.has("-r -R --recursive") || !matches!(program, "rm" | "grm" | "srm" | "unlink");
             if !arguments.has("--help --version --dry-run") {
                 let live = |path: &&str| {
                     if program.ends_with("rm") { (*path).to_owned() } else { value::with_wildcards(path, false) }
@@ -115,8 +115,7 @@ pub(super) fn delete(shell: &mut Shell<'_>, path: &str, recursive: bool, state: 
 
 fn mktemp(shell: &mut Shell<'_>, call: Call<'_>) -> String {
     let arguments = Arguments::parse(call.words, "-p");
-    let temporary = call.state.get("TMPDIR", shell.environment).and_then(|values| values.into_iter().next());
-    let temporary = temporary.filter(|folder| value::is_known(folder)).unwrap_or_else(|| "/tmp".into());
+    let temporary = call.state.known("TMPDIR", shell.environment).unwrap_or_else(|| "/tmp".into());
     let path = match (arguments.value("-p --tmpdir"), arguments.first()) {
         (None, template) if !template.is_empty() && !arguments.has("-t --tmpdir") => template.to_owned(),
         (folder, _) => format!("{}/tmp.XXXXXXXXXX", folder.unwrap_or(&temporary)),

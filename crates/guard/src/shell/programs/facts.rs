@@ -1,15 +1,13 @@
 //! What a program is for, as far as undo cares: `rules/facts.txt`.
 
-use super::DRY_RUN;
-use super::pattern::{Words, is_choice};
-use super::table::Tool;
+use super::{Call, databases};
 use crate::arguments::Arguments;
-use crate::effects::{Effect, Stop};
-use crate::programs::{Call, sql};
+use crate::effects::Effect;
+use crate::rules::pattern::{DRY_RUN, Words, matches_term};
+use crate::rules::table::{Tool, names_program};
 use crate::shell::{Machine, Shell};
-use crate::value::is_among;
 
-static FACTS: &str = include_str!("../../rules/facts.txt");
+static FACTS: &str = include_str!("../../../rules/facts.txt");
 
 /// The names of scripts and targets that check.
 const CHECK: &str = "test|tests|test:*|test-*|test_*|build|build:*|build-*|lint|lint:*|lint-*|typecheck*|type-check*|\
@@ -19,13 +17,10 @@ const GOALS: &str = "clean|*test|*check|*build|verify|package|install|validate|*
 /// Options of git, make and the JVM's build tools whose value could be taken for a subcommand or a target.
 const VALUES: &str = "-C -c -f -j -x -pl -P --directory --file --tests";
 
-/// The rules that guard what a checkpoint may hold. Whether it does, undo finds out for itself.
-const RULES_FOR_FILES: &str = "outside-project unknown-target git-folder git-prune git-rewrite protection unreadable";
-
 /// Notes what a call that may write is for, and says whether that is only to test, build or lint.
-pub(crate) fn note(shell: &mut Shell<'_>, call: Call<'_>) -> bool {
+pub(super) fn note(shell: &mut Shell<'_>, call: Call<'_>) -> bool {
     shell.spend(4096 + call.words.len() * 512);
-    let values = match is_among(call.program, "git make gmake mvn mvnw gradle gradlew") {
+    let values = match matches!(call.program, "git" | "make" | "gmake" | "mvn" | "mvnw" | "gradle" | "gradlew") {
         true => VALUES,
         false => Tool::named(call.program).map_or("", |tool| tool.line("values")),
     };
@@ -36,7 +31,7 @@ pub(crate) fn note(shell: &mut Shell<'_>, call: Call<'_>) -> bool {
     let all_goals_are = |names| {
         let mut goals = Arguments::parse(call.words, values).operands;
         goals.retain(|goal| !goal.contains('=') && goal.parse::<u32>().is_err());
-        goals.iter().any(|goal| *goal != "clean") && goals.iter().all(|goal| is_choice(names, goal))
+        goals.iter().any(|goal| *goal != "clean") && goals.iter().all(|goal| matches_term(names, goal))
     };
     let (mut heading, mut is_check) = ("", false);
     for line in FACTS.lines() {
@@ -44,9 +39,7 @@ pub(crate) fn note(shell: &mut Shell<'_>, call: Call<'_>) -> bool {
         if programs == "==" {
             heading = pattern;
         }
-        let is_program =
-            |name: &str| name.strip_suffix('*').map_or(name == call.program, |n| call.program.starts_with(n));
-        let is_match = programs.split('|').any(is_program)
+        let is_match = programs.split('|').any(|name| names_program(name, call.program))
             && match pattern {
                 "<alone>" => {
                     Arguments::parse(call.words, values).operands.is_empty() && !words.has("-v|-V|-h|--version")
@@ -62,20 +55,9 @@ pub(crate) fn note(shell: &mut Shell<'_>, call: Call<'_>) -> bool {
             ("rewrites", _) => shell.effects.rewrites = true,
             ("checks", _) => is_check = true,
             ("installs", _) if call.state.machine != Machine::Local => {}
-            ("migrates", _) if sql::uses_file_database(shell, call.state) => {}
+            ("migrates", _) if databases::uses_file_database(shell, call.state) => {}
             (_, sentence) => shell.record(Effect::Lasting(sentence)),
         }
     }
     is_check
-}
-
-/// What stands after a command that the guard objects to. It is worded from the rule, never from the command.
-pub(crate) fn lasting(stop: &Stop) -> Option<String> {
-    if is_among(&stop.rule, RULES_FOR_FILES) {
-        return None;
-    }
-    Some(match super::built_in_rules().into_iter().find(|(name, _)| *name == stop.rule) {
-        Some((_, does)) => format!("It ran a command that {does}: restore that from a backup or by hand."),
-        None => format!("It matched the guard rule {}: reverse that by hand.", stop.rule),
-    })
 }

@@ -2,7 +2,9 @@
 //! embedded code are modules here; all others are lines of the rule table.
 
 mod copying;
+mod databases;
 mod editors;
+mod facts;
 mod files;
 mod find;
 mod git;
@@ -10,7 +12,7 @@ mod interpreters;
 mod own;
 mod readers;
 mod scripts;
-pub(crate) mod sql;
+mod table;
 mod tasks;
 mod terraform;
 mod wrappers;
@@ -18,9 +20,9 @@ mod wrappers;
 use crate::effects::{Effect, Effects};
 use crate::shell::{Machine, Shell, State};
 use crate::syntax::is_name;
-use crate::value::{self, is_among};
+use crate::value;
 
-const SYSTEM_FOLDERS: &str = "/bin /usr/bin /usr/local/bin /sbin /usr/sbin /opt/homebrew/bin";
+const SYSTEM_FOLDERS: &[&str] = &["/bin", "/usr/bin", "/usr/local/bin", "/sbin", "/usr/sbin", "/opt/homebrew/bin"];
 
 /// One run of a program.
 #[derive(Clone, Copy)]
@@ -53,7 +55,7 @@ impl Shell<'_> {
         let Effects { programs, does_more, .. } = self.effects;
         let wrote_before = std::mem::take(&mut self.effects.may_write);
         let unlisted_before = std::mem::take(&mut self.effects.changes_unlisted);
-        let is_own_file = path.rsplit_once('/').is_some_and(|(folder, _)| !is_among(folder, SYSTEM_FOLDERS));
+        let is_own_file = path.rsplit_once('/').is_some_and(|(folder, _)| !SYSTEM_FOLDERS.contains(&folder));
         if is_own_file && call.program != own::PROGRAM {
             self.may_write();
         }
@@ -62,9 +64,9 @@ impl Shell<'_> {
             script.or_else(|| shell.dispatch(call))
         });
         // `tee` is a redirection by another name, and a virtual environment's `activate` runs the other two.
-        if self.effects.may_write && !is_among(call.program, "tee hash cygpath") {
+        if self.effects.may_write && !matches!(call.program, "tee" | "hash" | "cygpath") {
             let is_wrapper = self.effects.programs > programs;
-            if crate::rules::facts::note(self, call) {
+            if facts::note(self, call) {
                 // A check answers for whatever its script runs.
                 (self.effects.checks, self.effects.does_more) = (true, does_more);
             } else {
@@ -72,7 +74,10 @@ impl Shell<'_> {
             }
             self.effects.does_more |= self.is_following();
         }
-        if self.effects.changes_unlisted && state.machine == Machine::Local && !is_among(call.program, "git ssh scp") {
+        if self.effects.changes_unlisted
+            && state.machine == Machine::Local
+            && !matches!(call.program, "git" | "ssh" | "scp")
+        {
             let values = words.iter().map(|word| word.split_once('=').map_or(&**word, |(_, value)| value));
             for path in
                 values.filter(|word| (word.starts_with('/') || word.starts_with("../")) && value::is_known(word))
@@ -87,7 +92,7 @@ impl Shell<'_> {
 
     /// Returns what the program prints, if that is known.
     fn dispatch(&mut self, call: Call<'_>) -> Option<String> {
-        crate::rules::apply_users_rules(self, call);
+        table::apply_users_rules(self, call);
         match call.program {
             "git" => git::run(self, call),
             "find" | "gfind" => find::find(self, call),
@@ -95,18 +100,16 @@ impl Shell<'_> {
             "xargs" | "parallel" => wrappers::xargs(self, call),
             "concurrently" | "hyperfine" => wrappers::several_scripts(self, call),
             "ssh" => wrappers::ssh(self, call),
-            name if name == "fish" || is_among(name, interpreters::SHELLS) => interpreters::shell(self, call),
+            name if name == "fish" || interpreters::SHELLS.contains(&name) => interpreters::shell(self, call),
             "npm" | "pnpm" | "yarn" | "bun" | "make" | "gmake" => tasks::run(self, call),
             "python" | "pypy" | "node" | "tsx" | "ts-node" | "ruby" | "perl" | "php" => interpreters::run(self, call),
-            "sqlite3" | "sqlite" | "duckdb" => sql::file_database(self, call),
+            "sqlite3" | "sqlite" | "duckdb" => databases::file_database(self, call),
             "docker" | "podman" | "nerdctl" if call.words.first().is_some_and(|word| word == "run") => {
                 wrappers::new_container(self, call)
             }
             "terraform" | "tofu" | "terragrunt" => terraform::run(self, call),
             own::PROGRAM => own::run(self, call),
-            _ => readers::run(self, call)
-                .or_else(|| files::run(self, call))
-                .or_else(|| crate::rules::apply_table(self, call)),
+            _ => readers::run(self, call).or_else(|| files::run(self, call)).or_else(|| table::apply(self, call)),
         }
     }
 
@@ -119,14 +122,12 @@ impl Shell<'_> {
     }
 }
 
-pub(crate) use scripts::run as run_code;
-
 fn program_name(path: &str) -> &str {
     // Deno names a package's program `npm:name`.
     let name = value::base_name(path).trim_start_matches("npm:");
     let name = name.split_once('@').map_or(name, |(name, _version)| name).trim_end_matches(".exe");
     let unversioned = name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
-    if is_among(unversioned, "python pypy php ruby perl pip") { unversioned } else { name }
+    if matches!(unversioned, "python" | "pypy" | "php" | "ruby" | "perl" | "pip") { unversioned } else { name }
 }
 
 pub(crate) fn owned(words: &[&str]) -> Vec<String> {

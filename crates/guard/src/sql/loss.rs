@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::statements::{Syntax, statements};
-use crate::effects::Stop;
+use crate::effects::Hazard;
 use crate::limits::MAX_NESTING;
-use crate::value::{self, is_among};
+use crate::value::{self, is_listed};
 
 /// Kinds of object that hold data.
-const HOLDERS: &str =
+const DATA_OBJECTS: &str =
     "TABLE TABLES DATABASE SCHEMA KEYSPACE TABLESPACE OWNED USER COLUMNFAMILY MEASUREMENT SERIES STREAM CATALOG";
 /// What `ALTER TABLE … DROP` can drop without losing data.
-const NOT_DATA: &str = "CONSTRAINT INDEX KEY FOREIGN PRIMARY DEFAULT NOT CHECK IDENTITY EXPRESSION";
+const NOT_DATA: &[&str] =
+    &["CONSTRAINT", "INDEX", "KEY", "FOREIGN", "PRIMARY", "DEFAULT", "NOT", "CHECK", "IDENTITY", "EXPRESSION"];
 /// The statements that leave a transaction open in every database. MySQL and Oracle commit at most others.
 const KEEP_TRANSACTION: &str = "SELECT INSERT UPDATE DELETE REPLACE MERGE WITH SHOW EXPLAIN DESCRIBE SAVEPOINT USE SET";
 
@@ -38,7 +39,7 @@ impl Dialect {
     }
 
     /// The first statement that loses data and is not rolled back, in any syntax that the database may have.
-    pub(super) fn loss(self, scripts: &[&str]) -> Option<Stop> {
+    pub(crate) fn loss(self, scripts: &[&str]) -> Option<Hazard> {
         let syntaxes: &[Syntax] = match self {
             Self::Transactional => &[Syntax::Standard],
             Self::MySql => &[Syntax::MySql],
@@ -47,7 +48,7 @@ impl Dialect {
         syntaxes.iter().find_map(|syntax| self.first_loss(scripts.iter().flat_map(|text| statements(text, *syntax))))
     }
 
-    fn first_loss(self, statements: impl Iterator<Item = Vec<String>>) -> Option<Stop> {
+    fn first_loss(self, statements: impl Iterator<Item = Vec<String>>) -> Option<Hazard> {
         let (mut pending, mut in_transaction) = (None, false);
         let mut new_tables = BTreeSet::new();
         for statement in statements.filter(|statement| !statement.is_empty()) {
@@ -82,21 +83,21 @@ impl Dialect {
             ["COMMIT", ..] | ["END"] | ["END", "TRANSACTION" | "WORK" | "AND", ..] => true,
             _ if self == Self::Transactional => false,
             ["SET", rest @ ..] => rest.iter().any(|word| word.ends_with("AUTOCOMMIT") || *word == "PASSWORD"),
-            _ => !words.first().is_some_and(|first| is_among(first, KEEP_TRANSACTION)),
+            _ => !words.first().is_some_and(|first| is_listed(first, KEEP_TRANSACTION)),
         }
     }
 
-    fn statement_loss(self, words: &[&str]) -> Option<Stop> {
+    fn statement_loss(self, words: &[&str]) -> Option<Hazard> {
         let has_condition = words
             .iter()
             .position(|word| *word == "WHERE")
             .is_some_and(|position| !matches!(words[position + 1..], ["TRUE"] | ["1"] | ["1", "1"]));
         let drops_data = |pair: &[&str]| match pair {
-            ["DROP", what] => !is_among(what, NOT_DATA),
+            ["DROP", what] => !NOT_DATA.contains(what),
             _ => matches!(pair, ["DELETE", "WHERE"] | ["TRUNCATE", "PARTITION"]),
         };
         let (rule, does) = match words {
-            ["DROP", kind, ..] if is_among(kind, HOLDERS) || words.contains(&"CASCADE") => {
+            ["DROP", kind, ..] if is_listed(kind, DATA_OBJECTS) || words.contains(&"CASCADE") => {
                 ("sql-drop", "drops data from a database")
             }
             ["CREATE", "OR", "REPLACE", "TABLE" | "DATABASE" | "SCHEMA", ..] => {
@@ -116,8 +117,13 @@ impl Dialect {
             }
             _ => return None,
         };
-        let quoted =
-            words.iter().take_while(|word| !is_among(word, "WHERE SET")).take(6).copied().collect::<Vec<_>>().join(" ");
+        let quoted = words
+            .iter()
+            .take_while(|word| !matches!(**word, "WHERE" | "SET"))
+            .take(6)
+            .copied()
+            .collect::<Vec<_>>()
+            .join(" ");
         let does = format!("{does} ({})", value::shown(&quoted.to_lowercase()));
         // A model follows the advice. Even MySQL's rows do not come back if the table is MyISAM's.
         let can_be_tried = self == Self::Transactional && !matches!(words, ["DROP", "DATABASE" | "TABLESPACE", ..]);
@@ -125,25 +131,25 @@ impl Dialect {
             true => "Dump the data first, or try it in a transaction that ends in ROLLBACK.",
             false => "Dump the data first, or look at what would go with SELECT.",
         };
-        Some(Stop::new(rule, does, instead))
+        Some(Hazard::new(rule, does, instead))
     }
 }
 
 /// The statements that a statement carries out: itself, or those that it holds.
 fn parts<'a>(words: &[&'a str]) -> Vec<Vec<&'a str>> {
-    let changes = |word: &str| is_among(word, "DELETE UPDATE MERGE TRUNCATE DROP");
+    let changes = |word: &str| matches!(word, "DELETE" | "UPDATE" | "MERGE" | "TRUNCATE" | "DROP");
     let starts_after = |fits: &dyn Fn(&str) -> bool| {
         let starts = (1..words.len()).filter(|index| changes(words[*index]) && fits(words[index - 1]));
         starts.take(MAX_NESTING).map(|start| own_words(&words[start..])).collect()
     };
     match words {
-        ["EXPLAIN", options @ ..] if !options.iter().take(8).any(|word| is_among(word, "ANALYZE ANALYSE")) => {
+        ["EXPLAIN", options @ ..] if !options.iter().take(8).any(|word| matches!(*word, "ANALYZE" | "ANALYSE")) => {
             Vec::new()
         }
-        ["WITH" | "COPY", ..] => starts_after(&|before| is_among(before, "( )")),
+        ["WITH" | "COPY", ..] => starts_after(&|before| matches!(before, "(" | ")")),
         ["EXPLAIN" | "ANALYZE" | "DO" | "BEGIN" | "IF" | "MATCH", ..] => {
             // `FOR UPDATE` and `ON DELETE` are clauses of other statements.
-            starts_after(&|before| !is_among(before, "FOR ON DO KEY"))
+            starts_after(&|before| !matches!(before, "FOR" | "ON" | "DO" | "KEY"))
         }
         _ => vec![own_words(words)],
     }

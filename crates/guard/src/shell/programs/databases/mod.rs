@@ -1,30 +1,26 @@
 //! SQL handed to a database client.
 
 mod location;
-mod loss;
-mod statements;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 pub(crate) use self::location::uses_file_database;
-pub(crate) use self::loss::Dialect;
 use super::Call;
 use crate::arguments::Arguments;
-use crate::effects::{Change, Effect, Stop};
+use crate::effects::{Change, Effect};
 use crate::limits::MAX_FILE_BYTES;
 use crate::shell::Shell;
-use crate::value::{self, CONTENTS, is_among};
-
-pub(crate) const WRITTEN: &str = "The database keeps what was written to it: reverse that by hand, or restore a dump.";
+use crate::sql::{Dialect, WRITTEN, writes};
+use crate::value::{self, CONTENTS};
 
 /// Judges every argument, the files that options name and standard input as SQL.
 pub(crate) fn client(shell: &mut Shell<'_>, call: Call<'_>, dialect: Dialect) {
     let scripts = scripts(shell, call);
     let scripts = Vec::from_iter(scripts.iter().map(String::as_str));
-    if let Some(stop) = dialect.loss(&scripts) {
-        shell.stop(stop);
+    if let Some(hazard) = dialect.loss(&scripts) {
+        shell.object(hazard);
     } else if writes(&scripts) {
         shell.record(Effect::Lasting(WRITTEN));
     }
@@ -36,28 +32,11 @@ pub(super) fn file_database(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Str
     let arguments = Arguments::parse(call.words, "-cmd -init -separator -c");
     let file = Some(arguments.first()).filter(|file| !file.is_empty() && *file != ":memory:")?;
     match Dialect::Transactional.loss(&Vec::from_iter(scripts(shell, call).iter().map(String::as_str))) {
-        Some(stop) if value::starts_unknown(file) => shell.stop(stop),
+        Some(hazard) if value::starts_unknown(file) => shell.object(hazard),
         Some(_) => shell.change(file, Change::Rewrite, call.state),
         None => {}
     }
     None
-}
-
-/// Whether a statement changes the database, and is not rolled back.
-pub(crate) fn writes(scripts: &[&str]) -> bool {
-    let changes = "INSERT UPDATE DELETE REPLACE MERGE CREATE ALTER DROP GRANT REVOKE RENAME";
-    let (mut kept, mut pending, mut in_transaction) = (false, false, false);
-    for words in scripts.iter().flat_map(|script| statements::statements(script, statements::Syntax::Standard)) {
-        match words.first().map_or("", String::as_str) {
-            "BEGIN" | "START" => in_transaction = true,
-            "ROLLBACK" => (pending, in_transaction) = (false, false),
-            "COMMIT" | "END" => in_transaction = false,
-            "WITH" => pending |= words.iter().any(|word| is_among(word, "INSERT UPDATE")),
-            first => pending |= words.len() > 2 && is_among(first, changes),
-        }
-        kept |= pending && !in_transaction;
-    }
-    kept || pending
 }
 
 /// Every text that the client may run.
@@ -92,12 +71,7 @@ pub(crate) fn with_files_read(stream: &str) -> String {
         if let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() {
             left -= file.take(left).read_to_end(&mut start).unwrap_or(0) as u64;
         }
-        String::from_utf8_lossy(&start).into_owned()
+        alfred_base::text::decode(&start).into_owned()
     };
     stream.split_inclusive('\n').map(read).collect()
-}
-
-/// The first loss of data in SQL for a database of which nothing is known.
-pub(crate) fn loss<'a>(scripts: impl Iterator<Item = &'a str>) -> Option<Stop> {
-    Dialect::Unknown.loss(&Vec::from_iter(scripts))
 }

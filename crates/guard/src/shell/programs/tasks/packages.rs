@@ -6,14 +6,16 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::arguments::Arguments;
-use crate::programs::Call;
+use crate::shell::programs::Call;
 use crate::shell::{File, Origin, Shell, State};
-use crate::value::{self, is_among};
+use crate::value;
 
 const VALUES: &str = "--workspace -F --filter --prefix -C --dir --cwd --loglevel --registry --reporter";
 /// Without `run`, these are the manager's own commands, whatever scripts there are.
-const COMMANDS: &str = "add install i remove update upgrade up link unlink publish pack exec dlx create init audit \
-    list outdated why config cache version info";
+const COMMANDS: &[&str] = &[
+    "add", "install", "i", "remove", "update", "upgrade", "up", "link", "unlink", "publish", "pack", "exec", "dlx",
+    "create", "init", "audit", "list", "outdated", "why", "config", "cache", "version", "info",
+];
 
 /// What a command line asks for.
 struct Request<'a> {
@@ -75,14 +77,16 @@ fn other_request(call: Call<'_>) -> Option<Request<'_>> {
         [first, name, rest @ ..] if first == "workspace" => (Some(name.as_str()), rest),
         rest => (None, rest),
     };
-    let also_own = match call.program {
-        "pnpm" => "rm prune rebuild deploy setup env store fetch",
-        "bun" => "rm x test build",
-        _ => "",
+    let also_own: &[&str] = match call.program {
+        "pnpm" => &["rm", "prune", "rebuild", "deploy", "setup", "env", "store", "fetch"],
+        "bun" => &["rm", "x", "test", "build"],
+        _ => &[],
     };
     let (script, arguments) = match rest.split_first()? {
-        (first, rest) if is_among(first, "run run-script") => Arguments::leading(rest, VALUES).1.split_first()?,
-        (first, _) if is_among(first, COMMANDS) || is_among(first, also_own) => return None,
+        (first, rest) if matches!(first.as_str(), "run" | "run-script") => {
+            Arguments::leading(rest, VALUES).1.split_first()?
+        }
+        (first, _) if COMMANDS.contains(&first.as_str()) || also_own.contains(&first.as_str()) => return None,
         named => named,
     };
     let options = Arguments::parse(&call.words[..call.words.len() - arguments.len()], VALUES);

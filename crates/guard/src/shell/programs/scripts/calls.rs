@@ -1,15 +1,15 @@
 //! What the functions of the standard libraries and of common database libraries do.
 
 use super::{Script, Value};
-use crate::effects::{Change, Stop};
-use crate::programs::{Call, copying, files, sql};
-use crate::value::{self, NAME, STAR_WITH_HIDDEN, is_among};
+use crate::effects::{Change, Hazard};
+use crate::shell::programs::{Call, copying, files};
+use crate::sql::Dialect;
+use crate::value::{self, NAME, STAR_WITH_HIDDEN, is_listed};
 
 const TREE_REMOVERS: &str = "rmtree remove_tree rm_rf rm_r remove_dir remove_entry remove_entry_secure rimraf rimrafSync removeSync emptyDir emptyDirSync";
-const FILE_MODULES: &str = "os shutil fs fse fsp promises fs/promises fs-extra Deno File FileUtils";
-const PROCESS_MODULES: &str = "subprocess sp os child_process cp Kernel Bun";
-const KEEP_THEIR_ARGUMENT: &str =
-    "str String list sorted abspath realpath normpath normalize fspath as_posix toString to_s absolute filter strip";
+const FILE_MODULES: &[&str] =
+    &["os", "shutil", "fs", "fse", "fsp", "promises", "fs/promises", "fs-extra", "Deno", "File", "FileUtils"];
+const PROCESS_MODULES: &[&str] = &["subprocess", "sp", "os", "child_process", "cp", "Kernel", "Bun"];
 /// These empty or drop whatever they are called on.
 const DATABASE_DROPS: &str = "dropDatabase drop_database drop_collection dropCollection drop_all flushall flushdb flushAll flushDb deleteMany delete_many delete_all destroy_all dropAllTables";
 
@@ -62,7 +62,7 @@ impl Script<'_, '_> {
             "expanduser" | "expand_path" | "expandvars" => subject.iter().map(with_home).collect(),
             "home" | "homedir" => self.variable("HOME"),
             "getcwd" | "cwd" => self.variable("PWD"),
-            "getenv" | "get" | "fetch" if name == "getenv" || is_among(owner, "environ env ENV") => {
+            "getenv" | "get" | "fetch" if name == "getenv" || matches!(owner, "environ" | "env" | "ENV") => {
                 self.variable(&first.concat())
             }
             "gettempdir" | "tmpdir" | "sys_get_temp_dir" => vec!["/tmp".into()],
@@ -79,17 +79,19 @@ impl Script<'_, '_> {
                 self.state = self.state.in_folder(first.first().map_or(&value::unknown(), |folder| folder));
                 Value::new()
             }
-            _ if is_among(name, KEEP_THEIR_ARGUMENT) => subject,
+            "str" | "String" | "list" | "sorted" | "abspath" | "realpath" | "normpath" | "normalize" | "fspath"
+            | "as_posix" | "toString" | "to_s" | "absolute" | "filter" | "strip" => subject,
             _ => Value::new(),
         }
     }
 
     fn act(&mut self, owner: &str, name: &str, subject: &[String], arguments: &[Value]) {
-        let is_file_call = owner.is_empty() || is_among(owner, FILE_MODULES);
+        let is_file_call = owner.is_empty() || FILE_MODULES.contains(&owner);
         let has_options = arguments.len() > 1;
-        let opens_to_write = arguments.iter().flatten().any(|mode| is_among(mode, "w wb wt w+ w+b"));
+        let opens_to_write =
+            arguments.iter().flatten().any(|mode| matches!(mode.as_str(), "w" | "wb" | "wt" | "w+" | "w+b"));
         match name {
-            _ if is_among(name, TREE_REMOVERS) || (owner == "rimraf" && name == "sync") => self.delete(subject, true),
+            _ if is_listed(name, TREE_REMOVERS) || (owner == "rimraf" && name == "sync") => self.delete(subject, true),
             "rmSync" | "rmdirSync" => self.delete(subject, has_options),
             "rm" | "rmdir" | "remove" if is_file_call && self.is_javascript => self.delete(subject, has_options),
             "unlink" | "unlinkSync" => self.delete(subject, false),
@@ -97,9 +99,9 @@ impl Script<'_, '_> {
             "write_text" | "write_bytes" | "writeFile" | "writeFileSync" | "writeTextFile" | "file_put_contents" => {
                 self.overwrite(subject)
             }
-            "write" | "truncate" | "truncateSync" if is_among(owner, FILE_MODULES) => self.overwrite(subject),
+            "write" | "truncate" | "truncateSync" if FILE_MODULES.contains(&owner) => self.overwrite(subject),
             "open" | "fopen" if opens_to_write => self.overwrite(subject),
-            "move" | "rename" | "renameSync" | "replace" | "mv" if is_among(owner, FILE_MODULES) => {
+            "move" | "rename" | "renameSync" | "replace" | "mv" if FILE_MODULES.contains(&owner) => {
                 self.transfer("mv", arguments)
             }
             // `Path(old).rename(new)`
@@ -108,14 +110,14 @@ impl Script<'_, '_> {
             }
             "to_csv" | "to_json" | "to_parquet" | "to_excel" | "to_pickle" | "write_csv" | "write_parquet"
             | "savefig" | "createWriteStream" => self.overwrite(arguments.first().map_or(&[], Vec::as_slice)),
-            "copy" | "copy2" | "copyfile" | "copyFileSync" | "cpSync" | "cp" if is_among(owner, FILE_MODULES) => {
+            "copy" | "copy2" | "copyfile" | "copyFileSync" | "cpSync" | "cp" if FILE_MODULES.contains(&owner) => {
                 self.transfer("cp", arguments)
             }
             "system" | "popen" | "Popen" | "execSync" | "shell_exec" | "check_call" | "check_output" | "getoutput" => {
                 self.run_command(subject)
             }
             "run" | "call" | "exec"
-                if is_among(owner, PROCESS_MODULES) || (owner.is_empty() && (name == "exec") == self.is_javascript) =>
+                if PROCESS_MODULES.contains(&owner) || (owner.is_empty() && (name == "exec") == self.is_javascript) =>
             {
                 self.run_command(subject)
             }
@@ -125,8 +127,9 @@ impl Script<'_, '_> {
             "execute" | "executescript" | "query" | "raw" | "text" | "statement" | "$executeRawUnsafe"
                 if !self.has_file_database =>
             {
-                if let Some(stop) = sql::loss(arguments.iter().take(1).flatten().map(String::as_str)) {
-                    self.shell.stop(stop);
+                let scripts = Vec::from_iter(arguments.iter().take(1).flatten().map(String::as_str));
+                if let Some(hazard) = Dialect::Unknown.loss(&scripts) {
+                    self.shell.object(hazard);
                 }
             }
             _ => {}
@@ -139,12 +142,12 @@ impl Script<'_, '_> {
                 has_no_filter && (name != "truncate" || owner.starts_with(char::is_uppercase) || owner == "table")
             }
             "remove" => has_no_filter && self.call.program.starts_with("mongo"),
-            "delete" => has_no_filter && is_among(owner, "all filter exclude objects"),
-            _ => is_among(name, DATABASE_DROPS),
+            "delete" => has_no_filter && matches!(owner, "all" | "filter" | "exclude" | "objects"),
+            _ => is_listed(name, DATABASE_DROPS),
         };
         if empties && self.acts && !self.has_file_database {
             let does = format!("drops or empties data in a database ({owner}.{name})");
-            self.shell.stop(Stop::new("database-drop", does, "Dump the data first."));
+            self.shell.object(Hazard::new("database-drop", does, "Dump the data first."));
         }
     }
 

@@ -1,8 +1,7 @@
 //! A saved plan to destroy, which the same command goes on to apply. The rest is in the rule table.
 
-use super::Call;
+use super::{Call, table};
 use crate::arguments::Arguments;
-use crate::rules::apply_table;
 use crate::shell::Shell;
 use crate::value;
 
@@ -18,9 +17,9 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             shell.written.insert(key(file), DESTROY.into());
         }
         (["apply", .., file], _) if destroys(file) => {
-            return apply_table(shell, Call { words: &[DESTROY.into()], ..call });
+            return table::apply(shell, Call { words: &[DESTROY.into()], ..call });
         }
         _ => {}
     }
-    apply_table(shell, call)
+    table::apply(shell, call)
 }

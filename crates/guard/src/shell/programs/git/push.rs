@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use alfred_core::project::GitFolders;
+use alfred_core::git_info::current_branch;
 
 use crate::arguments::Arguments;
-use crate::effects::Stop;
+use crate::effects::Hazard;
 use crate::shell::{Shell, State};
 use crate::value;
 
@@ -14,11 +14,11 @@ pub(super) fn run(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &Stat
     let deletes = refspecs.iter().any(|refspec| refspec.len() > 1 && refspec.trim_start_matches('+').starts_with(':'));
     if deletes || arguments.has("-d --delete --prune --mirror") {
         let instead = "Keep a local branch or tag of what it deletes, and let the user delete it.";
-        return shell.stop(Stop::new("git-delete-remote", "deletes branches or tags on the remote", instead));
+        return shell.object(Hazard::new("git-delete-remote", "deletes branches or tags on the remote", instead));
     }
     if arguments.has("-f --force") || refspecs.iter().any(|refspec| refspec.starts_with('+')) {
         let instead = "Push to a feature branch, with --force-with-lease if need be.";
-        return shell.stop(Stop::new("git-force-push", "overwrites history on the remote", instead));
+        return shell.object(Hazard::new("git-force-push", "overwrites history on the remote", instead));
     }
     if !arguments.has("--force-with-lease") {
         return;
@@ -27,23 +27,19 @@ pub(super) fn run(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &Stat
     let shared = destinations.chain(refspecs.is_empty().then_some("HEAD")).find_map(|destination| {
         let branch = match destination {
             _ if arguments.has("--all --branches") => return Some("every branch".into()),
-            "HEAD" | "@" => shell.branch.clone().or_else(|| current_branch(state))?,
+            "HEAD" | "@" => {
+                shell.branch.clone().or_else(|| current_branch(Path::new(&super::reading::root(state)?)))?
+            }
             named => named.trim_start_matches("refs/heads/").to_owned(),
         };
         shell.settings.is_shared_branch(&branch).then_some(branch)
     });
     if let Some(branch) = shared {
         let does = format!("overwrites the remote history of {}, which others build on", value::shown(&branch));
-        shell.stop(Stop::new("git-force-push", does, "Push to a feature branch, or add a commit with `git revert`."));
-    }
-}
-
-fn current_branch(state: &State) -> Option<String> {
-    let git = GitFolders::at(Path::new(&super::reading::root(state)?))?;
-    let head = std::fs::read_to_string(git.private.join("HEAD")).ok()?;
-    match head.trim().strip_prefix("ref: refs/heads/")? {
-        // A repository with a reftable keeps the real HEAD there.
-        ".invalid" => Some(git2::Repository::open(&git.private).ok()?.head().ok()?.shorthand().ok()?.to_owned()),
-        branch => Some(branch.to_owned()),
+        shell.object(Hazard::new(
+            "git-force-push",
+            does,
+            "Push to a feature branch, or add a commit with `git revert`.",
+        ));
     }
 }

@@ -1,9 +1,9 @@
 //! Programs that run another command in ways that the rule table cannot express.
 
 use super::Call;
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, split_while};
 use crate::shell::{Machine, Shell, State, text_of};
-use crate::value::{self, is_among};
+use crate::value;
 
 const XARGS_VALUES: &str = "-I -J -n -P -L -d -s -E -a -j --max-args --max-procs --delimiter --arg-file --jobs";
 const XARGS_OPTIONS: &str =
@@ -11,10 +11,13 @@ const XARGS_OPTIONS: &str =
 const SSH_VALUES: &str = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w";
 const RUN_VALUES: &str = "-v --volume --mount -w --workdir -e --env --env-file -p --publish --name --network --net -u --user \
     --entrypoint --platform -l --label -h --hostname -m --memory --cpus --restart --add-host --link --volumes-from --gpus --pull";
+/// An image such as `hashicorp/terraform` runs the program that it is named after.
+const TOOL_IMAGES: &[&str] =
+    &["terraform", "kubectl", "helm", "aws", "flyway", "liquibase", "migrate", "pulumi", "rclone"];
 
 pub(super) fn xargs(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let (options, rest) = Arguments::leading(call.words, XARGS_VALUES);
-    let (command, listed) = rest.split_at(rest.iter().take_while(|word| *word != ":::").count());
+    let (command, listed) = split_while(rest, |word| word != ":::");
     let items = match listed {
         [_, items @ ..] => items.join("\n"),
         [] => text_of(&shell.contents(options.value("-a --arg-file").unwrap_or("-"), call.state)),
@@ -95,19 +98,18 @@ pub(super) fn new_container(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Str
         fields.next().zip(fields.next())
     });
     let mounts = options.values("--mount").filter_map(|mount| {
-        let field =
-            |keys| mount.split(',').filter_map(|field| field.split_once('=')).find(|(key, _)| is_among(key, keys));
-        Some((field("source src")?.1, field("target dst destination")?.1))
+        let fields = mount.split(',').filter_map(|field| field.split_once('='));
+        let field = |keys: &[&str]| fields.clone().find(|(key, _)| keys.contains(key));
+        Some((field(&["source", "src"])?.1, field(&["target", "dst", "destination"])?.1))
     });
     let on_host = |source: &str| {
         if source.starts_with('.') { call.state.path(source) } else { source.to_owned() }
     };
     let mounts = volumes.chain(mounts).map(|(source, inside)| (on_host(source), inside.to_owned())).collect();
     let state = State::new(options.value("-w --workdir").unwrap_or("/").into(), Machine::NewContainer(mounts));
-    // An image such as `hashicorp/terraform` runs the program that it is named after.
     let program = options.value("--entrypoint").or_else(|| {
         let name = value::base_name(image).split(':').next()?.trim_end_matches("-cli");
-        is_among(name, "terraform kubectl helm aws flyway liquibase migrate pulumi rclone").then_some(name)
+        TOOL_IMAGES.contains(&name).then_some(name)
     });
     shell.run_program(&Vec::from_iter(program.map(String::from).into_iter().chain(command.iter().cloned())), &state);
     None

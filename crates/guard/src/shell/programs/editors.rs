@@ -4,7 +4,7 @@ use super::Call;
 use crate::arguments::Arguments;
 use crate::effects::Change;
 use crate::shell::Shell;
-use crate::value::{self, is_among};
+use crate::value;
 
 pub(super) fn sed(shell: &mut Shell<'_>, call: Call<'_>) {
     // In `-i.bak`, the letters after the `i` are a suffix, not options.
@@ -70,7 +70,7 @@ pub(super) fn awk(shell: &mut Shell<'_>, call: Call<'_>) {
         super::scripts::run(shell, program, call);
     }
     let redirects = program.find("print").is_some_and(|start| program[start..].contains(['>', '|']));
-    let has_other_options = arguments.options.iter().any(|flag| !is_among(&flag.name, "-F -v"));
+    let has_other_options = arguments.options.iter().any(|flag| !matches!(flag.name.as_str(), "-F" | "-v"));
     if redirects
         || has_other_options
         || !value::is_known(program)

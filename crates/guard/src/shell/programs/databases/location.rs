@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::programs::tasks::matching_paths;
+use crate::shell::programs::tasks::matching_paths;
 use crate::shell::{Shell, State};
 
 /// Where frameworks name their database. The first that names one decides.

@@ -8,26 +8,21 @@ mod untracked;
 use std::path::PathBuf;
 
 use alfred_core::checkpoint::Operation;
+use alfred_protocol::GitCall;
 
 use super::{Call, copying, owned};
-use crate::GitCall;
 use crate::arguments::Arguments;
-use crate::effects::{Change, Effect, Stop};
+use crate::effects::{Change, Effect, Hazard};
 use crate::shell::{Machine, Shell, State};
-use crate::value::{self, NAME, is_among};
+use crate::value::{self, NAME};
 
 const GLOBAL_VALUES: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let (global, rest) = Arguments::leading(call.words, GLOBAL_VALUES);
-    let (subcommand, words) = rest.split_first()?;
-    let mut state = global.values("-C").fold(call.state.clone(), |state, folder| state.in_folder(folder));
-    let variable = |name| {
-        state
-            .get(name, shell.environment)
-            .and_then(|values| values.into_iter().next())
-            .filter(|path| value::is_known(path))
-    };
+    let (subcommand, words) = rest.split_first().map(|(first, rest)| (first.as_str(), rest))?;
+    let mut state = call.state.in_folders(global.values("-C"));
+    let variable = |name| state.known(name, shell.environment);
     let work_tree = global.value("--work-tree").map(String::from).or_else(|| variable("GIT_WORK_TREE"));
     let git_folder = global.value("--git-dir").map(String::from).or_else(|| variable("GIT_DIR"));
     let history = state.path(git_folder.as_deref().unwrap_or("."));
@@ -39,7 +34,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     if state.machine == Machine::Local {
         shell.effects.git_calls.push(GitCall {
             folder: value::is_known(&state.folder).then(|| PathBuf::from(&state.folder)),
-            subcommand: subcommand.clone(),
+            subcommand: subcommand.into(),
             arguments: words.iter().map(|word| value::shown(word)).collect(),
         });
     }
@@ -59,22 +54,19 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     for file in arguments.values("--output") {
         shell.change(file, Change::Overwrite, &state);
     }
-    let is_dry_run =
-        arguments.has("--dry-run") || (arguments.has("-n") && is_among(subcommand, "clean push prune rm reflog mv"));
+    let has_short_dry_run = matches!(subcommand, "clean" | "push" | "prune" | "rm" | "reflog" | "mv");
+    let is_dry_run = arguments.has("--dry-run") || (has_short_dry_run && arguments.has("-n"));
     if !is_dry_run {
         let expires_now = global.values("-c").any(|setting| setting.starts_with("gc.") && is_immediate(setting));
-        if let Some(stop) = history_loss(subcommand, &arguments, expires_now) {
+        if let Some(hazard) = history_loss(subcommand, &arguments, expires_now) {
             match state.machine {
-                Machine::Local => shell.record(Effect::LoseHistory { folder: history, stop }),
-                _ => shell.stop(stop),
+                Machine::Local => shell.record(Effect::LoseHistory { folder: history, hazard }),
+                _ => shell.object(hazard),
             }
         }
-        working_tree(shell, subcommand, &arguments, &state);
-        if subcommand == "worktree" {
-            name_worktrees(shell, &arguments, &state);
-        }
-        refs(shell, subcommand, &arguments, &state);
-        match subcommand.as_str() {
+        local_changes(shell, subcommand, &arguments, &state);
+        match subcommand {
+            "worktree" => name_worktrees(shell, &arguments, &state),
             "push" => push::run(shell, &arguments, &state),
             "mv" => copying::transfer(shell, Call { program: "mv", words, state: &state }),
             "submodule" if arguments.first() == "foreach" => {
@@ -118,10 +110,10 @@ fn values_of(subcommand: &str) -> &'static str {
 }
 
 fn is_immediate(setting: &str) -> bool {
-    setting.rsplit('=').next().is_some_and(|time| is_among(time, "now all 0"))
+    setting.rsplit('=').next().is_some_and(|time| matches!(time, "now" | "all" | "0"))
 }
 
-fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) -> Option<Stop> {
+fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) -> Option<Hazard> {
     let prunes = match subcommand {
         "gc" => {
             expires_now
@@ -130,7 +122,7 @@ fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) 
                     .is_some_and(|time| time != "never" && !time.contains("week") && !time.contains("month"))
         }
         "prune" => true,
-        "reflog" => is_among(arguments.first(), "expire delete drop"),
+        "reflog" => matches!(arguments.first(), "expire" | "delete" | "drop"),
         "repack" => arguments.value("--cruft-expiration --unpack-unreachable").is_some_and(is_immediate),
         "lfs" => arguments.first() == "prune" && arguments.has("-f --force") && !arguments.has("-d"),
         _ => false,
@@ -144,15 +136,16 @@ fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) 
     };
     if prunes {
         let does = "removes the unreachable commits and reflog entries that lost work is recovered from";
-        Some(Stop::new("git-prune", does, "A plain `git gc` keeps recent ones."))
+        Some(Hazard::new("git-prune", does, "A plain `git gc` keeps recent ones."))
     } else {
         rewrites.then(|| {
-            Stop::new("git-rewrite", "rewrites the repository's whole history", "Run it in a fresh clone under /tmp.")
+            Hazard::new("git-rewrite", "rewrites the repository's whole history", "Run it in a fresh clone under /tmp.")
         })
     }
 }
 
-fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, state: &State) {
+/// What happens to the working tree and the refs.
+fn local_changes(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, state: &State) {
     let forced = arguments.has("-f --force");
     let discards = match subcommand {
         "reset" => arguments.has("--hard"),
@@ -169,12 +162,16 @@ fn working_tree(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'
         "rm" => forced && !arguments.has("--cached"),
         "checkout-index" => forced,
         "read-tree" => arguments.has("-u") && arguments.has("--reset"),
+        "branch" => forced || arguments.has("-D -M -C"),
+        "tag" => forced || arguments.has("-d --delete"),
+        "stash" => matches!(arguments.first(), "drop" | "clear"),
+        "update-ref" => true,
         _ => false,
     };
     if discards {
         discard(shell, state);
     }
-    if is_among(subcommand, "rm rebase") && !arguments.has("--cached") || arguments.has("--amend") {
+    if matches!(subcommand, "rm" | "rebase") && !arguments.has("--cached") || arguments.has("--amend") {
         shell.record(Effect::Supersede);
     }
     match (subcommand, arguments.first()) {
@@ -214,19 +211,6 @@ fn name_worktrees(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &Stat
     for folder in arguments.after_first().iter().take(count).filter(|_| state.machine == Machine::Local) {
         shell.change(folder, Change::Add, state);
         shell.record(Effect::Worktree { path: state.path(folder) });
-    }
-}
-
-fn refs(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, state: &State) {
-    let discards = match subcommand {
-        "branch" => arguments.has("-D -M -C -f --force"),
-        "tag" => arguments.has("-d --delete -f --force"),
-        "stash" => is_among(arguments.first(), "drop clear"),
-        "update-ref" => true,
-        _ => false,
-    };
-    if discards {
-        discard(shell, state);
     }
 }
 

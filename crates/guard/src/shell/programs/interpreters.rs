@@ -6,9 +6,9 @@ use super::{Call, scripts};
 use crate::arguments::Arguments;
 use crate::effects::Change;
 use crate::shell::{Shell, text_of};
-use crate::value::{self, is_among};
+use crate::value;
 
-pub(super) const SHELLS: &str = "sh bash zsh dash ash ksh";
+pub(super) const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ash", "ksh"];
 
 pub(super) fn shell(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let (options, rest) = Arguments::leading(call.words, "-o -O --rcfile --init-file");
@@ -38,7 +38,8 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         _ => ("-e -p --eval --print", "-r --require --import --loader"),
     };
     // Python's `-v` is verbose, and it goes on to run its input.
-    if matches!(call.words, [only] if is_among(only, "--version -V") || (only == "-v" && code_options != "-c")) {
+    if matches!(call.words, [only] if matches!(only.as_str(), "--version" | "-V") || (only == "-v" && code_options != "-c"))
+    {
         return None;
     }
     shell.may_write();
@@ -49,7 +50,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     }
     let (options, rest) = Arguments::leading(call.words, &format!("{code_options} {other_values}"));
     let inline: Vec<&str> = options.values(code_options).collect();
-    if options.has("-i") && is_among(call.program, "perl ruby") {
+    if options.has("-i") && matches!(call.program, "perl" | "ruby") {
         let keeps_copy = call.words.iter().any(|word| word.starts_with('-') && word.contains("i."));
         rest.iter()
             .for_each(|file| shell.change(file, if keeps_copy { Change::Add } else { Change::Rewrite }, call.state));
@@ -62,7 +63,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     if inline.is_empty() && !rest.is_empty() && value::starts_unknown(&code) {
         // A framework's own command line, such as `manage.py` or `artisan`.
         let program = super::program_name(&rest[0]);
-        return crate::rules::apply_table(shell, Call { program, words: &rest[1..], ..call });
+        return super::table::apply(shell, Call { program, words: &rest[1..], ..call });
     }
     let words = if inline.is_empty() { rest.get(1..).unwrap_or_default() } else { rest };
     scripts::run(shell, &code, Call { words, ..call });
@@ -77,7 +78,7 @@ pub(super) fn run_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Opt
     };
     if let Some(file) = shell.file_behind(&stream) {
         // The script may only start a tool, as `gradlew` does, so the rules for its name still apply.
-        run_with(shell, interpreter_of(&file.text).filter(|name| is_among(name, SHELLS))?);
+        run_with(shell, interpreter_of(&file.text).filter(|name| SHELLS.contains(name))?);
         return None;
     }
     let text = text_of(&stream);
@@ -86,5 +87,5 @@ pub(super) fn run_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Opt
 
 fn interpreter_of(script: &str) -> Option<&str> {
     let line = script.strip_prefix("#!")?.lines().next()?;
-    line.split_whitespace().map(value::base_name).find(|word| !is_among(word, "env -S"))
+    line.split_whitespace().map(value::base_name).find(|word| !matches!(*word, "env" | "-S"))
 }

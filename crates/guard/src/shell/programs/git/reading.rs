@@ -4,37 +4,34 @@ use std::path::Path;
 
 use crate::arguments::Arguments;
 use crate::shell::State;
-use crate::value::{self, NAME, is_among};
+use crate::value::{self, NAME, is_listed};
 
 const READING: &str = "status log diff show blame annotate grep shortlog describe rev-parse rev-list ls-files ls-tree \
     ls-remote cat-file merge-base name-rev for-each-ref show-ref show-branch diff-tree diff-files diff-index \
     range-diff cherry count-objects check-ignore check-attr check-ref-format whatchanged version help var verify-commit verify-tag";
+const BRANCH_LISTING: &str = "-a -r -v -l --all --remotes --verbose --list --show-current --contains --merged \
+    --no-merged --points-at --sort --format --no-color";
 
 pub(super) fn only_reads(subcommand: &str, arguments: &Arguments<'_>) -> bool {
     if arguments.has("--output -O --open-files-in-pager --upload-pack") || arguments.may_hide_option() {
         return false;
     }
     let first = arguments.first();
-    let only_options = |allowed| arguments.options.iter().all(|flag| is_among(&flag.name, allowed));
+    let only_options = |allowed| arguments.options.iter().all(|flag| is_listed(&flag.name, allowed));
     let lists = first.is_empty() || arguments.has("-l --list");
     match subcommand {
-        "branch" => {
-            lists
-                && only_options(
-                    "-a -r -v -l --all --remotes --verbose --list --show-current --contains --merged --no-merged --points-at --sort --format --no-color",
-                )
-        }
+        "branch" => lists && only_options(BRANCH_LISTING),
         "tag" => lists && only_options("-l -n --list --contains --points-at --merged --sort --format"),
-        "remote" => first.is_empty() || is_among(first, "show get-url"),
-        "reflog" => first.is_empty() || is_among(first, "show list HEAD"),
-        "stash" | "worktree" | "notes" => is_among(first, "list show") && arguments.separator != Some(0),
-        "submodule" => is_among(first, "status summary"),
+        "remote" => matches!(first, "" | "show" | "get-url"),
+        "reflog" => matches!(first, "" | "show" | "list" | "HEAD"),
+        "stash" | "worktree" | "notes" => matches!(first, "list" | "show") && arguments.separator != Some(0),
+        "submodule" => matches!(first, "status" | "summary"),
         "config" => {
             let reads_one =
                 arguments.operands.len() == 1 && first.contains('.') && only_options("--global --local --system");
-            reads_one || is_among(first, "get list") || arguments.has("--get --get-all --get-regexp -l --list")
+            reads_one || matches!(first, "get" | "list") || arguments.has("--get --get-all --get-regexp -l --list")
         }
-        _ => is_among(subcommand, READING),
+        _ => is_listed(subcommand, READING),
     }
 }
 

@@ -3,7 +3,7 @@
 mod make;
 mod packages;
 
-use super::Call;
+use super::{Call, table};
 use crate::limits::MAX_FOLLOWED_FILES;
 use crate::shell::Shell;
 use crate::value;
@@ -14,7 +14,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         _ => packages::follow(shell, call),
     };
     // A task may go on in code that is not read, so its name still counts.
-    crate::rules::apply_table(shell, call)
+    table::apply(shell, call)
 }
 
 /// The path itself or, if its last name has a `*`, those that match it.

@@ -2,7 +2,7 @@
 
 use super::{Call, git};
 use crate::arguments::Arguments;
-use crate::effects::{Change, Stop};
+use crate::effects::{Change, Hazard};
 use crate::shell::Shell;
 
 pub(super) const PROGRAM: &str = "alfred-hooks";
@@ -15,7 +15,7 @@ const READING_OPTIONS: &str =
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let arguments = Arguments::parse(call.words, VALUES);
     let mut ask = |does| {
-        shell.stop(Stop::new("protection", does, "That is the user's decision: ask them to run it."));
+        shell.object(Hazard::new("protection", does, "That is the user's decision: ask them to run it."));
     };
     match arguments.operands.as_slice() {
         // The options after `git` are git's.
@@ -24,7 +24,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             git::on_checkpoints(shell, Call { words: &call.words[start..], ..call });
         }
         _ if arguments.has("-h --help --dry-run") => {}
-        // These save the present state themselves. As steps, they would be what the next `undo` takes back.
+        // These save the present state themselves. As recorded calls, they would be what the next `undo` takes back.
         ["undo" | "redo" | "slash", ..] | ["checkpoint", "restore" | "create", ..] => {
             shell.effects.changes_unlisted = true
         }

@@ -119,8 +119,7 @@ pub(super) fn tar(shell: &mut Shell<'_>, call: Call<'_>) {
     }
     let arguments = Arguments::parse(&words, "-f --file -C --directory --exclude -T -X");
     if arguments.has("--remove-files") {
-        let state =
-            arguments.values("-C --directory").fold(call.state.clone(), |state, folder| state.in_folder(folder));
+        let state = call.state.in_folders(arguments.values("-C --directory"));
         for path in &arguments.operands {
             shell.change(path, Change::DeleteTree, &state);
         }

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use alfred_core::checkpoint::Operation;
 
 use super::Call;
-use crate::arguments::{Arguments, is_option};
+use crate::arguments::{Arguments, is_option, split_while};
 use crate::effects::Change;
 use crate::limits::MAX_NESTING;
 use crate::search::{Search, Test};
 use crate::shell::{Machine, Shell};
-use crate::value::{self, FOUND, NAME, is_among};
+use crate::value::{self, FOUND, NAME, is_listed};
 
 /// Tests that take a value, and which are not evaluated.
 const OTHER_TESTS: &str = "-regex -iregex -anewer -cnewer -user -group -uid -gid -perm -atime -amin \
@@ -88,8 +88,9 @@ impl<'a> Expression<'a> {
             }
             "-a" | "-and" | "-depth" | "-xdev" | "-mount" | "-true" => Test::All(Vec::new()),
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                let length = self.words.iter().take_while(|word| !is_among(word, "; +")).count();
-                self.commands.push(self.words.split_off(..length)?);
+                let (command, rest) = split_while(self.words, |word| !matches!(word, ";" | "+"));
+                self.commands.push(command);
+                self.words = rest;
                 self.next();
                 // A command that others follow may be a test, so what comes after it is in doubt.
                 Test::All(vec![Test::Action, Test::Unknown])
@@ -104,13 +105,13 @@ impl<'a> Expression<'a> {
                 Test::Action
             }
             _ => {
-                if is_among(word, "-fprint -fprint0 -fprintf -fls") {
+                if matches!(word, "-fprint" | "-fprint0" | "-fprintf" | "-fls") {
                     let file = self.next()?;
                     self.output_files.push(file);
                 }
-                if word == "-fprintf" || word.starts_with("-newer") || is_among(word, OTHER_TESTS) {
+                if word == "-fprintf" || word.starts_with("-newer") || is_listed(word, OTHER_TESTS) {
                     self.next();
-                } else if !is_among(word, HARMLESS) {
+                } else if !is_listed(word, HARMLESS) {
                     // After an unknown option, it may be that one's value.
                     self.late_starts
                         .extend((!is_option(word) && !self.may_write && value::is_known(word)).then_some(word));
@@ -123,9 +124,8 @@ impl<'a> Expression<'a> {
 }
 
 pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let words = &call.words[call.words.iter().take_while(|word| is_among(word, "-H -L -P -E -x")).count()..];
-    let (starts, words) =
-        words.split_at(words.iter().take_while(|word| !is_option(word) && !is_among(word, "( !")).count());
+    let (_, words) = split_while(call.words, |word| matches!(word, "-H" | "-L" | "-P" | "-E" | "-x"));
+    let (starts, words) = split_while(words, |word| !is_option(word) && !matches!(word, "(" | "!"));
     let mut expression = Expression { words, ..Expression::default() };
     let mut test = expression.alternatives(0);
     if !expression.deletes && !expression.prints && expression.commands.is_empty() {
@@ -171,8 +171,7 @@ pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
 }
 
 pub(super) fn fd(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let length = call.words.iter().take_while(|word| !is_among(word, "-x -X --exec --exec-batch")).count();
-    let (own, command) = call.words.split_at(length);
+    let (own, command) = split_while(call.words, |word| !matches!(word, "-x" | "-X" | "--exec" | "--exec-batch"));
     let arguments = Arguments::parse(own, "-e --extension -t --type -E --exclude -d --max-depth -S --size");
     if arguments.has("-x -X --exec --exec-batch") || arguments.may_hide_option() {
         shell.may_write();

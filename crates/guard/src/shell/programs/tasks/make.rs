@@ -6,9 +6,9 @@ use std::path::Path;
 use std::rc::Rc;
 
 use crate::arguments::Arguments;
-use crate::programs::Call;
+use crate::shell::programs::Call;
 use crate::shell::{File, Origin, Shell, State};
-use crate::value::{self, UNKNOWN, is_among};
+use crate::value::{self, UNKNOWN};
 
 const VALUES: &str = "-C --directory -f --file --makefile -I -o -W";
 
@@ -37,7 +37,7 @@ pub(super) fn follow(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
     if arguments.has("-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version") {
         return None;
     }
-    let state = arguments.values("-C --directory").fold(call.state.child(&[]), |state, folder| state.in_folder(folder));
+    let state = call.state.child(&[]).in_folders(arguments.values("-C --directory"));
     let file = match arguments.value("-f --file --makefile") {
         Some(name) => shell.file(name, &state),
         None => ["GNUmakefile", "makefile", "Makefile"].into_iter().find_map(|name| shell.file(name, &state)),
@@ -145,7 +145,8 @@ impl Make<'_, '_> {
             }
         };
         let [left, right] = [left, right].map(|side| value::without_unset(side.trim()));
-        (value::is_known(&left) && value::is_known(&right)).then(|| (left == right) == is_among(keyword, "ifeq ifndef"))
+        (value::is_known(&left) && value::is_known(&right))
+            .then(|| (left == right) == matches!(keyword, "ifeq" | "ifndef"))
     }
 
     /// An assignment, or the first line of a rule.
