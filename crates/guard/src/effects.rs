@@ -56,32 +56,22 @@ pub(crate) enum Effect {
         target: String,
         replaces: bool,
     },
-    /// Git discards work in the repository around `folder`.
-    Discard {
-        folder: String,
-    },
+    /// Git discards work in the repository around this folder.
+    Discard(String),
     /// Git prunes or rewrites the history of the repository around `folder`.
     LoseHistory {
         folder: String,
         hazard: Hazard,
     },
-    NewFolder {
-        path: String,
-    },
-    /// A program whose effects are not known is given `path`.
-    Argument {
-        path: String,
-    },
-    /// Git makes, moves or removes the worktree at `path`.
-    Worktree {
-        path: String,
-    },
+    NewFolder(String),
+    /// A program whose effects are not known is given this path.
+    Argument(String),
+    /// Git makes, moves or removes the worktree at this path.
+    Worktree(String),
     /// Git drops commits or files that it can bring back by itself, in any repository.
     Supersede,
     /// A recursive change of owner or mode.
-    Permissions {
-        path: String,
-    },
+    Permissions(String),
     /// Something that is irreversible wherever it runs.
     Hazard(Hazard),
     /// Something harmless that no checkpoint takes back, as a sentence for undo's report.

@@ -26,12 +26,12 @@ pub use alfred_protocol::GitCall;
 
 pub use crate::analysis::{Analysis, Objection};
 pub use crate::context::Context;
-use crate::effects::{Effects, Hazard};
+use crate::effects::Hazard;
 pub use crate::keywords::may_be_destructive;
 pub use crate::limits::MAX_COMMAND_BYTES;
 pub use crate::rules::built_in_rules;
 pub use crate::settings::{Decision, Rule, Settings};
-use crate::shell::{Machine, Shell, State};
+use crate::shell::effects_of;
 use crate::sql::Dialect;
 
 /// The rule for a command that destroys something which its checkpoint could not hold.
@@ -79,12 +79,6 @@ impl Context<'_> {
 /// Every run of git in `command`, in order.
 pub fn git_calls(command: &str, cwd: &Path, environment: &Environment) -> Vec<GitCall> {
     effects_of(command, cwd, environment, &Settings::default()).git_calls
-}
-
-fn effects_of(command: &str, cwd: &Path, environment: &Environment, settings: &Settings) -> Effects {
-    let mut shell = Shell::new(environment, settings, command);
-    shell.run_script(command, State::new(value::normalised(&cwd.to_string_lossy()), Machine::Local));
-    shell.finish(command)
 }
 
 #[cfg(test)]

@@ -35,69 +35,68 @@ pub(crate) enum Test {
 }
 
 /// What a search makes of one entry.
-#[derive(Default)]
-pub(crate) struct Evaluation {
+pub(crate) struct Evaluation<'a> {
+    entry: &'a walkdir::DirEntry,
+    /// The entry's path as `find` prints it.
+    shown: String,
     /// Whether it is a match, and if so whether certainly.
     pub(crate) matched: Option<bool>,
     pub(crate) pruned: bool,
 }
 
 impl Search {
-    pub(crate) fn evaluate(&self, entry: &walkdir::DirEntry, shown: &Path) -> Evaluation {
-        let mut evaluation = Evaluation::default();
-        self.test.evaluate(entry, shown, !self.narrowed, &mut evaluation);
+    /// `relative` leads from the starting point to `entry`.
+    pub(crate) fn evaluate<'a>(&self, entry: &'a walkdir::DirEntry, relative: &Path) -> Evaluation<'a> {
+        let start = Path::new(&self.start);
+        let shown = if entry.depth() == 0 { self.start.clone() } else { start.join(relative).to_string_lossy().into() };
+        let mut evaluation = Evaluation { entry, shown, matched: None, pruned: false };
+        if entry.depth() >= self.min_depth {
+            evaluation.test(&self.test, !self.narrowed);
+        }
         evaluation
     }
 }
 
-impl Test {
+impl Evaluation<'_> {
     /// The test's value, if it is known. `reached` tells whether evaluation certainly gets here.
-    fn evaluate(
-        &self,
-        entry: &walkdir::DirEntry,
-        shown: &Path,
-        reached: bool,
-        evaluation: &mut Evaluation,
-    ) -> Option<bool> {
+    fn test(&mut self, test: &Test, reached: bool) -> Option<bool> {
         let options = |case_sensitive| MatchOptions { case_sensitive, ..MatchOptions::new() };
-        Some(match self {
-            Self::All(tests) | Self::Any(tests) => {
-                let (decisive, mut certain) = (matches!(self, Self::Any(_)), true);
+        Some(match test {
+            Test::All(tests) | Test::Any(tests) => {
+                let (decisive, mut certain) = (matches!(test, Test::Any(_)), true);
                 for test in tests {
-                    match test.evaluate(entry, shown, reached && certain, evaluation) {
+                    match self.test(test, reached && certain) {
                         Some(value) if value == decisive => return Some(decisive),
                         value => certain &= value.is_some(),
                     }
                 }
                 return certain.then_some(!decisive);
             }
-            Self::Not(test) => !test.evaluate(entry, shown, reached, evaluation)?,
-            Self::Name(pattern, exact) => {
-                pattern.matches_with(value::base_name(&shown.to_string_lossy()), options(*exact))
-            }
-            Self::Path(pattern, exact) => pattern.matches_with(&shown.to_string_lossy(), options(*exact)),
-            Self::Kind('d') => entry.file_type().is_dir(),
-            Self::Kind('f') => entry.file_type().is_file(),
-            Self::Kind('l') => entry.file_type().is_symlink(),
+            Test::Not(test) => !self.test(test, reached)?,
+            Test::Name(pattern, exact) => pattern.matches_with(value::base_name(&self.shown), options(*exact)),
+            Test::Path(pattern, exact) => pattern.matches_with(&self.shown, options(*exact)),
+            Test::Kind('d') => self.entry.file_type().is_dir(),
+            Test::Kind('f') => self.entry.file_type().is_file(),
+            Test::Kind('l') => self.entry.file_type().is_symlink(),
             // Nothing is lost with an empty file or folder, so every entry counts as one that is not.
-            Self::Empty => false,
-            Self::Age(sign, number, unit) => {
-                let age = alfred_base::files::age(entry.path()).ok()?.as_secs() / unit;
+            Test::Empty => false,
+            Test::Age(sign, number, unit) => {
+                let age = alfred_base::files::age(self.entry.path()).ok()?.as_secs() / unit;
                 match sign {
                     '+' => age > *number,
                     '-' => age < *number,
                     _ => age == *number,
                 }
             }
-            Self::Prune => {
-                evaluation.pruned |= reached;
+            Test::Prune => {
+                self.pruned |= reached;
                 true
             }
-            Self::Action => {
-                evaluation.matched = evaluation.matched.max(Some(reached));
+            Test::Action => {
+                self.matched = self.matched.max(Some(reached));
                 true
             }
-            Self::Kind(_) | Self::Unknown => return None,
+            Test::Kind(_) | Test::Unknown => return None,
         })
     }
 }

@@ -134,13 +134,28 @@ pub(crate) fn pattern(text: &str) -> Option<Pattern> {
     Pattern::new(&pattern).ok()
 }
 
+/// A pattern as `find` and `${name#…}` take it, in which quoted wildcards are live too.
+pub(crate) fn glob(text: &str) -> Option<Pattern> {
+    pattern(&with_wildcards(text, true))
+}
+
 /// Whether `text` matches `wanted`, in which `*` stands for anything, in any letter case.
 pub(crate) fn matches_loosely(wanted: &str, text: &str) -> bool {
     if !wanted.contains('*') {
         return wanted.eq_ignore_ascii_case(text);
     }
     let options = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
-    pattern(&with_wildcards(wanted, true)).is_some_and(|pattern| pattern.matches_with(text, options))
+    glob(wanted).is_some_and(|pattern| pattern.matches_with(text, options))
+}
+
+/// The offset of the first place that no backslash escapes, and where `is_end` holds for the rest of `text`.
+pub(crate) fn find_unescaped(text: &str, is_end: impl Fn(&str) -> bool) -> Option<usize> {
+    let mut is_escaped = false;
+    text.char_indices().find_map(|(offset, character)| {
+        let is_found = !is_escaped && is_end(&text[offset..]);
+        is_escaped = !is_escaped && character == '\\';
+        is_found.then_some(offset)
+    })
 }
 
 /// Whether `word` is in a list with whitespace between its words: a line of the rule table, or a long constant.

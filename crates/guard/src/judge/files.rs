@@ -9,8 +9,6 @@ use super::{Judge, exists};
 use crate::effects::{Change, Hazard};
 use crate::value::{self, NAME, UNKNOWN, UNSET_TEMPORARY};
 
-const MOVE_INSTEAD: &str = "Move it to a scratch folder instead, or leave it to the user.";
-
 /// Larger files are mostly input, and would be copied for nothing.
 const MAX_ARGUMENT_BYTES: u64 = 16 << 20;
 
@@ -34,20 +32,14 @@ impl Judge<'_> {
     fn unknown_start(&mut self, path: &str, change: Change) {
         self.lose_unnamed();
         self.analysis.facts.names_all = false;
+        // If `$TMPDIR` is set, it leads to a scratch folder; if it is empty, to something that is not there.
+        let is_absent = |target: &Target| target.extent != Extent::Whole || !exists(&target.path);
         if let Some(name) =
             path.strip_prefix(UNSET_TEMPORARY).and_then(|rest| rest.strip_prefix('/')?.split('/').next())
+            && name.starts_with(|first| !value::is_mark(first))
+            && self.resolver.targets(&format!("/{name}"), false).iter().all(is_absent)
         {
-            // Set, it leads to a scratch folder; empty, to something that is not there.
-            if !name.is_empty()
-                && !name.starts_with(value::is_mark)
-                && self
-                    .resolver
-                    .targets(&format!("/{name}"), false)
-                    .iter()
-                    .all(|target| target.extent != Extent::Whole || !exists(&target.path))
-            {
-                return;
-            }
+            return;
         }
         let is_unset = !path.starts_with(UNKNOWN);
         let rest = value::shown(path.trim_start_matches(|character| value::starts_unknown(&String::from(character))));
@@ -61,11 +53,8 @@ impl Judge<'_> {
             }
             _ => return,
         };
-        self.object(&Hazard::new(
-            "unknown-target",
-            does,
-            "Write the path out, or set the variable in the same command.",
-        ));
+        let instead = "Write the path out, or set the variable in the same command.";
+        self.object(&Hazard::new("unknown-target", does, instead));
     }
 
     pub(super) fn target(&mut self, target: &Target, change: Change, contents: Option<&str>) {
@@ -113,9 +102,7 @@ impl Judge<'_> {
                 return self.analysis.destroys.push(path.clone());
             }
             _ if !destroys => return,
-            Place::Outside if path.ancestors().any(|folder| self.created.contains(folder)) => {
-                return;
-            }
+            Place::Outside if path.ancestors().any(|folder| self.created.contains(folder)) => return,
             Place::Scratch => return self.analysis.elsewhere.push(path.clone()),
             Place::History => Hazard::new(
                 "git-folder",
@@ -134,15 +121,12 @@ impl Judge<'_> {
             ),
             Place::Outside => {
                 let instead = if change.deletes() {
-                    MOVE_INSTEAD
+                    "Move it to a scratch folder instead, or leave it to the user."
                 } else {
                     "Append to it, or change it with the Edit tool, which saves it first."
                 };
-                Hazard::new(
-                    "outside-project",
-                    format!("{verb} {shown}, outside the project, where no checkpoint can bring it back"),
-                    instead,
-                )
+                let does = format!("{verb} {shown}, outside the project, where no checkpoint can bring it back");
+                Hazard::new("outside-project", does, instead)
             }
         };
         self.analysis.elsewhere.push(path.clone());

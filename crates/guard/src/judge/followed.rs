@@ -47,7 +47,7 @@ impl Judge<'_> {
                 targets.iter().any(|target| target.extent == Extent::Whole && exists(&target.path))
             }
             Effect::RemoteFile { path, .. } => !value::starts_unknown(path),
-            Effect::Discard { folder } | Effect::LoseHistory { folder, .. } => !value::starts_unknown(folder),
+            Effect::Discard(folder) | Effect::LoseHistory { folder, .. } => !value::starts_unknown(folder),
             _ => true,
         }
     }

@@ -17,11 +17,8 @@ impl Judge<'_> {
             if !matches!(self.places.of(&path, true), Place::Project | Place::History | Place::Scratch) {
                 let does =
                     format!("discards work in {}, a repository that has no checkpoint", self.places.shown(&path));
-                self.object(&Hazard::new(
-                    "other-repository",
-                    does,
-                    "Keep the work with `git stash -u` or a branch instead.",
-                ));
+                let instead = "Keep the work with `git stash -u` or a branch instead.";
+                self.object(&Hazard::new("other-repository", does, instead));
             }
         }
     }

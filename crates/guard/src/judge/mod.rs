@@ -24,6 +24,9 @@ use crate::context::Context;
 use crate::effects::{Effect, Effects, Hazard};
 use crate::value::{self, UNSET_TEMPORARY};
 
+/// The scratch folders of another machine or a container.
+const REMOTE_SCRATCH: [&str; 4] = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"];
+
 pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
     let analysis = Analysis {
         only_reads: !effects.may_write,
@@ -118,9 +121,9 @@ impl Judge<'_> {
                 self.transfer(sources, destination, *into, *moves, *replaces)
             }
             Effect::Link { path, target, replaces } => self.link(path, target, *replaces),
-            Effect::Discard { folder } => self.discard(folder),
+            Effect::Discard(folder) => self.discard(folder),
             Effect::Supersede => self.lose_unnamed(),
-            Effect::NewFolder { path } => {
+            Effect::NewFolder(path) => {
                 for Target { path, .. } in
                     self.targets(path, true).into_iter().filter(|new| new.extent == Extent::Whole)
                 {
@@ -129,9 +132,9 @@ impl Judge<'_> {
                     self.analysis.writes.extend(outermost.filter(|folder| folder.starts_with(self.places.project)));
                 }
             }
-            Effect::Argument { path } => self.argument(path),
+            Effect::Argument(path) => self.argument(path),
             // The project's repository keeps a record of it, so it matters even in a scratch folder.
-            Effect::Worktree { path } => {
+            Effect::Worktree(path) => {
                 for Target { path, extent } in self.targets(path, true) {
                     if extent == Extent::Whole && self.places.of(&path, false) == Place::Scratch {
                         self.save_outside(&path);
@@ -140,20 +143,14 @@ impl Judge<'_> {
             }
             Effect::LoseHistory { folder, hazard } => self.lose_history(folder, hazard),
             Effect::RemoteFile { machine, path } => {
-                let is_scratch = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"]
-                    .iter()
-                    .any(|folder| path.starts_with(folder));
+                let is_scratch = REMOTE_SCRATCH.iter().any(|folder| path.starts_with(folder));
                 let is_marker = [".pid", ".lock", ".sock"].iter().any(|ending| path.ends_with(ending));
                 if !is_scratch && !is_marker && !path.split('/').any(is_cache) {
-                    let does = format!(
-                        "destroys {} on {}, where no checkpoint reaches",
-                        value::shown(path),
-                        value::shown(machine)
-                    );
+                    let does = value::shown(&format!("destroys {path} on {machine}, where no checkpoint reaches"));
                     self.object(&Hazard::new("remote-files", does, "Rename it there instead, or copy it away first."));
                 }
             }
-            Effect::Permissions { path } => {
+            Effect::Permissions(path) => {
                 for Target { path, .. } in self.targets(path, true) {
                     let is_too_broad = path.iter().count() <= 2 || self.context.environment.is_home_or_above(&path);
                     if is_too_broad && !path.starts_with(self.places.project) {

@@ -7,7 +7,7 @@ use alfred_base::files::resolve;
 use alfred_core::rebuildable::{is_tool_name, is_usual_name};
 
 use crate::limits::MAX_ENTRIES;
-use crate::search::Search;
+use crate::search::{Evaluation, Search};
 use crate::value::{self, FOUND, NAME, STAR, STAR_WITH_HIDDEN, UNTRACKED};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,18 +54,15 @@ impl<'a> Resolver<'a> {
         let (mut found, mut current) = (Vec::new(), vec![PathBuf::from("/")]);
         while let Some(name) = names.next() {
             let is_last = names.peek().is_none();
+            let follows = follows_last || !is_last;
             let mut next = Vec::new();
             for folder in current {
                 if value::is_known(name) {
-                    next.push(self.descend(folder, name.as_ref(), follows_last || !is_last));
+                    next.push(self.descend(folder, name.as_ref(), follows));
                     continue;
                 }
                 let (entries, rest) = self.entries(&folder, name, is_last);
-                next.extend(
-                    entries
-                        .iter()
-                        .map(|entry| self.descend(folder.clone(), entry.as_os_str(), follows_last || !is_last)),
-                );
+                next.extend(entries.iter().map(|entry| self.descend(folder.clone(), entry.as_os_str(), follows)));
                 found.extend(rest.map(|extent| Target { path: folder, extent }));
             }
             current = next;
@@ -154,22 +151,17 @@ impl<'a> Resolver<'a> {
             self.may_read().then_some(())?;
             let Ok(entry) = entry else { continue };
             let relative = entry.path().strip_prefix(folder).ok()?;
-            let shown =
-                if entry.depth() == 0 { search.start.as_str().into() } else { Path::new(&search.start).join(relative) };
-            let evaluation =
-                if entry.depth() < search.min_depth { Default::default() } else { search.evaluate(&entry, &shown) };
+            let Evaluation { matched, pruned, .. } = search.evaluate(&entry, relative);
             // History counts as matched only if it certainly is. `rm` refuses `.`, but not what is in it.
             let is_history = relative.iter().any(|name| name == ".git");
-            let is_taken = evaluation.matched.is_some_and(|certain| certain || !is_history)
+            let is_taken = matched.is_some_and(|certain| certain || !is_history)
                 && (entry.depth() > 0 || entry.file_type().is_file());
             if is_taken {
                 matches.push(relative.to_owned());
             }
             let is_skipped = entry.depth() > 0 && is_cache(&entry.file_name().to_string_lossy());
             if entry.file_type().is_dir()
-                && (evaluation.pruned
-                    || is_skipped
-                    || (is_taken && self.takes_trees && evaluation.matched == Some(true)))
+                && (pruned || is_skipped || (is_taken && self.takes_trees && matched == Some(true)))
             {
                 walk.skip_current_dir();
             }

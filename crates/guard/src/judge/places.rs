@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use alfred_base::files::resolve;
-use once_cell::unsync::OnceCell;
 
 use crate::context::Context;
 
@@ -32,16 +31,20 @@ pub(super) struct Places<'a> {
     pub(super) store: PathBuf,
     /// A project at the home folder has none, and does not make all of that folder undoable.
     has_checkpoints: bool,
-    context: &'a Context<'a>,
-    scratch: OnceCell<Vec<PathBuf>>,
+    scratch: Vec<PathBuf>,
 }
 
 impl<'a> Places<'a> {
     pub(super) fn new(context: &'a Context<'a>) -> Self {
-        let environment = context.environment;
+        let Context { environment, settings, project, .. } = *context;
         let (home, store) = (resolve(&environment.home), resolve(&environment.state_home));
-        let has_checkpoints = !environment.is_home_or_above(context.project);
-        Self { project: context.project, home, store, has_checkpoints, context, scratch: OnceCell::new() }
+        let named = SCRATCH.split_whitespace().chain(settings.scratch_folders.iter().map(String::as_str));
+        let named =
+            named.map(|name| name.strip_prefix("~/").map_or_else(|| project.join(name), |rest| home.join(rest)));
+        let variables = ["TMPDIR", "XDG_CACHE_HOME", "RUNNER_TEMP"].iter().filter_map(|name| environment.path(name));
+        let is_sensible = |folder: &PathBuf| *folder != home && folder.parent().is_some();
+        let scratch = named.chain(variables).map(|folder| resolve(&folder)).filter(is_sensible).collect();
+        Self { project, home, store, has_checkpoints: !environment.is_home_or_above(project), scratch }
     }
 
     /// The place of `path` itself or, with `beneath`, of something in it.
@@ -66,7 +69,7 @@ impl<'a> Places<'a> {
     }
 
     fn is_scratch(&self, path: &Path, beneath: bool) -> bool {
-        self.scratch.get_or_init(|| self.scratch_folders()).iter().any(|folder| {
+        self.scratch.iter().any(|folder| {
             match path.strip_prefix(folder).map(|rest| rest.iter().next()) {
                 // Whoever keeps a project or a home in a scratch folder does not mean what is next to it to go.
                 Ok(Some(top)) => ![self.project, &self.home].iter().any(|kept| kept.starts_with(folder.join(top))),
@@ -74,18 +77,6 @@ impl<'a> Places<'a> {
                 Err(_) => false,
             }
         })
-    }
-
-    fn scratch_folders(&self) -> Vec<PathBuf> {
-        let Context { environment, settings, .. } = self.context;
-        let named = SCRATCH.split_whitespace().chain(settings.scratch_folders.iter().map(String::as_str));
-        let named = named.map(|folder| {
-            folder.strip_prefix("~/").map_or_else(|| self.project.join(folder), |rest| self.home.join(rest))
-        });
-        let variables =
-            ["TMPDIR", "XDG_CACHE_HOME", "RUNNER_TEMP"].into_iter().filter_map(|name| environment.path(name));
-        let is_sensible = |folder: &PathBuf| *folder != self.home && folder.parent().is_some();
-        named.chain(variables).map(|folder| resolve(&folder)).filter(is_sensible).collect()
     }
 
     /// The path as people read it: from the project or the home folder if it is in one.

@@ -39,9 +39,8 @@ pub fn built_in_rules() -> Vec<(&'static str, &'static str)> {
 
 /// What the rule says that `line` belongs to.
 pub(crate) fn hazard_of(line: &table::Line) -> Option<Hazard> {
-    table::wordings()
-        .find(|(name, ..)| *name == line.rule)
-        .map(|(name, does, instead)| Hazard::new(name, does, instead))
+    let (name, does, instead) = table::wordings().find(|(name, ..)| *name == line.rule)?;
+    Some(Hazard::new(name, does, instead))
 }
 
 /// What stands after a command that the guard objects to. It is worded from the rule, never from the command.

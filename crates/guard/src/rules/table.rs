@@ -2,25 +2,21 @@
 
 use once_cell::sync::Lazy;
 
-macro_rules! tables {
-    ($($name:literal),*) => { concat!($(include_str!(concat!("../../rules/", $name, ".rules")), "\n"),*) };
-}
-
-const TABLE: &str = tables!(
-    "wrappers",
-    "packages",
-    "containers",
-    "system",
-    "databases",
-    "migrations",
-    "infrastructure",
-    "clouds",
-    "hosting"
-);
+const FILES: &[&str] = &[
+    include_str!("../../rules/wrappers.rules"),
+    include_str!("../../rules/packages.rules"),
+    include_str!("../../rules/containers.rules"),
+    include_str!("../../rules/system.rules"),
+    include_str!("../../rules/databases.rules"),
+    include_str!("../../rules/migrations.rules"),
+    include_str!("../../rules/infrastructure.rules"),
+    include_str!("../../rules/clouds.rules"),
+    include_str!("../../rules/hosting.rules"),
+];
 
 pub(super) static LINES: Lazy<Vec<Line>> = Lazy::new(|| {
     let (mut lines, mut rule) = (Vec::new(), "");
-    for line in TABLE.lines().map(str::trim_start).filter(|line| !line.is_empty()) {
+    for line in FILES.iter().flat_map(|file| file.lines()).map(str::trim_start).filter(|line| !line.is_empty()) {
         let (key, value) = line.split_once(' ').unwrap_or((line, ""));
         if key == "rule" {
             rule = value.split_once(':').map_or(value, |(name, _)| name);

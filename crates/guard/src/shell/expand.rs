@@ -34,7 +34,6 @@ impl Shell<'_> {
                 fields.extend(text.split(GAP).filter(|field| !field.is_empty()).map(unmarked));
             }
         }
-
         fields
     }
 
@@ -195,9 +194,7 @@ fn edited(text: String, operator: &str, operand: &str) -> String {
     if !operator.starts_with(['#', '%']) {
         return text;
     }
-    let Some(pattern) =
-        value::pattern(&value::with_wildcards(operand, true)).filter(|_| text.len() <= MAX_TRIMMED_BYTES)
-    else {
+    let Some(pattern) = value::glob(operand).filter(|_| text.len() <= MAX_TRIMMED_BYTES) else {
         return value::unknown();
     };
     let mut cuts: Vec<usize> = text.char_indices().map(|(offset, _)| offset).chain([text.len()]).collect();
@@ -241,9 +238,6 @@ fn brace_mark(character: char) -> char {
 }
 
 fn unmarked(field: &str) -> String {
-    if field.is_ascii() {
-        return field.to_owned();
-    }
     let plain = |character| match character {
         OPEN => Some('{'),
         COMMA => Some(','),

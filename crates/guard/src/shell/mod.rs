@@ -11,6 +11,7 @@ mod state;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::rc::Rc;
 
 use alfred_base::Environment;
@@ -52,36 +53,34 @@ pub(crate) struct Shell<'a> {
     gave_up: Option<Unreadable>,
 }
 
-impl<'a> Shell<'a> {
-    pub(crate) fn new(environment: &'a Environment, settings: &'a Settings, source: &str) -> Self {
-        Self {
-            environment,
-            settings,
-            effects: Effects::default(),
-            input: value::unknown().into(),
-            written: BTreeMap::new(),
-            created_folders: BTreeSet::new(),
-            branch: None,
-            source: value::source_prefix(source),
-            output: String::new(),
-            functions: BTreeMap::new(),
-            origin: None,
-            files: BTreeMap::new(),
-            work_left_for_files: MAX_FOLLOWED_WORK,
-            depth: 0,
-            work: 0,
-            gave_up: None,
-        }
+/// The effects of `command` in a new shell that starts in `cwd`.
+pub(crate) fn effects_of(command: &str, cwd: &Path, environment: &Environment, settings: &Settings) -> Effects {
+    let mut shell = Shell {
+        environment,
+        settings,
+        effects: Effects::default(),
+        input: value::unknown().into(),
+        written: BTreeMap::new(),
+        created_folders: BTreeSet::new(),
+        branch: None,
+        source: value::source_prefix(command),
+        output: String::new(),
+        functions: BTreeMap::new(),
+        origin: None,
+        files: BTreeMap::new(),
+        work_left_for_files: MAX_FOLLOWED_WORK,
+        depth: 0,
+        work: 0,
+        gave_up: None,
+    };
+    shell.run_script(command, State::new(value::normalised(&cwd.to_string_lossy()), Machine::Local));
+    if let Some(cause) = shell.gave_up {
+        shell.unreadable(command, cause);
     }
+    shell.effects
+}
 
-    /// The effects of `command`, which this shell has followed.
-    pub(crate) fn finish(mut self, command: &str) -> Effects {
-        if let Some(cause) = self.gave_up {
-            self.unreadable(command, cause);
-        }
-        self.effects
-    }
-
+impl Shell<'_> {
     /// Runs shell text in a shell of its own, and returns what it prints.
     pub(crate) fn run_script(&mut self, text: &str, state: State) -> String {
         let functions = if self.spend(64 * self.functions.len()) { self.functions.clone() } else { BTreeMap::new() };

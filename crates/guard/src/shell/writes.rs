@@ -12,12 +12,16 @@ impl Shell<'_> {
         if state.machine == Machine::Local && self.spend(state.folder.len() + 256) {
             let path = value::normalised(&state.path(path));
             self.created_folders.insert(path.clone());
-            self.record(Effect::NewFolder { path });
+            self.record(Effect::NewFolder(path));
         }
     }
 
     pub(crate) fn change(&mut self, path: &str, change: Change, state: &State) {
         self.write(path, change, None, state);
+    }
+
+    pub(crate) fn change_all(&mut self, paths: impl IntoIterator<Item: AsRef<str>>, change: Change, state: &State) {
+        paths.into_iter().for_each(|path| self.change(path.as_ref(), change, state));
     }
 
     /// Records a change to a file, on whichever machine the command runs.

@@ -127,16 +127,9 @@ fn dollar_quote(text: &str) -> Option<&str> {
 
 /// The length of the quoted text that `text` starts with, quotes included.
 fn quoted_length(text: &str, has_escapes: bool) -> usize {
-    let mut bytes = text.bytes().enumerate();
-    let quote = bytes.next().map(|(_, quote)| quote);
-    while let Some((offset, byte)) = bytes.next() {
-        if Some(byte) == quote {
-            return offset + 1;
-        } else if byte == b'\\' && has_escapes {
-            bytes.next();
-        }
-    }
-    text.len()
+    let (quote, rest) = text.split_at(1);
+    let end = if has_escapes { value::find_unescaped(rest, |rest| rest.starts_with(quote)) } else { rest.find(quote) };
+    end.map_or(text.len(), |end| end + 2)
 }
 
 /// Whether a string after these words is itself run as SQL.

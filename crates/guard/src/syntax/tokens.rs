@@ -88,7 +88,8 @@ impl<'a> Lexer<'a> {
                 }
                 tokens.push(Token::Syntax(word));
                 // In `for name do`, the `do` follows a word, and is reserved all the same.
-                if word == "for" && self.rest.split_ascii_whitespace().nth(1) == Some("do") {
+                let has_name = word == "for" && !self.rest.trim_start().starts_with("((");
+                if has_name && self.rest.split_ascii_whitespace().nth(1) == Some("do") {
                     tokens.push(self.single_word()?);
                 }
             } else if self.eat_word("case") {

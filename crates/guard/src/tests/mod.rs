@@ -2,6 +2,7 @@
 
 mod facts;
 mod files;
+mod grammar;
 mod hostile;
 
 use std::fs;
@@ -34,7 +35,8 @@ impl World {
             .unwrap();
         fs::write(project.join("data/down.sql"), b"\xEF\xBB\xBF-- caf\xE9\r\nDROP TABLE orders;\r\n").unwrap();
         alfred_base::sys::symlink(base.join("home/notes"), project.join("shortcut")).unwrap();
-        let environment = Environment::isolated(&base.join("home"), &project);
+        let mut environment = Environment::isolated(&base.join("home"), &project);
+        environment.agent.user_folder = base.join("home/.claude");
         Self { _folder: folder, project, environment, settings: Settings::default() }
     }
 

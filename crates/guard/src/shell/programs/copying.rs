@@ -76,9 +76,7 @@ pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
     };
     let keeps = arguments.has("-b --backup --backup-dir --ignore-existing");
     if arguments.has("--remove-source-files") && remote(destination).is_some() {
-        for source in sources {
-            shell.change(source, Change::DeleteTree, call.state);
-        }
+        shell.change_all(sources, Change::DeleteTree, call.state);
     }
     if arguments.options.iter().any(|flag| flag.name.starts_with("--del")) && !arguments.has("-b --backup --backup-dir")
     {
@@ -120,9 +118,7 @@ pub(super) fn tar(shell: &mut Shell<'_>, call: Call<'_>) {
     let arguments = Arguments::parse(&words, "-f --file -C --directory --exclude -T -X");
     if arguments.has("--remove-files") {
         let state = call.state.in_folders(arguments.values("-C --directory"));
-        for path in &arguments.operands {
-            shell.change(path, Change::DeleteTree, &state);
-        }
+        shell.change_all(&arguments.operands, Change::DeleteTree, &state);
     }
     if let Some(archive) =
         arguments.value("-f --file").filter(|archive| *archive != "-" && arguments.has("-c --create"))

@@ -20,7 +20,7 @@ pub(super) fn sed(shell: &mut Shell<'_>, call: Call<'_>) {
     let files = if has_script { &arguments.operands } else { arguments.after_first() };
     if let Some(suffix_length) = suffix_length {
         let change = if suffix_length > 0 { Change::Add } else { Change::Rewrite };
-        files.iter().for_each(|file| shell.change(file, change, call.state));
+        shell.change_all(files, change, call.state);
     }
     let mut scripts = arguments.values("-e --expression").chain((!has_script).then(|| arguments.first()));
     let is_plain = arguments.has_only("-neErsz --quiet --expression --regexp-extended");
@@ -33,17 +33,12 @@ pub(super) fn sed(shell: &mut Shell<'_>, call: Call<'_>) {
 
 /// Whether a script has nothing but addresses, substitutions and commands that print or skip.
 fn sed_only_prints(script: &str) -> bool {
-    fn skip_to(delimiter: char, characters: &mut std::str::Chars<'_>) -> bool {
-        while let Some(character) = characters.next() {
-            if character == delimiter {
-                return true;
-            } else if character == '\\' {
-                characters.next();
-            }
-        }
-        false
-    }
     let mut characters = script.chars();
+    let skip_to = |delimiter: char, characters: &mut std::str::Chars<'_>| {
+        let text = characters.as_str();
+        let end = value::find_unescaped(text, |rest| rest.starts_with(delimiter));
+        end.map(|end| *characters = text[end + delimiter.len_utf8()..].chars()).is_some()
+    };
     while let Some(character) = characters.next() {
         let understood = match character {
             '/' => skip_to('/', &mut characters),
@@ -62,7 +57,7 @@ fn sed_only_prints(script: &str) -> bool {
 pub(super) fn awk(shell: &mut Shell<'_>, call: Call<'_>) {
     let arguments = Arguments::parse(call.words, "-F -v -f -i");
     if arguments.value("-i") == Some("inplace") {
-        arguments.after_first().iter().for_each(|file| shell.change(file, Change::Rewrite, call.state));
+        shell.change_all(arguments.after_first(), Change::Rewrite, call.state);
     }
     // `>` and `|` redirect only in a print statement; before the first one they compare.
     let program = arguments.first();

@@ -54,7 +54,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
 
 fn writer(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
     let Call { program, words, state } = call;
-    let mut change_each = |paths: &[&str], change| paths.iter().for_each(|path| shell.change(path, change, state));
+    let mut change_each = |paths: &[&str], change| shell.change_all(paths, change, state);
     match program {
         "rm" | "grm" | "srm" | "unlink" | "rimraf" | "del" | "del-cli" | "premove" | "Remove-Item" => {
             let arguments = Arguments::parse(words, "");
@@ -82,7 +82,7 @@ fn writer(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
             for path in arguments.after_first().iter().filter(|_| state.machine == Machine::Local) {
                 let path = state.path(path);
                 if arguments.has("-R --recursive") {
-                    shell.record(Effect::Permissions { path });
+                    shell.record(Effect::Permissions(path));
                 }
             }
         }

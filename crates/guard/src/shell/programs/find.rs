@@ -65,10 +65,9 @@ impl<'a> Expression<'a> {
     }
 
     fn primary(&mut self, word: &'a str) -> Option<Test> {
-        let pattern = |text: &str| value::pattern(&value::with_wildcards(text, true));
         Some(match word {
-            "-name" | "-iname" => Test::Name(pattern(self.next()?)?, word == "-name"),
-            "-path" | "-wholename" | "-ipath" => Test::Path(pattern(self.next()?)?, word != "-ipath"),
+            "-name" | "-iname" => Test::Name(value::glob(self.next()?)?, word == "-name"),
+            "-path" | "-wholename" | "-ipath" => Test::Path(value::glob(self.next()?)?, word != "-ipath"),
             "-type" => Test::Kind(self.next()?.parse().ok()?),
             "-empty" => Test::Empty,
             "-prune" => Test::Prune,
@@ -132,7 +131,7 @@ pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         expression.prints = true;
         test = Test::All(vec![test, Test::Action]);
     }
-    expression.output_files.iter().for_each(|file| shell.change(file, Change::Overwrite, call.state));
+    shell.change_all(&expression.output_files, Change::Overwrite, call.state);
     let starts = Vec::from_iter(starts.iter().map(String::as_str).chain(expression.late_starts.iter().copied()));
     if expression.may_write || starts.iter().any(|start| value::starts_unknown(start)) {
         shell.may_write();

@@ -52,8 +52,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let inline: Vec<&str> = options.values(code_options).collect();
     if options.has("-i") && matches!(call.program, "perl" | "ruby") {
         let keeps_copy = call.words.iter().any(|word| word.starts_with('-') && word.contains("i."));
-        rest.iter()
-            .for_each(|file| shell.change(file, if keeps_copy { Change::Add } else { Change::Rewrite }, call.state));
+        shell.change_all(rest, if keeps_copy { Change::Add } else { Change::Rewrite }, call.state);
     }
     let code = match rest.first() {
         _ if !inline.is_empty() => inline.join("\n"),

@@ -82,7 +82,7 @@ impl Shell<'_> {
             for path in
                 values.filter(|word| (word.starts_with('/') || word.starts_with("../")) && value::is_known(word))
             {
-                self.record(Effect::Argument { path: state.path(path) });
+                self.record(Effect::Argument(state.path(path)));
             }
         }
         self.effects.may_write |= wrote_before;

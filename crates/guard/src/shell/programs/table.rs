@@ -97,9 +97,7 @@ fn follow_data(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'_>)
             shell.change(with_filters.operands.last().unwrap_or(&""), change, call.state);
         }
     }
-    for path in arguments.values(outputs).filter(|path| *path != "-") {
-        shell.change(path, Change::Overwrite, call.state);
-    }
+    shell.change_all(arguments.values(outputs).filter(|path| *path != "-"), Change::Overwrite, call.state);
 }
 
 /// Runs the command that the program is given, if any, and returns what that prints.

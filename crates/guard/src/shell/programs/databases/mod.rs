@@ -1,4 +1,4 @@
-//! SQL handed to a database client.
+//! Database clients, and where their SQL comes from.
 
 mod location;
 

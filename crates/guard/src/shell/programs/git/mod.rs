@@ -3,9 +3,8 @@
 mod push;
 mod reading;
 mod sparing;
-mod untracked;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use alfred_core::checkpoint::Operation;
 use alfred_protocol::GitCall;
@@ -51,9 +50,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         true => shell.writes_as_listed(),
         false => shell.may_write(),
     }
-    for file in arguments.values("--output") {
-        shell.change(file, Change::Overwrite, &state);
-    }
+    shell.change_all(arguments.values("--output"), Change::Overwrite, &state);
     let has_short_dry_run = matches!(subcommand, "clean" | "push" | "prune" | "rm" | "reflog" | "mv");
     let is_dry_run = arguments.has("--dry-run") || (has_short_dry_run && arguments.has("-n"));
     if !is_dry_run {
@@ -87,7 +84,7 @@ pub(super) fn on_checkpoints(shell: &mut Shell<'_>, call: Call<'_>) {
         return shell.may_write();
     };
     let arguments = Arguments::parse(words, values_of(subcommand));
-    arguments.values("--output").for_each(|file| shell.change(file, Change::Overwrite, call.state));
+    shell.change_all(arguments.values("--output"), Change::Overwrite, call.state);
     if !global.has_only("-P --no-pager --json") || !reading::only_reads(subcommand, &arguments) {
         shell.may_write();
     }
@@ -150,9 +147,8 @@ fn local_changes(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<
     let discards = match subcommand {
         "reset" => arguments.has("--hard"),
         "checkout" => {
-            let is_path = |operand: &&str| {
-                std::path::Path::new(&state.path(operand)).exists() || operand.contains([value::STAR, '*'])
-            };
+            let is_path =
+                |operand: &&str| Path::new(&state.path(operand)).exists() || operand.contains([value::STAR, '*']);
             forced
                 || arguments.separator.is_some()
                 || (!arguments.has("-b -B --orphan") && arguments.operands.iter().any(is_path))
@@ -178,11 +174,11 @@ fn local_changes(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<
         ("merge" | "rebase", _) => shell.name_operation(Operation::Merge),
         ("reset", _) if discards => shell.name_operation(Operation::Merge),
         ("rm", _) if !arguments.has("--cached") => shell.name_operation(Operation::Delete),
-        ("clean", _) => untracked::clean(shell, arguments, state),
+        ("clean", _) => clean(shell, arguments, state),
         ("stash", _) if arguments.has("-a --all") => shell.record(Effect::Supersede),
         ("worktree", "remove") | ("submodule", "deinit") if forced => {
             let paths = if arguments.has("--all") { &["."] } else { arguments.after_first() };
-            paths.iter().for_each(|path| shell.change(path, Change::Clean, state));
+            shell.change_all(paths, Change::Clean, state);
         }
         // Git refuses to lose any other file there, but not an ignored one.
         ("worktree", "remove") => {
@@ -190,14 +186,22 @@ fn local_changes(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<
                 .after_first()
                 .iter()
                 .flat_map(|folder| [".env", ".env.local"].map(|name| format!("{folder}/{name}")));
-            for file in local.filter(|file| std::path::Path::new(&state.path(file)).exists()) {
-                shell.change(&file, Change::Delete, state);
-            }
+            shell.change_all(local.filter(|file| Path::new(&state.path(file)).exists()), Change::Delete, state);
         }
         ("checkout" | "switch", branch) if !discards => {
             shell.branch = Some(arguments.value("-b -B -c -C --orphan --create").unwrap_or(branch).to_owned());
         }
         _ => {}
+    }
+}
+
+/// Which files are ignored by the time that it runs is not known, so all beneath its paths are at stake.
+fn clean(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &State) {
+    shell.name_operation(Operation::Delete);
+    discard(shell, state);
+    for path in arguments.operands.iter().copied().chain(arguments.operands.is_empty().then_some(".")) {
+        // A pattern or a magic pathspec can match anywhere beneath the folder.
+        shell.change(if path.starts_with(':') || path.contains('*') { "." } else { path }, Change::Clean, state);
     }
 }
 
@@ -210,13 +214,13 @@ fn name_worktrees(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &Stat
     };
     for folder in arguments.after_first().iter().take(count).filter(|_| state.machine == Machine::Local) {
         shell.change(folder, Change::Add, state);
-        shell.record(Effect::Worktree { path: state.path(folder) });
+        shell.record(Effect::Worktree(state.path(folder)));
     }
 }
 
 fn discard(shell: &mut Shell<'_>, state: &State) {
     if state.machine == Machine::Local {
-        shell.record(Effect::Discard { folder: state.folder.clone() });
+        shell.record(Effect::Discard(state.folder.clone()));
     } else {
         shell.change(".", Change::Rewrite, state);
     }

@@ -36,10 +36,7 @@ pub(super) fn run(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &Stat
     });
     if let Some(branch) = shared {
         let does = format!("overwrites the remote history of {}, which others build on", value::shown(&branch));
-        shell.object(Hazard::new(
-            "git-force-push",
-            does,
-            "Push to a feature branch, or add a commit with `git revert`.",
-        ));
+        let instead = "Push to a feature branch, or add a commit with `git revert`.";
+        shell.object(Hazard::new("git-force-push", does, instead));
     }
 }

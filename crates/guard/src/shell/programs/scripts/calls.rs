@@ -169,7 +169,7 @@ impl Script<'_, '_> {
     }
 
     fn overwrite(&mut self, paths: &[String]) {
-        paths.iter().for_each(|path| self.shell.change(path, Change::Overwrite, &self.state));
+        self.shell.change_all(paths, Change::Overwrite, &self.state);
     }
 
     fn run_command(&mut self, words: &[String]) {

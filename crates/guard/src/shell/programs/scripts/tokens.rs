@@ -58,13 +58,6 @@ pub(super) fn tokens(code: &str, is_javascript: bool) -> Vec<Token<'_>> {
 /// The text up to the closing quote. A stray quote, as in a regular expression, ends with its line.
 fn string_body<'a>(text: &'a str, quote: &str) -> &'a str {
     let spans_lines = quote.len() > 1 || quote == "`";
-    let mut characters = text.char_indices();
-    while let Some((offset, character)) = characters.next() {
-        if text[offset..].starts_with(quote) || (character == '\n' && !spans_lines) {
-            return &text[..offset];
-        } else if character == '\\' {
-            characters.next();
-        }
-    }
-    text
+    let is_end = |rest: &str| rest.starts_with(quote) || (!spans_lines && rest.starts_with('\n'));
+    &text[..crate::value::find_unescaped(text, is_end).unwrap_or(text.len())]
 }
