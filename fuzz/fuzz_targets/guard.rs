@@ -2,14 +2,15 @@
 
 #![no_main]
 
-use std::path::Path;
+use std::path::{Path};
 
-use alfred_base::Environment;
+use alfred_base::{Environment};
 use alfred_guard::{Context, Settings};
 
 libfuzzer_sys::fuzz_target!(|command: &str| {
     let project = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz_targets");
     let context = Context {
+        protected: &(),
         environment: &Environment::isolated(Path::new("/nonexistent/home"), &project),
         settings: &Settings::default(),
         project: &project,

@@ -105,3 +105,17 @@ fn only_edits_that_lower_the_protection_ask() {
         assert_eq!(sandbox.decision_on_command(command), "ask", "{command}");
     }
 }
+
+#[test]
+fn commands_that_switch_the_protection_off_ask() {
+    let sandbox = Sandbox::with_repository();
+    for command in [
+        r#"echo '{"disableAllHooks": true}' > .claude/settings.local.json"#,
+        r#"echo '{"guard": {"enabled": false}}' > .claude/alfred.json"#,
+        "jq '.disableAllHooks = true' a.json > ~/.claude/settings.json",
+        "sed -i s/ask/waive/ ../state/config.json",
+    ] {
+        let (_, reason) = sandbox.decision_on("Bash", &json!({"command": command})).expect(command);
+        assert!(reason.contains("guard: protection"), "{command}: {reason}");
+    }
+}

@@ -47,7 +47,8 @@ fn the_guard_knows_every_command_and_option() {
     let base = folder.path().canonicalize().unwrap();
     let project = base.join("project");
     let (environment, settings) = (Environment::isolated(&base.join("home"), &project), Settings::default());
-    let context = Context { environment: &environment, settings: &settings, project: &project, cwd: &project };
+    let context =
+        Context { environment: &environment, settings: &settings, project: &project, cwd: &project, protected: &() };
     let class_of = |words: &str| match context.command(&format!("alfred-hooks {words}")) {
         analysis if analysis.objection.is_some() => "is asked about",
         analysis if analysis.only_reads => "needs no checkpoint",

@@ -29,6 +29,12 @@ pub trait Client: Registrar + Sync {
     /// What to write to stdout, valid for the event, which is `None` if unknown.
     fn answer(&self, event: Option<EventName>, outcome: Outcome) -> Vec<u8>;
 
+    /// The files that may register our hooks for the project at `root`.
+    fn settings_files(&self, environment: &Environment, root: &Path) -> Vec<PathBuf>;
+
+    /// Whether one of them runs less of us once it holds `after`, which is `None` if unknown. `command` makes the change.
+    fn is_protection_lowered(&self, before: &str, after: Option<&str>, command: &str) -> bool;
+
     /// Its transcripts of the conversations that started in the project at `root`.
     fn transcripts(&self, environment: &Environment, root: &Path) -> Vec<PathBuf>;
 

@@ -1,6 +1,6 @@
 //! The surroundings of a call.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use alfred_base::Environment;
 
@@ -14,4 +14,20 @@ pub struct Context<'a> {
     /// The project's root, with no symlink in it.
     pub project: &'a Path,
     pub cwd: &'a Path,
+    pub protected: &'a dyn Protected,
 }
+
+/// The settings files that keep the hooks, the checkpoints and the guard on. `()` has none.
+pub trait Protected {
+    /// Those at or beneath `path`.
+    fn files_at(&self, _path: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Whether `file` protects less once it holds `after`, which is `None` if unknown. `command` makes the change.
+    fn is_lowered(&self, _file: &Path, _after: Option<&str>, _command: &str) -> bool {
+        false
+    }
+}
+
+impl Protected for () {}

@@ -25,7 +25,7 @@ use alfred_core::checkpoint::Facts;
 pub use alfred_protocol::GitCall;
 
 pub use crate::analysis::{Analysis, Objection};
-pub use crate::context::Context;
+pub use crate::context::{Context, Protected};
 use crate::effects::Hazard;
 pub use crate::keywords::may_be_destructive;
 pub use crate::limits::MAX_COMMAND_BYTES;

@@ -6,6 +6,7 @@ mod event;
 mod needs;
 mod neighbours;
 pub mod places;
+mod protection;
 mod registrar;
 pub mod registration;
 mod tools;
@@ -66,6 +67,14 @@ impl Client for ClaudeCode {
 
     fn answer(&self, event: Option<EventName>, outcome: Outcome) -> Vec<u8> {
         answer::Answer::new(event, outcome).to_bytes()
+    }
+
+    fn settings_files(&self, environment: &Environment, root: &Path) -> Vec<PathBuf> {
+        protection::settings_files(environment, root)
+    }
+
+    fn is_protection_lowered(&self, before: &str, after: Option<&str>, command: &str) -> bool {
+        protection::is_lowered(before, after, command)
     }
 
     fn transcripts(&self, environment: &Environment, root: &Path) -> Vec<PathBuf> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::paths::{Extent, Target};
 use super::places::Place;
-use super::protection::{self, After, changes_store, lowers_protection};
+use super::protection::{changes_store, lowers_protection};
 use super::{Judge, exists};
 use crate::effects::{Change, Hazard};
 use crate::value::{self, NAME, UNKNOWN, UNSET_TEMPORARY};
@@ -159,12 +159,12 @@ impl Judge<'_> {
 
     pub(super) fn check_settings(&mut self, path: &Path, change: Change, contents: Option<&str>) {
         let after = match contents {
-            _ if change.deletes() => After::Nothing,
-            Some(text) if change != Change::Add && value::is_known(text) => After::Text(text),
-            _ => After::Unknown,
+            _ if change.deletes() => Some(""),
+            Some(text) if change != Change::Add && value::is_known(text) => Some(text),
+            _ => None,
         };
-        for (file, owner) in protection::settings_files(path, self.context) {
-            if protection::is_lowered(&file, owner, after, &self.source) {
+        for file in self.context.protected.files_at(path) {
+            if self.context.protected.is_lowered(&file, after, &self.source) {
                 self.object(&lowers_protection(
                     &self.places.shown(&file),
                     "Use the Edit tool, whose changes can be checked, or ask the user.",

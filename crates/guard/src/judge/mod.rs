@@ -18,7 +18,7 @@ use alfred_core::checkpoint::Facts;
 
 use self::paths::{Extent, Resolver, Target, is_cache};
 use self::places::{Place, Places};
-use self::protection::{After, changes_store, lowers_protection};
+use self::protection::{changes_store, lowers_protection};
 use crate::analysis::{Analysis, Objection};
 use crate::context::Context;
 use crate::effects::{Effect, Effects, Hazard};
@@ -81,15 +81,12 @@ pub(crate) fn judge_edit(
     context: &Context<'_>,
 ) -> Option<Objection> {
     let real = resolve(path);
-    let named = [path, &real].map(|path| protection::settings_files(path, context)).concat();
+    let named = [path, &real].map(|path| context.protected.files_at(path)).concat();
     let hazard = match named.first() {
-        Some((file, owner)) => {
-            let contents = new_contents();
-            let after = contents.as_deref().map_or(After::Unknown, After::Text);
-            protection::is_lowered(file, *owner, after, "").then(|| {
-                lowers_protection(&file.to_string_lossy(), "Leave those entries as they are, or ask the user.")
-            })?
-        }
+        Some(file) => context
+            .protected
+            .is_lowered(file, new_contents().as_deref(), "")
+            .then(|| lowers_protection(&file.to_string_lossy(), "Leave those entries as they are, or ask the user."))?,
         None if real.starts_with(&context.environment.state_home) => changes_store(),
         None => return None,
     };

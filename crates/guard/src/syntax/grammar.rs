@@ -28,8 +28,13 @@ impl Parser {
         while connector != Connector::Always || self.is_at_command() {
             let node = self.pipeline()?;
             let operator = self.take(&["&&", "||", ";", "&"]);
-            let is_background = operator == Some("&") && !matches!(node, Node::Pipeline(_));
-            list.push((connector, if is_background { Node::Subshell(node.into()) } else { node }));
+            list.push((connector, node));
+            if operator == Some("&") {
+                // All that `&&` and `||` join goes to the background together.
+                let start = list.iter().rposition(|(connector, _)| *connector == Connector::Always).unwrap_or(0);
+                let joined = Node::List(list.split_off(start));
+                list.push((Connector::Always, Node::Subshell(joined.into())));
+            }
             connector = match operator {
                 Some("&&") => Connector::IfSucceeded,
                 Some("||") => Connector::IfFailed,

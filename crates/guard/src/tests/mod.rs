@@ -35,13 +35,18 @@ impl World {
             .unwrap();
         fs::write(project.join("data/down.sql"), b"\xEF\xBB\xBF-- caf\xE9\r\nDROP TABLE orders;\r\n").unwrap();
         alfred_base::sys::symlink(base.join("home/notes"), project.join("shortcut")).unwrap();
-        let mut environment = Environment::isolated(&base.join("home"), &project);
-        environment.agent.user_folder = base.join("home/.claude");
+        let environment = Environment::isolated(&base.join("home"), &project);
         Self { _folder: folder, project, environment, settings: Settings::default() }
     }
 
     fn context(&self) -> Context<'_> {
-        Context { environment: &self.environment, settings: &self.settings, project: &self.project, cwd: &self.project }
+        Context {
+            environment: &self.environment,
+            settings: &self.settings,
+            project: &self.project,
+            cwd: &self.project,
+            protected: &(),
+        }
     }
 
     pub(crate) fn analyse(&self, command: &str) -> Analysis {

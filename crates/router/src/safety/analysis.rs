@@ -18,7 +18,13 @@ const FOLDER_KEYS: [&str; 4] = ["cwd", "workdir", "working_directory", "director
 const REFACTOR_EDITS: usize = 10;
 
 pub fn guard<'a>(run: &'a Run, cwd: &'a Path) -> Context<'a> {
-    Context { environment: &run.environment, settings: &run.settings().guard, project: &run.project.root, cwd }
+    Context {
+        environment: &run.environment,
+        settings: &run.settings().guard,
+        project: &run.project.root,
+        cwd,
+        protected: run,
+    }
 }
 
 pub(super) fn of(run: &Run, cwd: &Path, tool: &ToolCall<'_>) -> Analysis {

@@ -4,6 +4,7 @@ mod analysis;
 mod assess;
 mod checkpoint;
 mod closing;
+mod protection;
 mod worktrees;
 
 use alfred_base::activity::names;

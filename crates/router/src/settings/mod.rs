@@ -13,6 +13,7 @@ use alfred_base::Environment;
 use alfred_base::json_file::JsonFile;
 use alfred_chain::{Chain, ExecutionSettings, HookMetadata};
 use alfred_core::Project;
+pub(crate) use defaults::safety_template_chains;
 pub use defaults::shipped;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

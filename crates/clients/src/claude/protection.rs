@@ -1,0 +1,42 @@
+//! Changes to the client's settings that would keep our hooks from running as they do.
+
+use std::path::{Path, PathBuf};
+
+use alfred_base::Environment;
+use serde_json::Value;
+
+use super::{entry, places};
+use crate::registrar::Scope;
+
+/// Variables that move our state away or cut our time short.
+const VARIABLES: [&str; 2] = ["ALFRED_HOME", "HOOK_EXECUTION_TIMEOUT"];
+
+pub(super) fn settings_files(environment: &Environment, root: &Path) -> Vec<PathBuf> {
+    let roots = [root].into_iter().chain(environment.agent.project_folder.as_deref().filter(|start| *start != root));
+    let shared = roots.flat_map(|root| [(root, Scope::Project), (root, Scope::Local)]).chain([(root, Scope::User)]);
+    shared.map(|(root, scope)| places::settings_file(environment, root, scope)).collect()
+}
+
+pub(super) fn is_lowered(before: &str, after: Option<&str>, command: &str) -> bool {
+    // The client ignores a file that is not strict JSON.
+    let parse = |json: &str| serde_json::from_str::<Value>(json).unwrap_or_default();
+    let before = parse(before);
+    let Some(after) = after.map(parse) else {
+        return !ours(&before).is_empty() || command.contains("disableAllHooks");
+    };
+    let remaining = ours(&after);
+    (after["disableAllHooks"] == true && before["disableAllHooks"] != true)
+        || ours(&before).iter().any(|entry| !remaining.contains(entry))
+        || VARIABLES.iter().any(|name| after["env"][name] != before["env"][name])
+}
+
+/// Each registration of ours, with all that decides when it runs, and our plugin if it is on.
+fn ours(settings: &Value) -> Vec<String> {
+    let entries = entry::entries(settings).into_iter().filter(entry::Entry::is_ours).map(|entry| {
+        let terms = ["command", "args", "async", "if", "timeout"].map(|key| &entry.hook[key]);
+        format!("{} {:?} {terms:?}", entry.event, entry.matcher)
+    });
+    let plugins = settings["enabledPlugins"].as_object().into_iter().flatten();
+    let plugins = plugins.filter(|(name, is_on)| name.starts_with("alfred@") && **is_on == true);
+    entries.chain(plugins.map(|(name, _)| name.clone())).collect()
+}
