@@ -164,3 +164,42 @@ fn references_and_quotations_complete_no_chain() {
         assert!(output.ends_with(verdict), "{output}");
     }
 }
+
+#[test]
+fn citing_a_section_of_a_project_document_breaks_no_chain() {
+    for rules in ["", ".moai/"] {
+        let sandbox = moai_project();
+        sandbox.write(".gitignore", rules);
+        sandbox.write(".moai/project/product.md", "## @SPEC:USER-001 Users\nAs in @SPEC:GONE-001\n");
+        sandbox.write(".moai/project/tech.md", "## @DOC:STACK-001\n## @CODE:DEBT-001 Debt\n");
+        let citations = "For @SPEC:USER-001\n- @SPEC:STACK-001\n### @SPEC:DEBT-001\n";
+        sandbox.write(".moai/specs/SPEC-AUTH-001/plan.md", citations);
+        assert!(sandbox.run(&["tag", "verify"]).success().ends_with("1 chain, 0 broken\n"));
+        let one = sandbox.run(&["tag", "verify", "USER-001"]).success();
+        assert!(one.ends_with("USER-001: a section at .moai/project/product.md:1\n"), "{one}");
+
+        sandbox.write(".moai/specs/SPEC-AUTH-001/notes.md", "See @SPEC:GONE-001\n");
+        sandbox.write("app/user.php", "// @CODE:USER-001\n");
+        write_spec(&sandbox, "STACK-001", "draft");
+        assert!(sandbox.run(&["tag", "verify"]).failure().contains("4 chains, 3 broken"));
+    }
+}
+
+#[test]
+fn dot_ignore_files_and_nested_repositories_have_their_say() {
+    let sandbox = moai_project();
+    sandbox.write("lib/a/b.rs", "// @CODE:LIB-001\n");
+    for (change, is_listed) in [
+        ("git add -A", true),
+        ("echo b.rs > .ignore", false),
+        ("echo '!b.rs' > lib/.ignore", true),
+        ("git rm -qr --cached lib; git init -q lib; echo a > lib/.git/info/exclude", false),
+        ("git -C lib add -f a", true),
+        (": > lib/.ignore", false),
+    ] {
+        sandbox.shell(change);
+        let_times_settle();
+        assert_eq!(list(&sandbox)["CODE"].as_array().unwrap().len(), 1 + usize::from(is_listed), "{change}");
+        assert_eq!(sandbox.run(&["tag", "search", "LIB-001", "lib"]).stdout.contains("b.rs"), is_listed, "{change}");
+    }
+}

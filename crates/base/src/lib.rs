@@ -7,7 +7,6 @@ pub mod environment;
 pub mod fields;
 pub mod files;
 pub mod json_file;
-pub mod parallel;
 pub mod process;
 pub mod quotes;
 pub mod secrets;

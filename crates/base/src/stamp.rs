@@ -1,10 +1,10 @@
 //! Tells by one `stat` whether a file has changed, for caches that must never answer stale.
 
 use std::hash::{BuildHasher, Hash};
-use std::os::fd::AsFd;
+use std::io;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rustix::fs::{AtFlags, Stat};
+use crate::sys::{Stat, Time};
 
 /// Two changes that are closer together than this may leave a file with the same times.
 pub const TICK: Duration = Duration::from_millis(20);
@@ -21,20 +21,20 @@ impl Stamp {
 
     /// `now` is a time from before the `stat` and before the file is read.
     pub fn of(stat: &Stat, now: SystemTime) -> Self {
+        let Time { seconds, nanoseconds } = stat.changed;
         // A file system without nanoseconds may count in steps of two seconds.
-        let tick = if stat.st_ctime_nsec == 0 { Duration::from_secs(2) } else { TICK };
-        let changed = UNIX_EPOCH + Duration::new(stat.st_ctime.max(0) as u64, stat.st_ctime_nsec as u32);
+        let tick = if nanoseconds == 0 { Duration::from_secs(2) } else { TICK };
+        let changed = UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds);
         // A time far ahead means that the clock was set back, and says nothing of late changes.
         if changed + tick > now && changed < now + Duration::from_secs(600) {
             return Self::UNSETTLED;
         }
-        let times = (stat.st_mtime, stat.st_mtime_nsec, stat.st_ctime, stat.st_ctime_nsec);
-        Self::of_value((times, stat.st_size, stat.st_ino, stat.st_mode))
+        Self::of_value((stat.modified, stat.changed, stat.size, stat.id.inode, stat.kind, stat.permissions))
     }
 
-    /// The stamp of what `path` leads to, from the open folder `base`.
-    pub fn at(base: impl AsFd, path: impl rustix::path::Arg, now: SystemTime) -> Self {
-        rustix::fs::statat(base, path, AtFlags::empty()).map_or(Self::MISSING, |stat| Self::of(&stat, now))
+    /// As [`Self::of`], for a path that need not exist.
+    pub fn or_missing(found: io::Result<Stat>, now: SystemTime) -> Self {
+        found.map_or(Self::MISSING, |stat| Self::of(&stat, now))
     }
 
     /// A stamp that is neither of the two special ones.

@@ -10,8 +10,11 @@ pub mod log_file;
 pub mod moai;
 pub mod project;
 pub mod rebuildable;
+mod scan;
 pub mod session;
 pub mod spec;
 pub mod tag;
+#[cfg(test)]
+mod tests;
 
 pub use project::Project;

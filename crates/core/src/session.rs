@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use alfred_base::files;
 
-use crate::Project;
+use crate::project::Project;
 
 /// What the model has been told, as a digest of eight bytes for each thing.
 const TOLD_FILE: &str = "told-1";
@@ -43,10 +43,7 @@ impl Session {
         let _ = fs::remove_file(self.folder.join(TOLD_FILE));
         let _ = fs::remove_dir(&self.folder);
         let others = self.folder.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
-        let is_old = |entry: &fs::DirEntry| {
-            let age = entry.metadata().and_then(|metadata| metadata.modified()).map(|time| time.elapsed());
-            matches!(age, Ok(Ok(age)) if age > ABANDONED_AFTER)
-        };
+        let is_old = |entry: &fs::DirEntry| files::is_older_than(&entry.path(), ABANDONED_AFTER);
         for other in others.take_while(|_| Instant::now() < deadline).filter(is_old) {
             if fs::read_dir(other.path()).is_ok_and(|entries| entries.flatten().all(|entry| is_old(&entry))) {
                 let _ = fs::remove_dir_all(other.path());

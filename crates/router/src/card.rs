@@ -39,7 +39,7 @@ impl Card {
     /// by `deadline` are left out.
     pub fn gather(run: &Run, deadline: Instant) -> Self {
         let project = &run.project;
-        let git = GitInfo::start(&run.environment, project);
+        let git = GitInfo::start(project);
         let mut problems = configuration_problems(run);
         problems.extend(run.memories().damage_notice());
         let config = or_problem(moai::Config::read(project), "Ignoring", &mut problems);
@@ -49,8 +49,7 @@ impl Card {
         problems.extend(run.checkpoints().shortfalls().iter().map(ToString::to_string));
         let language =
             config.language.unwrap_or_else(|| language::detect(project).unwrap_or("Unknown Language").to_owned());
-        let seen = git.as_ref().and_then(|git| git.specs(deadline));
-        let (specs, unreadable) = or_problem(spec::progress(project, seen), "SPECs:", &mut problems);
+        let (specs, unreadable) = or_problem(spec::progress(project), "SPECs:", &mut problems);
         problems.extend(unreadable.iter().filter_map(|spec| Some(format!("{}: {}", spec.path, spec.error.as_ref()?))));
         Self {
             version: VERSION,

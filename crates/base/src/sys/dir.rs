@@ -17,6 +17,28 @@ impl Dir {
         Ok(Self(rustix::fs::open(path, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?))
     }
 
+    /// Of the folder itself.
+    pub fn own_stat(&self) -> io::Result<Stat> {
+        Ok(Stat::new(&rustix::fs::fstat(&self.0)?))
+    }
+
+    /// Whether a file system is mounted at `path`, if the system can tell. Devices alone cannot: a bind
+    /// mount has that of its parent, and a subvolume has one of its own without being a mount.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux can tell"))]
+    pub fn is_mount(&self, path: &Path) -> Option<bool> {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{StatxAttributes, StatxFlags, statx};
+            let flags = AtFlags::SYMLINK_NOFOLLOW | AtFlags::NO_AUTOMOUNT;
+            if let Ok(found) = statx(&self.0, path, flags, StatxFlags::empty())
+                && found.stx_attributes_mask.contains(StatxAttributes::MOUNT_ROOT)
+            {
+                return Some(found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT));
+            }
+        }
+        None
+    }
+
     /// Of what `path` leads to.
     #[inline]
     pub fn stat(&self, path: &Path) -> io::Result<Stat> {

@@ -1,10 +1,11 @@
 //! What the file system knows of a file.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rustix::fs::FileType;
+use rustix::fs::{FileType, RawMode};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stat {
@@ -64,12 +65,7 @@ impl Stat {
     #[expect(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
     pub(super) fn new(stat: &rustix::fs::Stat) -> Self {
         Self {
-            kind: match FileType::from_raw_mode(stat.st_mode) {
-                FileType::RegularFile => Kind::File,
-                FileType::Directory => Kind::Folder,
-                FileType::Symlink => Kind::Symlink,
-                _ => Kind::Other,
-            },
+            kind: Kind::of(stat.st_mode),
             permissions: stat.st_mode as u32 & 0o7777,
             size: stat.st_size as u64,
             id: FileId { device: stat.st_dev as u64, inode: stat.st_ino as u64 },
@@ -78,6 +74,34 @@ impl Stat {
             group: stat.st_gid,
             modified: Time { seconds: stat.st_mtime as i64, nanoseconds: stat.st_mtime_nsec as u32 },
             changed: Time { seconds: stat.st_ctime as i64, nanoseconds: stat.st_ctime_nsec as u32 },
+        }
+    }
+}
+
+impl From<&Metadata> for Stat {
+    fn from(metadata: &Metadata) -> Self {
+        Self {
+            kind: Kind::of(metadata.mode() as RawMode),
+            permissions: metadata.mode() & 0o7777,
+            size: metadata.len(),
+            id: FileId { device: metadata.dev(), inode: metadata.ino() },
+            links: metadata.nlink(),
+            owner: metadata.uid(),
+            group: metadata.gid(),
+            modified: Time { seconds: metadata.mtime(), nanoseconds: metadata.mtime_nsec() as u32 },
+            changed: Time { seconds: metadata.ctime(), nanoseconds: metadata.ctime_nsec() as u32 },
+        }
+    }
+}
+
+impl Kind {
+    #[inline]
+    fn of(mode: RawMode) -> Self {
+        match FileType::from_raw_mode(mode) {
+            FileType::RegularFile => Self::File,
+            FileType::Directory => Self::Folder,
+            FileType::Symlink => Self::Symlink,
+            _ => Self::Other,
         }
     }
 }

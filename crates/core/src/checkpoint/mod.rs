@@ -57,7 +57,7 @@ use walk::Pace;
 use crate::Project;
 
 /// The store's folder within a project's state.
-pub(crate) const FOLDER: &str = "checkpoints";
+const FOLDER: &str = crate::project::CHECKPOINTS_FOLDER;
 
 /// How long a typed command or a background job waits for the store.
 const TIMEOUT: Duration = Duration::from_secs(600);

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::words::Words;
 use super::{Rule, Settings};
-use crate::Project;
+use crate::project::Project;
 use crate::spec::{self, Spec};
 use crate::tag::{self, Chain, Index, Match};
 

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::ExpiringStore;
-use crate::Project;
+use crate::project::Project;
 
 /// The values of one project, by the name of their phase.
 pub struct Phases(ExpiringStore);

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use alfred_base::process;
+use alfred_base::{process, sys};
 use bstr::ByteSlice;
 
 use crate::project::GitFolders;
@@ -52,5 +52,5 @@ pub(crate) fn drivers(mut git: Command, attribute: &str, paths: &[&Path]) -> io:
 
 /// As git's `-z --stdin` reads it.
 pub(crate) fn path_list(paths: &[&Path]) -> Vec<u8> {
-    paths.iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]).flatten().copied().collect()
+    paths.iter().flat_map(|path| [sys::bytes(*path), b"\0"]).flatten().copied().collect()
 }

@@ -1,9 +1,8 @@
 //! Reads git's index file, versions 2 to 4, as `gitformat-index(5)` lays it out.
 //!
-//! libgit2 takes over ten times as long to load one, and does not show its cached tree.
+//! libgit2 takes over ten times as long to load one.
 
-use std::fs::File;
-use std::io::Read;
+use std::fs;
 use std::ops::Range;
 
 use alfred_base::files;
@@ -16,43 +15,27 @@ pub(crate) struct Index {
     paths: Vec<u8>,
     entries: Vec<Entry>,
     id_length: usize,
-    /// The tree that a commit would get, if git has worked it out since the last change.
-    tree: Option<Range<usize>>,
-    /// When the file was written, in seconds and nanoseconds.
-    pub(super) written: (u32, u32),
 }
 
 pub(crate) struct Entry {
     path: Range<usize>,
     start: usize,
-    pub(super) changed: (u32, u32),
-    pub(super) modified: (u32, u32),
     pub(super) mode: u32,
     pub(crate) size: u32,
     /// Its stage and its marks.
     flags: u32,
-    /// Marked `assume-unchanged` or `skip-worktree`.
-    pub(super) is_unwatched: bool,
-    /// In conflict, or added with `git add -N`.
-    pub(super) is_pending: bool,
 }
 
 impl Index {
     /// `None` if it is damaged, split or sparse. A repository without the file has an empty index.
     pub(crate) fn read(git: &GitFolders) -> Option<Self> {
-        let Some(mut file) = files::if_present(File::open(git.private.join("index"))).ok()? else {
-            return Some(Self::default());
-        };
-        let stat = rustix::fs::fstat(&file).ok()?;
-        let mut index = Self { written: (stat.st_mtime as u32, stat.st_mtime_nsec as u32), ..Self::default() };
-        file.read_to_end(&mut index.bytes).ok()?;
-        index.parsed()
+        files::if_present(fs::read(git.private.join("index"))).ok()?.map_or(Some(Self::default()), Self::of)
     }
 
     /// A digest of what the index file `bytes` stages, which a refresh of its stat data leaves as it is.
     /// `None` if it is damaged, split or sparse.
     pub(crate) fn digest(bytes: Vec<u8>) -> Option<u64> {
-        let index = Self { bytes, ..Self::default() }.parsed()?;
+        let index = Self::of(bytes)?;
         let mut facts = Vec::with_capacity(index.bytes.len());
         for (path, entry) in index.entries() {
             for part in [&entry.mode.to_le_bytes()[..], &entry.flags.to_le_bytes(), index.id(entry), path, b"\0"] {
@@ -62,10 +45,11 @@ impl Index {
         Some(twox_hash::XxHash3_64::oneshot(&facts))
     }
 
-    fn parsed(mut self) -> Option<Self> {
+    fn of(bytes: Vec<u8>) -> Option<Self> {
+        let mut index = Self { bytes, ..Self::default() };
         // The file does not name its hash, but only the right length leads exactly to its end.
-        [20, 32].into_iter().find_map(|id_length| self.parse(id_length))?;
-        Some(self)
+        [20, 32].into_iter().find_map(|id_length| index.parse(id_length))?;
+        Some(index)
     }
 
     /// In the order of their paths' bytes.
@@ -73,12 +57,8 @@ impl Index {
         self.entries.iter().map(|entry| (&self.paths[entry.path.clone()], entry))
     }
 
-    pub(super) fn id(&self, entry: &Entry) -> &[u8] {
+    fn id(&self, entry: &Entry) -> &[u8] {
         &self.bytes[entry.start + 40..][..self.id_length]
-    }
-
-    pub(super) fn tree(&self) -> Option<&[u8]> {
-        self.bytes.get(self.tree.clone()?)
     }
 
     /// Whether `path` is tracked, or for a path that ends in `/`, anything beneath it.
@@ -116,26 +96,17 @@ impl Index {
             self.entries.push(Entry {
                 path: path.clone(),
                 start,
-                changed: (number(start)?, number(start + 4)?),
-                modified: (number(start + 8)?, number(start + 12)?),
                 mode: number(start + 24)?,
                 size: number(start + 36)?,
                 flags: u32::from(flags & 0xB000) << 16 | u32::from(more_flags),
-                is_unwatched: flags & 0x8000 != 0 || more_flags & 0x4000 != 0,
-                is_pending: flags & 0x3000 != 0 || more_flags & 0x2000 != 0,
             });
             start = if version == 4 { name_end + 1 } else { start + (name_end - start + 8) / 8 * 8 };
         }
         while start < bytes.len() {
             let content = bytes.get(start + 8..)?.get(..number(start + 4)? as usize)?;
-            match &bytes[start..start + 4] {
-                b"TREE" if !content.starts_with(b"\0-") => {
-                    let id = start + 9 + memchr::memchr(b'\n', content)?;
-                    self.tree = Some(id..id + id_length);
-                }
-                // An extension in lower case changes what the entries mean.
-                [b'a'..=b'z', ..] => return None,
-                _ => {}
+            // An extension in lower case changes what the entries mean.
+            if bytes[start].is_ascii_lowercase() {
+                return None;
             }
             start += 8 + content.len();
         }

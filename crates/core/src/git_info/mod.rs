@@ -3,19 +3,18 @@
 pub(crate) mod ask;
 mod changes;
 pub(crate) mod index;
-mod survey;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::sync::mpsc;
 use std::time::Instant;
 
-use alfred_base::{Environment, text};
+use alfred_base::text;
 use git2::{Repository, RepositoryOpenFlags};
 use serde::Serialize;
 
-use crate::Project;
-use crate::project::GitFolders;
-use crate::spec::Seen;
+use crate::project::{GitFolders, Project};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct GitInfo {
@@ -25,43 +24,28 @@ pub struct GitInfo {
     pub commit: Option<String>,
     /// The commit's subject.
     pub subject: Option<String>,
-    /// The lines of `git status --short`, if they were counted in time.
+    /// The lines of `git status --short`, if git has counted them in time.
     pub changes: Option<usize>,
 }
 
 /// Git information that another thread is gathering.
-pub struct PendingGitInfo {
-    info: mpsc::Receiver<GitInfo>,
-    specs: mpsc::Receiver<Seen>,
-}
+pub struct PendingGitInfo(mpsc::Receiver<GitInfo>);
 
 impl GitInfo {
     /// Starts to gather the information, unless the project is outside git.
-    pub fn start(environment: &Environment, project: &Project) -> Option<PendingGitInfo> {
-        let (git, environment) = (project.git.clone()?, environment.clone());
-        let (root, cache) = (project.root.clone(), project.state.join("tidy-folders-1.cache"));
-        let ((sender, info), (spec_sender, specs)) = (mpsc::channel(), mpsc::channel());
+    pub fn start(project: &Project) -> Option<PendingGitInfo> {
+        let (root, git) = (project.root.clone(), project.git.clone()?);
+        let (sender, receiver) = mpsc::channel();
         let gather = move || {
             std::thread::scope(|scope| {
-                let survey = scope.spawn(|| {
-                    let index = index::Index::read(&git)?;
-                    // Dropping the sender at once lets the caller look at untracked SPECs meanwhile.
-                    let spec_sender = index.has(survey::SPECS).then_some(spec_sender);
-                    let (index, mut survey) = changes::survey(&root, index, Some(&cache))?;
-                    if let Some((sender, seen)) = spec_sender.zip(survey.specs.take()) {
-                        let _ = sender.send(seen);
-                    }
-                    Some((index, survey))
-                });
-                let repository = open(&root)?;
-                let mut info = Self::of_head(&repository);
-                sender.send(info.clone()).ok()?;
-                info.changes = changes::count(&environment, &root, &repository, survey.join().ok()?);
-                sender.send(info).ok()
+                let changes = scope.spawn(|| changes::count(&root, &git).ok());
+                let head = Self::of_head(&open(&root)?);
+                sender.send(head.clone()).ok()?;
+                sender.send(Self { changes: changes.join().ok()?, ..head }).ok()
             })
         };
         std::thread::Builder::new().spawn(gather).ok()?;
-        Some(PendingGitInfo { info, specs })
+        Some(PendingGitInfo(receiver))
     }
 
     fn of_head(repository: &Repository) -> Self {
@@ -70,21 +54,16 @@ impl GitInfo {
         Self {
             branch: branch_of(repository),
             commit: commit.as_ref().map(|commit| commit.id().to_string()),
-            subject: subject.map(|subject| text::excerpt(&String::from_utf8_lossy(subject), 200)),
+            subject: subject.map(|subject| text::excerpt(&text::decode(subject), 200)),
             changes: None,
         }
     }
 }
 
 impl PendingGitInfo {
-    /// The SPECs' files, if git tracks their folder and they have been looked at by `deadline`.
-    pub fn specs(&self, deadline: Instant) -> Option<Seen> {
-        self.specs.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
-    }
-
     /// What is known by `deadline`: nothing, if the repository cannot be opened.
     pub fn wait(self, deadline: Instant) -> Option<GitInfo> {
-        let next = || self.info.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
+        let next = || self.0.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
         let head = next()?;
         next().or(Some(head))
     }

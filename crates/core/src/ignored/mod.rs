@@ -1,6 +1,6 @@
 //! The one answer to "does git ignore it?".
 //!
-//! A walk that keeps verdicts between runs asks [`Rules`] folder by folder. All else asks [`Ignored`].
+//! A checkpoint's walk asks [`Rules`] folder by folder. All else asks [`Ignored`].
 
 mod config;
 mod glob;

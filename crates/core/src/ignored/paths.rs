@@ -1,20 +1,16 @@
 //! Whether a path is ignored, wherever in the project it lies.
 
-use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use alfred_base::{Environment, files};
+use alfred_base::{Environment, files, sys};
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::patterns::Patterns;
 use super::rules::Rules;
-use crate::Project;
-use crate::project::GitFolders;
+use crate::project::{GitFolders, Project};
 
 /// The ignored paths of a project and of the repositories inside it. Making one costs nothing, and it
 /// reads each file of rules once.
@@ -65,34 +61,16 @@ impl<'a> Ignored<'a> {
     ///
     /// Inside a nested repository its own rules and index decide, unless the outer one ignores it whole.
     pub fn contains(&self, path: &Path, is_folder: bool) -> io::Result<bool> {
-        let path = path.as_os_str().as_bytes();
-        let Some(folder) = self.folder_if_matched(path, is_folder)? else {
-            return Ok(false);
-        };
-        Ok(folder.state == State::Hidden || !folder.rules.is_tracked(&path[folder.start..], is_folder)?)
-    }
-
-    /// As [`Self::contains`] for a path that is known to be untracked, which saves reading the index.
-    pub(crate) fn contains_untracked(&self, path: &[u8], is_folder: bool) -> io::Result<bool> {
-        Ok(self.folder_if_matched(path, is_folder)?.is_some())
-    }
-
-    /// The files on which the answers so far rest, `.gitignore` files aside.
-    pub(crate) fn sources(&self) -> BTreeSet<PathBuf> {
-        let folders = self.folders.read().unwrap_or_else(PoisonError::into_inner);
-        let roots = folders.iter().filter(|(path, folder)| path.len() <= folder.start);
-        roots.flat_map(|(_, folder)| folder.rules.sources()).collect()
-    }
-
-    fn folder_if_matched(&self, path: &[u8], is_folder: bool) -> io::Result<Option<Arc<Folder<'a>>>> {
+        let path = sys::bytes(path);
         if path.is_empty() {
-            return Ok(None);
+            return Ok(false);
         }
         if path.split(|byte| *byte == b'/').any(|name| matches!(name, b"" | b"." | b"..")) {
             return Err(io::Error::other(format!("{} is not a plain path within the project", path.as_bstr())));
         }
         let folder = self.folder(parent(path))?;
-        Ok(folder.matches(path, is_folder)?.then_some(folder))
+        Ok(folder.matches(path, is_folder)?
+            && (folder.state == State::Hidden || !folder.rules.is_tracked(&path[folder.start..], is_folder)?))
     }
 
     fn folder(&self, path: &[u8]) -> io::Result<Arc<Folder<'a>>> {
@@ -129,7 +107,7 @@ impl<'a> Folder<'a> {
             return Ok(self.clone());
         }
         let (within, matches) = (&path[self.start..], self.matches(path, true)?);
-        let root = self.rules.root.join(OsStr::from_bytes(within));
+        let root = self.rules.root.join(sys::path(within));
         let state = match repository_at(&root)? {
             // Git goes on into a folder whose files it tracks, even if that has become a repository.
             Some(git) if !self.rules.tracks_content_of(within)? => {

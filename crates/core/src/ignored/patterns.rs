@@ -3,8 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use alfred_base::sys::Links;
 use bstr::ByteSlice;
-use rustix::fs::OFlags;
 
 use super::glob::Glob;
 use super::source;
@@ -23,11 +23,11 @@ struct Pattern {
 impl Patterns {
     /// The `.gitignore` in `folder`. Git does not follow one that is a symlink.
     pub(super) fn of_folder(folder: &Path, folds_case: bool) -> io::Result<Self> {
-        Ok(Self::parse(&source::read(&folder.join(".gitignore"), OFlags::NOFOLLOW)?, folds_case))
+        Ok(Self::parse(&source::read(&folder.join(".gitignore"), Links::Refuse)?, folds_case))
     }
 
     pub(super) fn of_file(file: &Path, folds_case: bool) -> io::Result<Self> {
-        Ok(Self::parse(&source::read(file, OFlags::empty())?, folds_case))
+        Ok(Self::parse(&source::read(file, Links::Follow)?, folds_case))
     }
 
     pub(super) fn parse(text: &[u8], folds_case: bool) -> Self {

@@ -1,15 +1,13 @@
 //! One repository's ignore rules and its list of tracked paths, each loaded only if it comes to be needed.
 
-use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use alfred_base::Environment;
 use alfred_base::stamp::Stamp;
-use rustix::fs::CWD;
+use alfred_base::sys::{self, Stat};
+use once_cell::sync::OnceCell;
 
 use super::config::Config;
 use super::patterns::Patterns;
@@ -49,7 +47,7 @@ pub(crate) struct FolderRules<'a> {
 }
 
 /// Something read at most once. A failure is kept, and is the answer every time.
-struct Loaded<T>(OnceLock<io::Result<T>>);
+struct Loaded<T>(OnceCell<io::Result<T>>);
 
 impl<'a> Rules<'a> {
     pub(crate) fn new(environment: &'a Environment, root: PathBuf, git: Option<GitFolders>) -> Self {
@@ -63,11 +61,12 @@ impl<'a> Rules<'a> {
             return Basis { rules: Stamp::MISSING, index: Stamp::MISSING };
         };
         let rules = self.config().map_or(Stamp::UNSETTLED, |config| {
-            let stamps: Vec<Stamp> = config.excludes.iter().map(|file| Stamp::at(CWD, file, now)).collect();
+            let stamps: Vec<Stamp> =
+                config.excludes.iter().map(|file| Stamp::or_missing(Stat::of(file), now)).collect();
             let is_unsettled = stamps.contains(&Stamp::UNSETTLED);
             if is_unsettled { Stamp::UNSETTLED } else { Stamp::of_value((stamps, config.folds_case)) }
         });
-        Basis { rules, index: Stamp::at(CWD, git.private.join("index"), now) }
+        Basis { rules, index: Stamp::or_missing(Stat::of(&git.private.join("index")), now) }
     }
 
     /// Whether the nearest rule that speaks of `path` ignores it. Rules that cannot be read ignore
@@ -104,14 +103,7 @@ impl<'a> Rules<'a> {
     }
 
     pub(super) fn patterns_in(&self, folder: &[u8]) -> io::Result<Patterns> {
-        Patterns::of_folder(&self.root.join(OsStr::from_bytes(folder)), self.config()?.folds_case)
-    }
-
-    /// The files on which the verdicts so far rest, `.gitignore` files aside.
-    pub(super) fn sources(&self) -> impl Iterator<Item = PathBuf> {
-        let index = self.git.as_ref().filter(|_| self.tracked.0.get().is_some()).map(|git| git.private.join("index"));
-        let config = self.config.0.get().into_iter().flatten();
-        config.flat_map(|config| config.files.iter().chain(&config.excludes).cloned()).chain(index)
+        Patterns::of_folder(&self.root.join(sys::path(folder)), self.config()?.folds_case)
     }
 
     fn index_has(&self, path: &[u8]) -> io::Result<bool> {
@@ -145,7 +137,7 @@ impl<'a> FolderRules<'a> {
 
 impl<T> Loaded<T> {
     fn new() -> Self {
-        Self(OnceLock::new())
+        Self(OnceCell::new())
     }
 
     fn get(&self, load: impl FnOnce() -> io::Result<T>) -> io::Result<&T> {

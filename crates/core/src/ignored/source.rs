@@ -1,30 +1,24 @@
 //! Reads a file of rules or settings, and tells one that is absent from one that cannot be read.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
+use alfred_base::sys::{self, Links};
+use alfred_base::{files, text};
 
 /// The text, less its byte order mark. It is empty if no regular file is there.
-pub(super) fn read(path: &Path, flags: OFlags) -> io::Result<Vec<u8>> {
+pub(super) fn read(path: &Path, links: Links) -> io::Result<Vec<u8>> {
     let read = || {
-        // Opening a FIFO would otherwise wait for a writer.
-        let flags = flags | OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file = match rustix::fs::open(path, flags, Mode::empty()) {
-            Err(Errno::NOENT | Errno::NOTDIR) => return Ok(Vec::new()),
-            Err(Errno::LOOP) if flags.contains(OFlags::NOFOLLOW) => return Ok(Vec::new()),
-            file => File::from(file?),
+        let file = match files::if_present(sys::open_to_read(path, links)) {
+            Ok(Some(file)) => file,
+            Err(error) if !(links == Links::Refuse && sys::is_link_error(&error)) => return Err(error),
+            _ => return Ok(Vec::new()),
         };
         let metadata = file.metadata()?;
         let length = if metadata.is_file() { metadata.len() } else { 0 };
-        let mut text = Vec::with_capacity(length as usize);
-        file.take(length).read_to_end(&mut text)?;
-        if text.starts_with("\u{feff}".as_bytes()) {
-            text.drain(..3);
-        }
-        Ok(text)
+        let mut bytes = Vec::with_capacity(length as usize);
+        file.take(length).read_to_end(&mut bytes)?;
+        Ok(text::without_mark(&bytes).to_owned())
     };
     read().map_err(|error| failure(path, &error))
 }

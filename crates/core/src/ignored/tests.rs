@@ -1,14 +1,10 @@
 //! Our answers against git's own.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use alfred_base::Environment;
+use alfred_base::sys;
 use bstr::{BString, ByteSlice};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -16,47 +12,9 @@ use proptest::test_runner::RngSeed;
 
 use super::{FolderRules, Ignored, Rules};
 use crate::project::GitFolders;
-
-/// A repository in `home/project`.
-struct Place {
-    _folder: tempfile::TempDir,
-    environment: Environment,
-    root: PathBuf,
-}
+use crate::tests::Place;
 
 impl Place {
-    fn new(script: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let home = folder.path().canonicalize().unwrap();
-        let root = home.join("project");
-        fs::create_dir(&root).unwrap();
-        let environment = Environment::isolated(&home, &root).with_variable("GIT_CONFIG_SYSTEM", home.join("system"));
-        let place = Self { _folder: folder, environment, root };
-        place.shell(&format!("git init -q -b main --template=; mkdir .git/info; {script}"));
-        place
-    }
-
-    #[expect(clippy::disallowed_methods, reason = "tests pass PATH on")]
-    fn run(&self, script: &str) -> Output {
-        let mut shell = Command::new("bash");
-        shell.current_dir(&self.root).env_clear().envs(self.environment.variables());
-        shell.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", &self.environment.home);
-        shell.args(["-ec", script]).output().unwrap()
-    }
-
-    #[track_caller]
-    fn shell(&self, script: &str) -> Vec<u8> {
-        let output = self.run(script);
-        assert!(output.status.success(), "{script}: {}", output.stderr.as_bstr());
-        output.stdout
-    }
-
-    fn write(&self, path: &[u8], content: &[u8]) {
-        let path = self.root.join(OsStr::from_bytes(path));
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-    }
-
     fn rules(&self) -> Rules<'_> {
         Rules::new(&self.environment, self.root.clone(), GitFolders::at(&self.root))
     }
@@ -110,7 +68,7 @@ fn rules_file() -> impl Strategy<Value = BString> {
 
 #[test]
 fn random_rules_ignore_what_git_ignores() {
-    let place = Place::new("git config core.excludesFile '~/excludes'");
+    let place = Place::in_git("git config core.excludesFile '~/excludes'");
     // APFS takes only UTF-8.
     let names = NAMES.split_str("|").filter(|name| cfg!(target_os = "linux") || name.is_utf8());
     let files: Vec<Vec<u8>> = names.flat_map(|name| FOLDERS.map(|folder| [folder.as_bytes(), name].concat())).collect();
@@ -125,7 +83,7 @@ fn random_rules_ignore_what_git_ignores() {
         let seen: BTreeSet<&[u8]> = listing.split_str("\0").collect();
         let (rules, ignored) = (place.rules(), place.ignored());
         for file in &files {
-            let alone = ignored.contains(Path::new(OsStr::from_bytes(file)), false).unwrap();
+            let alone = ignored.contains(sys::path(file), false).unwrap();
             let answers = [alone, is_ignored_in_walk(&rules, None, file, 0)];
             prop_assert_eq!(answers, [!seen.contains(&file[..]); 2], "{:?}", file.as_bstr());
         }
@@ -168,13 +126,13 @@ fn the_excludes_file_is_found_wherever_git_finds_it() {
         (include("hasconfig:remote.*.url:https://example.com/*") + remote, false),
     ] {
         let setup = "echo secret > ~/rules; git config -f ~/included core.excludesFile '~/rules'";
-        Place::new(&format!("{setup}; {script}")).assert_both_say("secret", expected, &script);
+        Place::in_git(&format!("{setup}; {script}")).assert_both_say("secret", expected, &script);
     }
 }
 
 #[test]
 fn gits_variables_move_its_configuration() {
-    let mut place = Place::new("mkdir -p ~/x/git; echo a > ~/x/git/ignore; echo b > ~/b; echo c > ~/c");
+    let mut place = Place::in_git("mkdir -p ~/x/git; echo a > ~/x/git/ignore; echo b > ~/b; echo c > ~/c");
     place.shell("git config -f ~/global core.excludesFile '~/b'");
     let home = place.environment.home.clone();
     for (variables, name) in [
@@ -199,7 +157,7 @@ fn gits_variables_move_its_configuration() {
 #[test]
 fn a_tracked_file_is_not_ignored_in_any_form_of_index() {
     for form in ["true", "git update-index --index-version 4", "git update-index --split-index"] {
-        let place = Place::new(&format!("mkdir d; touch d/a d/b; git add d/a; echo d/ > .gitignore; {form}"));
+        let place = Place::in_git(&format!("mkdir d; touch d/a d/b; git add d/a; echo d/ > .gitignore; {form}"));
         place.assert_both_say("d/a", false, form);
         place.assert_both_say("d/b", true, form);
         assert!(place.rules().is_tracked(b"d", true).unwrap() && !place.rules().is_tracked(b"d", false).unwrap());
@@ -208,7 +166,7 @@ fn a_tracked_file_is_not_ignored_in_any_form_of_index() {
 
 #[test]
 fn rules_end_at_a_nested_repository_unless_they_ignore_it_whole() {
-    let place = Place::new(
+    let place = Place::in_git(
         "printf 'lib/\\nvendor/\\n' > .gitignore
          for name in inner vendor/clone vendor/module; do git init -q $name; echo '*.o' > $name/.gitignore; done
          touch inner/kept.o; git -C inner add -f kept.o; git -C vendor/clone add .gitignore
@@ -232,15 +190,15 @@ fn what_cannot_be_read_is_an_error() {
         "git config core.ignoreCase perhaps",
         "ln -s exclude .git/info/exclude; : > .gitignore",
     ] {
-        let place = Place::new(&format!("echo a > .gitignore; {damage}"));
+        let place = Place::in_git(&format!("echo a > .gitignore; {damage}"));
         assert!(place.ignored().contains(Path::new("a"), false).is_err(), "{damage}");
     }
-    assert!(Place::new("").ignored().contains(Path::new("../a"), false).is_err());
+    assert!(Place::in_git("").ignored().contains(Path::new("../a"), false).is_err());
 }
 
 #[test]
 fn the_basis_changes_with_every_source_of_rules_and_with_nothing_else() {
-    let place = Place::new("git config include.path '~/included'; git config core.ignoreCase false");
+    let place = Place::in_git("git config include.path '~/included'; git config core.ignoreCase false");
     let basis = || place.rules().basis(SystemTime::now() + Duration::from_secs(60)).rules;
     for (change, is_same) in [
         ("git config user.name Someone", true),

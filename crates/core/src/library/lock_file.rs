@@ -69,8 +69,16 @@ fn npm(text: &str, name: &str) -> Result<Option<String>> {
     Ok(top_level.or_else(|| highest(nested.filter_map(|(_, package)| package.version.as_deref()))))
 }
 
+/// Only `packages` says what is installed. Keys in `overrides` and other sections look the same.
 fn pnpm(text: &str, name: &str) -> Result<Option<String>> {
-    let versions = text.lines().filter_map(|line| {
+    let mut section = "";
+    let packages = text.lines().filter(|line| {
+        if line.starts_with(|first: char| first.is_ascii_alphabetic()) {
+            section = line.trim_end();
+        }
+        section == "packages:"
+    });
+    let versions = packages.filter_map(|line| {
         let key = line.strip_prefix("  ")?.trim_start_matches(['\'', '/']);
         key.strip_prefix(name)?.strip_prefix('@')?.split(['(', '\'', ':']).next()
     });
@@ -141,7 +149,8 @@ mod tests {
             [[package]]\nname = 'serde_json'\nversion = '1.9.0'\nsource = 'r'\n[[package]]\nname = 'serde_json'\nversion = '2.0.0'\nsource = 'r'\n";
         let python = "[[package]]\nname = 'typing-extensions'\nversion = '4.9.0'\n[[package]]\nname = 'typing-extensions'\nversion = '4.12.0'\n";
         let go = "module m\nrequire a.io/x/gin v1.9.1 // indirect\nrequire (\n\ta.io/chi/v5 v5.0.1\n\ta.io/old v1.0.0\n)\nexclude a.io/bad v1.0.0\nreplace a.io/old => a.io/new v1.2.0\n";
-        let cases: [(Reader, &str, &str, Option<&str>); 13] = [
+        let overridden = "overrides:\n  b@<9.0.0: '>=9.0.0'\n  c@1: 2.0.0\n\npatchedDependencies:\n  b@8.0.0:\n    path: p\n\npackages:\n\n  /b@2.0.0:\n\ntime:\n  b@7.0.0: x\n";
+        let cases: [(Reader, &str, &str, Option<&str>); 15] = [
             (toml_packages, cargo, "serde-json", Some("1.9.0")),
             (toml_packages, cargo, "serde", None),
             (toml_packages, python, "Typing_Extensions", Some("4.12.0")),
@@ -154,6 +163,8 @@ mod tests {
             (npm, r#"{"packages": {"node_modules/@types/node": {"version": "1.0.0"}}}"#, "node", None),
             (npm, r#"{"dependencies": {"b": {"version": "2.0.0"}}}"#, "b", Some("2.0.0")),
             (pnpm, "packages:\n\n  '@a/b@1.2.3':\n    x: y\n  b@2.0.0(c@1):\n", "@a/b", Some("1.2.3")),
+            (pnpm, overridden, "b", Some("2.0.0")),
+            (pnpm, overridden, "c", None),
             (yarn, "\"b@^1\", b@^1.1:\n  version \"1.2.0\"\n\nbb@1:\n  version \"7.0.0\"\n", "b", Some("1.2.0")),
             (go_mod, go, "gin", Some("v1.9.1")),
             (go_mod, go, "a.io/chi", Some("v5.0.1")),

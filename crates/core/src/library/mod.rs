@@ -11,7 +11,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::context::ExpiringStore;
-use crate::{Project, rebuildable};
+use crate::project::Project;
+use crate::rebuildable;
 
 const LIFETIME: Duration = Duration::from_secs(24 * 3600);
 const LARGEST_LOCK_FILE: u64 = 100_000_000;

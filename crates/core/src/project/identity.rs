@@ -1,14 +1,11 @@
 //! Names a project's state folder, and finds it again after the project has moved.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use alfred_base::{Environment, files};
+use alfred_base::{Environment, files, sys};
 use bstr::ByteSlice;
 use sha1::{Digest, Sha1};
 
@@ -26,13 +23,13 @@ pub fn known_projects(environment: &Environment) -> Vec<(PathBuf, PathBuf)> {
 pub(crate) fn state_folder(environment: &Environment, root: &Path) -> PathBuf {
     let name = root.file_name().unwrap_or_default().to_string_lossy();
     let readable: String = name.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(40).collect();
-    let folder = format!("{readable}-{}", short_hash(root.as_os_str().as_bytes()));
+    let folder = format!("{readable}-{}", short_hash(sys::bytes(root)));
     environment.state_home.join("projects").join(folder)
 }
 
 /// The state folder for `root`, adopted from a vanished path or created if there is none yet.
 ///
-/// A failure is left for whichever step writes there to report.
+/// A failure is left for whoever writes there to report.
 pub(super) fn claim_state(environment: &Environment, root: &Path) -> PathBuf {
     let state = state_folder(environment, root);
     if !state.join(IDENTITY_FILE).exists() {
@@ -49,7 +46,7 @@ pub(super) fn claim_state(environment: &Environment, root: &Path) -> PathBuf {
 }
 
 pub(super) fn record(state: &Path, root: &Path) -> io::Result<()> {
-    let content = [FORMAT, marks(root).join(" ").as_bytes(), root.as_os_str().as_bytes()].join(&b'\n');
+    let content = [FORMAT, marks(root).join(" ").as_bytes(), sys::bytes(root)].join(&b'\n');
     let file = state.join(IDENTITY_FILE);
     if fs::read(&file).is_ok_and(|old| old == content) {
         return Ok(());
@@ -71,7 +68,7 @@ fn identities(environment: &Environment) -> impl Iterator<Item = Identity> {
         let [FORMAT, marks, root] = content.splitn_str(3, "\n").collect::<Vec<_>>()[..] else {
             return None;
         };
-        let root = PathBuf::from(OsStr::from_bytes(root));
+        let root = sys::path(root).to_owned();
         let marks = marks.to_str().ok()?.split_whitespace().map(str::to_owned).collect();
         // A damaged file names some other path, whose absence says nothing about this project.
         (state_folder(environment, &root) == state).then_some(Identity { root, state, marks })
@@ -84,7 +81,7 @@ fn marks(root: &Path) -> Vec<String> {
     let inode = || {
         let metadata = root.metadata().ok()?;
         let born = metadata.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
-        Some(format!("{}@{}", metadata.ino(), born.as_nanos()))
+        Some(format!("{}@{}", sys::Stat::from(&metadata).id.inode, born.as_nanos()))
     };
     let reflog = || {
         let mut line = Vec::new();

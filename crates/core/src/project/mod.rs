@@ -1,16 +1,19 @@
 //! Which project an event belongs to, and where its private state lives.
 
 mod identity;
+#[cfg(test)]
+mod tests;
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use alfred_base::{Environment, files};
+use alfred_base::{Environment, files, sys};
 use bstr::ByteSlice;
 pub use identity::known_projects;
 pub(crate) use identity::state_folder;
+
+/// The checkpoint store, within [`Project::state`].
+pub(crate) const CHECKPOINTS_FOLDER: &str = "checkpoints";
 
 /// A working tree.
 #[derive(Clone, Debug)]
@@ -126,7 +129,7 @@ impl GitFolders {
 fn read_pointer(file: &Path, prefix: &[u8], base: &Path) -> Option<PathBuf> {
     let line = fs::read(file).ok()?;
     let target = line.strip_prefix(prefix)?.trim_with(|c| c.is_ascii_whitespace());
-    Some(files::resolve(&base.join(OsStr::from_bytes(target))))
+    Some(files::resolve(&base.join(sys::path(target))))
 }
 
 fn real_path(environment: &Environment, folder: &Path) -> PathBuf {
@@ -139,7 +142,7 @@ fn real_path(environment: &Environment, folder: &Path) -> PathBuf {
 fn working_tree(environment: &Environment, start: &Path) -> (PathBuf, Option<GitFolders>) {
     let start = real_path(environment, start);
     let candidates = || {
-        let above = start.ancestors().skip(1).take_while(|folder| !environment.home.starts_with(folder));
+        let above = start.ancestors().skip(1).take_while(|folder| !environment.is_home_or_above(folder));
         std::iter::once(start.as_path()).chain(above)
     };
     if let Some((root, git)) = candidates().find_map(|folder| Some((folder, GitFolders::at(folder)?))) {
@@ -148,7 +151,7 @@ fn working_tree(environment: &Environment, start: &Path) -> (PathBuf, Option<Git
     let is_root = |folder: &&Path| {
         folder.join(".moai").exists()
             || folder.join(".claude").exists()
-            || identity::state_folder(environment, folder).join(crate::checkpoint::FOLDER).exists()
+            || identity::state_folder(environment, folder).join(CHECKPOINTS_FOLDER).exists()
     };
     let chosen_by_client = environment.agent.project_folder.is_some();
     let root = if chosen_by_client {

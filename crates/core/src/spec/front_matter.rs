@@ -13,7 +13,6 @@ pub(super) struct Head {
 }
 
 pub(super) fn parse(text: &str, id: &str) -> Head {
-    let text = text.trim_start_matches('\u{feff}');
     let lines: Vec<&str> = text.split(['\n', '\r']).map(str::trim_end).filter(|line| !line.is_empty()).collect();
     let (above, fields, below) = match fences(&lines) {
         Some((open, close)) => (&lines[..open], &lines[open + 1..close], &lines[close + 1..]),
@@ -85,7 +84,7 @@ mod tests {
     fn every_usual_spelling_of_completed_counts() {
         for text in [
             "---\nstatus: completed\nauthor: @me\n---\n",
-            "\u{feff}---\r\nStatus: \"Completed\"\r\n---\r\n",
+            "---\r\nStatus: \"Completed\"\r\n---\r\n",
             "\n\n--- \n# a comment\nSTATUS : 'completed' # since May\n---",
             "# @SPEC:AUTH-001: Login\n\n---\nstatus:\tcompleted  # done\n---\n",
             "<!-- one\ntwo -->\n---\n  \"status\": completed\n...\n",

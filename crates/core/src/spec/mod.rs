@@ -3,16 +3,17 @@
 mod front_matter;
 mod progress;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use alfred_base::{files, parallel, text};
+use alfred_base::{files, text};
 use anyhow::{Context, Result};
-pub use progress::{Seen, progress};
+pub use progress::progress;
+use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::Project;
+use crate::project::Project;
 
 /// Where SPECs live, from the project's root.
 pub const FOLDER: &str = ".moai/specs";
@@ -74,7 +75,7 @@ impl Spec {
             }
             Err(error) => (Vec::new(), Some(format!("cannot read it: {error}"))),
         };
-        let head = front_matter::parse(&String::from_utf8_lossy(&bytes), &id);
+        let head = front_matter::parse(&text::decode(&bytes), &id);
         let shorten = |value: Option<String>| value.map(|value| text::one_line(&value, 200));
         Some(Self {
             id: head.id,
@@ -117,24 +118,14 @@ impl std::fmt::Display for Progress {
 /// Where each SPEC's file would be, from [`FOLDER`], in no particular order.
 fn candidates(project: &Project) -> Result<Vec<PathBuf>> {
     let folder = project.root.join(FOLDER);
-    let list = || -> io::Result<Vec<PathBuf>> {
-        let mut candidates = Vec::new();
-        for entry in files::if_present(fs::read_dir(&folder))?.into_iter().flatten() {
-            let mut name = entry?.file_name();
-            if name.as_encoded_bytes().starts_with(b"SPEC-") {
-                name.push("/spec.md");
-                candidates.push(name.into());
-            }
-        }
-        Ok(candidates)
-    };
-    list().with_context(|| format!("cannot list {}", folder.display()))
+    let names = files::names_in(&folder).with_context(|| format!("cannot list {}", folder.display()))?;
+    let names = names.iter().filter(|name| name.as_encoded_bytes().starts_with(b"SPEC-"));
+    Ok(names.map(|name| Path::new(name).join("spec.md")).collect())
 }
 
 /// Every SPEC, by id.
 pub fn list(project: &Project) -> Result<SpecList> {
-    let specs = parallel::map(&candidates(project)?, |file| Spec::read(project, file));
-    let mut specs: Vec<Spec> = specs.into_iter().flatten().collect();
+    let mut specs: Vec<Spec> = candidates(project)?.par_iter().filter_map(|file| Spec::read(project, file)).collect();
     specs.sort_by(|first, second| first.id.cmp(&second.id));
     Ok(SpecList { progress: Progress::of(specs.iter().map(Spec::is_completed)), specs })
 }

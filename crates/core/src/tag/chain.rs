@@ -9,7 +9,7 @@ use super::Match;
 use super::index::Index;
 use super::occurrence::Occurrence;
 use super::syntax::{self, TagType};
-use crate::Project;
+use crate::project::Project;
 use crate::spec::Spec;
 
 /// Everything that carries one id.
@@ -18,7 +18,7 @@ pub struct Chain {
     pub id: String,
     /// It has a SPEC, a test and code.
     pub complete: bool,
-    /// A link is missing or the SPEC is defined twice. A deprecated SPEC needs no links.
+    /// A link is missing or the SPEC is defined twice. A deprecated SPEC and a section need no links.
     pub broken: bool,
     pub missing: Vec<TagType>,
     pub spec: Vec<Match>,
@@ -32,6 +32,9 @@ pub struct Chain {
     /// The SPEC that is named after the id, when it lacks the TAG.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub untagged_spec: Option<String>,
+    /// The place in a project document whose section the id heads, when no SPEC, test or code has it for its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub section: Option<String>,
 }
 
 /// The chains of a whole project.
@@ -46,33 +49,42 @@ pub struct Verification {
 
 impl Index {
     pub fn chain(&self, project: &Project, id: &str) -> Chain {
-        Chain::new(project, id, &self.links().filter(|link| link.id == id).collect::<Vec<_>>())
+        Chain::new(project, self, id, &self.links().filter(|link| link.id == id).collect::<Vec<_>>())
     }
 
     /// The chains of those of `ids` that anything carries.
     pub fn chains(&self, project: &Project, ids: &BTreeSet<&str>) -> Vec<Chain> {
         let by_id = by_id(self.links().filter(|link| ids.contains(link.id)));
-        by_id.iter().map(|(id, links)| Chain::new(project, id, links)).collect()
+        by_id.iter().map(|(id, links)| Chain::new(project, self, id, links)).collect()
     }
 
     pub fn verify(&self, project: &Project) -> Verification {
         let mut by_id = by_id(self.links());
         // Documents are optional, and their examples are no chain.
         by_id.retain(|_, links| links.iter().any(|link| link.kind != TagType::Doc));
-        let chains: Vec<Chain> = by_id.iter().map(|(id, links)| Chain::new(project, id, links)).collect();
+        let chains = by_id.iter().map(|(id, links)| Chain::new(project, self, id, links));
+        let chains: Vec<Chain> = chains.filter(|chain| chain.section.is_none()).collect();
         let broken = chains.iter().filter(|chain| chain.broken).count();
         Verification { complete: broken == 0, total: chains.len(), broken, chains }
+    }
+
+    /// Where a TAG of any type with this id heads a section of a project document.
+    fn section(&self, id: &str) -> Option<String> {
+        let head = self.beneath(syntax::PROJECT_DOCUMENTS).find(|tag| tag.id == id && tag.is_declaration())?;
+        Some(format!("{}:{}", head.path.as_bstr(), head.line))
     }
 }
 
 impl Chain {
-    fn new(project: &Project, id: &str, links: &[Occurrence<'_>]) -> Self {
+    fn new(project: &Project, index: &Index, id: &str, links: &[Occurrence<'_>]) -> Self {
         let of = |kind| links.iter().filter(move |link| link.kind == kind);
         let [test, code, doc] = [TagType::Test, TagType::Code, TagType::Doc].map(|kind| matches(of(kind)));
         let mut definitions: Vec<&Occurrence<'_>> = of(TagType::Spec).filter(|link| link.is_definition()).collect();
+        let may_be_section = definitions.is_empty() && test.is_empty() && code.is_empty();
+        let section = may_be_section.then(|| index.section(id)).flatten().filter(|_| Spec::find(project, id).is_none());
         // Other SPECs only refer to this one.
         let mut homes: Vec<&[u8]> = definitions.iter().map(|link| link.spec_folder()).collect();
-        if homes.is_empty() {
+        if homes.is_empty() && section.is_none() {
             homes.extend(of(TagType::Spec).filter(|link| link.is_declaration()).map(Occurrence::spec_folder));
         }
         let spec = matches(of(TagType::Spec).filter(|link| homes.contains(&link.spec_folder())));
@@ -87,14 +99,17 @@ impl Chain {
             .map(|(kind, _)| kind)
             .collect();
         let is_deprecated = || {
-            !spec.is_empty() && Spec::find(project, id).is_some_and(|spec| spec.status.as_deref() == Some("deprecated"))
+            code.is_empty()
+                && !spec.is_empty()
+                && Spec::find(project, id).is_some_and(|spec| spec.status.as_deref() == Some("deprecated"))
         };
         Self {
             id: id.to_owned(),
             complete: missing.is_empty(),
-            broken: !duplicates.is_empty() || !(missing.is_empty() || (code.is_empty() && is_deprecated())),
+            broken: !duplicates.is_empty() || !(missing.is_empty() || section.is_some() || is_deprecated()),
             orphans: if spec.is_empty() { [&code[..], &test[..]].concat() } else { Vec::new() },
             untagged_spec: spec.is_empty().then(|| Some(Spec::find(project, id)?.path)).flatten(),
+            section,
             missing,
             spec,
             test,
@@ -121,7 +136,7 @@ impl Chain {
         match (self.broken, self.complete) {
             (true, _) => problems.into_iter().flatten().collect::<Vec<_>>().join("; "),
             (false, true) => "complete".to_owned(),
-            (false, false) => "deprecated".to_owned(),
+            (false, false) => self.section.as_ref().map_or("deprecated".to_owned(), |at| format!("a section at {at}")),
         }
     }
 }
@@ -136,7 +151,7 @@ impl<'a> Occurrence<'a> {
         syntax::leading_id(self.spec_folder()).is_some_and(|(id, _)| id == self.id)
     }
 
-    /// Whether a SPEC TAG can stand for an id that nothing defines: in a heading, or opening a line
+    /// Whether a TAG can stand for an id that nothing defines: in a heading, or opening a line
     /// or a comment. One within a sentence, a list or a table is a reference.
     fn is_declaration(&self) -> bool {
         let before = self.content.split(self.tag).next().unwrap_or_default();

@@ -1,11 +1,9 @@
 //! What one edit did to the TAG chains, found without a walk.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use alfred_base::Environment;
+use alfred_base::{Environment, sys};
 use anyhow::Result;
 use bstr::ByteSlice;
 
@@ -14,7 +12,8 @@ use super::occurrence::{Occurrence, decode_links, encode_text};
 use super::rules::Rules;
 use super::syntax::{self, TagType};
 use crate::ignored::Ignored;
-use crate::{Project, spec};
+use crate::project::Project;
+use crate::spec;
 
 const LARGEST_FILE: u64 = 4 << 20;
 
@@ -43,17 +42,17 @@ pub fn check_edit(
     path: &Path,
     text_before: impl FnOnce(&str) -> Option<String>,
 ) -> Result<Vec<Finding>> {
-    let bytes = path.as_os_str().as_bytes();
-    let is_example = path.ancestors().any(|place| syntax::is_example_place(place.as_os_str().as_bytes()));
+    let bytes = sys::bytes(path);
+    let is_example = path.ancestors().any(|place| syntax::is_example_place(sys::bytes(place)));
     let Some(text) = read(project, bytes).filter(|_| !is_example) else {
         return Ok(Vec::new());
     };
-    let encoded_after = encode_text(&text);
-    let after: BTreeSet<_> = decode_links(bytes, &encoded_after).map(|link| key(&link)).collect();
-    let encoded_before = text_before(&text.to_str_lossy()).map(|before| encode_text(before.as_bytes()));
+    let encoded_after = encode_text(bytes, &text);
+    let after: BTreeSet<_> = decode_links(&encoded_after).map(|link| key(&link)).collect();
+    let encoded_before = text_before(&text.to_str_lossy()).map(|before| encode_text(bytes, before.as_bytes()));
     let last_known = once_cell::unsync::Lazy::new(|| Index::last_known(project));
     let before: BTreeSet<_> = match &encoded_before {
-        Some(encoded) => decode_links(bytes, encoded).map(|link| key(&link)).collect(),
+        Some(encoded) => decode_links(encoded).map(|link| key(&link)).collect(),
         None => {
             last_known.iter().flat_map(Index::links).filter(|link| link.path == bytes).map(|link| key(&link)).collect()
         }
@@ -66,13 +65,15 @@ pub fn check_edit(
         return Ok(Vec::new());
     }
     let uses_tags = before != after || rules.are_the_project_s() || is_in_use(project);
-    if !uses_tags || (!TagType::Spec.counts_in(bytes) && Ignored::new(environment, project).contains(path, false)?) {
+    if !uses_tags
+        || (syntax::split_always_read(bytes).is_none() && Ignored::new(environment, project).contains(path, false)?)
+    {
         return Ok(Vec::new());
     }
     let mut findings = Vec::new();
     if before != after {
         let touched: BTreeSet<&str> = before.symmetric_difference(&after).map(|(id, ..)| *id).collect();
-        let index = match last_known.as_ref().map(|index| index.with_file(project, bytes, &text)) {
+        let index = match last_known.as_ref().map(|index| index.with_file(project, bytes, &encoded_after)) {
             Some(index) if still_holds(project, &index, &touched, &after) => index,
             _ => Index::refresh(environment, project)?,
         };
@@ -100,7 +101,7 @@ fn key<'a>(link: &Occurrence<'a>) -> Link<'a> {
 }
 
 fn read(project: &Project, path: &[u8]) -> Option<Vec<u8>> {
-    let file = project.root.join(OsStr::from_bytes(path));
+    let file = project.root.join(sys::path(path));
     file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_FILE)?;
     std::fs::read(file).ok().filter(|text| !text.contains(&0))
 }

@@ -1,8 +1,10 @@
 //! TAGs, such as `@CODE:AUTH-001`, which tie a SPEC to its tests, code and documents.
 
+mod cache;
 mod chain;
 mod edit;
 mod index;
+mod lines;
 mod occurrence;
 mod rules;
 mod search;

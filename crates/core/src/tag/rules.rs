@@ -8,7 +8,8 @@ use bstr::ByteSlice;
 use serde_json::Value;
 
 use super::syntax::{TagType, is_markdown};
-use crate::{Project, language};
+use crate::language;
+use crate::project::Project;
 
 const FILE: &str = ".moai/tag-rules.json";
 

@@ -1,6 +1,8 @@
 //! Searches the project's files for a pattern. Nothing is cached, so nothing can be stale.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use alfred_base::{Environment, files};
 use anyhow::{Context, Result, ensure};
@@ -8,9 +10,8 @@ use bstr::ByteSlice;
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcherBuilder;
 
-use super::{Match, syntax, walk};
-use crate::Project;
-use crate::ignored::Ignored;
+use super::{Match, lines, syntax, walk};
+use crate::project::Project;
 
 /// The lines that match, by file and line, and the files that could not be read.
 #[derive(Debug)]
@@ -35,30 +36,22 @@ pub fn search(environment: &Environment, project: &Project, pattern: &str, paths
     let whole = format!("{pattern}{}", if ends_in_id { r"(?-u:\b|_)" } else { "" });
     let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&whole);
     let matcher = matcher.with_context(|| format!("`{pattern}` is not a valid regular expression"))?;
-    let ignored = Ignored::new(environment, project);
-    let (mut matches, unreadable) =
-        walk::walk(environment, &project.root, &ignored, &paths, |visit, searcher, matches| {
-            if visit.is_folder {
-                return Ok(());
+    let matches = Mutex::new(BTreeSet::new());
+    let found = walk::walk(environment, project, &paths, None, &|path, file| {
+        lines::search(file, &matcher, |number, line| {
+            let hit = matcher.find(line).ok().flatten().map_or(0, |hit| hit.start());
+            let tag = syntax::tags(line).find(|tag| tag.range.end > hit).or_else(|| syntax::tags(line).last());
+            let is_placeholder = tag.is_none() && syntax::openings(line).next().is_some();
+            if !is_placeholder {
+                let tag = tag.map(|tag| line[tag.range].to_str_lossy().into_owned());
+                let found = Match { file: path.to_str_lossy().into_owned(), line: number, tag, content: content(line) };
+                matches.lock().unwrap_or_else(PoisonError::into_inner).insert(found);
             }
-            searcher.search(visit.path, &matcher, |number, line| {
-                let hit = matcher.find(line).ok().flatten().map_or(0, |hit| hit.start());
-                let tag = syntax::tags(line).find(|tag| tag.range.end > hit).or_else(|| syntax::tags(line).last());
-                let is_placeholder = tag.is_none() && syntax::openings(line).next().is_some();
-                if !is_placeholder {
-                    let file = visit.relative.to_str_lossy().into_owned();
-                    matches.push(Match {
-                        file,
-                        line: number,
-                        tag: tag.map(|tag| line[tag.range].to_str_lossy().into_owned()),
-                        content: content(line),
-                    });
-                }
-            })
-        });
-    matches.sort_unstable();
-    matches.dedup();
-    Ok(Search { matches, unreadable })
+        })?;
+        Ok(Vec::new())
+    })?;
+    let matches = Vec::from_iter(matches.into_inner().unwrap_or_else(PoisonError::into_inner));
+    Ok(Search { matches, unreadable: Vec::from_iter(found.unreadable) })
 }
 
 /// A line as it is shown: minified files have lines of megabytes.

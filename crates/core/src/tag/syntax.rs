@@ -7,6 +7,15 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::spec;
+
+/// The project's own documents, such as `product.md`.
+pub(super) const PROJECT_DOCUMENTS: &str = ".moai/project";
+
+/// Folders that are read whatever git says of them, because people who work alone often have it ignore
+/// `.moai`. In the order of their names.
+pub(super) const ALWAYS_READ: [&str; 2] = [PROJECT_DOCUMENTS, spec::FOLDER];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 #[schemars(inline)]
@@ -155,6 +164,12 @@ pub fn domain(id: &str) -> &str {
 pub(super) fn is_markdown(path: &[u8]) -> bool {
     let extension = path.rsplit_str(".").next().unwrap_or_default();
     [&b"md"[..], b"mdx", b"markdown"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// The one of [`ALWAYS_READ`] that holds `path`, and the path from there.
+pub(super) fn split_always_read(path: &[u8]) -> Option<(&[u8], &[u8])> {
+    let mut folders = ALWAYS_READ.into_iter().map(str::as_bytes);
+    folders.find_map(|folder| Some((folder, path.strip_prefix(folder)?.strip_prefix(b"/")?)))
 }
 
 /// Whether the last part of `path` holds only examples or copies of TAGs.

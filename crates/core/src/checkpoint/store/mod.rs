@@ -24,7 +24,7 @@ pub(crate) use object::ObjectId;
 pub(crate) use objects::{Objects, SMALL_FILE, Source, has, open_odb};
 pub(crate) use pack::PackWriter;
 pub(crate) use pins::{PINS, Pin, Pins};
-pub(crate) use spool::{Position, Spool, number};
+pub(crate) use spool::{Position, Spool};
 
 use super::journal::{self, Record};
 

@@ -1,8 +1,8 @@
 //! Picks the folders to leave out when a project has more ignored paths than a hook can look at.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use alfred_base::sys;
 
 use super::cache::Seen;
 use super::visit::Tally;
@@ -37,14 +37,14 @@ impl Count {
         children: &[(&[u8], Seen)],
         settings: &Settings,
     ) -> Option<Self> {
-        let (path, heavy) = (Path::new(OsStr::from_bytes(path)), heavy(settings.max_ignored_files.into()));
+        let (path, heavy) = (sys::path(path), heavy(settings.max_ignored_files.into()));
         let own = children.iter().filter(|(_, seen)| !seen.entry.has(Entry::DATA));
         let files = children.iter().filter(|(_, seen)| seen.entry.has(Entry::DATA) && !seen.entry.is_any_folder());
         let is_candidate = match folder.has(Entry::DATA) {
             true => is_top || sum.data_paths >= heavy,
             false => path.parent().is_some() && files.count() as u64 >= heavy && own.clone().count() <= MOST_KEPT,
         };
-        let kept = own.filter(|_| !folder.has(Entry::DATA)).map(|(name, _)| path.join(OsStr::from_bytes(name)));
+        let kept = own.filter(|_| !folder.has(Entry::DATA)).map(|(name, _)| path.join(sys::path(name)));
         is_candidate.then(|| Self { path: path.to_owned(), paths: sum.data_paths, kept: kept.collect() })
     }
 }

@@ -1,8 +1,9 @@
 //! Decides how long a walk goes on reading. It still lists the rest, and the next walk goes on from there.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
+
+use once_cell::sync::OnceCell;
 
 use crate::checkpoint::store::Queue;
 
@@ -43,7 +44,7 @@ pub(crate) struct Clock {
 
 #[derive(Default)]
 struct Spent {
-    since: OnceLock<Instant>,
+    since: OnceCell<Instant>,
     bytes: AtomicU64,
     has_run_out: AtomicBool,
 }

@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use alfred_base::stamp::Stamp;
-use rustix::fs::{FileType, Mode, OFlags, Stat};
+use alfred_base::sys::{self, Stat};
 
 use super::cache::Seen;
 use super::policy::Policy;
-use super::visit::{Walk, permissions};
+use super::visit::Walk;
 use super::{Class, Pace};
 use crate::checkpoint::entry::{Entry, Kind, Version};
 use crate::checkpoint::store::{LARGE, ObjectId, Pin, SMALL_FILE, Source};
@@ -44,9 +44,9 @@ impl Walk<'_> {
         flags: u8,
         old: Option<Entry>,
     ) -> io::Result<Seen> {
-        let (objects, clock, size) = (self.saver.objects, &self.saver.clock, stat.st_size as u64);
+        let (objects, clock, size) = (self.saver.objects, &self.saver.clock, stat.size);
         let saved = |kind, id, more: u8, stamp: Stamp| {
-            Ok(Seen { entry: Entry { kind, flags: flags | more, mode: permissions(stat), id }, slot: stamp.0 })
+            Ok(Seen { entry: Entry { kind, flags: flags | more, mode: stat.permissions as u16, id }, slot: stamp.0 })
         };
         // `.env` and its like must not wait behind a data set.
         let class = self.class_of(if size <= SMALL_FILE && !path.contains(&b'/') { 0 } else { flags }, size);
@@ -58,11 +58,11 @@ impl Walk<'_> {
             }
             Ok(seen)
         };
-        match FileType::from_raw_mode(stat.st_mode) {
-            FileType::RegularFile => {}
-            FileType::Symlink => {
-                return match rustix::fs::readlinkat(&self.root, path, Vec::new()) {
-                    Ok(target) => saved(Kind::Link, objects.store(target.as_bytes())?, 0, stamp),
+        match stat.kind {
+            sys::Kind::File => {}
+            sys::Kind::Symlink => {
+                return match self.root.read_link(sys::path(path)) {
+                    Ok(target) => saved(Kind::Link, objects.store(&target)?, 0, stamp),
                     Err(_) => leave_out(Gap::Unreadable),
                 };
             }
@@ -75,8 +75,7 @@ impl Walk<'_> {
             return leave_out(Gap::NoTime);
         }
         // It may have become a FIFO or a symlink since it was looked at.
-        let open = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let Ok(file) = rustix::fs::openat(&self.root, path, open, Mode::empty()).map(File::from) else {
+        let Ok(file) = self.root.open_file(sys::path(path)) else {
             return leave_out(Gap::Unreadable);
         };
         let is_database = database::is_one(&file, size);
@@ -152,7 +151,7 @@ impl Walk<'_> {
         objects.spool.commit()?;
         objects.pins.replace_by_copy(pin, id)?;
         self.saver.has_released.store(true, Ordering::Relaxed);
-        let stamp = Stamp::of(&rustix::fs::fstat(file)?, SystemTime::now() + Duration::from_secs(3));
+        let stamp = Stamp::of(&Stat::of_file(file)?, SystemTime::now() + Duration::from_secs(3));
         Ok(if Version::of(&file.metadata()?) == pin.version() { stamp } else { Stamp::UNSETTLED })
     }
 }

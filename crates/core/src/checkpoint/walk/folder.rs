@@ -1,30 +1,24 @@
 //! Visits a folder: lists it if it has changed, takes in its rules, and records its children.
 
-use std::os::unix::ffi::OsStringExt;
-use std::{fs, io};
+use std::io;
 
 use alfred_base::stamp::Stamp;
-use rayon::prelude::*;
-use rustix::fs::Stat;
+use alfred_base::sys::{self, Stat};
 
-use super::cache::{FolderRecord, Seen};
+use super::cache::{Child, Record, Seen};
 use super::census::Count;
 use super::policy::{Candidate, Policy};
-use super::visit::{Inherited, Tally, Visit, Walk, permissions, tally};
+use super::visit::{Inherited, Tally, Visit, Walk, tally};
 use super::{Class, Pace};
-use crate::checkpoint::entry::{self, Entry};
+use crate::checkpoint::entry::Entry;
 use crate::checkpoint::{Gap, database};
 use crate::ignored::{FolderRules, Rules};
 use crate::project::GitFolders;
 use crate::rebuildable;
-
-/// Folders nested deeper are listed as unreadable, which bounds the walk's recursion.
-const DEPTH_LIMIT: usize = 128;
+use crate::scan::{self, join};
 
 /// A folder that git does not ignore is never crowded by fewer ignored files than this.
 const FEWEST_IN_CROWD: usize = 10_000;
-
-type Wanted<'a> = [(&'a [u8], Option<Seen>)];
 
 impl Walk<'_> {
     /// `entry` has the folder's standing, and `gap` says why it is not saved, if that is known already.
@@ -43,13 +37,14 @@ impl Walk<'_> {
             Ok(Some((seen, tally(seen.entry, stat))))
         };
         let old = old.filter(|old| old.entry.is_folder());
-        let record = old.and_then(|old| self.cache?.record(old.slot));
+        let record: Option<Record<'_>> = old.and_then(|old| self.cache?.record(old.slot));
         let stamp = Stamp::of(stat, self.saver.started);
         let is_listed = record.as_ref().is_some_and(|old| stamp.is_unchanged_from(old.stamp));
         let is_entered = |gap| gap != Gap::Crowded && self.policy.includes_beneath(path);
         let may_leave_out = || !path.is_empty() && !self.policy.includes(path, true);
         let may_be_mount = !is_listed || inherited.rules_changed || is_entered(Gap::OtherMount);
-        if gap.is_none() && may_be_mount && may_leave_out() && self.is_mount(path, stat, inherited) {
+        let is_mount = || self.root.is_mount(sys::path(path)).unwrap_or(stat.id.device != inherited.device);
+        if gap.is_none() && may_be_mount && may_leave_out() && is_mount() {
             gap = Some(Gap::OtherMount);
         }
         if let Some(gap) = gap.filter(|gap| !is_entered(*gap)) {
@@ -62,23 +57,18 @@ impl Walk<'_> {
         }
 
         let known = record.as_ref().map_or(&[][..], |record| &record.children);
-        let names;
-        let wanted: Vec<(&[u8], Option<Seen>)> = if is_listed {
-            known.iter().map(|(name, seen)| (*name, Some(*seen))).collect()
-        } else {
-            names = match self.list(path, standing, inherited) {
-                Ok(Some(names)) => names,
-                Ok(None) => return leave_out(Gap::Crowded),
-                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-                Err(_) => return leave_out(Gap::Unreadable),
-            };
-            let last_seen = |name| known.binary_search_by_key(&name, |(name, _)| *name).ok().map(|at| known[at].1);
-            names.iter().map(|name| (&name[..], last_seen(&name[..]))).collect()
+        let listed = match (!is_listed).then(|| self.list(path, standing, inherited)) {
+            None => None,
+            Some(Ok(Some(names))) => Some(names),
+            Some(Ok(None)) => return leave_out(Gap::Crowded),
+            Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Some(Err(_)) => return leave_out(Gap::Unreadable),
         };
-        let has = |name: &[u8]| wanted.binary_search_by_key(&name, |(name, _)| *name).is_ok();
+        let wanted = scan::children(known, listed.as_deref());
+        let has = |name: &[u8]| scan::has(&wanted, name);
 
-        let mut new = FolderRecord { stamp, children: Vec::with_capacity(wanted.len()), ..FolderRecord::default() };
-        let mut next = Inherited { standing, siblings: &wanted, device: stat.st_dev, ..*inherited };
+        let mut new = Record::new(stamp, wanted.len());
+        let mut next = Inherited { standing, siblings: &wanted, device: stat.id.device, ..*inherited };
         let own_rules = self.working_tree_at(path, has(b".git"));
         if let Some((rules, has_git)) = &own_rules {
             // Outer rules and the outer index end here, as they do for git.
@@ -94,7 +84,7 @@ impl Walk<'_> {
         let start = next.repository.map_or(0, |(_, start)| start.min(path.len()));
         let rules = FolderRules::new(next.rules, &path[start..]);
         if next.repository.is_some() && next.standing & Entry::IGNORED == 0 && has(b".gitignore") {
-            let file = Stamp::at(&self.root, join(path, b".gitignore"), self.saver.started);
+            let file = self.stamp_at(&join(path, b".gitignore"));
             (new.rules_stamp, next.rules) = (file.and(new.rules_stamp), Some(&rules));
         }
         next.rules_changed |= old.is_some_and(|old| old.entry.flags & Entry::STANDING != standing)
@@ -117,9 +107,11 @@ impl Walk<'_> {
             }
         }
         let databases = self.databases_in(path, &wanted, &has);
-        let children = self.children(path, &wanted, &Inherited { left_out: gap, databases: &databases, ..next })?;
+        let next = Inherited { left_out: gap, databases: &databases, ..next };
+        let visit = |path: &[u8], (name, old): &Child<'_>| self.visit(path, name, *old, &next);
+        let children = scan::visit_all(path, &wanted, self.is_parallel, visit)?;
 
-        entry.mode = permissions(stat);
+        entry.mode = stat.permissions as u16;
         let mut sum = tally(entry, stat);
         for ((name, _), child) in wanted.iter().zip(children) {
             // A name that has just vanished may be back at once, so the folder is listed again.
@@ -184,7 +176,7 @@ impl Walk<'_> {
     pub(super) fn databases_in<'n>(
         &self,
         folder: &[u8],
-        wanted: &Wanted<'n>,
+        wanted: &[Child<'n>],
         has: &impl Fn(&[u8]) -> bool,
     ) -> Vec<&'n [u8]> {
         let mut owners: Vec<&[u8]> = wanted.iter().filter_map(|(name, _)| database::owner_of(name)).collect();
@@ -193,41 +185,23 @@ impl Walk<'_> {
         owners
     }
 
-    #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux tells by the path"))]
-    fn is_mount(&self, path: &[u8], stat: &Stat, inherited: &Inherited<'_>) -> bool {
-        // A bind mount has the device of its parent, and a subvolume has one of its own without being a mount.
-        #[cfg(target_os = "linux")]
-        {
-            use rustix::fs::{AtFlags, StatxAttributes, StatxFlags, statx};
-            let flags = AtFlags::SYMLINK_NOFOLLOW | AtFlags::NO_AUTOMOUNT;
-            if let Ok(found) = statx(&self.root, path, flags, StatxFlags::empty())
-                && found.stx_attributes_mask.contains(StatxAttributes::MOUNT_ROOT)
-            {
-                return found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT);
-            }
-        }
-        stat.st_dev != inherited.device
-    }
-
     /// Stores the folder's listing and its cache record, unless the old ones will do.
     fn record_folder(
         &self,
         mut entry: Entry,
-        new: &FolderRecord<'_>,
-        old: Option<(Seen, &FolderRecord<'_>)>,
+        new: &Record<'_>,
+        old: Option<(Seen, &Record<'_>)>,
     ) -> io::Result<(Seen, u64)> {
-        fn entries<'a>(record: &'a FolderRecord<'_>) -> impl Iterator<Item = (&'a [u8], Entry)> {
+        fn entries<'a>(record: &'a Record<'_>) -> impl Iterator<Item = (&'a [u8], Entry)> {
             record.children.iter().map(|(name, seen)| (*name, seen.entry))
         }
         if let Some((old, record)) = old
-            && (record.stamps(), &record.children) == (new.stamps(), &new.children)
-            && self.cache.is_some_and(|cache| !cache.is_rewriting)
+            && self.cache.is_some_and(|cache| cache.keeps(record, new))
         {
             entry.id = old.entry.id;
             return Ok((Seen { entry, ..old }, record.weight));
         }
-        let mut listing = Vec::new();
-        entries(new).for_each(|(name, child)| entry::push_to_listing(&mut listing, name, child));
+        let listing = new.listing();
         entry.id = match old.filter(|(_, record)| entries(record).eq(entries(new))) {
             Some((old, _)) => old.entry.id,
             None => self.saver.objects.store(&listing)?,
@@ -236,45 +210,13 @@ impl Walk<'_> {
         Ok((Seen { entry, slot }, weight))
     }
 
-    fn children(
-        &self,
-        folder: &[u8],
-        wanted: &Wanted<'_>,
-        inherited: &Inherited<'_>,
-    ) -> io::Result<Vec<Option<(Seen, Tally)>>> {
-        let new_path = || {
-            let mut path = Vec::with_capacity(folder.len() + 64);
-            path.extend_from_slice(folder);
-            path.extend((!folder.is_empty()).then_some(b'/'));
-            path
-        };
-        let start = folder.len() + usize::from(!folder.is_empty());
-        let visit = |path: &mut Vec<u8>, (name, old): &(&[u8], Option<Seen>)| {
-            path.truncate(start);
-            path.extend_from_slice(name);
-            self.visit(path, name, *old, inherited)
-        };
-        let may_be_much_work = |(_, old): &(_, Option<Seen>)| old.is_none_or(|old| old.entry.is_folder());
-        if self.is_parallel && (wanted.len() > 100 || wanted.iter().any(may_be_much_work)) || wanted.len() > 1000 {
-            return wanted.par_iter().map_init(new_path, visit).collect();
-        }
-        let (mut path, mut children) = (new_path(), Vec::with_capacity(wanted.len()));
-        for child in wanted {
-            children.push(visit(&mut path, child)?);
-        }
-        Ok(children)
-    }
-
     /// The names in order, or `None` if they are more ignored ones than the whole project may have.
     fn list(&self, path: &[u8], standing: u8, inherited: &Inherited<'_>) -> io::Result<Option<Vec<Vec<u8>>>> {
-        if path.iter().filter(|byte| **byte == b'/').count() >= DEPTH_LIMIT {
-            return Err(io::ErrorKind::InvalidFilename.into());
-        }
         let is_data = standing & Entry::DATA != 0 || matches!(self.policy, Policy::Named);
         let limit = (self.saver.settings.max_ignored_files as usize).max(if is_data { 0 } else { FEWEST_IN_CROWD });
         let mut names = Vec::new();
-        for entry in fs::read_dir(self.absolute(path))? {
-            let name = entry?.file_name().into_vec();
+        for name in scan::list(self.root_path, path)? {
+            let name = name?;
             let is_ignored = || {
                 let candidate = Candidate { path: &join(path, &name), name: &name, is_folder: false };
                 Inherited { standing, ..*inherited }.standing(&candidate, None).map(|flags| flags & Entry::DATA != 0)
@@ -289,8 +231,4 @@ impl Walk<'_> {
         names.sort_unstable();
         Ok(Some(names))
     }
-}
-
-pub(super) fn join(folder: &[u8], name: &[u8]) -> Vec<u8> {
-    if folder.is_empty() { name.to_vec() } else { [folder, b"/", name].concat() }
 }

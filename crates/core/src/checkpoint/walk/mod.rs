@@ -9,32 +9,26 @@ mod policy;
 mod visit;
 
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use alfred_base::Environment;
 use alfred_base::stamp::Stamp;
+use alfred_base::sys::{self, Dir};
+use alfred_base::{Environment, files};
 pub(crate) use cache::Cache;
 pub(crate) use census::choose_crowded;
 pub(crate) use clock::{Class, Clock, Pace};
 pub(crate) use policy::{Choices, Policy, RESTORE_TEMPORARY};
-use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
 pub(crate) use visit::breadth_first;
 use visit::{Inherited, Tally, Walk};
 
 use super::entry::Entry;
 use super::store::{Objects, SMALL_FILE};
 use super::{Checkpoints, Gap, Settings, Unheld, twins};
-use crate::Project;
-use crate::project::GitFolders;
-
-/// Below this cache weight, about 400 paths, starting threads costs more than they save.
-const PARALLEL_WEIGHT: u64 = 22_000;
+use crate::project::{GitFolders, Project};
+use crate::scan::PARALLEL_WEIGHT;
 
 /// What all walks of one snapshot share.
 pub(crate) struct Saver<'a> {
@@ -95,17 +89,17 @@ impl<'a> Saver<'a> {
         policy: Policy<'_>,
         cache: Option<Cache>,
     ) -> io::Result<(Entry, Tally)> {
-        let (old, weight) = cache.as_ref().map_or((None, 0), |cache| (cache.root, cache.weight));
+        let (old, weight) = cache.as_ref().map_or((None, 0), |cache| (cache.root, cache.records.weight));
         if old.is_none() {
             self.objects.expect_many();
         }
         let is_parallel = weight == 0 && !matches!(policy, Policy::GitFolder) || weight > PARALLEL_WEIGHT;
-        let walk =
-            Walk { saver: self, root_path: root, root: open_folder(root)?, policy, cache: cache.as_ref(), is_parallel };
+        let records = cache.as_ref().map(|cache| &cache.records);
+        let walk = Walk { saver: self, root_path: root, root: Dir::open(root)?, policy, cache: records, is_parallel };
         let salt =
             if let Policy::WorkingTree(choices) = policy { Stamp::of_value(choices.salt()) } else { Stamp::MISSING };
         let rules_changed = cache.as_ref().is_none_or(|cache| cache.salt != salt);
-        let (top, stat) = (Entry { flags: 0, ..Entry::folder(Default::default()) }, rustix::fs::fstat(&walk.root)?);
+        let (top, stat) = (Entry { flags: 0, ..Entry::folder(Default::default()) }, walk.root.own_stat()?);
         let visited = walk.folder(b"", &stat, top, None, old, &Inherited { rules_changed, ..Inherited::default() })?;
         let (seen, sum) = visited.filter(|(seen, _)| seen.entry.is_folder()).ok_or(io::ErrorKind::PermissionDenied)?;
         cache.map_or(Ok(()), |cache| cache.save(seen, salt, self.objects.spool.commit()?))?;
@@ -114,18 +108,19 @@ impl<'a> Saver<'a> {
 
     /// Saves whatever is at the absolute `path`, which is `None` if a symlink leads there.
     pub(crate) fn save_path(&self, path: &Path) -> io::Result<Option<Entry>> {
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name().map(OsStrExt::as_bytes)) else {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name().map(sys::bytes)) else {
             return Ok(None);
         };
-        let root = match open_folder(folder) {
-            Ok(root) if alfred_base::files::resolve(folder) == folder => root,
-            Ok(_) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(None),
+        let root = match files::if_present(Dir::open(folder)) {
+            Ok(Some(root)) if files::resolve(folder) == folder => root,
+            Ok(_) => return Ok(None),
+            Err(error) if sys::is_link_error(&error) => return Ok(None),
             Err(_) => {
                 self.note_unheld(path, Gap::Unreadable, false);
                 return Ok(Some(Entry::unsaved(Gap::Unreadable, 0)));
             }
         };
-        let device = rustix::fs::fstat(&root)?.st_dev;
+        let device = root.own_stat()?.id.device;
         let walk =
             Walk { saver: self, root_path: folder, root, policy: Policy::Named, cache: None, is_parallel: false };
         let databases = walk.databases_in(b"", &[(name, None)], &|_| true);
@@ -173,8 +168,4 @@ impl Walk<'_> {
             self.saver.note_unheld(&self.absolute(&path()), reason, is_pending);
         }
     }
-}
-
-fn open_folder(path: &Path) -> rustix::io::Result<OwnedFd> {
-    rustix::fs::open(path, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
 }

@@ -1,10 +1,9 @@
 //! Decides which paths a walk saves.
 
-use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use alfred_base::sys;
 use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -88,7 +87,7 @@ impl Policy<'_> {
     /// Why the path is not saved, as far as that can be told without looking into it.
     pub(super) fn gap(self, candidate: &Candidate<'_>, flags: u8, inherited: &Inherited<'_>) -> Option<Gap> {
         let Candidate { path, name, is_folder } = *candidate;
-        let as_path = Path::new(OsStr::from_bytes(path));
+        let as_path = sys::path(path);
         let choices = match self {
             Self::GitFolder => return CONTENT_STORES.contains(&path).then_some(Gap::ContentStore),
             _ if is_folder && name == b".git" => return Some(Gap::Repository),
@@ -112,7 +111,7 @@ impl Policy<'_> {
     }
 
     pub(super) fn includes(self, path: &[u8], is_folder: bool) -> bool {
-        matches!(self, Self::WorkingTree(choices) if choices.include.matched(OsStr::from_bytes(path), is_folder).is_ignore())
+        matches!(self, Self::WorkingTree(choices) if choices.include.matched(sys::path(path), is_folder).is_ignore())
     }
 
     /// Whether the settings include something that they spell as beneath `folder`.

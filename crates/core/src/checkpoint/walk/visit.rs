@@ -1,32 +1,29 @@
 //! Visits one path, and does more than `lstat` only if it has changed.
 
 use std::collections::VecDeque;
-use std::ffi::OsStr;
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::files;
 use alfred_base::stamp::Stamp;
-use rustix::fs::{AtFlags, FileType, Stat};
-use rustix::io::Errno;
+use alfred_base::sys::{self, Dir, Stat};
 
-use super::cache::{Cache, Seen};
+use super::cache::{Child, Seen};
 use super::policy::{Candidate, Policy};
 use super::{Pace, Saver};
 use crate::checkpoint::entry::{Entry, Identity, Kind, Version};
 use crate::checkpoint::{Gap, database};
 use crate::ignored::{FolderRules, Rules};
+use crate::scan::Cache;
 
-/// So many paths of a folder that is left out are looked at, to notice a step that changes it.
+/// So many paths of a folder that is left out are looked at, to notice a call that changes it.
 const SAMPLE: usize = 2000;
 
 /// One walk of one folder.
 pub(super) struct Walk<'a> {
     pub(super) saver: &'a Saver<'a>,
     pub(super) root_path: &'a Path,
-    pub(super) root: OwnedFd,
+    pub(super) root: Dir,
     pub(super) policy: Policy<'a>,
     pub(super) cache: Option<&'a Cache>,
     pub(super) is_parallel: bool,
@@ -45,10 +42,10 @@ pub(super) struct Inherited<'a> {
     pub(super) standing: u8,
     /// Why they are not saved, unless the settings include them.
     pub(super) left_out: Option<Gap>,
-    pub(super) siblings: &'a [(&'a [u8], Option<Seen>)],
+    pub(super) siblings: &'a [Child<'a>],
     /// Those of them that are SQLite databases with a file of SQLite's beside them.
     pub(super) databases: &'a [&'a [u8]],
-    pub(super) device: rustix::fs::Dev,
+    pub(super) device: u64,
 }
 
 /// Sums over a path and all beneath it.
@@ -77,19 +74,19 @@ impl Walk<'_> {
         if database::owner_of(name).is_some_and(|owner| inherited.databases.contains(&owner)) {
             return Ok(Some((Seen::unsaved(Gap::Special, 0), Tally::default())));
         }
-        let stat = match rustix::fs::statat(&self.root, path, AtFlags::SYMLINK_NOFOLLOW) {
-            Ok(stat) => stat,
-            Err(Errno::NOENT | Errno::NOTDIR) => return Ok(None),
+        let stat = match files::if_present(self.root.stat_link(sys::path(path))) {
+            Ok(Some(stat)) => stat,
+            Ok(None) => return Ok(None),
             Err(_) => return Ok(Some((Seen::unsaved(Gap::Unreadable, inherited.standing), Tally::default()))),
         };
         let counted = |seen: Seen| Ok(Some((seen, tally(seen.entry, &stat))));
-        let is_folder = FileType::from_raw_mode(stat.st_mode) == FileType::Directory;
-        if stat.st_nlink > 1 && FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile {
-            self.note_twin(path, stat.st_ino);
+        let is_folder = stat.kind == sys::Kind::Folder;
+        if stat.links > 1 && stat.kind == sys::Kind::File {
+            self.note_twin(path, stat.id.inode);
         }
         let mut stamp = Stamp::of(&stat, self.saver.started);
         if inherited.databases.contains(&name) {
-            let beside = |ending: &str| Stamp::at(&self.root, [path, ending.as_bytes()].concat(), self.saver.started);
+            let beside = |ending: &str| self.stamp_at(&[path, ending.as_bytes()].concat());
             stamp = database::LOGS.into_iter().fold(stamp, |stamp, ending| beside(ending).and(stamp));
         }
         let known = old.filter(|_| !inherited.rules_changed);
@@ -129,7 +126,7 @@ impl Walk<'_> {
     /// The entry of a path that is not saved, with what shows later on that it has moved or changed.
     pub(super) fn left_out(&self, path: &[u8], stat: &Stat, gap: Gap, flags: u8) -> Seen {
         let mut seen = Seen::unsaved(gap, flags);
-        let is_folder = FileType::from_raw_mode(stat.st_mode) == FileType::Directory;
+        let is_folder = stat.kind == sys::Kind::Folder;
         let is_sampled = is_folder && matches!(gap, Gap::Crowded | Gap::Excluded);
         seen.entry.mode = if is_folder { Entry::WAS_FOLDER } else { 0 };
         if !is_sampled && !matches!(gap, Gap::NoTime | Gap::Busy | Gap::Unreadable) {
@@ -141,11 +138,12 @@ impl Walk<'_> {
         if seen.entry.has(Entry::HAS_RISK) {
             let is_one_of_many =
                 matches!(self.policy, Policy::WorkingTree(choices) if choices.census.crowded.len() > 8);
-            let mut times = vec![stat.st_mtime, stat.st_mtime_nsec as i64];
+            let time = |stat: Stat| [stat.modified.seconds, stat.modified.nanoseconds.into()];
+            let mut times = time(*stat).to_vec();
             if is_sampled && !(is_one_of_many && gap == Gap::Crowded) {
-                times.extend(self.sample(path).flat_map(|file| [file.mtime(), file.mtime_nsec()]));
+                times.extend(self.sample(path).flat_map(|file| time(Stat::from(&file))));
             }
-            seen.entry.id.0[8..18].copy_from_slice(&Version::new(stat.st_size as u64, &times).0);
+            seen.entry.id.0[8..18].copy_from_slice(&Version::new(stat.size, &times).0);
         }
         seen
     }
@@ -157,15 +155,20 @@ impl Walk<'_> {
         breadth_first(self.absolute(folder), kept).take(SAMPLE).flatten()
     }
 
+    /// The stamp of what `path` leads to.
+    pub(super) fn stamp_at(&self, path: &[u8]) -> Stamp {
+        Stamp::or_missing(self.root.stat(sys::path(path)), self.saver.started)
+    }
+
     pub(super) fn absolute(&self, path: &[u8]) -> PathBuf {
-        if path.is_empty() { self.root_path.to_owned() } else { self.root_path.join(OsStr::from_bytes(path)) }
+        if path.is_empty() { self.root_path.to_owned() } else { self.root_path.join(sys::path(path)) }
     }
 }
 
 pub(super) fn tally(entry: Entry, stat: &Stat) -> Tally {
     let is_copy = entry.kind == Kind::File && entry.pin().is_none();
     match entry.has(Entry::DATA) {
-        true => Tally { weight: 0, data_paths: 1, data_bytes: if is_copy { stat.st_size as u64 } else { 0 } },
+        true => Tally { weight: 0, data_paths: 1, data_bytes: if is_copy { stat.size } else { 0 } },
         false => Tally::default(),
     }
 }
@@ -175,7 +178,7 @@ pub(crate) fn breadth_first(
     folder: PathBuf,
     except: Vec<PathBuf>,
 ) -> impl Iterator<Item = io::Result<std::fs::Metadata>> {
-    let device = folder.symlink_metadata().map(|folder| folder.dev()).ok();
+    let device = Stat::of_link(&folder).map(|folder| folder.id.device).ok();
     let (mut waiting, mut listing) = (VecDeque::from([folder]), None::<std::fs::ReadDir>);
     std::iter::from_fn(move || {
         loop {
@@ -191,13 +194,10 @@ pub(crate) fn breadth_first(
             }
             return Some(entry.and_then(|entry| {
                 let metadata = entry.metadata()?;
-                waiting.extend((metadata.is_dir() && Some(metadata.dev()) == device).then(|| entry.path()));
+                let is_entered = metadata.is_dir() && Some(Stat::from(&metadata).id.device) == device;
+                waiting.extend(is_entered.then(|| entry.path()));
                 Ok(metadata)
             }));
         }
     })
-}
-
-pub(super) fn permissions(stat: &Stat) -> u16 {
-    (stat.st_mode & 0o7777) as u16
 }

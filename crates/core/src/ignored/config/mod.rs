@@ -1,18 +1,15 @@
 //! The two settings of git that bear on what it ignores, from every level of its configuration.
 //!
-//! libgit2 takes the files' places from the process and not from an [`Environment`], and does not say
-//! which files it read.
+//! libgit2 takes the files' places from the process and not from an [`Environment`].
 
 mod syntax;
 
-use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::sys::{self, Links};
 use alfred_base::{Environment, files};
 use bstr::ByteSlice;
-use rustix::fs::OFlags;
 
 use super::glob::Glob;
 use super::source;
@@ -28,8 +25,6 @@ pub(super) struct Config {
     pub(super) excludes: Vec<PathBuf>,
     /// `core.ignoreCase`.
     pub(super) folds_case: bool,
-    /// The files that were consulted, whether they exist or not.
-    pub(super) files: Vec<PathBuf>,
 }
 
 struct Loader<'a> {
@@ -66,7 +61,7 @@ impl<'a> Loader<'a> {
             Self { environment, git, config, excludes_file, has_worktree_config, remote_urls, asks_for_urls };
         // To git, a variable that is empty is not unset.
         let variable = |name: &str| Some(environment.variables().find(|(candidate, _)| *candidate == name)?.1);
-        if variable("GIT_CONFIG_NOSYSTEM").and_then(|value| syntax::boolean(Some(value.as_bytes()))) != Some(true) {
+        if variable("GIT_CONFIG_NOSYSTEM").and_then(|value| syntax::boolean(Some(sys::bytes(value)))) != Some(true) {
             loader.read(variable("GIT_CONFIG_SYSTEM").map_or(Path::new("/etc/gitconfig"), Path::new), 0)?;
         }
         if let Some(file) = variable("GIT_CONFIG_GLOBAL") {
@@ -85,7 +80,7 @@ impl<'a> Loader<'a> {
         for number in 0..count.map_err(|_| io::Error::other("GIT_CONFIG_COUNT is not a number"))? {
             let [key, value] = ["KEY", "VALUE"].map(|part| {
                 let name = format!("GIT_CONFIG_{part}_{number}");
-                variable(&name).map(OsStr::as_bytes).ok_or_else(|| io::Error::other(format!("{name} is not set")))
+                variable(&name).map(sys::bytes).ok_or_else(|| io::Error::other(format!("{name} is not set")))
             });
             loader.set(key?, Some(value?), Path::new(""), 0)?;
         }
@@ -96,8 +91,7 @@ impl<'a> Loader<'a> {
         if depth > INCLUDE_DEPTH {
             return Err(io::Error::other(format!("{} is included too deeply", file.display())));
         }
-        self.config.files.push(file.to_owned());
-        let variables = syntax::parse(&source::read(file, OFlags::empty())?);
+        let variables = syntax::parse(&source::read(file, Links::Follow)?);
         for (name, value) in variables.map_err(|error| source::failure(file, &error))? {
             self.set(&name, value.as_deref(), file, depth)?;
         }
@@ -133,9 +127,7 @@ impl<'a> Loader<'a> {
         Ok(match condition.split_once_str(":") {
             Some((kind @ (b"gitdir" | b"gitdir/i"), pattern)) => {
                 let beneath = |folder: &Path, rest: &[u8]| {
-                    let literal = folder
-                        .as_os_str()
-                        .as_bytes()
+                    let literal = sys::bytes(folder)
                         .iter()
                         .flat_map(|&byte| br"\?[*".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
                     literal.chain(rest.iter().copied()).collect()
@@ -143,16 +135,15 @@ impl<'a> Loader<'a> {
                 let pattern: Vec<u8> = match pattern {
                     [b'.', b'/', ..] => beneath(files::resolve(file).parent().unwrap_or(file), &pattern[1..]),
                     [b'~', b'/', ..] => beneath(&files::resolve(&self.environment.home), &pattern[1..]),
-                    [b'~', ..] => self.expand(pattern)?.as_os_str().as_bytes().to_owned(),
+                    [b'~', ..] => sys::bytes(&self.expand(pattern)?).to_owned(),
                     [b'/', ..] => pattern.to_owned(),
                     _ => [b"**/", pattern].concat(),
                 };
                 let (pattern, folder) = (with_content(&pattern), &self.git.private);
-                let is_in = |folder: &Path| matches(&pattern, folder.as_os_str().as_bytes(), kind == b"gitdir/i");
+                let is_in = |folder: &Path| matches(&pattern, sys::bytes(folder), kind == b"gitdir/i");
                 is_in(folder) || is_in(&files::resolve(folder))
             }
             Some((b"onbranch", pattern)) => {
-                self.config.files.push(self.git.private.join("HEAD"));
                 git_info::branch(self.git).is_some_and(|name| matches(&with_content(pattern), name.as_bytes(), false))
             }
             Some((b"hasconfig", rest)) => rest.strip_prefix(b"remote.*.url:").is_some_and(|pattern| {
@@ -169,9 +160,9 @@ impl<'a> Loader<'a> {
         let user = self.environment.variable("USER").unwrap_or_default();
         match first.strip_prefix(b"~") {
             Some(name) if name.is_empty() || name == user.as_bytes() => {
-                Ok(self.environment.home.join(OsStr::from_bytes(rest.trim_start_with(|c| c == '/'))))
+                Ok(self.environment.home.join(sys::path(rest.trim_start_with(|c| c == '/'))))
             }
-            None if first != b"%(prefix)" => Ok(OsStr::from_bytes(path).into()),
+            None if first != b"%(prefix)" => Ok(sys::path(path).into()),
             _ => Err(io::Error::other(format!("cannot expand {} in git's configuration", path.as_bstr()))),
         }
     }
