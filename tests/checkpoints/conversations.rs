@@ -102,6 +102,26 @@ fn undo_says_what_stands_and_stops_at_a_step_that_did_nothing_else() {
 }
 
 #[test]
+fn only_the_step_of_which_something_stands_is_undone_in_part() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.play(&Sandbox::call("Bash", &json!({"command": "npm i left-pad"})), || sandbox.write("package.json", "{}"));
+    sandbox.play(&Sandbox::call("Bash", &json!({"command": "touch notes"})), || sandbox.write("notes", ""));
+    let output = sandbox.command(BINARY).args(["undo", "--turn"]).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("in part: npm i") && report.contains(": touch notes"), "{report}");
+    assert_eq!(report.matches("in part").count(), 1, "{report}");
+}
+
+#[test]
+fn undo_does_not_claim_to_have_taken_back_what_the_user_has_stashed() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.play(&Sandbox::call("Bash", &json!({"command": "touch notes"})), || sandbox.write("notes", ""));
+    sandbox.shell("git stash --include-untracked");
+    let report = sandbox.undo();
+    assert!(report.contains("Nothing is left of") && !report.contains("Undid"), "{report}");
+}
+
+#[test]
 fn an_older_slash_command_file_is_left_to_run_the_undo_itself() {
     let sandbox = two_conversations();
     let typed = json!({"session_id": "aaaa-1", "command_name": "alfred:undo", "command_args": ""});

@@ -110,7 +110,7 @@ fn net_change(run: &Run, pending: &[Pending]) -> Vec<String> {
     let mut changed: Vec<String> = match run.checkpoints().until(run.deadline()).net_changes(ids) {
         Ok(files) => {
             let files = files.iter().filter(|file| concerned.contains(&name(file)));
-            files.map(|file| format!("{} ({})", name(file), file.change.word())).collect()
+            files.map(|file| format!("{} ({})", name(file), file.change.as_str())).collect()
         }
         // The store is busy or was pruned, and too much is better than nothing.
         Err(_) => concerned.into_iter().cloned().collect(),

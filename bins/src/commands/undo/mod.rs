@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use alfred_base::{files, text};
-use alfred_core::checkpoint::{Change, FileChange, Left, OnConflict, Operation, Reversal, RevertOptions};
+use alfred_core::checkpoint::{Change, FileChange, OnConflict, Operation, Reversal, RevertOptions, Skipped};
 use alfred_router::safety::also_worked_in;
 use alfred_router::settings::Authority;
 use alfred_router::{Run, undo_notice};
@@ -68,7 +68,7 @@ impl Undo {
         let mut reversal = revert(&options, "Undoing", |options| run.checkpoints().undo(self.turn, options))?;
         let trees = reversal.steps.first().filter(|_| self.turn).map(|step| also_worked_in(&run, step));
         let advice = "the turn also worked in this worktree; run `alfred-hooks undo --turn` there";
-        reversal.left.extend(trees.iter().flatten().map(|tree| Left::beyond_reach(tree, advice.to_owned())));
+        reversal.left.extend(trees.iter().flatten().map(|tree| Skipped::beyond_reach(tree, advice.to_owned())));
         report(
             invocation,
             &run,
@@ -149,13 +149,14 @@ pub(super) fn report(
         terminal::json(reversal)?;
         return Ok(code);
     }
-    let is_partial = has_conflicts || has_losses || !reversal.stands.is_empty();
     for step in &reversal.steps {
         let verb = match (is_in_vain, reversal.is_dry_run) {
+            _ if reversal.was_undone_already => "Nothing is left of",
             (true, _) => "Cannot take back",
             (_, true) => would,
             _ => done,
         };
+        let is_partial = has_conflicts || has_losses || reversal.standing.contains(&step.id);
         let partly = if is_partial && !is_in_vain { " in part" } else { "" };
         let what = if !step.summary.is_empty() { &step.summary } else { &step.name };
         terminal::line(format_args!("{verb} {}{partly}: {}", paint(CYAN, &step.id), text::one_line(what, 100)))?;
@@ -164,7 +165,7 @@ pub(super) fn report(
         terminal::line(paint(DIM, &origin))?;
     }
     print_changes(&reversal.files, &reversal.git, FILES_SHOWN)?;
-    let mut left: Vec<&Left> = reversal.left.iter().collect();
+    let mut left: Vec<&Skipped> = reversal.left.iter().collect();
     left.sort_by_key(|left| !left.is_lost && !left.is_conflict);
     for left in left.iter().take(FILES_SHOWN) {
         let label = if left.is_conflict { paint(RED, "conflict:") } else { paint(YELLOW, "left:") };
@@ -176,7 +177,9 @@ pub(super) fn report(
     for sentence in &reversal.stands {
         terminal::line(format_args!("  {} {}", paint(YELLOW, "stands:"), text::one_line(sentence, 600)))?;
     }
-    if reversal.files.is_empty() && reversal.git.is_empty() {
+    if reversal.was_undone_already {
+        terminal::line("Nothing changed: its changes were gone already, perhaps stashed or reverted.")?;
+    } else if reversal.files.is_empty() && reversal.git.is_empty() {
         terminal::line("Nothing changed.")?;
     } else if reversal.saved.is_some() {
         terminal::line(paint(DIM, way_back))?;
@@ -185,7 +188,7 @@ pub(super) fn report(
         terminal::notice(
             "Conflicts were left as they are. Run it again with --force to overwrite them, or with --keep to leave them and move on.",
         );
-    } else if code == ExitCode::FAILURE
+    } else if (code == ExitCode::FAILURE || reversal.was_undone_already)
         && reversal.saved.as_ref().is_some_and(|saved| saved.operation == Operation::Undo)
     {
         terminal::notice("Another `alfred-hooks undo` goes on to the step before this one.");

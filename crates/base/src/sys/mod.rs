@@ -2,7 +2,10 @@
 
 pub mod child;
 mod dir;
+mod dir_write;
+mod disk;
 mod file;
+mod in_use;
 mod names;
 mod notifier;
 mod process;
@@ -12,7 +15,10 @@ pub(crate) mod stdin;
 mod untrusted;
 
 pub use dir::Dir;
+pub use dir_write::{hand_over_new, is_refused_by_mode};
+pub use disk::{birth, clone_file, sync_file_system};
 pub use file::{Positioned, create_folders, free_space, is_executable, permissions, symlink, with_mode};
+pub use in_use::InUse;
 pub use names::{bytes, path, path_buf};
 pub use notifier::notifier;
 pub use process::{detach, exec, exit_now, is_alive, own_group};

@@ -1,4 +1,4 @@
-//! Takes a checkpoint, and opens a step before a tool call.
+//! Takes a checkpoint, and before a tool call opens a record of that.
 
 use std::path::{Path, PathBuf};
 
@@ -20,8 +20,8 @@ const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(24);
 
 const SUMMARY_LENGTH: usize = 500;
 
-/// A tool call that is about to run.
-#[derive(Clone, Debug)]
+/// A tool call that is about to run, or a typed command.
+#[derive(Clone, Debug, Default)]
 pub struct Call<'a> {
     pub operation: Operation,
     pub session: &'a str,
@@ -45,22 +45,6 @@ pub struct Taken {
     pub shortfalls: Vec<Shortfall>,
     /// Whether [`Checkpoints::maintain`] is due.
     pub wants_maintenance: bool,
-}
-
-impl<'a> Call<'a> {
-    fn typed(operation: Operation, summary: &'a str) -> Self {
-        Self {
-            operation,
-            session: "",
-            prompt: "",
-            agent: None,
-            id: None,
-            transcript: None,
-            tool: "",
-            summary,
-            facts: Facts::default(),
-        }
-    }
 }
 
 impl OpenCall {
@@ -90,13 +74,9 @@ impl Checkpoints<'_> {
             agent: call.agent.map(str::to_owned),
             call: call.id.map(str::to_owned),
             opened_at: Timestamp::now(),
-            is_provisional: false,
-            is_presumed: false,
+
             transcript: call.transcript.as_ref().and_then(|path| Some(path.to_str()?.to_owned())),
-            waited: false,
-            in_background: false,
-            awaits_formatter: false,
-            watched_until: None,
+            ..OpenCall::default()
         });
         store.append(&Record::Open(open))?;
         Ok(Taken {
@@ -120,7 +100,7 @@ impl Checkpoints<'_> {
             store = self.lock()?;
             captured = self.capture(&mut store, &target)?;
         }
-        let checkpoint = record(&mut store, &Call::typed(operation, label), captured.snapshot)?;
+        let checkpoint = record(&mut store, &Call { operation, summary: label, ..Call::default() }, captured.snapshot)?;
         if store.unlock().spool.wants_sealing()
             && let Some(_maintenance) = self.lock_maintenance(false)?
         {
@@ -129,7 +109,7 @@ impl Checkpoints<'_> {
         Ok(checkpoint)
     }
 
-    /// The steps whose calls may still be running. It reads one small file and takes no lock.
+    /// The calls that may still be running. It reads one small file and takes no lock.
     pub fn open_calls(&self) -> Result<Vec<OpenCall>> {
         Ok(match Head::peek(&self.folder) {
             Some(head) => head.open,
@@ -143,16 +123,12 @@ impl Checkpoints<'_> {
         let mut target = Target::default();
         for snapshot in snapshots {
             target.whole_project |= snapshot.tree.is_some();
-            target.files.extend(snapshot.grafts.keys().map(|path| self.project.root.join(&**path)));
+            target.files.extend(snapshot.overrides.keys().map(|path| self.project.root.join(&**path)));
         }
         target.files.sort();
         target.files.dedup();
         target
     }
-}
-
-pub(super) fn system_time(time: Timestamp) -> std::time::SystemTime {
-    std::time::UNIX_EPOCH + time.as_duration().unsigned_abs()
 }
 
 /// Records the checkpoint before an undo, a redo or a restore of `subject`.
@@ -164,11 +140,11 @@ pub(super) fn record_reversal(
 ) -> Result<Checkpoint> {
     let Checkpoint { session, prompt, summary, id, .. } = subject;
     let restored = format!("restore {id}");
-    // It quotes the step's command, so it has to be forgotten with that step's turn.
+    // It quotes the call's command, so it has to be forgotten with that call's turn.
     let call = if operation == Operation::Restore {
-        Call::typed(operation, &restored)
+        Call { operation, summary: &restored, ..Call::default() }
     } else {
-        Call { session, prompt, ..Call::typed(operation, summary) }
+        Call { operation, session, prompt, summary, ..Call::default() }
     };
     record(store, &call, snapshot)
 }
@@ -203,7 +179,7 @@ fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
         before,
         named: Vec::new(),
         named_folders: Vec::new(),
-        beside: head.open.iter().map(|step| step.id.clone()).collect(),
+        beside: head.open.iter().map(|call| call.id.clone()).collect(),
         missing_folders: Vec::new(),
         is_exposed: false,
         facts: call.facts.clone(),

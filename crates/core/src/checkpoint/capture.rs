@@ -46,7 +46,7 @@ pub struct Coverage {
 pub(super) struct Captured {
     pub(super) snapshot: Snapshot,
     pub(super) coverage: Coverage,
-    /// It holds something less well than by a copy, so a step may lose that.
+    /// It holds something less well than by a copy, so a call may lose that.
     pub(super) is_exposed: bool,
     /// Background work has something to catch up with.
     pub(super) is_behind: bool,
@@ -62,7 +62,7 @@ impl Checkpoints<'_> {
     /// Why the project as a whole gets no checkpoints, if it does not.
     pub fn refusal(&self) -> Option<String> {
         let root = &self.project.root;
-        files::resolve(&self.environment.home).starts_with(root).then(|| {
+        self.environment.is_home_or_above(root).then(|| {
             format!(
                 "{} holds far more than one project, so only edits are checkpointed there, not shell commands; \
                  start Claude Code in a project's folder",
@@ -75,9 +75,7 @@ impl Checkpoints<'_> {
     pub fn rehearse(&self, target: &Target) -> Result<Coverage> {
         let mut store = self.lock()?;
         let captured = self.capture(&mut store, target)?;
-        store.objects.spool.commit()?;
-        store.save_head()?;
-        Ok(captured.coverage)
+        store.commit().map(|()| captured.coverage)
     }
 
     /// What the last walk left out for good. It reads one small file and takes no lock.
@@ -129,7 +127,7 @@ impl Checkpoints<'_> {
                 flags: entry.flags | if is_ignored(entry) { Entry::IGNORED } else { 0 },
                 ..entry
             });
-            snapshot.grafts.insert(StoredPath(path), entry);
+            snapshot.overrides.insert(StoredPath(path), entry);
         }
         if target.whole_project {
             snapshot.repositories = git.save_nested().context("cannot save a repository inside the project")?;
@@ -185,15 +183,14 @@ impl Checkpoints<'_> {
         let mut crowded: Vec<PathBuf> = crowded.collect();
         crowded.sort();
         crowded.dedup_by(|inner, outer| inner.starts_with(outer));
-        let mut store = self.lock()?;
-        store.head.census = Census {
+        let census = Census {
             limit,
             paths: if paths > u64::from(limit) { paths + paths / 10 } else { paths + chosen.len() as u64 },
             crowded: crowded.into_iter().map(StoredPath).collect(),
             kept: chosen.into_iter().flat_map(|folder| folder.kept).map(StoredPath).collect(),
             is_current: true,
         };
-        store.save_head()
+        self.update_head(|head| head.census = census)
     }
 
     fn choices<'c>(&'c self, census: &'c Census) -> Result<Choices<'c>> {
@@ -226,7 +223,7 @@ impl Checkpoints<'_> {
                     beneath.filter(|unheld| path.parent().is_some() || !unheld.path.starts_with(OWN_GIT)).cloned();
                 let around = path.ancestors().skip(1).find_map(|folder| {
                     let Unheld { reason, .. } = from(folder).first().filter(|unheld| unheld.path == folder)?;
-                    (!snapshot.grafts.contains_key(path.as_path()))
+                    (!snapshot.overrides.contains_key(path.as_path()))
                         .then(|| Unheld { path: path.clone(), reason: *reason })
                 });
                 found.extend(beneath.chain(around).filter(|unheld| (unheld.reason == Gap::Linked) == is_in_place));
@@ -234,7 +231,7 @@ impl Checkpoints<'_> {
         }
         let rules = Rules::new(self.environment, self.project.root.clone(), self.project.git.clone());
         for gap in unheld.iter().filter(|gap| target.discards && gap.reason == Gap::Excluded) {
-            found.extend(rules.is_tracked(gap.path.as_os_str().as_encoded_bytes(), true)?.then(|| gap.clone()));
+            found.extend(rules.is_tracked(alfred_base::sys::bytes(&gap.path), true)?.then(|| gap.clone()));
         }
         Ok(found)
     }

@@ -25,7 +25,7 @@ pub enum Change {
 }
 
 impl Change {
-    pub fn word(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Added => "added",
             Self::Modified => "modified",
@@ -54,13 +54,11 @@ impl Difference {
 
     /// Whether it is a change of the path, and not merely of what checkpoints save of it.
     pub(super) fn is_real(&self) -> bool {
+        let failed = |gap| matches!(gap, Gap::NoTime | Gap::NoRoom | Gap::Unreadable | Gap::Busy | Gap::TooLarge);
         let (Some(before), Some(after)) = (self.before, self.after) else {
-            let is_expected = |gap| {
-                !matches!(gap, Gap::NoTime | Gap::NoRoom | Gap::Unreadable | Gap::Busy | Gap::TooLarge | Gap::Crowded)
-            };
             return match self.before.map(Entry::gap) {
                 Some(gap) => gap != Some(Gap::Special),
-                None => self.after.is_some_and(|made| !made.gap().is_some_and(is_expected)),
+                None => self.after.is_some_and(|made| made.gap().is_none_or(|gap| failed(gap) || gap == Gap::Crowded)),
             };
         };
         match [before.gap(), after.gap()] {
@@ -69,10 +67,7 @@ impl Difference {
             [Some(_), _] => {
                 before.kind == after.kind && before.has(Entry::HAS_RISK) && before.version() != after.version()
             }
-            [None, Some(Gap::NoTime | Gap::NoRoom | Gap::Unreadable | Gap::Busy | Gap::TooLarge | Gap::Special)] => {
-                true
-            }
-            [None, Some(_)] => before.is_folder() != after.is_any_folder(),
+            [None, Some(gap)] => failed(gap) || gap == Gap::Special || before.is_folder() != after.is_any_folder(),
         }
     }
 

@@ -4,11 +4,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use alfred_base::files;
+use alfred_base::sys::{Positioned, Stat};
 use anyhow::{Context, Result, ensure};
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
@@ -21,7 +21,7 @@ const MAGIC: &[u8; 16] = b"SQLite format 3\0";
 pub(super) const LOGS: [&str; 2] = ["-wal", "-journal"];
 pub(super) const COMPANIONS: [&str; 3] = ["-wal", "-journal", "-shm"];
 
-pub(super) const HEADER_SIZE: usize = 100;
+const HEADER_SIZE: usize = 100;
 /// The header's counters and versions, which SQLite sets anew in a database that it restores.
 const BOOKKEEPING: [std::ops::Range<usize>; 4] = [18..20, 24..28, 40..44, 92..100];
 
@@ -52,11 +52,27 @@ pub(super) fn has_log(path: &Path) -> bool {
     LOGS.iter().any(|ending| companion(path, ending).symlink_metadata().is_ok_and(|log| log.is_file() && log.len() > 0))
 }
 
-/// Blanks what says nothing of the rows in the first bytes of a file. Returns whether it is a database.
-pub(super) fn blank_bookkeeping(start: &mut [u8]) -> bool {
-    let is_database = start.len() >= HEADER_SIZE && start.starts_with(MAGIC);
-    BOOKKEEPING.into_iter().filter(|_| is_database).for_each(|field| start[field].fill(0));
-    is_database
+/// A log that outlived its database would be played into the next one of that name.
+pub(super) fn remove_companions(path: &Path) -> io::Result<()> {
+    let companions = COMPANIONS.map(|ending| companion(path, ending));
+    if companions.iter().any(|file| file.exists()) && is_at(path) {
+        companions.iter().try_for_each(|file| files::if_present(fs::remove_file(file)).map(drop))?;
+    }
+    Ok(())
+}
+
+/// Reads the first bytes of a file. If it is a database, what says nothing of its rows is blanked.
+pub(super) fn read_header(file: impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    file.take(HEADER_SIZE as u64).read_to_end(&mut start)?;
+    if is_header(&start) {
+        BOOKKEEPING.into_iter().for_each(|field| start[field].fill(0));
+    }
+    Ok(start)
+}
+
+pub(super) fn is_header(start: &[u8]) -> bool {
+    start.len() == HEADER_SIZE && start.starts_with(MAGIC)
 }
 
 /// Hands `store` the database `file` at `path` as it stood after some transaction.
@@ -106,8 +122,7 @@ fn state(path: &Path, file: &File) -> io::Result<impl PartialEq + use<>> {
             files::if_present(File::open(part))?.map(|part| part.take(length).read_to_end(&mut starts)).transpose()?;
         }
     }
-    let metadata = file.metadata()?;
-    Ok((starts, metadata.len(), metadata.mtime(), metadata.mtime_nsec()))
+    Stat::of_file(file).map(|stat| (starts, stat.size, stat.modified))
 }
 
 fn copy_with_logs(path: &Path, image: &Path) -> io::Result<()> {
@@ -136,8 +151,8 @@ pub(super) fn restore(image: &Path, path: &Path) -> Result<()> {
     let mut target =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NOFOLLOW)?;
     target.busy_timeout(Duration::from_secs(5))?;
-    let step = Backup::new(&source, &mut target).and_then(|backup| backup.step(-1));
-    let step = step.context("SQLite cannot restore it; stop the programs that use it")?;
-    ensure!(step == StepResult::Done, "a program is in the middle of a transaction on it");
+    let copied = Backup::new(&source, &mut target).and_then(|backup| backup.step(-1));
+    let copied = copied.context("SQLite cannot restore it; stop the programs that use it")?;
+    ensure!(copied == StepResult::Done, "a program is in the middle of a transaction on it");
     Ok(())
 }

@@ -1,18 +1,18 @@
-//! Closes a step, and records what tells its call's work from what was done before it started or after it ended.
+//! Closes a call, and records what tells its work from what was done before it started or after it ended.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::sys::{Kind, Stat};
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
-use super::calls::{LONGEST_CALL, system_time};
+use super::calls::LONGEST_CALL;
 use super::capture::Captured;
-use super::git::Repository;
-use super::journal::{Close, Journal, Record, Step, StoredPath};
+use super::journal::{Close, Journal, Open, Record, RecordedCall, StoredPath};
 use super::ownership::Judge;
 use super::snapshot::{Reader, Snapshot};
 use super::store::Store;
+use super::times::timestamp;
 use super::{Checkpoints, OpenCall, Unheld, losses};
 
 /// A start is reckoned back from the moment that we hear of the end, so the call really began a little
@@ -23,7 +23,7 @@ pub(super) const EARLIEST_START: SignedDuration = SignedDuration::from_secs(2);
 /// A formatter has done its work on an edited file within this time.
 const FORMATTING: SignedDuration = SignedDuration::from_secs(15);
 
-/// A step just closed.
+/// A call just closed.
 #[derive(Debug, Default)]
 pub struct Closed {
     /// What it destroyed that its checkpoint does not hold.
@@ -32,10 +32,10 @@ pub struct Closed {
     pub wants_maintenance: bool,
 }
 
-/// How an open step ends.
+/// How an open call ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// The client reported the call's end. What changed before `started` was not its doing.
+    /// The client reported its end. What changed before `started` was not its doing.
     Reported {
         started: Option<Timestamp>,
     },
@@ -51,7 +51,7 @@ pub enum Ending {
         ended: Option<Timestamp>,
     },
     Denied,
-    /// The step is closed already, and nothing more will be heard of it.
+    /// The call is closed already, and nothing more will be heard of it.
     Forgotten,
 }
 
@@ -64,27 +64,26 @@ impl Ending {
 }
 
 impl OpenCall {
-    /// How the step ends if nothing is known of its call.
+    /// How the call ends if nothing is known of it.
     pub fn presumed_ending(&self) -> Ending {
         if self.waited { Ending::Denied } else { Ending::UNKNOWN }
     }
 }
 
 impl Checkpoints<'_> {
-    /// Closes step `id`. A provisional ending gives way to a later one.
+    /// Closes call `id`. A provisional ending gives way to a later one.
     pub fn close(&self, id: &str, ending: Ending, is_provisional: bool) -> Result<Closed> {
         let mut store = self.lock()?;
-        let Some(position) = store.head.open.iter().position(|step| step.id == id) else {
+        let Some(position) = store.head.open.iter().position(|call| call.id == id) else {
             return Ok(Closed::default());
         };
-        let step = Journal::open(&self.folder)?.steps().find(|step| step.open.checkpoint.id == id);
-        let step = step.filter(|_| ending != Ending::Forgotten);
+        let call = Journal::open(&self.folder)?.call(id).filter(|_| ending != Ending::Forgotten);
         let open = store.head.open.remove(position);
-        let Some(step) = step else {
+        let Some(call) = call else {
             return store.save_head().map(|()| Closed::default());
         };
-        let in_background = matches!(ending, Ending::Launched { .. }) && !step.open.named.is_empty();
-        let awaits_formatter = matches!(ending, Ending::Reported { .. }) && step.open.before.tree.is_none();
+        let in_background = matches!(ending, Ending::Launched { .. }) && !call.open.named.is_empty();
+        let awaits_formatter = matches!(ending, Ending::Reported { .. }) && call.open.before.tree.is_none();
         if is_provisional || in_background || awaits_formatter {
             store.head.open.insert(
                 position,
@@ -98,7 +97,7 @@ impl Checkpoints<'_> {
             );
         }
         let (mut close, is_behind) =
-            self.end(&mut store, &step, ending).context("cannot record what the call changed")?;
+            self.end(&mut store, &call, ending).context("cannot record what the call changed")?;
         let last_look = open.watched_until.unwrap_or(open.opened_at);
         close.was_unwatched |= ending != Ending::BackgroundDone
             && close.started.is_some_and(|started| last_look < started - EARLIEST_START);
@@ -117,14 +116,14 @@ impl Checkpoints<'_> {
     /// could have done it. Unless `is_last`, more hooks may follow.
     pub fn add_formatting(&self, id: &str, is_last: bool, may_be_formatter: impl FnOnce() -> bool) -> Result<()> {
         let mut store = self.lock()?;
-        let is_awaited = store.head.open.iter().any(|step| step.id == id && step.awaits_formatter);
-        store.head.open.retain(|step| step.id != id || !is_last);
-        let step =
-            Journal::open(&self.folder)?.steps().find(|step| step.open.checkpoint.id == id).filter(|_| is_awaited);
-        if let Some(Step { open, close: Some(close), .. }) = step {
+        let is_awaited = store.head.open.iter().any(|call| call.id == id && call.awaits_formatter);
+        store.head.open.retain(|call| call.id != id || !is_last);
+        let call = Journal::open(&self.folder)?.call(id).filter(|_| is_awaited);
+        if let Some(RecordedCall { open, close: Some(close), .. }) = call {
             let returned = close.returned.unwrap_or(close.time);
             let after = Some(self.capture(&mut store, &self.target_like([&open.before]))?.snapshot);
-            let is_in_time = || open.before.grafts.keys().all(|file| self.changed_at(file).0 < returned + FORMATTING);
+            let is_in_time =
+                || open.before.overrides.keys().all(|file| self.changed_at(file).0 < returned + FORMATTING);
             if after != close.after && is_in_time() && may_be_formatter() {
                 return store.append(&Record::Close(Close {
                     time: Timestamp::now(),
@@ -134,14 +133,13 @@ impl Checkpoints<'_> {
                 }));
             }
         }
-        store.objects.spool.commit()?;
-        store.save_head()
+        store.commit()
     }
 
-    /// The record that closes `step` now, and whether background work has something to catch up with.
-    pub(super) fn end(&self, store: &mut Store, step: &Step, ending: Ending) -> Result<(Close, bool)> {
-        let (checkpoint, before) = (&step.open.checkpoint, &step.open.before);
-        let mut close = match (ending, step.close.clone()) {
+    /// The record that closes `call` now, and whether background work has something to catch up with.
+    pub(super) fn end(&self, store: &mut Store, call: &RecordedCall, ending: Ending) -> Result<(Close, bool)> {
+        let (checkpoint, before) = (&call.open.checkpoint, &call.open.before);
+        let mut close = match (ending, call.close.clone()) {
             (Ending::BackgroundDone, Some(launch)) => Close { returned: Some(launch.time), ..launch },
             (Ending::Reported { started } | Ending::Launched { started }, _) => Close { started, ..Close::default() },
             (Ending::Unreported { started, ended }, _) => {
@@ -157,26 +155,28 @@ impl Checkpoints<'_> {
         let Captured { snapshot: after, is_behind, .. } = self.capture(store, &self.target_like([before]))?;
         let reader = Reader::new(&store.objects);
         if ending != Ending::BackgroundDone && (close.started.is_some() || close.ended.is_some()) {
-            self.sort_by_time(&reader, step, &after, &mut close)?;
+            self.sort_by_time(&reader, &call.open, &after, &mut close)?;
         }
         close.after = Some(after);
-        if step.open.is_exposed {
-            losses::record(&reader, &self.project.root, before, system_time(checkpoint.time), &mut close)?;
+        if call.open.is_exposed {
+            losses::record(&reader, &self.project.root, &call.open, &mut close)?;
         }
         Ok((close, is_behind))
     }
 
     /// Notes the paths whose last change, by the file system's times, lies outside the call or at its edge.
-    fn sort_by_time(&self, reader: &Reader<'_>, step: &Step, after: &Snapshot, close: &mut Close) -> Result<()> {
-        let (open, ends) = (&step.open, [&step.open.before, after]);
+    fn sort_by_time(&self, reader: &Reader<'_>, open: &Open, after: &Snapshot, close: &mut Close) -> Result<()> {
+        let ends = [&open.before, after];
         let mut git = Vec::new();
-        for repository in Repository::differing(self, reader, ends)? {
-            git.extend(repository.differing_parts(self, reader, ends)?.into_iter().map(|(_, path)| (path, true)));
+        for repository in self.differing_repositories(reader, ends)? {
+            git.extend(
+                repository.differing_parts(self.project, reader, ends)?.into_iter().map(|(_, path)| (path, true)),
+            );
         }
         let files = reader.compare(&open.before, after)?.into_iter().map(|change| (change.path, false));
         let mut has_later_git = false;
         for (path, is_git) in git.into_iter().chain(files) {
-            let (time, exists) = self.arrived_at(reader, &open.before, open.checkpoint.time, &path)?;
+            let (time, exists) = self.arrived_at(reader, open, &path)?;
             let is_early = |slack| close.started.is_some_and(|started| time < started - slack);
             let is_late = close.ended.is_some_and(|ended| time > ended);
             let is_named =
@@ -197,20 +197,15 @@ impl Checkpoints<'_> {
         Ok(())
     }
 
-    /// As [`Self::changed_at`], for a path that differs from its state `before`, which was saved at `saved`.
+    /// As [`Self::changed_at`], for a path that differs from its state at `open`.
     /// Moving a folder changes the time of nothing in it.
-    fn arrived_at(
-        &self,
-        reader: &Reader<'_>,
-        before: &Snapshot,
-        saved: Timestamp,
-        path: &Path,
-    ) -> Result<(Timestamp, bool)> {
+    fn arrived_at(&self, reader: &Reader<'_>, open: &Open, path: &Path) -> Result<(Timestamp, bool)> {
+        let (before, saved) = (&open.before, open.checkpoint.time);
         let (own_time, exists) = self.changed_at(path);
         let mut time = own_time;
         for folder in path.ancestors().skip(1).filter(|folder| exists && folder.parent().is_some()) {
-            let Ok(metadata) = self.project.root.join(folder).symlink_metadata() else { continue };
-            let is_moved = (metadata.ctime(), metadata.ctime_nsec()) > (metadata.mtime(), metadata.mtime_nsec());
+            let Ok(stat) = Stat::of_link(&self.project.root.join(folder)) else { continue };
+            let is_moved = stat.changed > stat.modified;
             if is_moved || own_time < saved - SignedDuration::from_millis(100) || reader.find(before, folder)?.is_none()
             {
                 time = time.max(self.changed_at(folder).0);
@@ -222,12 +217,9 @@ impl Checkpoints<'_> {
     /// When `path` last changed and whether it exists. For one that is gone, its folder's time is a bound.
     pub(super) fn changed_at(&self, path: &Path) -> (Timestamp, bool) {
         let path: PathBuf = self.project.root.join(path);
-        let nearest = path.ancestors().find_map(|found| Some((found.symlink_metadata().ok()?, found == path)));
+        let nearest = path.ancestors().find_map(|found| Some((Stat::of_link(found).ok()?, found == path)));
         // Pinning a file changes its ctime.
-        let time = |file: &std::fs::Metadata| match file.is_file() && file.nlink() > 1 {
-            true => Timestamp::new(file.mtime(), file.mtime_nsec() as i32),
-            false => Timestamp::new(file.ctime(), file.ctime_nsec() as i32),
-        };
-        nearest.map_or((Timestamp::MAX, false), |(metadata, exists)| (time(&metadata).unwrap_or_default(), exists))
+        let time = |file: Stat| if file.kind == Kind::File && file.links > 1 { file.modified } else { file.changed };
+        nearest.map_or((Timestamp::MAX, false), |(stat, exists)| (timestamp(time(stat)), exists))
     }
 }

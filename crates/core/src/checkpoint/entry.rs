@@ -2,11 +2,12 @@
 //!
 //! Git's own trees would lose modes, empty folders, and the fact that a path was there but not saved.
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
+use std::ops::Range;
 use std::path::Path;
+use std::time::SystemTime;
 
 use alfred_base::stamp::Stamp;
+use alfred_base::sys::{self, Stat};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
@@ -37,22 +38,21 @@ pub(crate) enum Kind {
 pub(crate) struct Identity(pub(crate) [u8; 8]);
 
 impl Identity {
-    pub(crate) fn of(metadata: &Metadata) -> Self {
-        let born = metadata.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-        let facts = [metadata.ino(), born.map_or(0, |born| born.as_nanos() as u64)];
+    pub(crate) fn new(inode: u64, born: Option<SystemTime>) -> Self {
+        let born = born.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        let facts = [inode, born.map_or(0, |born| born.as_nanos() as u64)];
         Self(XxHash3_64::oneshot(&facts.map(u64::to_le_bytes).concat()).to_le_bytes())
     }
 
-    /// Without a time of birth there is none.
     pub(crate) fn at(path: &Path) -> Option<Self> {
-        path.symlink_metadata().ok().filter(|metadata| metadata.created().is_ok()).as_ref().map(Self::of)
+        Some(Self::all_at(path)?[0])
     }
 
-    /// The identities that the path may be saved under: format 1 used another hash.
+    /// The identities that the path may be saved under: format 1 used another hash. Without a time of birth
+    /// there is none.
     pub(crate) fn all_at(path: &Path) -> Option<[Self; 2]> {
-        let metadata = path.symlink_metadata().ok()?;
-        let older = Stamp::of_value((metadata.ino(), metadata.created().ok()?));
-        Some([Self::of(&metadata), Self(older.0.to_le_bytes())])
+        let (inode, born) = sys::birth(&path.symlink_metadata().ok()?);
+        Some([Self::new(inode, born), Self(Stamp::of_value((inode, born?)).0.to_le_bytes())])
     }
 }
 
@@ -66,8 +66,8 @@ impl Version {
         Self([&size.to_le_bytes()[..6], &checksum.to_le_bytes()].concat().try_into().expect("10 bytes"))
     }
 
-    pub(crate) fn of(metadata: &Metadata) -> Self {
-        Self::new(metadata.len(), &[metadata.mtime(), metadata.mtime_nsec()])
+    pub(crate) fn of(stat: &Stat) -> Self {
+        Self::new(stat.size, &[stat.modified.seconds, stat.modified.nanoseconds.into()])
     }
 
     pub(crate) fn size(self) -> u64 {
@@ -122,6 +122,9 @@ impl Entry {
     /// The mode of an unsaved entry that is a folder.
     pub(crate) const WAS_FOLDER: u16 = 1;
 
+    /// Where the id of an unsaved entry has its [`Identity`], and its [`Version`].
+    pub(crate) const IDENTITY: Range<usize> = 0..8;
+    pub(crate) const VERSION: Range<usize> = 8..18;
     pub(crate) const ENCODED_SIZE: usize = 24;
 
     pub(crate) fn unsaved(gap: Gap, flags: u8) -> Self {
@@ -140,7 +143,7 @@ impl Entry {
 
     /// Of an unsaved path.
     pub(crate) fn version(self) -> Version {
-        Version(self.id.0[8..18].try_into().expect("10 bytes"))
+        Version(self.id.0[Self::VERSION].try_into().expect("10 bytes"))
     }
 
     /// Whether it is a folder, saved or not.
@@ -165,7 +168,7 @@ impl Entry {
 
     /// Only an unsaved path has one.
     pub(crate) fn identity(self) -> Option<Identity> {
-        let bytes = *self.gap().and(self.id.0.first_chunk())?;
+        let bytes = self.gap().and(self.id.0[Self::IDENTITY].try_into().ok())?;
         (bytes != [0; 8]).then_some(Identity(bytes))
     }
 
@@ -206,4 +209,45 @@ pub(crate) fn read_listing(mut listing: &[u8]) -> impl Iterator<Item = (&[u8], E
         listing = &rest[end + 1..];
         Some((&rest[..end], entry))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One entry of every kind, under names that are not all UTF-8.
+    fn sample() -> (Vec<u8>, Vec<(Vec<u8>, Entry)>) {
+        let item = |(kind, at): (Kind, u8)| {
+            (vec![b'a' + at, 0xff, b'\n'], Entry { kind, flags: at * 7, mode: 0o4755, id: ObjectId([at; 20]) })
+        };
+        let (mut listing, items) = (Vec::new(), KINDS.into_iter().zip(0..).map(item).collect::<Vec<_>>());
+        items.iter().for_each(|(name, entry)| push_to_listing(&mut listing, name, *entry));
+        (listing, items)
+    }
+
+    #[test]
+    fn a_listing_cut_anywhere_gives_exactly_the_entries_before_the_cut() {
+        let (listing, items) = sample();
+        for length in 0..=listing.len() {
+            let read: Vec<_> = read_listing(&listing[..length]).map(|(name, entry)| (name.to_vec(), entry)).collect();
+            assert_eq!(read, items[..length / (listing.len() / items.len())]);
+        }
+    }
+
+    #[test]
+    fn the_stored_bytes_are_fixed() {
+        let entry = Entry { kind: Kind::Unsaved(Gap::Crowded), flags: 6, mode: 0o644, id: ObjectId([9; 20]) };
+        assert_eq!(entry.encode()[..5], [13, 6, 0xa4, 1, 9]);
+        assert_eq!(Entry::decode(&[KINDS.len() as u8; Entry::ENCODED_SIZE]), None);
+    }
+
+    #[test]
+    fn only_an_unsaved_entry_has_an_identity_in_its_id() {
+        let mut entry = Entry::unsaved(Gap::NoRoom, 0);
+        assert_eq!(entry.identity(), None);
+        entry.id.0[Entry::IDENTITY].fill(3);
+        entry.id.0[Entry::VERSION].copy_from_slice(&Version::new(5 << 32, &[1, 2]).0);
+        assert_eq!((entry.identity(), entry.version().size()), (Some(Identity([3; 8])), 5 << 32));
+        assert_eq!(Entry { kind: Kind::File, ..entry }.identity(), None);
+    }
 }

@@ -85,7 +85,7 @@ impl fmt::Display for Gap {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Unheld {
     /// From the project's root, if it is inside.
-    #[serde(with = "super::journal::escaped_path")]
+    #[serde(with = "super::journal::stored_path")]
     pub path: PathBuf,
     pub reason: Gap,
 }

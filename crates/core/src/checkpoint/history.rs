@@ -1,18 +1,18 @@
-//! Looks at checkpoints: lists, what a step changed, and diffs.
+//! Looks at checkpoints: lists, what a call changed, and diffs.
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use super::journal::{Journal, Step};
+use super::journal::{Journal, Query, RecordedCall};
 use super::ownership::{Judge, Work};
 use super::recall::Recalled;
-use super::snapshot::{Reader, Snapshot};
+use super::snapshot::Reader;
 use super::undo::{Reversals, TURN_GAP, is_among};
-use super::{Checkpoint, Checkpoints, FileChange, Patch, Unheld, changes};
+use super::{Checkpoint, Checkpoints, FileChange, Operation, Patch, Unheld, changes};
 
-/// A checkpoint, and what the step that followed it changed.
+/// A checkpoint, and what the call that followed it changed.
 #[derive(Clone, Debug, Serialize)]
 pub struct CallReport {
     #[serde(flatten)]
@@ -32,7 +32,7 @@ pub struct CallReport {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CallState {
-    /// No step has followed it yet, or none will.
+    /// No call has followed it yet, or none will.
     Open,
     Done,
     Undone,
@@ -50,7 +50,7 @@ pub struct Comparison {
 /// What one turn of a conversation did.
 #[derive(Clone, Debug)]
 pub struct Turn {
-    /// The checkpoint before its first step.
+    /// The checkpoint before its first call.
     pub checkpoint: Checkpoint,
     pub files: Vec<PathBuf>,
 }
@@ -59,10 +59,10 @@ impl Checkpoints<'_> {
     /// The newest checkpoints, without what they changed. It takes no lock.
     pub fn latest(&self, limit: usize) -> Result<Vec<Checkpoint>> {
         let journal = Journal::open(&self.folder)?;
-        Ok(journal.steps().filter(|step| !step.was_denied()).take(limit).map(|step| step.open.checkpoint).collect())
+        Ok(journal.calls().filter(|call| !call.was_denied()).take(limit).map(|call| call.open.checkpoint).collect())
     }
 
-    /// The newest checkpoints that `is_wanted` picks, with what their steps changed. Those of denied
+    /// The newest checkpoints that `is_wanted` picks, with what their calls changed. Those of denied
     /// calls are left out.
     pub fn list(&self, limit: usize, is_wanted: impl Fn(&Checkpoint) -> bool) -> Result<Vec<CallReport>> {
         if !self.folder.exists() {
@@ -72,30 +72,28 @@ impl Checkpoints<'_> {
         let reader = Reader::new(&objects);
         let mut reversals = Reversals::default();
         let mut reports = Vec::new();
-        for step in journal.steps() {
+        for call in journal.calls() {
             if reports.len() == limit {
                 break;
             }
-            reversals.learn(&step);
-            if !step.was_denied() && is_wanted(&step.open.checkpoint) {
-                let work = Judge::new(self, &reader, &journal).work_of(&step)?;
-                reports.push(self.report(&reader, &step, &work, reversals.covers_all_of(&step), false)?);
+            reversals.learn(&call);
+            if !call.was_denied() && is_wanted(&call.open.checkpoint) {
+                reports.push(Judge::new(self, &reader, &journal).report(&call, &reversals, false)?.0);
             }
         }
         Ok(reports)
     }
 
-    /// The checkpoint `name`, what its step changed, and the same as patches.
+    /// The checkpoint `name`, what its call changed, and the same as patches.
     pub fn show(&self, name: &str) -> Result<(CallReport, Vec<Patch>)> {
         let (objects, journal) = self.open_for_reading()?;
         let reader = Reader::new(&objects);
-        let step = self.find(&journal, name)?;
+        let call = self.find(&journal, name)?;
         let mut reversals = Reversals::default();
-        for operation in ["redo", "undo"] {
-            journal.search(&format!(r#""operation":"{operation}""#)).for_each(|reversal| reversals.learn(&reversal));
+        for operation in [Operation::Redo, Operation::Undo] {
+            journal.search(Query::Operation(operation)).for_each(|reversal| reversals.learn(&reversal));
         }
-        let work = Judge::new(self, &reader, &journal).work_of(&step)?;
-        let report = self.report(&reader, &step, &work, reversals.covers_all_of(&step), true)?;
+        let (report, work) = Judge::new(self, &reader, &journal).report(&call, &reversals, true)?;
         Ok((report, self.patches(&reader, &work.files)?))
     }
 
@@ -103,7 +101,7 @@ impl Checkpoints<'_> {
     pub fn diff(&self, from: &str, to: Option<&str>, paths: &[PathBuf]) -> Result<Comparison> {
         let mut store = self.lock()?;
         let journal = Journal::open(&self.folder)?;
-        let recall = |name| self.find(&journal, name).map(|step| Recalled::at(&journal, &step));
+        let recall = |name| self.find(&journal, name).map(|call| Recalled::at(&journal, &call));
         let (from, to) = (recall(from)?, to.map(recall).transpose()?);
         let after = match &to {
             Some(to) => to.state.clone(),
@@ -128,14 +126,14 @@ impl Checkpoints<'_> {
         Ok(Comparison { caveats, patches: self.patches(&reader, &differences)? })
     }
 
-    /// What the steps `ids`, oldest first, changed all told.
+    /// What the calls `ids`, oldest first, changed all told.
     pub fn net_changes<'i>(&self, ids: impl Iterator<Item = &'i str>) -> Result<Vec<FileChange>> {
         let (objects, journal) = self.open_for_reading()?;
         let reader = Reader::new(&objects);
         let mut net = std::collections::BTreeMap::new();
         for id in ids {
-            let step = self.find(&journal, id)?;
-            for file in reader.compare(&step.open.before, step.after().unwrap_or(&step.open.before))? {
+            let call = self.find(&journal, id)?;
+            for file in reader.compare(&call.open.before, call.after().unwrap_or(&call.open.before))? {
                 let after = file.after;
                 net.entry(file.path.clone()).or_insert(file).after = after;
             }
@@ -144,29 +142,29 @@ impl Checkpoints<'_> {
         Ok(changed.map(|file| file.to_change()).collect())
     }
 
-    /// The first checkpoint of a turn, and the files that its steps changed.
+    /// The first checkpoint of a turn, and the files that its calls changed.
     pub fn turn(&self, session: &str, prompt: &str) -> Result<Option<Turn>> {
         let journal = Journal::open(&self.folder)?;
-        let mut steps = Vec::new();
+        let mut calls = Vec::new();
         let mut since_last_found = 0;
-        for step in journal.steps() {
-            let Checkpoint { session: its_session, prompt: its_prompt, .. } = &step.open.checkpoint;
+        for call in journal.calls() {
+            let Checkpoint { session: its_session, prompt: its_prompt, .. } = &call.open.checkpoint;
             since_last_found += 1;
             if its_session == session && its_prompt == prompt {
                 since_last_found = 0;
-                steps.extend((!step.was_denied() && step.open.checkpoint.operation.is_agents()).then_some(step));
-            } else if since_last_found > TURN_GAP || its_session == session && !steps.is_empty() {
+                calls.extend((!call.was_denied() && call.open.checkpoint.operation.is_agents()).then_some(call));
+            } else if since_last_found > TURN_GAP || its_session == session && !calls.is_empty() {
                 break;
             }
         }
-        let Some(first) = steps.last() else {
+        let Some(first) = calls.last() else {
             return Ok(None);
         };
         let objects = self.lock()?.unlock();
         let reader = Reader::new(&objects);
         let mut files = Vec::new();
-        for step in &steps {
-            let work = Judge::new(self, &reader, &journal).work_of(step)?;
+        for call in &calls {
+            let work = Judge::new(self, &reader, &journal).work_of(call)?;
             files.extend(changes::summarize(&work.files).into_iter().map(|file| file.path));
         }
         files.sort();
@@ -174,18 +172,14 @@ impl Checkpoints<'_> {
         Ok(Some(Turn { checkpoint: first.open.checkpoint.clone(), files }))
     }
 
-    /// The step with this name, with or without `checkpoint/`, or whose id starts this way.
-    pub(super) fn find(&self, journal: &Journal, name: &str) -> Result<Step> {
+    /// The call with this name, with or without `checkpoint/`, or whose id starts this way.
+    pub(super) fn find(&self, journal: &Journal, name: &str) -> Result<RecordedCall> {
         let bare =
             name.trim().trim_start_matches("refs/").trim_start_matches("checkpoint/").trim_start_matches("before-");
         let is_id = (4..=8).contains(&bare.len()) && bare.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let text = if is_id {
-            format!(r#"{{"checkpoint":{{"id":"{bare}"#)
-        } else {
-            format!(r#""name":"checkpoint/before-{bare}""#)
-        };
-        let mut found = journal.search(&text);
-        let Some(step) = found.next() else {
+        let whole_name = format!("checkpoint/before-{bare}");
+        let mut found = journal.search(if is_id { Query::IdPrefix(bare) } else { Query::Name(&whole_name) });
+        let Some(call) = found.next() else {
             bail!(
                 "no checkpoint is named {name}; `alfred-hooks checkpoint list` shows those of {}",
                 self.project.root.display()
@@ -195,7 +189,7 @@ impl Checkpoints<'_> {
             !is_id || found.next().is_none(),
             "several checkpoints have an id that starts with {bare}; give more of it, or the name"
         );
-        Ok(step)
+        Ok(call)
     }
 
     /// The journal is opened under the lock, so that every object that it names is in the spool's index.
@@ -204,17 +198,13 @@ impl Checkpoints<'_> {
         let journal = Journal::open(&self.folder)?;
         Ok((store.unlock(), journal))
     }
+}
 
-    fn report(
-        &self,
-        reader: &Reader<'_>,
-        step: &Step,
-        work: &Work,
-        is_undone: bool,
-        is_thorough: bool,
-    ) -> Result<CallReport> {
+impl Judge<'_> {
+    fn report(&self, call: &RecordedCall, reversals: &Reversals, is_thorough: bool) -> Result<(CallReport, Work)> {
+        let (reader, work) = (self.reader, self.work_of(call)?);
         let files = changes::summarize(&work.files);
-        let doubtful = work.doubtful.iter();
+
         let mut lost = Vec::new();
         for (path, before) in work.files.iter().filter_map(|file| Some((&file.path, file.before?))) {
             let gap = reader.objects.gap(before)?.filter(|gap| gap.is_risk());
@@ -223,7 +213,7 @@ impl Checkpoints<'_> {
         let describe = |with_index| -> Result<Vec<String>> {
             let mut parts = Vec::new();
             for repository in &work.repositories {
-                parts.extend(repository.describe_changes(self, reader, work.git_ends.each_ref(), with_index)?);
+                parts.extend(repository.describe_changes(reader, work.git_ends.each_ref(), with_index)?);
             }
             Ok(parts)
         };
@@ -231,24 +221,20 @@ impl Checkpoints<'_> {
         if !is_thorough && git.is_empty() && files.is_empty() {
             git = describe(true)?;
         }
-        Ok(CallReport {
-            checkpoint: step.open.checkpoint.clone(),
-            state: match step.close {
+        let report = CallReport {
+            checkpoint: call.open.checkpoint.clone(),
+            state: match call.close {
                 None => CallState::Open,
-                Some(_) if step.was_denied() => CallState::Denied,
-                Some(_) if is_undone => CallState::Undone,
+                Some(_) if call.was_denied() => CallState::Denied,
+                Some(_) if reversals.covers_all_of(call) => CallState::Undone,
                 Some(_) => CallState::Done,
             },
-            whole_project: step.open.before.tree.is_some(),
+            whole_project: call.open.before.tree.is_some(),
             git,
             files,
-            doubtful: doubtful.map(|(file, _)| file.clone()).collect(),
+            doubtful: work.doubtful.iter().map(|(file, _)| file.clone()).collect(),
             lost,
-        })
+        };
+        Ok((report, work))
     }
-}
-
-/// The whole project as far as it is known at `step`.
-pub(super) fn whole_view(journal: &Journal, step: &Step) -> Snapshot {
-    Recalled::at(journal, step).state
 }

@@ -1,16 +1,17 @@
-//! Finds, when a step ends, what it destroyed of all that its checkpoint does not hold.
+//! Finds, when a call ends, what it destroyed of all that its checkpoint does not hold.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use alfred_base::files;
+use alfred_base::sys::{self, Stat};
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::entry::{Entry, Version};
-use super::journal::{Close, StoredPath};
-use super::snapshot::{Reader, Snapshot};
+use super::journal::{Close, Open, StoredPath};
+use super::snapshot::Reader;
+use super::times::{system_time, timestamp};
 use super::undo::moves_between;
 use super::walk::breadth_first;
 use super::{Gap, Unheld};
@@ -24,24 +25,19 @@ const MOST_RECORDED: usize = 1000;
 struct Search<'a> {
     reader: &'a Reader<'a>,
     root: &'a Path,
-    began: SystemTime,
+    began: Timestamp,
     lost: Vec<Unheld>,
     unlisted: Vec<PathBuf>,
 }
 
-/// Fills in `close` for a step that `began` with the state `before`.
-pub(super) fn record(
-    reader: &Reader<'_>,
-    root: &Path,
-    before: &Snapshot,
-    began: SystemTime,
-    close: &mut Close,
-) -> Result<()> {
+/// Fills in `close` for the call that began with `open`.
+pub(super) fn record(reader: &Reader<'_>, root: &Path, open: &Open, close: &mut Close) -> Result<()> {
+    let (before, began) = (&open.before, open.checkpoint.time);
     let Some(after) = &close.after else {
         return Ok(());
     };
     let mut search = Search { reader, root, began, lost: Vec::new(), unlisted: Vec::new() };
-    for path in before.grafts.keys().map(|path| &**path).chain(before.tree.map(|_| Path::new(""))) {
+    for path in before.overrides.keys().map(|path| &**path).chain(before.tree.map(|_| Path::new(""))) {
         if let Some(entry) = reader.find(before, path)? {
             search.visit(path, entry, reader.find(after, path)?)?;
         }
@@ -73,7 +69,7 @@ impl Search<'_> {
                 let now = self.reader.children(after)?;
                 for (name, child) in self.reader.children(Some(before))?.iter() {
                     if child.has(Entry::HAS_RISK | Entry::HAS_PIN) {
-                        self.visit(&path.join(OsStr::from_bytes(name)), *child, now.get(name).copied())?;
+                        self.visit(&path.join(sys::path(name)), *child, now.get(name).copied())?;
                     }
                 }
                 return Ok(());
@@ -96,16 +92,16 @@ impl Search<'_> {
 
     /// A file that has grown is taken for a log.
     fn has_changed(&self, path: &Path, before: Entry, after: Option<Entry>) -> Result<bool> {
-        Ok(match files::if_present(self.root.join(path).symlink_metadata()) {
+        Ok(match files::if_present(Stat::of_link(&self.root.join(path))) {
             Ok(None) => true,
-            Ok(Some(now)) if now.is_dir() => match after.filter(|after| after.kind == before.kind) {
+            Ok(Some(now)) if now.kind == sys::Kind::Folder => match after.filter(|after| after.kind == before.kind) {
                 Some(after) => after.version() != before.version(),
-                None => now.modified()? > self.began,
+                None => timestamp(now.modified) > self.began,
             },
             Ok(Some(now)) => {
                 let is_same_file =
                     before.identity().is_none_or(|old| after.and_then(Entry::identity).is_none_or(|new| old == new));
-                Version::of(&now) != before.version() && !(is_same_file && now.len() > before.version().size())
+                Version::of(&now) != before.version() && !(is_same_file && now.size > before.version().size())
             }
             Err(_) => false,
         })
@@ -118,7 +114,7 @@ impl Search<'_> {
             let folder = self.root.join(&path);
             let mut all = std::iter::once(folder.symlink_metadata()).chain(breadth_first(folder, Vec::new()));
             let verdict = all.find_map(|found| match found.and_then(|found| found.modified()) {
-                Ok(time) if time <= self.began => (Instant::now() > deadline).then_some(false),
+                Ok(time) if time <= system_time(self.began) => (Instant::now() > deadline).then_some(false),
                 Err(error) if error.kind() != std::io::ErrorKind::NotFound => Some(false),
                 _ => Some(true),
             });

@@ -35,8 +35,8 @@ pub struct Usage {
 impl Checkpoints<'_> {
     /// Whether a conversation's start should be followed by [`Self::maintain`].
     pub fn is_maintenance_due(&self) -> bool {
-        let last = self.folder.join(MAINTAINED).metadata().and_then(|file| file.modified());
-        !last.is_ok_and(|last| last.elapsed().is_ok_and(|elapsed| elapsed < MAINTENANCE_INTERVAL))
+        // No age at all means that the clock was set back, which must not put maintenance off.
+        !files::age(&self.folder.join(MAINTAINED)).is_ok_and(|age| !age.is_zero() && age < MAINTENANCE_INTERVAL)
     }
 
     /// Saves what hooks had no time for, seals the spool and prunes, unless another process is at it.
@@ -44,19 +44,15 @@ impl Checkpoints<'_> {
         let Some(_maintenance) = self.lock_maintenance(false)? else {
             return Ok(());
         };
-        for step in self.open_calls()?.iter().filter(|step| step.is_overdue()) {
-            self.close(
-                &step.id,
-                if step.is_provisional { super::Ending::Forgotten } else { step.presumed_ending() },
-                false,
-            )?;
+        for call in self.open_calls()?.iter().filter(|call| call.is_overdue()) {
+            let ending = if call.is_provisional { super::Ending::Forgotten } else { call.presumed_ending() };
+            self.close(&call.id, ending, false)?;
         }
         let allowance = self.allowance()?;
-        let mut store = self.lock()?;
-        (store.head.keep_days, store.head.sizes.allowance) = (Some(self.settings.keep_days), allowance);
-        store.head.census.is_current &= store.head.census.crowded.is_empty() || !self.is_maintenance_due();
-        store.save_head()?;
-        drop(store);
+        self.update_head(|head| {
+            (head.keep_days, head.sizes.allowance) = (Some(self.settings.keep_days), allowance);
+            head.census.is_current &= head.census.crowded.is_empty() || !self.is_maintenance_due();
+        })?;
         if self.refusal().is_none() && self.project.root.exists() {
             self.catch_up()?;
         }
@@ -155,9 +151,10 @@ impl Checkpoints<'_> {
             ensure!(objects.gap(entry)?.is_some() || entry.pin().is_some() || objects.has(entry.id)?);
             Ok(())
         };
-        let mut is_broken =
-            |step: &journal::Step| step.needs().try_for_each(|need| intact.visit(&objects, need, is_there)).is_err();
-        Ok(journal.steps().take(limit).filter(|step| is_broken(step)).map(|step| step.open.checkpoint).collect())
+        let mut is_broken = |call: &journal::RecordedCall| {
+            call.needs().try_for_each(|need| intact.visit(&objects, need, is_there)).is_err()
+        };
+        Ok(journal.calls().take(limit).filter(|call| is_broken(call)).map(|call| call.open.checkpoint).collect())
     }
 
     /// After damage: drops what is unreadable, so that the next checkpoint saves every file afresh.
@@ -169,7 +166,7 @@ impl Checkpoints<'_> {
         let mut store = self.lock()?;
         store.head.forget_links();
         store.replace_spool(|_| true, true)?;
-        journal::remove_steps(&self.folder, &broken)?;
+        journal::remove_calls(&self.folder, &broken)?;
         Ok(broken.len())
     }
 

@@ -1,7 +1,8 @@
 //! Checkpoints: saving a project's state, and bringing it back.
 //!
 //! docs/checkpoints.md describes the store. In short, a *snapshot* is a saved state, a *checkpoint*
-//! is a named snapshot, and a *step* is a checkpoint with the snapshot taken when its call ended.
+//! is a named snapshot, and a *recorded call* is a checkpoint with the snapshot taken when what
+//! followed it ended. Output and JSON keys name it a *step*.
 
 mod calls;
 mod capture;
@@ -26,6 +27,7 @@ mod servers;
 mod settings;
 mod snapshot;
 mod store;
+mod times;
 mod twins;
 mod undo;
 mod waiting;
@@ -51,7 +53,7 @@ pub use prune::{Pruned, Retention};
 pub use settings::Settings;
 pub use store::OpenCall;
 use store::Store;
-pub use undo::{Left, OnConflict, Reversal, RevertOptions};
+pub use undo::{OnConflict, Reversal, RevertOptions, Skipped};
 use walk::Pace;
 
 use crate::Project;
@@ -96,5 +98,11 @@ impl<'a> Checkpoints<'a> {
 
     fn lock(&self) -> Result<Store> {
         Store::lock(&self.folder, self.settings.store_limit(), self.deadline)
+    }
+
+    fn update_head<T>(&self, change: impl FnOnce(&mut store::Head) -> T) -> Result<T> {
+        let mut store = self.lock()?;
+        let result = change(&mut store.head);
+        store.save_head().map(|()| result)
     }
 }

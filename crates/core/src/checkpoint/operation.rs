@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// What was about to happen when a checkpoint was taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Operation {
     /// A recursive removal, `git rm` or `git clean`.
@@ -23,6 +23,7 @@ pub enum Operation {
     /// An MCP tool, or one that we do not know.
     Tool,
     /// `checkpoint create`.
+    #[default]
     Manual,
     Sync,
     Undo,

@@ -130,7 +130,7 @@ fn unified_diff(reader: &Reader<'_>, file: &Difference) -> Result<String> {
     let [from, to] = [("a", file.before), ("b", file.after)]
         .map(|(side, entry)| entry.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}")));
     let patch = git2::Patch::from_buffers(&old, None, &new, None, None)?.to_buf()?;
-    let patch = String::from_utf8_lossy(&patch);
+    let patch = alfred_base::text::decode(&patch);
     match patch.find("\n@@") {
         Some(start) => text += &format!("--- {from}\n+++ {to}{}", &patch[start..]),
         None if old != new => text += &format!("Binary files {from} and {to} differ\n"),

@@ -17,7 +17,7 @@ pub(super) struct Need {
     /// A digest of its path.
     pub(super) place: u64,
     /// It is a part of a git folder.
-    pub(super) is_gits: bool,
+    pub(super) in_git_folder: bool,
 }
 
 /// Remembers what it has been through, so that each object comes up about once.
@@ -25,8 +25,8 @@ pub(super) struct Need {
 pub(super) struct Reach(HashSet<(ObjectId, [bool; 3])>);
 
 impl Need {
-    pub(super) fn root(entry: Entry, is_gits: bool) -> Self {
-        Self { entry, place: 0, is_gits }
+    pub(super) fn root(entry: Entry, in_git_folder: bool) -> Self {
+        Self { entry, place: 0, in_git_folder }
     }
 
     /// Those from which all of `snapshot` can be reached.
@@ -34,12 +34,18 @@ impl Need {
         let git = snapshot.git.into_iter().chain(snapshot.repositories.values().map(|nested| nested.git));
         let git =
             git.flat_map(|git| [Some(git.private), git.common]).flatten().map(|id| Self::root(Entry::folder(id), true));
-        let grafts = snapshot.grafts.iter().filter_map(|(path, entry)| {
+        let overrides = snapshot.overrides.iter().filter_map(|(path, entry)| {
             let root = Self::root((*entry)?, false);
-            Some(path.iter().fold(root, |folder, name| folder.child(name.as_encoded_bytes(), root.entry)))
+            Some(path.iter().fold(root, |folder, name| folder.child(alfred_base::sys::bytes(name), root.entry)))
         });
         let twins = snapshot.twins.map(|id| Self::root(twins::as_file(id), true));
-        snapshot.tree.map(|id| Self::root(Entry::folder(id), false)).into_iter().chain(git).chain(grafts).chain(twins)
+        snapshot
+            .tree
+            .map(|id| Self::root(Entry::folder(id), false))
+            .into_iter()
+            .chain(git)
+            .chain(overrides)
+            .chain(twins)
     }
 
     fn child(self, name: &[u8], entry: Entry) -> Self {
@@ -57,7 +63,7 @@ impl Reach {
     ) -> Result<()> {
         let entry = Reader::up_to_date(objects, b"", need.entry)?;
         // A file may have the very bytes of a listing, and an ignored file those of one that matters more.
-        let key = (entry.id, [entry.is_folder(), entry.has(Entry::DATA), need.is_gits]);
+        let key = (entry.id, [entry.is_folder(), entry.has(Entry::DATA), need.in_git_folder]);
         if entry.gap().is_some() || self.0.contains(&key) {
             return Ok(());
         }

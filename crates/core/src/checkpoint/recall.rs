@@ -1,6 +1,6 @@
 //! Works out the whole project as it was at an edit's checkpoint, which holds only the edited file.
 //!
-//! Between steps only the user changes files, and mostly between turns. So the rest is taken from
+//! Between calls only the user changes files, and mostly between turns. So the rest is taken from
 //! the edit's own turn if that saved it, and otherwise from the last time that it was saved.
 
 use std::path::Path;
@@ -9,7 +9,7 @@ use alfred_base::text;
 use anyhow::Result;
 
 use super::entry::{self, Entry};
-use super::journal::{Journal, Step};
+use super::journal::{Journal, RecordedCall};
 use super::snapshot::{Difference, Reader, Snapshot};
 use super::{Checkpoint, Checkpoints, Gap, changes};
 
@@ -24,7 +24,7 @@ pub(super) struct Recalled {
     around: [Snapshot; 2],
 }
 
-/// What is known from the steps on one side of a checkpoint, up to the first that saved the whole project.
+/// What is known from the calls on one side of a checkpoint, up to the first that saved the whole project.
 #[derive(Default)]
 struct Side {
     all: Snapshot,
@@ -36,8 +36,8 @@ impl Side {
     fn of(own: &Checkpoint, states: impl Iterator<Item = (Checkpoint, Snapshot)>) -> Self {
         let mut side = Self::default();
         for (checkpoint, mut state) in states {
-            // What other steps saved outside the project is no part of it.
-            state.grafts.retain(|path, _| path.is_relative());
+            // What other calls saved outside the project is no part of it.
+            state.overrides.retain(|path, _| path.is_relative());
             if (&checkpoint.session, &checkpoint.prompt) == (&own.session, &own.prompt) {
                 side.of_its_turn = filled_in(std::mem::take(&mut side.of_its_turn), &state);
             }
@@ -55,24 +55,24 @@ fn filled_in(mut known: Snapshot, other: &Snapshot) -> Snapshot {
     if known.tree.is_some() {
         return known;
     }
-    for (path, entry) in &other.grafts {
-        known.grafts.entry(path.clone()).or_insert(*entry);
+    for (path, entry) in &other.overrides {
+        known.overrides.entry(path.clone()).or_insert(*entry);
     }
-    Snapshot { grafts: known.grafts, twins: other.tree.and(other.twins).or(known.twins), ..other.clone() }
+    Snapshot { overrides: known.overrides, twins: other.tree.and(other.twins).or(known.twins), ..other.clone() }
 }
 
 impl Recalled {
-    pub(super) fn at(journal: &Journal, step: &Step) -> Self {
-        let (checkpoint, own) = (step.open.checkpoint.clone(), step.open.before.clone());
+    pub(super) fn at(journal: &Journal, call: &RecordedCall) -> Self {
+        let (checkpoint, own) = (call.open.checkpoint.clone(), call.open.before.clone());
         if own.tree.is_some() {
             return Self { state: own.clone(), knows_git: true, checkpoint, own, around: Default::default() };
         }
-        let mut steps = journal.steps();
-        let later: Vec<_> = (steps.by_ref().take_while(|other| other.open.checkpoint.id != checkpoint.id))
+        let mut calls = journal.calls();
+        let later: Vec<_> = (calls.by_ref().take_while(|other| other.open.checkpoint.id != checkpoint.id))
             .map(|other| (other.open.checkpoint, other.open.before))
             .collect();
         let earlier =
-            steps.map(|other| (other.open.checkpoint.clone(), other.after().unwrap_or(&other.open.before).clone()));
+            calls.map(|other| (other.open.checkpoint.clone(), other.after().unwrap_or(&other.open.before).clone()));
         let (earlier, later) = (Side::of(&checkpoint, earlier), Side::of(&checkpoint, later.into_iter().rev()));
         let of_its_turn = [&earlier.of_its_turn, &later.of_its_turn].into_iter().fold(own.clone(), filled_in);
         let knows_git = of_its_turn.tree.is_some() || earlier.all.git.is_some() && earlier.all.git == later.all.git;
@@ -110,7 +110,7 @@ impl Recalled {
     fn is_implied(&self, folder: &Difference) -> bool {
         folder.before.is_none()
             && folder.after.is_some_and(Entry::is_folder)
-            && self.state.grafts.iter().any(|(path, entry)| entry.is_some() && path.starts_with(&folder.path))
+            && self.state.overrides.iter().any(|(path, entry)| entry.is_some() && path.starts_with(&folder.path))
     }
 
     /// What the user has to know about `differences` between this state and the `other`.

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use alfred_base::{files, sys, text};
 use anyhow::Result;
 use foldhash::HashSet;
 
-use super::snapshot::{Reader, Snapshot};
+use super::snapshot::{Difference, Reader, Snapshot};
 
 /// Of PostgreSQL, MySQL and MariaDB, MongoDB, Redis, RocksDB and Elasticsearch.
 const MARKERS: [&str; 11] = [
@@ -45,4 +46,19 @@ pub(super) fn data_folders<'p>(
     found.sort();
     found.dedup_by(|inner, outer| inner.starts_with(outer));
     Ok(found)
+}
+
+/// A hundred thousand files lie in far fewer folders.
+pub(super) fn parents(files: &[Difference]) -> impl Iterator<Item = &Path> {
+    files.chunk_by(|first, second| first.path.parent() == second.path.parent()).filter_map(|run| run[0].path.parent())
+}
+
+/// The running server that a file in the data `folder` names. It may be another user's, whose open files are hidden.
+pub(super) fn by_pid_file(folder: &Path) -> Option<String> {
+    let process = |file: &Path| text::decode(&std::fs::read(file).ok()?).split_whitespace().next()?.parse().ok();
+    let is_lock =
+        |file: &PathBuf| file.extension().is_some_and(|kind| kind == "pid" || kind == "lock") && file.is_file();
+    let mut locks = files::names_in(folder).ok()?.into_iter().map(|name| folder.join(name)).filter(is_lock);
+    let lock = locks.find(|file| process(file).is_some_and(sys::is_alive))?;
+    Some(format!("the process that {} names", lock.file_name()?.display()))
 }

@@ -2,12 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
-use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use alfred_base::sys;
 use anyhow::Result;
 use foldhash::HashMap;
 use jiff::Timestamp;
@@ -27,8 +26,8 @@ pub(crate) struct Snapshot {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) git: Option<GitSnapshot>,
     /// Paths saved one by one, which override the tree. `None` means that nothing was there.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) grafts: BTreeMap<StoredPath, Option<Entry>>,
+    #[serde(rename = "grafts", default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) overrides: BTreeMap<StoredPath, Option<Entry>>,
     /// The repositories inside the project, by their private git folder.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) repositories: BTreeMap<StoredPath, Nested>,
@@ -75,7 +74,7 @@ impl Snapshot {
 
     /// This state, brought up to date with the paths that `later` saved one by one.
     pub(crate) fn overlaid_with(mut self, later: &Self) -> Self {
-        self.grafts.extend(later.grafts.clone());
+        self.overrides.extend(later.overrides.clone());
         self
     }
 }
@@ -135,25 +134,21 @@ impl<'a> Reader<'a> {
         else {
             return Ok(entry::same(first, second));
         };
-        let mut rest = match [self.objects.size(first)?, self.objects.size(second)?] {
+        let size = match [self.objects.size(first)?, self.objects.size(second)?] {
             [Some(size), Some(other)] if size == other => size,
             _ => return Ok(false),
         };
-        let mut streams = [self.objects.stream(first.id)?, self.objects.stream(second.id)?];
-        let mut starts = read_both(&mut streams, database::HEADER_SIZE as u64)?;
-        let is_database = starts.iter_mut().all(|start| database::blank_bookkeeping(start));
-        rest -= starts[0].len() as u64;
-        Ok((is_database || first.pin().or(second.pin()).is_some())
-            && starts[0] == starts[1]
-            && agree(&mut streams, rest)?)
+        let [mut ours, mut theirs] =
+            [self.objects.stream(first.id)?, self.objects.stream(second.id)?].map(|stream| stream.take(size));
+        let (our_header, their_header) = (database::read_header(&mut ours)?, database::read_header(&mut theirs)?);
+        Ok((database::is_header(&our_header) || first.pin().or(second.pin()).is_some())
+            && our_header == their_header
+            && have_same_bytes(ours, theirs)?)
     }
 
     pub(crate) fn is_database(&self, entry: Option<Entry>) -> Result<bool> {
-        let mut start = Vec::new();
-        if let Some(file) = entry.filter(|entry| entry.kind == Kind::File) {
-            self.objects.stream(file.id)?.take(database::HEADER_SIZE as u64).read_to_end(&mut start)?;
-        }
-        Ok(database::blank_bookkeeping(&mut start))
+        let Some(file) = entry.filter(|entry| entry.kind == Kind::File) else { return Ok(false) };
+        Ok(database::is_header(&database::read_header(self.objects.stream(file.id)?)?))
     }
 
     /// Whether the file `after` is the file `before` with more at its end.
@@ -162,58 +157,37 @@ impl<'a> Reader<'a> {
             return Ok(false);
         }
         match [self.objects.size(before)?, self.objects.size(after)?] {
-            [Some(size), Some(grown)] if size < grown => {
-                agree(&mut [self.objects.stream(before.id)?, self.objects.stream(after.id)?], size)
-            }
+            [Some(size), Some(grown)] if size < grown => Ok(have_same_bytes(
+                self.objects.stream(before.id)?.take(size),
+                self.objects.stream(after.id)?.take(size),
+            )?),
             _ => Ok(false),
         }
     }
 
     /// The state of `path`. Beneath something unsaved, that is unsaved too.
     pub(crate) fn find(&self, snapshot: &Snapshot, path: &Path) -> Result<Option<Entry>> {
-        Ok(self.locate(snapshot, path)?.1)
-    }
-
-    /// As [`Self::find`], with the path at which the search ended.
-    pub(crate) fn locate(&self, snapshot: &Snapshot, path: &Path) -> Result<(PathBuf, Option<Entry>)> {
-        let graft = path.ancestors().find_map(|start| Some((start, *snapshot.grafts.get(start)?)));
-        let (start, mut entry) = graft.unwrap_or_else(|| {
+        let overridden = path.ancestors().find_map(|start| Some((start, *snapshot.overrides.get(start)?)));
+        let (start, mut entry) = overridden.unwrap_or_else(|| {
             let tree = snapshot.tree.filter(|_| path.is_relative() && !path.starts_with(".git"));
             let root = tree.map(Entry::folder).map(|root| Entry { mode: snapshot.mode.unwrap_or(root.mode), ..root });
             (Path::new(""), Some(root.unwrap_or(Entry::unsaved(Gap::OutOfScope, 0))))
         });
         entry = entry.map(|entry| Self::up_to_date(self.objects, b"", entry)).transpose()?;
-        let mut reached = start.to_owned();
+
         for name in path.strip_prefix(start).unwrap_or(path) {
             if entry.is_none_or(|entry| entry.gap().is_some()) {
                 break;
             }
-            entry = self.children(entry)?.get(name.as_bytes()).copied();
-            reached.push(name);
+            entry = self.children(entry)?.get(sys::bytes(name)).copied();
         }
-        Ok((reached, entry))
-    }
-
-    /// Every entry at or beneath `path` for which `enter` holds all the way down, parents first.
-    pub(crate) fn descend(
-        &self,
-        path: &Path,
-        entry: Entry,
-        enter: &impl Fn(Entry) -> bool,
-        found: &mut Vec<(PathBuf, Entry)>,
-    ) -> Result<()> {
-        if enter(entry) {
-            found.push((path.to_owned(), entry));
-            for (name, child) in self.children(Some(entry))?.iter().filter(|(_, child)| enter(**child)) {
-                self.descend(&path.join(OsStr::from_bytes(name)), *child, enter, found)?;
-            }
-        }
-        Ok(())
+        Ok(entry)
     }
 
     /// The paths that differ, in order. Nothing is said of what lies beneath an unsaved path.
     pub(crate) fn compare(&self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Difference>> {
-        let mut starts: BTreeSet<&Path> = before.grafts.keys().chain(after.grafts.keys()).map(|path| &**path).collect();
+        let mut starts: BTreeSet<&Path> =
+            before.overrides.keys().chain(after.overrides.keys()).map(|path| &**path).collect();
         starts.insert(Path::new(""));
         let mut differences = Vec::new();
         for path in &starts {
@@ -246,7 +220,7 @@ impl<'a> Reader<'a> {
             for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
                 let (before, after) = (old.get(name).copied(), new.get(name).copied());
                 if before != after {
-                    let path = pair.path.join(OsStr::from_bytes(name));
+                    let path = pair.path.join(sys::path(name));
                     if !starts.contains(path.as_path()) {
                         self.compare_from(Difference { path, before, after }, starts, found)?;
                     }
@@ -260,22 +234,16 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn read_both(streams: &mut [Box<dyn Read + '_>; 2], length: u64) -> Result<[Vec<u8>; 2]> {
-    let mut parts = [Vec::new(), Vec::new()];
-    for (stream, part) in streams.iter_mut().zip(&mut parts) {
-        stream.take(length).read_to_end(part)?;
-    }
-    Ok(parts)
-}
-
-/// Whether the next `length` bytes of both are the same.
-fn agree(streams: &mut [Box<dyn Read + '_>; 2], length: u64) -> Result<bool> {
-    const PART: u64 = 256 << 10;
-    for offset in (0..length).step_by(PART as usize) {
-        let [first, second] = read_both(streams, PART.min(length - offset))?;
-        if first != second {
-            return Ok(false);
+pub(super) fn have_same_bytes(first: impl Read, second: impl Read) -> io::Result<bool> {
+    const PART: usize = 256 << 10;
+    let (mut first, mut second) = (BufReader::with_capacity(PART, first), BufReader::with_capacity(PART, second));
+    loop {
+        let (ours, theirs) = (first.fill_buf()?, second.fill_buf()?);
+        let length = ours.len().min(theirs.len());
+        if length == 0 || ours[..length] != theirs[..length] {
+            return Ok(ours.is_empty() && theirs.is_empty());
         }
+        first.consume(length);
+        second.consume(length);
     }
-    Ok(true)
 }

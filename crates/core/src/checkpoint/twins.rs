@@ -1,14 +1,13 @@
 //! The list of a snapshot's files that have hard links: for each, its inode, its path and a zero.
 //!
-//! Writing to a file that a step has *made* a link would change a stranger, such as a package
-//! manager's store. Only the inode tells that from a file that the step has written in place.
+//! Writing to a file that a call has *made* a link would change an unrelated file, as in a package
+//! manager's store. Only the inode tells that from a file that the call has written in place.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use alfred_base::sys;
 use anyhow::Result;
 use bstr::ByteSlice;
 
@@ -24,7 +23,7 @@ pub(super) fn store(objects: &Objects, mut found: Vec<(PathBuf, u64)>) -> io::Re
         return Ok(None);
     }
     found.sort_unstable();
-    let record = |(path, inode): &(PathBuf, u64)| [&inode.to_le_bytes(), path.as_os_str().as_bytes(), b"\0"].concat();
+    let record = |(path, inode): &(PathBuf, u64)| [&inode.to_le_bytes(), sys::bytes(path), b"\0"].concat();
     objects.store(&found.iter().flat_map(record).collect::<Vec<u8>>()).map(Some)
 }
 
@@ -38,7 +37,7 @@ pub(super) fn read(objects: &Objects, snapshot: &Snapshot) -> Result<BTreeMap<Pa
     while let Some((inode, record)) = rest.split_first_chunk()
         && let Some((path, next)) = record.split_once_str(b"\0")
     {
-        found.insert(OsStr::from_bytes(path).into(), u64::from_le_bytes(*inode));
+        found.insert(sys::path(path).into(), u64::from_le_bytes(*inode));
         rest = next;
     }
     Ok(found)

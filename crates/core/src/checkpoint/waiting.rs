@@ -17,22 +17,22 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(150);
 const MOST_LOOKS: usize = 300;
 
 impl Checkpoints<'_> {
-    /// Notes that the user is being asked whether step `id` may run. Returns whether that is news, and
+    /// Notes that the user is being asked whether call `id` may run. Returns whether that is news, and
     /// [`Self::watch`] is due.
     pub fn note_waiting(&self, id: &str) -> Result<bool> {
-        let mut store = self.lock()?;
-        let step = store.head.open.iter_mut().find(|step| step.id == id);
-        let is_news = step.is_some_and(|step| !std::mem::replace(&mut step.waited, true));
-        store.save_head().map(|()| is_news)
+        self.update_head(|head| {
+            let call = head.open.iter_mut().find(|call| call.id == id);
+            call.is_some_and(|call| !std::mem::replace(&mut call.waited, true))
+        })
     }
 
-    /// Records the project's state whenever it changes, until step `id` is closed or `is_wanted` says no.
+    /// Records the project's state whenever it changes, until call `id` is closed or `is_wanted` says no.
     pub fn watch(&self, id: &str, is_wanted: impl Fn() -> bool) -> Result<()> {
-        let Some(step) = Journal::open(&self.folder)?.step(id) else {
+        let Some(call) = Journal::open(&self.folder)?.call(id) else {
             return Ok(());
         };
-        let (target, mut last) = (self.target_like([&step.open.before]), step.open.before);
-        let position = |head: &Head| head.open.iter().position(|step| step.id == id && !step.is_provisional);
+        let (target, mut last) = (self.target_like([&call.open.before]), call.open.before);
+        let position = |head: &Head| head.open.iter().position(|call| call.id == id && !call.is_provisional);
         let (began, mut pause, mut looks) = (Instant::now(), SHORTEST_PAUSE, 0);
         while began.elapsed() < LONGEST_WATCH && looks < MOST_LOOKS {
             std::thread::sleep(pause);
@@ -55,8 +55,7 @@ impl Checkpoints<'_> {
                 store.append(&Record::Look(Look { id: id.to_owned(), time, state: state.clone() }))?;
                 (last, looks) = (state, looks + 1);
             } else {
-                store.objects.spool.commit()?;
-                store.save_head()?;
+                store.commit()?;
             }
         }
         Ok(())

@@ -1,36 +1,28 @@
 //! `checkpoint branch`: picks what `git add --all` would have staged when a checkpoint was taken.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::sys;
 use anyhow::{Context, Result, bail, ensure};
 use git2::Repository;
 
-use super::staging::{GITLINK, Staged, Staging};
+use super::staging::Staging;
 use super::{blob_mode, children, commit, find_commit, is_dot_git, saved_git_file};
 use crate::checkpoint::entry::Entry;
-use crate::checkpoint::git::SavedGit;
-use crate::checkpoint::history::whole_view;
+use crate::checkpoint::git::{GITLINK, IndexEntry, SavedGit};
 use crate::checkpoint::patch::is_private;
+use crate::checkpoint::recall::Recalled;
 use crate::checkpoint::snapshot::{Reader, Snapshot};
 use crate::checkpoint::{Checkpoints, Gap};
 use crate::ignored::Ignored;
-
-/// A line of the saved index.
-struct Indexed {
-    staged: Staged,
-    /// Outside a sparse checkout, or marked for git not to look at its file.
-    is_unwatched: bool,
-}
 
 struct Picker<'a> {
     reader: &'a Reader<'a>,
     snapshot: &'a Snapshot,
     checkpoints: &'a Checkpoints<'a>,
     ignored: Ignored<'a>,
-    index: BTreeMap<PathBuf, Indexed>,
+    index: BTreeMap<PathBuf, IndexEntry>,
     staging: Staging<'a>,
 }
 
@@ -38,11 +30,11 @@ impl Checkpoints<'_> {
     /// Makes the checkpoint `name` a branch of the project, without ignored files. Returns the branch.
     pub fn branch(&self, name: &str, branch: Option<&str>) -> Result<String> {
         let (objects, journal) = self.open_for_reading()?;
-        let step = self.find(&journal, name)?;
+        let call = self.find(&journal, name)?;
         let Some(git) = &self.project.git else {
             bail!("{} is not a git repository; use `alfred-hooks checkpoint restore`", self.project.root.display());
         };
-        let (checkpoint, snapshot) = (&step.open.checkpoint, &whole_view(&journal, &step));
+        let (checkpoint, snapshot) = (&call.open.checkpoint, &Recalled::at(&journal, &call).state);
         let Some(top) = snapshot.tree.map(Entry::folder) else {
             bail!("{} holds a single edit, and no whole checkpoint comes before it", checkpoint.name);
         };
@@ -61,7 +53,7 @@ impl Checkpoints<'_> {
                 index: saved.as_ref().map(read_index).transpose()?.unwrap_or_default(),
                 staging: Staging::new(self, git, repository, reader, parent)?,
             };
-            picker.keep(Path::new(""), |indexed| indexed.is_unwatched)?;
+            picker.keep(Path::new(""), is_unwatched)?;
             picker.folder(Path::new(""), top, children(reader, snapshot, Path::new(""), Some(top))?)?;
             let tree = picker.staging.write_tree(&config.unwrap_or_default())?;
             let commit = commit(repository, checkpoint, &checkpoint.name, tree, refs.head_commit())?;
@@ -89,15 +81,15 @@ impl Picker<'_> {
                 ensure!(entry.gap().is_none(), "the checkpoint lacks {}, which may name filters", path.display());
                 self.staging.lay_out(&path, entry)?;
             }
-            if indexed.is_some_and(|indexed| indexed.is_unwatched) || is_private(&self.ignored, &path, entry)? {
+            if indexed.is_some_and(is_unwatched) || is_private(&self.ignored, &path, entry)? {
                 continue;
             }
             if blob_mode(entry).is_some() {
-                self.staging.add(&path, entry, indexed.map(|indexed| &indexed.staged))?;
+                self.staging.add(&path, entry, indexed)?;
                 continue;
             }
             let content = children(self.reader, self.snapshot, &path, Some(entry))?;
-            let gitlink = indexed.map(|indexed| &indexed.staged).filter(|staged| staged.mode == GITLINK).cloned();
+            let gitlink = indexed.filter(|staged| staged.mode == GITLINK).cloned();
             // Git goes on into a folder whose files it tracks, even if that has become a repository.
             let is_tracked_within = self.indexed_at(&path).any(|(other, _)| *other != path);
             if gitlink.is_none() && (is_tracked_within || !content.contains_key(&path.join(".git"))) {
@@ -110,9 +102,9 @@ impl Picker<'_> {
     }
 
     /// Takes the index's version of what `is_wanted` at and beneath `path`.
-    fn keep(&mut self, path: &Path, is_wanted: impl Fn(&Indexed) -> bool) -> Result<()> {
+    fn keep(&mut self, path: &Path, is_wanted: impl Fn(&IndexEntry) -> bool) -> Result<()> {
         let wanted = self.indexed_at(path).filter(|(_, indexed)| is_wanted(indexed));
-        for (path, staged) in wanted.map(|(path, indexed)| (path.clone(), indexed.staged.clone())).collect::<Vec<_>>() {
+        for (path, staged) in wanted.map(|(path, indexed)| (path.clone(), indexed.clone())).collect::<Vec<_>>() {
             if !self.ignored.contains(&path, staged.mode == GITLINK)? {
                 self.staging.keep(&path, &staged)?;
             }
@@ -120,24 +112,26 @@ impl Picker<'_> {
         Ok(())
     }
 
-    fn indexed_at(&self, path: &Path) -> impl Iterator<Item = (&PathBuf, &Indexed)> {
+    fn indexed_at(&self, path: &Path) -> impl Iterator<Item = (&PathBuf, &IndexEntry)> {
         self.index.range(path.to_owned()..).take_while(move |(other, _)| other.starts_with(path))
     }
 
     /// The commit that the repository at `path` had checked out.
-    fn head_of_nested(&self, path: &Path) -> Result<Option<Staged>> {
+    fn head_of_nested(&self, path: &Path) -> Result<Option<IndexEntry>> {
         let refs = SavedGit::nested_at(self.checkpoints, self.reader, self.snapshot, path).map(|saved| saved.refs());
-        Ok(refs.transpose()?.and_then(|refs| Some(Staged { mode: GITLINK, id: refs.head_commit()?.to_owned() })))
+        let id = refs.transpose()?.and_then(|refs| refs.head_commit().map(str::to_owned));
+        Ok(id.map(|id| IndexEntry { mode: GITLINK, id, ..IndexEntry::default() }))
     }
 }
 
 /// Of the sides of a conflict, the first stands for the path.
-fn read_index(saved: &SavedGit<'_>) -> Result<BTreeMap<PathBuf, Indexed>> {
-    let read = |(path, lines): (Vec<u8>, Vec<String>)| {
-        let mut facts = lines.first()?.split(' ');
-        let (tag, mode, id) = (facts.next()?, i32::from_str_radix(facts.next()?, 8).ok()?, facts.next()?.to_owned());
-        let is_unwatched = tag == "S" || tag.bytes().all(|letter| letter.is_ascii_lowercase());
-        Some((OsStr::from_bytes(&path).into(), Indexed { staged: Staged { mode, id }, is_unwatched }))
-    };
-    saved.index()?.into_iter().map(read).collect::<Option<_>>().context("cannot read the saved index")
+fn read_index(saved: &SavedGit<'_>) -> Result<BTreeMap<PathBuf, IndexEntry>> {
+    let first =
+        |(path, sides): (_, Vec<IndexEntry>)| (sys::path_buf(path), IndexEntry { stage: 0, ..sides[0].clone() });
+    Ok(saved.index()?.into_iter().map(first).collect())
+}
+
+/// Whether it is outside a sparse checkout, or marked for git not to look at its file.
+fn is_unwatched(entry: &IndexEntry) -> bool {
+    entry.skip_worktree || entry.assume_unchanged
 }

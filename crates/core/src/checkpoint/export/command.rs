@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::view::View;
 use super::{VIEW, reading};
 use crate::checkpoint::Checkpoints;
-use crate::checkpoint::history::whole_view;
+use crate::checkpoint::recall::Recalled;
 use crate::checkpoint::snapshot::Reader;
 use crate::checkpoint::store::scratch_folder;
 use crate::git_info::ask;
@@ -58,9 +58,11 @@ impl Checkpoints<'_> {
             {
                 let word = word.trim_start_matches('.');
                 let may_be_name = word.contains("before-") || word.len() == 8;
-                if let Some(step) = may_be_name.then(|| self.find(&journal, word).ok()).flatten() {
-                    rewritten = rewritten.to_string_lossy().replacen(word, &step.open.checkpoint.name, 1).into();
-                    commits.push(view.add_ref_with_large_files(&step.open.checkpoint, &whole_view(&journal, &step))?);
+                if let Some(call) = may_be_name.then(|| self.find(&journal, word).ok()).flatten() {
+                    rewritten = rewritten.to_string_lossy().replacen(word, &call.open.checkpoint.name, 1).into();
+                    commits.push(
+                        view.add_ref_with_large_files(&call.open.checkpoint, &Recalled::at(&journal, &call).state)?,
+                    );
                 }
             }
             command.arg(rewritten);

@@ -1,10 +1,9 @@
 //! Sets up clean filters, such as git-crypt's and LFS's, for files that lie in a scratch working tree.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
+use alfred_base::sys;
 use anyhow::Result;
 use bstr::ByteSlice;
 
@@ -25,8 +24,8 @@ pub(super) fn make_strict(command: &mut Command, root: &Path, git: &GitFolders, 
     // `-c` cannot carry every name.
     for (number, (name, value)) in required.chain(moved).enumerate() {
         let variable = format!("ALFRED_FILTER_{number}");
-        command.env(&variable, OsStr::from_bytes(&value));
-        command.arg(OsStr::from_bytes(&[b"--config-env=", &name[..], b"=", variable.as_bytes()].concat()));
+        command.env(&variable, sys::path(&value));
+        command.arg(sys::path(&[b"--config-env=", &name[..], b"=", variable.as_bytes()].concat()));
     }
     command.env("ALFRED_FILTER_ROOT", root);
     Ok(())

@@ -10,10 +10,9 @@ mod staging;
 mod view;
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use alfred_base::sys;
 use anyhow::Result;
 pub use command::GitView;
 use git2::{Oid, Repository, Signature};
@@ -34,14 +33,14 @@ fn children(
 ) -> Result<BTreeMap<PathBuf, Entry>> {
     let listing = reader.children(folder)?;
     let mut children: BTreeMap<PathBuf, Entry> =
-        listing.iter().map(|(name, entry)| (path.join(OsStr::from_bytes(name)), *entry)).collect();
-    for child in grafted_children(snapshot, path) {
+        listing.iter().map(|(name, entry)| (path.join(sys::path(name)), *entry)).collect();
+    for child in overridden_children(snapshot, path) {
         let listed = children.remove(&child);
-        let entry = match snapshot.grafts.get(child.as_path()) {
+        let entry = match snapshot.overrides.get(child.as_path()) {
             // In format 1, only a walk of the whole project noted what git ignores.
-            Some(graft) => graft.map(|graft| Entry {
-                flags: graft.flags | listed.map_or(0, |listed| listed.flags & Entry::IGNORED),
-                ..graft
+            Some(saved) => saved.map(|saved| Entry {
+                flags: saved.flags | listed.map_or(0, |listed| listed.flags & Entry::IGNORED),
+                ..saved
             }),
             None => listed.or(Some(Entry::unsaved(Gap::OutOfScope, 0))),
         };
@@ -56,9 +55,9 @@ fn children(
 }
 
 /// The children of `path` that were saved one by one, or lead to one that was.
-fn grafted_children(snapshot: &Snapshot, path: &Path) -> impl Iterator<Item = PathBuf> {
-    let grafts = snapshot.grafts.keys().filter(|graft| graft.is_relative());
-    grafts.filter_map(move |graft| Some(path.join(graft.strip_prefix(path).ok()?.iter().next()?)))
+fn overridden_children(snapshot: &Snapshot, path: &Path) -> impl Iterator<Item = PathBuf> {
+    let overrides = snapshot.overrides.keys().filter(|overridden| overridden.is_relative());
+    overrides.filter_map(move |overridden| Some(path.join(overridden.strip_prefix(path).ok()?.iter().next()?)))
 }
 
 fn is_dot_git(path: &Path) -> bool {

@@ -1,15 +1,12 @@
 //! Has git stage saved files in a scratch working tree and index, so that it converts them as it always does.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
 use std::fs::OpenOptions;
 use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use alfred_base::files;
+use alfred_base::{files, sys};
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use git2::{Commit, Oid, Repository, Tree};
@@ -18,22 +15,14 @@ use tempfile::TempDir;
 use super::{blob_mode, filters, object_id};
 use crate::checkpoint::Checkpoints;
 use crate::checkpoint::entry::{Entry, Kind};
+use crate::checkpoint::git::{GITLINK, IndexEntry};
 use crate::checkpoint::snapshot::Reader;
 use crate::checkpoint::store::{ObjectId, scratch_folder};
 use crate::git_info::ask;
 use crate::project::GitFolders;
 
-pub(super) const GITLINK: i32 = 0o160_000;
-
 /// These would write in the project's git folder, or make git pass over a file.
 const SWITCHED_OFF: [&str; 4] = ["core.splitIndex", "core.sparseCheckout", "index.sparse", "core.ignoreStat"];
-
-/// An entry of an index.
-#[derive(Clone, PartialEq)]
-pub(super) struct Staged {
-    pub(super) mode: i32,
-    pub(super) id: String,
-}
 
 pub(super) struct Staging<'a> {
     root: &'a Path,
@@ -44,7 +33,7 @@ pub(super) struct Staging<'a> {
     committed: BTreeMap<PathBuf, Tree<'a>>,
     scratch: TempDir,
     /// What the index starts with.
-    entries: BTreeMap<PathBuf, Staged>,
+    entries: BTreeMap<PathBuf, IndexEntry>,
     laid_out: BTreeSet<PathBuf>,
     /// The files that git has to read.
     added: Vec<PathBuf>,
@@ -66,7 +55,7 @@ impl<'a> Staging<'a> {
     }
 
     /// Stages the saved file `entry`, which the index had as `old`.
-    pub(super) fn add(&mut self, path: &Path, entry: Entry, old: Option<&Staged>) -> Result<()> {
+    pub(super) fn add(&mut self, path: &Path, entry: Entry, old: Option<&IndexEntry>) -> Result<()> {
         // Git takes a file's mode and line ends from its old entry where its settings say so.
         if let Some(old) = old.filter(|old| old.mode != GITLINK)
             && self.has_object(old)?
@@ -81,11 +70,10 @@ impl<'a> Staging<'a> {
     }
 
     /// Stages an entry of the index as it is.
-    pub(super) fn keep(&mut self, path: &Path, staged: &Staged) -> Result<()> {
+    pub(super) fn keep(&mut self, path: &Path, staged: &IndexEntry) -> Result<()> {
         // A partial clone lacks objects of its commits, and any repository may drop one that was only staged.
         if staged.mode != GITLINK && !self.is_committed(path, staged) && !self.has_object(staged)? {
-            let mut id = ObjectId::default();
-            hex::decode_to_slice(&staged.id, &mut id.0).with_context(|| format!("git has lost {}", path.display()))?;
+            let id = ObjectId::parse(&staged.id).with_context(|| format!("git has lost {}", path.display()))?;
             self.repository.blob(&self.reader.objects.read(id)?)?;
         }
         self.entries.insert(path.to_owned(), staged.clone());
@@ -100,18 +88,15 @@ impl<'a> Staging<'a> {
         let (file, content) = (self.scratch.path().join("tree").join(path), self.reader.objects.read(entry.id)?);
         files::create_private_folder(file.parent().unwrap_or(&file))?;
         if entry.kind == Kind::Link {
-            return Ok(symlink(OsStr::from_bytes(&content), file)?);
+            return Ok(sys::symlink(sys::path(&content), file)?);
         }
         let mode = 0o600 | u32::from(entry.mode) & 0o100;
-        Ok(OpenOptions::new().write(true).create_new(true).mode(mode).open(file)?.write_all(&content)?)
+        Ok(sys::with_mode(OpenOptions::new().write(true).create_new(true), mode).open(file)?.write_all(&content)?)
     }
 
     /// `saved_config` is the repository's configuration at the time of the checkpoint.
     pub(super) fn write_tree(self, saved_config: &[u8]) -> Result<Oid> {
-        let line = |(path, Staged { mode, id }): (&PathBuf, &Staged)| {
-            [format!("{mode:o} {id}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
-        };
-        let lines: Vec<u8> = self.entries.iter().flat_map(line).collect();
+        let lines: Vec<u8> = self.entries.iter().flat_map(|(path, entry)| entry.line(sys::bytes(path))).collect();
         ask::output(self.git().args(["update-index", "-z", "--index-info"]), &lines)?;
 
         let mut update = self.git();
@@ -149,21 +134,21 @@ impl<'a> Staging<'a> {
         command
     }
 
-    fn has_object(&self, staged: &Staged) -> Result<bool> {
+    fn has_object(&self, staged: &IndexEntry) -> Result<bool> {
         let odb = self.repository.odb()?;
         Ok(object_id(self.repository, &staged.id).is_some_and(|id| odb.exists(id)))
     }
 
-    fn is_committed(&mut self, path: &Path, staged: &Staged) -> bool {
+    fn is_committed(&mut self, path: &Path, staged: &IndexEntry) -> bool {
         let tree = path.parent().and_then(|folder| self.committed_folder(folder));
-        let entry = tree.zip(path.file_name()).and_then(|(tree, name)| tree.get_name_bytes(name.as_bytes()));
+        let entry = tree.zip(path.file_name()).and_then(|(tree, name)| tree.get_name_bytes(sys::bytes(name)));
         entry.is_some_and(|entry| entry.id().to_string() == staged.id)
     }
 
     fn committed_folder(&mut self, path: &Path) -> Option<&Tree<'a>> {
         if let Some((parent, name)) = path.parent().zip(path.file_name()).filter(|_| !self.committed.contains_key(path))
         {
-            let id = self.committed_folder(parent)?.get_name_bytes(name.as_bytes())?.id();
+            let id = self.committed_folder(parent)?.get_name_bytes(sys::bytes(name))?.id();
             self.committed.insert(path.to_owned(), self.repository.find_tree(id).ok()?);
         }
         self.committed.get(path)

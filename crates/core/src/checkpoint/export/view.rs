@@ -1,18 +1,16 @@
 //! A bare repository over the store's objects, in which each checkpoint is a commit of its raw bytes.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use alfred_base::files;
+use alfred_base::{files, sys};
 use anyhow::Result;
 use bstr::ByteSlice;
 use foldhash::HashMap;
 use git2::{Oid, Repository};
 
-use super::{VIEW, blob_mode, children, commit, grafted_children, is_dot_git, object_id, saved_git_file};
+use super::{VIEW, blob_mode, children, commit, is_dot_git, object_id, overridden_children, saved_git_file};
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::git::{SavedGit, object_files};
 use crate::checkpoint::journal::Journal;
@@ -74,8 +72,8 @@ impl<'a> View<'a> {
             }
         }
         config.extend(is_partial.then_some(PARTIAL_CONFIG));
-        for lender in lenders(checkpoints)? {
-            alternates.extend([lender.as_os_str().as_bytes(), b"\n"].concat());
+        for alternate in alternate_folders(checkpoints)? {
+            alternates.extend([sys::bytes(&alternate), b"\n"].concat());
         }
         // Commits made over other folders of objects may lack some now.
         let setup = [(ALTERNATES, &alternates[..]), ("config", config.as_bytes())];
@@ -100,15 +98,15 @@ impl<'a> View<'a> {
 
     /// Returns the newest checkpoint's commit.
     pub(super) fn add_all_refs(&mut self, journal: &Journal) -> Result<Option<Oid>> {
-        let steps: Vec<_> = journal.steps().filter(|step| !step.was_denied()).collect();
+        let calls: Vec<_> = journal.calls().filter(|call| !call.was_denied()).collect();
         let (mut known, mut newest) = (Snapshot::default(), None);
         let update = |known: Snapshot, saved: &Snapshot| {
             if saved.tree.is_some() { saved.clone() } else { known.overlaid_with(saved) }
         };
-        for step in steps.iter().rev() {
-            known = update(known, &step.open.before);
-            newest = Some(self.add_ref(&step.open.checkpoint, &known)?);
-            known = step.after().into_iter().fold(known, update);
+        for call in calls.iter().rev() {
+            known = update(known, &call.open.before);
+            newest = Some(self.add_ref(&call.open.checkpoint, &known)?);
+            known = call.after().into_iter().fold(known, update);
         }
         Ok(newest)
     }
@@ -166,7 +164,7 @@ impl<'a> View<'a> {
 
     /// The git tree for the folder at `path`, or `None` if it would be empty.
     fn tree(&mut self, snapshot: &Snapshot, path: &Path, folder: Option<Entry>) -> Result<Option<Oid>> {
-        let is_plain = grafted_children(snapshot, path).next().is_none();
+        let is_plain = overridden_children(snapshot, path).next().is_none();
         let key = folder.filter(|folder| folder.is_folder() && is_plain).map(|folder| (folder.id, self.largest));
         if let Some(tree) = key.and_then(|key| self.trees.get(&key)) {
             return Ok(*tree);
@@ -200,13 +198,13 @@ impl<'a> View<'a> {
 }
 
 /// The folders from which the project borrows objects, after `git clone --shared` or `--reference`.
-fn lenders(checkpoints: &Checkpoints<'_>) -> Result<Vec<PathBuf>> {
+fn alternate_folders(checkpoints: &Checkpoints<'_>) -> Result<Vec<PathBuf>> {
     let Some(git) = &checkpoints.project.git else {
         return Ok(Vec::new());
     };
     let list = files::if_present(fs::read(git.common.join(ALTERNATES)))?.unwrap_or_default();
     let lines = list.lines().filter(|line| !line.is_empty() && !line.starts_with(b"#"));
-    let folders = lines.map(|line| files::resolve(&git.common.join("objects").join(OsStr::from_bytes(line))));
+    let folders = lines.map(|line| files::resolve(&git.common.join("objects").join(sys::path(line))));
     Ok(folders
         .filter(|folder| object_files(folder).is_ok_and(|files| !files.iter().any(|file| is_sha256(file))))
         .collect())

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use alfred_base::files;
-use jiff::Timestamp;
+use alfred_base::sys::{self, Stat};
 
 use super::link::link_new_objects;
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::journal::StoredPath;
 use crate::checkpoint::snapshot::{GitSnapshot, Nested};
 use crate::checkpoint::store::{HISTORIES, LINKED, Links, ObjectId};
+use crate::checkpoint::times::timestamp;
 use crate::checkpoint::walk::{Cache, Class, Policy, Saver};
 use crate::checkpoint::{Checkpoints, Gap};
 use crate::project::GitFolders;
@@ -37,7 +37,7 @@ pub(crate) fn history_of(checkpoints: &Checkpoints<'_>, common: &Path) -> String
 }
 
 fn short_name(checkpoints: &Checkpoints<'_>, folder: &Path) -> String {
-    ObjectId::of(checkpoints.project.relative(folder).as_os_str().as_encoded_bytes()).to_string()[..16].to_owned()
+    ObjectId::of(sys::bytes(checkpoints.project.relative(folder))).to_string()[..16].to_owned()
 }
 
 impl<'a> GitSaver<'a> {
@@ -118,14 +118,14 @@ impl<'a> GitSaver<'a> {
 
     /// With the snapshot comes whether it holds all of the private folder but its objects.
     fn save(&mut self, folders: &GitFolders, [private, common]: [String; 2]) -> io::Result<(GitSnapshot, bool)> {
-        let index = files::if_present(folders.private.join("index").metadata())?;
-        let index_time = index.and_then(|index| Timestamp::new(index.mtime(), index.mtime_nsec() as i32).ok());
+        let index = files::if_present(Stat::of(&folders.private.join("index")))?;
+
         let private = self.save_folder(&folders.private, &private)?;
         let common = folders.is_linked().then(|| self.save_folder(&folders.common, &common)).transpose()?;
         let git = GitSnapshot {
             private: private.id,
             common: common.map(|folder| folder.id),
-            index_time: index_time.unwrap_or_default(),
+            index_time: index.map(|index| timestamp(index.modified)).unwrap_or_default(),
             mode: Some(private.mode),
         };
         Ok((git, !private.has(Entry::HAS_RISK)))

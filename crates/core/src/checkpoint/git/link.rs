@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use alfred_base::files;
+use alfred_base::sys::Stat;
 use jiff::Timestamp;
 
-use crate::checkpoint::store::{LINKED, Links, ObjectId, RETIRED};
+use crate::checkpoint::store::{LINKED, Links, ObjectId, RETIRED, create_with_folder};
 
 /// Seconds by which a file system's clock may lag.
 pub(crate) const SLACK: i64 = 2;
@@ -23,8 +23,8 @@ pub(super) fn link_new_objects(
     goes_on: impl Fn() -> bool,
 ) -> io::Result<bool> {
     let now = Timestamp::now();
-    let (packed_at, inode) =
-        files::if_present(objects.join("pack").metadata())?.map_or((0, 0), |packs| (packs.ctime(), packs.ino()));
+    let packs = files::if_present(Stat::of(&objects.join("pack")))?;
+    let (packed_at, inode) = packs.map_or((0, 0), |packs| (packs.changed.seconds, packs.id.inode));
     // New objects come with a new index or ref, except when git repacks.
     if links.state == (state, inode) && packed_at < links.at.as_second() {
         return Ok(true);
@@ -32,7 +32,7 @@ pub(super) fn link_new_objects(
     let is_new_start = links.at > now || links.has_failed || links.state.1 != inode;
     let since = if is_new_start { 0 } else { links.at.as_second() - SLACK };
     let mut has_failed = false;
-    match files_in(objects, |folder| folder.metadata().map_or(true, |folder| folder.ctime() >= since)) {
+    match files_in(objects, |folder| Stat::of(folder).map_or(true, |folder| folder.changed.seconds >= since)) {
         Err(_) => has_failed = true,
         Ok(found) => {
             for file in found {
@@ -60,7 +60,7 @@ pub(super) fn link_back(histories: &[PathBuf], objects: &Path, time: Timestamp) 
     for folder in histories {
         for file in object_files(folder)? {
             // Losing a link is a change of the inode, so its ctime tells when the project dropped it.
-            if folder.join(&file).metadata()?.ctime() >= time.as_second() - SLACK {
+            if Stat::of(&folder.join(&file))?.changed.seconds >= time.as_second() - SLACK {
                 link(folder, objects, &file).or_else(|_| copy(folder, objects, &file))?;
             }
         }
@@ -73,7 +73,7 @@ pub(crate) fn dropped_files(history: &Path) -> io::Result<Vec<PathBuf>> {
     let mut dropped = Vec::new();
     for file in object_files(history)? {
         let main = if file.starts_with("pack") { file.with_extension("pack") } else { file.clone() };
-        if files::if_present(history.join(main).metadata())?.is_none_or(|metadata| metadata.nlink() == 1) {
+        if files::if_present(Stat::of(&history.join(main)))?.is_none_or(|stat| stat.links == 1) {
             dropped.push(file);
         }
     }
@@ -120,13 +120,7 @@ fn files_in(objects: &Path, is_wanted: impl Fn(&Path) -> bool) -> io::Result<Vec
 }
 
 fn link(from: &Path, to: &Path, file: &Path) -> io::Result<()> {
-    let (source, target) = (from.join(file), to.join(file));
-    let mut result = fs::hard_link(&source, &target);
-    if let (Err(ErrorKind::NotFound), Some(folder)) = (result.as_ref().map_err(io::Error::kind), target.parent()) {
-        files::create_private_folder(folder)?;
-        result = fs::hard_link(&source, &target);
-    }
-    match result {
+    match create_with_folder(&to.join(file), |target| fs::hard_link(from.join(file), target)) {
         // Git may remove an object at any time, once it has packed it.
         Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => Ok(()),
         result => result,

@@ -2,17 +2,20 @@
 
 mod apply;
 mod capture;
+mod index;
 mod link;
-mod parts;
 mod plan;
+mod refs;
 mod repository;
+mod revert_index;
+mod revert_refs;
 mod saved;
 mod shallow;
-mod staged;
 
 pub(super) use apply::wait_for_git;
 pub(super) use capture::{GitSaver, history_of};
+pub(super) use index::{GITLINK, IndexEntry};
 pub(super) use link::{SLACK, dropped_files, object_files, retire_dropped};
-pub(super) use plan::{GitPlan, Spares};
+pub(super) use plan::{Exemptions, GitPlan};
 pub(super) use repository::{OWN_GIT, Repository};
 pub(super) use saved::SavedGit;

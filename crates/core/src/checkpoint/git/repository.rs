@@ -1,4 +1,4 @@
-//! Names the repositories of a snapshot, the project's own and those inside it, and tells which a step changed.
+//! Names the repositories of a snapshot, the project's own and those inside it, and tells which a call changed.
 
 use std::path::{Path, PathBuf};
 
@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::capture::history_of;
 use super::saved::SavedGit;
+use crate::Project;
 use crate::checkpoint::Checkpoints;
 use crate::checkpoint::journal::StoredPath;
 use crate::checkpoint::snapshot::{GitSnapshot, Nested, Reader, Snapshot};
@@ -27,7 +28,7 @@ pub(crate) struct Repository {
     pub(super) is_guest: bool,
     /// The store's folders that hold its objects.
     pub(super) histories: Vec<PathBuf>,
-    /// The files of its git folders that somebody else changed during the step at hand.
+    /// The files of its git folders that somebody else changed during the call at hand.
     pub(crate) foreign: Vec<PathBuf>,
 }
 
@@ -70,22 +71,97 @@ impl Repository {
         }
     }
 
-    /// Those whose saved git folders differ between the two snapshots, if only in their bytes. An
-    /// outer one comes before those that it keeps.
-    pub(crate) fn differing(
-        checkpoints: &Checkpoints<'_>,
+    /// Whether all of its working tree is among `paths`, which no path at all means too.
+    pub(crate) fn is_among(&self, paths: &[PathBuf]) -> bool {
+        paths.is_empty() || self.key.is_some() && paths.iter().any(|path| self.label.starts_with(path))
+    }
+
+    pub(crate) fn in_snapshot(&self, snapshot: &Snapshot) -> Option<GitSnapshot> {
+        self.key.as_ref().map_or(snapshot.git, |key| Some(snapshot.repositories.get(key)?.git))
+    }
+
+    pub(super) fn saved<'a>(&self, reader: &'a Reader<'a>, git: GitSnapshot) -> SavedGit<'a> {
+        SavedGit { reader, snapshot: git, repository: self.clone() }
+    }
+
+    /// What changed in it between two snapshots, in words. Reading the index is slow, so that is
+    /// left out unless `with_index`.
+    pub(crate) fn describe_changes(
+        &self,
         reader: &Reader<'_>,
-        [before, after]: [&Snapshot; 2],
-    ) -> Result<Vec<Self>> {
+        ends: [&Snapshot; 2],
+        with_index: bool,
+    ) -> Result<Vec<String>> {
+        let [Some(before), Some(after)] = ends.map(|end| Some(self.saved(reader, self.in_snapshot(end)?))) else {
+            return Ok(vec![self.label.display().to_string()]);
+        };
+        Ok(self.qualified(before.describe_changes(&after, with_index)?))
+    }
+
+    /// The files that differ between two states, which different people may have changed: each from its git
+    /// folder and from the project's root. A repository that is in only one of them is one part.
+    pub(crate) fn differing_parts(
+        &self,
+        project: &Project,
+        reader: &Reader<'_>,
+        ends: [&Snapshot; 2],
+    ) -> Result<Vec<(PathBuf, PathBuf)>> {
+        let relative = |path: &Path| project.relative(path).to_owned();
+        let [Some(before), Some(after)] = ends.map(|end| Some(self.saved(reader, self.in_snapshot(end)?))) else {
+            return Ok(vec![(PathBuf::new(), relative(&self.folders.private))]);
+        };
+        let mut parts = Vec::new();
+        for (files, folder) in before.compare(&after)?.into_iter().zip([&self.folders.private, &self.folders.common]) {
+            parts.extend(files.into_iter().map(|file| (file.path.clone(), relative(&folder.join(file.path)))));
+        }
+        Ok(parts)
+    }
+
+    /// Gives `target` its state in `source`.
+    pub(crate) fn copy_state(&self, source: &Snapshot, target: &mut Snapshot) {
+        match &self.key {
+            None => target.git = source.git,
+            Some(key) => {
+                target.repositories.extend(source.repositories.get(key).map(|nested| (key.clone(), nested.clone())))
+            }
+        }
+    }
+
+    /// Whether somebody else changed this file of its git folder during the call.
+    pub(super) fn leaves(&self, file: &Path) -> bool {
+        self.foreign.iter().any(|foreign| foreign == file)
+    }
+
+    /// As [`Self::leaves`], for a ref however it is stored.
+    pub(super) fn leaves_ref(&self, name: &str) -> bool {
+        let holds_all = |file: &PathBuf| file.starts_with("reftable") || file == Path::new("packed-refs");
+        self.leaves(Path::new(name))
+            || name == "refs/stash" && self.leaves(Path::new("logs/refs/stash"))
+            || self.foreign.iter().any(holds_all)
+    }
+
+    /// Says which repository `changes` are of, unless it is the project's.
+    pub(super) fn qualified(&self, changes: Vec<String>) -> Vec<String> {
+        let place = self.label.parent().filter(|_| self.work_tree.is_some()).unwrap_or(&self.label);
+        let qualify = |change| if place == Path::new("") { change } else { format!("{change} in {}", place.display()) };
+        changes.into_iter().map(qualify).collect()
+    }
+}
+
+impl Checkpoints<'_> {
+    /// The repositories whose saved git folders differ between the two snapshots, if only in their bytes. An
+    /// outer one comes before those that it keeps.
+    pub(crate) fn differing_repositories(&self, reader: &Reader<'_>, ends: [&Snapshot; 2]) -> Result<Vec<Repository>> {
+        let [before, after] = ends;
         let mut found = Vec::new();
         if before.tree.is_none() || after.tree.is_none() {
             return Ok(found);
         }
-        found.extend((before.git != after.git).then(|| Self::own(checkpoints)));
+        found.extend((before.git != after.git).then(|| Repository::own(self)));
         let added = after.repositories.iter().filter(|(key, _)| !before.repositories.contains_key(*key));
         let known = before.repositories.iter().map(|(key, nested)| (key, nested, before, after));
         for (key, nested, its_own, other) in known.chain(added.map(|(key, nested)| (key, nested, after, before))) {
-            let repository = Self::nested(checkpoints, key, nested, its_own);
+            let repository = Repository::nested(self, key, nested, its_own);
             let is_changed = match (other.repositories.get(key), &nested.work_tree) {
                 // What goes on in a worktree elsewhere is somebody else's work.
                 (Some(there), tree) => there.git != nested.git && (tree.is_some() || nested.common.is_none()),
@@ -99,46 +175,5 @@ impl Repository {
             found.extend(is_changed.then_some(repository));
         }
         Ok(found)
-    }
-
-    /// Whether all of its working tree is among `paths`, which no path at all means too.
-    pub(crate) fn is_among(&self, paths: &[PathBuf]) -> bool {
-        paths.is_empty() || self.key.is_some() && paths.iter().any(|path| self.label.starts_with(path))
-    }
-
-    pub(crate) fn in_snapshot(&self, snapshot: &Snapshot) -> Option<GitSnapshot> {
-        self.key.as_ref().map_or(snapshot.git, |key| Some(snapshot.repositories.get(key)?.git))
-    }
-
-    pub(super) fn saved<'a>(
-        &self,
-        checkpoints: &'a Checkpoints<'a>,
-        reader: &'a Reader<'a>,
-        git: GitSnapshot,
-    ) -> SavedGit<'a> {
-        SavedGit { checkpoints, reader, snapshot: git, repository: self.clone() }
-    }
-
-    /// What changed in it between two snapshots, in words. Reading the index is slow, so that is
-    /// left out unless `with_index`.
-    pub(crate) fn describe_changes(
-        &self,
-        checkpoints: &Checkpoints<'_>,
-        reader: &Reader<'_>,
-        ends: [&Snapshot; 2],
-        with_index: bool,
-    ) -> Result<Vec<String>> {
-        let [Some(before), Some(after)] = ends.map(|end| Some(self.saved(checkpoints, reader, self.in_snapshot(end)?)))
-        else {
-            return Ok(vec![self.label.display().to_string()]);
-        };
-        Ok(self.qualified(before.describe_changes(&after, with_index)?))
-    }
-
-    /// Says which repository `changes` are of, unless it is the project's.
-    pub(super) fn qualified(&self, changes: Vec<String>) -> Vec<String> {
-        let place = self.label.parent().filter(|_| self.work_tree.is_some()).unwrap_or(&self.label);
-        let qualify = |change| if place == Path::new("") { change } else { format!("{change} in {}", place.display()) };
-        changes.into_iter().map(qualify).collect()
     }
 }

@@ -12,7 +12,7 @@ use super::plan::{GitPlan, Goal};
 use super::saved::{SHALLOW, SavedGit};
 use crate::checkpoint::snapshot::Snapshot;
 use crate::checkpoint::store::scratch_folder;
-use crate::checkpoint::undo::Left;
+use crate::checkpoint::undo::Skipped;
 
 /// The commits whose parents git does not look for.
 pub(super) type Boundary = BTreeSet<String>;
@@ -27,8 +27,8 @@ impl SavedGit<'_> {
 }
 
 impl GitPlan<'_> {
-    /// A commit that the step fetched without its parents stays on the boundary, or git would find it broken.
-    pub(super) fn apply_boundary(&self, Goal { now, wanted }: &Goal<Boundary>) -> Result<Option<Left>> {
+    /// A commit that the call fetched without its parents stays on the boundary, or git would find it broken.
+    pub(super) fn apply_boundary(&self, Goal { now, wanted }: &Goal<Boundary>) -> Result<Option<Skipped>> {
         let text = |commits: &Boundary| commits.iter().map(|commit| format!("{commit}\n")).collect::<String>();
         let scratch = scratch_folder(&self.checkpoints.folder)?;
         let trial = scratch.path().join(SHALLOW);
@@ -45,6 +45,6 @@ impl GitPlan<'_> {
             files::replace(&file, text(&boundary).as_bytes(), 0o644)?;
         }
         let reason = "what the step fetched has no history behind it; `git fetch --unshallow` gets that";
-        Ok((!cut.is_empty()).then(|| Left::beyond_reach(&self.repository.label, reason.to_owned())))
+        Ok((!cut.is_empty()).then(|| Skipped::beyond_reach(&self.repository.label, reason.to_owned())))
     }
 }

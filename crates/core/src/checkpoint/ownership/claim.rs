@@ -2,13 +2,13 @@
 
 use crate::checkpoint::Facts;
 
-/// Why a change is not counted as a step's.
+/// Why a change is not counted as a call's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Doubt {
     /// An ignored file, as a log does.
     Grew,
-    /// An ignored file changed between steps too: on one side of this one, or on both.
-    Restless {
+    /// An ignored file changed between calls too: on one side of this one, or on both.
+    BetweenCalls {
         is_constant: bool,
     },
     Server {
@@ -29,10 +29,10 @@ pub(crate) enum Doubt {
 }
 
 impl Doubt {
-    /// Whether it may well be the step's work after all, so that undo must not pass over the step.
+    /// Whether it may well be the call's work after all, so that undo must not pass over the call.
     pub(crate) fn is_open(self) -> bool {
         match self {
-            Self::Restless { is_constant } | Self::Server { is_constant } => !is_constant,
+            Self::BetweenCalls { is_constant } | Self::Server { is_constant } => !is_constant,
             Self::Grew | Self::OtherTree | Self::DuringCheck | Self::Unnamed => false,
             Self::Unchecked | Self::Timing | Self::Concurrent => true,
         }
@@ -47,7 +47,7 @@ pub(super) enum Subject {
     Git,
 }
 
-/// What a step is.
+/// What a call is.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Role<'a> {
     /// An undo, a redo or a restore, which records exactly what it wrote.
@@ -67,7 +67,7 @@ pub(super) enum Phase {
     Returned,
 }
 
-/// How likely a step is to have made a change, the least first.
+/// How likely a call is to have made a change, the least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Claim {
     None,
@@ -113,7 +113,7 @@ pub(super) fn claim(role: Role<'_>, phase: Phase, subject: Subject, is_named: bo
     if phase == Phase::Unsure { while_running.min(Claim::Unlikely(Doubt::Timing)) } else { while_running }
 }
 
-/// The verdict for the step that has the claim `ours`, when the best of the others' is `theirs`.
+/// The verdict for the call that has the claim `ours`, when the best of the others' is `theirs`.
 pub(super) fn decide(ours: Claim, theirs: Claim) -> Verdict {
     match (ours, theirs) {
         (Claim::None, _) => Verdict::Foreign,
@@ -124,7 +124,7 @@ pub(super) fn decide(ours: Claim, theirs: Claim) -> Verdict {
     }
 }
 
-/// What a step's `verdicts` on the successive changes of one path come to: the positions of the first and the last
+/// What a call's `verdicts` on the successive changes of one path come to: the positions of the first and the last
 /// that it answers for, and its doubt if it has one. Later changes are left for undo's merge to keep.
 pub(super) fn sum_up(verdicts: &[Verdict]) -> Option<(usize, usize, Option<Doubt>)> {
     let span = |is_counted: fn(&Verdict) -> bool| {
@@ -192,7 +192,7 @@ mod tests {
     }
 
     #[test]
-    fn a_step_answers_for_an_unbroken_run_of_changes() {
+    fn a_call_answers_for_an_unbroken_run_of_changes() {
         assert_eq!(sum_up(&[Foreign, Own, Own, Doubtful(Doubt::Timing)]), Some((1, 2, None)));
         assert_eq!(sum_up(&[Own, Foreign, Own]), Some((0, 2, Some(Doubt::Concurrent))));
         assert_eq!(sum_up(&[Foreign, Doubtful(Doubt::DuringCheck)]), Some((1, 1, Some(Doubt::DuringCheck))));

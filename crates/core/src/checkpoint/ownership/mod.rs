@@ -1,7 +1,7 @@
-//! Decides whose change each difference between a step's two snapshots is, from what the journal records.
+//! Decides whose change each difference between a call's two snapshots is, from what the journal records.
 //!
 //! `timeline` says who was running when it changed, `claim` decides among them, and `programs` looks
-//! for evidence of writers that have no steps here.
+//! for evidence of writers that have no calls here.
 
 mod claim;
 mod programs;
@@ -18,7 +18,7 @@ use timeline::Timeline;
 
 use super::entry::{self, Entry};
 use super::git::Repository;
-use super::journal::{Close, Journal, Step};
+use super::journal::{Close, Journal, RecordedCall};
 use super::snapshot::{Difference, Reader, Snapshot};
 use super::store::ObjectId;
 use super::walk::Pace;
@@ -27,7 +27,7 @@ use super::{Change, Checkpoints, FileChange, Gap};
 /// A check that deletes more source files than this has gone wrong. Fewer may be the user's renaming.
 const FEW_FILES: usize = 3;
 
-/// What a step did.
+/// What a call did.
 #[derive(Default)]
 pub(super) struct Work {
     /// In order.
@@ -42,13 +42,20 @@ pub(super) struct Work {
     pub(super) others_trees: Vec<PathBuf>,
 }
 
+/// A call that has run.
+struct Ended<'a> {
+    call: &'a RecordedCall,
+    close: &'a Close,
+    after: &'a Snapshot,
+}
+
 pub(super) struct Judge<'a> {
     pub(super) checkpoints: &'a Checkpoints<'a>,
     pub(super) reader: &'a Reader<'a>,
     pub(super) journal: &'a Journal,
-    /// The paths that the user names as the step's work.
+    /// The paths that the user names as the call's work.
     pub(super) claimed: &'a [PathBuf],
-    /// The present state, which stands in for what the step's end had no time to save.
+    /// The present state, which stands in for what the call's end had no time to save.
     pub(super) present: Option<&'a Snapshot>,
 }
 
@@ -57,23 +64,23 @@ impl<'a> Judge<'a> {
         Self { checkpoints, reader, journal, claimed: &[], present: None }
     }
 
-    pub(super) fn work_of(&self, step: &Step) -> Result<Work> {
-        let (Some(close), Some(after)) = (&step.close, step.after()) else {
+    pub(super) fn work_of(&self, call: &RecordedCall) -> Result<Work> {
+        let (Some(close), Some(after)) = (&call.close, call.after()) else {
             return Ok(Work::default());
         };
-        let (timeline, mut work) = (Timeline::of(self.reader, self.journal, step)?, Work::default());
-        self.judge_repositories(step, &timeline, &mut work)?;
-        self.judge_files(step, close, &timeline, &mut work)?;
-        self.leave_to_other_conversations(step, close, after, &mut work)?;
-        if step.open.checkpoint.operation.is_agents() {
-            self.leave_to_other_programs(step, close, after, &mut work)?;
+        let (timeline, mut work) = (Timeline::of(self.reader, self.journal, call)?, Work::default());
+        self.judge_repositories(call, &timeline, &mut work)?;
+        self.judge_files(call, close, &timeline, &mut work)?;
+        self.leave_to_other_conversations(Ended { call, close, after }, &mut work)?;
+        if call.open.checkpoint.operation.is_agents() {
+            self.leave_to_other_programs(Ended { call, close, after }, &mut work)?;
         }
         let unchecked =
             close.unchecked.iter().map(|path| FileChange { path: path.to_path_buf(), change: Change::Modified });
         work.doubtful.extend(unchecked.map(|folder| (folder, Doubt::Unchecked)));
         if !work.files.is_empty() {
             let made = Some(Entry::folder(ObjectId::default()));
-            let folders = step.open.missing_folders.iter();
+            let folders = call.open.missing_folders.iter();
             work.files.extend(folders.map(|folder| Difference {
                 path: folder.to_path_buf(),
                 before: None,
@@ -84,7 +91,7 @@ impl<'a> Judge<'a> {
         Ok(work)
     }
 
-    fn judge_files(&self, step: &Step, close: &Close, timeline: &Timeline, work: &mut Work) -> Result<()> {
+    fn judge_files(&self, call: &RecordedCall, close: &Close, timeline: &Timeline, work: &mut Work) -> Result<()> {
         let mut histories: BTreeMap<PathBuf, Vec<(Difference, usize)>> = BTreeMap::new();
         for (position, pair) in timeline.moments.windows(2).enumerate() {
             let mut changes = self.reader.compare(&pair[0].state, &pair[1].state)?;
@@ -112,7 +119,7 @@ impl<'a> Judge<'a> {
             let verdicts: Vec<Verdict> = history.iter().map(judge).collect();
             let Some((first, last, doubt)) = sum_up(&verdicts) else { continue };
             let net = Difference { path, before: history[first].0.before, after: history[last].0.after };
-            // The step may have changed it further, beside what is surely its work.
+            // The call may have changed it further, beside what is surely its work.
             let further = verdicts[..first].iter().chain(&verdicts[last + 1..]).filter_map(|verdict| verdict.doubt());
             doubtful.extend(further.max().filter(|_| doubt.is_none()).map(|doubt| (net.clone(), doubt)));
             let is_in_removed = removed_folder.as_ref().is_some_and(|folder| net.path.starts_with(folder));
@@ -120,7 +127,7 @@ impl<'a> Judge<'a> {
                 removed_folder = Some(net.path.clone());
             }
             let is_implied =
-                net.is_rebuildable_or_history(&step.open.before) && (is_in_removed || net.path.ends_with(".git"));
+                net.is_rebuildable_or_history(&call.open.before) && (is_in_removed || net.path.ends_with(".git"));
             let is_pinned = [net.before, net.after].into_iter().flatten().any(|entry| entry.pin().is_some());
             let is_taken_back = first < last && entry::same(net.before, net.after);
             if is_implied || is_taken_back || is_pinned && self.is_same(net.before, net.after)? {
@@ -165,22 +172,23 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    /// Each file of a git folder is judged as any other. Those that others changed are left out of the step.
-    fn judge_repositories(&self, step: &Step, timeline: &Timeline, work: &mut Work) -> Result<()> {
+    /// Each file of a git folder is judged as any other. Those that others changed are left out of the call.
+    fn judge_repositories(&self, call: &RecordedCall, timeline: &Timeline, work: &mut Work) -> Result<()> {
         let states = |position: usize| [&timeline.moments[position - 1].state, &timeline.moments[position].state];
         let mut found = BTreeMap::new();
         for position in 1..timeline.moments.len() {
-            for repository in Repository::differing(self.checkpoints, self.reader, states(position))? {
-                let parts = repository.differing_parts(self.checkpoints, self.reader, states(position))?.into_iter();
+            for repository in self.checkpoints.differing_repositories(self.reader, states(position))? {
+                let parts =
+                    repository.differing_parts(self.checkpoints.project, self.reader, states(position))?.into_iter();
                 let judged =
                     parts.map(|(part, path)| (position, part, timeline.verdict(position, &path, Subject::Git, true)));
                 found.entry(repository.key.clone()).or_insert((repository, Vec::new())).1.extend(judged);
             }
         }
         // Another conversation may remove its worktree at any time.
-        let may_prune = step.open.facts.runs_git
-            || step.after().is_some_and(|after| after.git.is_none())
-            || !step.open.checkpoint.operation.is_agents();
+        let may_prune = call.open.facts.runs_git
+            || call.after().is_some_and(|after| after.git.is_none())
+            || !call.open.checkpoint.operation.is_agents();
         for (mut repository, parts) in found.into_values() {
             let is_inner = !repository.label.starts_with(".git") && repository.label.is_relative();
             if !(may_prune || repository.work_tree.is_some() || is_inner) {
@@ -204,7 +212,7 @@ impl<'a> Judge<'a> {
             }
             doubts.dedup();
             for (position, doubt) in doubts {
-                if !repository.describe_changes(self.checkpoints, self.reader, states(position), true)?.is_empty() {
+                if !repository.describe_changes(self.reader, states(position), true)?.is_empty() {
                     work.doubtful
                         .push((FileChange { path: repository.label.clone(), change: Change::Modified }, doubt));
                     break;
@@ -220,7 +228,7 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    /// What the step's end had no time to read may still be as it was then.
+    /// What the call's end had no time to read may still be as it was then.
     fn catch_up(&self, unread: Difference, present: &Snapshot, ended: Timestamp) -> Result<Vec<Difference>> {
         let now = self.reader.find(present, &unread.path)?;
         let mut found = self.reader.compare_beneath(Difference { after: now, ..unread.clone() })?;

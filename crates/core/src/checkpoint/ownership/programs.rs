@@ -1,32 +1,29 @@
-//! Looks for evidence that a change during a step is the work of a program that has no step here: a
+//! Looks for evidence that a change during a call is the work of a program that makes no calls here: a
 //! server, a log's writer, or a conversation in a working tree of its own.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use alfred_base::sys::Stat;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Doubt, Judge, Work};
-use crate::checkpoint::calls::{LONGEST_CALL, system_time};
+use super::{Doubt, Ended, Judge, Work};
+use crate::checkpoint::calls::LONGEST_CALL;
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::git::Repository;
-use crate::checkpoint::journal::{Close, Journal, Record, Step};
+use crate::checkpoint::journal::{Close, Journal, Record, RecordedCall};
 use crate::checkpoint::snapshot::{Difference, Snapshot};
+use crate::checkpoint::times::timestamp;
 use crate::checkpoint::{Checkpoints, FOLDER, Gap, servers};
 use crate::project;
 
 impl Judge<'_> {
-    /// A working tree inside the project has steps of its own when a conversation works in it.
-    pub(super) fn leave_to_other_conversations(
-        &self,
-        step: &Step,
-        close: &Close,
-        after: &Snapshot,
-        work: &mut Work,
-    ) -> Result<()> {
+    /// A working tree inside the project has calls of its own when a conversation works in it.
+    pub(super) fn leave_to_other_conversations(&self, ended: Ended<'_>, work: &mut Work) -> Result<()> {
+        let Ended { call, close, after } = ended;
         let Checkpoints { environment, project, .. } = self.checkpoints;
-        let (began, ended) = (step.open.checkpoint.time, close.time);
+        let (began, ended) = (call.open.checkpoint.time, close.time);
         for tree in after.repositories.values().filter_map(|nested| nested.work_tree.as_deref()) {
             let root = project.root.join(tree);
             let is_in_it =
@@ -35,8 +32,8 @@ impl Judge<'_> {
                 continue;
             }
             let journal = Journal::open(&project::state_folder(environment, &root).join(FOLDER))?;
-            let mut recent = journal.steps().take_while(|theirs| theirs.open.checkpoint.time > began - LONGEST_CALL);
-            let overlaps = |theirs: Step| {
+            let mut recent = journal.calls().take_while(|theirs| theirs.open.checkpoint.time > began - LONGEST_CALL);
+            let overlaps = |theirs: RecordedCall| {
                 let their_end = theirs.close.as_ref().map_or(Timestamp::MAX, |close| close.time);
                 theirs.open.checkpoint.operation.is_agents() && theirs.open.checkpoint.time < ended && their_end > began
             };
@@ -51,21 +48,14 @@ impl Judge<'_> {
     }
 
     /// Sets aside the ignored files and the servers' folders of which there is evidence that other programs write them.
-    pub(super) fn leave_to_other_programs(
-        &self,
-        step: &Step,
-        close: &Close,
-        after: &Snapshot,
-        work: &mut Work,
-    ) -> Result<()> {
-        let before = &step.open.before;
-        let surroundings = once_cell::unsync::Lazy::new(|| Surroundings::of(self.journal, step));
-        // A hundred thousand files lie in far fewer folders.
-        let mut parents: Vec<&Path> = work.files.iter().filter_map(|file| file.path.parent()).collect();
-        parents.dedup();
-        for folder in servers::data_folders(self.reader, &[before, after], parents.into_iter())? {
+    pub(super) fn leave_to_other_programs(&self, ended: Ended<'_>, work: &mut Work) -> Result<()> {
+        let Ended { call, close, after } = ended;
+        let before = &call.open.before;
+        let surroundings = once_cell::unsync::Lazy::new(|| Surroundings::of(self.journal, call));
+
+        for folder in servers::data_folders(self.reader, &[before, after], servers::parents(&work.files))? {
             let is_there = |snapshot| servers::is_data_folder(self.reader, snapshot, &folder);
-            let is_named = step.open.named.iter().any(|named| folder.starts_with(&**named));
+            let is_named = call.open.named.iter().any(|named| folder.starts_with(&**named));
             if is_there(before)?
                 && is_there(after)?
                 && !is_named
@@ -78,7 +68,7 @@ impl Judge<'_> {
                 work.doubtful.push((whole.to_change(), Doubt::Server { is_constant }));
             }
         }
-        let named: BTreeSet<&Path> = step.open.named.iter().map(|path| &**path).collect();
+        let named: BTreeSet<&Path> = call.open.named.iter().map(|path| &**path).collect();
         for file in std::mem::take(&mut work.files) {
             // Bringing a deleted file back does no harm, and a folder goes only once it is empty.
             let is_plain = !file.is_ignored()
@@ -107,10 +97,10 @@ impl Judge<'_> {
             }
         }
         let sides = self.sides_changed(file, surroundings, close)?;
-        Ok((sides > 0).then_some(Doubt::Restless { is_constant: sides == 2 }))
+        Ok((sides > 0).then_some(Doubt::BetweenCalls { is_constant: sides == 2 }))
     }
 
-    /// On how many sides of the step the path changed while no step was running.
+    /// On how many sides of the call the path changed while no call was running.
     fn sides_changed(&self, file: &Difference, surroundings: &Surroundings, close: &Close) -> Result<usize> {
         let differs = |ours: Option<Entry>, other: &Snapshot| -> Result<bool> {
             let pair =
@@ -130,11 +120,7 @@ impl Judge<'_> {
             _ if surroundings.edited_later.contains(&file.path) => false,
             Some(later) => differs(file.after, later)?,
             None => {
-                let is_newer = |path: &Path| {
-                    path.symlink_metadata()
-                        .and_then(|now| now.modified())
-                        .is_ok_and(|time| time > system_time(close.time))
-                };
+                let is_newer = |path: &Path| Stat::of_link(path).is_ok_and(|now| timestamp(now.modified) > close.time);
                 let all =
                     walkdir::WalkDir::new(self.checkpoints.project.root.join(&file.path)).follow_root_links(false);
                 all.into_iter().take(10_000).flatten().any(|now| is_newer(now.path()))
@@ -144,7 +130,7 @@ impl Judge<'_> {
     }
 }
 
-/// The project as the steps around one left and found it.
+/// The project as the calls around one left and found it.
 struct Surroundings {
     /// `None` if that was long before.
     earlier: Option<Snapshot>,
@@ -154,26 +140,25 @@ struct Surroundings {
 }
 
 impl Surroundings {
-    fn of(journal: &Journal, step: &Step) -> Self {
-        let state_in = |record| match record {
-            Record::Open(open) => Some((open.checkpoint.time, open.before)),
-            Record::Close(close) => Some((close.time, close.after?)),
+    fn of(journal: &Journal, call: &RecordedCall) -> Self {
+        let state_in = |record: Record| match record {
             Record::Look(_) => None,
+            _ => Some((record.time(), record.into_snapshot()?)),
         };
         let (mut earlier, mut later, mut edited_later) = (Snapshot::default(), None, BTreeSet::new());
-        let recent = journal.records_before(step).filter_map(state_in);
-        for (_, state) in recent.take_while(|(time, _)| *time > step.open.checkpoint.time - LONGEST_CALL) {
+        let recent = journal.records_before(call).filter_map(state_in);
+        for (_, state) in recent.take_while(|(time, _)| *time > call.open.checkpoint.time - LONGEST_CALL) {
             earlier = state.overlaid_with(&earlier);
             if earlier.tree.is_some() {
                 break;
             }
         }
-        for (_, state) in journal.records_after(step).filter_map(state_in) {
+        for (_, state) in journal.records_after(call).filter_map(state_in) {
             if state.tree.is_some() {
                 later = Some(state);
                 break;
             }
-            edited_later.extend(state.grafts.into_keys().map(|path| path.0));
+            edited_later.extend(state.overrides.into_keys().map(|path| path.0));
         }
         Self { earlier: earlier.tree.is_some().then_some(earlier), later, edited_later }
     }

@@ -1,4 +1,4 @@
-//! Cuts a step at every snapshot that was taken while it was open, and knows who was running between each two.
+//! Cuts a call at every snapshot that was taken while it was open, and knows who was running between each two.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -10,14 +10,14 @@ use super::claim::{self, Claim, Phase, Role, Subject, Verdict};
 use crate::checkpoint::calls::LONGEST_CALL;
 use crate::checkpoint::ending::{EARLIEST_START, LIKELY_START};
 use crate::checkpoint::entry::Entry;
-use crate::checkpoint::journal::{Journal, Record, Step, StoredPath};
+use crate::checkpoint::journal::{Journal, Record, RecordedCall, StoredPath};
 use crate::checkpoint::snapshot::{Reader, Snapshot};
 use crate::checkpoint::{Gap, database};
 
 pub(super) struct Timeline {
-    /// What was known of the step's scope after each record, from its own first to its own last.
+    /// What was known of the call's scope after each record, from its own first to its own last.
     pub(super) moments: Vec<Moment>,
-    /// The step itself comes first.
+    /// The call itself comes first.
     actors: Vec<Actor>,
 }
 
@@ -29,7 +29,7 @@ pub(super) struct Moment {
 }
 
 struct Actor {
-    step: Step,
+    call: RecordedCall,
     /// It may answer for the changes that these moments show.
     moments: std::ops::RangeInclusive<usize>,
     named: BTreeSet<StoredPath>,
@@ -38,19 +38,15 @@ struct Actor {
 }
 
 impl Timeline {
-    pub(super) fn of(reader: &Reader<'_>, journal: &Journal, step: &Step) -> Result<Self> {
-        let began = step.open.checkpoint.time;
-        let mut moments = vec![Moment { state: step.open.before.clone(), time: began, last_walk: began }];
+    pub(super) fn of(reader: &Reader<'_>, journal: &Journal, call: &RecordedCall) -> Result<Self> {
+        let began = call.open.checkpoint.time;
+        let mut moments = vec![Moment { state: call.open.before.clone(), time: began, last_walk: began }];
         let (mut last_walk, mut ends) = (began, Vec::new());
-        let mut ids: Vec<String> = step.open.beside.clone();
-        for record in journal.records_within(step) {
-            let (id, time, is_open) = match &record {
-                Record::Open(open) => (open.checkpoint.id.clone(), open.checkpoint.time, true),
-                Record::Close(close) => (close.id.clone(), close.time, false),
-                Record::Look(look) => (look.id.clone(), look.time, false),
-            };
+        let mut ids: Vec<String> = call.open.beside.clone();
+        for record in journal.records_within(call) {
+            let (id, time, is_open) = (record.id().to_owned(), record.time(), matches!(record, Record::Open(_)));
             if let Some(seen) = record.into_snapshot() {
-                let state = brought_up_to_date(reader, &moments[moments.len() - 1].state, &step.open.before, &seen)?;
+                let state = brought_up_to_date(reader, &moments[moments.len() - 1].state, &call.open.before, &seen)?;
                 moments.push(Moment { state, time, last_walk });
                 last_walk = if seen.tree.is_some() { time } else { last_walk };
             }
@@ -59,19 +55,19 @@ impl Timeline {
         }
         ids.sort();
         ids.dedup();
-        let others = ids.iter().filter(|id| **id != step.open.checkpoint.id).filter_map(|id| journal.step(id));
-        let actor = |step: Step| {
+        let others = ids.iter().filter(|id| **id != call.open.checkpoint.id).filter_map(|id| journal.call(id));
+        let actor = |call: RecordedCall| {
             let place = |wanted: bool, time: Timestamp| {
-                let is_it = |(id, is_open, at, _): &&_| (id, *is_open, *at) == (&step.open.checkpoint.id, wanted, time);
+                let is_it = |(id, is_open, at, _): &&_| (id, *is_open, *at) == (&call.open.checkpoint.id, wanted, time);
                 ends.iter().rfind(is_it).map(|(.., position)| *position)
             };
-            let opened = place(true, step.open.checkpoint.time).unwrap_or(0);
-            let closed = step.close.as_ref().map_or(Some(usize::MAX), |close| {
+            let opened = place(true, call.open.checkpoint.time).unwrap_or(0);
+            let closed = call.close.as_ref().map_or(Some(usize::MAX), |close| {
                 place(false, close.time).or((close.time > began).then_some(usize::MAX))
             });
-            Actor::new(step, opened + 1..=closed.unwrap_or(0))
+            Actor::new(call, opened + 1..=closed.unwrap_or(0))
         };
-        let actors = std::iter::once(Actor::new(step.clone(), 1..=usize::MAX)).chain(others.map(actor)).collect();
+        let actors = std::iter::once(Actor::new(call.clone(), 1..=usize::MAX)).chain(others.map(actor)).collect();
         Ok(Self { moments, actors })
     }
 
@@ -93,33 +89,33 @@ impl Timeline {
         claim::decide(claims.next().unwrap_or(Claim::None), claims.max().unwrap_or(Claim::None))
     }
 
-    /// Whether another step's edit needed the folder at `path`, which then shows up after that step.
+    /// Whether another call's edit needed the folder at `path`, which then shows up after that call.
     pub(super) fn is_anothers_folder(&self, path: &Path) -> bool {
-        self.actors[1..].iter().any(|actor| actor.step.open.missing_folders.iter().any(|folder| **folder == *path))
+        self.actors[1..].iter().any(|actor| actor.call.open.missing_folders.iter().any(|folder| **folder == *path))
     }
 }
 
 impl Actor {
-    fn new(step: Step, moments: std::ops::RangeInclusive<usize>) -> Self {
-        let named = step.open.named.iter().chain(&step.open.named_folders).chain(step.open.before.grafts.keys());
-        let is_call = step.open.before.tree.is_some();
+    fn new(call: RecordedCall, moments: std::ops::RangeInclusive<usize>) -> Self {
+        let named = call.open.named.iter().chain(&call.open.named_folders).chain(call.open.before.overrides.keys());
+        let is_call = call.open.before.tree.is_some();
         // A whole checkpoint also has single files of crowded folders, which its call knows nothing of.
         let named = named.filter(|path| {
             !is_call
                 || path.is_absolute()
-                || !step.open.before.grafts.contains_key(*path)
-                || step.open.named.contains(path)
+                || !call.open.before.overrides.contains_key(*path)
+                || call.open.named.contains(path)
         });
-        let [foreign, unsure] = step.close.as_ref().map_or_else(Default::default, |close| {
+        let [foreign, unsure] = call.close.as_ref().map_or_else(Default::default, |close| {
             [&close.foreign, &close.unsure].map(|paths| paths.iter().cloned().collect())
         });
-        Self { named: named.cloned().collect(), foreign, unsure, step, moments }
+        Self { named: named.cloned().collect(), foreign, unsure, call, moments }
     }
 
     fn claim(&self, position: usize, phase: Phase, path: &Path, subject: Subject) -> Claim {
-        let open = &self.step.open;
-        let is_step = self.step.close.is_some() || open.checkpoint.operation.is_agents();
-        if !self.moments.contains(&position) || !is_step || self.step.was_denied() {
+        let open = &self.call.open;
+        let has_a_call = self.call.close.is_some() || open.checkpoint.operation.is_agents();
+        if !self.moments.contains(&position) || !has_a_call || self.call.was_denied() {
             return Claim::None;
         }
         let role = match open.before.tree {
@@ -143,8 +139,8 @@ impl Actor {
 
     /// It is `superseded` if the call ended unseen, and whatever it did to `path` was written over afterwards.
     fn phase(&self, moment: &Moment, path: &Path, superseded: Phase) -> Phase {
-        let Some(close) = &self.step.close else {
-            let is_over = moment.time > self.step.open.checkpoint.time + LONGEST_CALL;
+        let Some(close) = &self.call.close else {
+            let is_over = moment.time > self.call.open.checkpoint.time + LONGEST_CALL;
             return if is_over { Phase::NotRunning } else { Phase::Running };
         };
         let is_before = |slack| close.started.is_some_and(|started| moment.time < started - slack);
@@ -172,29 +168,30 @@ impl Actor {
 fn brought_up_to_date(reader: &Reader<'_>, known: &Snapshot, scope: &Snapshot, seen: &Snapshot) -> Result<Snapshot> {
     let mut state = known.clone();
     if scope.tree.is_some() && seen.tree.is_some() {
-        state = Snapshot { grafts: state.grafts, ..seen.clone() };
-        state.grafts.retain(|path, _| scope.grafts.contains_key(path));
-        // Repositories outside the project are seen only by the steps that name them.
-        let unseen = known
-            .repositories
-            .iter()
-            .filter(|(key, _)| key.is_absolute() && !seen.grafts.keys().any(|graft| key.starts_with(&**graft)));
-        for (key, nested) in unseen.filter(|(key, _)| scope.grafts.keys().any(|graft| key.starts_with(&**graft))) {
+        state = Snapshot { overrides: state.overrides, ..seen.clone() };
+        state.overrides.retain(|path, _| scope.overrides.contains_key(path));
+        // Repositories outside the project are seen only by the calls that name them.
+        let unseen = known.repositories.iter().filter(|(key, _)| {
+            key.is_absolute() && !seen.overrides.keys().any(|overridden| key.starts_with(&**overridden))
+        });
+        for (key, nested) in
+            unseen.filter(|(key, _)| scope.overrides.keys().any(|overridden| key.starts_with(&**overridden)))
+        {
             state.repositories.entry(key.clone()).or_insert_with(|| nested.clone());
         }
     }
     let edited = seen
-        .grafts
+        .overrides
         .keys()
         .filter(|path| scope.tree.is_some() && seen.tree.is_none() && path.is_relative() && !path.starts_with(".git"));
-    for path in scope.grafts.keys().chain(edited) {
+    for path in scope.overrides.keys().chain(edited) {
         let entry = reader.find(seen, path)?;
         let is_unseen =
-            entry.and_then(Entry::gap).is_some_and(|gap| gap == Gap::OutOfScope || !seen.grafts.contains_key(path));
+            entry.and_then(Entry::gap).is_some_and(|gap| gap == Gap::OutOfScope || !seen.overrides.contains_key(path));
         let is_in_scope =
-            scope.grafts.contains_key(path) || reader.find(scope, path)?.is_none_or(|old| old.gap().is_none());
+            scope.overrides.contains_key(path) || reader.find(scope, path)?.is_none_or(|old| old.gap().is_none());
         if !is_unseen && is_in_scope {
-            state.grafts.insert(path.clone(), entry);
+            state.overrides.insert(path.clone(), entry);
         }
     }
     Ok(state)

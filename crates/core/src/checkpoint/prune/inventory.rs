@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use crate::checkpoint::entry::{Entry, Kind};
-use crate::checkpoint::journal::Step;
+use crate::checkpoint::journal::RecordedCall;
 use crate::checkpoint::reach::{Need, Reach};
 use crate::checkpoint::store::{ObjectId, Objects, SMALL_FILE};
 
@@ -15,8 +15,8 @@ pub(super) struct Version {
     pub(super) size: u64,
     /// How many newer versions of its file there are.
     pub(super) rank: u32,
-    /// The position of the newest step that needs it, counted from the end, and that step's time.
-    pub(super) step: usize,
+    /// The position of the newest call that needs it, counted from the end, and that call's time.
+    pub(super) call: usize,
     pub(super) time: Timestamp,
 }
 
@@ -28,7 +28,7 @@ pub(super) struct Inventory {
     pub(super) live: Vec<Entry>,
     /// Has been through all that is live.
     pub(super) live_reach: Reach,
-    /// For each step, newest first, the listings, small files and git folders that no newer one needs.
+    /// For each call, newest first, the listings, small files and git folders that no newer one needs.
     pub(super) essential: Vec<Vec<Entry>>,
     /// The most wanted first.
     pub(super) versions: Vec<Version>,
@@ -38,31 +38,31 @@ pub(super) struct Inventory {
 
 impl Inventory {
     /// Fails if anything cannot be read, since what lies beneath it would look unneeded. With
-    /// `sheds_live`, the versions that the project has now are the first to go.
-    pub(super) fn take(objects: &Objects, live: &[Need], steps: &[Step], sheds_live: bool) -> Result<Self> {
+    /// `drops_live`, the versions that the project has now are the first to go.
+    pub(super) fn take(objects: &Objects, live: &[Need], calls: &[RecordedCall], drops_live: bool) -> Result<Self> {
         let mut inventory = Self { large: objects.large.ids()?.into_iter().collect(), ..Self::default() };
         let (mut reach, mut ranks) = (Reach::default(), HashMap::<u64, u32>::default());
-        let sources = steps.iter().enumerate().map(|(at, step)| (Some(at), step.needs().collect()));
-        for (step, needs) in std::iter::once((None, live.to_vec())).chain(sources) {
+        let sources = calls.iter().enumerate().map(|(at, call)| (Some(at), call.needs().collect()));
+        for (call, needs) in std::iter::once((None, live.to_vec())).chain(sources) {
             let mut essential = Vec::new();
-            let mut sort = |Need { entry, place, is_gits }| {
+            let mut sort = |Need { entry, place, in_git_folder }| {
                 let is_loose = entry.pin().is_some() || inventory.large.contains(&entry.id);
                 let was_pruned = objects.pruned()?.contains(&entry.id) && objects.size(entry)?.is_none();
                 if was_pruned {
                     inventory.pruned.insert(entry.id);
                     return Ok(());
                 }
-                if entry.kind != Kind::File || is_gits || !(is_loose || entry.has(Entry::DATA)) {
+                if entry.kind != Kind::File || in_git_folder || !(is_loose || entry.has(Entry::DATA)) {
                     essential.push(entry);
                     return Ok(());
                 }
                 let rank = *ranks.entry(place).and_modify(|newer| *newer += 1).or_default();
-                if step.is_none() && !sheds_live {
+                if call.is_none() && !drops_live {
                     essential.push(entry);
                 } else if let Some(size) = objects.size(entry)? {
-                    let time = step.map_or(Timestamp::MIN, |at| steps[at].open.checkpoint.time);
-                    let rank = if step.is_some() { rank } else { u32::MAX };
-                    inventory.versions.push(Version { entry, size, rank, step: step.unwrap_or(0), time });
+                    let time = call.map_or(Timestamp::MIN, |at| calls[at].open.checkpoint.time);
+                    let rank = if call.is_some() { rank } else { u32::MAX };
+                    inventory.versions.push(Version { entry, size, rank, call: call.unwrap_or(0), time });
                 } else {
                     ensure!(
                         entry.pin().is_some(),
@@ -73,16 +73,16 @@ impl Inventory {
                 Ok(())
             };
             needs.into_iter().try_for_each(|need| reach.visit(objects, need, &mut sort))?;
-            if step.is_some() {
+            if call.is_some() {
                 inventory.essential.push(essential);
             } else {
                 inventory.live = essential;
-                inventory.live_reach = if sheds_live { Reach::default() } else { reach.clone() };
+                inventory.live_reach = if drops_live { Reach::default() } else { reach.clone() };
             }
         }
         inventory
             .versions
-            .sort_by_key(|version| (version.rank == u32::MAX, version.size > SMALL_FILE, version.rank, version.step));
+            .sort_by_key(|version| (version.rank == u32::MAX, version.size > SMALL_FILE, version.rank, version.call));
         Ok(inventory)
     }
 }

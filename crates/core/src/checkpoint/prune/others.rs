@@ -1,8 +1,9 @@
 //! The stores of other projects: removing those that are out of use, and keeping all within one budget.
 
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use alfred_base::files;
 use anyhow::Result;
 
 use super::{DAY, Retention};
@@ -50,7 +51,7 @@ impl Checkpoints<'_> {
         let mut excess = (own + sizes.iter().sum::<u64>()).saturating_sub(self.settings.total_limit());
         let share = fair_share(sizes.clone(), self.settings.total_limit());
         for (other, size) in others.iter().zip(sizes).filter(|(other, size)| {
-            *size > share && other.head.open.iter().all(|step| step.is_provisional || step.is_overdue())
+            *size > share && other.head.open.iter().all(|call| call.is_provisional || call.is_overdue())
         }) {
             let checkpoints = Checkpoints::new(self.environment, &other.project, self.settings);
             // One that is busy, damaged or of a newer format is left to its own project.
@@ -63,10 +64,7 @@ impl Checkpoints<'_> {
 
     fn shrink_to(&self, share: u64) -> Result<()> {
         let _maintenance = self.lock_maintenance(false)?.ok_or_else(|| anyhow::anyhow!("it is being maintained"))?;
-        let mut store = self.lock()?;
-        store.head.sizes.allowance = Some(share);
-        store.save_head()?;
-        drop(store);
+        self.update_head(|head| head.sizes.allowance = Some(share))?;
         let retention = Retention { max_age: Duration::MAX, max_bytes: share, ..Retention::of(self.settings) };
         self.prune_locked(retention, super::Occasion::Typed)?;
         self.note_size()
@@ -77,9 +75,7 @@ impl Checkpoints<'_> {
         let projects = known_projects(self.environment).into_iter().filter(|(_, state)| *state != self.project.state);
         let other = |(root, state): (PathBuf, PathBuf)| {
             let folder = state.join(FOLDER);
-            let last_use =
-                folder.join(journal::FILE).metadata().or_else(|_| folder.metadata()).and_then(|file| file.modified());
-            let idle = SystemTime::now().duration_since(last_use.ok()?).unwrap_or_default();
+            let idle = files::age(&folder.join(journal::FILE)).or_else(|_| files::age(&folder)).ok()?;
             let project = Project { root, state, git: None, ..self.project.clone() };
             Some(Other { project, head: Head::peek(&folder).unwrap_or_default(), folder, idle })
         };

@@ -8,11 +8,14 @@ use alfred_base::files;
 use anyhow::Result;
 use foldhash::HashSet;
 
+use super::DAY;
 use super::keeper::Keeper;
+use crate::checkpoint::capture::TREE_CACHE;
 use crate::checkpoint::journal::{self, Journal};
 use crate::checkpoint::reach::{Need, Reach};
-use crate::checkpoint::store::{OWN_OBJECTS, ObjectId, Store, scratch_folder};
-use crate::checkpoint::{Checkpoints, export, git};
+use crate::checkpoint::store::{OWN_OBJECTS, ObjectId, SCRATCH, Store, scratch_folder};
+use crate::checkpoint::walk::Cache;
+use crate::checkpoint::{Checkpoints, export};
 
 /// How long the store's lock is held at a time.
 const SLICE: Duration = Duration::from_millis(30);
@@ -31,7 +34,7 @@ pub(super) struct Sweep<'a> {
 impl Sweep<'_> {
     /// The journal is rewritten before any object goes, so a kill at any instant leaves every listed
     /// checkpoint whole, but for the `pruned` content.
-    pub(super) fn run(&mut self, dropped_steps: &HashSet<String>, mut pruned: HashSet<ObjectId>) -> Result<()> {
+    pub(super) fn run(&mut self, dropped_calls: &HashSet<String>, mut pruned: HashSet<ObjectId>) -> Result<()> {
         let folder = &self.checkpoints.folder;
         self.keeper.finish_pack(folder)?;
         // Freeing a large file takes a while, so under the lock it is only moved.
@@ -44,8 +47,8 @@ impl Sweep<'_> {
         self.keeper.finish_pack(folder)?;
         pruned.retain(|id| !self.keeper.ids.contains(id));
         store.objects.set_pruned(&pruned)?;
-        if !dropped_steps.is_empty() {
-            journal::remove_steps(folder, dropped_steps)?;
+        if !dropped_calls.is_empty() {
+            journal::remove_calls(folder, dropped_calls)?;
             self.journal_length = Journal::open(folder)?.length();
         }
         store.objects.pins.retain_copied(|copy| self.keeper.ids.contains(&copy) || pruned.contains(&copy))?;
@@ -105,7 +108,7 @@ impl Sweep<'_> {
         let journal = Journal::open(&store.folder)?;
         let recent = journal.records_from(self.journal_length).filter_map(journal::Record::into_snapshot);
         let needs: Vec<Need> = recent.flat_map(|snapshot| Need::roots(&snapshot).collect::<Vec<_>>()).collect();
-        for need in needs.into_iter().chain(super::live_roots(&store)?) {
+        for need in needs.into_iter().chain(live_roots(&store)?) {
             let is_held = |need: Need| store.objects.gap(need.entry).map(|gap| gap.is_none());
             let mut keep =
                 |need: Need| if is_held(need)? { self.keeper.keep(&store.objects, need.entry, None) } else { Ok(()) };
@@ -124,31 +127,24 @@ pub(super) fn own_packs(store: &Path) -> std::io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// The objects in `history` that their repository has dropped, and when the last of them was.
-pub(super) struct DroppedHistory {
-    pub(super) files: Vec<(PathBuf, fs::Metadata)>,
+/// The next walk takes it that these, and all beneath them, are in the store.
+pub(super) fn live_roots(store: &Store) -> Result<Vec<Need>> {
+    let mut roots = Vec::new();
+    for name in files::names_in(&store.folder)? {
+        if let Some(name) = name.to_str().and_then(|name| name.strip_suffix(".cache")) {
+            let root = Cache::open(&store.folder, name, store.objects.spool.position())?.root;
+            roots.extend(root.map(|root| Need::root(root.entry, name != TREE_CACHE)));
+        }
+    }
+    Ok(roots)
 }
 
-impl DroppedHistory {
-    pub(super) fn of(history: &Path, names: Vec<PathBuf>) -> std::io::Result<Self> {
-        let with_metadata = |name| Ok((history.join(&name), history.join::<&PathBuf>(&name).metadata()?));
-        Ok(Self { files: names.into_iter().map(with_metadata).collect::<std::io::Result<_>>()? })
-    }
-
-    /// Those that a checkpoint taken at `time` may need: it can only need what was dropped after it.
-    pub(super) fn needed_at(&self, time: jiff::Timestamp) -> impl Iterator<Item = &(PathBuf, fs::Metadata)> {
-        use std::os::unix::fs::MetadataExt;
-        self.files.iter().filter(move |(_, file)| file.ctime() >= time.as_second().saturating_sub(git::SLACK))
-    }
-
-    pub(super) fn bytes_needed_at(&self, time: jiff::Timestamp) -> u64 {
-        self.needed_at(time).map(|(_, file)| file.len()).sum()
-    }
-
-    /// Removes all but those needed at `time`.
-    pub(super) fn trim_to(&self, time: jiff::Timestamp) -> std::io::Result<()> {
-        let needed: HashSet<&PathBuf> = self.needed_at(time).map(|(file, _)| file).collect();
-        let mut others = self.files.iter().rev().filter(|(file, _)| !needed.contains(file));
-        others.try_for_each(|(file, _)| files::if_present(fs::remove_file(file)).map(drop))
+/// Removes what killed processes left behind.
+pub(super) fn remove_leftovers(store: &Path) {
+    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+    let temporary = entries(store).filter(|entry| entry.file_name().to_string_lossy().starts_with('.'));
+    let paths = temporary.chain(entries(&store.join(SCRATCH))).map(|entry| entry.path());
+    for path in paths.filter(|path| files::is_older_than(path, DAY)) {
+        let _ = fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path));
     }
 }

@@ -3,20 +3,19 @@
 //! Only this store writes its files, so one whose size or time is not as it was left is suspect.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Metadata};
-use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::{fs, io};
 
 use alfred_base::files;
+use alfred_base::sys::Stat;
 
 use super::{Head, LINKED, OWN_OBJECTS, RETIRED, Spool};
 
 /// A file's size and time.
 pub(crate) type Mark = (u64, i64, i64);
 
-pub(super) fn mark(metadata: &Metadata) -> Mark {
-    (metadata.len(), metadata.mtime(), metadata.mtime_nsec())
+pub(super) fn mark(stat: &Stat) -> Mark {
+    (stat.size, stat.modified.seconds, stat.modified.nanoseconds.into())
 }
 
 /// Checks the spool's content if its file has changed, as it also has after a kill. Returns whether
@@ -44,9 +43,9 @@ pub(super) fn set_aside_changed_packs(store: &Path, head: &mut Head) -> io::Resu
         let name = entry.to_string_lossy().into_owned();
         if name.starts_with("pack-")
             && !name.ends_with(".lock")
-            && let Some(metadata) = files::if_present(folder.join(entry).metadata())?
+            && let Some(stat) = files::if_present(Stat::of(&folder.join(entry)))?
         {
-            found.insert(name, mark(&metadata));
+            found.insert(name, mark(&stat));
         }
     }
     let changed: Vec<&String> =

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use alfred_base::files;
+use alfred_base::sys::Positioned;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ const FILE: &str = "head";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Head {
-    /// Steps whose call may still be running.
+    /// Calls that may still be running.
     pub(crate) open: Vec<OpenCall>,
     /// The time in the newest name.
     pub(crate) named_at: Timestamp,
@@ -79,8 +79,8 @@ pub(crate) struct Census {
     pub(crate) is_current: bool,
 }
 
-/// A step whose call may still be running.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A call that may still be running.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OpenCall {
     pub id: String,
     pub session: String,

@@ -9,11 +9,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use alfred_base::cache_file::{checked, with_checksum};
 use alfred_base::files;
+use alfred_base::sys::Positioned;
 use fastcdc::v2020::FastCDC;
 use twox_hash::XxHash3_128;
 
-use super::ObjectId;
 use super::object::BlobHasher;
+use super::{ObjectId, Source};
 use crate::checkpoint::Gap;
 
 /// Files over this size are large.
@@ -52,13 +53,7 @@ impl Large {
     }
 
     /// Stores the first `size` bytes of `file`, for as long as `goes_on` allows.
-    pub(super) fn store(
-        &self,
-        file: &File,
-        size: u64,
-        goes_on: &dyn Fn() -> bool,
-    ) -> io::Result<Result<ObjectId, Gap>> {
-        use std::os::unix::fs::FileExt;
+    pub(super) fn store(&self, &Source { file, size, goes_on, .. }: &Source<'_>) -> io::Result<Result<ObjectId, Gap>> {
         let [least, usual, most] = CHUNK_SIZES;
         let (mut hasher, mut list) = (BlobHasher::new(size), Vec::new());
         let (mut buffer, mut existing) = (Vec::new(), Vec::new());
@@ -122,7 +117,7 @@ impl Large {
 
     /// Every file that is stored here.
     pub(crate) fn ids(&self) -> io::Result<Vec<ObjectId>> {
-        Ok(files::names_in(&self.store.join(LISTS))?.iter().filter_map(|name| ObjectId::parse(name)).collect())
+        Ok(files::names_in(&self.store.join(LISTS))?.iter().filter_map(ObjectId::parse).collect())
     }
 
     /// The file of every chunk that is stored.

@@ -10,11 +10,12 @@ mod pins;
 mod spool;
 
 use std::fs::{File, OpenOptions};
-use std::os::unix::fs::FileExt;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use alfred_base::files;
+use alfred_base::sys::{self, Positioned};
+use alfred_base::{files, text};
 use anyhow::{Context, Result, ensure};
 use head::HeadFile;
 pub use head::OpenCall;
@@ -85,6 +86,12 @@ impl Store {
         append().with_context(|| format!("cannot write to the checkpoint store {}", self.folder.display()))
     }
 
+    /// Commits new objects, then the head.
+    pub(crate) fn commit(&mut self) -> Result<()> {
+        self.objects.spool.commit()?;
+        self.save_head()
+    }
+
     pub(crate) fn save_head(&mut self) -> Result<()> {
         let written = self.objects.large.take_written();
         self.head.sizes.chunks += written;
@@ -94,17 +101,11 @@ impl Store {
     }
 
     /// Makes all that has been committed survive a power cut. Chunks are too many to sync one by one.
-    pub(crate) fn sync(&self, with_large_files: bool) -> std::io::Result<()> {
+    pub(crate) fn sync(&self, with_large_files: bool) -> io::Result<()> {
         self.objects.spool.sync()?;
         File::open(self.folder.join(journal::FILE))?.sync_data()?;
         File::open(&self.folder)?.sync_all()?;
-        if with_large_files {
-            #[cfg(target_os = "linux")]
-            rustix::fs::syncfs(&self.lock)?;
-            #[cfg(not(target_os = "linux"))]
-            rustix::fs::sync();
-        }
-        Ok(())
+        if with_large_files { sys::sync_file_system(&self.lock) } else { Ok(()) }
     }
 
     /// Whether sealing or pruning has enough to do.
@@ -141,7 +142,7 @@ impl Store {
 pub(crate) struct Queue(File);
 
 impl Queue {
-    pub(crate) fn of(store: &Path) -> std::io::Result<Self> {
+    pub(crate) fn of(store: &Path) -> io::Result<Self> {
         files::open_private(&store.join(WAITING), OpenOptions::new().write(true)).map(Self)
     }
 
@@ -150,13 +151,23 @@ impl Queue {
     }
 }
 
-pub(crate) fn scratch_folder(store: &Path) -> std::io::Result<tempfile::TempDir> {
+/// Has `create` make `path`, a second time if its folder had to be made first.
+pub(crate) fn create_with_folder(path: &Path, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
+    match (create(path), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+            files::create_private_folder(folder).and_then(|()| create(path))
+        }
+        (result, _) => result,
+    }
+}
+
+pub(crate) fn scratch_folder(store: &Path) -> io::Result<tempfile::TempDir> {
     files::create_private_folder(&store.join(SCRATCH))?;
     tempfile::tempdir_in(store.join(SCRATCH))
 }
 
 /// What a store takes on disk, less its pins and what it shares with the project.
-pub(crate) fn bytes_without_pins(store: &Path) -> std::io::Result<u64> {
+pub(crate) fn bytes_without_pins(store: &Path) -> io::Result<u64> {
     let parts = files::names_in(store)?.into_iter().filter(|name| name != PINS);
     Ok(parts.map(|name| files::disk_use(&store.join(name))).sum())
 }
@@ -173,7 +184,7 @@ pub(crate) fn remove(folder: &Path) -> Result<()> {
 fn check_format(file: &File) -> Result<()> {
     let mut bytes = [0; 16];
     let length = file.read_at(&mut bytes, 0)?;
-    let format = String::from_utf8_lossy(&bytes[..length]).trim().parse::<u32>().unwrap_or(0);
+    let format = text::decode(&bytes[..length]).trim().parse::<u32>().unwrap_or(0);
     ensure!(format <= FORMAT, "it has format {format}, from a newer alfred-hooks; upgrade this one");
     // Format 2 only adds to format 1, whose programs must not prune what they cannot read.
     if format < FORMAT {
@@ -183,3 +194,6 @@ fn check_format(file: &File) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha1::{Digest, Sha1};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ObjectId(pub(crate) [u8; 20]);
 
 /// Hashes a blob that arrives in pieces.
@@ -32,9 +32,9 @@ impl ObjectId {
         hasher.finish()
     }
 
-    pub(crate) fn parse(name: &std::ffi::OsStr) -> Option<Self> {
+    pub(crate) fn parse(digits: &(impl AsRef<std::ffi::OsStr> + ?Sized)) -> Option<Self> {
         let mut id = Self::default();
-        hex::decode_to_slice(name.as_encoded_bytes(), &mut id.0).ok().map(|()| id)
+        hex::decode_to_slice(alfred_base::sys::bytes(digits), &mut id.0).ok().map(|()| id)
     }
 
     pub(crate) fn to_git(self) -> git2::Oid {
@@ -48,12 +48,6 @@ impl fmt::Display for ObjectId {
     }
 }
 
-impl fmt::Debug for ObjectId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, formatter)
-    }
-}
-
 impl Serialize for ObjectId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
@@ -62,8 +56,6 @@ impl Serialize for ObjectId {
 
 impl<'de> Deserialize<'de> for ObjectId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut id = Self::default();
-        hex::decode_to_slice(<&str>::deserialize(deserializer)?, &mut id.0).map_err(serde::de::Error::custom)?;
-        Ok(id)
+        Self::parse(<&str>::deserialize(deserializer)?).ok_or_else(|| serde::de::Error::custom("not an object id"))
     }
 }

@@ -2,12 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use alfred_base::files;
+use alfred_base::sys::Positioned;
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashSet;
 use git2::{ErrorCode, Odb, OdbLookupFlags};
@@ -40,7 +39,7 @@ pub(crate) struct Objects {
     /// What the chunks took when the store was opened.
     chunk_bytes: u64,
     written: AtomicU64,
-    room: OnceLock<Room>,
+    room: OnceCell<Room>,
     pruned: OnceCell<HashSet<ObjectId>>,
     /// Objects that pruning keeps for as long as a checkpoint needs them.
     lasting: OnceCell<Odb<'static>>,
@@ -75,7 +74,7 @@ impl Objects {
             size_limit,
             chunk_bytes,
             written: AtomicU64::new(0),
-            room: OnceLock::new(),
+            room: OnceCell::new(),
             pruned: OnceCell::new(),
             lasting: OnceCell::new(),
             retired: OnceCell::new(),
@@ -218,7 +217,7 @@ impl Objects {
                 return self.spool.append(id, &buffer).map(|()| Ok(id));
             }
         }
-        if size > LARGE && self.has_room(source) { self.large.store(file, size, goes_on) } else { Ok(Err(Gap::NoRoom)) }
+        if size > LARGE && self.has_room(source) { self.large.store(source) } else { Ok(Err(Gap::NoRoom)) }
     }
 
     /// If the packs cannot be opened, a duplicate is stored.

@@ -3,18 +3,18 @@
 //! A pin's id describes the version that it holds, in place of a hash of its content. Once the
 //! content has been copied, `pins.copied` maps the one id to the other for older checkpoints.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use alfred_base::cache_file::{checked, with_checksum};
 use alfred_base::files;
+use alfred_base::sys::{self, Positioned, Stat};
 use foldhash::HashMap;
 use once_cell::sync::OnceCell;
 
-use super::ObjectId;
+use super::{ObjectId, create_with_folder};
 use crate::checkpoint::entry::{Identity, Version};
 
 pub(crate) const PINS: &str = "pins";
@@ -32,11 +32,12 @@ pub(crate) struct Pins {
 }
 
 impl Pin {
-    fn new(file: &File, metadata: &Metadata, is_clone: bool, is_unique: bool) -> io::Result<Self> {
-        let changed = [metadata.ctime(), metadata.ctime_nsec()].map(|time| if is_unique { time } else { 0 });
-        let which = [Identity::of(metadata).0, changed[0].to_le_bytes(), changed[1].to_le_bytes()].concat();
-        let ending = checksum_of_end(file, metadata.len())?;
-        let parts = [&Version::of(metadata).0[..], &ending, &[is_clone.into()], &ObjectId::of(&which).0[..5]];
+    fn new(file: &File, stat: &Stat, is_clone: bool, is_unique: bool) -> io::Result<Self> {
+        let changed = if is_unique { [stat.changed.seconds, stat.changed.nanoseconds.into()] } else { [0; 2] };
+        let identity = Identity::new(stat.id.inode, file.metadata()?.created().ok());
+        let which = [identity.0, changed[0].to_le_bytes(), changed[1].to_le_bytes()].concat();
+        let ending = checksum_of_end(file, stat.size)?;
+        let parts = [&Version::of(stat).0[..], &ending, &[is_clone.into()], &ObjectId::of(&which).0[..5]];
         Ok(Self(ObjectId(parts.concat().try_into().expect("20 bytes"))))
     }
 
@@ -76,8 +77,9 @@ impl Pins {
     /// A clone shares the file's blocks and keeps them when the file is written.
     pub(crate) fn clone_file(&self, file: &File) -> Option<Pin> {
         let attempt = || -> io::Result<Pin> {
-            let pin = Pin::new(file, &file.metadata()?, true, true)?;
-            self.create(pin, |path| if self.is_intact(pin)? { Ok(()) } else { clone_to(file, path) }).map(|()| pin)
+            let pin = Pin::new(file, &Stat::of_file(file)?, true, true)?;
+            let clone = |path: &Path| if self.is_intact(pin)? { Ok(()) } else { sys::clone_file(file, path) };
+            create_with_folder(&self.path(pin), clone).map(|()| pin)
         };
         let pin = (!self.cannot_clone.load(Ordering::Relaxed)).then(attempt)?.ok();
         self.cannot_clone.store(pin.is_none(), Ordering::Relaxed);
@@ -86,48 +88,38 @@ impl Pins {
 
     /// Links `file`, which is at `path`. It fails across file systems, and for some files of other users.
     pub(crate) fn link(&self, file: &File, path: &Path) -> io::Result<Pin> {
-        let metadata = file.metadata()?;
-        let mut pin = Pin::new(file, &metadata, false, false)?;
+        let stat = Stat::of_file(file)?;
+        let mut pin = Pin::new(file, &stat, false, false)?;
         // The file may have been written since it was copied, with its time put back.
         if self.copied()?.contains_key(&pin.0) {
-            pin = Pin::new(file, &metadata, false, true)?;
+            pin = Pin::new(file, &stat, false, true)?;
         }
-        match self.create(pin, |target| fs::hard_link(path, target)) {
+        match create_with_folder(&self.path(pin), |target| fs::hard_link(path, target)) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
-            _ if self.is_link_to(pin, &metadata) => Ok(pin),
+            _ if self.is_link_to(pin, &stat) => Ok(pin),
             _ => Err(io::Error::other("the file was replaced meanwhile")),
-        }
-    }
-
-    fn create(&self, pin: Pin, make: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
-        match make(&self.path(pin)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                files::create_private_folder(&self.store.join(PINS))?;
-                make(&self.path(pin))
-            }
-            result => result,
         }
     }
 
     /// Whether `pin` holds `file` as it is now.
     pub(crate) fn still_holds(&self, pin: Pin, file: &File) -> bool {
-        file.metadata().is_ok_and(|now| match pin.is_clone() {
+        Stat::of_file(file).is_ok_and(|now| match pin.is_clone() {
             true => Pin::new(file, &now, true, true).is_ok_and(|again| again.0 == pin.0),
             false => Version::of(&now) == pin.version() && self.is_link_to(pin, &now),
         })
     }
 
-    fn is_link_to(&self, pin: Pin, file: &Metadata) -> bool {
-        self.path(pin).symlink_metadata().is_ok_and(|link| (link.dev(), link.ino()) == (file.dev(), file.ino()))
+    fn is_link_to(&self, pin: Pin, file: &Stat) -> bool {
+        Stat::of_link(&self.path(pin)).is_ok_and(|link| link.id == file.id)
     }
 
     /// Whether it still holds the version that it was made for.
     pub(crate) fn is_intact(&self, pin: Pin) -> io::Result<bool> {
-        let is_that_version = |held: Metadata| match pin.is_clone() {
-            true => held.len() == pin.version().size(),
+        let is_that_version = |held: Stat| match pin.is_clone() {
+            true => held.size == pin.version().size(),
             false => Version::of(&held) == pin.version(),
         };
-        Ok(files::if_present(self.path(pin).symlink_metadata())?.is_some_and(is_that_version))
+        Ok(files::if_present(Stat::of_link(&self.path(pin)))?.is_some_and(is_that_version))
     }
 
     pub(crate) fn remove(&self, pin: Pin) -> io::Result<()> {
@@ -163,17 +155,6 @@ impl Pins {
     }
 
     pub(crate) fn all(&self) -> io::Result<Vec<Pin>> {
-        Ok(files::names_in(&self.store.join(PINS))?.iter().filter_map(|name| ObjectId::parse(name)).map(Pin).collect())
+        Ok(files::names_in(&self.store.join(PINS))?.iter().filter_map(ObjectId::parse).map(Pin).collect())
     }
-}
-
-#[cfg(target_os = "linux")]
-fn clone_to(file: &File, path: &Path) -> io::Result<()> {
-    let clone = files::open_private(path, File::options().write(true))?;
-    Ok(rustix::fs::ioctl_ficlone(clone, file).inspect_err(|_| drop(fs::remove_file(path)))?)
-}
-
-#[cfg(target_os = "macos")]
-fn clone_to(file: &File, path: &Path) -> io::Result<()> {
-    Ok(rustix::fs::fclonefileat(file, rustix::fs::CWD, path, rustix::fs::CloneFlags::empty())?)
 }

@@ -5,13 +5,13 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use alfred_base::cache_file::{checked, with_checksum};
 use alfred_base::files;
+use alfred_base::sys::{Positioned, Stat};
 use foldhash::HashMap;
 
 use super::ObjectId;
@@ -149,7 +149,7 @@ impl Spool {
     }
 
     pub(super) fn mark(&self) -> io::Result<Mark> {
-        Ok(damage::mark(&self.data.metadata()?))
+        Ok(damage::mark(&Stat::of_file(&self.data)?))
     }
 
     pub(crate) fn size(&self) -> u64 {

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use alfred_base::sys::InUse;
 use anyhow::Result;
 
-use super::in_use::InUse;
 use super::select::Selected;
-use super::{FilePlan, Left};
+use super::{FilePlan, Skipped};
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::snapshot::{Difference, Reader, Snapshot};
 use crate::checkpoint::{Checkpoints, database, servers};
@@ -19,20 +19,19 @@ pub(super) struct Bystanders<'a> {
 }
 
 impl Bystanders<'_> {
-    /// Makes each server's data folder among the step's changes go back whole, or not at all. `named`
+    /// Makes each server's data folder among the call's changes go back whole, or not at all. `named`
     /// are the paths that the user has named.
     pub(super) fn keep_data_folders_whole(
         &self,
         selected: &mut Selected,
         named: &[PathBuf],
-        left: &mut Vec<Left>,
+        left: &mut Vec<Skipped>,
     ) -> Result<()> {
         let Self { checkpoints, reader, current, in_use } = self;
-        let (before, id) = (&selected.step.open.before, &selected.step.open.checkpoint.id);
+        let (before, id) = (&selected.call.open.before, &selected.call.open.checkpoint.id);
         let files = &mut selected.work.files;
-        let mut parents: Vec<&Path> = files.iter().filter_map(|file| file.path.parent()).collect();
-        parents.dedup();
-        for folder in servers::data_folders(reader, &[before, current], parents.into_iter())? {
+
+        for folder in servers::data_folders(reader, &[before, current], servers::parents(files))? {
             let since = |state: &Snapshot| -> Result<Vec<Difference>> {
                 let (then, now) = (reader.find(state, &folder)?, reader.find(current, &folder)?);
                 let mut all = reader.compare_beneath(Difference { path: folder.clone(), before: then, after: now })?;
@@ -42,20 +41,21 @@ impl Bystanders<'_> {
             let (whole, command) = (since(before)?, checkpoints.restore_command(id, &folder));
             let is_asked_for = named.iter().any(|path| path.starts_with(&folder))
                 || reader.find(current, &folder)?.is_none()
-                || selected.is_a_step
-                    && selected.step.after().map_or(Ok(false), |after| since(after).map(|all| all.is_empty()))?;
+                || selected.is_a_call
+                    && selected.call.after().map_or(Ok(false), |after| since(after).map(|all| all.is_empty()))?;
             let mut gaps = Vec::new();
             for entry in whole.iter().flat_map(|file| file.before) {
                 gaps.extend(reader.objects.gap(entry)?.filter(|gap| gap.is_risk()));
             }
             files.retain(|file| !file.path.starts_with(&folder));
-            if let Some(server) = in_use.server_in(&checkpoints.project.root.join(&folder)) {
-                left.push(Left::conflict(
+            let absolute = checkpoints.project.root.join(&folder);
+            if let Some(server) = in_use.user_within(&absolute).or_else(|| servers::by_pid_file(&absolute)) {
+                left.push(Skipped::conflict(
                     folder,
                     format!("{server} is using it; once that has stopped, `{command}` puts it back whole"),
                 ));
             } else if let Some(gap) = gaps.first() {
-                left.push(Left::lost(&folder, *gap));
+                left.push(Skipped::lost(&folder, *gap));
             } else if is_asked_for {
                 // A process id from then would keep the server from starting if it has been given out again.
                 files.extend(
@@ -64,7 +64,7 @@ impl Bystanders<'_> {
                         .filter(|file| file.before.is_none() || file.path.extension().is_none_or(|kind| kind != "pid")),
                 );
             } else {
-                left.push(Left::beyond_reach(
+                left.push(Skipped::beyond_reach(
                     &folder,
                     format!("it is a server's data; `{command}` puts it back whole"),
                 ));
@@ -98,12 +98,12 @@ impl Bystanders<'_> {
             } else if let Some(volume) = in_volume {
                 plan.leave(
                     &change.path,
-                    Left::conflict(volume, "a running container has it mounted; stop that, and try again"),
+                    Skipped::conflict(volume, "a running container has it mounted; stop that, and try again"),
                 );
             } else if let Some(user) = user {
                 plan.leave(
                     &change.path,
-                    Left::conflict(&change.path, format!("{user} has it open; stop that, and try again")),
+                    Skipped::conflict(&change.path, format!("{user} has it open; stop that, and try again")),
                 );
             }
         }

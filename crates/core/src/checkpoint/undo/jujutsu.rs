@@ -7,28 +7,25 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::Skipped;
+use super::job::Plan;
 use super::select::Selected;
-use super::{FilePlan, Left};
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::snapshot::Difference;
 
 /// Holds an empty file that is named after the latest operation.
 const HEADS: &str = ".jj/repo/op_heads/heads";
 
-impl Selected {
-    /// Takes each `.jj` out of the step's changes, and plans it. `all` is what differs between its snapshots.
-    pub(super) fn keep_jujutsu_whole(
-        &mut self,
-        all: &[Difference],
-        plan: &mut FilePlan<'_>,
-        left: &mut Vec<Left>,
-    ) -> Result<()> {
+impl Plan<'_> {
+    /// Takes each `.jj` out of the call's changes, and plans it. `all` is what differs between its snapshots.
+    pub(super) fn keep_jujutsu_whole(&mut self, selected: &mut Selected, all: &[Difference]) -> Result<()> {
+        let Self { files: plan, left, .. } = self;
         let is_head = |file: &&Difference| file.path.parent().is_some_and(|folder| folder.ends_with(HEADS));
-        let heads: Vec<&Difference> = all.iter().filter(is_head).filter(|_| self.is_a_step).collect();
+        let heads: Vec<&Difference> = all.iter().filter(is_head).filter(|_| selected.is_a_call).collect();
         for head in heads.iter().filter(|head| head.before.is_none()) {
             let folder = head.path.ancestors().nth(Path::new(HEADS).iter().count()).unwrap_or(&head.path);
             let is_inside = |file: &Difference| file.path.starts_with(folder);
-            if self.work.files.extract_if(.., |file| is_inside(file)).count() == 0 {
+            if selected.work.files.extract_if(.., |file| is_inside(file)).count() == 0 {
                 continue;
             }
             left.retain(|note| !note.path.starts_with(folder) || note.path == folder);
@@ -44,7 +41,7 @@ impl Selected {
             }
             if has_moved_on || !is_held {
                 let reason = "jj's own history stays; `jj op log` shows the step's operations, for `jj op revert`";
-                left.push(Left::beyond_reach(folder, reason.to_owned()));
+                left.push(Skipped::beyond_reach(folder, reason.to_owned()));
             } else {
                 all.iter().filter(|file| is_inside(file)).for_each(|file| plan.overwrite(&file.path, file.before));
             }

@@ -1,43 +1,41 @@
-//! Undo, redo and restore. Each saves the present state first and is recorded as a step itself.
+//! Undo, redo and restore. Each saves the present state first and is recorded as a call itself.
 
 mod apply;
 mod bystanders;
-mod in_use;
 mod job;
 mod jujutsu;
 mod merge;
 mod moves;
-mod permissions;
 mod plan;
 mod restore;
 mod reversal;
 mod select;
 mod staged;
+mod write;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use job::Job;
 pub(super) use moves::moves_between;
-pub(super) use permissions::hand_over_new;
 pub(super) use plan::FilePlan;
-pub use reversal::{Left, OnConflict, Reversal, RevertOptions};
+pub use reversal::{OnConflict, Reversal, RevertOptions, Skipped};
 pub(super) use select::{Reversals, TURN_GAP, is_among};
 use select::{Search, Selected};
 
 use super::entry::Entry;
 use super::git::wait_for_git;
-use super::journal::{Journal, Record, Step};
+use super::journal::{Journal, Record, RecordedCall};
 use super::ownership::Judge;
 use super::snapshot::{Reader, Snapshot};
 use super::store::Store;
 use super::{Checkpoints, Ending, Gap, Operation};
 
-/// How far back steps that were never closed are looked for.
+/// How far back calls that were never closed are looked for.
 const UNCLOSED_SEARCH: usize = 256;
 
 impl Checkpoints<'_> {
-    /// Takes back the last step that changed anything, or every step of its turn.
+    /// Takes back the last call that changed anything, or every call of its turn.
     pub fn undo(&self, whole_turn: bool, options: &RevertOptions) -> Result<Reversal> {
         self.take_back(Operation::Undo, whole_turn, options)
     }
@@ -74,9 +72,9 @@ impl Checkpoints<'_> {
         let target = self.target_like(selected.iter().flat_map(Selected::ends));
         let current = self.capture(&mut store, &target)?.snapshot;
         // A folder that an edit made lies outside its checkpoint, and is only ever removed if empty.
-        for Selected { step, work, .. } in &mut selected {
+        for Selected { call, work, .. } in &mut selected {
             work.files.retain(|file| {
-                !step.open.missing_folders.iter().any(|folder| **folder == file.path)
+                !call.open.missing_folders.iter().any(|folder| **folder == file.path)
                     || self.project.root.join(&file.path).is_dir()
             });
         }
@@ -96,27 +94,27 @@ impl Checkpoints<'_> {
         format!("alfred-hooks checkpoint restore {id} {options_end}{}", shlex::try_quote(&typed).unwrap_or_default())
     }
 
-    /// Closes the steps whose end nobody reported, and an undo that was killed. With a `session`, the
+    /// Closes the calls whose end nobody reported, and an undo that was killed. With a `session`, the
     /// calls of other conversations, which may well be running, stay open.
     fn close_unclosed(&self, store: &mut Store, session: Option<&str>) -> Result<()> {
         wait_for_git(self)?;
-        let is_unclosed = |step: &Step| {
-            let is_in_scope = session.is_none_or(|session| step.open.checkpoint.session.starts_with(session));
+        let is_unclosed = |call: &RecordedCall| {
+            let is_in_scope = session.is_none_or(|session| call.open.checkpoint.session.starts_with(session));
             is_in_scope
-                && step.close.is_none()
-                && !matches!(step.open.checkpoint.operation, Operation::Manual | Operation::Sync)
+                && call.close.is_none()
+                && !matches!(call.open.checkpoint.operation, Operation::Manual | Operation::Sync)
         };
-        for step in Journal::open(&self.folder)?.steps().take(UNCLOSED_SEARCH).filter(is_unclosed) {
-            if !step.open.checkpoint.operation.is_agents() {
+        for call in Journal::open(&self.folder)?.calls().take(UNCLOSED_SEARCH).filter(is_unclosed) {
+            if !call.open.checkpoint.operation.is_agents() {
                 apply::remove_leftovers(&self.project.root);
             }
-            let open = store.head.open.iter_mut().find(|open| open.id == step.open.checkpoint.id);
+            let open = store.head.open.iter_mut().find(|open| open.id == call.open.checkpoint.id);
             let ending = open.map_or(Ending::UNKNOWN, |open| {
                 let ending = (self.ending_of)(open).unwrap_or(open.presumed_ending());
                 (open.is_provisional, open.is_presumed) = (true, ending.is_presumed() || open.waited);
                 ending
             });
-            let (close, _) = self.end(store, &step, ending)?;
+            let (close, _) = self.end(store, &call, ending)?;
             store.append(&Record::Close(close))?;
         }
         Ok(())

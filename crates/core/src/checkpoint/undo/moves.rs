@@ -1,26 +1,29 @@
-//! Finds where a step moved what no checkpoint holds, so that undo moves it back and does not delete
+//! Finds where a call moved what no checkpoint holds, so that undo moves it back and does not delete
 //! the only copy.
 
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Left;
+use alfred_base::sys::Stat;
+
+use super::Skipped;
+use super::job::Plan;
 use super::select::{Selected, is_among};
 use crate::checkpoint::Gap;
-use crate::checkpoint::calls::system_time;
 use crate::checkpoint::entry::{Entry, Identity, Kind};
 use crate::checkpoint::journal::Open;
+use crate::checkpoint::ownership::Work;
 use crate::checkpoint::snapshot::Difference;
+use crate::checkpoint::times::system_time;
 
-/// Something unsaved that is at `now`, and was at `origin` before the step.
+/// Something unsaved that is at `now`, and was at `origin` before the call.
 pub(crate) struct Move {
     pub(super) now: PathBuf,
     pub(crate) origin: PathBuf,
 }
 
-/// The moves of unsaved paths among `all` that differs between a step's snapshots.
+/// The moves of unsaved paths among `all` that differs between a call's snapshots.
 pub(crate) fn moves_between(root: &Path, all: &[Difference]) -> Vec<Move> {
     let is_vacated =
         |file: &&Difference| file.after.is_none_or(|after| after.identity() != file.before.and_then(Entry::identity));
@@ -35,39 +38,34 @@ pub(crate) fn moves_between(root: &Path, all: &[Difference]) -> Vec<Move> {
     moves
 }
 
-/// A file that a step moves into place was written a moment before. One that is older came from elsewhere.
+/// A file that a call moves into place was written a moment before. One that is older came from elsewhere.
 const FRESH: Duration = Duration::from_secs(1);
 
-impl Selected {
-    /// Takes the moves out of the step's changes. `all` is what differs between its snapshots, and
+impl Plan<'_> {
+    /// Takes the moves out of a call's `work`, and plans them. `all` is what differs between its snapshots, and
     /// `limits` are the paths that count.
-    pub(super) fn take_moves(
-        &mut self,
-        all: &mut Vec<Difference>,
-        root: &Path,
-        limits: &[PathBuf],
-        left: &mut Vec<Left>,
-    ) -> Vec<Move> {
+    pub(super) fn take_moves(&mut self, work: &mut Work, all: &mut Vec<Difference>, limits: &[PathBuf]) {
+        let (root, left) = (self.root, &mut self.left);
         let mut moves = moves_between(root, all);
         moves.retain(|Move { now, origin }| {
-            for files in [&mut self.work.files, all] {
+            for files in [&mut work.files, all] {
                 files.retain(|file| !file.path.starts_with(now) && file.path != *origin);
             }
-            self.work.repositories.retain(|repository| !repository.label.starts_with(now));
+            work.repositories.retain(|repository| !repository.label.starts_with(now));
             let (is_wanted, is_taken) =
                 (is_among(origin, limits) || is_among(now, limits), root.join(origin).symlink_metadata().is_ok());
             if is_wanted && is_taken {
-                left.push(Left::conflict(now, format!("it was {}, and that name is taken again", origin.display())));
+                left.push(Skipped::conflict(now, format!("it was {}, and that name is taken again", origin.display())));
             }
             is_wanted && !is_taken
         });
-        moves
+        self.moves.extend(moves);
     }
 
-    /// Leaves what the step made if it may be the only copy of something: an archive of a path that
+    /// Leaves what the call made if it may be the only copy of something: an archive of a path that
     /// is lost, or a file that came from elsewhere. Returns whether it does.
-    pub(super) fn spare_only_copies(&mut self, all: &[Difference], root: &Path, left: &mut Vec<Left>) -> bool {
-        let Open { checkpoint, before, .. } = &self.step.open;
+    pub(super) fn spare_only_copies(&mut self, selected: &mut Selected, all: &[Difference]) -> bool {
+        let (Self { root, left, .. }, Open { checkpoint, before, .. }) = (self, &selected.call.open);
         let now = |file: &Difference| root.join(&file.path).symlink_metadata().ok();
         let is_lost = |file: &&Difference| {
             let is_unheld = file.before.and_then(Entry::gap).is_some_and(Gap::is_risk);
@@ -85,17 +83,18 @@ impl Selected {
         let may_have_imports = checkpoint.operation.is_agents() && !all.iter().any(has_left);
         let is_import = |file: &Difference| {
             let own_links = u64::from(file.after.is_some_and(|new| new.pin().is_some()));
-            may_have_imports && now(file).is_some_and(|now| is_old(&now) && now.nlink() <= 1 + own_links)
+            let is_only_name = || Stat::of_link(&root.join(&file.path)).is_ok_and(|now| now.links <= 1 + own_links);
+            may_have_imports && now(file).is_some_and(|now| is_old(&now)) && is_only_name()
         };
         let reason = match lost {
             Some(lost) => format!("it may hold the only copy of {}", lost.display()),
             None => "it is older than the step, which may have moved its only copy here".to_owned(),
         };
         let mut is_sparing = lost.is_some();
-        for made in self.work.files.extract_if(.., |file| file.before.is_none() && (lost.is_some() || is_import(file)))
-        {
+        let is_spared = |file: &mut Difference| file.before.is_none() && (lost.is_some() || is_import(file));
+        for made in selected.work.files.extract_if(.., is_spared) {
             if left.last().is_none_or(|last| !made.path.starts_with(&last.path)) {
-                left.push(Left::conflict(made.path, &reason));
+                left.push(Skipped::conflict(made.path, &reason));
             }
             is_sparing = true;
         }

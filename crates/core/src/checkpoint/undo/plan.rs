@@ -1,14 +1,14 @@
-//! Works out what each path has to become to take steps back, keeping what was done since.
+//! Works out what each path has to become to take calls back, keeping what was done since.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
-use super::apply::{Twin, Writer};
 use super::merge::merge;
-use super::{Left, OnConflict};
+use super::write::{Twin, Writer};
+use super::{OnConflict, Skipped};
 use crate::checkpoint::entry::{Entry, Kind, same};
 use crate::checkpoint::snapshot::{Difference, Reader, Snapshot};
 use crate::checkpoint::{Gap, twins};
@@ -22,7 +22,7 @@ pub(crate) struct FilePlan<'a> {
     twins: BTreeMap<PathBuf, u64>,
     /// The databases that are in use, or have changes in a log.
     pub(super) through_sqlite: BTreeSet<PathBuf>,
-    pub(crate) left: Vec<Left>,
+    pub(crate) left: Vec<Skipped>,
 }
 
 impl<'a> FilePlan<'a> {
@@ -38,18 +38,18 @@ impl<'a> FilePlan<'a> {
         }
     }
 
-    /// Plans to take back one step's `differences`. Call it for the newest step first.
+    /// Plans to take back one call's `differences`. The newest call comes first.
     pub(crate) fn revert(&mut self, differences: Vec<Difference>) -> Result<()> {
-        for Difference { path, before, after } in differences {
-            match self.resolve(&path, before, after, self.planned(&path)?)? {
-                Ok(wanted) => drop(self.wanted.insert(path, wanted)),
+        for change in differences {
+            match self.resolve(&change)? {
+                Ok(wanted) => drop(self.wanted.insert(change.path, wanted)),
                 Err(left) => self.left.push(left),
             }
         }
         Ok(())
     }
 
-    /// Learns which files were hard links before a step. Call it for the newest step first.
+    /// Learns which files were hard links before a call. The newest call comes first.
     pub(super) fn note_twins(&mut self, before: &Snapshot) -> Result<()> {
         self.twins.extend(twins::read(self.reader.objects, before)?);
         Ok(())
@@ -82,23 +82,18 @@ impl<'a> FilePlan<'a> {
     pub(crate) fn keep_new_folder(&mut self, folder: &Path) {
         if self.wanted.get(folder) == Some(&None) {
             self.wanted.retain(|path, wanted| wanted.is_some() || !path.starts_with(folder));
-            self.left.push(Left::conflict(folder, "it stays with its repository"));
+            self.left.push(Skipped::conflict(folder, "it stays with its repository"));
         }
     }
 
     /// Takes `path` out of the plan.
-    pub(super) fn leave(&mut self, path: &Path, left: Left) {
+    pub(super) fn leave(&mut self, path: &Path, left: Skipped) {
         self.wanted.remove(path);
         self.left.push(left);
     }
 
-    fn resolve(
-        &self,
-        path: &Path,
-        before: Option<Entry>,
-        after: Option<Entry>,
-        now: Option<Entry>,
-    ) -> Result<Result<Option<Entry>, Left>> {
+    fn resolve(&self, &Difference { ref path, before, after }: &Difference) -> Result<Result<Option<Entry>, Skipped>> {
+        let now = self.planned(path)?;
         let is_folder = |entry: Option<Entry>| entry.is_some_and(Entry::is_folder);
         let kind = |entry: Option<Entry>| entry.map(|entry| entry.kind);
         let overwrites = self.on_conflict == OnConflict::Overwrite;
@@ -111,9 +106,9 @@ impl<'a> FilePlan<'a> {
             return Ok(Ok(None));
         }
         if let Some(gap) = before.map(|before| objects.gap(before)).transpose()?.flatten() {
-            return Ok(Err(Left::lost(path, gap)));
+            return Ok(Err(Skipped::lost(path, gap)));
         }
-        // What the step has made unreadable only gets its mode back, which destroys nothing.
+        // What the call has made unreadable only gets its mode back, which destroys nothing.
         if before.is_some() && [after, now].iter().all(|entry| entry.and_then(Entry::gap) == Some(Gap::Unreadable)) {
             return Ok(Ok(before));
         }
@@ -121,9 +116,9 @@ impl<'a> FilePlan<'a> {
         if let Some(gap) = now.and_then(Entry::gap).filter(|gap| *gap != Gap::Special || before.is_none()) {
             let reason = format!("it cannot be saved first: {gap}");
             return Ok(Err(if before.is_none() {
-                Left::beyond_reach(path, reason)
+                Skipped::beyond_reach(path, reason)
             } else {
-                Left::conflict(path, reason)
+                Skipped::conflict(path, reason)
             }));
         }
         // An undo that was killed may have removed a file, and not yet made the folder in its place.
@@ -139,7 +134,7 @@ impl<'a> FilePlan<'a> {
             _ => None,
         };
         let reason = if now.is_none() { "it has been deleted since" } else { "it has been changed since" };
-        Ok(merged.map(Some).ok_or_else(|| Left::conflict(path, reason)))
+        Ok(merged.map(Some).ok_or_else(|| Skipped::conflict(path, reason)))
     }
 
     /// Takes the change from `before` to `after` out of the file `now`, if they touch different lines.
@@ -181,17 +176,76 @@ impl<'a> FilePlan<'a> {
     }
 
     /// Carries the plan out beneath `root`, and returns the paths that could not be written.
-    pub(crate) fn apply(&self, root: &Path) -> Result<Vec<Left>> {
-        self.apply_if_unchanged_since(root, SystemTime::now())
+    pub(crate) fn apply(&self, root: &Path) -> Result<Vec<Skipped>> {
+        self.apply_if_unchanged_since(root, Timestamp::now())
     }
 
     /// As [`Self::apply`], but leaves the files that have been written since they were saved at `saved_at`.
-    pub(super) fn apply_if_unchanged_since(&self, root: &Path, saved_at: SystemTime) -> Result<Vec<Left>> {
+    pub(super) fn apply_if_unchanged_since(&self, root: &Path, saved_at: Timestamp) -> Result<Vec<Skipped>> {
         let mut twins = BTreeMap::new();
         for (path, inode) in self.twins.iter().filter(|(path, _)| !self.through_sqlite.contains(*path)) {
             let file = self.planned(path)?.filter(|entry| entry.kind == Kind::File);
             twins.extend(file.map(|entry| (path.as_path(), Twin { inode: *inode, entry })));
         }
         Ok(Writer::new(root, self.reader.objects, saved_at).apply(&self.differences()?, &self.through_sqlite, &twins))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::checkpoint::journal::StoredPath;
+    use crate::checkpoint::store::Objects;
+
+    /// What becomes of a file that a call took from `before` to `after`, and that is `now`. A state is its
+    /// lines, a letter each, or `-` for no file, or `?` for one that is not saved.
+    fn undo([before, after, now]: [&str; 3], on_conflict: OnConflict) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let objects = Objects::open(folder.path(), 1 << 30, 0).unwrap();
+        let entry = |state: &str| match state {
+            "-" => None,
+            "?" => Some(Entry::unsaved(Gap::NoRoom, 0)),
+            _ => {
+                let text: Vec<u8> = state.bytes().flat_map(|line| [line, b'\n']).collect();
+                Some(Entry { kind: Kind::File, flags: 0, mode: 0o644, id: objects.store(&text).unwrap() })
+            }
+        };
+        let (reader, path) = (Reader::new(&objects), PathBuf::from("file"));
+        let current = Snapshot { overrides: [(StoredPath(path.clone()), entry(now))].into(), ..Snapshot::default() };
+        let mut plan = FilePlan::new(&reader, current, on_conflict);
+        plan.revert(vec![Difference { path: path.clone(), before: entry(before), after: entry(after) }]).unwrap();
+        assert!(plan.left.is_empty() || plan.differences().unwrap().is_empty());
+        match (plan.left.first(), plan.planned(&path).unwrap()) {
+            (Some(Skipped { is_conflict: true, .. }), _) => "conflict".to_owned(),
+            (Some(Skipped { is_lost: true, .. }), _) => "lost".to_owned(),
+            (Some(_), _) => "left".to_owned(),
+            (None, None) => "-".to_owned(),
+            (None, Some(file)) => String::from_utf8(objects.read(file.id).unwrap()).unwrap().replace('\n', ""),
+        }
+    }
+
+    #[test]
+    fn later_work_stays_unless_forced_and_what_is_unsaved_stays_even_then() {
+        for (states, plain, forced) in [
+            (["abc", "Abc", "Abc"], "abc", "abc"),
+            (["abc", "Abc", "abc"], "abc", "abc"),
+            (["abc", "Abc", "ABc"], "aBc", "abc"),
+            (["abc", "Abc", "Xbc"], "conflict", "abc"),
+            (["abc", "Abc", "-"], "conflict", "abc"),
+            (["abc", "-", "-"], "abc", "abc"),
+            (["abc", "-", "x"], "conflict", "abc"),
+            (["-", "abc", "abc"], "-", "-"),
+            (["-", "abc", "abcd"], "conflict", "-"),
+            (["a\0c", "A\0c", "A\0C"], "conflict", "a\0c"),
+            (["?", "abc", "abc"], "lost", "lost"),
+            (["abc", "Abc", "?"], "conflict", "conflict"),
+            (["-", "abc", "?"], "left", "left"),
+        ] {
+            assert_eq!(
+                [OnConflict::Report, OnConflict::Overwrite].map(|way| undo(states, way)),
+                [plain, forced],
+                "{states:?}"
+            );
+        }
     }
 }

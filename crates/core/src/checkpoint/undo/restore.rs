@@ -6,10 +6,9 @@ use anyhow::{Result, bail, ensure};
 
 use super::job::Job;
 use super::select::Selected;
-use super::{Left, Reversal, RevertOptions, is_among};
+use super::{Reversal, RevertOptions, Skipped, is_among};
 use crate::checkpoint::entry::Entry;
-use crate::checkpoint::git::Repository;
-use crate::checkpoint::journal::{Close, Journal, Step};
+use crate::checkpoint::journal::{Close, Journal, RecordedCall};
 use crate::checkpoint::ownership::Work;
 use crate::checkpoint::recall::Recalled;
 use crate::checkpoint::snapshot::{Reader, Snapshot};
@@ -21,64 +20,64 @@ impl Checkpoints<'_> {
         let mut store = self.lock()?;
         self.close_unclosed(&mut store, None)?;
         let journal = Journal::open(&self.folder)?;
-        let mut step = self.find(&journal, name)?;
-        let recalled = Recalled::at(&journal, &step);
-        step.open.before = recalled.state.clone();
-        let target = self.target_like([&step.open.before]);
+        let mut call = self.find(&journal, name)?;
+        let recalled = Recalled::at(&journal, &call);
+        call.open.before = recalled.state.clone();
+        let target = self.target_like([&call.open.before]);
         let current = self.capture(&mut store, &target)?.snapshot;
         let paths = self.relative_paths(&options.paths);
-        let (reader, then) = (Reader::new(&store.objects), &step.open.before);
+        let (reader, then) = (Reader::new(&store.objects), &call.open.before);
         paths.iter().try_for_each(|path| check_path(&reader, [then, &current], name, path))?;
 
-        let (mut work, mut left) = (Work::default(), Vec::<Left>::new());
+        let (mut work, mut left) = (Work::default(), Vec::<Skipped>::new());
         let data_folders = servers::data_folders(&reader, &[then], paths.iter().map(PathBuf::as_path))?;
         let paths = [paths, data_folders].concat();
         for file in recalled.changes_until(self, &reader, &current)? {
             if !file.is_real() || !is_among(&file.path, &paths) || file.is_rebuildable_or_history(then) {
                 continue;
             }
-            match self.unnamed_data(&reader, &step, &current, &paths, &file.path)?.filter(|_| file.after.is_some()) {
+            match self.unnamed_data(&reader, &call, &current, &paths, &file.path)?.filter(|_| file.after.is_some()) {
                 None => work.files.push(file),
                 Some(top) if file.before.is_some() && left.last().is_none_or(|last| last.path != top) => {
-                    left.push(Left::beyond_reach(top, "git ignores it; name it to restore it".to_owned()));
+                    left.push(Skipped::beyond_reach(top, "git ignores it; name it to restore it".to_owned()));
                 }
                 Some(_) => {}
             }
         }
-        for repository in Repository::differing(self, &reader, [then, &current])?.into_iter().filter(|_| with_git) {
+        for repository in self.differing_repositories(&reader, [then, &current])?.into_iter().filter(|_| with_git) {
             let is_there = reader.find(&current, &repository.label)?.is_some();
-            let is_data = self.unnamed_data(&reader, &step, &current, &paths, &repository.label)?.is_some();
+            let is_data = self.unnamed_data(&reader, &call, &current, &paths, &repository.label)?.is_some();
             if !repository.is_among(&paths) || is_there && is_data {
                 continue;
             } else if recalled.knows_git || repository.in_snapshot(&current).is_none() {
                 work.repositories.push(repository);
-            } else if !repository.describe_changes(self, &reader, [then, &current], true)?.is_empty() {
+            } else if !repository.describe_changes(&reader, [then, &current], true)?.is_empty() {
                 let reason = "the checkpoint was taken for one edit, and git's state at that time is not known";
-                left.push(Left::beyond_reach(&repository.label, reason.to_owned()));
+                left.push(Skipped::beyond_reach(&repository.label, reason.to_owned()));
             }
         }
         work.git_ends = [then.clone(), current.clone()];
         let caveat = recalled.caveat(&reader, &current, &work.files)?;
-        left.extend(caveat.map(|caveat| Left::beyond_reach(recalled.checkpoint.id.as_ref(), caveat)));
-        step.close = Some(Close { after: Some(current.clone()), ..Close::default() });
-        let selected = vec![Selected { step, work, is_a_step: false }];
+        left.extend(caveat.map(|caveat| Skipped::beyond_reach(recalled.checkpoint.id.as_ref(), caveat)));
+        call.close = Some(Close { after: Some(current.clone()), ..Close::default() });
+        let selected = vec![Selected { call, work, is_a_call: false }];
         self.carry_out(&mut store, Job { operation: Operation::Restore, selected, target, current, options, left })
     }
 
-    /// The outermost ignored path around `path`, unless the user or the step's call has named `path`
+    /// The outermost ignored path around `path`, unless the user or the call has named `path`
     /// or an ignored folder that it lies in.
     fn unnamed_data<'p>(
         &self,
         reader: &Reader<'_>,
-        step: &Step,
+        call: &RecordedCall,
         current: &Snapshot,
         named: &[PathBuf],
         path: &'p Path,
     ) -> Result<Option<&'p Path>> {
         let mut outermost = None;
         for around in path.ancestors() {
-            let entry = reader.find(&step.open.before, around)?.or(reader.find(current, around)?);
-            if step.open.named.iter().any(|named| **named == *around) {
+            let entry = reader.find(&call.open.before, around)?.or(reader.find(current, around)?);
+            if call.open.named.iter().any(|named| **named == *around) {
                 return Ok(None);
             } else if entry.is_some_and(|entry| entry.has(Entry::DATA)) && around.is_relative() {
                 if named.iter().any(|named| named == around) {
@@ -95,8 +94,8 @@ impl Checkpoints<'_> {
 
 fn check_path(reader: &Reader<'_>, [then, now]: [&Snapshot; 2], name: &str, path: &Path) -> Result<()> {
     let saved = reader.find(then, path)?;
-    let is_grafted_beneath = then.grafts.keys().any(|graft| graft.starts_with(path));
-    if let Some(gap) = saved.and_then(Entry::gap).filter(|_| !is_grafted_beneath) {
+    let has_overrides_beneath = then.overrides.keys().any(|overridden| overridden.starts_with(path));
+    if let Some(gap) = saved.and_then(Entry::gap).filter(|_| !has_overrides_beneath) {
         bail!(
             "{name} does not hold {} ({gap}); `alfred-hooks checkpoint show {name}` tells what it holds",
             path.display()

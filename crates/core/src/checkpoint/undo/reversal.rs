@@ -11,42 +11,48 @@ use crate::checkpoint::{Checkpoint, FileChange, Gap, changes};
 pub struct RevertOptions {
     /// Absolute paths. If there are any, nothing else is touched, nor is git's state.
     pub paths: Vec<PathBuf>,
-    /// A conversation's id, or its start. If it is given, only that conversation's steps count.
+    /// A conversation's id, or its start. If it is given, only that conversation's calls count.
     pub session: Option<String>,
     pub on_conflict: OnConflict,
     pub dry_run: bool,
 }
 
-/// What happens to a path whose later changes cannot be told apart from the step's.
+/// What happens to a path whose later changes cannot be told apart from the call's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum OnConflict {
-    /// It is left, and the step stays the next to be undone.
+    /// It is left, and the call stays the next to be undone.
     #[default]
     Report,
-    /// It is left, and the step counts as undone.
+    /// It is left, and the call counts as undone.
     Keep,
     Overwrite,
 }
 
 /// What an undo, a redo or a restore did, or would do.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Reversal {
     pub is_dry_run: bool,
-    /// The steps taken back, newest first, or the checkpoint restored.
+    /// The calls taken back, newest first, or the checkpoint restored.
     pub steps: Vec<Checkpoint>,
     pub files: Vec<FileChange>,
     /// The refs and other parts of git's state, in words.
     pub git: Vec<String>,
-    pub left: Vec<Left>,
-    /// What the steps did beyond the reach of checkpoints, each with what to run about it.
+    pub left: Vec<Skipped>,
+    /// What the calls did beyond the reach of checkpoints, each with what to run about it.
     pub stands: Vec<String>,
+    /// The ids of the calls that did those things.
+    #[serde(skip)]
+    pub standing: Vec<String>,
+    /// It is an undo, and all that its calls changed was already as before them.
+    #[serde(skip)]
+    pub was_undone_already: bool,
     /// The checkpoint of the state just before.
     pub saved: Option<Checkpoint>,
 }
 
 /// Something that stays as it is.
 #[derive(Clone, Debug, Serialize)]
-pub struct Left {
+pub struct Skipped {
     #[serde(serialize_with = "changes::serialize_path")]
     pub path: PathBuf,
     pub reason: String,
@@ -56,7 +62,7 @@ pub struct Left {
     pub is_lost: bool,
 }
 
-impl Left {
+impl Skipped {
     pub(crate) fn conflict(path: impl Into<PathBuf>, reason: impl Into<String>) -> Self {
         Self { path: path.into(), reason: reason.into(), is_conflict: true, is_lost: false }
     }
@@ -79,7 +85,7 @@ impl Left {
     }
 }
 
-impl fmt::Display for Left {
+impl fmt::Display for Skipped {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}: {}", self.path.display(), self.reason)
     }

@@ -1,4 +1,4 @@
-//! Picks the steps that an undo or a redo takes back.
+//! Picks the calls that an undo or a redo takes back.
 
 use std::path::{Path, PathBuf};
 
@@ -6,58 +6,58 @@ use alfred_base::text;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
-use super::Left;
-use crate::checkpoint::journal::{Reverted, Step};
+use super::Skipped;
+use crate::checkpoint::journal::{RecordedCall, Reverted};
 use crate::checkpoint::ownership::{Doubt, Judge, Work};
 use crate::checkpoint::snapshot::Snapshot;
 use crate::checkpoint::{Checkpoints, Operation};
 
-/// A turn's steps are looked for until this many steps in a row belong to other turns.
+/// A turn's calls are looked for until this many calls in a row belong to other turns.
 pub(crate) const TURN_GAP: usize = 256;
 
-/// A step, and what of it is still in effect.
+/// A call, and what of it is still in effect.
 pub(super) struct Selected {
-    pub(super) step: Step,
+    pub(super) call: RecordedCall,
     pub(super) work: Work,
     /// Otherwise it is a checkpoint to restore, with the present state for its end.
-    pub(super) is_a_step: bool,
+    pub(super) is_a_call: bool,
 }
 
 impl Selected {
     pub(super) fn ends(&self) -> impl Iterator<Item = &Snapshot> {
-        [Some(&self.step.open.before), self.step.after()].into_iter().flatten()
+        [Some(&self.call.open.before), self.call.after()].into_iter().flatten()
     }
 }
 
-/// Which steps have been taken back, learnt while going through the journal from its end.
+/// Which calls have been taken back, learnt while going through the journal from its end.
 #[derive(Default)]
 pub(crate) struct Reversals(HashMap<String, Vec<Reverted>>);
 
 impl Reversals {
-    /// Call it for every step, newest first.
-    pub(crate) fn learn(&mut self, step: &Step) {
-        let reverted = step.close.as_ref().and_then(|close| close.reverted.as_ref());
+    /// It has to see every call, newest first.
+    pub(crate) fn learn(&mut self, call: &RecordedCall) {
+        let reverted = call.close.as_ref().and_then(|close| close.reverted.as_ref());
         // What an undo took back is in effect again once that undo has been redone.
-        if let Some(reverted) = reverted.filter(|_| !self.0.contains_key(&step.open.checkpoint.id)) {
-            for id in &reverted.steps {
+        if let Some(reverted) = reverted.filter(|_| !self.0.contains_key(&call.open.checkpoint.id)) {
+            for id in &reverted.calls {
                 self.0.entry(id.clone()).or_default().push(reverted.clone());
             }
         }
     }
 
-    pub(crate) fn covers_all_of(&self, step: &Step) -> bool {
-        self.of(step).any(|reverted| reverted.only.is_empty() && reverted.except.is_empty())
+    pub(crate) fn covers_all_of(&self, call: &RecordedCall) -> bool {
+        self.of(call).any(|reverted| reverted.only.is_empty() && reverted.except.is_empty())
     }
 
-    fn covers(&self, step: &Step, path: &Path) -> bool {
-        self.of(step).any(|Reverted { only, except, .. }| {
+    fn covers(&self, call: &RecordedCall, path: &Path) -> bool {
+        self.of(call).any(|Reverted { only, except, .. }| {
             (only.is_empty() || only.iter().any(|only| path.starts_with(&**only)))
                 && !except.iter().any(|except| path.starts_with(&**except))
         })
     }
 
-    fn of(&self, step: &Step) -> impl Iterator<Item = &Reverted> {
-        self.0.get(&step.open.checkpoint.id).into_iter().flatten()
+    fn of(&self, call: &RecordedCall) -> impl Iterator<Item = &Reverted> {
+        self.0.get(&call.open.checkpoint.id).into_iter().flatten()
     }
 }
 
@@ -71,19 +71,19 @@ pub(super) struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// The newest step that is still in effect, or all such steps of its turn, newest first.
+    /// The newest call that is still in effect, or all such calls of its turn, newest first.
     /// With them comes what changed on the way there and may be somebody else's, which undo leaves.
-    pub(super) fn run(&self, judge: &Judge<'_>) -> Result<(Vec<Selected>, Vec<Left>)> {
+    pub(super) fn run(&self, judge: &Judge<'_>) -> Result<(Vec<Selected>, Vec<Skipped>)> {
         let Judge { checkpoints, reader, journal, .. } = *judge;
         let mut named = HashSet::default();
-        let mut left: Vec<Left> = Vec::new();
+        let mut left: Vec<Skipped> = Vec::new();
         let mut reversals = Reversals::default();
         let mut selected: Vec<Selected> = Vec::new();
         let mut since_last_found = 0;
-        for step in journal.steps() {
-            reversals.learn(&step);
-            let checkpoint = &step.open.checkpoint;
-            if let Some(Selected { step: Step { open, .. }, .. }) = selected.first() {
+        for call in journal.calls() {
+            reversals.learn(&call);
+            let checkpoint = &call.open.checkpoint;
+            if let Some(Selected { call: RecordedCall { open, .. }, .. }) = selected.first() {
                 since_last_found += 1;
                 if !self.whole_turn || !open.checkpoint.operation.is_agents() || since_last_found > TURN_GAP {
                     break;
@@ -100,33 +100,33 @@ impl Search<'_> {
             let is_candidate =
                 is_candidate && self.session.is_none_or(|session| checkpoint.session.starts_with(session));
             let Some(close) =
-                step.close.as_ref().filter(|_| is_candidate && !step.was_denied() && !reversals.covers_all_of(&step))
+                call.close.as_ref().filter(|_| is_candidate && !call.was_denied() && !reversals.covers_all_of(&call))
             else {
                 continue;
             };
-            let mut work = judge.work_of(&step)?;
-            let is_wanted = |path: &Path| is_among(path, self.paths) && !reversals.covers(&step, path);
+            let mut work = judge.work_of(&call)?;
+            let is_wanted = |path: &Path| is_among(path, self.paths) && !reversals.covers(&call, path);
             work.files.retain(|file| is_wanted(&file.path));
             work.doubtful.retain(|(file, _)| is_wanted(&file.path));
             work.repositories
-                .retain(|repository| repository.is_among(self.paths) && !reversals.covers(&step, &repository.label));
+                .retain(|repository| repository.is_among(self.paths) && !reversals.covers(&call, &repository.label));
             for (file, doubt) in work.doubtful.iter().filter(|(file, _)| named.insert(file.path.clone())) {
-                left.push(Left::beyond_reach(&file.path, explain(checkpoints, &checkpoint.id, &file.path, *doubt)));
+                left.push(Skipped::beyond_reach(&file.path, explain(checkpoints, &checkpoint.id, &file.path, *doubt)));
             }
             let has_lasting =
-                self.paths.is_empty() && !step.open.facts.lasting.is_empty() && reversals.of(&step).next().is_none();
+                self.paths.is_empty() && !call.open.facts.lasting.is_empty() && reversals.of(&call).next().is_none();
             let mut has_changes =
                 has_lasting || !work.files.is_empty() || work.doubtful.iter().any(|(_, doubt)| doubt.is_open());
             for repository in &work.repositories {
-                has_changes = has_changes
-                    || !repository.describe_changes(checkpoints, reader, work.git_ends.each_ref(), true)?.is_empty();
+                has_changes =
+                    has_changes || !repository.describe_changes(reader, work.git_ends.each_ref(), true)?.is_empty();
             }
-            // An undo that found nothing left to do has still moved on by a step, which redo reverses.
+            // An undo that found nothing left to do has still moved on by a call, which redo reverses.
             let has_moved_on = self.operation == Operation::Redo && close.reverted.is_some();
             if has_changes || has_moved_on {
                 if close.is_presumed && checkpoint.operation.is_agents() {
                     let warning = "the end of this step was never reported, so changes of yours soon after it may have counted as its own";
-                    left.push(Left::beyond_reach(checkpoint.id.as_ref(), warning.to_owned()));
+                    left.push(Skipped::beyond_reach(checkpoint.id.as_ref(), warning.to_owned()));
                 }
                 let overwritten = work
                     .files
@@ -138,9 +138,9 @@ impl Search<'_> {
                         "if you saved {} while the permission prompt waited, no checkpoint has that version",
                         text::list(&overwritten, 5)
                     );
-                    left.push(Left::beyond_reach(checkpoint.id.as_ref(), warning));
+                    left.push(Skipped::beyond_reach(checkpoint.id.as_ref(), warning));
                 }
-                selected.push(Selected { step, work, is_a_step: true });
+                selected.push(Selected { call, work, is_a_call: true });
             }
         }
         Ok((selected, left))
@@ -151,7 +151,7 @@ fn explain(checkpoints: &Checkpoints<'_>, id: &str, path: &Path, doubt: Doubt) -
     let command = checkpoints.restore_command(id, path);
     let evidence = match doubt {
         Doubt::Grew => "it only grew, as a log does",
-        Doubt::Restless { .. } => "it also changes between steps",
+        Doubt::BetweenCalls { .. } => "it also changes between steps",
         Doubt::OtherTree => "another conversation worked there meanwhile",
         Doubt::DuringCheck => "it changed during a command that only tests, builds or lints, so that may have been you",
         Doubt::Unnamed => "it changed during a command that does not touch it, so that may have been you",

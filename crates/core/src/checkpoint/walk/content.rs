@@ -146,13 +146,13 @@ impl Walk<'_> {
     /// Replaces a link by the copy `id`, and returns the stamp that removing the link gives the file.
     fn release(&self, pin: Pin, id: ObjectId, file: &File) -> io::Result<Stamp> {
         let objects = self.saver.objects;
-        if Version::of(&file.metadata()?) != pin.version() {
+        if Version::of(&alfred_base::sys::Stat::of_file(file)?) != pin.version() {
             return Ok(Stamp::UNSETTLED);
         }
         objects.spool.commit()?;
         objects.pins.replace_by_copy(pin, id)?;
         self.saver.has_released.store(true, Ordering::Relaxed);
         let stamp = Stamp::of(&rustix::fs::fstat(file)?, SystemTime::now() + Duration::from_secs(3));
-        Ok(if Version::of(&file.metadata()?) == pin.version() { stamp } else { Stamp::UNSETTLED })
+        Ok(if Version::of(&alfred_base::sys::Stat::of_file(file)?) == pin.version() { stamp } else { Stamp::UNSETTLED })
     }
 }

@@ -1,21 +1,22 @@
-//! Finds the programs that have files of the project open, and the folders that containers have mounted.
+//! Finds the programs that have files open, and the folders that containers have mounted.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use alfred_base::{files, text};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
+use super::Stat;
+use crate::{files, text};
+
 /// As far as the system shows it to this user.
 #[derive(Default)]
-pub(super) struct InUse {
+pub struct InUse {
     /// By file name, since a program in a container knows the file by another path.
     open: HashMap<OsString, Vec<Opened>>,
     volumes: BTreeSet<PathBuf>,
@@ -31,42 +32,28 @@ struct Opened {
 }
 
 impl InUse {
-    pub(super) fn find() -> Result<Self> {
+    pub fn find() -> Result<Self> {
         let mut found = Self::default();
         let result = if cfg!(target_os = "linux") { found.read_proc() } else { found.ask_lsof() };
         result.context("cannot tell which files are in use").map(|()| found)
     }
 
     /// A program that has `file` open, or with `writers_only` one that may write to it.
-    pub(super) fn user_of(&self, file: &Path, writers_only: bool) -> Option<String> {
-        let inode = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+    pub fn user_of(&self, file: &Path, writers_only: bool) -> Option<String> {
         let mut same_name = self.open.get(file.file_name()?)?.iter().filter(|opened| opened.writes || !writers_only);
-        let ours = inode(file.symlink_metadata().ok()?);
-        same_name.find(|opened| opened.handle.metadata().is_ok_and(|theirs| inode(theirs) == ours)).map(Opened::who)
+        let ours = Stat::of_link(file).ok()?.id;
+        same_name.find(|opened| Stat::of(&opened.handle).is_ok_and(|theirs| theirs.id == ours)).map(Opened::who)
     }
 
     /// The folder around `path` that a running container has mounted.
-    pub(super) fn volumes_around<'p>(&self, path: &'p Path) -> impl Iterator<Item = &'p Path> {
+    pub fn volumes_around<'p>(&self, path: &'p Path) -> impl Iterator<Item = &'p Path> {
         path.ancestors().filter(|folder| self.volumes.contains(*folder))
     }
 
-    /// What shows that a server is running on the data `folder`.
-    pub(super) fn server_in(&self, folder: &Path) -> Option<String> {
-        let is_alive = |file: &PathBuf| {
-            let content = fs::read(file).unwrap_or_default();
-            let process =
-                content.fields_with(char::is_whitespace).next().and_then(|word| word.to_str().ok()?.parse().ok());
-            let process = process.filter(|id| *id > 0).and_then(rustix::process::Pid::from_raw);
-            process.is_some_and(|process| rustix::process::test_kill_process(process) != Err(rustix::io::Errno::SRCH))
-        };
-        let by_its_file = || {
-            let names = files::names_in(folder).ok()?.into_iter().map(|name| folder.join(name));
-            let mut locks = names
-                .filter(|file| file.extension().is_some_and(|kind| kind == "pid" || kind == "lock") && file.is_file());
-            Some(format!("the process that {} names", locks.find(is_alive)?.file_name()?.display()))
-        };
+    /// A program that has something in `folder` open, or a container that has it mounted.
+    pub fn user_within(&self, folder: &Path) -> Option<String> {
         let user = self.open.values().flatten().find(|opened| opened.path.starts_with(folder)).map(Opened::who);
-        user.or_else(|| self.volumes.contains(folder).then(|| "a container".to_owned())).or_else(by_its_file)
+        user.or_else(|| self.volumes.contains(folder).then(|| "a container".to_owned()))
     }
 
     fn add(&mut self, opened: Opened) {
@@ -116,7 +103,7 @@ impl InUse {
                 b'c' => name = value.to_str_lossy().into_owned(),
                 b'a' => writes = matches!(value, b"w" | b"u"),
                 b'n' => {
-                    let path = PathBuf::from(OsStr::from_bytes(value));
+                    let path = super::path(value).to_owned();
                     self.add(Opened { process, name: name.clone(), handle: path.clone(), path, writes });
                 }
                 _ => {}
@@ -145,9 +132,7 @@ impl<'a> Mount<'a> {
     fn parse(line: &'a [u8]) -> Option<Self> {
         let path = |field: &[u8]| {
             let escapes = [("\\040", " "), ("\\011", "\t"), ("\\012", "\n"), ("\\134", "\\")];
-            PathBuf::from(OsString::from_vec(
-                escapes.iter().fold(field.to_vec(), |path, (code, plain)| path.replace(code, plain)),
-            ))
+            super::path_buf(escapes.iter().fold(field.to_vec(), |path, (code, plain)| path.replace(code, plain)))
         };
         let [_, _, device, root, point, options, ..] = line.split_str(" ").collect::<Vec<_>>()[..] else {
             return None;

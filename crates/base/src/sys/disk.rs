@@ -1,0 +1,32 @@
+//! What only some file systems can do: clone a file, sync as a whole, and tell when a file was made.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::path::Path;
+use std::time::SystemTime;
+
+use rustix::fs;
+
+/// Makes `path` a file that shares the blocks of `file`, where the file system can.
+pub fn clone_file(file: &File, path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    let cloned = fs::ioctl_ficlone(crate::files::open_private(path, File::options().write(true))?, file)
+        .inspect_err(|_| drop(std::fs::remove_file(path)));
+    #[cfg(target_os = "macos")]
+    let cloned = fs::fclonefileat(file, fs::CWD, path, fs::CloneFlags::empty());
+    Ok(cloned?)
+}
+
+/// Makes all that has been written to the file system that holds `_file` survive a power cut.
+pub fn sync_file_system(_file: &File) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    fs::syncfs(_file)?;
+    #[cfg(not(target_os = "linux"))]
+    fs::sync();
+    Ok(())
+}
+
+/// A file's inode, and its time of birth if the file system keeps one.
+pub fn birth(metadata: &Metadata) -> (u64, Option<SystemTime>) {
+    (std::os::unix::fs::MetadataExt::ino(metadata), metadata.created().ok())
+}
