@@ -19,10 +19,14 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 /// Opens `path`, creating it with mode 0600 and its folder with 0700 if they are missing.
 pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     let options = sys::with_mode(options.create(true), 0o600);
-    match (options.open(path), path.parent()) {
+    create_with_folder(path, |path| options.open(path))
+}
+
+/// Has `create` make `path`, a second time if its private folder had to be made first.
+pub fn create_with_folder<T>(path: &Path, create: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
+    match (create(path), path.parent()) {
         (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
-            create_private_folder(folder)?;
-            options.open(path)
+            create_private_folder(folder).and_then(|()| create(path))
         }
         (result, _) => result,
     }

@@ -48,6 +48,11 @@ pub(super) fn serialize_path<S: Serializer>(path: &Path, serializer: S) -> Resul
 }
 
 impl Difference {
+    /// Those of its two states in which something is there.
+    pub(super) fn ends(&self) -> impl Iterator<Item = Entry> {
+        self.before.into_iter().chain(self.after)
+    }
+
     pub(super) fn is_ignored(&self) -> bool {
         self.before.or(self.after).is_some_and(|entry| entry.has(Entry::IGNORED))
     }
@@ -95,7 +100,7 @@ impl Difference {
 pub(super) fn without_implied_folders(differences: &[Difference]) -> impl Iterator<Item = &Difference> {
     let next = differences.iter().skip(1).map(Some).chain([None]);
     differences.iter().zip(next).filter_map(|(difference, next)| {
-        let is_only_folder = [difference.before, difference.after].into_iter().flatten().all(Entry::is_folder);
+        let is_only_folder = difference.ends().all(Entry::is_folder);
         let is_implied = is_only_folder && next.is_some_and(|next| next.path.starts_with(&difference.path));
         (!is_implied).then_some(difference)
     })

@@ -30,7 +30,7 @@ impl Checkpoints<'_> {
         let files: Vec<&Difference> = changes::without_implied_folders(differences).collect();
         let mut notes = files.iter().map(|file| why_not_shown(reader, &ignored, file)).collect::<Result<Vec<_>>>()?;
         let (paths, open): (Vec<&Path>, Vec<_>) = (files.iter().zip(&mut notes))
-            .filter(|(file, note)| note.is_none() && !ends(file).all(Entry::is_folder))
+            .filter(|(file, note)| note.is_none() && !file.ends().all(Entry::is_folder))
             .map(|(file, note)| (file.path.as_path(), note))
             .unzip();
         let reasons = self
@@ -82,18 +82,18 @@ pub(super) fn is_private(ignored: &Ignored<'_>, path: &Path, entry: Entry) -> io
 }
 
 fn why_not_shown(reader: &Reader<'_>, ignored: &Ignored<'_>, file: &Difference) -> Result<Option<String>> {
-    for entry in ends(file) {
+    for entry in file.ends() {
         if let Some(gap) = reader.objects.gap(entry)? {
             return Ok(Some(format!("not saved: {gap}")));
         }
     }
-    let reason = ends(file).find_map(|entry| match is_private(ignored, &file.path, entry) {
+    let reason = file.ends().find_map(|entry| match is_private(ignored, &file.path, entry) {
         Ok(false) => None,
         Ok(true) if file.path.is_absolute() => Some("outside the project".to_owned()),
         Ok(true) => Some("ignored by git".to_owned()),
         Err(error) => Some(format!("cannot tell whether git ignores it ({error})")),
     });
-    for entry in ends(file).filter(|entry| reason.is_none() && !entry.is_folder()) {
+    for entry in file.ends().filter(|entry| reason.is_none() && !entry.is_folder()) {
         if let Some(size @ LARGEST_SHOWN..) = reader.objects.size(entry)? {
             return Ok(Some(withheld(alfred_base::text::bytes(size))));
         }
@@ -103,10 +103,6 @@ fn why_not_shown(reader: &Reader<'_>, ignored: &Ignored<'_>, file: &Difference) 
 
 fn withheld(reason: String) -> String {
     reason + ", so its content is not shown"
-}
-
-fn ends(file: &Difference) -> impl Iterator<Item = Entry> {
-    [file.before, file.after].into_iter().flatten()
 }
 
 fn unified_diff(reader: &Reader<'_>, file: &Difference) -> Result<String> {

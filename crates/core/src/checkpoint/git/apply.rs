@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 
+use alfred_base::files;
 use alfred_base::sys::{self, hand_over_new};
-use alfred_base::{files, process};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -17,6 +17,7 @@ use crate::checkpoint::Checkpoints;
 use crate::checkpoint::snapshot::{GitSnapshot, Snapshot};
 use crate::checkpoint::undo::{FilePlan, OnConflict};
 use crate::checkpoint::walk::RESTORE_TEMPORARY;
+use crate::git_info::ask;
 
 impl GitPlan<'_> {
     /// Removes the repository if the plan says so. Call it before the folders around it are removed.
@@ -118,11 +119,9 @@ impl GitPlan<'_> {
         stdin.write_all(input)?;
         stdin.rewind()?;
         // A submodule's settings may name a working tree that is not there.
-        let private = &self.repository.folders.private;
-        let work_tree = self.repository.work_tree.as_ref().filter(|tree| tree.is_dir()).unwrap_or(private);
-        let mut command = process::git(work_tree);
-        command.env("GIT_DIR", private).env("GIT_WORK_TREE", work_tree);
-        let output = sys::own_group(&mut command).args(arguments).env("GIT_NO_LAZY_FETCH", "1").stdin(stdin).output();
+        let folders = &self.repository.folders;
+        let work_tree = self.repository.work_tree.as_ref().filter(|tree| tree.is_dir()).unwrap_or(&folders.private);
+        let output = sys::own_group(&mut ask::command(work_tree, folders)).args(arguments).stdin(stdin).output();
         let output = output.context("cannot run git")?;
         ensure!(output.status.success(), "git {}: {}", arguments.join(" "), output.stderr.trim().to_str_lossy());
         Ok(output.stdout)

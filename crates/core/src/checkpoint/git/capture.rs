@@ -30,7 +30,7 @@ pub(crate) struct GitSaver<'a> {
 
 /// The folder in the store that holds the objects of the git folder `common`.
 pub(crate) fn history_of(checkpoints: &Checkpoints<'_>, common: &Path) -> String {
-    match checkpoints.project.git.as_ref().map_or(checkpoints.project.root.join(".git"), |git| git.common.clone()) {
+    match super::Repository::own(checkpoints).folders.common {
         own if own == common => LINKED.to_owned(),
         _ => format!("{HISTORIES}/{}", short_name(checkpoints, common)),
     }

@@ -8,7 +8,7 @@ use alfred_base::files;
 use alfred_base::sys::Stat;
 use jiff::Timestamp;
 
-use crate::checkpoint::store::{LINKED, Links, ObjectId, RETIRED, create_with_folder};
+use crate::checkpoint::store::{LINKED, Links, ObjectId, RETIRED};
 
 /// Seconds by which a file system's clock may lag.
 pub(crate) const SLACK: i64 = 2;
@@ -120,7 +120,7 @@ fn files_in(objects: &Path, is_wanted: impl Fn(&Path) -> bool) -> io::Result<Vec
 }
 
 fn link(from: &Path, to: &Path, file: &Path) -> io::Result<()> {
-    match create_with_folder(&to.join(file), |target| fs::hard_link(from.join(file), target)) {
+    match files::create_with_folder(&to.join(file), |target| fs::hard_link(from.join(file), target)) {
         // Git may remove an object at any time, once it has packed it.
         Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => Ok(()),
         result => result,

@@ -38,6 +38,11 @@ impl RecordedCall {
         self.close.as_ref()?.after.as_ref()
     }
 
+    /// The state before it, and the one after it if it has run.
+    pub(crate) fn ends(&self) -> impl Iterator<Item = &Snapshot> {
+        std::iter::once(&self.open.before).chain(self.after())
+    }
+
     /// The entries from which everything that it needs can be reached.
     pub(super) fn needs(&self) -> impl Iterator<Item = Need> {
         self.after().into_iter().chain(&self.earlier_states).chain([&self.open.before]).flat_map(Need::roots)

@@ -128,7 +128,7 @@ impl<'a> Judge<'a> {
             }
             let is_implied =
                 net.is_rebuildable_or_history(&call.open.before) && (is_in_removed || net.path.ends_with(".git"));
-            let is_pinned = [net.before, net.after].into_iter().flatten().any(|entry| entry.pin().is_some());
+            let is_pinned = net.ends().any(|entry| entry.pin().is_some());
             let is_taken_back = first < last && entry::same(net.before, net.after);
             if is_implied || is_taken_back || is_pinned && self.is_same(net.before, net.after)? {
                 continue;

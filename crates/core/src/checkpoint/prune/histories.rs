@@ -1,5 +1,6 @@
 //! Prunes the objects that the project's repositories have dropped, and that only the store still holds.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -19,11 +20,8 @@ impl Checkpoints<'_> {
     /// Removes the history that repositories have dropped, if no checkpoint can need it or no room is left.
     pub(super) fn prune_histories(&self, calls: &[RecordedCall], keeper: &Keeper, budget: &Budget<'_>) -> Result<()> {
         let oldest = calls.iter().map(|call| call.open.checkpoint.time).min().unwrap_or(Timestamp::MAX);
-        let snapshots = calls.iter().flat_map(|call| [Some(&call.open.before), call.after()]).flatten();
-        let folders = snapshots
-            .flat_map(|snapshot| &snapshot.repositories)
-            .map(|(key, nested)| nested.common.as_ref().unwrap_or(key));
-        let folders: std::collections::BTreeSet<_> = folders.collect();
+        let nested = calls.iter().flat_map(RecordedCall::ends).flat_map(|snapshot| &snapshot.repositories);
+        let folders: BTreeSet<_> = nested.map(|(key, nested)| nested.common.as_ref().unwrap_or(key)).collect();
         let named: HashSet<String> =
             folders.into_iter().map(|folder| git::history_of(self, &self.project.root.join(&**folder))).collect();
         let mut room = budget.ceiling.saturating_sub(keeper.bytes());

@@ -151,16 +151,6 @@ impl Queue {
     }
 }
 
-/// Has `create` make `path`, a second time if its folder had to be made first.
-pub(crate) fn create_with_folder(path: &Path, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
-    match (create(path), path.parent()) {
-        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
-            files::create_private_folder(folder).and_then(|()| create(path))
-        }
-        (result, _) => result,
-    }
-}
-
 pub(crate) fn scratch_folder(store: &Path) -> io::Result<tempfile::TempDir> {
     files::create_private_folder(&store.join(SCRATCH))?;
     tempfile::tempdir_in(store.join(SCRATCH))

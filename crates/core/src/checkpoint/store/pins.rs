@@ -14,7 +14,7 @@ use alfred_base::sys::{self, Positioned, Stat};
 use foldhash::HashMap;
 use once_cell::sync::OnceCell;
 
-use super::{ObjectId, create_with_folder};
+use super::ObjectId;
 use crate::checkpoint::entry::{Identity, Version};
 
 pub(crate) const PINS: &str = "pins";
@@ -79,7 +79,7 @@ impl Pins {
         let attempt = || -> io::Result<Pin> {
             let pin = Pin::new(file, &Stat::of_file(file)?, true, true)?;
             let clone = |path: &Path| if self.is_intact(pin)? { Ok(()) } else { sys::clone_file(file, path) };
-            create_with_folder(&self.path(pin), clone).map(|()| pin)
+            files::create_with_folder(&self.path(pin), clone).map(|()| pin)
         };
         let pin = (!self.cannot_clone.load(Ordering::Relaxed)).then(attempt)?.ok();
         self.cannot_clone.store(pin.is_none(), Ordering::Relaxed);
@@ -94,7 +94,7 @@ impl Pins {
         if self.copied()?.contains_key(&pin.0) {
             pin = Pin::new(file, &stat, false, true)?;
         }
-        match create_with_folder(&self.path(pin), |target| fs::hard_link(path, target)) {
+        match files::create_with_folder(&self.path(pin), |target| fs::hard_link(path, target)) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
             _ if self.is_link_to(pin, &stat) => Ok(pin),
             _ => Err(io::Error::other("the file was replaced meanwhile")),

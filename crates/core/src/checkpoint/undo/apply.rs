@@ -175,7 +175,7 @@ fn reveal(reader: &Reader<'_>, path: &Path, saved: Entry) -> Result<bool> {
 /// Removes the temporary file that a killed writer may have left anywhere beneath `root`.
 pub(super) fn remove_leftovers(root: &Path) {
     let walk = walkdir::WalkDir::new(root).same_file_system(true).into_iter();
-    let entries = walk.filter_entry(|entry| !rebuildable::is_tool_name(entry.file_name().as_encoded_bytes()));
+    let entries = walk.filter_entry(|entry| !rebuildable::is_tool_name(sys::bytes(entry.file_name())));
     for entry in entries.flatten().filter(|entry| entry.file_name() == RESTORE_TEMPORARY) {
         let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
     }

@@ -59,7 +59,7 @@ impl Checkpoints<'_> {
             selected.work.files.iter().any(|file| file.after.and_then(Entry::gap) == Some(Gap::NoTime))
         };
         if selected.iter().any(is_unread) {
-            let target = self.target_like(selected.iter().flat_map(Selected::ends));
+            let target = self.target_like(selected.iter().flat_map(|selected| selected.call.ends()));
             let present = self.capture(&mut store, &target)?.snapshot;
             (selected, left) = search(&store, Some(&present))?;
         }
@@ -69,7 +69,7 @@ impl Checkpoints<'_> {
             let passed_over: String = left.iter().take(20).map(|left| format!("\n  left: {left}")).collect();
             bail!("nothing to undo: no remaining step in {} changed {what}{passed_over}", self.project.root.display());
         }
-        let target = self.target_like(selected.iter().flat_map(Selected::ends));
+        let target = self.target_like(selected.iter().flat_map(|selected| selected.call.ends()));
         let current = self.capture(&mut store, &target)?.snapshot;
         // A folder that an edit made lies outside its checkpoint, and is only ever removed if empty.
         for Selected { call, work, .. } in &mut selected {

@@ -9,7 +9,6 @@ use foldhash::{HashMap, HashSet};
 use super::Skipped;
 use crate::checkpoint::journal::{RecordedCall, Reverted};
 use crate::checkpoint::ownership::{Doubt, Judge, Work};
-use crate::checkpoint::snapshot::Snapshot;
 use crate::checkpoint::{Checkpoints, Operation};
 
 /// A turn's calls are looked for until this many calls in a row belong to other turns.
@@ -21,12 +20,6 @@ pub(super) struct Selected {
     pub(super) work: Work,
     /// Otherwise it is a checkpoint to restore, with the present state for its end.
     pub(super) is_a_call: bool,
-}
-
-impl Selected {
-    pub(super) fn ends(&self) -> impl Iterator<Item = &Snapshot> {
-        [Some(&self.call.open.before), self.call.after()].into_iter().flatten()
-    }
 }
 
 /// Which calls have been taken back, learnt while going through the journal from its end.
