@@ -9,7 +9,6 @@ use rustix::io::Errno;
 use rustix::process::geteuid;
 
 use super::{Dir, Kind, Stat};
-use crate::files;
 
 impl Dir {
     /// Fails with `NotADirectory` for a symlink too.
@@ -88,9 +87,10 @@ impl Dir {
 }
 
 /// If we are root, gives what root has written in `folder` since the second `since` to the owner of `model`.
-pub fn hand_over_new(folder: &Path, model: &Path, since: i64) -> io::Result<()> {
-    let model = files::if_present(Stat::of(model))?.filter(|model| geteuid().is_root() && model.owner != 0);
-    let Some(model) = model else { return Ok(()) };
+pub fn hand_over_new(folder: &Path, model: Stat, since: i64) -> io::Result<()> {
+    if !geteuid().is_root() || model.owner == 0 {
+        return Ok(());
+    }
     for entry in walkdir::WalkDir::new(folder) {
         let entry = entry?;
         let found = Stat::of_link(entry.path())?;

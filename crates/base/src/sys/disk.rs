@@ -10,7 +10,7 @@ use rustix::fs;
 /// Makes `path` a file that shares the blocks of `file`, where the file system can.
 pub fn clone_file(file: &File, path: &Path) -> io::Result<()> {
     #[cfg(target_os = "linux")]
-    let cloned = fs::ioctl_ficlone(crate::files::open_private(path, File::options().write(true))?, file)
+    let cloned = fs::ioctl_ficlone(super::with_mode(File::options().write(true).create(true), 0o600).open(path)?, file)
         .inspect_err(|_| drop(std::fs::remove_file(path)));
     #[cfg(target_os = "macos")]
     let cloned = fs::fclonefileat(file, fs::CWD, path, fs::CloneFlags::empty());

@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::Stat;
-use crate::{files, text};
+use crate::text;
 
 /// As far as the system shows it to this user.
 #[derive(Default)]
@@ -68,12 +68,12 @@ impl InUse {
     fn read_proc(&mut self) -> Result<()> {
         let own_mounts = fs::read("/proc/self/mountinfo")?;
         let mut tables = BTreeSet::new();
-        for process in files::names_in(Path::new("/proc"))?.iter().filter_map(|name| name.to_str()?.parse::<u32>().ok())
-        {
-            let folder = PathBuf::from(format!("/proc/{process}"));
+        for entry in fs::read_dir("/proc")? {
+            let folder = entry?.path();
+            let Some(process) = folder.file_name().and_then(|name| name.to_str()?.parse().ok()) else { continue };
             let name = fs::read_to_string(folder.join("comm")).unwrap_or_default();
-            let descriptors = files::names_in(&folder.join("fd")).unwrap_or_default().into_iter();
-            for handle in descriptors.map(|number| folder.join("fd").join(number)).chain([folder.join("cwd")]) {
+            let descriptors = fs::read_dir(folder.join("fd")).into_iter().flatten().map_while(Result::ok);
+            for handle in descriptors.map(|entry| entry.path()).chain([folder.join("cwd")]) {
                 if let (Ok(path), Ok(link)) = (fs::read_link(&handle), handle.symlink_metadata()) {
                     self.add(Opened { process, name: name.clone(), path, handle, writes: link.mode() & 0o200 != 0 });
                 }

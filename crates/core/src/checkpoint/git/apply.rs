@@ -2,9 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{Seek, Write};
+use std::path::Path;
 
 use alfred_base::files;
-use alfred_base::sys::{self, hand_over_new};
+use alfred_base::sys::{self, Stat};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -35,18 +36,21 @@ impl GitPlan<'_> {
     /// Carries the rest of the plan out. `since` is when the oldest of its states was saved.
     pub(crate) fn apply(&mut self, since: Timestamp) -> Result<()> {
         let (folders, started) = (self.repository.folders.clone(), Timestamp::now().as_second() - SLACK);
+        let hand_over = |folder: &Path, model: &Path| {
+            Ok(files::if_present(Stat::of(model))?
+                .map_or(Ok(()), |model| sys::hand_over_new(folder, model, started))?)
+        };
         // It may have been moved back with the folder around it.
         if let Some(whole) = self.whole.filter(|_| !folders.private.exists()) {
             let around = folders.private.ancestors().find(|folder| folder.exists()).unwrap_or(&folders.private);
             let outermost = folders.private.ancestors().take_while(|folder| *folder != around).last();
             self.recreate(whole, since)?;
-            return Ok(hand_over_new(outermost.unwrap_or(&folders.private), around, started)?);
+            return hand_over(outermost.unwrap_or(&folders.private), around);
         }
         if self.is_removed || self.whole.is_some() {
             return Ok(());
         }
-        let updated = self.update(since);
-        updated.and(hand_over_new(&folders.common, &folders.common, started).map_err(Into::into))
+        self.update(since).and(hand_over(&folders.common, &folders.common))
     }
 
     fn update(&mut self, since: Timestamp) -> Result<()> {
