@@ -25,7 +25,7 @@ pub enum Change {
 }
 
 impl Change {
-    pub fn word(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Added => "added",
             Self::Modified => "modified",
@@ -48,19 +48,22 @@ pub(super) fn serialize_path<S: Serializer>(path: &Path, serializer: S) -> Resul
 }
 
 impl Difference {
+    /// Those of its two states in which something is there.
+    pub(super) fn ends(&self) -> impl Iterator<Item = Entry> {
+        self.before.into_iter().chain(self.after)
+    }
+
     pub(super) fn is_ignored(&self) -> bool {
         self.before.or(self.after).is_some_and(|entry| entry.has(Entry::IGNORED))
     }
 
     /// Whether it is a change of the path, and not merely of what checkpoints save of it.
     pub(super) fn is_real(&self) -> bool {
+        let failed = |gap| matches!(gap, Gap::NoTime | Gap::NoRoom | Gap::Unreadable | Gap::Busy | Gap::TooLarge);
         let (Some(before), Some(after)) = (self.before, self.after) else {
-            let is_expected = |gap| {
-                !matches!(gap, Gap::NoTime | Gap::NoRoom | Gap::Unreadable | Gap::Busy | Gap::TooLarge | Gap::Crowded)
-            };
             return match self.before.map(Entry::gap) {
                 Some(gap) => gap != Some(Gap::Special),
-                None => self.after.is_some_and(|made| !made.gap().is_some_and(is_expected)),
+                None => self.after.is_some_and(|made| made.gap().is_none_or(|gap| failed(gap) || gap == Gap::Crowded)),
             };
         };
         match [before.gap(), after.gap()] {
@@ -69,10 +72,7 @@ impl Difference {
             [Some(_), _] => {
                 before.kind == after.kind && before.has(Entry::HAS_RISK) && before.version() != after.version()
             }
-            [None, Some(Gap::NoTime | Gap::NoRoom | Gap::Unreadable | Gap::Busy | Gap::TooLarge | Gap::Special)] => {
-                true
-            }
-            [None, Some(_)] => before.is_folder() != after.is_any_folder(),
+            [None, Some(gap)] => failed(gap) || gap == Gap::Special || before.is_folder() != after.is_any_folder(),
         }
     }
 
@@ -100,7 +100,7 @@ impl Difference {
 pub(super) fn without_implied_folders(differences: &[Difference]) -> impl Iterator<Item = &Difference> {
     let next = differences.iter().skip(1).map(Some).chain([None]);
     differences.iter().zip(next).filter_map(|(difference, next)| {
-        let is_only_folder = [difference.before, difference.after].into_iter().flatten().all(Entry::is_folder);
+        let is_only_folder = difference.ends().all(Entry::is_folder);
         let is_implied = is_only_folder && next.is_some_and(|next| next.path.starts_with(&difference.path));
         (!is_implied).then_some(difference)
     })

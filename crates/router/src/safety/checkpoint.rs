@@ -26,8 +26,12 @@ pub(super) fn take(
     let assessment = assess(run, analysis, &edited, |target| {
         outcome = closing::close_earlier_calls(run, event)?;
         worktrees::note_visit(run, event)?;
-        let files: Vec<_> =
-            edited.iter().map(|file| run.project.relative(&files::resolve(file)).display().to_string()).collect();
+        let files: Vec<_> = target
+            .files
+            .iter()
+            .take(edited.len())
+            .map(|file| run.project.relative(file).display().to_string())
+            .collect();
         let call = Call {
             operation: analysis.operation.unwrap_or(match tool.action {
                 ToolAction::Edit => Operation::Edit,
