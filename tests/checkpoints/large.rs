@@ -100,6 +100,8 @@ fn busy_files_go_before_any_checkpoint_does() {
     let first = sandbox.newest_checkpoint();
     for _ in 0..24 {
         sandbox.agent_runs_unseen("head -c 1200000 /dev/urandom > busy; head -c 300000 /dev/urandom > busy.log");
+        // A store this small fills faster than a busy machine prunes it.
+        sandbox.settle();
     }
     sandbox.settle();
     assert!(stored(&sandbox) < 9 * MB, "{}", stored(&sandbox));

@@ -71,6 +71,7 @@ struct Figures {
     undos: usize,
     users_marks: usize,
     inseparable: usize,
+    unwatched: usize,
 }
 
 struct World {
@@ -351,7 +352,15 @@ impl World {
             mark.is_named |= mark.maker.is_some_and(|step| self.steps[step] == session) && names(&left);
             if mark.is_there != *is_there {
                 let is_listed = names(&report["files"].to_string()) || report["git"].to_string().contains(&mark.name);
-                let is_right = mark.maker == undone && !is_there || mark.is_inseparable && is_listed;
+                // On a busy machine, the watch over a permission prompt may come too late for the user's save.
+                let warnings =
+                    report["left"].as_array().into_iter().flatten().filter_map(|left| left["reason"].as_str());
+                let is_warned_of = mark.maker.is_none()
+                    && warnings
+                        .filter(|reason| reason.starts_with("if you saved"))
+                        .any(|reason| reason.contains(&path));
+                self.figures.unwatched += usize::from(is_warned_of);
+                let is_right = mark.maker == undone && !is_there || (mark.is_inseparable || is_warned_of) && is_listed;
                 assert!(is_right, "{mark:?} was changed by the undo of step {undone:?}:\n{}", self.log.join("\n"));
                 took_users |= mark.maker.is_none();
             }
@@ -388,6 +397,7 @@ fn play_worlds(steps: u64, is_solo: bool) -> Figures {
                     total.undos += figures.undos;
                     total.users_marks += figures.users_marks;
                     total.inseparable += figures.inseparable;
+                    total.unwatched += figures.unwatched;
                 }
             });
         }

@@ -145,6 +145,23 @@ fn if_nobody_watched_the_prompt_undo_names_what_may_be_lost() {
 }
 
 #[test]
+fn a_watch_that_comes_only_after_the_approval_counts_as_none() {
+    let mut sandbox = project();
+    sandbox.set_variable("CLAUDE_PID", &i32::MAX.to_string());
+    let mut call = bash("python3 tool.py");
+    sandbox.hook("PreToolUse", &call);
+    sandbox.hook("PermissionRequest", &json!({"tool_name": "Bash"}));
+    sandbox.shell("echo mine > list; sleep 1");
+    let started = std::time::Instant::now();
+    sandbox.shell("echo agent > list");
+    let id = sandbox.newest_checkpoint();
+    sandbox.shell(&format!("CLAUDE_PID= alfred-hooks --background prompt \"$PWD\" {id} & sleep 1; kill $!"));
+    call["duration_ms"] = json!(started.elapsed().as_millis() as u64);
+    sandbox.hook("PostToolUse", &call);
+    assert!(sandbox.undo().contains("if you saved list while the permission prompt waited"));
+}
+
+#[test]
 fn what_the_user_does_after_an_interrupt_stays() {
     for sends_prompt in [true, false] {
         let sandbox = project();

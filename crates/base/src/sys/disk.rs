@@ -1,9 +1,8 @@
-//! What only some file systems can do: clone a file, sync as a whole, and tell when a file was made.
+//! What only some file systems can do: clone a file, and sync as a whole.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io;
 use std::path::Path;
-use std::time::SystemTime;
 
 use rustix::fs;
 
@@ -24,9 +23,4 @@ pub fn sync_file_system(_file: &File) -> io::Result<()> {
     #[cfg(not(target_os = "linux"))]
     fs::sync();
     Ok(())
-}
-
-/// A file's inode, and its time of birth if the file system keeps one.
-pub fn birth(metadata: &Metadata) -> (u64, Option<SystemTime>) {
-    (std::os::unix::fs::MetadataExt::ino(metadata), metadata.created().ok())
 }

@@ -17,7 +17,7 @@ mod untrusted;
 
 pub use dir::Dir;
 pub use dir_write::{hand_over_new, is_refused_by_mode};
-pub use disk::{birth, clone_file, sync_file_system};
+pub use disk::{clone_file, sync_file_system};
 pub use file::{Positioned, create_folders, free_space, is_executable, permissions, symlink, with_mode};
 pub use in_use::InUse;
 pub use names::{bytes, path, path_buf};

@@ -98,9 +98,9 @@ impl Checkpoints<'_> {
         }
         let (mut close, is_behind) =
             self.end(&mut store, &call, ending).context("cannot record what the call changed")?;
-        let last_look = open.watched_until.unwrap_or(open.opened_at);
-        close.was_unwatched |= ending != Ending::BackgroundDone
-            && close.started.is_some_and(|started| last_look < started - EARLIEST_START);
+        if let Some(started) = close.started.filter(|_| open.waited && ending != Ending::BackgroundDone) {
+            close.was_unwatched |= self.was_unwatched(&open, &call, started)?;
+        }
         close.may_not_have_run = open.waited && matches!(ending, Ending::Unreported { started: None, .. });
         let mut lost = close.lost.clone();
         store.append(&Record::Close(close))?;

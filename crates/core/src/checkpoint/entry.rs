@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use alfred_base::stamp::Stamp;
-use alfred_base::sys::{self, Stat};
+use alfred_base::sys::Stat;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
@@ -51,7 +51,8 @@ impl Identity {
     /// The identities that the path may be saved under: format 1 used another hash. Without a time of birth
     /// there is none.
     pub(crate) fn all_at(path: &Path) -> Option<[Self; 2]> {
-        let (inode, born) = sys::birth(&path.symlink_metadata().ok()?);
+        let metadata = path.symlink_metadata().ok()?;
+        let (inode, born) = (Stat::from(&metadata).id.inode, metadata.created().ok());
         Some([Self::new(inode, born), Self(Stamp::of_value((inode, born?)).0.to_le_bytes())])
     }
 }

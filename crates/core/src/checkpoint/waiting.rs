@@ -7,9 +7,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Checkpoints;
-use super::journal::{Journal, Look, Record};
+use super::ending::LIKELY_START;
+use super::journal::{Journal, Look, Record, RecordedCall};
 use super::snapshot::{Difference, Reader};
-use super::store::Head;
+use super::store::{Head, OpenCall};
 
 const LONGEST_WATCH: Duration = Duration::from_secs(3600);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(150);
@@ -47,17 +48,26 @@ impl Checkpoints<'_> {
             // It takes a tenth of the time, and less once the user seems to be away.
             pause = SHORTEST_PAUSE.max(start.elapsed() * if began.elapsed().as_secs() < 120 { 10 } else { 30 });
             let time = Timestamp::now();
-            store.head.open[position].watched_until = Some(time);
+            let since = store.head.open[position].watched_until.replace(time).unwrap_or(call.open.checkpoint.time);
             // A server's log must not use the looks up.
             let is_news = |change: &Difference| !change.is_ignored() || looks < MOST_LOOKS / 3;
             let is_git_news = (state.git, &state.repositories) != (last.git, &last.repositories);
             if is_git_news || state != last && Reader::new(&store.objects).compare(&last, &state)?.iter().any(is_news) {
-                store.append(&Record::Look(Look { id: id.to_owned(), time, state: state.clone() }))?;
+                store.append(&Record::Look(Look { id: id.to_owned(), time, since, state: state.clone() }))?;
                 (last, looks) = (state, looks + 1);
             } else {
                 store.commit()?;
             }
         }
         Ok(())
+    }
+
+    /// Whether a change may have gone unseen that was made well before the call `started`.
+    pub(super) fn was_unwatched(&self, open: &OpenCall, call: &RecordedCall, started: Timestamp) -> Result<bool> {
+        let is_blind = |from: Timestamp, to: Timestamp| from < started - LIKELY_START && to > started;
+        let is_late =
+            |record| matches!(record, Record::Look(look) if look.id == open.id && is_blind(look.since, look.time));
+        Ok(is_blind(open.watched_until.unwrap_or(open.opened_at), Timestamp::MAX)
+            || Journal::open(&self.folder)?.records_since(call).any(is_late))
     }
 }

@@ -169,6 +169,11 @@ impl Journal {
         self.bytes()[call.span.clone()].lines().skip(1).filter_map(decode)
     }
 
+    /// The first record of `call`, and all after it.
+    pub(crate) fn records_since(&self, call: &RecordedCall) -> impl Iterator<Item = Record> {
+        self.records_from(call.span.start)
+    }
+
     /// The records before `call`, newest first.
     pub(crate) fn records_before(&self, call: &RecordedCall) -> impl Iterator<Item = Record> {
         self.bytes()[..call.span.start].rsplit_str("\n").filter_map(decode)

@@ -38,6 +38,8 @@ pub(crate) struct Look {
     pub(crate) id: String,
     /// From after the last file was looked at.
     pub(crate) time: Timestamp,
+    /// When the project had last been looked at before, whether or not that left a record.
+    pub(crate) since: Timestamp,
     pub(crate) state: Snapshot,
 }
 

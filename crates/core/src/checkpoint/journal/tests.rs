@@ -71,7 +71,7 @@ proptest! {
             let record = match OPERATIONS.get(kind) {
                 Some(operation) => open(id, format!("n{at}"), *operation),
                 None if kind == 4 => {
-                    Record::Look(Look { id: id.to_owned(), time: Timestamp::UNIX_EPOCH, state: Snapshot::default() })
+                    Record::Look(Look { id: id.to_owned(), time: Timestamp::UNIX_EPOCH, since: Timestamp::UNIX_EPOCH, state: Snapshot::default() })
                 }
                 None => close(id, at as i64),
             };

@@ -76,6 +76,8 @@ pub(super) enum Claim {
     Possible,
     Named,
     Certain,
+    /// It wrote down exactly what it changed.
+    Recorded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +97,7 @@ impl Verdict {
 pub(super) fn claim(role: Role<'_>, phase: Phase, subject: Subject, is_named: bool) -> Claim {
     let facts = match role {
         _ if phase == Phase::NotRunning => return Claim::None,
-        Role::Reversal => return Claim::Certain,
+        Role::Reversal => return Claim::Recorded,
         Role::Edit if !is_named => return Claim::None,
         Role::Edit if phase == Phase::Returned => return Claim::Possible,
         Role::Edit if phase == Phase::Unsure => return Claim::Unlikely(Doubt::Timing),
@@ -165,6 +167,12 @@ mod tests {
         ] {
             assert_eq!(decide(running(facts, subject), Claim::None), expected, "{facts:?} {subject:?}");
         }
+    }
+
+    #[test]
+    fn an_undo_keeps_its_change_to_a_file_that_an_edit_has_open() {
+        let [undo, edit] = [Role::Reversal, Role::Edit].map(|role| claim(role, Phase::Running, Subject::Source, true));
+        assert_eq!((decide(undo, edit), decide(edit, undo)), (Own, Foreign));
     }
 
     #[test]
