@@ -1,6 +1,7 @@
 //! End-to-end tests: the built binaries, and the real client.
 
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking, in its helpers too")]
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests read variables, and set up Unix files")]
 
 mod card;
 mod chains;

@@ -11,7 +11,6 @@ use crate::support::Sandbox;
 const REFRESH: &str = "ALFRED_WRITE_REFERENCES=1 cargo test --test e2e references::";
 
 /// Compares a file of the repository with what it should hold, or rewrites it when asked to.
-#[expect(clippy::disallowed_methods, reason = "the tests' own setting")]
 fn assert_current(name: &str, generated: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name);
     if std::env::var_os("ALFRED_WRITE_REFERENCES").is_some() {

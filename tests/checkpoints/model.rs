@@ -408,7 +408,6 @@ fn play_worlds(steps: u64, is_solo: bool) -> Figures {
 }
 
 /// `ALFRED_MODEL_STEPS` sets it; `scripts/faults` asks for 100,000.
-#[expect(clippy::disallowed_methods, reason = "the long version of a test is chosen from outside")]
 fn steps() -> u64 {
     std::env::var("ALFRED_MODEL_STEPS").map_or(240, |steps| steps.parse().unwrap())
 }

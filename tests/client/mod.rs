@@ -115,7 +115,6 @@ fn run_to_end(command: &mut Command) -> ExitStatus {
 }
 
 /// The binary in npm's package for this platform. A client that the developer uses is never picked.
-#[expect(clippy::disallowed_methods, reason = "the tests' own setting")]
 fn installed_client() -> PathBuf {
     const FIX: &str = "run `export ALFRED_TEST_CLIENT=\"$(scripts/install-client)\"`";
     let folder = std::env::var_os("ALFRED_TEST_CLIENT").unwrap_or_else(|| panic!("no client to test with: {FIX}"));

@@ -15,7 +15,6 @@ fn what_is_no_model_is_refused_and_changes_nothing() {
 
 #[test]
 #[ignore = "downloads all-MiniLM-L6-v2"]
-#[expect(clippy::disallowed_methods, reason = "the download needs the machine's network settings")]
 fn a_real_model_finds_what_shares_no_word() {
     let mut sandbox = Sandbox::new();
     for name in ["SSL_CERT_FILE", "HF_ENDPOINT", "HTTPS_PROXY"] {

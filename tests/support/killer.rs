@@ -18,7 +18,6 @@ pub(crate) struct Killer {
 
 impl Killer {
     /// `ALFRED_FAULT_KILLS` sets how many kills a test makes; `scripts/faults` asks for 1,000.
-    #[expect(clippy::disallowed_methods, reason = "the long version of a test is chosen from outside")]
     pub(crate) fn new(seed: u64) -> Self {
         let kills = std::env::var("ALFRED_FAULT_KILLS").map_or(12, |kills| kills.parse().unwrap());
         Self { state: seed | 1, kills_left: kills, span: Duration::from_millis(20) }

@@ -107,7 +107,6 @@ impl Sandbox {
     }
 
     /// `program`, to be run in the project with a cleared environment and our binaries on PATH.
-    #[expect(clippy::disallowed_methods, reason = "tests pass PATH on")]
     pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let binaries = Path::new(BINARY).parent().unwrap().display();
         let mut command = Command::new(program);

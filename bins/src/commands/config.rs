@@ -10,15 +10,9 @@ use super::Invocation;
 use crate::terminal;
 
 /// Show the merged settings, or their JSON schema
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  alfred-hooks config show")]
-pub(super) struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+#[command(after_help = "Example:\n  alfred-hooks config show")]
+pub(super) enum Command {
     /// Print the settings that events run with, as JSON
     ///
     /// The files that went into them, and anything that was left out, are named on stderr.
@@ -32,11 +26,11 @@ enum Command {
     Schema,
 }
 
-impl Arguments {
+impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        match self.command {
-            Command::Show { key } => show(invocation, key.as_deref().unwrap_or_default())?,
-            Command::Schema => terminal::json(&schemars::schema_for!(Settings))?,
+        match self {
+            Self::Show { key } => show(invocation, key.as_deref().unwrap_or_default())?,
+            Self::Schema => terminal::json(&schemars::schema_for!(Settings))?,
         }
         Ok(ExitCode::SUCCESS)
     }

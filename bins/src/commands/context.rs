@@ -14,15 +14,9 @@ use super::Invocation;
 use crate::terminal::{self, DIM, paint};
 
 /// See which documents a prompt brings, and hand values from one workflow phase to the next
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  alfred-hooks context docs '/alfred:2-run SPEC-AUTH-001'")]
-pub(super) struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+#[command(after_help = "Example:\n  alfred-hooks context docs '/alfred:2-run SPEC-AUTH-001'")]
+pub(super) enum Command {
     /// Show the documents that a prompt would add, and why
     #[command(after_help = "Example:\n  alfred-hooks context docs '/alfred:2-run SPEC-AUTH-001'")]
     Docs {
@@ -56,29 +50,26 @@ enum Command {
     },
 }
 
-impl Arguments {
+impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let phases = || Phases::of(&invocation.project());
-        let report = |value: Value, line: String| {
-            if invocation.json { terminal::json(&value) } else { terminal::line(line) }
-        };
-        match self.command {
-            Command::Docs { prompt } => documents(invocation, &prompt.join(" "))?,
-            Command::Save { phase, value, ttl } => {
+        match self {
+            Self::Docs { prompt } => documents(invocation, &prompt.join(" "))?,
+            Self::Save { phase, value, ttl } => {
                 if phases().save(&phase, &read_value(value)?, Duration::from_secs(ttl))? {
                     terminal::warning("secrets in the value were replaced with [REDACTED]");
                 }
-                report(json!({"phase": phase, "ttl_seconds": ttl}), format!("Saved {phase} for {ttl} s."))?;
+                invocation.say(&json!({"phase": phase, "ttl_seconds": ttl}), format!("Saved {phase} for {ttl} s."))?;
             }
-            Command::Load { phase } => match phases().load(&phase)? {
+            Self::Load { phase } => match phases().load(&phase)? {
                 None if !invocation.json => {
                     terminal::notice(format_args!("Nothing is saved for {phase}, or it has expired."))
                 }
                 value => terminal::json(&value)?,
             },
-            Command::Clear { phase } => {
+            Self::Clear { phase } => {
                 let cleared = phases().clear(phase.as_deref())?;
-                report(json!({"cleared": cleared}), format!("Cleared {}.", text::count(cleared, "phase")))?;
+                invocation.say(&json!({"cleared": cleared}), format!("Cleared {}.", text::count(cleared, "phase")))?;
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -120,18 +111,17 @@ fn read_value(argument: Option<String>) -> Result<Value> {
                 argument.is_some() || !std::io::stdin().is_terminal(),
                 "give the JSON value as an argument or on standard input"
             );
-            let mut text = String::new();
-            std::io::stdin()
-                .take(Phases::LARGEST_VALUE as u64 + 1)
-                .read_to_string(&mut text)
+            let mut bytes = Vec::new();
+            let read = std::io::stdin().take(Phases::LARGEST_VALUE as u64 + 4).read_to_end(&mut bytes);
+            let text = read
+                .and_then(|_| std::io::read_to_string(text::without_mark(&bytes)))
                 .context("cannot read standard input")?;
             Phases::ensure_fits(&text)?;
             text
         }
     };
-    let text = text.trim_start_matches('\u{feff}');
-    let value = serde_json::from_str(text).context("the value is not JSON (a string needs its double quotes)")?;
-    if let Some(number) = json_file::oversized_integer(text) {
+    let value = serde_json::from_str(&text).context("the value is not JSON (a string needs its double quotes)")?;
+    if let Some(number) = json_file::oversized_integer(&text) {
         bail!("{} is too large to keep exactly; put it in double quotes", text::one_line(&number, 40));
     }
     Ok(value)

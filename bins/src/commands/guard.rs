@@ -15,15 +15,9 @@ use super::Invocation;
 use crate::terminal::{self, BOLD, GREEN, RED, YELLOW, paint};
 
 /// Show how the guard judges commands
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  alfred-hooks guard explain 'cd .. && rm -r backups'")]
-pub(super) struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+#[command(after_help = "Example:\n  alfred-hooks guard explain 'cd .. && rm -r backups'")]
+pub(super) enum Command {
     /// Show a shell command's verdict, rule and paths, without running it
     #[command(after_help = "Example:\n  alfred-hooks guard explain 'git clean -fdx'")]
     Explain {
@@ -62,18 +56,18 @@ struct RuleReport {
     stops: String,
 }
 
-impl Arguments {
+impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         // The answer has to be the one that a hook would give, so an untrusted project counts as such.
         let run = invocation.open(Authority::Event);
-        match self.command {
-            Command::Explain { mut command } => {
+        match self {
+            Self::Explain { mut command } => {
                 let json = command.len() == 2 && command.pop_if(|last| last == "--json").is_some();
                 let explanation = explain(&run, &shell_text(&command)?)?;
                 if invocation.json || json { terminal::json(&explanation)? } else { print(&explanation)? }
             }
-            Command::Rules if invocation.json => terminal::json(&rules(&run))?,
-            Command::Rules => {
+            Self::Rules if invocation.json => terminal::json(&rules(&run))?,
+            Self::Rules => {
                 let row = |rule: RuleReport| vec![rule.name, rule.decision.as_str().into(), rule.stops];
                 terminal::table(&["Rule", "Decision", "Stops a command that"], rules(&run).into_iter().map(row))?;
             }

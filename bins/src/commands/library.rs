@@ -11,15 +11,9 @@ use crate::terminal;
 const EXAMPLE: &str = "Example:\n  alfred-hooks library get serde";
 
 /// Look up and remember the versions of the project's libraries
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLE)]
-pub(super) struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+#[command(after_help = EXAMPLE)]
+pub(super) enum Command {
     /// Print a library's version, from `set` or a lock file; nothing if it is unknown
     #[command(after_help = EXAMPLE)]
     Get {
@@ -37,19 +31,19 @@ enum Command {
     },
 }
 
-impl Arguments {
+impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let project = invocation.project();
-        match self.command {
-            Command::Get { name } => match library::get(&project, &invocation.environment.cwd, &name)? {
+        match self {
+            Self::Get { name } => match library::get(&project, &invocation.environment.cwd, &name)? {
                 found if invocation.json => terminal::json(&found)?,
                 Some(found) => terminal::line(found.version)?,
                 None => terminal::notice(format_args!("No version of {name} is set or in a lock file.")),
             },
-            Command::Set { name, version } => match library::set(&project, &name, &version)? {
-                saved if invocation.json => terminal::json(&saved)?,
-                saved => terminal::line(format_args!("Saved {} {} for 24 hours.", saved.name, saved.version))?,
-            },
+            Self::Set { name, version } => {
+                let saved = library::set(&project, &name, &version)?;
+                invocation.say(&saved, format!("Saved {} {} for 24 hours.", saved.name, saved.version))?;
+            }
         }
         Ok(ExitCode::SUCCESS)
     }

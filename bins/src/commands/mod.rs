@@ -18,6 +18,7 @@ mod status;
 mod tag;
 mod undo;
 
+use std::fmt::Display;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -27,6 +28,8 @@ use alfred_router::Run;
 use alfred_router::settings::Authority;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+
+use crate::terminal;
 
 const AFTER_HELP: &str = "\
 Hook events:
@@ -60,18 +63,27 @@ enum Command {
     Doctor(doctor::Arguments),
     Undo(undo::Undo),
     Redo(undo::Redo),
-    Checkpoint(checkpoint::Arguments),
-    Guard(guard::Arguments),
-    Chain(chain::Arguments),
-    Memory(memory::Arguments),
+    #[command(subcommand)]
+    Checkpoint(checkpoint::Command),
+    #[command(subcommand)]
+    Guard(guard::Command),
+    #[command(subcommand)]
+    Chain(chain::Command),
+    #[command(subcommand)]
+    Memory(memory::Command),
     Mcp(mcp::Arguments),
-    Spec(spec::Arguments),
-    Tag(tag::Arguments),
-    Context(context::Arguments),
-    Library(library::Arguments),
+    #[command(subcommand)]
+    Spec(spec::Command),
+    #[command(subcommand)]
+    Tag(tag::Command),
+    #[command(subcommand)]
+    Context(context::Command),
+    #[command(subcommand)]
+    Library(library::Command),
     Stats(stats::Arguments),
     Log(log::Arguments),
-    Config(config::Arguments),
+    #[command(subcommand)]
+    Config(config::Command),
     Completions(completions::Arguments),
     #[command(hide = true)]
     Manual(completions::Manual),
@@ -90,11 +102,16 @@ impl Invocation {
         Project::locate(&self.environment, &self.environment.cwd)
     }
 
+    /// Prints a result: as JSON if that was asked for, or else `text`.
+    pub(crate) fn say(&self, value: &impl serde::Serialize, text: impl Display) -> Result<()> {
+        Ok(if self.json { terminal::json(value) } else { terminal::line(text) }?)
+    }
+
     /// The project with its settings. Layers that had to be left out are reported on stderr.
     pub(crate) fn open(&self, authority: Authority) -> Run {
         let run = Run::new(self.environment.clone(), self.project(), authority);
         for error in &run.configuration.errors {
-            crate::terminal::warning(&format!("ignoring {error}"));
+            terminal::warning(&format!("ignoring {error}"));
         }
         run
     }

@@ -11,23 +11,16 @@ use crate::terminal;
 const EXAMPLE: &str = "Example:\n  alfred-hooks spec list --json";
 
 /// Look at the project's SPECs
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLE)]
-pub(super) struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+#[command(after_help = EXAMPLE)]
+pub(super) enum Command {
     /// List each SPEC's id, status and title, and how many are completed
     #[command(after_help = EXAMPLE)]
     List,
 }
 
-impl Arguments {
+impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        let Command::List = self.command;
         let list = spec::list(&invocation.project())?;
         for spec in &list.specs {
             if let Some(error) = &spec.error {

@@ -23,17 +23,12 @@ impl Arguments {
         // The card itself names what is wrong with the settings, as an event sees them.
         let run = Run::new(invocation.environment.clone(), invocation.project(), Authority::Event);
         let card = terminal::with_spinner("Counting changes", || Card::gather(&run, Instant::now() + TIMEOUT));
-        if invocation.json {
-            terminal::json(&card)?;
-        } else {
-            for (number, line) in card.for_user().lines().enumerate() {
-                terminal::line(match number {
-                    0 => paint(BOLD, line),
-                    _ if line.starts_with("  !") => paint(YELLOW, line),
-                    _ => line.to_owned(),
-                })?;
-            }
-        }
+        let painted = |(number, line): (usize, &str)| match number {
+            0 => paint(BOLD, line),
+            _ if line.starts_with("  !") => paint(YELLOW, line),
+            _ => line.to_owned(),
+        };
+        invocation.say(&card, card.for_user().lines().enumerate().map(painted).collect::<Vec<_>>().join("\n"))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -13,15 +13,9 @@ use super::Invocation;
 use crate::terminal::{self, BOLD, CYAN, GREEN, RED, paint};
 
 /// Search, list and verify TAGs such as @CODE:AUTH-001
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  alfred-hooks tag verify AUTH-001")]
-pub(super) struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+#[command(after_help = "Example:\n  alfred-hooks tag verify AUTH-001")]
+pub(super) enum Command {
     /// Print the lines that match a regular expression, as path:line
     #[command(after_help = "Example:\n  alfred-hooks tag search '@(TEST|CODE):AUTH' src tests")]
     Search {
@@ -55,25 +49,25 @@ enum Command {
     },
 }
 
-impl Arguments {
+impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let project = &invocation.project();
         let mut is_broken = false;
-        match self.command {
-            Command::Search { pattern, paths } => search(invocation, project, &pattern, &paths)?,
-            Command::Verify { id: Some(id) } => {
+        match self {
+            Self::Search { pattern, paths } => search(invocation, project, &pattern, &paths)?,
+            Self::Verify { id: Some(id) } => {
                 let id = tag::parse_id(&id)?;
                 let chain = index(invocation, project)?.chain(project, &id);
                 is_broken = chain.broken;
                 if invocation.json { terminal::json(&chain)? } else { print_chain(&chain)? }
             }
-            Command::Verify { id: None } => {
+            Self::Verify { id: None } => {
                 let verification = index(invocation, project)?.verify(project);
                 is_broken = !verification.complete;
                 if invocation.json { terminal::json(&verification)? } else { print_verification(&verification)? }
             }
-            Command::List { kind } => list(invocation, &index(invocation, project)?, kind)?,
-            Command::Suggest { keyword, kind } => {
+            Self::List { kind } => list(invocation, &index(invocation, project)?, kind)?,
+            Self::Suggest { keyword, kind } => {
                 let suggestions = index(invocation, project)?.suggest(&keyword, kind);
                 if invocation.json {
                     terminal::json(&suggestions)?;

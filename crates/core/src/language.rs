@@ -131,7 +131,7 @@ impl Tally<'_> {
             return false;
         }
         self.opened += 1;
-        let file = sys::open_to_read(&self.root.join(sys::path(script)), Links::Refuse);
+        let file = sys::open(&self.root.join(sys::path(script)), std::fs::File::options().read(true), Links::Refuse);
         file.and_then(|mut file| file.read_exact(&mut start)).is_ok() && start.lines().any(|line| line.len() > 1000)
     }
 

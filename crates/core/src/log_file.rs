@@ -113,7 +113,7 @@ pub struct LogFile {
 impl LogFile {
     /// Opens or creates the log. A symlink is refused, since a cloned project could aim it anywhere.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = sys::without_following(OpenOptions::new().read(true).append(true).create(true)).open(path)?;
+        let file = sys::open(path, OpenOptions::new().read(true).append(true).create(true), sys::Links::Refuse)?;
         Ok(Self { path: path.to_owned(), file })
     }
 

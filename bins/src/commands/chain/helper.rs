@@ -19,7 +19,7 @@ use super::Invocation;
 use crate::terminal;
 
 #[derive(clap::Subcommand)]
-pub(super) enum Helper {
+pub(crate) enum Helper {
     /// `get_field`, on stdin. It fails on a filter that needs jq
     Field { filter: String },
     /// `pass_output_to_next`. Stdin is the value, a NUL and the input

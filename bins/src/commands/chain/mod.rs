@@ -13,15 +13,9 @@ use super::Invocation;
 use crate::terminal::{self, CYAN, GREEN, RED, YELLOW};
 
 /// Run, check and inspect chains of hooks
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  alfred-hooks chain validate")]
-pub(super) struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+#[command(after_help = "Example:\n  alfred-hooks chain validate")]
+pub(super) enum Command {
     /// Run a chain on the input from stdin
     ///
     /// Exits 0 if the chain completed or is disabled, 1 if it failed, and 2 if a step blocked.
@@ -77,17 +71,17 @@ enum Command {
     Helper(helper::Helper),
 }
 
-impl Arguments {
+impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        match self.command {
-            Command::Execute { chain } => execute::execute(invocation, &chain),
-            Command::Replay { chain, from_failed } => execute::replay(invocation, chain.as_deref(), from_failed),
-            Command::List { all } => report::list(invocation, all),
-            Command::Validate => report::validate(invocation),
-            Command::Show { chain, mermaid } => report::show(invocation, chain.as_deref(), mermaid),
-            Command::Status { chain } => report::status(invocation, chain.as_deref()),
-            Command::Reset { step } => report::reset(invocation, step.as_deref()),
-            Command::Helper(helper) => helper.run(invocation),
+        match self {
+            Self::Execute { chain } => execute::execute(invocation, &chain),
+            Self::Replay { chain, from_failed } => execute::replay(invocation, chain.as_deref(), from_failed),
+            Self::List { all } => report::list(invocation, all),
+            Self::Validate => report::validate(invocation),
+            Self::Show { chain, mermaid } => report::show(invocation, chain.as_deref(), mermaid),
+            Self::Status { chain } => report::status(invocation, chain.as_deref()),
+            Self::Reset { step } => report::reset(invocation, step.as_deref()),
+            Self::Helper(helper) => helper.run(invocation),
         }
     }
 }

@@ -100,14 +100,9 @@ pub(super) fn validate(invocation: &Invocation) -> Result<ExitCode> {
 pub(super) fn show(invocation: &Invocation, chain: Option<&str>, mermaid: bool) -> Result<ExitCode> {
     let flows = chosen(&invocation.open(Authority::Typed), chain)?;
     ensure!(!flows.is_empty(), no_configuration());
-    if invocation.json {
-        terminal::json(&if chain.is_some() { json!(flows[0]) } else { json!(flows) })?;
-    } else {
-        let draw = |flow: &Flow| {
-            if mermaid { flow.mermaid() } else { flow.tree(&paint) }
-        };
-        terminal::line(flows.iter().map(draw).collect::<Vec<_>>().join("\n\n"))?;
-    }
+    let drawn: Vec<String> =
+        flows.iter().map(|flow| if mermaid { flow.mermaid() } else { flow.tree(&paint) }).collect();
+    invocation.say(&if chain.is_some() { json!(flows[0]) } else { json!(flows) }, drawn.join("\n\n"))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -162,12 +157,11 @@ pub(super) fn reset(invocation: &Invocation, step: Option<&str>) -> Result<ExitC
         );
         ensure!(known.contains(&step), "no chain has a step `{step}`; {advice}");
     }
-    if invocation.json {
-        terminal::json(&json!({"closed": closed}))?;
-    } else if closed.is_empty() {
-        terminal::line("No such breaker has a failure on record.")?;
+    let said = if closed.is_empty() {
+        "No such breaker has a failure on record.".to_owned()
     } else {
-        terminal::line(format!("Closed: {}", closed.join(", ")))?;
-    }
+        format!("Closed: {}", closed.join(", "))
+    };
+    invocation.say(&json!({"closed": closed}), said)?;
     Ok(ExitCode::SUCCESS)
 }

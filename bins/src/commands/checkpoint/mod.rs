@@ -21,15 +21,9 @@ use crate::terminal;
 /// List, inspect, restore and prune checkpoints
 ///
 /// A checkpoint is given by its name, with or without `checkpoint/`, or by its id.
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  alfred-hooks checkpoint list")]
-pub(super) struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
 #[derive(clap::Subcommand)]
-enum Command {
+#[command(after_help = "Example:\n  alfred-hooks checkpoint list")]
+pub(super) enum Command {
     /// List the newest checkpoints, with what each step changed
     #[command(after_help = "Example:\n  alfred-hooks checkpoint list --limit 50")]
     List {
@@ -85,7 +79,7 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct Prune {
+pub(super) struct Prune {
     /// Remove those older than this many days
     #[arg(long, value_name = "DAYS", value_parser = |days: &str| days.trim_end_matches('d').parse::<u32>())]
     older_than: Option<u32>,
@@ -100,24 +94,24 @@ struct Prune {
     dry_run: bool,
 }
 
-impl Arguments {
+impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let run = invocation.open(Authority::Event);
         let checkpoints = run.checkpoints();
-        match self.command {
-            Command::List { limit, all } => {
+        match self {
+            Self::List { limit, all } => {
                 let limit = limit.unwrap_or(if all || invocation.json { usize::MAX } else { 20 });
                 view::list(invocation, &terminal::with_spinner("Reading", || checkpoints.list(limit, |_| true))?)?;
             }
-            Command::Create { label } => {
+            Self::Create { label } => {
                 let label = label.unwrap_or_default();
                 let checkpoint =
                     terminal::with_spinner("Saving", || checkpoints.create(Operation::Manual, &label, &[]))?;
                 checkpoints.shortfalls().iter().for_each(|shortfall| terminal::warning(&shortfall.to_string()));
-                say(invocation, &checkpoint, format!("Saved {} as {}", checkpoint.name, checkpoint.id))?;
+                invocation.say(&checkpoint, format!("Saved {} as {}", checkpoint.name, checkpoint.id))?;
             }
-            Command::Show { name } => view::show(invocation, checkpoints.show(&name)?)?,
-            Command::Diff { from, mut to, mut paths } => {
+            Self::Show { name } => view::show(invocation, checkpoints.show(&name)?)?,
+            Self::Diff { from, mut to, mut paths } => {
                 // As with git, a path that exists needs no `--`.
                 paths.extend(to.take_if(|to| invocation.environment.cwd.join(to).exists()).map(PathBuf::from));
                 let paths = undo::absolute(invocation, &paths);
@@ -125,17 +119,17 @@ impl Arguments {
                 found.caveats.iter().for_each(|caveat| terminal::warning(caveat));
                 view::diff(invocation, &found.patches)?;
             }
-            Command::Restore(arguments) => return arguments.run(invocation, &run),
-            Command::Branch { name, branch } => {
+            Self::Restore(arguments) => return arguments.run(invocation, &run),
+            Self::Branch { name, branch } => {
                 let branch = terminal::with_spinner("Copying", || checkpoints.branch(&name, branch.as_deref()))?;
-                say(invocation, &json!({"branch": branch}), format!("Made the branch {branch}"))?;
+                invocation.say(&json!({"branch": branch}), format!("Made the branch {branch}"))?;
             }
-            Command::Git { arguments } => {
+            Self::Git { arguments } => {
                 let mut git = terminal::with_spinner("Preparing", || checkpoints.git(&arguments))?;
                 let has_succeeded = git.command.status().context("cannot run git")?.success();
                 return Ok(if has_succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE });
             }
-            Command::Prune(prune) => prune.run(invocation, &run)?,
+            Self::Prune(prune) => prune.run(invocation, &run)?,
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -167,10 +161,6 @@ impl Prune {
         if pruned.freed_bytes > 0 {
             sentence += &format!("; {} freed", text::bytes(pruned.freed_bytes));
         }
-        say(invocation, &pruned, sentence + ".")
+        invocation.say(&pruned, sentence + ".")
     }
-}
-
-fn say(invocation: &Invocation, value: &impl serde::Serialize, sentence: String) -> Result<()> {
-    Ok(if invocation.json { terminal::json(value) } else { terminal::line(sentence) }?)
 }

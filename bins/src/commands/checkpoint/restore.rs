@@ -25,7 +25,7 @@ const WORDS: [&str; 3] = ["Restored", "Would restore", "`alfred-hooks undo` take
 #[command(
     after_help = "Examples:\n  alfred-hooks checkpoint restore\n  alfred-hooks checkpoint restore 3fa2c1d9 src/main.rs"
 )]
-pub(super) struct Arguments {
+pub(crate) struct Arguments {
     name: Option<String>,
     /// Only these files and folders
     #[arg(value_name = "PATH")]

@@ -18,15 +18,9 @@ use super::Invocation;
 use crate::terminal;
 
 /// Search and manage what is remembered of earlier conversations
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  alfred-hooks memory search flaky login test")]
-pub(super) struct Arguments {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+#[command(after_help = "Example:\n  alfred-hooks memory search flaky login test")]
+pub(super) enum Command {
     /// Find memories, best first
     #[command(after_help = "Example:\n  alfred-hooks memory search --limit 3 connection pool timeout")]
     Search {
@@ -87,29 +81,34 @@ enum Action {
     },
 }
 
-impl Arguments {
+impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let run = invocation.open(Authority::Event);
-        let (memories, json) = (&run.memories(), invocation.json);
-        match self.action {
-            Action::Search { query, limit } => view::search(memories, &query.join(" "), limit, json)?,
-            Action::Add { text, tags } => add(&run, text.join(" "), &tags, json)?,
-            Action::List { limit } => view::list(memories, limit, json)?,
-            Action::Show { id } => view::show(memories, &id, json)?,
-            Action::Forget { ids } => {
+        let memories = &run.memories();
+        match self {
+            Self::Search { query, limit } => view::search(memories, &query.join(" "), limit, invocation)?,
+            Self::Add { text, tags } => add(&run, text.join(" "), &tags, invocation)?,
+            Self::List { limit } => view::list(memories, limit, invocation)?,
+            Self::Show { id } => view::show(memories, &id, invocation)?,
+            Self::Forget { ids } => {
                 let forgotten = terminal::with_spinner("Rewriting the store", || run.forget(&ids))?;
                 let ids: Vec<&str> = forgotten.iter().map(|memory| memory.id.as_str()).collect();
-                report(json, &json!({"forgotten": ids}), format!("Forgot {}", ids.join(", ")))?;
+                invocation.say(&json!({"forgotten": ids}), format!("Forgot {}", ids.join(", ")))?;
             }
-            Action::Import { files } => import(&run, files, json)?,
-            Action::Export { file } => export(&run, file, json)?,
-            Action::Embed { off: true, .. } => {
+            Self::Import { files } => import(&run, files, invocation)?,
+            Self::Export { file } => export(&run, file, invocation)?,
+            Self::Embed { off: true, .. } => {
                 memories.set_model(None)?;
-                report(json, &json!({"model": null}), "Ranking by words alone.".into())?;
+                invocation.say(&json!({"model": null}), "Ranking by words alone.")?;
             }
-            Action::Embed { model, .. } => {
+            Self::Embed { model, .. } => {
                 let mut command = std::process::Command::new(process::sibling(EMBED_PROGRAM)?);
-                command.arg("setup").arg(&run.project.root).args(json.then_some("--json")).arg("--").args(model);
+                command
+                    .arg("setup")
+                    .arg(&run.project.root)
+                    .args(invocation.json.then_some("--json"))
+                    .arg("--")
+                    .args(model);
                 return Err(sys::exec(&mut command))
                     .context(format!("cannot run {EMBED_PROGRAM}, which is installed with alfred-hooks"));
             }
@@ -121,15 +120,11 @@ impl Arguments {
     }
 }
 
-fn report(json: bool, value: &impl serde::Serialize, line: String) -> io::Result<()> {
-    if json { terminal::json(value) } else { terminal::line(line) }
-}
-
 fn count(number: usize) -> String {
     format!("{number} {}", if number == 1 { "memory" } else { "memories" })
 }
 
-fn add(run: &Run, mut text: String, tags: &[String], json: bool) -> Result<()> {
+fn add(run: &Run, mut text: String, tags: &[String], invocation: &Invocation) -> Result<()> {
     if text == "-" {
         // A little more than fits, so that too much is refused and not cut.
         let limit = (run.settings().memory.max_size_mb * 1e6) as u64 + 4;
@@ -139,10 +134,10 @@ fn add(run: &Run, mut text: String, tags: &[String], json: bool) -> Result<()> {
             .context("cannot read stdin as UTF-8 text of at most MEMORY_MAX_SIZE_MB")?;
     }
     let memory = run.memories().add(&text, tags)?;
-    Ok(report(json, &memory, format!("Remembered as [{}]", memory.id))?)
+    invocation.say(&memory, format!("Remembered as [{}]", memory.id))
 }
 
-fn import(run: &Run, mut files: Vec<PathBuf>, json: bool) -> Result<()> {
+fn import(run: &Run, mut files: Vec<PathBuf>, invocation: &Invocation) -> Result<()> {
     const STEPS: u64 = 1000;
     if files.is_empty() {
         files = run.client.transcripts(&run.environment, &run.project.root);
@@ -166,10 +161,10 @@ fn import(run: &Run, mut files: Vec<PathBuf>, json: bool) -> Result<()> {
             imported.dropped
         )
     };
-    Ok(report(json, &imported, line)?)
+    invocation.say(&imported, line)
 }
 
-fn export(run: &Run, file: Option<PathBuf>, json: bool) -> Result<()> {
+fn export(run: &Run, file: Option<PathBuf>, invocation: &Invocation) -> Result<()> {
     let Some(file) = file.filter(|file| file.as_os_str() != "-") else {
         return run.memories().export(&mut BufWriter::new(io::stdout().lock())).map(drop);
     };
@@ -177,5 +172,5 @@ fn export(run: &Run, file: Option<PathBuf>, json: bool) -> Result<()> {
     let exported = terminal::with_spinner("Exporting", || run.memories().export(&mut lines))?;
     files::replace(&run.environment.cwd.join(&file), &lines, 0o600)
         .with_context(|| format!("cannot write {}", file.display()))?;
-    Ok(report(json, &json!({"exported": exported}), format!("Exported {} to {}", count(exported), file.display()))?)
+    invocation.say(&json!({"exported": exported}), format!("Exported {} to {}", count(exported), file.display()))
 }

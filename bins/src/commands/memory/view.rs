@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::report;
+use super::Invocation;
 use crate::terminal::{self, BOLD, CYAN, DIM, paint};
 
-pub(super) fn search(memories: &Memories<'_>, query: &str, limit: usize, json: bool) -> Result<()> {
+pub(super) fn search(memories: &Memories<'_>, query: &str, limit: usize, invocation: &Invocation) -> Result<()> {
     let found = memories.search(query, limit)?;
     let entries = found.iter().map(|found| {
         let relevance = paint(DIM, format!("relevance {:.2}", found.relevance));
@@ -21,12 +21,12 @@ pub(super) fn search(memories: &Memories<'_>, query: &str, limit: usize, json: b
     } else {
         entries.collect::<Vec<_>>().join("\n")
     };
-    Ok(report(json, &found, lines)?)
+    invocation.say(&found, lines)
 }
 
-pub(super) fn list(memories: &Memories<'_>, limit: Option<usize>, json: bool) -> Result<()> {
-    let listed = memories.list(limit.unwrap_or(if json { usize::MAX } else { 20 }))?;
-    if json {
+pub(super) fn list(memories: &Memories<'_>, limit: Option<usize>, invocation: &Invocation) -> Result<()> {
+    let listed = memories.list(limit.unwrap_or(if invocation.json { usize::MAX } else { 20 }))?;
+    if invocation.json {
         return Ok(terminal::json(&listed)?);
     }
     if listed.is_empty() && limit != Some(0) {
@@ -38,12 +38,12 @@ pub(super) fn list(memories: &Memories<'_>, limit: Option<usize>, json: bool) ->
     Ok(())
 }
 
-pub(super) fn show(memories: &Memories<'_>, id: &str, json: bool) -> Result<()> {
+pub(super) fn show(memories: &Memories<'_>, id: &str, invocation: &Invocation) -> Result<()> {
     let memory = memories.get(id)?.with_context(|| Memories::unknown(id))?;
     let expires = memories.expiry(id)?;
     let mut value = serde_json::to_value(&memory)?;
     value["expires"] = json!(expires);
-    if json {
+    if invocation.json {
         return Ok(terminal::json(&value)?);
     }
     let word = |value: &serde_json::Value| value.as_str().unwrap_or_default().to_owned();

@@ -1,5 +1,7 @@
 //! All that depends on the operating system. Nothing outside this module may name a Unix type or call.
 
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is their one place")]
+
 pub mod child;
 mod dir;
 mod dir_write;
@@ -13,7 +15,6 @@ mod process;
 mod signals;
 mod stat;
 pub(crate) mod stdin;
-mod untrusted;
 
 pub use dir::Dir;
 pub use dir_write::{hand_over_new, is_refused_by_mode};
@@ -22,8 +23,7 @@ pub use file::{Positioned, create_folders, free_space, is_executable, permission
 pub use in_use::InUse;
 pub use names::{bytes, path, path_buf};
 pub use notifier::notifier;
-pub use open::{Links, is_link_error, open_to_read};
+pub use open::{Links, is_link_error, open};
 pub use process::{detach, exec, exit_now, is_alive, own_group};
 pub use signals::StopSignals;
 pub use stat::{FileId, Kind, Stat, Time};
-pub use untrusted::without_following;

@@ -1,10 +1,11 @@
 //! Opening what may not be a regular file.
 
-use std::fs::File;
+use std::fs::{File, OpenOptions};
 use std::io;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::OFlags;
 use rustix::io::Errno;
 
 /// What to do about a symlink at the end of a path.
@@ -14,10 +15,10 @@ pub enum Links {
     Refuse,
 }
 
-/// Opens for reading, without waiting for a pipe's writer.
-pub fn open_to_read(path: &Path, links: Links) -> io::Result<File> {
+/// Opens without waiting for the other end of a pipe.
+pub fn open(path: &Path, options: &mut OpenOptions, links: Links) -> io::Result<File> {
     let refusal = if links == Links::Refuse { OFlags::NOFOLLOW } else { OFlags::empty() };
-    Ok(rustix::fs::open(path, refusal | OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+    options.custom_flags((refusal | OFlags::NONBLOCK).bits().cast_signed()).open(path)
 }
 
 /// Whether a symlink was refused, or leads in a circle.

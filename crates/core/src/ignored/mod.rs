@@ -13,4 +13,4 @@ mod tests;
 mod tracked;
 
 pub use paths::Ignored;
-pub(crate) use rules::{FolderRules, OWN_LOGS, Rules};
+pub(crate) use rules::{FolderRules, Rules};

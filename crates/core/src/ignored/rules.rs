@@ -13,10 +13,7 @@ use super::config::Config;
 use super::patterns::Patterns;
 use super::tracked::Tracked;
 use crate::project::GitFolders;
-use crate::rebuildable;
-
-/// Chains write here between and during steps.
-pub(crate) const OWN_LOGS: &str = "/.claude/logs/";
+use crate::{log_file, rebuildable};
 
 /// The rules that hold for one working tree, and end at the edge of a repository inside it.
 pub(crate) struct Rules<'a> {
@@ -122,7 +119,9 @@ impl<'a> Rules<'a> {
         let config = self.config()?;
         // Outside git nothing else says that these are not the user's work.
         let tools = rebuildable::TOOL_NAMES.split_ascii_whitespace().filter(|_| self.git.is_none());
-        let defaults: Vec<&str> = tools.chain([OWN_LOGS]).collect();
+        // Chains write their logs between and during calls.
+        let logs = format!("/{}/", log_file::FOLDER);
+        let defaults: Vec<&str> = tools.chain([&*logs]).collect();
         let defaults = self.has_defaults.then(|| Ok(Patterns::parse(defaults.join("\n").as_bytes(), false)));
         let files = config.excludes.iter().map(|file| Patterns::of_file(file, config.folds_case));
         defaults.into_iter().chain(files).collect()

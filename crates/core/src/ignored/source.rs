@@ -1,5 +1,6 @@
-//! Reads a file of rules or settings, and tells one that is absent from one that cannot be read.
+//! Reads a file of rules, and tells one that is absent from one that cannot be read.
 
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -9,7 +10,7 @@ use alfred_base::{files, text};
 /// The text, less its byte order mark. It is empty if no regular file is there.
 pub(super) fn read(path: &Path, links: Links) -> io::Result<Vec<u8>> {
     let read = || {
-        let file = match files::if_present(sys::open_to_read(path, links)) {
+        let file = match files::if_present(sys::open(path, File::options().read(true), links)) {
             Ok(Some(file)) => file,
             Err(error) if !(links == Links::Refuse && sys::is_link_error(&error)) => return Err(error),
             _ => return Ok(Vec::new()),

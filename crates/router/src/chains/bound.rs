@@ -23,8 +23,9 @@ pub(crate) struct Chains<'a> {
 }
 
 impl<'a> Chains<'a> {
-    pub(crate) fn bound_to(run: &'a Run, event: &'a Event<'a>) -> Self {
-        let (catalog, mut outcome) = (catalog(&run.configuration), Outcome::default());
+    /// `outcome` is what has been said before them.
+    pub(crate) fn bound_to(run: &'a Run, event: &'a Event<'a>, mut outcome: Outcome) -> Self {
+        let catalog = catalog(&run.configuration);
         let (mut defaults, mut awaited, mut detached) = Default::default();
         for (name, chain) in catalog.chains {
             let kind: &mut Vec<&str> = match chain.is_started_by(event) {

@@ -7,5 +7,5 @@ use crate::run::Run;
 
 /// They have no policy of their own, so the chains that are bound to them say all.
 pub(super) fn tell(run: &Run, event: &Event<'_>) -> Outcome {
-    Chains::bound_to(run, event).run_to_end()
+    Chains::bound_to(run, event, Outcome::default()).run_to_end()
 }

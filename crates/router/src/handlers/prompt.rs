@@ -13,13 +13,12 @@ use crate::safety;
 /// Memory passes data on to those chains, and is taken back; the other default chains wait for them.
 pub(super) fn submit(run: &Run, event: &Event<'_>) -> Outcome {
     event.typed_prompt().iter().for_each(|prompt| run.trace().note(names::PROMPT, prompt));
-    let mut chains = Chains::bound_to(run, event);
+    let mut chains = Chains::bound_to(run, event, safety::close_calls(run, event));
     // A broken settings file is shown once a turn.
     chains
         .outcome
         .messages
         .extend(run.configuration.errors.iter().map(|error| format!("alfred-hooks ignores {error}")));
-    chains.outcome.merge(safety::close_calls(run, event));
     if !chains.has_users() {
         return chains.run_to_end();
     }

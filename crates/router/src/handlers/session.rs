@@ -12,7 +12,7 @@ use crate::safety;
 /// The default chains show the card and start the first snapshot.
 pub(super) fn start(run: &Run, event: &Event<'_>) -> Outcome {
     event.subject.iter().for_each(|source| run.trace().note(names::SOURCE, source));
-    let outcome = Chains::bound_to(run, event).run_to_end();
+    let outcome = Chains::bound_to(run, event, Outcome::default()).run_to_end();
     if catalog(&run.configuration).own_names().next().is_some() {
         Runs::new(&run.project.state).expire_failed();
     }
@@ -21,7 +21,5 @@ pub(super) fn start(run: &Run, event: &Event<'_>) -> Outcome {
 
 /// Every call of the conversation is over, those in the background too.
 pub(super) fn end(run: &Run, event: &Event<'_>) -> Outcome {
-    let mut chains = Chains::bound_to(run, event);
-    chains.outcome.merge(safety::close_calls(run, event));
-    chains.run_to_end()
+    Chains::bound_to(run, event, safety::close_calls(run, event)).run_to_end()
 }

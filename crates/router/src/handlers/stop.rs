@@ -10,8 +10,7 @@ use crate::safety;
 
 /// A chain that fails sends the agent back to work.
 pub(super) fn finished(run: &Run, event: &Event<'_>) -> Outcome {
-    let mut chains = Chains::bound_to(run, event);
-    chains.outcome.merge(safety::close_calls(run, event));
+    let mut chains = Chains::bound_to(run, event, safety::close_calls(run, event));
     if event.is_compaction {
         // There is no agent to send back.
         chains.skip_users();
@@ -28,9 +27,7 @@ pub(super) fn finished(run: &Run, event: &Event<'_>) -> Outcome {
 }
 
 pub(super) fn interrupted(run: &Run, event: &Event<'_>) -> Outcome {
-    let mut chains = Chains::bound_to(run, event);
-    chains.outcome.merge(safety::close_calls(run, event));
-    chains.run_to_end()
+    Chains::bound_to(run, event, safety::close_calls(run, event)).run_to_end()
 }
 
 /// Past `max_stop_blocks` in a row, the agent may stop and the user is told what still fails.

@@ -10,7 +10,7 @@ use crate::safety;
 /// Safety comes last, so that it sees the input that the tool will get.
 pub(super) fn before(run: &Run, event: &Event<'_>) -> Outcome {
     note_subject(run, event);
-    let mut chains = Chains::bound_to(run, event);
+    let mut chains = Chains::bound_to(run, event, Outcome::default());
     chains.run();
     if !chains.outcome.is_denied() {
         chains.judge_final_input(|event| safety::before_call(run, event));
@@ -25,9 +25,7 @@ pub(super) fn before(run: &Run, event: &Event<'_>) -> Outcome {
 
 /// What the user changes while they are being asked is not the call's work.
 pub(super) fn asking(run: &Run, event: &Event<'_>) -> Outcome {
-    let mut chains = Chains::bound_to(run, event);
-    chains.outcome.merge(safety::note_question(run, event));
-    chains.run_to_end()
+    Chains::bound_to(run, event, safety::note_question(run, event)).run_to_end()
 }
 
 /// The call is closed first, so that what a script changes is not taken for the agent's work. Only the
@@ -37,8 +35,7 @@ pub(super) fn after(run: &Run, event: &Event<'_>) -> Outcome {
         note_subject(run, event);
         event.result.error.iter().for_each(|error| run.trace().note(names::TOOL_ERROR, error));
     }
-    let mut chains = Chains::bound_to(run, event);
-    chains.outcome.merge(safety::close_calls(run, event));
+    let mut chains = Chains::bound_to(run, event, safety::close_calls(run, event));
     let may_format = chains.has_users() && event.name.follows_tool();
     chains.run();
     if may_format && let Err(error) = safety::add_chains_formatting(run, event) {

@@ -163,9 +163,7 @@ impl Pipes<'_> {
     }
 }
 
-/// Reads once, and says whether there may be more. Inlined, its buffer would cost every silent
-/// step the page faults of a deep stack.
-#[inline(never)]
+/// Reads once, and says whether there may be more.
 fn receive(pipe: Option<&mut PipeReader>, capture: &mut Capture) -> bool {
     let mut buffer = [0; 32 << 10];
     match pipe.map_or(Ok(0), |pipe| pipe.read(&mut buffer)) {

@@ -11,8 +11,7 @@ use super::visit::Inherited;
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::store::Census;
 use crate::checkpoint::{Gap, Settings};
-use crate::ignored::OWN_LOGS;
-use crate::rebuildable;
+use crate::{log_file, rebuildable};
 
 /// The temporary file of a restore, which a kill may leave behind.
 pub(crate) const RESTORE_TEMPORARY: &str = ".alfred-restore.tmp";
@@ -95,7 +94,7 @@ impl Policy<'_> {
             Self::WorkingTree(choices) => choices,
         };
         let beside = inherited.siblings.iter().map(|(name, _)| *name).chain((path == name).then_some(&b".git"[..]));
-        if path == OWN_LOGS.trim_matches('/').as_bytes() || choices.own_state.as_deref() == Some(as_path) {
+        if path == log_file::FOLDER.as_bytes() || choices.own_state.as_deref() == Some(as_path) {
             Some(Gap::Special)
         } else if is_folder && choices.census.crowded.iter().any(|crowded| **crowded == *as_path) {
             Some(Gap::Crowded)
