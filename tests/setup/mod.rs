@@ -4,6 +4,7 @@ mod in_the_client;
 mod migration;
 mod scopes;
 mod sync;
+mod uninstall;
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};

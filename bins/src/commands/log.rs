@@ -80,12 +80,9 @@ fn describe(entry: &Entry) -> String {
     let width = entry.steps.iter().map(|step| step.chain.len() + step.step.len() + 1).max().unwrap_or(0);
     lines.extend(entry.steps.iter().map(|step| describe_step(step, width)));
     let notes = entry.notes.iter().filter(|(name, _)| !HEADLINE_NOTES.contains(&name.as_str()));
-    let facts: Vec<String> = notes
-        .map(|(name, text)| format!("{} {text}", paint(DIM, format_args!("{name}:"))))
-        .chain(entry.counts.iter().map(|(name, number)| {
-            format!("{} {}", paint(DIM, format_args!("{name}:")), (number * 100.0).round() / 100.0)
-        }))
-        .collect();
+    let counts = entry.counts.iter().map(|(name, number)| (name, ((number * 100.0).round() / 100.0).to_string()));
+    let facts = notes.map(|(name, text)| (name, text.clone())).chain(counts);
+    let facts: Vec<String> = facts.map(|(name, text)| format!("{} {text}", paint(DIM, format!("{name}:")))).collect();
     if !facts.is_empty() {
         lines.push(facts.join("  "));
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use alfred_admin::dashboard;
-use alfred_admin::stats::{Runs, Stats, Store, parse_since};
+use alfred_admin::stats::{Failure, MemoryStats, Runs, Stats, Store, parse_since};
 use alfred_base::{files, text};
 use alfred_router::Run;
 use alfred_router::settings::Authority;
@@ -102,7 +102,7 @@ fn print_tables(stats: &Stats) -> io::Result<()> {
     if !stats.chains.is_empty() {
         let steps = stats.chains.iter().flat_map(|(name, chain)| chain.steps.iter().map(move |step| (name, step)));
         let rows = steps.map(|(chain, step)| {
-            let decisions = [step.outcomes.asked, step.outcomes.blocked, step.outcomes.skipped];
+            let decisions = [step.statuses.asked, step.statuses.blocked, step.statuses.skipped];
             [cells(format!("{chain}/{}", step.name), &step.runs), decisions.map(|count| count.to_string()).into()]
                 .concat()
         });
@@ -110,14 +110,10 @@ fn print_tables(stats: &Stats) -> io::Result<()> {
         terminal::table(&[&["Step"], &COLUMNS[..], &["Asked", "Blocked", "Skipped"]].concat(), rows)?;
     }
     if !stats.failures.is_empty() {
-        let rows = stats.failures.iter().take(FAILURES_SHOWN).map(|failure| {
-            vec![
-                failure.cause.clone(),
-                failure.source.clone(),
-                failure.count.to_string(),
-                local_time(failure.last_time),
-            ]
-        });
+        let rows =
+            stats.failures.iter().take(FAILURES_SHOWN).map(|Failure { cause, source, count, last_time, .. }| {
+                vec![cause.clone(), source.clone(), count.to_string(), local_time(*last_time)]
+            });
         terminal::line("")?;
         terminal::table(&["Failure", "In", "Count", "Last"], rows)?;
         terminal::line("For each failure in full, run `alfred-hooks log --failures`.")?;
@@ -127,41 +123,24 @@ fn print_tables(stats: &Stats) -> io::Result<()> {
 
 fn features(stats: &Stats) -> [(&'static str, String); 5] {
     let Stats { guard, checkpoints, memory, injection, breakers, .. } = stats;
-    let store = |store: &Store| {
-        format!(
-            "{} stored in {}",
-            or_dash(store.stored, |count| count.to_string()),
-            or_dash(store.disk_bytes, text::bytes)
-        )
+    let store = |&Store { stored, disk_bytes }: &Store| {
+        format!("{} stored in {}", or_dash(stored, |count| count.to_string()), or_dash(disk_bytes, text::bytes))
     };
-    let whole = |number: Option<f64>| or_dash(number, |number| format!("{number:.0}"));
-    let latest = breakers
-        .recent
-        .last()
-        .map(|change| format!("; last {} {} at {}", change.step, change.state, local_time(change.time)));
+    let MemoryStats { captures, dropped, memories_recalled: recalled, .. } = memory;
+    let injected = format!(
+        "{}, mean size {} characters; memory hit rate {}, mean relevance {}",
+        text::count(injection.count, "time"),
+        or_dash(injection.mean_characters, |size| format!("{size:.0}")),
+        or_dash(injection.hit_rate, percent),
+        or_dash(injection.mean_relevance, |relevance| format!("{relevance:.2}")),
+    );
+    let latest = breakers.recent.last();
+    let latest = latest.map(|change| format!("; last {} {} at {}", change.step, change.state, local_time(change.time)));
     [
         ("Guard", format!("{} safe, {} undoable, {} irreversible", guard.safe, guard.undoable, guard.irreversible)),
         ("Checkpoints", format!("{} taken; {}", checkpoints.taken, store(&checkpoints.store))),
-        (
-            "Memory",
-            format!(
-                "{} captured, {} dropped, {} recalled; {}",
-                memory.captures,
-                memory.dropped,
-                memory.memories_recalled,
-                store(&memory.store)
-            ),
-        ),
-        (
-            "Injection",
-            format!(
-                "{}, mean size {} characters; memory hit rate {}, mean relevance {}",
-                text::count(injection.count, "time"),
-                whole(injection.mean_characters),
-                or_dash(injection.hit_rate, percent),
-                or_dash(injection.mean_relevance, |relevance| format!("{relevance:.2}")),
-            ),
-        ),
+        ("Memory", format!("{captures} captured, {dropped} dropped, {recalled} recalled; {}", store(&memory.store))),
+        ("Injection", injected),
         ("Breakers", text::count(breakers.changes, "change") + &latest.unwrap_or_default()),
     ]
 }

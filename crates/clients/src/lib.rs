@@ -1,14 +1,17 @@
 //! All that is particular to one coding agent, behind [`Client`].
 
-pub mod claude;
+mod claude;
 mod client;
 pub mod edit;
-mod registrar;
+pub mod registrar;
 
 use alfred_base::Environment;
 use alfred_protocol::Parser;
 pub use client::{Abilities, Addressee, Client};
 pub use registrar::{Need, Registrar, Scope};
+
+/// The clients that setup registers with, and that `doctor` checks.
+pub const ALL: &[&dyn Client] = &[&claude::ClaudeCode];
 
 /// Scripts get Claude Code's JSON, whichever client runs them.
 pub const PARSE_SCRIPT_INPUT: Parser = claude::parse;

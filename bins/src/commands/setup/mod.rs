@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use alfred_admin::setup::{self, Action, Mode, Report, Scope};
 use alfred_core::Project;
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use dialoguer::Confirm;
 use serde_json::json;
 
 pub(super) use self::slash::Slash;
@@ -85,6 +86,7 @@ impl Sync {
 /// Remove what `init` added, and put back what it replaced
 ///
 /// Checkpoints and memories are kept, and the logs in .claude/logs move to the state folder.
+/// On a terminal and with no --scope, it asks before it removes project or user scope.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  alfred-hooks uninstall")]
 pub(super) struct Uninstall {
@@ -98,7 +100,14 @@ pub(super) struct Uninstall {
 impl Uninstall {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let scope = self.scope.map(Scope::from);
-        let report = setup::uninstall(&invocation.environment, &invocation.project(), scope, self.preview.mode())?;
+        let uninstall = |mode| setup::uninstall(&invocation.environment, &invocation.project(), scope, mode);
+        if !self.preview.dry_run && !invocation.json && terminal::is_interactive() {
+            let cautions = uninstall(Mode::DryRun)?.cautions;
+            cautions.iter().for_each(terminal::notice);
+            let question = Confirm::new().with_prompt("Uninstall?").default(false).wait_for_newline(true);
+            ensure!(cautions.is_empty() || question.interact()?, "nothing was changed");
+        }
+        let report = uninstall(self.preview.mode())?;
         let (done, unchanged) = if report.still_runs {
             (
                 "Uninstalled in part: some hooks still run, as listed above.",

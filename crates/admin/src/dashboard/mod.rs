@@ -14,7 +14,7 @@ use periods::Periods;
 use serde::Serialize;
 use timeline::Timeline;
 
-use crate::stats::{Stats, Tally, open_log};
+use crate::stats::{Stats, Tally};
 
 macro_rules! template {
     ($($name:literal),+) => {
@@ -34,8 +34,7 @@ struct Data {
 
 /// The page for `run`'s project, from `since` on or for all that the log holds.
 pub fn render(run: &Run, since: Option<Timestamp>) -> Result<String> {
-    let mut log = open_log(&run.project)?;
-    let tally = Tally::read(&mut log, since)?;
+    let (tally, log) = Tally::read(&run.project, since)?;
     let periods = Periods::of(&tally);
     let mut stats = Stats::new(run, &log, since, tally);
     let timeline = Timeline::read(run, since, &mut stats.warnings)?;

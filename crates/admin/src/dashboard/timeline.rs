@@ -11,7 +11,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::stats::{Entry, EntryStep, Filter, Tail};
+use crate::stats::{Entry, EntryStep, Filter, Named, Tail};
 
 /// Keeps the page to a size that opens at once and can be sent by mail.
 const MOST_MOMENTS: usize = 2000;
@@ -70,30 +70,22 @@ impl Timeline {
             warnings.push(format!("the timeline lacks its checkpoints: {error:#}"));
             HashMap::new()
         });
-        let mut conversations: Vec<Conversation> = Vec::new();
-        let mut positions = HashMap::new();
+        let mut newest_first: Named<Vec<Moment>> = Named::default();
         for entry in entries.into_iter().rev().take(MOST_MOMENTS) {
-            let position = *positions.entry(entry.session.clone()).or_insert_with(|| {
-                conversations.push(Conversation { id: entry.session.clone(), moments: Vec::new() });
-                conversations.len() - 1
-            });
-            conversations[position].moments.push(Moment::new(entry, &mut checkpoints));
+            newest_first.entry(&entry.session).push(Moment::new(entry, &mut checkpoints));
         }
-        for conversation in &mut conversations {
-            let newest_first = std::mem::take(&mut conversation.moments);
-            newest_first.into_iter().rev().for_each(|moment| conversation.add(moment));
-        }
-        Ok(Self { conversations, is_cut })
+        let conversations = newest_first.entries.into_iter().map(|(id, moments)| {
+            moments.into_iter().rfold(Conversation { id, moments: Vec::new() }, Conversation::with)
+        });
+        Ok(Self { conversations: conversations.collect(), is_cut })
     }
 }
 
 impl Conversation {
     /// A call's failure is an event of its own, but belongs in the call's row.
-    fn add(&mut self, moment: Moment) {
+    fn with(mut self, moment: Moment) -> Self {
         let is_its_call = |call: &&mut Moment| {
-            EventName::parse(&call.event).is_some_and(EventName::precedes_tool)
-                && call.tool_error.is_none()
-                && (&call.tool, &call.text) == (&moment.tool, &moment.text)
+            is_call(&call.event) && call.tool_error.is_none() && call.tool == moment.tool && call.text == moment.text
         };
         if moment.tool_error.is_some()
             && let Some(call) = self.moments.iter_mut().rfind(is_its_call)
@@ -104,6 +96,7 @@ impl Conversation {
         } else {
             self.moments.push(moment);
         }
+        self
     }
 }
 
@@ -129,12 +122,15 @@ impl From<&CallReport> for Saved {
 }
 
 fn is_notable(record: &Record<'_>) -> bool {
-    let is_call = || EventName::parse(record.event).is_some_and(EventName::precedes_tool);
     !record.session_id.is_empty()
-        && (is_call()
+        && (is_call(record.event)
             || [names::PROMPT, names::SOURCE, names::TOOL_ERROR].iter().any(|name| record.note(name).is_some())
             || record.has_failure()
             || record.steps().any(|step| is_objection(step.status)))
+}
+
+fn is_call(event: &str) -> bool {
+    EventName::parse(event).is_some_and(EventName::precedes_tool)
 }
 
 fn is_objection(status: StepStatus) -> bool {

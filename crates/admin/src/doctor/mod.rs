@@ -1,139 +1,86 @@
-//! Finds and explains what is wrong. A new check is a function and a line in [`CHECKS`].
+//! Finds and explains what is wrong. A new check is a function and a line in [`examine`].
 
-mod client_settings;
 mod configuration;
-mod registration;
 mod round_trip;
-mod sandbox;
 mod stores;
 
 use std::collections::BTreeSet;
 
-use alfred_base::Environment;
-use alfred_clients::claude::registration::{Registration, Source};
+use alfred_base::{Environment, VERSION, text};
+pub use alfred_clients::registrar::{Finding, Status};
+use alfred_clients::registrar::{HOOKS_FOLDER, Repair, or_ok};
 use alfred_core::Project;
-use alfred_router::Run;
 use alfred_router::settings::Authority;
+use alfred_router::{Run, needs};
 use anyhow::Result;
-use serde::Serialize;
 
-use crate::setup::{self, Scope};
-
-/// Each check's name, and the function that returns its findings.
-type Check = (&'static str, fn(&Patient) -> Vec<Finding>);
-
-const CHECKS: &[Check] = &[
-    ("settings", client_settings::check),
-    ("sandbox", sandbox::check),
-    ("registration", registration::check_entries),
-    ("mcp", registration::check_mcp_server),
-    ("templates", registration::check_templates),
-    ("commands", registration::check_commands),
-    ("configuration", configuration::check_files),
-    ("trust", configuration::check_trust),
-    ("chains", configuration::check_chains),
-    ("breakers", configuration::check_breakers),
-    ("state", stores::check_state_folder),
-    ("checkpoints", stores::check_checkpoints),
-    ("memory", stores::check_memory),
-    ("round trip", round_trip::check),
-];
-
-#[derive(Debug, Serialize)]
-pub struct Finding {
-    pub check: &'static str,
-    pub status: Status,
-    pub message: String,
-    /// What to do about it; `None` only when all is well.
-    pub fix: Option<String>,
-    /// The repair that `--fix` makes.
-    pub repair: Option<Repair>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Ok,
-    /// Worth knowing, but everything runs.
-    Warning,
-    /// Something does not run as configured.
-    Fault,
-}
-
-/// A fix that loses nothing and grants no trust. They are made in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Repair {
-    MakeStatePrivate,
-    RebuildMemory,
-    Register(Scope),
-    Sync,
-}
-
-/// What the checks look at.
-struct Patient {
-    /// With the project's files read as if it were trusted.
-    run: Run,
-    registration: Registration,
-}
+use crate::setup::own_files::{self, OwnFile};
+use crate::setup::{self, Clients, Report, Scope};
 
 /// Runs every check. Nothing is changed, and none of the project's scripts is run.
 pub fn examine(environment: &Environment, project: &Project) -> Vec<Finding> {
-    let registration = Registration::read(environment, project);
-    let environment = registration.as_hooks_get(environment, Scope::Local);
-    let patient = Patient { run: Run::new(environment, project.clone(), Authority::Typed), registration };
-    let findings = |&(check, run): &Check| run(&patient).into_iter().map(move |finding| Finding { check, ..finding });
-    let mut findings: Vec<Finding> = CHECKS.iter().flat_map(findings).collect();
+    let clients = Clients::read(environment, project);
+    // With the project's files read as if it were trusted.
+    let run = &clients.open(environment, project, Authority::Typed);
+    let needs = needs::needs(run.settings());
+    let of_clients = clients.0.iter().flat_map(|client| client.diagnose(&needs));
+    let checks = of_clients.chain([
+        ("templates", Vec::from_iter(check_templates(project, &clients))),
+        ("commands", check_commands(project, &clients)),
+        ("configuration", configuration::check_files(run)),
+        ("trust", vec![configuration::check_trust(run)]),
+        ("chains", configuration::check_chains(run)),
+        ("breakers", configuration::check_breakers(run)),
+        ("state", stores::check_state_folder(run)),
+        ("checkpoints", stores::check_checkpoints(run)),
+        ("memory", stores::check_memory(run)),
+        ("round trip", clients.0.iter().flat_map(|client| round_trip::check(environment, &**client, &needs)).collect()),
+    ]);
     // Registering has to wait until the user has corrected a file that does not parse.
-    if patient.has_unreadable_settings() {
-        for finding in &mut findings {
-            finding.repair.take_if(|repair| matches!(repair, Repair::Register(_) | Repair::Sync));
-        }
-    }
-    findings
+    let is_readable = clients.summaries().all(|summary| summary.unreadable.is_none());
+    let is_possible = |repair: &Repair| is_readable || !matches!(repair, Repair::Register(_) | Repair::Sync);
+    let named = |check, finding: Finding| Finding { check, repair: finding.repair.filter(is_possible), ..finding };
+    checks.flat_map(|(check, findings)| findings.into_iter().map(move |finding| named(check, finding))).collect()
 }
 
 /// Makes the repairs that `findings` offer. Returns what each one changed, or why it could not.
-pub fn repair(environment: &Environment, project: &Project, findings: &[Finding]) -> Vec<Result<setup::Report>> {
+pub fn repair(environment: &Environment, project: &Project, findings: &[Finding]) -> Vec<Result<Report>> {
     let repairs: BTreeSet<Repair> = findings.iter().filter_map(|finding| finding.repair).collect();
+    let run = Run::new(environment.clone(), project.clone(), Authority::Event);
+    let report = |notes| Report { notes, ..Report::default() };
     let make = |repair| match repair {
-        Repair::MakeStatePrivate => stores::make_private(environment, project),
-        Repair::RebuildMemory => stores::rebuild_memory(environment, project),
+        Repair::MakeStatePrivate => stores::make_private(&run).map(report),
+        Repair::RebuildMemory => stores::rebuild_memory(&run).map(report),
         Repair::Register(scope) => setup::repair(environment, project, Some(scope)),
         Repair::Sync => setup::repair(environment, project, None),
     };
     repairs.into_iter().map(make).collect()
 }
 
-impl Finding {
-    fn ok(message: impl Into<String>) -> Self {
-        Self { check: "", status: Status::Ok, message: message.into(), fix: None, repair: None }
-    }
-
-    fn warning(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { status: Status::Warning, fix: Some(fix.into()), ..Self::ok(message) }
-    }
-
-    fn fault(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { status: Status::Fault, ..Self::warning(message, fix) }
-    }
-
-    fn repaired_by(self, repair: Repair) -> Self {
-        Self { repair: Some(repair), ..self }
-    }
+fn check_templates(project: &Project, clients: &Clients<'_>) -> Option<Finding> {
+    let mut templates = own_files::templates(&project.root);
+    let is_expected = clients.have(Scope::Project) || templates.iter().any(|template| template.path.exists());
+    templates.retain(|template| !template.is_in_place());
+    let message =
+        format!("missing, or different from the templates of version {VERSION}: {}", list(project, &templates));
+    is_expected.then(|| match templates[..] {
+        [] => Finding::ok(format!("{HOOKS_FOLDER} matches version {VERSION}")),
+        _ => Finding::needs_sync(message),
+    })
 }
 
-/// `findings`, or the good news if there are none.
-fn or_ok(findings: Vec<Finding>, message: impl Into<String>) -> Vec<Finding> {
-    if findings.is_empty() { vec![Finding::ok(message)] } else { findings }
+fn check_commands(project: &Project, clients: &Clients<'_>) -> Vec<Finding> {
+    let finding = |(scope, missing): (Scope, Vec<OwnFile>)| {
+        let message = format!("a slash command is missing: {}", list(project, &missing));
+        match scope {
+            _ if missing.is_empty() => Finding::ok(format!("the slash commands are in {scope} scope")),
+            Scope::User => Finding::needs_init(message, scope),
+            Scope::Project | Scope::Local => Finding::needs_sync(message),
+        }
+    };
+    clients.missing_commands("").into_iter().map(finding).collect()
 }
 
-impl Patient {
-    fn has_unreadable_settings(&self) -> bool {
-        self.registration.sources.iter().find_map(Source::unreadable).is_some()
-    }
-
-    fn shown(&self, path: &std::path::Path) -> String {
-        self.run.project.relative(path).display().to_string()
-    }
+fn list(project: &Project, files: &[OwnFile]) -> String {
+    text::list(&Vec::from_iter(files.iter().map(|file| project.relative(&file.path).to_string_lossy())), 4)
 }

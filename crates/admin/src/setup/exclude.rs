@@ -1,40 +1,30 @@
 //! Keeps local scope out of `git status`, through a block in the repository's `info/exclude`.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use alfred_base::{Environment, files, process};
-use alfred_clients::claude::places::HOOKS_FOLDER;
+use alfred_base::{Environment, files, process, sys, text};
 use alfred_clients::edit::plan::{self, Plan};
+use alfred_clients::registrar::HOOKS_FOLDER;
 use alfred_core::Project;
 use alfred_core::ignored::Ignored;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use memchr::memmem;
 
-/// The files that git tracks where setup writes.
-pub(super) struct Tracked<'a> {
-    project: &'a Project,
-    names: BTreeSet<PathBuf>,
+/// The names of the files that git tracks, each between two NULs.
+pub(super) fn list_tracked(project: &Project) -> Result<Vec<u8>> {
+    if project.git.is_none() {
+        return Ok(Vec::new());
+    }
+    let output = process::git(&project.root).args(["ls-files", "-z"]).output()?;
+    ensure!(output.status.success(), "{}", text::decode(&output.stderr).trim());
+    Ok([vec![0], output.stdout].concat())
 }
 
-impl<'a> Tracked<'a> {
-    pub(super) fn list(project: &'a Project) -> Self {
-        let places = [".claude", ".claude/settings.local.json", ".claude/commands", ".claude/hooks"];
-        let places: Vec<PathBuf> =
-            places.iter().filter_map(|place| as_git_sees(project, &project.root.join(place))).collect();
-        let listing = (project.git.is_some() && !places.is_empty()).then(|| {
-            process::git(&project.root).args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(places).output().ok()
-        });
-        let names = listing.flatten().map(|output| output.stdout).unwrap_or_default();
-        Self { project, names: names.split(|&byte| byte == 0).map(|name| OsStr::from_bytes(name).into()).collect() }
-    }
-
-    pub(super) fn contains(&self, path: &Path) -> bool {
-        as_git_sees(self.project, path).is_some_and(|name| self.names.contains(&name))
-    }
+pub(super) fn is_listed(project: &Project, tracked: &[u8], path: &Path) -> bool {
+    as_git_sees(project, path)
+        .is_some_and(|name| memmem::find(tracked, &[&[0], sys::bytes(&name), &[0]].concat()).is_some())
 }
 
 /// Whether git passes over the file at `path`, from the project's root.
@@ -72,7 +62,7 @@ pub(super) fn hide(project: &Project, paths: &BTreeSet<PathBuf>) -> Result<Plan>
         return Ok(plan);
     }
     // At the top it needs no line end before it, and so comes out again without a trace.
-    let top = if new.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let top = new.len() - text::without_mark(&new).len();
     new.splice(found.unwrap_or(top..top), block);
     plan.edit(&path, old, Some(new).filter(|new| !new.is_empty()), 0o644);
     Ok(plan)
@@ -90,7 +80,7 @@ fn as_git_sees(project: &Project, path: &Path) -> Option<PathBuf> {
 }
 
 fn pattern(path: &Path) -> Vec<u8> {
-    let escaped = path.as_os_str().as_bytes().iter().flat_map(|&byte| match byte {
+    let escaped = sys::bytes(path).iter().flat_map(|&byte| match byte {
         b'\n' => vec![b'?'],
         b'*' | b'?' | b'[' | b'\\' => vec![b'\\', byte],
         _ => vec![byte],

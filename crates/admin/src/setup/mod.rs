@@ -1,27 +1,23 @@
 //! Registers the hooks with the client, and removes them.
 //!
-//! Each event has to run once, however many scopes register it. User and local scope spell their
-//! entries alike, so the client merges them. Project scope and the plugin are shared between
-//! machines and go through a launcher script, which gives way to the other two. Local scope holds
-//! only what user and project scope leave uncovered.
+//! What is ours whichever the client is planned here. Each client plans the changes to its own files.
 
+mod clients;
 mod exclude;
-pub(crate) mod hooks_folder;
 mod install;
-pub(crate) mod mcp;
+pub(crate) mod own_files;
 mod project_files;
 mod receipt;
-mod settings_file;
-pub(crate) mod stamped;
 mod uninstall;
 mod work;
 
 use alfred_base::Environment;
 pub use alfred_clients::Scope;
-use alfred_clients::claude::{places, registration};
 pub use alfred_clients::edit::plan::{Action, FileChange};
+use alfred_clients::registrar::LAUNCHER;
 use alfred_core::Project;
 use anyhow::{Context, Result};
+pub(crate) use clients::Clients;
 use serde::Serialize;
 use work::Work;
 
@@ -42,6 +38,9 @@ pub struct Report {
     pub is_newly_trusted: bool,
     /// Whether `uninstall` left a registration that still runs the hooks here.
     pub still_runs: bool,
+    /// The notes which say that `uninstall`, given no scope, reaches other people or other projects.
+    #[serde(skip)]
+    pub cautions: Vec<String>,
     pub notes: Vec<String>,
     /// What may keep the hooks from running, or was left undone.
     pub warnings: Vec<String>,
@@ -51,14 +50,13 @@ pub struct Report {
 pub fn init(environment: &Environment, project: &Project, scope: Scope, mode: Mode) -> Result<Report> {
     let mut report = Work::run(environment, project, mode, |work| work.init(scope))?;
     if mode == Mode::Apply && scope == Scope::Project {
-        let launcher = places::LAUNCHER;
-        match exclude::is_ignored(environment, project, launcher) {
-            Ok(false) => {}
-            Ok(true) => report
-                .warnings
-                .push(format!("git ignores {launcher}, which the hooks run: commit its folder with `git add --force`")),
-            Err(error) => report.warnings.push(format!("cannot tell whether git ignores {launcher}: {error}")),
-        }
+        report.warnings.extend(match exclude::is_ignored(environment, project, LAUNCHER) {
+            Ok(false) => None,
+            Ok(true) => {
+                Some(format!("git ignores {LAUNCHER}, which the hooks run: commit its folder with `git add --force`"))
+            }
+            Err(error) => Some(format!("cannot tell whether git ignores {LAUNCHER}: {error}")),
+        });
     }
     // User scope can be set up from anywhere, and a folder such as Downloads is nobody's project.
     let is_project = !environment.is_home_or_above(&project.root)
@@ -90,7 +88,8 @@ pub fn sync(environment: &Environment, project: &Project, mode: Mode) -> Result<
 /// Takes back `init` in `scope`; with none, in this project, or in user scope if only that is set up.
 pub fn uninstall(environment: &Environment, project: &Project, scope: Option<Scope>, mode: Mode) -> Result<Report> {
     let report = Work::run(environment, project, mode, |work| work.uninstall(scope))?;
-    if mode == Mode::Apply && registration::Registration::read(environment, project).is_empty() && !is_linked(project) {
+    let is_linked = project.git.as_ref().is_some_and(|git| git.is_linked());
+    if mode == Mode::Apply && !report.still_runs && !is_linked {
         trust(project, false)?;
     }
     Ok(report)
@@ -99,8 +98,4 @@ pub fn uninstall(environment: &Environment, project: &Project, scope: Option<Sco
 pub fn trust(project: &Project, trusted: bool) -> Result<()> {
     let cannot_record = || format!("cannot record trust in {}", project.workspace_state.display());
     project.set_trusted(trusted).with_context(cannot_record)
-}
-
-fn is_linked(project: &Project) -> bool {
-    project.git.as_ref().is_some_and(|git| git.is_linked())
 }

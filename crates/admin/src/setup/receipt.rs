@@ -1,68 +1,83 @@
-//! What `uninstall` has to know, beyond the files themselves, to put them back as they were.
-//!
-//! It is saved before the changes that it describes. It holds no copy of a settings file, which
-//! may have tokens in it.
+//! Stores the receipts, and keeps in them what `init` replaces or removes.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use alfred_base::{Environment, files};
-use alfred_clients::edit::edited_file::EmptyContainers;
-use alfred_clients::edit::plan;
-use alfred_core::Project;
+use alfred_base::files;
+use alfred_base::sys::{self, Kind, Stat};
+use alfred_clients::edit::plan::{self, FOLDER, LINK};
+use alfred_clients::registrar::{DisplacedFile, Receipt, Scope};
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use walkdir::{DirEntry, WalkDir};
 
-use super::Scope;
+use super::work::Work;
 
 const FORMAT: u64 = 1;
 
-#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default)]
-pub(super) struct Receipt {
-    pub(super) settings: EmptyContainers,
-    pub(super) mcp: EmptyContainers,
-    /// The text of `hooks` before the Python Alfred's entries were taken out of it.
-    pub(super) replaced_hooks: Option<String>,
-    /// Files that ours replaced, by their path from the project's root.
-    pub(super) displaced: BTreeMap<String, DisplacedFile>,
-    /// What `.claude/logs` held before the project was first set up.
-    pub(super) earlier_logs: Option<Vec<String>>,
-    /// The path under which the client's list has local scope's MCP server.
-    pub(super) listed_under: Option<String>,
-}
-
-#[derive(Clone, PartialEq, Deserialize, Serialize)]
-pub(super) struct DisplacedFile {
-    pub(super) mode: u32,
-    pub(super) hex: String,
-}
-
-pub(super) fn path(environment: &Environment, project: &Project, scope: Scope) -> PathBuf {
-    let folder = if scope == Scope::User { &environment.state_home } else { &project.state };
-    folder.join(format!("setup-{scope}.json"))
-}
-
-impl Receipt {
-    /// A damaged receipt counts as none: our entries can still be told apart and removed.
-    pub(super) fn load(path: &Path) -> Result<Self> {
-        let stored: serde_json::Value =
-            serde_json::from_slice(&plan::read(path)?.unwrap_or_default()).unwrap_or_default();
-        ensure!(
-            stored["format"].as_u64().is_none_or(|format| format <= FORMAT),
-            "{} was written by a newer version of alfred-hooks; upgrade this one",
-            path.display()
-        );
-        Ok(Self::deserialize(&stored["receipt"]).unwrap_or_default())
+impl Work<'_> {
+    fn receipt_path(&self, scope: Scope) -> PathBuf {
+        let folder = if scope == Scope::User { &self.environment.state_home } else { &self.project.state };
+        folder.join(format!("setup-{scope}.json"))
     }
 
-    pub(super) fn save(&self, path: &Path) -> Result<()> {
-        let saved = if *self == Self::default() {
-            files::if_present(fs::remove_file(path)).map(drop)
+    /// A damaged receipt counts as none: our entries can still be told apart and removed.
+    pub(super) fn load_receipt(&self, scope: Scope) -> Result<Receipt> {
+        let path = self.receipt_path(scope);
+        let stored: Value = serde_json::from_slice(&plan::read(&path)?.unwrap_or_default()).unwrap_or_default();
+        let is_known = stored["format"].as_u64().is_none_or(|format| format <= FORMAT);
+        ensure!(is_known, "{} was written by a newer version of alfred-hooks; upgrade this one", path.display());
+        Ok(Receipt::deserialize(&stored["receipt"]).unwrap_or_default())
+    }
+
+    pub(super) fn save_receipt(&self, scope: Scope, receipt: &Receipt) -> Result<()> {
+        let path = self.receipt_path(scope);
+        let saved = if *receipt == Receipt::default() {
+            files::if_present(fs::remove_file(&path)).map(drop)
         } else {
-            files::replace_private(path, serde_json::json!({"format": FORMAT, "receipt": self}).to_string().as_bytes())
+            files::replace_private(&path, json!({"format": FORMAT, "receipt": receipt}).to_string().as_bytes())
         };
         saved.with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Keeps a file, a link or a whole folder in the receipt of `scope`, for `uninstall` to put back.
+    pub(super) fn displace(&mut self, scope: Scope, path: &Path) -> Result<()> {
+        for entry in WalkDir::new(path).follow_root_links(false) {
+            let path = entry?.into_path();
+            let stat = Stat::of_link(&path)?;
+            let (kind, bytes) = match stat.kind {
+                Kind::File if !plan::is_temporary(&path) => (0, plan::read(&path)?.unwrap_or_default()),
+                Kind::Symlink => (LINK, sys::bytes(&path.read_link()?).to_vec()),
+                Kind::Folder => (FOLDER, Vec::new()),
+                Kind::File | Kind::Other => continue,
+            };
+            let file = DisplacedFile { mode: kind | stat.permissions, hex: hex::encode(bytes) };
+            let (name, receipt) = (self.project.relative(&path), self.draft.receipt(scope));
+            match name.to_str().filter(|_| kind == 0) {
+                Some(name) => receipt.displaced.insert(name.to_owned(), file),
+                None => receipt.displaced_others.insert(hex::encode(sys::bytes(name)), file),
+            };
+        }
+        Ok(())
+    }
+
+    /// Puts back what `init` displaced, except where anything but `own_files` stands in its place.
+    /// Returns the paths.
+    pub(super) fn restore_displaced(&mut self, scope: Scope, own_files: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let Receipt { displaced, displaced_others, .. } = self.draft.receipt(scope).clone();
+        let others = displaced_others.into_iter().map(|(name, file)| (hex::decode(name), file));
+        let may_go = |entry: DirEntry| entry.file_type().is_dir() || own_files.contains(&entry.into_path());
+        let mut restored = Vec::new();
+        // Folders come before what they hold.
+        for (name, file) in others.chain(displaced.into_iter().map(|(name, file)| (Ok(name.into_bytes()), file))) {
+            let path = self.project.root.join(sys::path(&name?));
+            let mut present = WalkDir::new(&path).follow_root_links(false).into_iter();
+            if files::if_present(path.symlink_metadata())?.is_none() || present.all(|entry| entry.is_ok_and(may_go)) {
+                self.draft.plan.create(&path, hex::decode(file.hex)?, file.mode);
+                restored.push(path);
+            }
+        }
+        Ok(restored)
     }
 }

@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::tally::open_log;
+
 /// One event, in the shape of `log --json`.
 #[derive(Debug, Serialize)]
 pub struct Entry {
@@ -99,7 +101,7 @@ pub struct Tail {
 
 impl Tail {
     pub fn open(project: &Project) -> Result<Self> {
-        Ok(Self { log: super::open_log(project)?, bytes: Vec::new() })
+        Ok(Self { log: open_log(project)?, bytes: Vec::new() })
     }
 
     pub fn newer_version_notice(&self) -> Option<String> {

@@ -53,11 +53,12 @@ pub struct StepStats {
     pub name: String,
     #[serde(flatten)]
     pub runs: Runs,
-    pub outcomes: Outcomes,
+    #[serde(rename = "outcomes")]
+    pub statuses: StatusCounts,
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Outcomes {
+pub struct StatusCounts {
     pub passed: u64,
     pub asked: u64,
     pub blocked: u64,
@@ -120,7 +121,7 @@ pub struct MemoryStats {
 }
 
 /// What a store holds now, whatever the period.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Store {
     pub stored: Option<u64>,
     pub disk_bytes: Option<u64>,

@@ -5,15 +5,20 @@ use std::collections::BTreeMap;
 
 use alfred_base::activity::{Log, names};
 use alfred_router::Run;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 
 use super::figures::*;
-use super::tally::{ChainTally, Named, Sample, Tally};
+use super::tally::{ChainTally, Sample, Tally};
 
 const BREAKER_CHANGES_SHOWN: usize = 20;
 
 impl Stats {
+    /// The figures for `run`'s project, from `since` on or for all that the log holds.
+    pub fn gather(run: &Run, since: Option<Timestamp>) -> Result<Self> {
+        Tally::read(&run.project, since).map(|(tally, log)| Self::new(run, &log, since, tally))
+    }
+
     pub(crate) fn new(run: &Run, log: &Log, since: Option<Timestamp>, mut tally: Tally) -> Self {
         let counts: BTreeMap<_, _> = tally.counts.entries.into_iter().collect();
         let values = |name| counts.get(name).map_or(&[][..], Vec::as_slice);
@@ -31,8 +36,15 @@ impl Stats {
             let lines = alfred_base::text::count(tally.damaged_lines as usize, "damaged line");
             warnings.push(format!("left out {lines} of the activity log"));
         }
-        let mut store =
-            |found: Result<Store>| found.map_err(|error| warnings.push(format!("{error:#}"))).unwrap_or_default();
+        let mut store = |name: &str, usage: Result<(u64, u64)>| {
+            let usage = usage.map_err(|error| warnings.push(format!("cannot measure the {name}: {error:#}"))).ok();
+            let (stored, disk_bytes) = usage.unzip();
+            Store { stored, disk_bytes }
+        };
+        let checkpoints = store("checkpoints", run.checkpoints().usage().map(|used| (used.count as u64, used.bytes)));
+        let memories = store("memories", alfred_memory::usage(&run.project).map(|used| (used.memories, used.bytes)));
+        let [safe, undoable, irreversible] =
+            ["safe", "undoable", "irreversible"].map(|name| *tally.verdicts.entry(name));
         let events = &tally.events.entries;
         let changes = tally.breaker_changes.len();
         Self {
@@ -47,18 +59,15 @@ impl Stats {
                 changes,
                 recent: tally.breaker_changes.split_off(changes.saturating_sub(BREAKER_CHANGES_SHOWN)),
             },
-            guard: GuardStats::new(tally.verdicts, tally.rules),
-            checkpoints: CheckpointStats {
-                taken: sum(names::CHECKPOINTS_TAKEN) as u64,
-                store: store(Store::of_checkpoints(run)),
-            },
+            guard: GuardStats { safe, undoable, irreversible, rules: tally.rules.entries.into_iter().collect() },
+            checkpoints: CheckpointStats { taken: sum(names::CHECKPOINTS_TAKEN) as u64, store: checkpoints },
             memory: MemoryStats {
                 captures: sum(names::MEMORY_CAPTURED) as u64,
                 dropped: sum(names::MEMORY_DROPPED) as u64,
                 searches,
                 recalls,
                 memories_recalled: sum(names::MEMORY_RECALLED) as u64,
-                store: store(Store::of_memories(run)),
+                store: memories,
             },
             injection: InjectionStats {
                 count: values(names::CONTEXT_CHARACTERS).len(),
@@ -70,18 +79,6 @@ impl Stats {
             log_bytes: log.bytes(),
             warnings,
         }
-    }
-}
-
-impl Store {
-    fn of_checkpoints(run: &Run) -> Result<Self> {
-        let usage = run.checkpoints().usage().context("cannot measure the checkpoints")?;
-        Ok(Self { stored: Some(usage.count as u64), disk_bytes: Some(usage.bytes) })
-    }
-
-    fn of_memories(run: &Run) -> Result<Self> {
-        let usage = alfred_memory::usage(&run.project).context("cannot measure the memories")?;
-        Ok(Self { stored: Some(usage.memories), disk_bytes: Some(usage.bytes) })
     }
 }
 
@@ -117,25 +114,10 @@ impl From<ChainTally> for ChainStats {
     fn from(chain: ChainTally) -> Self {
         let steps = chain.steps.entries.into_iter().map(|(name, step)| StepStats {
             name,
-            runs: Runs::new(step.microseconds, step.outcomes.failed + step.outcomes.timed_out),
-            outcomes: step.outcomes,
+            runs: Runs::new(step.microseconds, step.statuses.failed + step.statuses.timed_out),
+            statuses: step.statuses,
         });
         Self { events: chain.events.entries.into_iter().collect(), steps: steps.collect() }
-    }
-}
-
-impl GuardStats {
-    fn new(mut verdicts: Named<u64>, rules: Named<u64>) -> Self {
-        let [safe, undoable, irreversible] =
-            ["safe", "undoable", "irreversible"].map(|verdict| *verdicts.entry(verdict));
-        Self { safe, undoable, irreversible, rules: rules.entries.into_iter().collect() }
-    }
-}
-
-impl BreakerChange {
-    pub(super) fn parse(time: Timestamp, note: &str) -> Option<Self> {
-        let (step, state) = note.rsplit_once(' ')?;
-        Some(Self { time, step: step.to_owned(), state: state.to_owned() })
     }
 }
 

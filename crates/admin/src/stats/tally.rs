@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use alfred_base::activity::{Item, Log, Record, Step, StepStatus, names, records};
 use alfred_base::text;
+use alfred_core::Project;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::{BreakerChange, Failure, Outcomes};
+use super::{BreakerChange, Failure, StatusCounts};
 
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -43,11 +44,16 @@ pub(super) struct ChainTally {
 pub(super) struct StepTally {
     /// Of the times that it was not skipped.
     pub(super) microseconds: Vec<u32>,
-    pub(super) outcomes: Outcomes,
+    pub(super) statuses: StatusCounts,
+}
+
+pub(super) fn open_log(project: &Project) -> Result<Log> {
+    Log::open(&project.state).with_context(|| format!("cannot open the activity log in {}", project.state.display()))
 }
 
 impl Tally {
-    pub(crate) fn read(log: &mut Log, since: Option<Timestamp>) -> Result<Self> {
+    pub(crate) fn read(project: &Project, since: Option<Timestamp>) -> Result<(Self, Log)> {
+        let mut log = open_log(project)?;
         let segments = log.segments.par_iter_mut();
         let wanted = segments.filter(|segment| since.is_none_or(|since| !segment.ends_before(since)));
         let tallies = wanted.map_init(Vec::new, |bytes, segment| {
@@ -64,7 +70,7 @@ impl Tally {
         });
         let mut total = Self::default();
         tallies.collect::<Result<Vec<_>>>()?.into_iter().for_each(|tally| total.merge(tally));
-        Ok(total)
+        Ok((total, log))
     }
 
     fn add(&mut self, record: &Record<'_>) {
@@ -90,9 +96,9 @@ impl Tally {
                 }
                 Item::Note(names::VERDICT, verdict) => *self.verdicts.entry(verdict) += 1,
                 Item::Note(names::RULE, rule) => *self.rules.entry(rule) += 1,
-                Item::Note(names::BREAKER, change) => {
-                    self.breaker_changes.extend(BreakerChange::parse(record.time, change))
-                }
+                Item::Note(names::BREAKER, change) if let Some((step, state)) = change.rsplit_once(' ') => self
+                    .breaker_changes
+                    .push(BreakerChange { time: record.time, step: step.into(), state: state.into() }),
                 Item::Note(..) => {}
                 Item::Count(name, number) => self.counts.entry(name).push(number),
             }
@@ -119,7 +125,7 @@ impl Tally {
 
 impl StepTally {
     fn add(&mut self, step: &Step<'_>) {
-        let Outcomes { passed, asked, blocked, failed, timed_out, skipped } = &mut self.outcomes;
+        let StatusCounts { passed, asked, blocked, failed, timed_out, skipped } = &mut self.statuses;
         *match step.status {
             StepStatus::Passed => passed,
             StepStatus::Asked => asked,
@@ -146,7 +152,7 @@ pub(crate) struct Named<T> {
 }
 
 impl<T: Default> Named<T> {
-    pub(super) fn entry(&mut self, name: &str) -> &mut T {
+    pub(crate) fn entry(&mut self, name: &str) -> &mut T {
         // There are usually a handful of names, which differ in length and so compare at once.
         let near = self.entries.iter().take(16).position(|(known, _)| known == name);
         let position = near.or_else(|| self.positions.get(name).copied()).unwrap_or_else(|| {
@@ -176,8 +182,8 @@ macro_rules! merge_fields {
 
 merge_fields!(Tally: events, chains, failures, verdicts, rules, breaker_changes, counts, damaged_lines);
 merge_fields!(ChainTally: steps, events);
-merge_fields!(StepTally: microseconds, outcomes);
-merge_fields!(Outcomes: passed, asked, blocked, failed, timed_out, skipped);
+merge_fields!(StepTally: microseconds, statuses);
+merge_fields!(StatusCounts: passed, asked, blocked, failed, timed_out, skipped);
 
 impl Merge for u64 {
     fn merge(&mut self, later: Self) {

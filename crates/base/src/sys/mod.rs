@@ -1,6 +1,7 @@
 //! All that depends on the operating system. Nothing outside this module may name a Unix type or call.
 
 pub mod child;
+mod descendants;
 mod dir;
 mod dir_write;
 mod disk;
@@ -15,6 +16,7 @@ mod stat;
 pub(crate) mod stdin;
 mod untrusted;
 
+pub use descendants::Descendants;
 pub use dir::Dir;
 pub use dir_write::{hand_over_new, is_refused_by_mode};
 pub use disk::{birth, clone_file, sync_file_system};

@@ -6,21 +6,21 @@ use alfred_base::Environment;
 use alfred_protocol::EventName;
 use serde_json::Value;
 
-use super::places::{HOOKS_FOLDER, LAUNCHER, PROGRAM};
+use crate::registrar::{HOOKS_FOLDER, LAUNCHER, PROGRAM};
 
 /// One command under `hooks.<event>[group].hooks[position]`.
 #[derive(Clone, Debug)]
-pub struct Entry {
-    pub event: String,
-    pub matcher: Option<String>,
-    pub hook: Value,
-    pub group: usize,
-    pub position: usize,
+pub(super) struct Entry {
+    pub(super) event: String,
+    pub(super) matcher: Option<String>,
+    pub(super) hook: Value,
+    pub(super) group: usize,
+    pub(super) position: usize,
     /// The program and its arguments.
     words: Vec<String>,
 }
 
-pub fn entries(settings: &Value) -> Vec<Entry> {
+pub(super) fn entries(settings: &Value) -> Vec<Entry> {
     fn items(value: &Value) -> impl Iterator<Item = (usize, &Value)> {
         value.as_array().into_iter().flatten().enumerate()
     }
@@ -41,7 +41,7 @@ pub fn entries(settings: &Value) -> Vec<Entry> {
 }
 
 /// With `args` the client runs the command as it stands; without, through a shell.
-pub fn words(hook: &Value) -> Vec<String> {
+pub(super) fn words(hook: &Value) -> Vec<String> {
     let command = hook["command"].as_str().unwrap_or_default();
     match hook["args"].as_array() {
         Some(arguments) => {
@@ -52,13 +52,13 @@ pub fn words(hook: &Value) -> Vec<String> {
 }
 
 impl Entry {
-    pub fn program(&self) -> &str {
+    pub(super) fn program(&self) -> &str {
         self.words.first().map_or("", String::as_str)
     }
 
     /// Whether it hands an event to the router. A hook that runs one of our typed commands, such
     /// as `chain execute`, is the user's.
-    pub fn is_ours(&self) -> bool {
+    pub(super) fn is_ours(&self) -> bool {
         const THIN_BINARIES: [&str; 5] =
             ["-session-start", "-user-prompt-submit", "-pre-tool-use", "-post-tool-use", "-stop"];
         let name = self.program().rsplit('/').next().unwrap_or_default();
@@ -71,35 +71,35 @@ impl Entry {
 
     /// Whether it has the form that `init` writes. Any other entry was wired by hand: it counts as
     /// answering its event, but it is the user's to change, and it sets up no scope.
-    pub fn is_from_init(&self) -> bool {
+    pub(super) fn is_from_init(&self) -> bool {
         self.is_ours()
             && self.hook["args"][0].is_string()
             && self.hook.get("timeout").is_some()
             && (self.program().starts_with('/') || self.uses_launcher())
     }
 
-    pub fn uses_launcher(&self) -> bool {
+    pub(super) fn uses_launcher(&self) -> bool {
         self.program().ends_with(LAUNCHER)
     }
 
     /// Whether it runs the Python Alfred: `alfred_hooks.py`, or a script named `<event>__<job>.py`.
-    pub fn is_python_alfred(&self) -> bool {
+    pub(super) fn is_python_alfred(&self) -> bool {
         self.files_in_hooks_folder()
             .any(|file| file == "alfred_hooks.py" || file.contains("__") && file.ends_with(".py"))
     }
 
     /// The files that it names in `.claude/hooks/alfred`, from that folder.
-    pub fn files_in_hooks_folder(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn files_in_hooks_folder(&self) -> impl Iterator<Item = &str> {
         self.words.iter().filter_map(|word| word.split_once(HOOKS_FOLDER)?.1.strip_prefix('/'))
     }
 
     /// The client runs entries with one spelling once.
-    pub fn is_spelled_like(&self, other: &Self) -> bool {
+    pub(super) fn is_spelled_like(&self, other: &Self) -> bool {
         ["command", "args"].iter().all(|key| self.hook[key] == other.hook[key])
     }
 
     /// The executable file that the client would start, if there is one.
-    pub fn find_program(&self, environment: &Environment, root: &Path) -> Option<PathBuf> {
+    pub(super) fn find_program(&self, environment: &Environment, root: &Path) -> Option<PathBuf> {
         let program = self.program();
         if !program.contains('/') {
             return environment.on_path(program).next();

@@ -1,17 +1,21 @@
 //! Claude Code.
 
 mod answer;
-pub mod entry;
+mod check_entries;
+mod check_settings;
+mod entry;
 mod event;
+mod install;
+mod mcp;
 mod needs;
-mod neighbours;
-pub mod places;
+mod places;
 mod protection;
 mod registrar;
-pub mod registration;
+mod registration;
+mod settings_file;
 mod tools;
 mod transcript;
-pub mod validity;
+mod validity;
 
 use std::path::{Path, PathBuf};
 

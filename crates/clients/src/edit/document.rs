@@ -6,28 +6,26 @@
 use std::ops::Range;
 use std::path::Path;
 
+use alfred_base::text::without_mark;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
-use serde_json::{Map, Value};
-
-const BYTE_ORDER_MARK: char = '\u{feff}';
+use serde_json::{Value, json};
 
 /// A JSON object and its text. A place in it is named by member names, and array positions in digits.
-#[derive(Clone)]
-pub struct Document {
-    has_byte_order_mark: bool,
+pub(crate) struct Document {
+    byte_order_mark: Vec<u8>,
     text: String,
     value: Value,
 }
 
 /// Parses as the client does: a byte order mark and a blank file pass, comments and trailing commas do not.
-pub fn parse_strictly(path: &Path, bytes: &[u8]) -> Result<Value> {
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+pub(crate) fn parse_strictly(path: &Path, bytes: &[u8]) -> Result<Value> {
+    let json = without_mark(bytes);
     if json.trim_ascii().is_empty() {
-        return Ok(Value::Object(Map::new()));
+        return Ok(json!({}));
     }
     let value: Value = serde_json::from_slice(json).map_err(|error| {
         anyhow!("{}:{}: not valid JSON (UTF-8, no comments, no trailing commas): {error}", path.display(), error.line())
@@ -37,18 +35,17 @@ pub fn parse_strictly(path: &Path, bytes: &[u8]) -> Result<Value> {
 }
 
 impl Document {
-    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
+    pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let value = parse_strictly(path, bytes)?;
-        let whole = str::from_utf8(bytes)?;
-        let text = whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole);
-        Ok(Self { has_byte_order_mark: text.len() < whole.len(), text: text.to_owned(), value })
+        let (mark, text) = bytes.split_at(bytes.len() - without_mark(bytes).len());
+        Ok(Self { byte_order_mark: mark.to_vec(), text: str::from_utf8(text)?.to_owned(), value })
     }
 
-    pub fn contents(&self) -> String {
-        self.has_byte_order_mark.then_some(BYTE_ORDER_MARK).into_iter().chain(self.text.chars()).collect()
+    pub(crate) fn contents(&self) -> Vec<u8> {
+        [&self.byte_order_mark, self.text.as_bytes()].concat()
     }
 
-    pub fn get(&self, keys: &[&str]) -> Option<&Value> {
+    pub(crate) fn get(&self, keys: &[&str]) -> Option<&Value> {
         keys.iter().try_fold(&self.value, |value, key| match value {
             Value::Array(items) => items.get(key.parse::<usize>().ok()?),
             _ => value.get(key),
@@ -56,36 +53,30 @@ impl Document {
     }
 
     /// Whether an object or array with no members stands at `keys`.
-    pub fn is_empty_at(&self, keys: &[&str]) -> bool {
-        match self.get(keys) {
-            Some(Value::Object(members)) => members.is_empty(),
-            Some(Value::Array(items)) => items.is_empty(),
-            _ => false,
-        }
+    pub(crate) fn is_empty_at(&self, keys: &[&str]) -> bool {
+        self.get(keys).is_some_and(|value| *value == json!({}) || *value == json!([]))
     }
 
     /// The text of the value at `keys`; with no keys, the whole file.
-    pub fn text_at(&self, keys: &[&str]) -> Result<&str> {
+    pub(crate) fn text_at(&self, keys: &[&str]) -> Result<&str> {
         Ok(&self.text[self.span(keys)?])
     }
 
-    pub fn set_text_at(&mut self, keys: &[&str], text: &str) -> Result<()> {
+    pub(crate) fn set_text_at(&mut self, keys: &[&str], text: &str) -> Result<()> {
         self.splice(self.span(keys)?, text)
     }
 
     /// Adds a member that the object at `keys` lacks, creating the objects above it.
-    pub fn insert(&mut self, keys: &[&str], name: &str, value: Value) -> Result<()> {
+    pub(crate) fn insert(&mut self, keys: &[&str], name: &str, value: Value) -> Result<()> {
         match (self.get(keys), keys.split_last()) {
             (Some(Value::Object(_)), _) => self.append(keys, Some(name), &value),
-            (None, Some((last, above))) => {
-                self.insert(above, last, Value::Object(Map::from_iter([(name.to_owned(), value)])))
-            }
+            (None, Some((last, above))) => self.insert(above, last, json!({name: value})),
             _ => bail!("`{}` should be an object", keys.join(".")),
         }
     }
 
     /// Adds a last item to the array at `keys`, creating it if it is missing.
-    pub fn push(&mut self, keys: &[&str], item: Value) -> Result<()> {
+    pub(crate) fn push(&mut self, keys: &[&str], item: Value) -> Result<()> {
         match (self.get(keys), keys.split_last()) {
             (Some(Value::Array(_)), _) => self.append(keys, None, &item),
             (None, Some((last, above))) => self.insert(above, last, Value::Array(vec![item])),
@@ -93,7 +84,7 @@ impl Document {
         }
     }
 
-    pub fn remove(&mut self, keys: &[&str]) -> Result<()> {
+    pub(crate) fn remove(&mut self, keys: &[&str]) -> Result<()> {
         let (key, above) = keys.split_last().context("the whole document cannot be removed")?;
         let tree = self.tree()?;
         let container = descend(&tree, above)?;
@@ -213,8 +204,6 @@ fn pretty(value: &Value, unit: &str) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn document(text: &str) -> Document {
@@ -232,7 +221,7 @@ mod tests {
         ] {
             let mut document = document(before);
             document.push(&["a"], json!(1)).unwrap();
-            assert_eq!(document.contents(), after);
+            assert_eq!(document.contents(), after.as_bytes());
         }
     }
 

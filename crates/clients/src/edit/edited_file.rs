@@ -9,11 +9,11 @@ use super::document::Document;
 use super::plan::Plan;
 
 /// The keys and text of each object or array that stood empty before we put something in it.
-pub type EmptyContainers = Vec<(Vec<String>, String)>;
+pub(crate) type EmptyContainers = Vec<(Vec<String>, String)>;
 
-pub struct EditedFile<'a> {
-    pub document: Document,
-    path: PathBuf,
+pub(crate) struct EditedFile<'a> {
+    pub(crate) document: Document,
+    pub(crate) path: PathBuf,
     old: Option<Vec<u8>>,
     is_gone: bool,
     were_empty: &'a mut EmptyContainers,
@@ -21,7 +21,7 @@ pub struct EditedFile<'a> {
 
 impl<'a> EditedFile<'a> {
     /// The file as `plan` leaves it.
-    pub fn open(plan: &Plan, path: &Path, were_empty: &'a mut EmptyContainers) -> Result<Self> {
+    pub(crate) fn open(plan: &Plan, path: &Path, were_empty: &'a mut EmptyContainers) -> Result<Self> {
         let old = plan.result(path)?;
         let document = Document::parse(path, old.as_deref().unwrap_or_default())?;
         if old.is_none() {
@@ -30,22 +30,22 @@ impl<'a> EditedFile<'a> {
         Ok(Self { document, path: path.to_owned(), is_gone: old.is_none(), old, were_empty })
     }
 
-    pub fn value(&self) -> &Value {
+    pub(crate) fn value(&self) -> &Value {
         self.document.get(&[]).unwrap_or(&Value::Null)
     }
 
-    pub fn insert(&mut self, keys: &[&str], name: &str, value: Value) -> Result<()> {
+    pub(crate) fn insert(&mut self, keys: &[&str], name: &str, value: Value) -> Result<()> {
         self.prepare_to_fill(keys)?;
         self.document.insert(keys, name, value).with_context(|| self.path.display().to_string())
     }
 
-    pub fn push(&mut self, keys: &[&str], item: Value) -> Result<()> {
+    pub(crate) fn push(&mut self, keys: &[&str], item: Value) -> Result<()> {
         self.prepare_to_fill(keys)?;
         self.document.push(keys, item).with_context(|| self.path.display().to_string())
     }
 
     /// Removes a member, and whatever was only there to hold it: containers, or the file itself.
-    pub fn remove(&mut self, keys: &[&str]) -> Result<()> {
+    pub(crate) fn remove(&mut self, keys: &[&str]) -> Result<()> {
         self.document.remove(keys)?;
         let above = &keys[..keys.len() - 1];
         if !self.document.is_empty_at(above) {
@@ -61,9 +61,14 @@ impl<'a> EditedFile<'a> {
         }
     }
 
+    /// Makes the object under `name` stay when its last member goes.
+    pub(crate) fn keep(&mut self, name: &str) {
+        self.were_empty.push((vec![name.to_owned()], "{}".to_owned()));
+    }
+
     /// Plans the write. `mode` is for a file that is new.
-    pub fn save(self, plan: &mut Plan, mode: u32) {
-        let new = (!self.is_gone).then(|| self.document.contents().into_bytes());
+    pub(crate) fn save(self, plan: &mut Plan, mode: u32) {
+        let new = (!self.is_gone).then(|| self.document.contents());
         plan.edit(&self.path, self.old, new, mode);
     }
 

@@ -1,5 +1,5 @@
 //! Changing a client's files, and nothing in them but what is ours.
 
-pub mod document;
-pub mod edited_file;
+pub(crate) mod document;
+pub(crate) mod edited_file;
 pub mod plan;

@@ -1,12 +1,13 @@
 //! Adds and removes hook entries in one settings file.
 
-use alfred_clients::Need;
-use alfred_clients::claude::entry::{Entry, entries};
-use alfred_clients::edit::edited_file::EditedFile;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::install;
+use super::entry::{Entry, entries};
+use super::needs::{is_answered_by, matcher, timeout_seconds};
+use super::places::LAUNCHER_COMMAND;
+use crate::edit::edited_file::EditedFile;
+use crate::registrar::Need;
 
 /// Copilot CLI runs these entries too, by giving `command` to a shell, where a space in the path
 /// would fail and so block every tool call. It prefers this key, which Claude Code ignores.
@@ -15,21 +16,21 @@ const SHELL_KEY: &str = "bash";
 /// The group that registers `need`. With `args` the client starts no shell, so the path needs no
 /// quoting. No entry is `async`: the client kills those when it exits, and they would lose their order.
 fn group(program: &str, need: &Need) -> Value {
-    let (event, timeout) = (need.event.as_str(), need.timeout_seconds());
+    let (event, timeout) = (need.event.as_str(), timeout_seconds(need));
     let mut hook = json!({"type": "command", "command": program, "args": [event], "timeout": timeout});
     if let Some(quoted) = for_shell(program) {
         hook[SHELL_KEY] = quoted.into();
     }
     let hooks = json!([hook]);
-    match need.matcher() {
+    match matcher(need) {
         Some(matcher) => json!({"matcher": matcher, "hooks": hooks}),
         None => json!({"hooks": hooks}),
     }
 }
 
 /// `program` as one word of a shell, unless it is that already.
-fn for_shell(program: &str) -> Option<String> {
-    if program == install::launcher() {
+pub(super) fn for_shell(program: &str) -> Option<String> {
+    if program == LAUNCHER_COMMAND {
         return Some(format!("\"{program}\""));
     }
     shlex::try_quote(program).ok().filter(|quoted| quoted != program).map(String::from)
@@ -41,8 +42,8 @@ pub(super) fn register(file: &mut EditedFile<'_>, program: &str, needs: &[Need])
     let is_right = |entry: &Entry, need: &Need| {
         entry.hook["command"] == program
             && entry.hook["args"] == json!([entry.event])
-            && entry.matcher == need.matcher()
-            && need.is_answered_by(entry)
+            && entry.matcher == matcher(need)
+            && is_answered_by(need, entry)
     };
     let mut obsolete: Vec<Entry> = entries(file.value()).into_iter().filter(Entry::is_from_init).collect();
     for need in needs {
@@ -65,10 +66,12 @@ pub(super) fn remove_python_alfred(file: &mut EditedFile<'_>) -> Result<()> {
     remove_entries(file, &python)
 }
 
-/// The text of `hooks`, if the Python Alfred is registered there.
-pub(super) fn hooks_with_python_alfred(file: &EditedFile<'_>) -> Result<Option<String>> {
-    let has_python = entries(file.value()).iter().any(Entry::is_python_alfred);
-    Ok(if has_python { Some(file.document.text_at(&["hooks"])?.to_owned()) } else { None })
+/// Keeps the text of `hooks`, if the Python Alfred is registered there.
+pub(super) fn note_python_alfred(file: &EditedFile<'_>, replaced_hooks: &mut Option<String>) -> Result<()> {
+    if entries(file.value()).iter().any(Entry::is_python_alfred) {
+        *replaced_hooks = Some(file.document.text_at(&["hooks"])?.to_owned());
+    }
+    Ok(())
 }
 
 /// Removes our entries, and puts back those of the Python Alfred that `replaced_hooks` holds.
@@ -110,12 +113,12 @@ fn remove_entries(file: &mut EditedFile<'_>, entries: &[Entry]) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use alfred_protocol::EventName;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use alfred_clients::edit::plan::Plan;
-    use alfred_router::needs;
+    use crate::edit::plan::Plan;
 
     fn settings_text() -> impl Strategy<Value = String> {
         let hooks = prop::sample::select(vec![
@@ -149,8 +152,9 @@ mod tests {
             let folder = tempfile::tempdir().unwrap();
             let path = folder.path().join("settings.json");
             std::fs::write(&path, &text).unwrap();
-            let chains = json!({"chains": {"a": {"sequence": ["x"], "on": [{"event": "Stop"}, {"event": "PreToolUse", "matcher": "Edit"}]}}});
-            let needs = needs::needs(&serde_json::from_value(chains).unwrap());
+            let needs = [(EventName::PreToolUse, Some("Edit".to_owned())), (EventName::Stop, None), (EventName::SessionEnd, None)].map(|(event, matcher)| {
+                Need { event, wants_writing_tools: matcher.is_some(), matchers: vec![matcher], longest_run: Default::default() }
+            });
             let mut were_empty = Vec::new();
             for (program, needs) in [("/a/alfred-hooks", &needs[..]), ("/b c/alfred-hooks", &needs[1..]), ("", &[])] {
                 let mut file = EditedFile::open(&Plan::default(), &path, &mut were_empty).unwrap();

@@ -1,0 +1,83 @@
+//! The files that setup writes whole.
+//!
+//! `.claude/hooks/alfred` is wholly ours, and holds the templates. The slash commands and two scripts
+//! that forward to ours stand among the user's files. Each of those carries a checksum of itself, so
+//! any version on any machine can tell a file that it may replace from one that somebody wrote or edited.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use alfred_base::sys::{Kind, Stat};
+use alfred_clients::registrar::{HOOKS_FOLDER, PROGRAM};
+use include_dir::{Dir, include_dir};
+
+static SCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../templates/hooks");
+
+const STAMP: &str = "# Written by alfred-hooks";
+
+pub(crate) struct OwnFile {
+    pub(crate) path: PathBuf,
+    pub(super) text: String,
+    pub(super) mode: u32,
+}
+
+impl OwnFile {
+    pub(super) fn stamped(path: PathBuf, text: &str) -> Self {
+        Self { path, text: stamp(text), mode: 0o644 }
+    }
+
+    /// Whether anything stands at its path.
+    pub(crate) fn exists(&self) -> bool {
+        self.path.symlink_metadata().is_ok()
+    }
+
+    pub(crate) fn is_in_place(&self) -> bool {
+        let like = (Kind::File, self.text.len() as u64, self.mode & 0o100);
+        Stat::of_link(&self.path).is_ok_and(|stat| (stat.kind, stat.size, stat.permissions & 0o100) == like)
+            && fs::read(&self.path).is_ok_and(|bytes| bytes == self.text.as_bytes())
+    }
+}
+
+pub(crate) fn templates(root: &Path) -> Vec<OwnFile> {
+    let own: [(&Path, &str); 2] = [
+        (PROGRAM.as_ref(), include_str!("../../../../templates/plugin/alfred-hooks")),
+        (".gitattributes".as_ref(), "# A script that is checked out with CRLF does not run.\n* text eol=lf\n"),
+    ];
+    let scripts = SCRIPTS.files().map(|file| (file.path(), file.contents_utf8().unwrap_or_default()));
+    let file = |(name, text): (&Path, &str)| OwnFile {
+        path: root.join(HOOKS_FOLDER).join(name),
+        text: text.into(),
+        mode: if text.starts_with("#!") { 0o755 } else { 0o644 },
+    };
+    own.into_iter().chain(scripts).map(file).collect()
+}
+
+/// Where the shell executor's scripts look for their library.
+pub(super) fn library_forwarder(root: &Path) -> OwnFile {
+    let text = include_str!("../../../../templates/forwarders/common.sh");
+    OwnFile::stamped(root.join(".claude/hooks/_lib/common.sh"), text)
+}
+
+/// Where they look for the executor.
+pub(super) fn executor_forwarder(root: &Path) -> OwnFile {
+    let text = include_str!("../../../../templates/forwarders/chain-executor.sh");
+    OwnFile { mode: 0o755, ..OwnFile::stamped(root.join(".claude/hooks/_orchestration/chain-executor.sh"), text) }
+}
+
+/// Whether `bytes` are a file as some version wrote it, whatever git did to its line ends.
+pub(super) fn is_unedited(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+    matches!(text.splitn(3, '\n').collect::<Vec<_>>()[..], [first, _, rest] if stamp(&format!("{first}\n{rest}")) == text)
+}
+
+/// Whether `bytes` began as a file of ours, edited since or not.
+pub(super) fn was_ours(bytes: &[u8]) -> bool {
+    alfred_base::text::decode(bytes).contains(STAMP)
+}
+
+/// The second line is a comment both after a shebang and in front matter.
+fn stamp(text: &str) -> String {
+    let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
+    let checksum = crc32fast::hash(text.as_bytes());
+    format!("{first}\n{STAMP} ({checksum:08x}), which leaves this file alone once you edit it.\n{rest}")
+}

@@ -1,0 +1,34 @@
+//! What `uninstall` has to know, beyond the files themselves, to put them back as they were.
+//!
+//! It is saved before the changes that it describes. It holds no copy of a settings file, which
+//! may have tokens in it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::edit::edited_file::EmptyContainers;
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Receipt {
+    pub(crate) settings: EmptyContainers,
+    pub(crate) mcp: EmptyContainers,
+    /// The text of `hooks` before the Python Alfred's entries were taken out of it.
+    pub(crate) replaced_hooks: Option<String>,
+    /// Files that ours replaced, by their path from the project's root.
+    pub displaced: BTreeMap<String, DisplacedFile>,
+    /// What `.claude/logs` held before the project was first set up.
+    pub earlier_logs: Option<Vec<String>>,
+    /// The path under which the client's list has local scope's MCP server.
+    pub(crate) listed_under: Option<String>,
+    /// What `displaced` cannot hold, by its path in hex: links, folders and files whose name is not UTF-8.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub displaced_others: BTreeMap<String, DisplacedFile>,
+}
+
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+pub struct DisplacedFile {
+    pub mode: u32,
+    pub hex: String,
+}
