@@ -22,6 +22,7 @@ fn all_that_project_scope_removed_comes_back_as_it_was() {
     for folder in ["", "/core"] {
         sandbox.write(format!("{FOLDER}{folder}/__pycache__/project.cpython-313.pyc"), b"\xf3\r\r\n\0\xff");
     }
+    sandbox.write(".mcp.json", r#"{"mcpServers": {"alfred": {"command": "alfred-hooks", "args": ["mcp"]}}}"#);
     sandbox.write(format!("{FOLDER}/.gitattributes"), "*.pyc binary\n");
     sandbox.write(format!("{FOLDER}/common.sh"), "# the team's\n");
     sandbox.shell(&format!(

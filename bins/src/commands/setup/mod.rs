@@ -58,7 +58,8 @@ impl Init {
         let report = terminal::with_spinner("Setting up", || {
             setup::init(&invocation.environment, &invocation.project(), scope, self.preview.mode())
         })?;
-        let done = format!("Set up in {scope} scope. Start a new Claude Code session to use it.");
+        let clients = Vec::from_iter(alfred_clients::ALL.iter().map(|client| client.title())).join(" or ");
+        let done = format!("Set up in {scope} scope. Start a new {clients} session to use it.");
         self.preview.print(invocation, &report, &done, "Already set up; nothing changed.")
     }
 }

@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use alfred_base::sys::{Kind, Stat};
+use alfred_base::text;
 use alfred_clients::registrar::{HOOKS_FOLDER, PROGRAM};
 use include_dir::{Dir, include_dir};
 
@@ -66,13 +67,13 @@ pub(super) fn executor_forwarder(root: &Path) -> OwnFile {
 
 /// Whether `bytes` are a file as some version wrote it, whatever git did to its line ends.
 pub(super) fn is_unedited(bytes: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+    let text = text::decode(bytes).replace("\r\n", "\n");
     matches!(text.splitn(3, '\n').collect::<Vec<_>>()[..], [first, _, rest] if stamp(&format!("{first}\n{rest}")) == text)
 }
 
 /// Whether `bytes` began as a file of ours, edited since or not.
 pub(super) fn was_ours(bytes: &[u8]) -> bool {
-    alfred_base::text::decode(bytes).contains(STAMP)
+    text::decode(bytes).contains(STAMP)
 }
 
 /// The second line is a comment both after a shebang and in front matter.

@@ -23,8 +23,16 @@ impl SettingsFiles<'_> {
         }
         match scope {
             Scope::User => self.edit_server(scope, Some(program), draft),
-            // The client gives a server's command no variable for the project, but starts it there.
-            Scope::Project => self.edit_server(scope, Some(&format!("./{LAUNCHER}")), draft),
+            Scope::Project => {
+                // The client gives a server's command no variable for the project, but starts it there.
+                let launcher = format!("./{LAUNCHER}");
+                if let Ok(Some(command)) = self.server_command(scope)
+                    && command != launcher
+                {
+                    draft.receipt(scope).replaced_server = Some(command);
+                }
+                self.edit_server(scope, Some(&launcher), draft);
+            }
             Scope::Local => {}
         }
         if is_listed(Scope::Local) && places::main_root(self.project) == self.project.root {
@@ -42,7 +50,7 @@ impl SettingsFiles<'_> {
             if let Some(before_move) = listed_under.filter(|root| !Path::new(root).exists()) {
                 set(&mut file, &keys(Some(&before_move)), None)?;
             }
-            set(&mut file, &keys(project.as_deref()), program)?;
+            set(&mut file, &keys(project.as_deref()), program.or(receipt.replaced_server.as_deref()))?;
             file.save(&mut draft.plan, if scope == Scope::Project { 0o644 } else { 0o600 });
             Ok(())
         });

@@ -22,6 +22,9 @@ pub struct Receipt {
     pub earlier_logs: Option<Vec<String>>,
     /// The path under which the client's list has local scope's MCP server.
     pub(crate) listed_under: Option<String>,
+    /// The command with which the team had listed the MCP server by hand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) replaced_server: Option<String>,
     /// What `displaced` cannot hold, by its path in hex: links, folders and files whose name is not UTF-8.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub displaced_others: BTreeMap<String, DisplacedFile>,
