@@ -3,6 +3,7 @@
 #![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is their one place")]
 
 pub mod child;
+mod descendants;
 mod dir;
 mod dir_write;
 mod disk;
@@ -16,6 +17,7 @@ mod signals;
 mod stat;
 pub(crate) mod stdin;
 
+pub use descendants::Descendants;
 pub use dir::Dir;
 pub use dir_write::{hand_over_new, is_refused_by_mode};
 pub use disk::{clone_file, sync_file_system};
