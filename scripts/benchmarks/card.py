@@ -1,6 +1,7 @@
 """The project card: with many SPECs, and in large repositories."""
 
 import shutil
+import time
 from dataclasses import replace
 
 from .framework import Bench, Case, Project
@@ -23,6 +24,9 @@ def copy_of(bench: Bench, project: Project, specs: int) -> Project:
         copy.write(f".moai/specs/SPEC-FEATURE-{number:03}/spec.md", head + "A requirement.\n" * 200)
     copy.git("add", "--all")
     copy.git("commit", "--quiet", "--message", "Add SPECs")
+    # Git reads a file again each time while the index is no newer, until a later command refreshes that.
+    time.sleep(1.1)
+    copy.git("status")
     copy.change_files()
     copy.run("checkpoint", "create")
     return copy

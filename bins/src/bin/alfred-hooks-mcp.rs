@@ -1,7 +1,7 @@
 //! The MCP server behind `alfred-hooks mcp`.
 
 fn main() -> anyhow::Result<()> {
-    // The background jobs that a tool starts are copies of this program.
+    // Webhooks, and the background jobs that a tool starts, run in this program.
     alfred_router::arguments_unless_background();
     alfred_mcp::serve(alfred_clients::environment()?)
 }

@@ -9,7 +9,7 @@ use alfred_router::settings::Authority;
 use anyhow::Result;
 
 use super::Invocation;
-use super::stats::{Period, explain_silence, local_time, milliseconds};
+use super::stats::{Period, explain_silence, milliseconds};
 use crate::terminal::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -69,7 +69,7 @@ impl Arguments {
 
 fn describe(entry: &Entry) -> String {
     let mut headline = vec![
-        paint(DIM, local_time(entry.time)),
+        paint(DIM, alfred_base::text::local_time(entry.time)),
         paint(DIM, format_args!("{:8.8}", entry.session)),
         paint(BOLD, format!("{} {}", entry.event, entry.tool).trim_end()),
         paint(DIM, milliseconds(entry.duration_ms)),

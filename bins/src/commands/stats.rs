@@ -10,7 +10,6 @@ use alfred_base::{files, text};
 use alfred_router::Run;
 use alfred_router::settings::Authority;
 use anyhow::{Context, Result};
-use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::Invocation;
@@ -93,7 +92,7 @@ fn print_tables(stats: &Stats) -> io::Result<()> {
         let times = [runs.p50_ms, runs.p95_ms, runs.p99_ms].map(|time| or_dash(time, milliseconds));
         [&[name, runs.count.to_string()], &times[..], &[or_dash(runs.success_rate, percent)]].concat()
     };
-    let period = stats.since.map(|since| format!(" since {}", local_time(since))).unwrap_or_default();
+    let period = stats.since.map(|since| format!(" since {}", text::local_time(since))).unwrap_or_default();
     let (events, time) = (text::count(stats.total.count as usize, "event"), milliseconds(stats.total.total_ms));
     terminal::line(format_args!("{}: {events}{period}, {time} in all\n", paint(BOLD, &stats.project)))?;
     let events = stats.events.iter().map(|(name, runs)| cells(name.clone(), runs));
@@ -112,7 +111,7 @@ fn print_tables(stats: &Stats) -> io::Result<()> {
     if !stats.failures.is_empty() {
         let rows =
             stats.failures.iter().take(FAILURES_SHOWN).map(|Failure { cause, source, count, last_time, .. }| {
-                vec![cause.clone(), source.clone(), count.to_string(), local_time(*last_time)]
+                vec![cause.clone(), source.clone(), count.to_string(), text::local_time(*last_time)]
             });
         terminal::line("")?;
         terminal::table(&["Failure", "In", "Count", "Last"], rows)?;
@@ -135,7 +134,8 @@ fn features(stats: &Stats) -> [(&'static str, String); 5] {
         or_dash(injection.mean_relevance, |relevance| format!("{relevance:.2}")),
     );
     let latest = breakers.recent.last();
-    let latest = latest.map(|change| format!("; last {} {} at {}", change.step, change.state, local_time(change.time)));
+    let latest =
+        latest.map(|change| format!("; last {} {} at {}", change.step, change.state, text::local_time(change.time)));
     [
         ("Guard", format!("{} safe, {} undoable, {} irreversible", guard.safe, guard.undoable, guard.irreversible)),
         ("Checkpoints", format!("{} taken; {}", checkpoints.taken, store(&checkpoints.store))),
@@ -160,8 +160,4 @@ pub(super) fn milliseconds(time: f64) -> String {
         ..1000.0 => format!("{time:.0} ms"),
         _ => format!("{:.1} s", time / 1e3),
     }
-}
-
-pub(super) fn local_time(time: Timestamp) -> String {
-    time.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string()
 }

@@ -38,6 +38,9 @@ pub struct Agent {
 
 impl Environment {
     pub fn capture() -> Result<Self> {
+        if !std::env::vars_os().any(|(name, value)| name == "HOME" && !value.is_empty()) {
+            sys::look_up_users_in_files();
+        }
         let folders =
             etcetera::base_strategy::choose_native_strategy().context("cannot find the home folder; set HOME")?;
         let mut environment = Self {

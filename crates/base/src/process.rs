@@ -1,29 +1,20 @@
 //! Starting git, and work that outlives a hook.
 
-use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::{Environment, sys};
 
-/// The first argument of a background job. Every binary that answers hooks understands it.
-pub const BACKGROUND_FLAG: &str = "--background";
-
-/// Runs `job` for the project at `root` in a copy of this program that has its own session and no stdio, so
-/// that the client neither waits for it nor kills it.
-pub fn spawn_background(environment: &Environment, root: &Path, job: &str, arguments: &[&OsStr]) -> io::Result<()> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command
-        .args([OsStr::new(BACKGROUND_FLAG), job.as_ref(), root.as_ref()])
-        .args(arguments)
-        .env("ALFRED_HOME", &environment.state_home)
+/// Starts `command` with a session of its own and no stdio.
+pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
+    sys::detach(command)
         .current_dir("/")
         .stdin(Stdio::null())
         .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    sys::detach(&mut command);
-    command.spawn().map(drop)
+        .stderr(Stdio::null())
+        .spawn()
+        .map(drop)
 }
 
 /// The path of another binary of this installation.

@@ -60,6 +60,11 @@ pub fn bytes(size: u64) -> String {
     }
 }
 
+/// `2025-01-31 09:00:00`, in the user's zone.
+pub fn local_time(time: jiff::Timestamp) -> String {
+    jiff::tz::TimeZone::system().to_datetime(time).strftime("%F %T").to_string()
+}
+
 /// The first `limit` items, then how many more there are.
 pub fn list<T: AsRef<str>>(items: &[T], limit: usize) -> String {
     let shown: Vec<&str> = items.iter().take(limit).map(AsRef::as_ref).collect();

@@ -26,7 +26,7 @@ pub(crate) fn run(arguments: &[OsString]) {
             run.project.refresh_identity().map_err(Into::into).and_then(|()| run.checkpoints().maintain())
         }
         Some(Job::Prompt) => safety::watch(&run, rest),
-        Some(Job::Chains) => chains::background(&run, rest),
+        Some(Job::Chains | Job::Webhook) => chains::background(&run, rest),
         Some(Job::Memory) => steps::memory::background(&run, rest),
         Some(Job::Tags) => alfred_core::tag::Index::refresh(&run.environment, &run.project).map(drop),
         None => Err(anyhow!("unknown job")),

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -38,22 +39,27 @@ pub struct Run {
     context_spent: AtomicUsize,
 }
 
+/// The first argument of a background job.
+pub(crate) const BACKGROUND_FLAG: &str = "--background";
+
 /// Work that a hook does not wait for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Job {
     Checkpoints,
     /// Watches the project while a permission prompt waits.
     Prompt,
     Chains,
+    Webhook,
     Memory,
     Tags,
 }
 
 impl Job {
-    pub(crate) const ALL: [Self; 5] = [Self::Checkpoints, Self::Prompt, Self::Chains, Self::Memory, Self::Tags];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Checkpoints, Self::Prompt, Self::Chains, Self::Webhook, Self::Memory, Self::Tags];
 
     pub(crate) fn name(self) -> &'static str {
-        ["checkpoints", "prompt", "chains", "memory", "tags"][self as usize]
+        ["checkpoints", "prompt", "chains", "webhook", "memory", "tags"][self as usize]
     }
 }
 
@@ -104,9 +110,14 @@ impl Run {
         event.cwd.as_ref().map_or_else(|| self.project.root.clone(), |cwd| self.environment.cwd.join(cwd))
     }
 
-    /// Leaves `job` to a detached process.
+    /// Leaves `job` to a process that has its own session and no stdio, so that the client neither waits for
+    /// it nor kills it.
     pub(crate) fn start(&self, job: Job, arguments: &[&OsStr]) -> Result<()> {
-        process::spawn_background(&self.environment, &self.project.root, job.name(), arguments)
+        // `alfred-hooks` may be linked statically, and would then crash in the lookup of some hosts.
+        let program = if job == Job::Webhook { process::sibling("alfred-hooks-mcp") } else { std::env::current_exe() };
+        let mut command = Command::new(program?);
+        command.args([BACKGROUND_FLAG, job.name()]).arg(&self.project.root).args(arguments);
+        process::spawn_detached(command.env("ALFRED_HOME", &self.environment.state_home))
             .context("cannot start a background job")
     }
 

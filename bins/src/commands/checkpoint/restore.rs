@@ -9,7 +9,6 @@ use alfred_router::Run;
 use anyhow::{Result, ensure};
 use dialoguer::{Confirm, FuzzySelect};
 
-use super::view;
 use crate::commands::{Invocation, undo};
 use crate::terminal;
 
@@ -71,7 +70,7 @@ fn pick(run: &Run) -> Result<Option<String>> {
     ensure!(!checkpoints.is_empty(), "{} has no checkpoints yet", run.project.root.display());
     let rows = checkpoints.iter().map(|checkpoint| {
         let (operation, summary) = (checkpoint.operation.as_str(), text::one_line(&checkpoint.summary, 60));
-        format!("{}  {}  {operation:8} {summary}", checkpoint.id, view::local_time(checkpoint))
+        format!("{}  {}  {operation:8} {summary}", checkpoint.id, text::local_time(checkpoint.time))
     });
     let picker = FuzzySelect::new().with_prompt("Go back to before (type to search, Esc to cancel)");
     let picked = picker.items(rows).default(0).max_length(15).interact_opt()?;

@@ -3,7 +3,6 @@
 use alfred_base::text;
 use alfred_core::checkpoint::{CallReport, CallState, Checkpoint, FileChange, Patch};
 use anyhow::Result;
-use jiff::tz::TimeZone;
 use serde_json::json;
 
 use crate::commands::{Invocation, undo};
@@ -59,10 +58,6 @@ pub(super) fn diff(invocation: &Invocation, patches: &[Patch]) -> Result<()> {
     pager::show(&invocation.environment, &coloured(patches))
 }
 
-pub(super) fn local_time(checkpoint: &Checkpoint) -> String {
-    checkpoint.time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
-}
-
 fn heading(report: &CallReport, summary_length: usize) -> String {
     let checkpoint = &report.checkpoint;
     let state = match report.state {
@@ -70,8 +65,12 @@ fn heading(report: &CallReport, summary_length: usize) -> String {
         CallState::Denied => paint(YELLOW, "  (denied)"),
         CallState::Open | CallState::Done => String::new(),
     };
-    let mut heading =
-        format!("{}  {}  {}{state}", paint(CYAN, &checkpoint.id), checkpoint.name, paint(DIM, local_time(checkpoint)));
+    let mut heading = format!(
+        "{}  {}  {}{state}",
+        paint(CYAN, &checkpoint.id),
+        checkpoint.name,
+        paint(DIM, text::local_time(checkpoint.time))
+    );
     if !checkpoint.summary.is_empty() {
         heading += &format!("\n          {}", paint(BOLD, text::one_line(&checkpoint.summary, summary_length)));
     }

@@ -26,6 +26,7 @@ pub use in_use::InUse;
 pub use names::{bytes, path, path_buf};
 pub use notifier::notifier;
 pub use open::{Links, is_link_error, open};
+pub(crate) use process::look_up_users_in_files;
 pub use process::{detach, exec, exit_now, is_alive, own_group};
 pub use signals::StopSignals;
 pub use stat::{FileId, Kind, Stat, Time};

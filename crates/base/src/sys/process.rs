@@ -33,3 +33,16 @@ pub fn is_alive(id: i32) -> bool {
 pub fn exit_now(code: i32) -> ! {
     signal_hook::low_level::exit(code)
 }
+
+/// Has users looked up in `/etc/passwd` alone. A static glibc crashes in the modules that know other places.
+#[cfg_attr(target_env = "gnu", expect(unsafe_code, reason = "the C library has no other way to be told"))]
+pub(crate) fn look_up_users_in_files() {
+    #[cfg(target_env = "gnu")]
+    {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(database: *const std::ffi::c_char, services: *const std::ffi::c_char) -> i32;
+        }
+        // SAFETY: both are C strings that last as long as the process.
+        unsafe { __nss_configure_lookup(c"passwd".as_ptr(), c"files".as_ptr()) };
+    }
+}

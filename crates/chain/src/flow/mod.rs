@@ -165,7 +165,7 @@ impl StepReport {
 impl ChainReport {
     /// Such as `completed in 12 ms, 2027-01-02 10:00:00`, in local time.
     pub fn caption(&self) -> String {
-        let started = self.started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T");
+        let started = alfred_base::text::local_time(self.started);
         format!("{} in {}, {started}", self.status.as_str(), duration(self.duration_ms))
     }
 }

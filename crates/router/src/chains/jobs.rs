@@ -62,7 +62,8 @@ pub(super) fn start_webhook(run: &Run, webhook: &Webhook, report: &ChainReport, 
 
 fn start(run: &Run, job: &Task) -> Result<()> {
     let file = StateFile(Runs::new(&run.project.state).jobs_folder().join(unique_name()));
-    let started = file.write(job).and_then(|()| run.start(Job::Chains, &[file.0.as_os_str()]));
+    let kind = if matches!(job, Task::Webhook { .. }) { Job::Webhook } else { Job::Chains };
+    let started = file.write(job).and_then(|()| run.start(kind, &[file.0.as_os_str()]));
     started.inspect_err(|_| drop(fs::remove_file(&file.0)))
 }
 

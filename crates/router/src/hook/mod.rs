@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use alfred_base::activity::names;
-use alfred_base::process::BACKGROUND_FLAG;
 use alfred_base::stdin;
 use alfred_chain::LogLevel;
 use alfred_clients::Addressee;
@@ -18,7 +17,7 @@ use alfred_protocol::{Event, EventName, Outcome};
 use anyhow::{Context, Result};
 
 use crate::progress::Progress;
-use crate::run::Run;
+use crate::run::{BACKGROUND_FLAG, Run};
 use crate::settings::Authority;
 use crate::{background, handlers, safety};
 

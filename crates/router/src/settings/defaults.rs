@@ -12,9 +12,16 @@ const TEMPLATES: [&str; 3] = [
 ];
 const TESTED: &str = "the templates are tested";
 
-/// The defaults, for when no file changes them.
+/// The defaults, for when no file changes them. The templates hold chains and their steps alone.
 pub fn shipped() -> &'static Settings {
-    static SHIPPED: Lazy<Settings> = Lazy::new(|| serde_json::from_value(first_layer()).expect(TESTED));
+    static SHIPPED: Lazy<Settings> = Lazy::new(|| {
+        let mut all = Settings::default();
+        for mut part in TEMPLATES.map(|template| serde_json::from_str::<Settings>(template).expect(TESTED)) {
+            all.chains.append(&mut part.chains);
+            all.hook_metadata.append(&mut part.hook_metadata);
+        }
+        all
+    });
     &SHIPPED
 }
 
