@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::{Environment, sys};
+use crate::sys;
 
 /// Starts `command` with a session of its own and no stdio.
 pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
