@@ -50,9 +50,9 @@ fn the_archive_does_the_main_job_outside_the_checkout() {
 fn the_plugin_undoes_and_gives_way_to_init() {
     let sandbox = with_plugin();
     sandbox.write("draft.txt", "unsaved\n");
-    sandbox.client().converse("Tidy up", [bash("rm draft.txt"), say("Done.")]);
+    let session = sandbox.client().converse("Tidy up", [bash("rm draft.txt"), say("Done.")]).session_id();
     assert!(!sandbox.exists("draft.txt"));
-    sandbox.client().converse("/alfred:undo", [say("Back.")]);
+    sandbox.client().with(|claude| claude.args(["--resume", &session])).converse("/alfred:undo", [say("Back.")]);
     assert_eq!(sandbox.read("draft.txt"), "unsaved\n");
     assert!(sandbox.run(&["doctor"]).success().contains("from the plugin"));
 

@@ -259,3 +259,18 @@ fn a_thin_binary_without_the_router_still_answers_and_asks() {
     assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "ask");
     assert!(answer.to_string().contains("install it again"), "{answer}");
 }
+
+#[test]
+fn a_user_whom_the_system_does_not_know_is_told_and_asked() {
+    // Only root can become such a user.
+    if !rustix::process::geteuid().is_root() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.shell(&format!("chmod 755 ..; cp '{BINARY}' ../hooks"));
+    let mut stranger = sandbox.command(sandbox.base.join("hooks"));
+    std::os::unix::process::CommandExt::uid(stranger.arg("PreToolUse").env_remove("HOME"), 54_321);
+    let answer = Output::of(&mut stranger, b"{}").json();
+    assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "ask");
+    assert!(message(&answer).contains("set HOME"), "{answer}");
+}

@@ -157,6 +157,11 @@ pub fn lock_until(file: &File, deadline: Instant) -> io::Result<()> {
 
 /// Where an absolute path leads: symlinks and `..` are followed as far as the path exists.
 pub fn resolve(path: &Path) -> PathBuf {
+    resolve_from(Path::new(""), path)
+}
+
+/// As [`resolve`], without looking at `real` again, which has no symlink in it and may be the start of `path`.
+pub fn resolve_from(real: &Path, path: &Path) -> PathBuf {
     const MOST_LINKS: usize = 40;
     fn follow(resolved: &mut PathBuf, path: &Path, links: &mut usize) {
         for component in path.components() {
@@ -177,8 +182,8 @@ pub fn resolve(path: &Path) -> PathBuf {
             }
         }
     }
-    let mut resolved = PathBuf::new();
-    follow(&mut resolved, path, &mut 0);
+    let (mut resolved, rest) = path.strip_prefix(real).map_or((PathBuf::new(), path), |rest| (real.to_owned(), rest));
+    follow(&mut resolved, rest, &mut 0);
     resolved
 }
 

@@ -1,4 +1,4 @@
-//! Reads a file of rules, and tells one that is absent from one that cannot be read.
+//! Reads a file of rules or settings, and tells one that is absent from one that cannot be read.
 
 use std::fs::File;
 use std::io::{self, Read};

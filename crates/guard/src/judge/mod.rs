@@ -12,7 +12,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use alfred_base::files::resolve;
 use alfred_base::text;
 use alfred_core::checkpoint::Facts;
 
@@ -80,7 +79,7 @@ pub(crate) fn judge_edit(
     new_contents: &dyn Fn() -> Option<String>,
     context: &Context<'_>,
 ) -> Option<Objection> {
-    let real = resolve(path);
+    let real = alfred_base::files::resolve_from(context.project, path);
     let named = [path, &real].map(|path| context.protected.files_at(path)).concat();
     let hazard = match named.first() {
         Some(file) => context

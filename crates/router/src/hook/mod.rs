@@ -90,7 +90,7 @@ fn respond(name: &str, input: Option<Input>) -> ! {
 }
 
 fn handle(name: &str, input: Option<Input>, progress: &Arc<Progress>) -> Result<Outcome> {
-    let environment = alfred_clients::environment()?;
+    let environment = alfred_clients::environment().inspect_err(|_| progress.set_cleared(false))?;
     watchdog::start(progress, &environment);
     let has_arguments = input.is_none();
     let (payload, ending) = input.unwrap_or_else(|| stdin::json(None));

@@ -112,7 +112,7 @@ impl<'a> Saver<'a> {
             return Ok(None);
         };
         let root = match files::if_present(Dir::open(folder)) {
-            Ok(Some(root)) if files::resolve(folder) == folder => root,
+            Ok(Some(root)) if files::resolve_from(&self.project.root, folder) == folder => root,
             Ok(_) => return Ok(None),
             Err(error) if sys::is_link_error(&error) => return Ok(None),
             Err(_) => {

@@ -1,11 +1,14 @@
 //! The two settings of git that bear on what it ignores, from every level of its configuration.
 //!
-//! libgit2 parses each file. It would take their places from the process, not from an [`Environment`].
+//! libgit2 takes the files' places from the process and not from an [`Environment`], and starting it
+//! would add a sixth to the system calls of every edit.
+
+mod syntax;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-use alfred_base::sys::{self};
+use alfred_base::sys::{self, Links};
 use alfred_base::{Environment, files};
 use bstr::ByteSlice;
 
@@ -59,7 +62,7 @@ impl<'a> Loader<'a> {
             Self { environment, git, config, excludes_file, has_worktree_config, remote_urls, asks_for_urls };
         // To git, a variable that is empty is not unset.
         let variable = |name: &str| Some(environment.variables().find(|(candidate, _)| *candidate == name)?.1);
-        if variable("GIT_CONFIG_NOSYSTEM").and_then(|value| boolean(Some(sys::bytes(value)))) != Some(true) {
+        if variable("GIT_CONFIG_NOSYSTEM").and_then(|value| syntax::boolean(Some(sys::bytes(value)))) != Some(true) {
             loader.read(variable("GIT_CONFIG_SYSTEM").map_or(Path::new("/etc/gitconfig"), Path::new), 0)?;
         }
         if let Some(file) = variable("GIT_CONFIG_GLOBAL") {
@@ -89,16 +92,9 @@ impl<'a> Loader<'a> {
         if depth > INCLUDE_DEPTH {
             return Err(io::Error::other(format!("{} is included too deeply", file.display())));
         }
-        if !files::if_present(file.metadata())?.is_some_and(|found| found.is_file()) {
-            return Ok(());
-        }
-        let failure = |error: git2::Error| source::failure(file, &io::Error::other(error.message()));
-        let config = git2::Config::open(file).map_err(failure)?;
-        let mut entries = config.entries(None).map_err(failure)?;
-        while let Some(entry) = entries.next().transpose().map_err(failure)? {
-            if entry.include_depth() == 0 {
-                self.set(entry.name_bytes(), entry.has_value().then(|| entry.value_bytes()), file, depth)?;
-            }
+        let variables = syntax::parse(&source::read(file, Links::Follow)?);
+        for (name, value) in variables.map_err(|error| source::failure(file, &error))? {
+            self.set(&name, value.as_deref(), file, depth)?;
         }
         Ok(())
     }
@@ -109,9 +105,9 @@ impl<'a> Loader<'a> {
         if is("core.excludesFile") {
             self.excludes_file = Some(value.ok_or_else(invalid)?.to_owned());
         } else if is("core.ignoreCase") {
-            self.config.folds_case = boolean(value).ok_or_else(invalid)?;
+            self.config.folds_case = syntax::boolean(value).ok_or_else(invalid)?;
         } else if is("extensions.worktreeConfig") {
-            self.has_worktree_config = boolean(value).ok_or_else(invalid)?;
+            self.has_worktree_config = syntax::boolean(value).ok_or_else(invalid)?;
         } else if subsection(name, "remote.", ".url").is_some() {
             self.remote_urls.extend(value.map(<[u8]>::to_vec));
         } else if is("include.path")
@@ -171,11 +167,6 @@ impl<'a> Loader<'a> {
             _ => Err(io::Error::other(format!("cannot expand {} in git's configuration", path.as_bstr()))),
         }
     }
-}
-
-/// `None` if it is no truth value.
-fn boolean(value: Option<&[u8]>) -> Option<bool> {
-    git2::Config::parse_bool(value.unwrap_or(b"true")).ok()
 }
 
 fn user_folder(environment: &Environment) -> PathBuf {
