@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::tool::{Tool, leading};
+use crate::tool::leading;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_FILES: usize = 20;
@@ -28,19 +28,15 @@ pub(crate) struct List {
     limit: Option<u16>,
 }
 
-impl Tool for List {
-    const NAME: &str = "checkpoint_list";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        let steps = checkpoints(run).list(self.limit.unwrap_or(20).into(), |_| true)?;
-        let steps = steps.iter().map(|step| {
+pub(crate) fn list(run: &Run, List { limit }: List) -> Result<Value> {
+    let steps = checkpoints(run).list(limit.unwrap_or(20).into(), |_| true)?;
+    let steps = steps.iter().map(|step| {
             let described = |files: &[FileChange]| files.iter().map(|file| format!("{} {}", file.change.letter(), file.path.display())).collect();
             let listed = |items: Vec<String>| text::list(&items, MOST_FILES);
             let checkpoint = &step.checkpoint;
             json!({"id": checkpoint.id, "name": checkpoint.name, "summary": checkpoint.summary, "state": step.state, "files": listed(described(&step.files)), "git": step.git, "not_held": listed(step.lost.iter().map(ToString::to_string).collect()), "doubtful": listed(described(&step.doubtful))})
         });
-        Ok(leading(steps).into())
-    }
+    Ok(leading(steps).into())
 }
 
 /// Show a unified diff from a checkpoint to the present or to another. Ignored files are only named.
@@ -56,14 +52,10 @@ pub(crate) struct Diff {
     paths: Vec<PathBuf>,
 }
 
-impl Tool for Diff {
-    const NAME: &str = "checkpoint_diff";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        let paths: Vec<PathBuf> = self.paths.iter().map(|path| run.project.root.join(path)).collect();
-        let Comparison { patches, caveats } = checkpoints(run).diff(&self.from, self.to.as_deref(), &paths)?;
-        let notes: String = caveats.iter().map(|caveat| format!("Note: {caveat}.\n")).collect();
-        let diff: String = patches.into_iter().map(|patch| patch.text).collect();
-        Ok((notes + if diff.is_empty() { "No differences." } else { &diff }).into())
-    }
+pub(crate) fn diff(run: &Run, Diff { from, to, paths }: Diff) -> Result<Value> {
+    let paths: Vec<PathBuf> = paths.iter().map(|path| run.project.root.join(path)).collect();
+    let Comparison { patches, caveats } = checkpoints(run).diff(&from, to.as_deref(), &paths)?;
+    let notes: String = caveats.iter().map(|caveat| format!("Note: {caveat}.\n")).collect();
+    let diff: String = patches.into_iter().map(|patch| patch.text).collect();
+    Ok((notes + if diff.is_empty() { "No differences." } else { &diff }).into())
 }

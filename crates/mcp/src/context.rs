@@ -10,8 +10,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::tool::{Effect, Tool};
-
 /// Find the project's documents and SPECs that fit a task, with the reason for each.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -20,14 +18,8 @@ pub(crate) struct Documents {
     prompt: String,
 }
 
-impl Tool for Documents {
-    const NAME: &str = "context_docs";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!(
-            Selection::for_prompt(&run.environment, &run.project, &run.settings().context, &self.prompt).documents
-        ))
-    }
+pub(crate) fn documents(run: &Run, Documents { prompt }: Documents) -> Result<Value> {
+    Ok(json!(Selection::for_prompt(&run.environment, &run.project, &run.settings().context, &prompt).documents))
 }
 
 /// Save a JSON value for the next phase of a workflow, replacing the phase's last one.
@@ -41,16 +33,10 @@ pub(crate) struct Save {
     ttl_seconds: Option<u64>,
 }
 
-impl Tool for Save {
-    const NAME: &str = "context_save";
-    const EFFECT: Effect = Effect::Adds;
-
-    fn call(self, run: &Run) -> Result<Value> {
-        let lifetime = Duration::from_secs(self.ttl_seconds.unwrap_or(Phases::DEFAULT_SECONDS));
-        Ok(
-            json!({"saved": self.phase, "secrets_removed": Phases::of(&run.project).save(&self.phase, &self.value, lifetime)?}),
-        )
-    }
+pub(crate) fn save(run: &Run, Save { phase, value, ttl_seconds }: Save) -> Result<Value> {
+    let lifetime = Duration::from_secs(ttl_seconds.unwrap_or(Phases::DEFAULT_SECONDS));
+    let removed = Phases::of(&run.project).save(&phase, &value, lifetime)?;
+    Ok(json!({"saved": phase, "secrets_removed": removed}))
 }
 
 /// Load the value that an earlier phase saved; null if there is none or it has expired.
@@ -60,12 +46,8 @@ pub(crate) struct Load {
     phase: String,
 }
 
-impl Tool for Load {
-    const NAME: &str = "context_load";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!({"value": Phases::of(&run.project).load(&self.phase)?}))
-    }
+pub(crate) fn load(run: &Run, Load { phase }: Load) -> Result<Value> {
+    Ok(json!({"value": Phases::of(&run.project).load(&phase)?}))
 }
 
 /// Clear one phase's saved value, or all of them.
@@ -75,13 +57,8 @@ pub(crate) struct Clear {
     phase: Option<String>,
 }
 
-impl Tool for Clear {
-    const NAME: &str = "context_clear";
-    const EFFECT: Effect = Effect::Removes;
-
-    fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!({"cleared": Phases::of(&run.project).clear(self.phase.as_deref())?}))
-    }
+pub(crate) fn clear(run: &Run, Clear { phase }: Clear) -> Result<Value> {
+    Ok(json!({"cleared": Phases::of(&run.project).clear(phase.as_deref())?}))
 }
 
 /// Get the version of a library that the project uses, from its lock files or library_set; null if unknown.
@@ -91,12 +68,8 @@ pub(crate) struct LibraryGet {
     name: String,
 }
 
-impl Tool for LibraryGet {
-    const NAME: &str = "library_get";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!(library::get(&run.project, &run.environment.cwd, &self.name)?))
-    }
+pub(crate) fn library_get(run: &Run, LibraryGet { name }: LibraryGet) -> Result<Value> {
+    Ok(json!(library::get(&run.project, &run.environment.cwd, &name)?))
 }
 
 /// Remember a library's version for 24 hours, such as one just looked up.
@@ -107,11 +80,6 @@ pub(crate) struct LibrarySet {
     version: String,
 }
 
-impl Tool for LibrarySet {
-    const NAME: &str = "library_set";
-    const EFFECT: Effect = Effect::Adds;
-
-    fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!(library::set(&run.project, &self.name, &self.version)?))
-    }
+pub(crate) fn library_set(run: &Run, LibrarySet { name, version }: LibrarySet) -> Result<Value> {
+    Ok(json!(library::set(&run.project, &name, &version)?))
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::tool::{Effect, Tool, leading};
+use crate::tool::leading;
 
 /// Search memories of earlier conversations in this project. Gives ids, dates and excerpts, best first.
 #[derive(Deserialize, JsonSchema)]
@@ -19,18 +19,10 @@ pub(crate) struct Search {
     limit: Option<u16>,
 }
 
-impl Tool for Search {
-    const NAME: &str = "memory_search";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        let found = run.memories().search(&self.query, self.limit.unwrap_or(10).into())?;
-        Ok(leading(
-            found
-                .iter()
-                .map(|found| json!({"id": found.memory.id, "time": found.memory.time, "excerpt": found.excerpt})),
-        )
-        .into())
-    }
+pub(crate) fn search(run: &Run, Search { query, limit }: Search) -> Result<Value> {
+    let found = run.memories().search(&query, limit.unwrap_or(10).into())?;
+    let brief = found.iter().map(|hit| json!({"id": hit.memory.id, "time": hit.memory.time, "excerpt": hit.excerpt}));
+    Ok(leading(brief).into())
 }
 
 /// Get one memory in full, by the id that a search or an injected memory shows.
@@ -40,17 +32,13 @@ pub(crate) struct Get {
     id: String,
 }
 
-impl Tool for Get {
-    const NAME: &str = "memory_get";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        let memories = run.memories();
-        let memory = memories.get(&self.id)?.with_context(|| Memories::unknown(&self.id))?;
-        // A store that cannot be written to can still be read.
-        let _ = memories.mark_used(&self.id);
-        let turn = memory.turn.map(|turn| json!({"outcome": turn.outcome, "files_changed": turn.artifacts.files_changed, "checkpoint": turn.checkpoint}));
-        Ok(json!({"id": memory.id, "time": memory.time, "tags": memory.tags, "turn": turn, "text": memory.text}))
-    }
+pub(crate) fn get(run: &Run, Get { id }: Get) -> Result<Value> {
+    let memories = run.memories();
+    let memory = memories.get(&id)?.with_context(|| Memories::unknown(&id))?;
+    // A store that cannot be written to can still be read.
+    let _ = memories.mark_used(&id);
+    let turn = memory.turn.map(|turn| json!({"outcome": turn.outcome, "files_changed": turn.artifacts.files_changed, "checkpoint": turn.checkpoint}));
+    Ok(json!({"id": memory.id, "time": memory.time, "tags": memory.tags, "turn": turn, "text": memory.text}))
 }
 
 /// Remember a fact or decision for later conversations in this project. It never expires.
@@ -63,13 +51,8 @@ pub(crate) struct Add {
     tags: Vec<String>,
 }
 
-impl Tool for Add {
-    const NAME: &str = "memory_add";
-    const EFFECT: Effect = Effect::Adds;
-
-    fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!({"id": run.memories().add(&self.text, &self.tags)?.id}))
-    }
+pub(crate) fn add(run: &Run, Add { text, tags }: Add) -> Result<Value> {
+    Ok(json!({"id": run.memories().add(&text, &tags)?.id}))
 }
 
 /// Remove one memory from the disk for good.
@@ -79,12 +62,7 @@ pub(crate) struct Forget {
     id: String,
 }
 
-impl Tool for Forget {
-    const NAME: &str = "memory_forget";
-    const EFFECT: Effect = Effect::Removes;
-
-    fn call(self, run: &Run) -> Result<Value> {
-        run.forget(std::slice::from_ref(&self.id))?;
-        Ok(json!({"forgotten": self.id}))
-    }
+pub(crate) fn forget(run: &Run, Forget { id }: Forget) -> Result<Value> {
+    run.forget(std::slice::from_ref(&id))?;
+    Ok(json!({"forgotten": id}))
 }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::tool::{Tool, leading};
+use crate::tool::leading;
 
 /// List the SPECs in .moai/specs with id, title, status and path, and how many are completed.
 #[derive(Deserialize, JsonSchema)]
@@ -20,15 +20,11 @@ pub(crate) struct SpecList {
     status: Option<String>,
 }
 
-impl Tool for SpecList {
-    const NAME: &str = "spec_list";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        let mut list = spec::list(&run.project)?;
-        let wanted = self.status.map(|status| status.to_lowercase());
-        list.specs.retain(|spec| wanted.is_none() || spec.status == wanted);
-        Ok(with_list(json!(list.progress), "specs", &list.specs))
-    }
+pub(crate) fn spec_list(run: &Run, SpecList { status }: SpecList) -> Result<Value> {
+    let mut list = spec::list(&run.project)?;
+    let wanted = status.map(|status| status.to_lowercase());
+    list.specs.retain(|spec| wanted.is_none() || spec.status == wanted);
+    Ok(with_list(json!(list.progress), "specs", &list.specs))
 }
 
 /// Find the lines with a TAG such as @CODE:AUTH-001, by regular expression. Placeholders and ignored files are left out.
@@ -42,20 +38,15 @@ pub(crate) struct TagSearch {
     paths: Vec<PathBuf>,
 }
 
-impl Tool for TagSearch {
-    const NAME: &str = "tag_search";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        // Named paths would be searched even if ignored or outside, so they only narrow the result.
-        let paths: Vec<_> =
-            self.paths.iter().map(|path| run.project.relative(path.strip_prefix(".").unwrap_or(path))).collect();
-        let mut search = tag::search(&run.environment, &run.project, &self.pattern, &[])?;
-        search.matches.retain(|found| {
-            found.tag.is_some()
-                && (paths.is_empty() || paths.iter().any(|path| std::path::Path::new(&found.file).starts_with(path)))
-        });
-        Ok(with_unreadable(with_list(json!({}), "matches", &search.matches), &search.unreadable))
-    }
+pub(crate) fn tag_search(run: &Run, TagSearch { pattern, paths }: TagSearch) -> Result<Value> {
+    // Named paths would be searched even if ignored or outside, so they only narrow the result.
+    let paths: Vec<_> = paths.iter().map(|path| run.project.relative(path.strip_prefix(".").unwrap_or(path))).collect();
+    let mut search = tag::search(&run.environment, &run.project, &pattern, &[])?;
+    search.matches.retain(|found| {
+        found.tag.is_some()
+            && (paths.is_empty() || paths.iter().any(|path| std::path::Path::new(&found.file).starts_with(path)))
+    });
+    Ok(with_unreadable(with_list(json!({}), "matches", &search.matches), &search.unreadable))
 }
 
 /// List the TAG ids in use, by type.
@@ -66,13 +57,9 @@ pub(crate) struct TagList {
     kind: Option<TagType>,
 }
 
-impl Tool for TagList {
-    const NAME: &str = "tag_list";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        let index = Index::refresh(&run.environment, &run.project)?;
-        Ok(with_unreadable(json!(index.ids(self.kind)), &index.unreadable))
-    }
+pub(crate) fn tag_list(run: &Run, TagList { kind }: TagList) -> Result<Value> {
+    let index = Index::refresh(&run.environment, &run.project)?;
+    Ok(with_unreadable(json!(index.ids(kind)), &index.unreadable))
 }
 
 /// Suggest existing TAG ids whose domain holds a keyword, best first. Use it before making up a new id.
@@ -85,14 +72,8 @@ pub(crate) struct TagSuggest {
     kind: Option<TagType>,
 }
 
-impl Tool for TagSuggest {
-    const NAME: &str = "tag_suggest";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        Ok(json!(
-            Index::refresh(&run.environment, &run.project)?.suggest(&self.keyword, self.kind.unwrap_or(TagType::Spec))
-        ))
-    }
+pub(crate) fn tag_suggest(run: &Run, TagSuggest { keyword, kind }: TagSuggest) -> Result<Value> {
+    Ok(json!(Index::refresh(&run.environment, &run.project)?.suggest(&keyword, kind.unwrap_or(TagType::Spec))))
 }
 
 /// Check the chain @SPEC, @TEST, @CODE of one id and give its places, or name every broken chain.
@@ -103,26 +84,18 @@ pub(crate) struct TagVerify {
     id: Option<String>,
 }
 
-impl Tool for TagVerify {
-    const NAME: &str = "tag_verify";
-
-    fn call(self, run: &Run) -> Result<Value> {
-        let index = Index::refresh(&run.environment, &run.project)?;
-        let reply = match self.id {
-            Some(id) => json!(index.chain(&run.project, &tag::parse_id(&id)?)),
-            None => {
-                let all = index.verify(&run.project);
-                let broken: Vec<_> = all
-                    .chains
-                    .iter()
-                    .filter(|chain| chain.broken)
-                    .map(|chain| format!("{}: {}", chain.id, chain.summary()))
-                    .collect();
-                with_list(json!({"complete": all.complete, "total": all.total}), "broken", &broken)
-            }
-        };
-        Ok(with_unreadable(reply, &index.unreadable))
-    }
+pub(crate) fn tag_verify(run: &Run, TagVerify { id }: TagVerify) -> Result<Value> {
+    let index = Index::refresh(&run.environment, &run.project)?;
+    let reply = match id {
+        Some(id) => json!(index.chain(&run.project, &tag::parse_id(&id)?)),
+        None => {
+            let all = index.verify(&run.project);
+            let broken = all.chains.iter().filter(|chain| chain.broken);
+            let broken: Vec<_> = broken.map(|chain| format!("{}: {}", chain.id, chain.summary())).collect();
+            with_list(json!({"complete": all.complete, "total": all.total}), "broken", &broken)
+        }
+    };
+    Ok(with_unreadable(reply, &index.unreadable))
 }
 
 fn with_list(mut reply: Value, name: &str, items: &[impl serde::Serialize]) -> Value {

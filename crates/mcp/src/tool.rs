@@ -4,22 +4,13 @@ use alfred_base::{secrets, text};
 use alfred_router::Run;
 use anyhow::{Result, anyhow};
 use rmcp::model::{JsonObject, ToolAnnotations};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 /// The client warns of replies over 10,000 tokens.
 const LONGEST_REPLY: usize = 40_000;
-
-/// A tool's arguments. The type's doc comment describes the tool to the model.
-pub(crate) trait Tool: DeserializeOwned + JsonSchema {
-    const NAME: &str;
-    const EFFECT: Effect = Effect::Reads;
-
-    /// A string is replied as it is, and any other value as JSON.
-    fn call(self, run: &Run) -> Result<Value>;
-}
 
 #[derive(PartialEq, Eq)]
 pub(crate) enum Effect {
@@ -28,32 +19,40 @@ pub(crate) enum Effect {
     Removes,
 }
 
-pub(crate) struct Entry {
+/// A string is replied as it is, and any other value as JSON.
+type Call = dyn Fn(&Run, JsonObject) -> Result<Value> + Send;
+
+pub(crate) struct Tool {
     pub(crate) name: &'static str,
-    pub(crate) describe: fn() -> rmcp::model::Tool,
-    pub(crate) call: fn(&Run, JsonObject) -> Result<Value>,
+    effect: Effect,
+    schema: fn() -> Schema,
+    pub(crate) call: Box<Call>,
 }
 
-pub(crate) const fn entry<T: Tool>() -> Entry {
-    Entry { name: T::NAME, describe: describe::<T>, call: call::<T> }
-}
+impl Tool {
+    /// The doc comment of the arguments' type describes the tool to the model.
+    pub(crate) fn new<T>(name: &'static str, effect: Effect, call: fn(&Run, T) -> Result<Value>) -> Self
+    where
+        T: DeserializeOwned + JsonSchema + 'static,
+    {
+        let call = move |run: &Run, arguments| {
+            let arguments = serde_path_to_error::deserialize(Value::Object(arguments));
+            call(run, arguments.map_err(|error| anyhow!("bad arguments: {error}"))?)
+        };
+        Self { name, effect, schema: || schemars::schema_for!(T), call: Box::new(call) }
+    }
 
-fn describe<T: Tool>() -> rmcp::model::Tool {
-    let mut schema = std::mem::take(schemars::schema_for!(T).ensure_object());
-    let description = schema.remove("description").and_then(|text| Some(text.as_str()?.replace('\n', " ")));
-    schema.retain(|key, _| key != "title" && key != "$schema");
-    schema.entry("properties").or_insert_with(|| json!({}));
-    let annotations = ToolAnnotations::new()
-        .read_only(T::EFFECT == Effect::Reads)
-        .destructive(T::EFFECT == Effect::Removes)
-        .open_world(false);
-    rmcp::model::Tool::new(T::NAME, description.unwrap_or_default(), schema).with_annotations(annotations)
-}
-
-fn call<T: Tool>(run: &Run, arguments: JsonObject) -> Result<Value> {
-    let tool: T = serde_path_to_error::deserialize(Value::Object(arguments))
-        .map_err(|error| anyhow!("bad arguments: {error}"))?;
-    tool.call(run)
+    pub(crate) fn describe(&self) -> rmcp::model::Tool {
+        let mut schema = std::mem::take((self.schema)().ensure_object());
+        let description = schema.remove("description").and_then(|text| Some(text.as_str()?.replace('\n', " ")));
+        schema.retain(|key, _| key != "title" && key != "$schema");
+        schema.entry("properties").or_insert_with(|| json!({}));
+        let annotations = ToolAnnotations::new()
+            .read_only(self.effect == Effect::Reads)
+            .destructive(self.effect == Effect::Removes)
+            .open_world(false);
+        rmcp::model::Tool::new(self.name, description.unwrap_or_default(), schema).with_annotations(annotations)
+    }
 }
 
 /// The reply's text: cleared of secrets, then cut to a size that the model can use.
