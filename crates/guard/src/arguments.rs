@@ -111,10 +111,8 @@ impl Flag<'_> {
     pub(crate) fn is(&self, names: &str) -> bool {
         // `--rec` is `--recursive`, but `--force` is not `--force-with-lease`.
         let abbreviates = |rest: &str| self.name.len() > 3 && !rest.contains('-');
-        names
-            .split(' ')
-            .filter_map(|name| name.strip_prefix(&self.name))
-            .any(|rest| rest.is_empty() || abbreviates(rest))
+        let mut rests = names.split(' ').filter_map(|name| name.strip_prefix(&self.name));
+        rests.any(|rest| rest.is_empty() || abbreviates(rest))
     }
 }
 

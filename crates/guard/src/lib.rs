@@ -69,11 +69,6 @@ impl Context<'_> {
             ..Analysis::default()
         }
     }
-
-    /// Analyses an editing tool's change to `path`. `new_contents` gives the whole file afterwards.
-    pub fn edit(&self, path: &Path, new_contents: &dyn Fn() -> Option<String>) -> Option<Objection> {
-        judge::judge_edit(&self.cwd.join(path), new_contents, self)
-    }
 }
 
 /// Every run of git in `command`, in order.

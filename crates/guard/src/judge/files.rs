@@ -145,11 +145,8 @@ impl Judge<'_> {
     /// Saves a file outside the project that a program may write. Hidden ones are mostly credentials that it reads.
     pub(super) fn argument(&mut self, path: &str) {
         for Target { path, .. } in self.resolver.targets(path, true) {
-            let is_hidden = path
-                .strip_prefix(&self.places.home)
-                .unwrap_or(&path)
-                .iter()
-                .any(|name| name.as_encoded_bytes().starts_with(b"."));
+            let names = path.strip_prefix(&self.places.home).unwrap_or(&path);
+            let is_hidden = names.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
             let is_small = || path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_ARGUMENT_BYTES);
             if !is_hidden && self.places.of(&path, false) == Place::Outside && is_small() {
                 self.save_outside(&path);
@@ -165,10 +162,8 @@ impl Judge<'_> {
         };
         for file in self.context.protected.files_at(path) {
             if self.context.protected.is_lowered(&file, after, &self.source) {
-                self.object(&lowers_protection(
-                    &self.places.shown(&file),
-                    "Use the Edit tool, whose changes can be checked, or ask the user.",
-                ));
+                let instead = "Use the Edit tool, whose changes can be checked, or ask the user.";
+                self.object(&lowers_protection(&self.places.shown(&file), instead));
             }
         }
     }

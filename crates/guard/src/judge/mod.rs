@@ -74,23 +74,22 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
     analysis
 }
 
-/// Judges an editing tool's call. `new_contents` is asked for only if the file holds settings.
-pub(crate) fn judge_edit(
-    path: &Path,
-    new_contents: &dyn Fn() -> Option<String>,
-    context: &Context<'_>,
-) -> Option<Objection> {
-    let real = resolve(path);
-    let named = [path, &real].map(|path| context.protected.files_at(path)).concat();
-    let hazard = match named.first() {
-        Some(file) => context
-            .protected
-            .is_lowered(file, new_contents().as_deref(), "")
-            .then(|| lowers_protection(&file.to_string_lossy(), "Leave those entries as they are, or ask the user."))?,
-        None if real.starts_with(&context.environment.state_home) => changes_store(),
-        None => return None,
-    };
-    Some(Objection::new(&hazard, "This edit", context.settings))
+impl Context<'_> {
+    /// Analyses an editing tool's change to `path`. `new_contents` gives the whole file afterwards, and is asked
+    /// only if the file holds settings.
+    pub fn edit(&self, path: &Path, new_contents: &dyn Fn() -> Option<String>) -> Option<Objection> {
+        let path = self.cwd.join(path);
+        let real = resolve(&path);
+        let named = [&path, &real].map(|path| self.protected.files_at(path)).concat();
+        let hazard = match named.first() {
+            Some(file) if self.protected.is_lowered(file, new_contents().as_deref(), "") => {
+                lowers_protection(&file.to_string_lossy(), "Leave those entries as they are, or ask the user.")
+            }
+            None if real.starts_with(&self.environment.state_home) => changes_store(),
+            _ => return None,
+        };
+        Some(Objection::new(&hazard, "This edit", self.settings))
+    }
 }
 
 struct Judge<'a> {

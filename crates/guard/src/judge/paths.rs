@@ -89,10 +89,7 @@ impl<'a> Resolver<'a> {
 
     /// What a name with marks stands for in `folder`: paths beneath it, and what cannot be listed.
     fn entries(&mut self, folder: &Path, name: &str, is_last: bool) -> (Vec<PathBuf>, Option<Extent>) {
-        let number = name
-            .strip_prefix(FOUND)
-            .and_then(|rest| rest.strip_suffix(FOUND))
-            .and_then(|number| number.parse::<usize>().ok());
+        let number = name.strip_prefix(FOUND).and_then(|rest| rest.strip_suffix(FOUND)?.parse::<usize>().ok());
         let listed = match number.and_then(|number| self.searches.get(number)) {
             Some(search) if folder.starts_with(self.project) => self.search(folder, search),
             None if name.chars().eq([UNTRACKED]) => None,

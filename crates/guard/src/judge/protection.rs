@@ -8,9 +8,6 @@ pub(super) fn lowers_protection(file: &str, instead: &str) -> Hazard {
 }
 
 pub(super) fn changes_store() -> Hazard {
-    Hazard::new(
-        "protection",
-        "changes the store that holds the checkpoints themselves",
-        "Use the `alfred-hooks` commands, or ask the user.",
-    )
+    let does = "changes the store that holds the checkpoints themselves";
+    Hazard::new("protection", does, "Use the `alfred-hooks` commands, or ask the user.")
 }

@@ -31,10 +31,8 @@ impl Judge<'_> {
                 self.replace(destination.clone(), replaces);
             }
             for target in targets {
-                let name = target
-                    .path
-                    .file_name()
-                    .filter(|_| is_folder && target.extent == Extent::Whole && !source.ends_with("/."));
+                let keeps_name = is_folder && target.extent == Extent::Whole && !source.ends_with("/.");
+                let name = target.path.file_name().filter(|_| keeps_name);
                 let new_path = name.map_or_else(|| destination.clone(), |name| destination.join(name));
                 if moves {
                     self.move_away(&target, &new_path);
@@ -44,12 +42,10 @@ impl Judge<'_> {
                 }
                 // What arrives in a folder that is already there is not named.
                 self.analysis.facts.names_all &= !new_path.is_dir();
-                if new_path.is_dir() && !moves {
-                    if replaces && new_path != target.path {
-                        self.merge(&target.path, &new_path);
-                    }
-                } else if !new_path.is_dir() {
+                if !new_path.is_dir() {
                     self.replace(new_path, replaces);
+                } else if !moves && replaces && new_path != target.path {
+                    self.merge(&target.path, &new_path);
                 }
             }
         }

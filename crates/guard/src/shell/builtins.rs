@@ -13,10 +13,8 @@ impl Shell<'_> {
         let mut state = state.with_status(Status::Succeeded);
         let (assignments, words) =
             words.split_at(words.iter().take_while(|word| assigned_name(word).is_some()).count());
-        let declares = words
-            .first()
-            .and_then(|word| bare_text(word))
-            .filter(|name| matches!(*name, "export" | "local" | "declare" | "typeset" | "readonly"));
+        let first = words.first().and_then(|word| bare_text(word));
+        let declares = first.filter(|name| matches!(*name, "export" | "local" | "declare" | "typeset" | "readonly"));
         if words.is_empty() || declares.is_some() {
             let exports = words.iter().any(|word| matches!(bare_text(word), Some("export" | "-x")));
             for word in assignments.iter().chain(words.iter().skip(1)) {

@@ -133,15 +133,12 @@ impl Shell<'_> {
         if name == "#" && self.is_following() {
             return vec![(state.arguments.len() - 1).to_string()];
         }
-        let values = state.get(name, self.environment).map(|mut values| match index.as_deref() {
+        let values = state.get(name, self.environment).map(|values| match index.as_deref() {
             _ if matches!(name.as_str(), "@" | "*") => values,
             Some(index) => {
                 index.parse().map_or(values.clone(), |position| values.into_iter().skip(position).take(1).collect())
             }
-            None => {
-                values.truncate(1);
-                values
-            }
+            None => values.into_iter().take(1).collect(),
         });
         let is_missing =
             values.as_ref().is_none_or(|values| operator.starts_with(':') && values.iter().all(String::is_empty));

@@ -39,13 +39,14 @@ impl Dialect {
     }
 
     /// The first statement that loses data and is not rolled back, in any syntax that the database may have.
-    pub(crate) fn loss(self, scripts: &[&str]) -> Option<Hazard> {
+    pub(crate) fn loss(self, scripts: &[impl AsRef<str>]) -> Option<Hazard> {
         let syntaxes: &[Syntax] = match self {
             Self::Transactional => &[Syntax::Standard],
             Self::MySql => &[Syntax::MySql],
             Self::Immediate | Self::Unknown => &[Syntax::Standard, Syntax::MySql],
         };
-        syntaxes.iter().find_map(|syntax| self.first_loss(scripts.iter().flat_map(|text| statements(text, *syntax))))
+        let read_as = |syntax| scripts.iter().flat_map(move |text| statements(text.as_ref(), syntax));
+        syntaxes.iter().find_map(|syntax| self.first_loss(read_as(*syntax)))
     }
 
     fn first_loss(self, statements: impl Iterator<Item = Vec<String>>) -> Option<Hazard> {
@@ -88,10 +89,8 @@ impl Dialect {
     }
 
     fn statement_loss(self, words: &[&str]) -> Option<Hazard> {
-        let has_condition = words
-            .iter()
-            .position(|word| *word == "WHERE")
-            .is_some_and(|position| !matches!(words[position + 1..], ["TRUE"] | ["1"] | ["1", "1"]));
+        let condition = words.iter().position(|word| *word == "WHERE").map(|position| &words[position + 1..]);
+        let has_condition = !matches!(condition, None | Some(["TRUE"] | ["1"] | ["1", "1"]));
         let drops_data = |pair: &[&str]| match pair {
             ["DROP", what] => !NOT_DATA.contains(what),
             _ => matches!(pair, ["DELETE", "WHERE"] | ["TRUNCATE", "PARTITION"]),
@@ -117,13 +116,8 @@ impl Dialect {
             }
             _ => return None,
         };
-        let quoted = words
-            .iter()
-            .take_while(|word| !matches!(**word, "WHERE" | "SET"))
-            .take(6)
-            .copied()
-            .collect::<Vec<_>>()
-            .join(" ");
+        let start = words.iter().copied().take_while(|word| !matches!(*word, "WHERE" | "SET")).take(6);
+        let quoted = Vec::from_iter(start).join(" ");
         let does = format!("{does} ({})", value::shown(&quoted.to_lowercase()));
         // A model follows the advice. Even MySQL's rows do not come back if the table is MyISAM's.
         let can_be_tried = self == Self::Transactional && !matches!(words, ["DROP", "DATABASE" | "TABLESPACE", ..]);

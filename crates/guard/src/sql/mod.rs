@@ -4,13 +4,14 @@ mod loss;
 mod statements;
 
 pub(crate) use self::loss::Dialect;
+use self::statements::{Syntax, statements};
 
 pub(crate) const WRITTEN: &str = "The database keeps what was written to it: reverse that by hand, or restore a dump.";
 
 /// Whether a statement changes the database, and is not rolled back.
-pub(crate) fn writes(scripts: &[&str]) -> bool {
+pub(crate) fn writes(scripts: &[impl AsRef<str>]) -> bool {
     let (mut kept, mut pending, mut in_transaction) = (false, false, false);
-    for words in scripts.iter().flat_map(|script| statements::statements(script, statements::Syntax::Standard)) {
+    for words in scripts.iter().flat_map(|script| statements(script.as_ref(), Syntax::Standard)) {
         match words.first().map_or("", String::as_str) {
             "BEGIN" | "START" => in_transaction = true,
             "ROLLBACK" => (pending, in_transaction) = (false, false),

@@ -40,12 +40,8 @@ impl Lexer<'_> {
             "<<" | "<<-" => {
                 let body = Rc::new(OnceCell::new());
                 let delimiter = written.replace(['\'', '"', '\\'], "");
-                self.here_documents.push(HereDocument {
-                    expands: delimiter == written,
-                    delimiter,
-                    strips_tabs: operator == "<<-",
-                    body: Rc::clone(&body),
-                });
+                let (expands, strips_tabs) = (delimiter == written, operator == "<<-");
+                self.here_documents.push(HereDocument { delimiter, expands, strips_tabs, body: Rc::clone(&body) });
                 redirects.push(Redirect::Text(body));
             }
             "<<<" => redirects.push(Redirect::Text(Rc::new(target.into()))),

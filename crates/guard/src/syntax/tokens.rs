@@ -130,8 +130,7 @@ impl<'a> Lexer<'a> {
 
     fn single_word(&mut self) -> Result<Token, Unreadable> {
         self.skip_blanks();
-        let words = vec![self.word(Quoting::None)?];
-        Ok(Token::Simple(Simple::of(words)))
+        Ok(Token::Simple(Simple::of(vec![self.word(Quoting::None)?])))
     }
 
     fn simple(&mut self) -> Result<Simple, Unreadable> {
@@ -195,10 +194,7 @@ impl<'a> Lexer<'a> {
     }
 
     pub(super) fn next_char(&mut self) -> Option<char> {
-        let mut characters = self.rest.chars();
-        let next = characters.next();
-        self.rest = characters.as_str();
-        next
+        self.rest.chars().next().inspect(|next| self.rest = &self.rest[next.len_utf8()..])
     }
 }
 

@@ -119,11 +119,7 @@ impl<'a> Lexer<'a> {
     fn parameter_name(&mut self, braced: bool) -> &'a str {
         match self.rest.bytes().next() {
             Some(b'0'..=b'9') if braced => self.take_while(is_name_byte),
-            Some(b'0'..=b'9' | b'@' | b'*' | b'#' | b'?' | b'$' | b'!' | b'-') => {
-                let (name, rest) = self.rest.split_at(1);
-                self.rest = rest;
-                name
-            }
+            Some(b'0'..=b'9' | b'@' | b'*' | b'#' | b'?' | b'$' | b'!' | b'-') => self.advance(1),
             _ => self.take_while(is_name_byte),
         }
     }
@@ -188,14 +184,19 @@ impl<'a> Lexer<'a> {
 
     fn character_code(&mut self, radix: u32, most_digits: usize) -> char {
         let length = self.rest.chars().take(most_digits).take_while(|digit| digit.is_digit(radix)).count();
-        let (digits, rest) = self.rest.split_at(length);
-        self.rest = rest;
-        u32::from_str_radix(digits, radix).ok().and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER)
+        u32::from_str_radix(self.advance(length), radix)
+            .ok()
+            .and_then(char::from_u32)
+            .unwrap_or(char::REPLACEMENT_CHARACTER)
     }
 
     /// `wanted` must give one answer for all bytes outside ASCII, so that no character is cut.
     fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a str {
-        let (taken, rest) = self.rest.split_at(self.rest.bytes().take_while(|byte| wanted(*byte)).count());
+        self.advance(self.rest.bytes().take_while(|byte| wanted(*byte)).count())
+    }
+
+    fn advance(&mut self, length: usize) -> &'a str {
+        let (taken, rest) = self.rest.split_at(length);
         self.rest = rest;
         taken
     }

@@ -25,11 +25,8 @@ pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
     let destination = state.path(destination);
     if program == "ln" {
         let target = value::absolute(&value::parent(&destination), sources.first().unwrap_or(&""));
-        return shell.record(Effect::Link {
-            path: destination,
-            target,
-            replaces: arguments.has("-f --force") && !keeps,
-        });
+        let replaces = arguments.has("-f --force") && !keeps;
+        return shell.record(Effect::Link { path: destination, target, replaces });
     }
     if let [source] = sources {
         let contents = shell.contents(source, state);
@@ -68,12 +65,6 @@ pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
     if arguments.has("-n --dry-run --list-only") {
         return;
     }
-    let remote = |place: &'_ str| {
-        place
-            .split_once(':')
-            .filter(|(host, _)| !host.contains('/'))
-            .map(|(host, path)| (host.to_owned(), path.to_owned()))
-    };
     let keeps = arguments.has("-b --backup --backup-dir --ignore-existing");
     if arguments.has("--remove-source-files") && remote(destination).is_some() {
         shell.change_all(sources, Change::DeleteTree, call.state);
@@ -81,21 +72,18 @@ pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
     if arguments.options.iter().any(|flag| flag.name.starts_with("--del")) && !arguments.has("-b --backup --backup-dir")
     {
         let spares_repository = arguments.values("--exclude").any(|pattern| pattern.trim_matches(['/', '*']) == ".git");
+        let change = if spares_repository { Change::Clean } else { Change::DeleteTree };
         for source in sources {
             let name = if source.ends_with('/') { "" } else { value::base_name(source) };
             let target = format!("{}/{name}", destination.trim_end_matches('/'));
             match remote(&target) {
-                Some((host, path)) => shell.change_remote(&host, &path, Change::DeleteTree),
-                None => shell.change(
-                    &target,
-                    if spares_repository { Change::Clean } else { Change::DeleteTree },
-                    call.state,
-                ),
+                Some((host, path)) => shell.change_remote(host, path, Change::DeleteTree),
+                None => shell.change(&target, change, call.state),
             }
         }
     } else if let Some((host, path)) = remote(destination) {
         if !path.ends_with('/') && !keeps {
-            shell.change_remote(&host, &path, Change::Overwrite);
+            shell.change_remote(host, path, Change::Overwrite);
         }
     } else if call.state.machine == Machine::Local {
         // With a slash at its end, a source stands for what is in it.
@@ -108,6 +96,11 @@ pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
             replaces: !keeps,
         });
     }
+}
+
+/// The host and the path of `host:path`.
+fn remote(place: &str) -> Option<(&str, &str)> {
+    place.split_once(':').filter(|(host, _)| !host.contains('/'))
 }
 
 pub(super) fn tar(shell: &mut Shell<'_>, call: Call<'_>) {

@@ -66,11 +66,8 @@ pub(super) fn awk(shell: &mut Shell<'_>, call: Call<'_>) {
     }
     let redirects = program.find("print").is_some_and(|start| program[start..].contains(['>', '|']));
     let has_other_options = arguments.options.iter().any(|flag| !matches!(flag.name.as_str(), "-F" | "-v"));
-    if redirects
-        || has_other_options
-        || !value::is_known(program)
-        || ["system", "getline", "@"].iter().any(|word| program.contains(word))
-    {
+    let runs_more = ["system", "getline", "@"].iter().any(|word| program.contains(word));
+    if redirects || has_other_options || !value::is_known(program) || runs_more {
         shell.may_write();
     }
 }

@@ -79,11 +79,8 @@ fn writer(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
         }
         "chmod" | "chown" | "chgrp" => {
             let arguments = Arguments::parse(words, "");
-            for path in arguments.after_first().iter().filter(|_| state.machine == Machine::Local) {
-                let path = state.path(path);
-                if arguments.has("-R --recursive") {
-                    shell.record(Effect::Permissions(path));
-                }
+            if arguments.has("-R --recursive") && state.machine == Machine::Local {
+                arguments.after_first().iter().for_each(|path| shell.record(Effect::Permissions(state.path(path))));
             }
         }
         "cp" | "gcp" | "mv" | "gmv" | "install" | "ln" => transfer(shell, call),

@@ -138,25 +138,16 @@ pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     }
     let (test, mut output) = (Rc::new(test), String::new());
     for start in starts.iter().copied().chain(starts.is_empty().then_some(".")) {
-        let Expression { min_depth, max_depth, .. } = expression;
-        let search = Search {
-            start: start.into(),
-            min_depth,
-            max_depth: max_depth.unwrap_or(usize::MAX),
-            test: Rc::clone(&test),
-            narrowed: false,
-        };
+        let (min_depth, max_depth) = (expression.min_depth, expression.max_depth.unwrap_or(usize::MAX));
+        let search = Search { start: start.into(), min_depth, max_depth, test: Rc::clone(&test), narrowed: false };
         let found = match call.state.machine {
             Machine::Local => format!("{start}/{}", register(search, &mut shell.effects.searches)),
             _ => format!("{start}/{NAME}"),
         };
         if expression.deletes {
             shell.name_operation(Operation::Delete);
-            shell.change(
-                &found,
-                if value::starts_unknown(start) { Change::DeleteTree } else { Change::Delete },
-                call.state,
-            );
+            let change = if value::starts_unknown(start) { Change::DeleteTree } else { Change::Delete };
+            shell.change(&found, change, call.state);
         }
         for command in &expression.commands {
             let command: Vec<String> = command.iter().map(|word| word.replace("{}", &found)).collect();

@@ -136,11 +136,8 @@ fn ls(words: &[String]) -> String {
     // A folder is listed by its entries' bare names; a file or a pattern stands for itself.
     let stands_for_itself =
         |operand: &str| arguments.has("-d") || !value::is_known(operand) || value::base_name(operand).contains('.');
-    arguments
-        .operands
-        .iter()
-        .map(|operand| if stands_for_itself(operand) { format!("{operand}\n") } else { format!("{NAME}\n") })
-        .collect()
+    let line = |operand: &&str| if stands_for_itself(operand) { format!("{operand}\n") } else { format!("{NAME}\n") };
+    arguments.operands.iter().map(line).collect()
 }
 
 fn grep(shell: &mut Shell<'_>, words: &[String]) -> String {

@@ -43,9 +43,8 @@ pub(super) fn apply(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let reads = is_plain && tool.lines("reads").any(|pattern| words.must_match(pattern));
     if asks_version || (reads && has_known_options(tool, call.words)) {
         let mut prints = tool.lines("prints").filter_map(|line| line.split_once(' '));
-        return prints
-            .find(|(_, pattern)| words.must_match(pattern))
-            .map(|(prefix, _)| format!("{prefix}{}\n", value::NAME));
+        let (prefix, _) = prints.find(|(_, pattern)| words.must_match(pattern))?;
+        return Some(format!("{prefix}{}\n", value::NAME));
     }
     let asks_help = words.must_match("help") || call.words.last().is_some_and(|word| word == "-h");
     let is_harmless = asks_help || words.has(DRY_RUN) || tool.lines("dry").any(|pattern| words.must_match(pattern));
@@ -124,11 +123,8 @@ fn follow_command(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'
                 shell.may_write();
             }
             let own = Arguments::parse(own, &with_values);
-            let state = if key == "enters" {
-                elsewhere(if pattern.ends_with('*') { last } else { call.program })
-            } else {
-                call.state.clone()
-            };
+            let machine = if pattern.ends_with('*') { last } else { call.program };
+            let state = if key == "enters" { elsewhere(machine) } else { call.state.clone() };
             let mut state = state.in_folders(own.values(tool.line("folder")));
             state.allow_any_variable(tool.lines("loads").next().is_some());
             return Some(shell.run_wrapped(command, &state));

@@ -102,9 +102,7 @@ pub(super) fn new_container(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Str
         let field = |keys: &[&str]| fields.clone().find(|(key, _)| keys.contains(key));
         Some((field(&["source", "src"])?.1, field(&["target", "dst", "destination"])?.1))
     });
-    let on_host = |source: &str| {
-        if source.starts_with('.') { call.state.path(source) } else { source.to_owned() }
-    };
+    let on_host = |source: &str| if source.starts_with('.') { call.state.path(source) } else { source.to_owned() };
     let mounts = volumes.chain(mounts).map(|(source, inside)| (on_host(source), inside.to_owned())).collect();
     let state = State::new(options.value("-w --workdir").unwrap_or("/").into(), Machine::NewContainer(mounts));
     let program = options.value("--entrypoint").or_else(|| {

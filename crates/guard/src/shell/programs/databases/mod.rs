@@ -18,7 +18,6 @@ use crate::value::{self, CONTENTS};
 /// Judges every argument, the files that options name and standard input as SQL.
 pub(crate) fn client(shell: &mut Shell<'_>, call: Call<'_>, dialect: Dialect) {
     let scripts = scripts(shell, call);
-    let scripts = Vec::from_iter(scripts.iter().map(String::as_str));
     if let Some(hazard) = dialect.loss(&scripts) {
         shell.object(hazard);
     } else if writes(&scripts) {
@@ -31,7 +30,7 @@ pub(super) fn file_database(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Str
     shell.may_write();
     let arguments = Arguments::parse(call.words, "-cmd -init -separator -c");
     let file = Some(arguments.first()).filter(|file| !file.is_empty() && *file != ":memory:")?;
-    match Dialect::Transactional.loss(&Vec::from_iter(scripts(shell, call).iter().map(String::as_str))) {
+    match Dialect::Transactional.loss(&scripts(shell, call)) {
         Some(hazard) if value::starts_unknown(file) => shell.object(hazard),
         Some(_) => shell.change(file, Change::Rewrite, call.state),
         None => {}

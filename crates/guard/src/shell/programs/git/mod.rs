@@ -26,9 +26,8 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let git_folder = global.value("--git-dir").map(String::from).or_else(|| variable("GIT_DIR"));
     let history = state.path(git_folder.as_deref().unwrap_or("."));
     if let Some(folder) = work_tree.or(git_folder) {
-        state = state.in_folder(
-            folder.strip_suffix(".git").filter(|rest| rest.is_empty() || rest.ends_with('/')).unwrap_or(&folder),
-        );
+        let above = folder.strip_suffix(".git").filter(|rest| rest.is_empty() || rest.ends_with('/'));
+        state = state.in_folder(above.unwrap_or(&folder));
     }
     if state.machine == Machine::Local {
         shell.effects.git_calls.push(GitCall {
@@ -111,13 +110,9 @@ fn is_immediate(setting: &str) -> bool {
 }
 
 fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) -> Option<Hazard> {
+    let is_soon = |time: &str| time != "never" && !time.contains("week") && !time.contains("month");
     let prunes = match subcommand {
-        "gc" => {
-            expires_now
-                || arguments
-                    .value("--prune")
-                    .is_some_and(|time| time != "never" && !time.contains("week") && !time.contains("month"))
-        }
+        "gc" => expires_now || arguments.value("--prune").is_some_and(is_soon),
         "prune" => true,
         "reflog" => matches!(arguments.first(), "expire" | "delete" | "drop"),
         "repack" => arguments.value("--cruft-expiration --unpack-unreachable").is_some_and(is_immediate),
@@ -135,9 +130,8 @@ fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) 
         let does = "removes the unreachable commits and reflog entries that lost work is recovered from";
         Some(Hazard::new("git-prune", does, "A plain `git gc` keeps recent ones."))
     } else {
-        rewrites.then(|| {
-            Hazard::new("git-rewrite", "rewrites the repository's whole history", "Run it in a fresh clone under /tmp.")
-        })
+        let does = "rewrites the repository's whole history";
+        rewrites.then(|| Hazard::new("git-rewrite", does, "Run it in a fresh clone under /tmp."))
     }
 }
 
@@ -149,9 +143,8 @@ fn local_changes(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<
         "checkout" => {
             let is_path =
                 |operand: &&str| Path::new(&state.path(operand)).exists() || operand.contains([value::STAR, '*']);
-            forced
-                || arguments.separator.is_some()
-                || (!arguments.has("-b -B --orphan") && arguments.operands.iter().any(is_path))
+            let names_path = || !arguments.has("-b -B --orphan") && arguments.operands.iter().any(is_path);
+            forced || arguments.separator.is_some() || names_path()
         }
         "switch" => forced || arguments.has("--discard-changes"),
         "restore" => !arguments.has("-S --staged") || arguments.has("-W --worktree"),
@@ -182,10 +175,8 @@ fn local_changes(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<
         }
         // Git refuses to lose any other file there, but not an ignored one.
         ("worktree", "remove") => {
-            let local = arguments
-                .after_first()
-                .iter()
-                .flat_map(|folder| [".env", ".env.local"].map(|name| format!("{folder}/{name}")));
+            let folders = arguments.after_first().iter();
+            let local = folders.flat_map(|folder| [".env", ".env.local"].map(|name| format!("{folder}/{name}")));
             shell.change_all(local.filter(|file| Path::new(&state.path(file)).exists()), Change::Delete, state);
         }
         ("checkout" | "switch", branch) if !discards => {

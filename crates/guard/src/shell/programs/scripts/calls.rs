@@ -43,9 +43,8 @@ impl Script<'_, '_> {
         }
         let home = self.variable("HOME").concat();
         let with_home = |path: &String| {
-            path.strip_prefix('~')
-                .or_else(|| path.strip_prefix("$HOME"))
-                .map_or_else(|| path.clone(), |rest| format!("{home}{rest}"))
+            let rest = path.strip_prefix('~').or_else(|| path.strip_prefix("$HOME"));
+            rest.map_or_else(|| path.clone(), |rest| format!("{home}{rest}"))
         };
         let wildcards =
             |patterns: &[String]| Vec::from_iter(patterns.iter().map(|pattern| wildcard_path(&with_home(pattern))));
@@ -127,8 +126,7 @@ impl Script<'_, '_> {
             "execute" | "executescript" | "query" | "raw" | "text" | "statement" | "$executeRawUnsafe"
                 if !self.has_file_database =>
             {
-                let scripts = Vec::from_iter(arguments.iter().take(1).flatten().map(String::as_str));
-                if let Some(hazard) = Dialect::Unknown.loss(&scripts) {
+                if let Some(hazard) = arguments.first().and_then(|scripts| Dialect::Unknown.loss(scripts)) {
                     self.shell.object(hazard);
                 }
             }
@@ -161,10 +159,8 @@ impl Script<'_, '_> {
         if let [sources, destination, ..] = arguments
             && destination.len() == 1
         {
-            copying::transfer(
-                self.shell,
-                Call { program, words: &[&sources[..], destination].concat(), state: &self.state },
-            );
+            let words = [&sources[..], destination].concat();
+            copying::transfer(self.shell, Call { program, words: &words, state: &self.state });
         }
     }
 

@@ -9,6 +9,7 @@ mod tokens;
 
 use std::collections::BTreeMap;
 
+use self::tokens::Token::{Name, Sign};
 use self::tokens::{Token, tokens};
 use super::Call;
 use crate::limits::MAX_NESTING;
@@ -73,53 +74,36 @@ impl Script<'_, '_> {
         loop {
             match *rest {
                 [] => break,
-                [Token::Sign(sign), after @ ..] if Some(*sign) == closing => {
+                [Sign(sign), after @ ..] if Some(*sign) == closing => {
                     *rest = after;
                     break;
                 }
-                [Token::Name(name), Token::Sign('=') | Token::Name("in" | "of"), after @ ..]
-                    if !matches!(after, [Token::Sign('=' | '>'), ..]) =>
-                {
+                [Name(name), Sign('=') | Name("in" | "of"), after @ ..] if !matches!(after, [Sign('=' | '>'), ..]) => {
                     *rest = after;
                     let value = self.expression(rest);
                     self.variables.insert((*name).into(), value.clone());
                     values.extend(closing.map(|_| value));
                 }
                 // `for folder, _, names in walk(…)`: the first name is the one that holds a path.
-                [
-                    Token::Name("for"),
-                    Token::Name(first),
-                    Token::Sign(','),
-                    _,
-                    Token::Sign(','),
-                    _,
-                    Token::Name("in"),
-                    after @ ..,
-                ] => {
+                [Name("for"), Name(first), Sign(','), _, Sign(','), _, Name("in"), after @ ..] => {
                     *rest = after;
                     let value = self.expression(rest);
                     self.variables.insert((*first).into(), value);
                 }
-                [
-                    Token::Name("def" | "function"),
-                    Token::Name(function),
-                    Token::Sign('('),
-                    Token::Name(parameter),
-                    after @ ..,
-                ] => {
+                [Name("def" | "function"), Name(function), Sign('('), Name(parameter), after @ ..] => {
                     *rest = after;
                     self.values_until(rest, Some(')'));
                     self.first_parameters.insert((*function).into(), (*parameter).into());
                 }
-                [Token::Name("import"), Token::Name(name), Token::Name("as"), Token::Name(alias), after @ ..] => {
+                [Name("import"), Name(name), Name("as"), Name(alias), after @ ..] => {
                     *rest = after;
                     self.aliases.insert((*alias).into(), (*name).into());
                 }
-                [Token::Name("as"), Token::Name(name), after @ ..] => {
+                [Name("as"), Name(name), after @ ..] => {
                     *rest = after;
                     self.variables.insert((*name).into(), values.last().cloned().unwrap_or_default());
                 }
-                [Token::Sign(sign), after @ ..] if !matches!(sign, '(' | '[' | '{' | '.') => *rest = after,
+                [Sign(sign), after @ ..] if !matches!(sign, '(' | '[' | '{' | '.') => *rest = after,
                 _ => values.push(self.expression(rest)),
             }
         }
@@ -129,7 +113,7 @@ impl Script<'_, '_> {
 
     fn expression(&mut self, rest: Tokens<'_, '_>) -> Value {
         let mut value = self.term(rest);
-        while let [Token::Sign(operator @ ('+' | '/' | '.')), after @ ..] = *rest {
+        while let [Sign(operator @ ('+' | '/' | '.')), after @ ..] = *rest {
             *rest = after;
             let right = self.term(rest);
             value = self.joined(&value, if *operator == '/' { "/" } else { "" }, &right);

@@ -1,5 +1,6 @@
 //! One term of an expression: a string, a name or a group, with the calls and members that follow it.
 
+use super::tokens::Token::{Name, Sign};
 use super::tokens::{Token, tokens};
 use super::{Script, Tokens, Value};
 use crate::limits::MAX_NESTING;
@@ -13,12 +14,11 @@ impl Script<'_, '_> {
         let original;
         // What has no name of its own, such as a list, still owns the methods called on it.
         let (mut owner, mut name) = ("", "value");
-        let Some((first, after)) =
-            rest.split_first().filter(|(first, _)| !matches!(first, Token::Sign(')' | ']' | '}')))
+        let Some((first, after)) = rest.split_first().filter(|(first, _)| !matches!(first, Sign(')' | ']' | '}')))
         else {
             return Value::new();
         };
-        if *first != Token::Sign('.') {
+        if *first != Sign('.') {
             *rest = after;
         }
         let mut value = match first {
@@ -29,9 +29,9 @@ impl Script<'_, '_> {
                 let command = self.interpolated(body);
                 self.call("", "system", Value::new(), &[command])
             }
-            Token::Sign(opening @ ('(' | '[' | '{')) => self.values_until(rest, Some(closing_of(*opening))).concat(),
-            Token::Sign(_) => Value::new(),
-            Token::Name(word) => {
+            Sign(opening @ ('(' | '[' | '{')) => self.values_until(rest, Some(closing_of(*opening))).concat(),
+            Sign(_) => Value::new(),
+            Name(word) => {
                 original = self.aliases.get(*word).cloned();
                 name = original.as_deref().unwrap_or(word);
                 let value = self.variables.get(name).cloned().unwrap_or_default();
@@ -41,15 +41,15 @@ impl Script<'_, '_> {
         };
         loop {
             match *rest {
-                [Token::Sign('.'), Token::Name(member), after @ ..] if !member.starts_with('$') => {
+                [Sign('.'), Name(member), after @ ..] if !member.starts_with('$') => {
                     *rest = after;
                     (owner, name) = (name, member);
-                    if !matches!(after, [Token::Sign('('), ..]) {
+                    if !matches!(after, [Sign('('), ..]) {
                         self.bind_item(name, after, &value);
                         value = self.attribute(owner, name, value);
                     }
                 }
-                [Token::Sign('('), after @ ..] => {
+                [Sign('('), after @ ..] => {
                     self.bind_item(name, rest, &value);
                     let module = match after {
                         [Token::Text { body, .. }, ..] if matches!(name, "require" | "__import__" | "import") => {
@@ -57,27 +57,24 @@ impl Script<'_, '_> {
                         }
                         _ => None,
                     };
-                    let has_no_filter =
-                        matches!(after, [Token::Sign(')'), ..] | [Token::Sign('{'), Token::Sign('}'), ..]);
+                    let has_no_filter = matches!(after, [Sign(')'), ..] | [Sign('{'), Sign('}'), ..]);
                     *rest = after;
                     let arguments = self.values_until(rest, Some(')'));
                     self.database_call(owner, name, has_no_filter);
                     value = self.call(owner, name, value, &arguments);
                     name = module.unwrap_or(name);
                 }
-                [Token::Sign(opening @ ('[' | '{')), key, after @ ..]
+                [Sign(opening @ ('[' | '{')), key, after @ ..]
                     if matches!(name, "environ" | "env" | "ENV" | "$ENV") =>
                 {
-                    let (Token::Text { body: key, .. } | Token::Name(key)) = key else {
+                    let (Token::Text { body: key, .. } | Name(key)) = key else {
                         return Value::new();
                     };
                     *rest = after;
                     self.values_until(rest, Some(closing_of(*opening)));
                     (name, value) = ("", self.variable(key));
                 }
-                [Token::Sign('['), after @ ..]
-                    if !matches!(name, "in" | "of" | "return") && self.depth < MAX_NESTING =>
-                {
+                [Sign('['), after @ ..] if !matches!(name, "in" | "of" | "return") && self.depth < MAX_NESTING => {
                     *rest = after;
                     let index = self.values_until(rest, Some(']'));
                     if name == "Dir" {
@@ -85,7 +82,7 @@ impl Script<'_, '_> {
                     }
                     name = "value";
                 }
-                [Token::Text { .. } | Token::Name(_), ..]
+                [Token::Text { .. } | Name(_), ..]
                     if matches!(self.call.program, "perl" | "ruby")
                         && BARE_CALLS.contains(&name)
                         && self.depth < MAX_NESTING =>
@@ -103,7 +100,7 @@ impl Script<'_, '_> {
     /// Binds the parameter in `list.forEach(item => …)` or `list.each { |item| … }`.
     fn bind_item(&mut self, method: &str, following: &[Token<'_>], items: &Value) {
         let parameter = following.iter().take(4).find_map(|token| match token {
-            Token::Name(name) if !matches!(*name, "do" | "function" | "async") => Some(*name),
+            Name(name) if !matches!(*name, "do" | "function" | "async") => Some(*name),
             _ => None,
         });
         if let Some(parameter) = parameter.filter(|_| matches!(method, "forEach" | "map" | "each")) {
@@ -119,11 +116,10 @@ impl Script<'_, '_> {
         {
             let inner = match before.ends_with("$ENV") {
                 true => self.variable(code),
-                false => self
-                    .values_until(&mut tokens(code, self.is_javascript).as_slice(), None)
-                    .into_iter()
-                    .next()
-                    .unwrap_or_default(),
+                false => {
+                    let values = self.values_until(&mut tokens(code, self.is_javascript).as_slice(), None);
+                    values.into_iter().next().unwrap_or_default()
+                }
             };
             value = self.joined(&value, before.trim_end_matches("$ENV").trim_end_matches(['$', '#']), &inner);
             body = after;

@@ -25,9 +25,8 @@ pub(super) fn matching_paths(shell: &mut Shell<'_>, path: &str) -> Vec<String> {
     };
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().take(MAX_FOLLOWED_FILES);
     let names = entries.take_while(|_| shell.spend(1024)).map(|entry| entry.file_name().to_string_lossy().into_owned());
-    let mut paths = Vec::from_iter(
-        names.filter(|name| value::matches_loosely(wanted, name)).map(|name| format!("{folder}/{name}")),
-    );
+    let matching = names.filter(|name| value::matches_loosely(wanted, name));
+    let mut paths = Vec::from_iter(matching.map(|name| format!("{folder}/{name}")));
     paths.sort();
     paths
 }
