@@ -81,11 +81,10 @@ impl JsonFile {
         for key in keys {
             let child = match value {
                 Some(ast::Value::Object(object)) => object.get(key).map(|member| (member.range().start, &member.value)),
-                Some(ast::Value::Array(array)) => key
-                    .parse()
-                    .ok()
-                    .and_then(|position: usize| array.elements.get(position))
-                    .map(|item| (item.range().start, item)),
+                Some(ast::Value::Array(array)) => {
+                    let item = key.parse().ok().and_then(|position: usize| array.elements.get(position));
+                    item.map(|item| (item.range().start, item))
+                }
                 _ => None,
             };
             offset = child.map_or(offset, |(start, _)| start);

@@ -8,13 +8,8 @@ use crate::sys;
 
 /// Starts `command` with a session of its own and no stdio.
 pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
-    sys::detach(command)
-        .current_dir("/")
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .map(drop)
+    command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    sys::detach(command).spawn().map(drop)
 }
 
 /// The path of another binary of this installation.
@@ -29,12 +24,7 @@ pub fn git(folder: &Path) -> Command {
     for name in ["DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "NAMESPACE"] {
         command.env_remove(format!("GIT_{name}"));
     }
-    command.current_dir(folder).args([
-        "--no-optional-locks",
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        "core.hooksPath=/dev/null",
-    ]);
+    command.current_dir(folder).arg("--no-optional-locks");
+    command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]);
     command
 }

@@ -104,11 +104,10 @@ impl<'a> Catalog<'a> {
     pub(crate) fn policy(&self, chain: &str, step: &str, entry: &HookMetadata) -> Policy {
         let template = self.template_of(chain).and_then(|_| TEMPLATES.hook_metadata.get(step));
         let layers = || [Some(entry), self.hook_metadata.get(step), template].into_iter().flatten();
+        let timeout = layers().find_map(|layer| layer.timeout_seconds);
         let retries = layers().find_map(|layer| layer.retry_count).unwrap_or(self.settings.default_retry_count);
         Policy {
-            timeout_seconds: layers()
-                .find_map(|layer| layer.timeout_seconds)
-                .unwrap_or(self.settings.default_timeout_seconds),
+            timeout_seconds: timeout.unwrap_or(self.settings.default_timeout_seconds),
             timeout_seconds_per_mb: layers().find_map(|layer| layer.timeout_seconds_per_mb).unwrap_or(0),
             attempts: retries.min(self.settings.max_retries).saturating_add(1),
             critical: layers().find_map(|layer| layer.critical).unwrap_or(false),

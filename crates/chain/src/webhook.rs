@@ -6,7 +6,7 @@ use std::time::Duration;
 use alfred_base::Environment;
 use alfred_https::ureq;
 use alfred_https::ureq::http::{HeaderMap, Uri};
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 
@@ -61,10 +61,7 @@ fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
 
 pub(crate) fn parse_url(url: &str) -> Result<Uri> {
     let is_web = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some();
-    url.parse()
-        .ok()
-        .filter(is_web)
-        .ok_or_else(|| anyhow!("a webhook's `url` must start with http:// or https:// and a host"))
+    url.parse().ok().filter(is_web).context("a webhook's `url` must start with http:// or https:// and a host")
 }
 
 fn expand(mut text: &str, environment: &Environment) -> Result<String> {

@@ -66,10 +66,8 @@ impl Tokenizer {
         for run in text.split_inclusive(stands_alone) {
             let word = run.strip_suffix(stands_alone).unwrap_or(run);
             self.push_word(word, &mut tokens);
-            self.push_word(
-                run[word.len()..].trim_matches(|mark: char| mark.is_whitespace() || mark.is_control()),
-                &mut tokens,
-            );
+            let sign = run[word.len()..].trim_matches(|mark: char| mark.is_whitespace() || mark.is_control());
+            self.push_word(sign, &mut tokens);
         }
         tokens.truncate(limit - 1);
         tokens.push(self.end);

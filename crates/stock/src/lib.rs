@@ -22,8 +22,8 @@ pub const HOOKS: &[(&str, Hook)] = &[
     ("test-runner", testing::run_tests),
     ("coverage-check", testing::check_coverage),
     ("evidence-collector", testing::collect_evidence),
-    ("test-pattern-validator", quality::check_test_patterns),
-    ("import-direction-enforcer", quality::check_import_direction),
-    ("backend-layer-validator", quality::check_backend_layers),
+    ("test-pattern-validator", |input| quality::check(input, quality::test_patterns::findings)),
+    ("import-direction-enforcer", |input| quality::check(input, quality::import_direction::findings)),
+    ("backend-layer-validator", |input| quality::check(input, quality::backend_layers::findings)),
     ("branch-protector", branch_protector::run),
 ];

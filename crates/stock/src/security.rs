@@ -75,12 +75,8 @@ fn holds_credentials(name: &str) -> bool {
 pub(super) fn warn_of_secrets(input: &Input<'_>) -> Result<Outcome> {
     const MOST_NAMED: usize = 5;
     let from_variable = || input.environment.variable("CC_TOOL_OUTPUT").map(str::to_owned);
-    let output = input
-        .event
-        .output()
-        .or_else(from_variable)
-        .or_else(|| input.event.command().map(str::to_owned))
-        .unwrap_or_default();
+    let command = || input.event.command().map(str::to_owned);
+    let output = input.event.output().or_else(from_variable).or_else(command).unwrap_or_default();
     let secrets = possible_secrets(&output);
     if secrets.is_empty() {
         return Ok(Outcome::default());
@@ -112,11 +108,8 @@ fn possible_secrets(text: &str) -> Vec<(usize, SecretKind)> {
         found.extend(after(prefix).filter(is_token).map(|(offset, _)| (offset, SecretKind::VendorToken(vendor))));
     }
     let is_quoted_value = |rest: &str| {
-        let value = rest
-            .trim_start_matches(['"', '\'', ' '])
-            .strip_prefix(['=', ':'])
-            .map(|value| value.trim_start_matches(' '));
-        matches!(value.map(str::as_bytes), Some([quote @ (b'"' | b'\''), first, ..]) if first != quote)
+        let value = rest.trim_start_matches(['"', '\'', ' ']).strip_prefix(['=', ':']).unwrap_or_default();
+        matches!(value.trim_start_matches(' ').as_bytes(), [quote @ (b'"' | b'\''), first, ..] if first != quote)
     };
     let named = ["password", "secret"].into_iter().flat_map(after).filter(|(_, rest)| is_quoted_value(rest));
     found.extend(named.map(|(offset, _)| (offset, SecretKind::NamedValue)));

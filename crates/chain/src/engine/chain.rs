@@ -1,5 +1,6 @@
 //! One run of one chain: whether it starts, and the record that it leaves.
 
+use std::borrow::Cow;
 use std::time::Instant;
 
 use alfred_base::text;
@@ -59,11 +60,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn run_chain(&self, name: &str, start: Start<'_, '_>, history: &mut History) -> Outcome {
-        let admitted = self.catalog.get(name).with_context(|| self.catalog.describe_unknown(name)).and_then(|chain| {
-            let reason_to_skip = self.reason_to_skip(name, &chain, start, history)?;
-            Ok((chain, reason_to_skip))
-        });
-        match admitted {
+        match self.admit(name, start, history) {
             Err(error) => self.refuse(name, &format!("{error:#}"), history),
             Ok((_, Some(reason))) => {
                 self.skip(name, reason, history);
@@ -76,15 +73,11 @@ impl Engine<'_> {
         }
     }
 
-    fn reason_to_skip(
-        &self,
-        name: &str,
-        chain: &Chain,
-        start: Start<'_, '_>,
-        history: &History,
-    ) -> Result<Option<&str>> {
+    /// The chain, and the reason to skip it if there is one.
+    fn admit(&self, name: &str, start: Start<'_, '_>, history: &History) -> Result<(Cow<'_, Chain>, Option<&str>)> {
+        let chain = self.catalog.get(name).with_context(|| self.catalog.describe_unknown(name))?;
         if !chain.is_enabled() {
-            return Ok(Some("it is disabled"));
+            return Ok((chain, Some("it is disabled")));
         }
         ensure!(!start.parents.contains(&name), "it is nested in itself: {} → {name}", start.parents.join(" → "));
         ensure!(
@@ -92,7 +85,7 @@ impl Engine<'_> {
             "chains are nested more than {MOST_NESTING} deep"
         );
         let holds = chain.when.as_ref().map_or(Ok(true), |when| self.test(when, start.payload, history))?;
-        Ok((!holds).then_some("its `when` does not hold"))
+        Ok((chain, (!holds).then_some("its `when` does not hold")))
     }
 
     pub(super) fn depth(&self, parents: &[&str]) -> usize {
@@ -122,7 +115,8 @@ impl Engine<'_> {
         for position in first..total {
             let (input_there, steps, chains) =
                 (walk.payload.clone(), walk.history.steps.len(), walk.history.chains.len());
-            if let Err(status) = walk.top_entry(position) {
+            walk.reached = position;
+            if let Err(status) = walk.entry(&chain.sequence[position], &position.to_string()) {
                 let history_there = History {
                     data: walk.history.data.clone(),
                     steps: walk.history.steps[..steps].to_vec(),

@@ -29,16 +29,11 @@ pub(super) struct Walk<'w, 'e> {
 }
 
 impl Walk<'_, '_> {
-    pub(super) fn top_entry(&mut self, position: usize) -> Result<(), ChainStatus> {
-        self.reached = position;
-        self.entry(&self.chain.sequence[position], &position.to_string())
-    }
-
     pub(super) fn passes_output(&self) -> bool {
         self.chain.pass_output_to_next == Some(true)
     }
 
-    fn entry(&mut self, entry: &Entry, position: &str) -> Result<(), ChainStatus> {
+    pub(super) fn entry(&mut self, entry: &Entry, position: &str) -> Result<(), ChainStatus> {
         match entry.action() {
             Action::Step(step, own) => self.step(&step, &own, position),
             Action::Chain(nested) => self.nested(std::slice::from_ref(nested)),
@@ -108,9 +103,7 @@ impl Walk<'_, '_> {
     fn after_failure(&self, step: &str, critical: bool, failure: Failure) -> Outcome {
         let (engine, host) = (self.engine, self.engine.host);
         let Failure { is_rejection, cause, output, data, .. } = failure;
-        let with_output = |opening: String| {
-            if output.is_empty() { opening } else { format!("{opening}:\n{output}") }
-        };
+        let with_output = |opening: String| if output.is_empty() { opening } else { format!("{opening}:\n{output}") };
         if critical || self.chain.stop_on_failure == Some(true) {
             let hook = if critical { "Critical hook" } else { "Hook" };
             host.tell(Tone::Failure, format_args!("{hook} failed: {step} ({cause})"));

@@ -67,11 +67,8 @@ impl Chart {
             Node::Parallel { branches } => branches.iter().flat_map(|branch| self.node(branch, from.clone())).collect(),
             Node::Condition { test, then, otherwise } => {
                 let id = self.add(["{", "}"], &escape(test), &from);
-                let branches = [("then", then), ("else", otherwise)];
-                branches
-                    .iter()
-                    .flat_map(|(word, nodes)| self.sequence(nodes, vec![format!("{id} -->|{word}|")]))
-                    .collect()
+                let mut branch = |word, nodes| self.sequence(nodes, vec![format!("{id} -->|{word}|")]);
+                [branch("then", then), branch("else", otherwise)].concat()
             }
         }
     }

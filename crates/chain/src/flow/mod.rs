@@ -134,10 +134,8 @@ impl Builder<'_> {
     fn nested(self, name: &str) -> Node {
         let chain = self.catalog.get(name).filter(|_| self.depth < MOST_NESTING);
         let builder = Builder { chain: name, depth: self.depth + 1, ..self };
-        Node::Chain {
-            name: name.to_owned(),
-            nodes: chain.map(|chain| builder.nodes(&chain.sequence, "")).unwrap_or_default(),
-        }
+        let nodes = chain.map(|chain| builder.nodes(&chain.sequence, "")).unwrap_or_default();
+        Node::Chain { name: name.to_owned(), nodes }
     }
 }
 

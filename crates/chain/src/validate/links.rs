@@ -12,10 +12,8 @@ impl Check<'_> {
         for name in self.catalog.chains.keys() {
             let depth = self.nesting_below(name, &mut Vec::new(), &mut depths);
             if depth > MOST_NESTING {
-                self.error(
-                    &["chains", name],
-                    &format!("chains are nested {depth} deep below this one; the limit is {MOST_NESTING}"),
-                );
+                let message = format!("chains are nested {depth} deep below this one; the limit is {MOST_NESTING}");
+                self.error(&["chains", name], &message);
             }
         }
     }
@@ -29,11 +27,8 @@ impl Check<'_> {
             return depths.get(name).copied().unwrap_or(0);
         };
         path.push(name.to_owned());
-        let links = chain
-            .depends_on
-            .iter()
-            .map(|first| (first, 0))
-            .chain(nested_in(&chain.sequence).into_iter().map(|nested| (nested, 1)));
+        let nested = nested_in(&chain.sequence).into_iter().map(|nested| (nested, 1));
+        let links = chain.depends_on.iter().map(|first| (first, 0)).chain(nested);
         let depth = links.map(|(other, level)| level + self.nesting_below(other, path, depths)).max().unwrap_or(0);
         path.pop();
         depths.insert(name.to_owned(), depth);

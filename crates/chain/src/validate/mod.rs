@@ -198,10 +198,8 @@ impl Check<'_> {
     }
 
     fn condition(&mut self, condition: &Condition, keys: &[&str]) {
-        let event = &Event::default();
-        if let Err(error) =
-            condition.holds(&Facts { event, history: &History::default(), root: &self.surroundings.project.root })
-        {
+        let (event, history) = (&Event::default(), &History::default());
+        if let Err(error) = condition.holds(&Facts { event, history, root: &self.surroundings.project.root }) {
             self.error(keys, &format!("{error:#}"));
         }
         for step in condition.steps() {
@@ -230,10 +228,8 @@ impl Check<'_> {
 
     fn timeout(&mut self, keys: &[&str], seconds: Option<u32>) {
         if let Some(seconds) = seconds.filter(|seconds| !TIMEOUT_SECONDS.contains(seconds)) {
-            self.error(
-                keys,
-                &format!("expected {} to {} seconds, not {seconds}", TIMEOUT_SECONDS.start(), TIMEOUT_SECONDS.end()),
-            );
+            let (least, most) = TIMEOUT_SECONDS.into_inner();
+            self.error(keys, &format!("expected {least} to {most} seconds, not {seconds}"));
         }
     }
 

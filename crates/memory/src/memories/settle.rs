@@ -104,10 +104,8 @@ impl Memories<'_> {
             let was_permanent = store.header(key)?.is_some_and(|header| header.idle_since.is_none());
             let mut whole = Draft::reopen(stored.clone());
             // A copy taken while the turn was running gives way to the turn itself.
-            if has_prompt
-                && whole.turn.outcome == TurnEnd::Interrupted
-                && draft.messages.iter().any(|message| !message.is_empty())
-            {
+            let has_answer = draft.messages.iter().any(|message| !message.is_empty());
+            if has_prompt && whole.turn.outcome == TurnEnd::Interrupted && has_answer {
                 whole.messages.clear();
             }
             whole.absorb(draft);

@@ -54,10 +54,8 @@ impl Prompt {
     }
 
     fn note_name(&mut self, name: &str, is_marked_as_code: bool) {
-        if name.len() > LONGEST_NAME
-            || name.contains("://")
-            || !name.contains(|letter: char| letter.is_ascii_alphabetic())
-        {
+        let has_letter = name.contains(|letter: char| letter.is_ascii_alphabetic());
+        if name.len() > LONGEST_NAME || name.contains("://") || !has_letter {
             return;
         }
         // A line number may follow a path.

@@ -1,7 +1,7 @@
 //! `backend-layer-validator`: routers, services, repositories and schemas each keep to their job.
 
 use super::mask::Language;
-use super::python_imports::{imports, place_of_file};
+use super::python_imports::{Import, imports, place_of_file};
 use super::source::{Finding, Line, Source, block, each};
 
 const LONGEST_ROUTE: usize = 40;
@@ -11,8 +11,9 @@ const MOST_SCHEMA_METHODS: usize = 5;
 
 const FUNCTIONS: [&str; 2] = ["def ", "async def "];
 const LOOPS: [&str; 3] = ["for ", "async for ", "while "];
+const BRANCHES: [&str; 3] = ["if ", "elif ", "try:"];
 
-pub(super) fn findings(source: &Source<'_>) -> Vec<Finding> {
+pub(crate) fn findings(source: &Source<'_>) -> Vec<Finding> {
     match place_of_file(source).filter(|_| source.language == Language::Python) {
         Some(("routers", _)) => in_router(source),
         Some(("services", _)) => in_service(source),
@@ -23,11 +24,7 @@ pub(super) fn findings(source: &Source<'_>) -> Vec<Finding> {
 }
 
 /// One finding for each import statement with a name that passes `test`.
-fn importing(
-    source: &Source<'_>,
-    problem: &str,
-    test: impl Fn(&super::python_imports::Import<'_>) -> bool,
-) -> Vec<Finding> {
+fn importing(source: &Source<'_>, problem: &str, test: impl Fn(&Import<'_>) -> bool) -> Vec<Finding> {
     let mut offsets: Vec<usize> =
         imports(source).iter().filter(|import| test(import)).map(|import| import.offset).collect();
     offsets.dedup();
@@ -57,18 +54,14 @@ fn in_router(source: &Source<'_>) -> Vec<Finding> {
             && std::mem::take(&mut follows_route)
             && block(&lines[index..]).len() > LONGEST_ROUTE
         {
-            findings.push(Finding::new(
-                line.offset,
-                format!("the route is over {LONGEST_ROUTE} lines; move its logic to a service"),
-            ));
+            let problem = format!("the route is over {LONGEST_ROUTE} lines; move its logic to a service");
+            findings.push(Finding::new(line.offset, problem));
         }
         if index >= loop_end && line.starts_with_any(&LOOPS) {
             let body = block(&lines[index..]);
             loop_end = index + 1 + body.len();
-            let control = body
-                .iter()
-                .filter(|line| line.starts_with_any(&LOOPS) || line.starts_with_any(&["if ", "elif ", "try:"]));
-            if control.count() > MOST_NESTED_LINES {
+            let is_control = |line: &&Line<'_>| line.starts_with_any(&LOOPS) || line.starts_with_any(&BRANCHES);
+            if body.iter().filter(is_control).count() > MOST_NESTED_LINES {
                 findings.push(Finding::new(line.offset, "the loop holds nested business logic; move it to a service"));
             }
         }
@@ -83,10 +76,8 @@ fn in_service(source: &Source<'_>) -> Vec<Finding> {
         });
     findings.extend(each(source.find("HTTPException", r"\s*\("), "a service raises its own errors, not HTTPException"));
     for kind in ["", "JSON", "HTML", "PlainText", "Redirect", "Streaming", "File"] {
-        findings.extend(each(
-            source.find_bare(&format!("{kind}Response"), r"\("),
-            "a response object belongs in a router, not a service",
-        ));
+        let responses = source.find_bare(&format!("{kind}Response"), r"\(");
+        findings.extend(each(responses, "a response object belongs in a router, not a service"));
     }
     findings
 }

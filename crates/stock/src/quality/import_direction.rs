@@ -13,7 +13,7 @@ enum Layer<'a> {
     App,
 }
 
-pub(super) fn findings(source: &Source<'_>) -> Vec<Finding> {
+pub(crate) fn findings(source: &Source<'_>) -> Vec<Finding> {
     match source.language {
         Language::Script => in_script(source),
         Language::Python => in_python(source),

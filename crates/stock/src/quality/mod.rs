@@ -1,11 +1,11 @@
 //! The three checks of a file's text: test patterns, import direction and backend layers.
 
-mod backend_layers;
-mod import_direction;
+pub(super) mod backend_layers;
+pub(super) mod import_direction;
 mod mask;
 mod python_imports;
 mod source;
-mod test_patterns;
+pub(super) mod test_patterns;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -17,20 +17,8 @@ use source::{Finding, Source};
 
 use crate::input::{Input, named_file};
 
-pub(super) fn check_test_patterns(input: &Input<'_>) -> Result<Outcome> {
-    check(input, test_patterns::findings)
-}
-
-pub(super) fn check_import_direction(input: &Input<'_>) -> Result<Outcome> {
-    check(input, import_direction::findings)
-}
-
-pub(super) fn check_backend_layers(input: &Input<'_>) -> Result<Outcome> {
-    check(input, backend_layers::findings)
-}
-
 /// An edit answers only for what it adds, so that an old file can be mended one line at a time.
-fn check(input: &Input<'_>, rules: fn(&Source<'_>) -> Vec<Finding>) -> Result<Outcome> {
+pub(super) fn check(input: &Input<'_>, rules: fn(&Source<'_>) -> Vec<Finding>) -> Result<Outcome> {
     let Some(file) = named_file(input, "TOOL_INPUT_FILE_PATH").map(|file| files::resolve_folders(&file)) else {
         return Ok(Outcome::default());
     };

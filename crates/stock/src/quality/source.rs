@@ -11,7 +11,7 @@ use super::mask::{self, Language};
 const REACH: usize = 4096;
 
 #[derive(Debug)]
-pub(super) struct Finding {
+pub(crate) struct Finding {
     pub(super) offset: usize,
     /// What is wrong and what to do, with no count in it: the same fault reads the same after an edit.
     pub(super) problem: String,
@@ -30,7 +30,7 @@ pub(super) struct Line<'a> {
     pub(super) code: &'a str,
 }
 
-pub(super) struct Source<'a> {
+pub(crate) struct Source<'a> {
     pub(super) language: Language,
     /// The folders from the project's root down to the file.
     pub(super) folders: Vec<&'a str>,
@@ -74,10 +74,8 @@ impl<'a> Source<'a> {
     /// What the file really has where a group that [`Self::find`] captured after `word` stands.
     pub(super) fn original(&self, word: &str, (offset, captures): &(usize, Captures<'_>), group: usize) -> &'a str {
         let start = offset + word.len();
-        captures
-            .get(group)
-            .and_then(|group| self.text.get(start + group.start()..start + group.end()))
-            .unwrap_or_default()
+        let text = captures.get(group).and_then(|group| self.text.get(start + group.start()..start + group.end()));
+        text.unwrap_or_default()
     }
 
     /// The number and text of the line that holds `offset`.
@@ -115,10 +113,8 @@ pub(super) fn block<'a, 'b>(lines: &'a [Line<'b>]) -> &'a [Line<'b>] {
         return &[];
     };
     // A signature over several lines closes its bracket at the head's own depth.
-    &rest[..rest
-        .iter()
-        .take_while(|line| line.indent > head.indent || line.starts_with_any(&[")", "\"\"\"", "'''"]))
-        .count()]
+    let is_inside = |line: &&Line<'_>| line.indent > head.indent || line.starts_with_any(&[")", "\"\"\"", "'''"]);
+    &rest[..rest.iter().take_while(is_inside).count()]
 }
 
 /// One finding for each place.

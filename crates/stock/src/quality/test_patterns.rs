@@ -6,13 +6,17 @@ use super::source::{Finding, Source, block, each};
 const LONGEST_GENERIC_NAME: usize = 10;
 const TOO_MANY_EXPECTS: usize = 6;
 
-pub(super) fn findings(source: &Source<'_>) -> Vec<Finding> {
+pub(crate) fn findings(source: &Source<'_>) -> Vec<Finding> {
     let name = source.name;
     match source.language {
         Language::Script if name.contains(".test.") || name.contains(".spec.") => in_script(source),
-        Language::Python if name.starts_with("test_") || name.ends_with("_test.py") => in_python(source),
+        Language::Python if is_python_test(name) => in_python(source),
         _ => Vec::new(),
     }
+}
+
+pub(crate) fn is_python_test(name: &str) -> bool {
+    name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py")
 }
 
 fn in_script(source: &Source<'_>) -> Vec<Finding> {
@@ -39,17 +43,14 @@ fn in_script(source: &Source<'_>) -> Vec<Finding> {
     let lines = source.lines();
     if source.find("beforeEach", "").is_empty() {
         let shared = lines.iter().filter(|line| line.indent == 0 && line.code.starts_with("let "));
-        findings.extend(shared.map(|line| {
-            Finding::new(line.offset, "a top-level `let` is shared between tests; reset it in `beforeEach`")
-        }));
+        let problem = "a top-level `let` is shared between tests; reset it in `beforeEach`";
+        findings.extend(shared.map(|line| Finding::new(line.offset, problem)));
     }
     let expects: Vec<usize> =
         lines.iter().filter(|line| line.code.contains("expect(")).map(|line| line.offset).collect();
     if tests > 0 && expects.len() / tests >= TOO_MANY_EXPECTS {
-        findings.push(Finding::new(
-            expects[0],
-            format!("the tests average {TOO_MANY_EXPECTS} or more `expect` lines; split them"),
-        ));
+        let problem = format!("the tests average {TOO_MANY_EXPECTS} or more `expect` lines; split them");
+        findings.push(Finding::new(expects[0], problem));
     }
     findings
 }
@@ -105,9 +106,8 @@ fn in_python(source: &Source<'_>) -> Vec<Finding> {
             let is_empty_collection =
                 |code: &str| code.split_once('=').is_some_and(|(_, value)| matches!(value.trim(), "[]" | "{}"));
             let shared = body.iter().filter(|line| line.indent == body[0].indent && is_empty_collection(line.code));
-            findings.extend(shared.map(|line| {
-                Finding::new(line.offset, "a mutable class attribute is shared between tests; use a fixture")
-            }));
+            let problem = "a mutable class attribute is shared between tests; use a fixture";
+            findings.extend(shared.map(|line| Finding::new(line.offset, problem)));
         }
     }
     findings

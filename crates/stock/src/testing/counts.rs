@@ -11,11 +11,8 @@ pub(super) struct Counts {
 
 impl Counts {
     pub(super) fn plus(self, other: Self) -> Self {
-        Self {
-            passed: self.passed + other.passed,
-            failed: self.failed + other.failed,
-            skipped: self.skipped + other.skipped,
-        }
+        let Self { passed, failed, skipped } = other;
+        Self { passed: self.passed + passed, failed: self.failed + failed, skipped: self.skipped + skipped }
     }
 
     /// `number` tests with the result that some tool calls `word`.

@@ -13,6 +13,7 @@ use anyhow::{Context, Result};
 
 use super::counts::Counts;
 use crate::input::Input;
+use crate::quality::test_patterns::is_python_test;
 
 const OUTPUT_LIMIT: usize = 16 << 20;
 const PYTHON_MARKERS: [&str; 6] = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "setup.py", "conftest.py"];
@@ -73,28 +74,19 @@ impl Suite {
     pub(super) fn all_in(root: &Path) -> Vec<Self> {
         let has = |name: &str| root.join(name).is_file();
         let has_python_tests = |folder: &str| {
-            let mut names =
-                fs::read_dir(root.join(folder)).into_iter().flatten().flatten().map(|entry| entry.file_name());
-            names.any(|name| {
-                name.to_str().is_some_and(|name| {
-                    name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py")
-                })
-            })
+            let mut entries = fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
+            entries.any(|entry| entry.file_name().to_str().is_some_and(is_python_test))
         };
-        let found = [
-            (Tool::Cargo, has("Cargo.toml")),
-            (Tool::Go, has("go.mod")),
-            (Tool::Npm, has_npm_script(root, "test")),
-            (
-                Tool::Pytest,
-                PYTHON_MARKERS.into_iter().any(has) || [".", "tests", "test"].into_iter().any(has_python_tests),
-            ),
-        ];
-        found
-            .into_iter()
-            .filter(|(_, is_there)| *is_there)
-            .map(|(tool, _)| Self { tool, folder: root.to_owned(), only: None })
-            .collect()
+        let is_there = |tool: &Tool| match tool {
+            Tool::Cargo => has("Cargo.toml"),
+            Tool::Go => has("go.mod"),
+            Tool::Npm => has_npm_script(root, "test"),
+            Tool::Pytest => {
+                PYTHON_MARKERS.into_iter().any(has) || [".", "tests", "test"].into_iter().any(has_python_tests)
+            }
+        };
+        let tools = [Tool::Cargo, Tool::Go, Tool::Npm, Tool::Pytest].into_iter().filter(is_there);
+        tools.map(|tool| Self { tool, folder: root.to_owned(), only: None }).collect()
     }
 
     pub(super) fn name(&self) -> &'static str {
@@ -173,12 +165,8 @@ pub(super) fn python_tool(input: &Input<'_>, folder: &Path, tool: &str) -> Comma
 pub(super) fn run(input: &Input<'_>, mut command: Command, folder: &Path) -> Result<ToolRun> {
     let program = command.get_program().to_owned();
     // `CI` keeps Jest and Vitest out of their watch modes.
-    command
-        .current_dir(folder)
-        .env("CI", "true")
-        .env("NO_COLOR", "1")
-        .env("CARGO_TERM_COLOR", "never")
-        .env_remove("FORCE_COLOR");
+    command.envs([("CI", "true"), ("NO_COLOR", "1"), ("CARGO_TERM_COLOR", "never")]);
+    command.env_remove("FORCE_COLOR").current_dir(folder);
     let finished = child::run(command, b"", OUTPUT_LIMIT, input.deadline);
     let finished =
         finished.with_context(|| format!("cannot run {}; is it installed and on PATH?", program.display()))?;
