@@ -289,3 +289,49 @@ fn in_the_real_client_a_hooks_formatting_is_undone_with_each_edit() {
     sandbox.run(&["undo", "--turn"]).success();
     assert_eq!(sandbox.read("list"), LINES.replace('g', "mine"));
 }
+
+#[test]
+fn a_hook_that_runs_twice_makes_one_step() {
+    for in_parallel in [false, true] {
+        let sandbox = Sandbox::with_repository();
+        let call = bash("rm -r src");
+        let twice = |event| match in_parallel {
+            true => std::thread::scope(|scope| (0..2).for_each(|_| drop(scope.spawn(|| sandbox.hook(event, &call))))),
+            false => (0..2).for_each(|_| drop(sandbox.hook(event, &call))),
+        };
+        twice("PreToolUse");
+        sandbox.shell("rm -r src");
+        twice("PostToolUse");
+        sandbox.undo();
+        assert!(sandbox.exists("src/lib.rs"));
+    }
+}
+
+#[test]
+fn undo_does_not_reach_an_earlier_turn_past_a_script_that_changed_a_busy_file() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write("data/users", "ann 1");
+    let run = |turn: &str, effect: &str| {
+        let mut call = bash("php artisan app:task");
+        call["prompt_id"] = json!(turn);
+        sandbox.play(&call, || drop(sandbox.shell(effect)));
+    };
+    run("first", "touch model.php");
+    sandbox.write("data/users", "ann 2");
+    run("second", "echo 2 > data/users");
+    sandbox.write("data/users", "3");
+    run("second", "true");
+    assert!(sandbox.run(&["undo"]).failure().contains("data/users"));
+    assert!(sandbox.exists("model.php"));
+    sandbox.undo();
+    assert!(!sandbox.exists("model.php"));
+}
+
+#[test]
+fn what_a_script_appends_to_dot_env_is_taken_back() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write(".env", "A=1\n");
+    sandbox.agent_runs_unseen("echo B=2 >> .env");
+    sandbox.undo();
+    assert_eq!(sandbox.read(".env"), "A=1\n");
+}

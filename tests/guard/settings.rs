@@ -78,6 +78,7 @@ fn only_edits_that_lower_the_protection_ask() {
         ),
         None
     );
+    assert_eq!(write(ours, r#"{"checkpoints": {"keep_days": 90, "include": ["dist"]}}"#), None);
     assert_eq!(write(".vscode/settings.json", r#"{"disableAllHooks": true}"#), None);
     assert_eq!(sandbox.decision_on_command("git clean -fdx; cat .claude/settings.local.json"), "run");
 
@@ -86,6 +87,10 @@ fn only_edits_that_lower_the_protection_ask() {
         edit(r#""hooks": {"#, r#""disableAllHooks": true, "hooks": {"#),
         edit(r#""PreToolUse":"#, r#""Unused":"#),
         edit(r#""hooks": {"#, "not JSON {"),
+        edit(r#""PreToolUse": ["#, r#""PreToolUse": [{"matcher": "Bash", "command": "./lint.sh"},"#),
+        write(".claude/hooks/alfred/alfred-hooks", "exit 0"),
+        write(ours, r#"{"checkpoints": {"exclude": ["*"]}}"#),
+        write(ours, r#"{"checkpoints": {"keep_days": "1"}}"#),
         write(client, "{}"),
         write(".claude/settings.json", r#"{"disableAllHooks": true}"#),
         write(ours, r#"{"guard": {"rules": {"disk": {"decision": "waive"}}}}"#),

@@ -65,3 +65,15 @@ fn nothing_is_written_that_nobody_will_store() {
         assert_eq!(sandbox.memories().len(), 1);
     }
 }
+
+#[test]
+fn forgetting_reaches_the_logs_that_uninstall_has_moved() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.run(&["init"]).success();
+    let note = "The staging door code is plum seven";
+    let id = sandbox.run(&["memory", "add", note, "--json"]).json()["id"].as_str().unwrap().to_owned();
+    sandbox.write(".claude/logs/audit.log", format!("Bash | echo {note}\nBash | make\n"));
+    sandbox.run(&["uninstall"]).success();
+    sandbox.run(&["memory", "forget", &id]).success();
+    assert_eq!((sandbox.state_files_with("plum seven").len(), sandbox.state_files_with("| make").len()), (0, 1));
+}

@@ -51,6 +51,11 @@ pub fn prepare_folder(project: &Project) -> io::Result<PathBuf> {
     Ok(folder)
 }
 
+/// Where the logs go when the hooks are uninstalled, for the first time and each later one.
+pub fn moved_folders(project: &Project) -> impl Iterator<Item = PathBuf> {
+    (1..).map(|number| project.state.join(format!("logs-{number}")))
+}
+
 /// Takes the lines that `is_unwanted` picks out of the project's logs and their archives.
 pub fn remove_lines(project: &Project, is_unwanted: impl Fn(&str) -> bool) -> io::Result<()> {
     let kept = |mut log: Box<dyn Read + '_>| -> io::Result<Option<Vec<u8>>> {
@@ -62,9 +67,10 @@ pub fn remove_lines(project: &Project, is_unwanted: impl Fn(&str) -> bool) -> io
         Ok((kept.len() < all.len()).then_some(kept))
     };
     let is_file = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_file());
-    let paths = [CHAIN_LOG, ERROR_LOG, AUDIT_LOG].map(|name| folder(project).join(name));
-    for path in paths.iter().filter(|path| is_file(path)) {
-        let log = LogFile::open(path)?;
+    let folders = moved_folders(project).take_while(|moved| moved.exists()).chain([folder(project)]);
+    let paths = folders.flat_map(|folder| [CHAIN_LOG, ERROR_LOG, AUDIT_LOG].map(|name| folder.join(name)));
+    for path in paths.filter(|path| is_file(path)) {
+        let log = LogFile::open(&path)?;
         files::lock_until(&log.file, Instant::now() + LOCK_TIMEOUT)?;
         if let Some(kept) = kept(Box::new(&log.file))? {
             // Other writers hold this file open, so it is changed in place.

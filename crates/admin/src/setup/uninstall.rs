@@ -75,8 +75,7 @@ impl Work<'_> {
 
     /// An audit trail cannot be made again, so it leaves the project for the state folder.
     fn move_logs(&mut self) -> Result<()> {
-        let mut archives = (1..).map(|number| self.project.state.join(format!("logs-{number}")));
-        let archive = archives.find(|folder| !folder.exists()).unwrap_or_default();
+        let archive = log_file::moved_folders(self.project).find(|folder| !folder.exists()).unwrap_or_default();
         let mut has_moved = false;
         for path in self.logs() {
             let bytes = plan::read(&path)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use alfred_base::Environment;
 use serde_json::Value;
 
-use super::{entry, places};
+use super::{entry, places, validity};
 use crate::registrar::Scope;
 
 /// Variables that move our state away or cut our time short.
@@ -24,7 +24,8 @@ pub(super) fn is_lowered(before: &str, after: Option<&str>, command: &str) -> bo
     let Some(after) = after.map(parse) else {
         return !ours(&before).is_empty() || command.contains("disableAllHooks");
     };
-    let remaining = ours(&after);
+    // It runs nothing from a file with a value of the wrong shape.
+    let remaining = if validity::check_file(Path::new(""), &after).is_ok() { ours(&after) } else { Vec::new() };
     (after["disableAllHooks"] == true && before["disableAllHooks"] != true)
         || ours(&before).iter().any(|entry| !remaining.contains(entry))
         || VARIABLES.iter().any(|name| after["env"][name] != before["env"][name])

@@ -7,7 +7,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::capture::Captured;
-use super::journal::{Open, Record, StoredPath};
+use super::journal::{Close, Open, Record, StoredPath};
 use super::snapshot::Snapshot;
 use super::store::{Head, ObjectId, Store};
 use super::{Checkpoint, Checkpoints, Coverage, Facts, OpenCall, Operation, Shortfall, Target};
@@ -67,6 +67,15 @@ impl Checkpoints<'_> {
         let folders =
             target.files.iter().flat_map(|file| file.ancestors().skip(1).take_while(|folder| !folder.exists()));
         open.missing_folders = folders.map(relative).collect();
+        // A hook that is registered twice begins each call twice, and the two would be in doubt about each other.
+        let is_twin = |other: &mut OpenCall| {
+            other.session == call.session && call.id.is_some() && other.call.as_deref() == call.id
+        };
+        for twin in
+            Vec::from_iter(store.head.open.extract_if(.., is_twin)).into_iter().filter(|twin| !twin.is_provisional)
+        {
+            store.append(&Record::Close(Close { id: twin.id, time: Timestamp::now(), ..Close::default() }))?;
+        }
         let checkpoint = open.checkpoint.clone();
         store.head.open.push(OpenCall {
             id: checkpoint.id.clone(),

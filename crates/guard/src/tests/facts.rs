@@ -95,3 +95,12 @@ fn what_no_checkpoint_takes_back_is_told_without_the_commands_text() {
     fs::write(world.project.join("src/settings.py"), "ENGINE = 'django.db.backends.sqlite3'").unwrap();
     assert!(world.analyse("python manage.py migrate").facts.lasting.is_empty());
 }
+
+#[test]
+fn php_has_checks_too() {
+    assert_splits(
+        |facts| facts.only_checks,
+        "composer test ¦ composer run test ¦ ./vendor/bin/sail test ¦ sail artisan test ¦ vendor/bin/pint --test",
+        "composer install ¦ composer run lint:fix ¦ vendor/bin/pint ¦ sail artisan migrate",
+    );
+}

@@ -63,7 +63,9 @@ pub(super) fn follow_up(run: &Run, event: &Event<'_>, taken: &Taken, outcome: &m
     } else if run.progress.is_asking() {
         closing::note_waiting(run, &checkpoint.id)?;
     } else if checkpoint.operation.is_announced() {
-        outcome.messages.push(format!("Saved {}; `alfred-hooks undo` takes this step back.", checkpoint.name));
+        let is_whole = taken.coverage.unheld.iter().all(|unheld| unheld.reason != Gap::Rebuildable);
+        let reach = if is_whole { "" } else { ", but for the folders that a tool rebuilds" };
+        outcome.messages.push(format!("Saved {}; `alfred-hooks undo` takes this step back{reach}.", checkpoint.name));
     }
     for shortfall in taken.shortfalls.iter().filter(|shortfall| shortfall.reason != Gap::Excluded) {
         let told = run.session(event).folder.join(format!("told-of-{:?}", shortfall.reason));

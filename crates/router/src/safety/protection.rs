@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use alfred_base::{files, json_file, text};
+use alfred_clients::registrar::LAUNCHER;
+use alfred_core::checkpoint;
 use alfred_guard::{Decision, Protected, Rule, Settings};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::run::Run;
 use crate::settings::{Configuration, PROJECT_FILES, safety_template_chains};
@@ -12,6 +14,7 @@ use crate::settings::{Configuration, PROJECT_FILES, safety_template_chains};
 impl Protected for Run {
     fn files_at(&self, path: &Path) -> Vec<PathBuf> {
         let mut all = self.client.settings_files(&self.environment, &self.project.root);
+        let launcher = self.project.root.join(LAUNCHER);
         all.extend(own_files(self));
         // Most paths are ruled out by their last name, without a system call. A symlink's target may have another.
         let name = path.file_name().unwrap_or_default();
@@ -20,6 +23,10 @@ impl Protected for Run {
             .is_some_and(|name| name.ends_with(".json") && (name.contains("settings") || name.contains("config")));
         let is_candidate = is_alike || all.iter().any(|file| file.iter().rev().take(2).any(|part| part == name));
         all.retain(|file| is_candidate && (file.starts_with(path) || files::resolve(file).starts_with(path)));
+        all.extend(
+            (launcher.starts_with(path) && path.starts_with(self.project.root.join(".claude")) && launcher.exists())
+                .then_some(launcher),
+        );
         all
     }
 
@@ -29,6 +36,7 @@ impl Protected for Run {
         let after = after.map(|after| text::decode(after.as_bytes()));
         let value = |text: &str| json_file::value_of(text).unwrap_or_default();
         match own_files(self).any(|own| own == file) {
+            _ if file.ends_with(LAUNCHER) => after.is_none_or(|after| after != before),
             true => after.is_none_or(|after| is_loosened(&value(&before), &value(&after))),
             false => self.client.is_protection_lowered(&before, after.as_deref(), command),
         }
@@ -55,11 +63,19 @@ fn is_loosened(before: &Value, after: &Value) -> bool {
     };
     let changes = |pointer: &str| after.pointer(pointer).is_some() && after.pointer(pointer) != before.pointer(pointer);
     let changes_safety_chain = safety_template_chains().any(|name| changes(&format!("/chains/{name}")));
+    let defaults = json!(checkpoint::Settings::default());
+    let lowers_limit = |key: &str| {
+        let old = before["checkpoints"][key].as_f64().or(defaults[key].as_f64());
+        changes(&format!("/checkpoints/{key}")) && after["checkpoints"][key].as_f64() < old
+    };
+    let was_excluded = |pattern| before["checkpoints"]["exclude"].as_array().is_some_and(|old| old.contains(pattern));
     names.any(|name| new.decision_for(name) < old.decision_for(name) && !is_new_rule(name))
         || old.rules.iter().any(drops_commands)
         || new.scratch_folders.iter().any(|folder| !old.scratch_folders.contains(folder))
         || old.shared_branches.iter().any(|branch| !new.shared_branches.contains(branch))
         || (changes("/checkpoints/enabled") && after["checkpoints"]["enabled"] == false)
+        || ["keep_days", "max_store_mb", "max_total_mb", "max_ignored_files"].into_iter().any(lowers_limit)
+        || !after["checkpoints"]["exclude"].as_array().into_iter().flatten().all(was_excluded)
         || changes("/execution_settings/timeout_ms")
         || changes_safety_chain
 }

@@ -55,7 +55,12 @@ fn ensure_trusted(input: &Input<'_>) -> Result<()> {
 pub(super) fn run_tests(input: &Input<'_>) -> Result<Outcome> {
     let suites = suites(input);
     if suites.is_empty() {
-        return Ok(Outcome::default());
+        let news = input
+            .event
+            .tool
+            .is_none()
+            .then(|| "No tests ran: `test-runner` knows no suite in this project.".to_owned());
+        return Ok(Outcome { messages: Vec::from_iter(news), ..Outcome::default() });
     }
     ensure_trusted(input)?;
     let (mut total, mut exit_code, mut failures) = (None, 0, String::new());

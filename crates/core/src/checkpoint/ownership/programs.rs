@@ -92,7 +92,9 @@ impl Judge<'_> {
                 }
                 None => self.reader.has_only_grown(before, after)?,
             };
-            if has_grown {
+            // Installers append to it, and nothing logs there.
+            let is_settings = file.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
+            if has_grown && !is_settings {
                 return Ok(Some(Doubt::Grew));
             }
         }

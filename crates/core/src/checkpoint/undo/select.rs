@@ -73,6 +73,8 @@ impl Search<'_> {
         let mut reversals = Reversals::default();
         let mut selected: Vec<Selected> = Vec::new();
         let mut since_last_found = 0;
+        // The newest call passed over that may have changed a busy file, as a script does a live database.
+        let mut suspect: Option<Selected> = None;
         for call in journal.calls() {
             reversals.learn(&call);
             let checkpoint = &call.open.checkpoint;
@@ -97,6 +99,13 @@ impl Search<'_> {
             else {
                 continue;
             };
+            let is_other_turn = |later: &mut Selected| {
+                let later = &later.call.open.checkpoint;
+                (&later.session, &later.prompt) != (&checkpoint.session, &checkpoint.prompt)
+            };
+            if let Some(suspect) = suspect.take_if(is_other_turn).filter(|_| selected.is_empty()) {
+                return Ok((vec![suspect], left));
+            }
             let mut work = judge.work_of(&call)?;
             let is_wanted = |path: &Path| is_among(path, self.paths) && !reversals.covers(&call, path);
             work.files.retain(|file| is_wanted(&file.path));
@@ -134,6 +143,11 @@ impl Search<'_> {
                     left.push(Skipped::beyond_reach(checkpoint.id.as_ref(), warning));
                 }
                 selected.push(Selected { call, work, is_a_call: true });
+            } else if !call.open.facts.only_checks
+                && !call.open.facts.names_all
+                && work.doubtful.iter().any(|(_, doubt)| matches!(doubt, Doubt::BetweenCalls { .. }))
+            {
+                suspect.get_or_insert(Selected { call, work, is_a_call: true });
             }
         }
         Ok((selected, left))
