@@ -40,7 +40,7 @@ pub fn json(deadline: Option<Instant>) -> (String, Result<()>) {
 }
 
 fn read_more(bytes: &mut Vec<u8>, timeout: Duration) -> Result<Option<usize>> {
-    let length = sys::stdin::read_more(bytes, timeout).context("cannot read stdin")?;
+    let length = sys::read_stdin(bytes, timeout).context("cannot read stdin")?;
     ensure!(bytes.len() <= SIZE_LIMIT, "the input is over the limit of {} MB", SIZE_LIMIT >> 20);
     Ok(length)
 }

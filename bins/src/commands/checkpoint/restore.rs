@@ -69,7 +69,7 @@ fn pick(run: &Run) -> Result<Option<String>> {
     let checkpoints = run.checkpoints().latest(CHOICES)?;
     ensure!(!checkpoints.is_empty(), "{} has no checkpoints yet", run.project.root.display());
     let rows = checkpoints.iter().map(|checkpoint| {
-        let (operation, summary) = (checkpoint.operation.as_str(), text::one_line(&checkpoint.summary, 60));
+        let (operation, summary) = (checkpoint.operation.to_string(), text::one_line(&checkpoint.summary, 60));
         format!("{}  {}  {operation:8} {summary}", checkpoint.id, text::local_time(checkpoint.time))
     });
     let picker = FuzzySelect::new().with_prompt("Go back to before (type to search, Esc to cancel)");

@@ -1,9 +1,12 @@
-//! Modes, links, and reading or writing at a position.
+//! Files: opening, modes, links, and reading or writing at a position.
 
 use std::fs::{DirBuilder, File, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+
+use rustix::fs::OFlags;
+use rustix::io::Errno;
 
 /// Reads and writes that leave the file's cursor alone.
 pub trait Positioned {
@@ -53,4 +56,22 @@ pub fn is_executable(path: &Path) -> bool {
 pub fn free_space(path: &Path) -> io::Result<(u64, u64)> {
     let disk = rustix::fs::statvfs(path)?;
     Ok((disk.f_bavail.saturating_mul(disk.f_frsize), disk.f_blocks.saturating_mul(disk.f_frsize)))
+}
+
+/// What to do about a symlink at the end of a path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Links {
+    Follow,
+    Refuse,
+}
+
+/// Opens without waiting for the other end of a pipe.
+pub fn open(path: &Path, options: &mut OpenOptions, links: Links) -> io::Result<File> {
+    let refusal = if links == Links::Refuse { OFlags::NOFOLLOW } else { OFlags::empty() };
+    options.custom_flags((refusal | OFlags::NONBLOCK).bits().cast_signed()).open(path)
+}
+
+/// Whether a symlink was refused, or leads in a circle.
+pub fn is_link_error(error: &io::Error) -> bool {
+    Errno::from_io_error(error) == Some(Errno::LOOP)
 }

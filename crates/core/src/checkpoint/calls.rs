@@ -162,8 +162,7 @@ fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
     let (millisecond, last) = (now.as_millisecond(), head.named_at.as_millisecond());
     let unique = if (millisecond..millisecond + 60_000).contains(&last) { last + 1 } else { millisecond };
     head.named_at = Timestamp::from_millisecond(unique).unwrap_or(now);
-    let name =
-        format!("checkpoint/before-{}-{}", call.operation.as_str(), head.named_at.strftime("%Y%m%dT%H%M%S%.3fZ"));
+    let name = format!("checkpoint/before-{}-{}", call.operation, head.named_at.strftime("%Y%m%dT%H%M%S%.3fZ"));
     let checkpoint = Checkpoint {
         id: ObjectId::of(format!("{name} {now}").as_bytes()).to_string()[..8].to_owned(),
         name,
@@ -174,14 +173,6 @@ fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
         tool: call.tool.to_owned(),
         summary: text::excerpt(call.summary, SUMMARY_LENGTH),
     };
-    Open {
-        checkpoint,
-        before,
-        named: Vec::new(),
-        named_folders: Vec::new(),
-        beside: head.open.iter().map(|call| call.id.clone()).collect(),
-        missing_folders: Vec::new(),
-        is_exposed: false,
-        facts: call.facts.clone(),
-    }
+    let beside = head.open.iter().map(|call| call.id.clone()).collect();
+    Open { checkpoint, before, beside, facts: call.facts.clone(), ..Open::default() }
 }

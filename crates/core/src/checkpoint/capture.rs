@@ -98,7 +98,7 @@ impl Checkpoints<'_> {
         let Store { objects, head, .. } = store;
         let queue = (self.pace == Pace::Background).then(|| Queue::of(&self.folder)).transpose()?;
         let saver = Saver::new(self, objects, Clock::new(self.pace, self.deadline, queue), head.sizes.data);
-        let mut git = GitSaver::new(self, &saver, &mut head.links);
+        let mut git = GitSaver::new(&saver, &mut head.links);
         let mut snapshot = Snapshot::default();
         let mut is_crowding = false;
         if target.whole_project {

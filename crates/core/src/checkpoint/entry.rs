@@ -195,13 +195,7 @@ pub(crate) fn same(first: Option<Entry>, second: Option<Entry>) -> bool {
     first.map(essence) == second.map(essence)
 }
 
-/// Adds to a listing. Names go in byte order.
-pub(crate) fn push_to_listing(listing: &mut Vec<u8>, name: &[u8], entry: Entry) {
-    listing.extend_from_slice(&entry.encode());
-    listing.extend_from_slice(name);
-    listing.push(0);
-}
-
+/// A listing has, in the byte order of the names, each entry, its name and a NUL.
 pub(crate) fn read_listing(mut listing: &[u8]) -> impl Iterator<Item = (&[u8], Entry)> {
     std::iter::from_fn(move || {
         let entry = Entry::decode(listing)?;
@@ -222,7 +216,7 @@ mod tests {
             (vec![b'a' + at, 0xff, b'\n'], Entry { kind, flags: at * 7, mode: 0o4755, id: ObjectId([at; 20]) })
         };
         let (mut listing, items) = (Vec::new(), KINDS.into_iter().zip(0..).map(item).collect::<Vec<_>>());
-        items.iter().for_each(|(name, entry)| push_to_listing(&mut listing, name, *entry));
+        items.iter().for_each(|(name, entry)| crate::scan::Entry::push_to(entry, &mut listing, name));
         (listing, items)
     }
 

@@ -32,24 +32,6 @@ pub enum Operation {
 }
 
 impl Operation {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Delete => "delete",
-            Self::Merge => "merge",
-            Self::Script => "script",
-            Self::CriticalFile => "critical-file",
-            Self::Refactor => "refactor",
-            Self::Command => "command",
-            Self::Edit => "edit",
-            Self::Tool => "tool",
-            Self::Manual => "manual",
-            Self::Sync => "sync",
-            Self::Undo => "undo",
-            Self::Redo => "redo",
-            Self::Restore => "restore",
-        }
-    }
-
     /// Whether a tool call, and not a typed command, follows the checkpoint.
     pub fn is_agents(self) -> bool {
         !matches!(self, Self::Manual | Self::Sync | Self::Undo | Self::Redo | Self::Restore)
@@ -58,5 +40,12 @@ impl Operation {
     /// Whether the user is told the checkpoint's name when it is taken.
     pub fn is_announced(self) -> bool {
         matches!(self, Self::Delete | Self::Merge | Self::CriticalFile | Self::Refactor)
+    }
+}
+
+/// Its stored name.
+impl std::fmt::Display for Operation {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
     }
 }

@@ -39,13 +39,8 @@ impl Need {
             Some(path.iter().fold(root, |folder, name| folder.child(alfred_base::sys::bytes(name), root.entry)))
         });
         let twins = snapshot.twins.map(|id| Self::root(twins::as_file(id), true));
-        snapshot
-            .tree
-            .map(|id| Self::root(Entry::folder(id), false))
-            .into_iter()
-            .chain(git)
-            .chain(overrides)
-            .chain(twins)
+        let tree = snapshot.tree.map(|id| Self::root(Entry::folder(id), false));
+        tree.into_iter().chain(git).chain(overrides).chain(twins)
     }
 
     fn child(self, name: &[u8], entry: Entry) -> Self {

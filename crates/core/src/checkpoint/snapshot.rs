@@ -19,23 +19,24 @@ use super::{Gap, database};
 use crate::rebuildable;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Snapshot {
     /// The listing of the project's root. A checkpoint before an edit has none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tree: Option<ObjectId>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) git: Option<GitSnapshot>,
     /// Paths saved one by one, which override the tree. `None` means that nothing was there.
-    #[serde(rename = "grafts", default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(rename = "grafts", skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) overrides: BTreeMap<StoredPath, Option<Entry>>,
     /// The repositories inside the project, by their private git folder.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) repositories: BTreeMap<StoredPath, Nested>,
     /// The permission bits of the root. Older snapshots lack them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) mode: Option<u16>,
     /// The list of its files that have hard links, if any has.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) twins: Option<ObjectId>,
 }
 
@@ -44,10 +45,10 @@ pub(crate) struct Snapshot {
 pub(crate) struct Nested {
     pub(crate) git: GitSnapshot,
     /// Only for a linked worktree.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) common: Option<StoredPath>,
     /// `None` if it is not checked out where the snapshot reaches.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) work_tree: Option<StoredPath>,
     /// Whether the store has all that would go with its git folder.
     pub(crate) has_history: bool,
@@ -58,12 +59,12 @@ pub(crate) struct Nested {
 pub(crate) struct GitSnapshot {
     pub(crate) private: ObjectId,
     /// Only in a linked worktree.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) common: Option<ObjectId>,
     /// Git trusts an entry of the index only if it is older than the index itself.
     pub(crate) index_time: Timestamp,
     /// The permission bits of the private folder. Older snapshots lack them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) mode: Option<u16>,
 }
 

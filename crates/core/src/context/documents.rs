@@ -6,8 +6,7 @@ use alfred_base::{Environment, files, secrets, text};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::words::Words;
-use super::{Rule, Settings};
+use super::{Rule, Settings, words};
 use crate::project::Project;
 use crate::spec::{self, Spec};
 use crate::tag::{self, Chain, Index, Match};
@@ -67,10 +66,10 @@ impl Selection {
         if let Err(error) = selection.add_specs(environment, project, prompt) {
             selection.errors.push(format!("{error:#}"));
         }
-        let words = Words::new(prompt);
+        let lower_case = prompt.to_lowercase();
         let says = |word: &str| format!("the prompt says `{word}`");
         selection.apply(project, settings, |rule| {
-            if let Some(word) = rule.words.iter().find(|word| words.has(word)) {
+            if let Some(word) = rule.words.iter().find(|word| words::has(&lower_case, word)) {
                 return Ok(Some(says(word)));
             }
             if let Some(pattern) = &rule.pattern
@@ -88,7 +87,7 @@ impl Selection {
             matching_file(rule, paths.map(|path| project.relative(Path::new(path.trim_start_matches("./")))))
         });
         for (triggers, path) in BUILT_IN {
-            if let Some(word) = triggers.iter().find(|word| words.has(word)) {
+            if let Some(word) = triggers.iter().find(|word| words::has(&lower_case, word)) {
                 selection.add(project, path, &says(word));
             }
         }

@@ -4,12 +4,14 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use alfred_base::files;
+use alfred_base::{files, secrets, text};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha1::{Digest, Sha1};
+
+use crate::project::Project;
 
 const VERSION: u32 = 1;
 
@@ -47,25 +49,6 @@ impl ExpiringStore {
         Ok(read(&self.file(name))?.filter(Entry::is_fresh).map(|entry| entry.value))
     }
 
-    /// Removes one value or all of them, and returns how many had not expired.
-    pub(crate) fn clear(&self, name: Option<&str>) -> Result<usize> {
-        let mut removed = 0;
-        for file in name.map_or_else(|| self.files(), |name| vec![self.file(name)]) {
-            removed += usize::from(read(&file)?.is_some_and(|entry| entry.is_fresh()));
-            files::if_present(fs::remove_file(&file)).with_context(|| format!("cannot remove {}", file.display()))?;
-        }
-        Ok(removed)
-    }
-
-    /// Removes the files of expired values.
-    pub(crate) fn sweep(&self, deadline: Instant) {
-        for file in self.files().into_iter().take_while(|_| Instant::now() < deadline) {
-            if read(&file).is_ok_and(|entry| entry.is_some_and(|entry| !entry.is_fresh())) {
-                let _ = fs::remove_file(file);
-            }
-        }
-    }
-
     fn files(&self) -> Vec<PathBuf> {
         let paths = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         paths.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect()
@@ -83,4 +66,58 @@ fn read(file: &std::path::Path) -> Result<Option<Entry>> {
     let is_newer = entry["version"].as_u64().is_some_and(|version| version > VERSION.into());
     ensure!(!is_newer, "{} was written by a newer alfred-hooks; upgrade to use it", file.display());
     Ok(serde_json::from_value(entry).ok())
+}
+
+/// The JSON values that the steps of a project's workflow leave for the next, by the name of their phase.
+pub struct Phases(ExpiringStore);
+
+impl Phases {
+    pub const DEFAULT_SECONDS: u64 = 600;
+    pub const LARGEST_VALUE: usize = 10_000_000;
+
+    pub fn of(project: &Project) -> Self {
+        Self(ExpiringStore { folder: project.state.join("phases") })
+    }
+
+    /// Replaces the phase's value. Returns whether secrets had to be removed from it.
+    pub fn save(&self, phase: &str, value: &Value, lifetime: Duration) -> Result<bool> {
+        ensure!(!phase.trim().is_empty(), "the phase needs a name");
+        Self::ensure_fits(&value.to_string())?;
+        let mut redacted = value.clone();
+        secrets::redact_json(&mut redacted);
+        let had_secrets = redacted != *value;
+        self.0.set(phase, redacted, lifetime)?;
+        Ok(had_secrets)
+    }
+
+    /// Refuses a value's text if it is past the limit.
+    pub fn ensure_fits(json: &str) -> Result<()> {
+        let limit = text::bytes(Self::LARGEST_VALUE as u64);
+        ensure!(json.len() <= Self::LARGEST_VALUE, "the value is over {limit}; save a file's path instead");
+        Ok(())
+    }
+
+    /// The phase's value, unless it has none or that has expired.
+    pub fn load(&self, phase: &str) -> Result<Option<Value>> {
+        self.0.get(phase)
+    }
+
+    /// Clears one phase or all of them, and returns how many had a value.
+    pub fn clear(&self, name: Option<&str>) -> Result<usize> {
+        let mut removed = 0;
+        for file in name.map_or_else(|| self.0.files(), |name| vec![self.0.file(name)]) {
+            removed += usize::from(read(&file)?.is_some_and(|entry| entry.is_fresh()));
+            files::if_present(fs::remove_file(&file)).with_context(|| format!("cannot remove {}", file.display()))?;
+        }
+        Ok(removed)
+    }
+
+    /// Removes the files of expired values.
+    pub fn sweep(&self, deadline: Instant) {
+        for file in self.0.files().into_iter().take_while(|_| Instant::now() < deadline) {
+            if read(&file).is_ok_and(|entry| entry.is_some_and(|entry| !entry.is_fresh())) {
+                let _ = fs::remove_file(file);
+            }
+        }
+    }
 }

@@ -2,12 +2,11 @@
 
 mod documents;
 mod expiring;
-mod phase;
 mod words;
 
 pub use documents::{Document, Selection};
 pub(crate) use expiring::ExpiringStore;
-pub use phase::Phases;
+pub use expiring::Phases;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

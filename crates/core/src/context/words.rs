@@ -1,29 +1,20 @@
 //! Finds words and phrases in a prompt as words, never as parts of longer ones.
 
-/// A prompt in lower case.
-pub(super) struct Words(String);
-
-impl Words {
-    pub(super) fn new(prompt: &str) -> Self {
-        Self(prompt.to_lowercase())
-    }
-
-    /// Whether the prompt has `phrase`, with any spacing. A `*` at its end stands for any ending.
-    pub(super) fn has(&self, phrase: &str) -> bool {
-        let phrase = phrase.trim().to_lowercase();
-        let stem = phrase.trim_end_matches('*');
-        let Some(first) = stem.split_whitespace().next() else {
-            return false;
-        };
-        memchr::memmem::find_iter(self.0.as_bytes(), first).any(|start| {
-            let after =
-                stem.split_whitespace().try_fold(&self.0[start..], |rest, word| rest.trim_start().strip_prefix(word));
-            after.is_some_and(|after| {
-                !joins(self.0[..start].chars().next_back(), stem.chars().next())
-                    && (phrase.ends_with('*') || !joins(stem.chars().next_back(), after.chars().next()))
-            })
+/// Whether `prompt`, which is in lower case, has `phrase`, with any spacing. A `*` at its end stands for any ending.
+pub(super) fn has(prompt: &str, phrase: &str) -> bool {
+    let phrase = phrase.trim().to_lowercase();
+    let stem = phrase.trim_end_matches('*');
+    let Some(first) = stem.split_whitespace().next() else {
+        return false;
+    };
+    memchr::memmem::find_iter(prompt.as_bytes(), first).any(|start| {
+        let after =
+            stem.split_whitespace().try_fold(&prompt[start..], |rest, word| rest.trim_start().strip_prefix(word));
+        after.is_some_and(|after| {
+            !joins(prompt[..start].chars().next_back(), stem.chars().next())
+                && (phrase.ends_with('*') || !joins(stem.chars().next_back(), after.chars().next()))
         })
-    }
+    })
 }
 
 /// Whether two neighbours belong to one word. Chinese and Japanese have no spaces, and Korean
@@ -51,7 +42,7 @@ mod tests {
             ("redeploy", "deploy*", false),
             ("anything", "*", false),
         ] {
-            assert_eq!(Words::new(prompt).has(phrase), expected, "{phrase} in {prompt}");
+            assert_eq!(has(&prompt.to_lowercase(), phrase), expected, "{phrase} in {prompt}");
         }
     }
 }

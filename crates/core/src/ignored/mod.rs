@@ -10,7 +10,6 @@ mod rules;
 mod source;
 #[cfg(test)]
 mod tests;
-mod tracked;
 
 pub use paths::Ignored;
 pub(crate) use rules::{FolderRules, Rules};

@@ -1,17 +1,18 @@
 //! One repository's ignore rules and its list of tracked paths, each loaded only if it comes to be needed.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use alfred_base::Environment;
 use alfred_base::stamp::Stamp;
 use alfred_base::sys::{self, Stat};
+use bstr::ByteSlice;
 use once_cell::sync::OnceCell;
 
 use super::config::Config;
 use super::patterns::Patterns;
-use super::tracked::Tracked;
+use crate::git_info::{ask, index::Index};
 use crate::project::GitFolders;
 use crate::{log_file, rebuildable};
 
@@ -141,5 +142,32 @@ impl<T> Loaded<T> {
 
     fn get(&self, load: impl FnOnce() -> io::Result<T>) -> io::Result<&T> {
         self.0.get_or_init(load).as_ref().map_err(|error| io::Error::other(error.to_string()))
+    }
+}
+
+/// The paths in a repository's index, to which no ignore rule applies.
+enum Tracked {
+    Read(Index),
+    /// In order. Only git reads a split or sparse index, and can say what is wrong with a damaged one.
+    Listed(Vec<Vec<u8>>),
+}
+
+impl Tracked {
+    fn load(root: &Path, git: &GitFolders) -> io::Result<Self> {
+        if let Some(index) = Index::read(git) {
+            return Ok(Self::Read(index));
+        }
+        let listing = ask::output(ask::command(root, git).args(["ls-files", "-z"]), b"")?;
+        Ok(Self::Listed(listing.split_str("\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec).collect()))
+    }
+
+    /// Whether `path` is tracked, or for a path that ends in `/`, anything beneath it.
+    fn has(&self, path: &[u8]) -> bool {
+        match self {
+            Self::Read(index) => index.has(path),
+            Self::Listed(paths) => paths
+                .get(paths.partition_point(|other| &other[..] < path))
+                .is_some_and(|found| found == path || path.ends_with(b"/") && found.starts_with(path)),
+        }
     }
 }

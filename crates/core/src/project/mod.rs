@@ -40,10 +40,9 @@ impl Project {
     /// the folder that the agent started in, or around `cwd` when there is none or `cwd` is in a linked worktree.
     pub fn locate(environment: &Environment, cwd: &Path) -> Self {
         let cwd = environment.cwd.join(cwd);
-        let (root, git) = match environment.agent.project_folder.clone() {
+        let (root, git) = match environment.agent.project_folder.as_ref().filter(|start| **start != cwd) {
             None => working_tree(environment, &cwd),
-            Some(start) if start == cwd => working_tree(environment, &cwd),
-            Some(start) => linked_worktree(&cwd).unwrap_or_else(|| working_tree(environment, &start)),
+            Some(start) => linked_worktree(&cwd).unwrap_or_else(|| working_tree(environment, start)),
         };
         Self::new(environment, root, git)
     }
@@ -132,15 +131,11 @@ fn read_pointer(file: &Path, prefix: &[u8], base: &Path) -> Option<PathBuf> {
     Some(files::resolve(&base.join(sys::path(target))))
 }
 
-fn real_path(environment: &Environment, folder: &Path) -> PathBuf {
-    // The kernel reports the working folder without symlinks, which saves a call per component.
-    if folder == environment.cwd { environment.cwd.clone() } else { files::resolve(folder) }
-}
-
 /// The working tree around `start`. Outside git it is the nearest folder that has project files or
 /// saved state, else `start`. The home folder and those above it are never found from below.
 fn working_tree(environment: &Environment, start: &Path) -> (PathBuf, Option<GitFolders>) {
-    let start = real_path(environment, start);
+    // The kernel reports the working folder without symlinks, which saves a call per component.
+    let start = if start == environment.cwd { environment.cwd.clone() } else { files::resolve(start) };
     let candidates = || {
         let above = start.ancestors().skip(1).take_while(|folder| !environment.is_home_or_above(folder));
         std::iter::once(start.as_path()).chain(above)
@@ -148,17 +143,11 @@ fn working_tree(environment: &Environment, start: &Path) -> (PathBuf, Option<Git
     if let Some((root, git)) = candidates().find_map(|folder| Some((folder, GitFolders::at(folder)?))) {
         return (root.to_owned(), Some(git));
     }
-    let is_root = |folder: &&Path| {
-        folder.join(".moai").exists()
-            || folder.join(".claude").exists()
-            || identity::state_folder(environment, folder).join(CHECKPOINTS_FOLDER).exists()
-    };
+    let has_state = |folder: &Path| identity::state_folder(environment, folder).join(CHECKPOINTS_FOLDER).exists();
     let chosen_by_client = environment.agent.project_folder.is_some();
-    let root = if chosen_by_client {
-        candidates().find(|folder| folder.join(".moai").exists())
-    } else {
-        candidates().find(is_root)
-    };
+    let root = candidates().find(|folder| {
+        folder.join(".moai").exists() || !chosen_by_client && (folder.join(".claude").exists() || has_state(folder))
+    });
     (root.unwrap_or(&start).to_owned(), None)
 }
 

@@ -1,15 +1,16 @@
 //! SPECs: the files `.moai/specs/SPEC-<ID>/spec.md`, and how many of them are completed.
 
 mod front_matter;
-mod progress;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use alfred_base::{files, text};
+use alfred_base::stamp::Stamp;
+use alfred_base::sys::Dir;
+use alfred_base::{cache_file, files, text};
 use anyhow::{Context, Result};
-pub use progress::progress;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -128,4 +129,36 @@ pub fn list(project: &Project) -> Result<SpecList> {
     let mut specs: Vec<Spec> = candidates(project)?.par_iter().filter_map(|file| Spec::read(project, file)).collect();
     specs.sort_by(|first, second| first.id.cmp(&second.id));
     Ok(SpecList { progress: Progress::of(specs.iter().map(Spec::is_completed)), specs })
+}
+
+/// The progress that [`list`] gives, and the SPECs that have an error, at one `stat` for each unchanged file.
+pub fn progress(project: &Project) -> Result<(Progress, Vec<Spec>)> {
+    let files = candidates(project)?;
+    if files.is_empty() {
+        return Ok(Default::default());
+    }
+    let (folder, now) = (Dir::open(&project.root.join(FOLDER))?, SystemTime::now());
+    let cache = project.state.join("specs-1.cache");
+    // Each number is a file's stamp, with the lowest bit standing for "completed".
+    let known = cache_file::read_numbers(&cache);
+    let (mut numbers, mut completed, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
+    for file in files {
+        let stamp = Stamp::or_missing(folder.stat(&file), now);
+        let mut is_lasting = stamp != Stamp::MISSING && stamp != Stamp::UNSETTLED;
+        let cached = known.binary_search_by_key(&(stamp.0 >> 1), |number| number >> 1);
+        let is_completed = cached.ok().map(|position| known[position] & 1 == 1).or_else(|| {
+            let spec = Spec::read(project, &file)?;
+            let is_completed = spec.is_completed();
+            is_lasting &= spec.error.is_none();
+            unreadable.extend(spec.error.is_some().then_some(spec));
+            Some(is_completed)
+        });
+        completed.extend(is_completed);
+        numbers.extend(is_completed.filter(|_| is_lasting).map(|is_completed| stamp.0 & !1 | u64::from(is_completed)));
+    }
+    numbers.sort_unstable();
+    if numbers != known {
+        cache_file::write_numbers(&cache, &numbers);
+    }
+    Ok((Progress::of(completed.into_iter()), unreadable))
 }

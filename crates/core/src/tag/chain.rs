@@ -92,12 +92,8 @@ impl Chain {
         definitions.sort_by_key(|link| (link.spec_folder(), !link.path.ends_with(b"/spec.md")));
         definitions.dedup_by_key(|link| link.spec_folder());
         let duplicates = if definitions.len() > 1 { matches(definitions.into_iter()) } else { Vec::new() };
-        let missing: Vec<TagType> = TagType::ALL
-            .into_iter()
-            .zip([&spec, &test, &code])
-            .filter(|(_, found)| found.is_empty())
-            .map(|(kind, _)| kind)
-            .collect();
+        let links = TagType::ALL.into_iter().zip([&spec, &test, &code]);
+        let missing: Vec<TagType> = links.filter_map(|(kind, found)| found.is_empty().then_some(kind)).collect();
         let is_deprecated = || {
             code.is_empty()
                 && !spec.is_empty()

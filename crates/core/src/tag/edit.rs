@@ -9,8 +9,8 @@ use bstr::ByteSlice;
 
 use super::index::Index;
 use super::occurrence::{Occurrence, decode_links, encode_text};
-use super::rules::Rules;
 use super::syntax::{self, TagType};
+use super::{Chain, rules};
 use crate::ignored::Ignored;
 use crate::project::Project;
 use crate::spec;
@@ -57,14 +57,13 @@ pub fn check_edit(
             last_known.iter().flat_map(Index::links).filter(|link| link.path == bytes).map(|link| key(&link)).collect()
         }
     };
-    let rules = Rules::read(project)?;
-    let lacking = rules
-        .expected(path)?
+    let rules = rules::read(project)?;
+    let lacking = rules::expected(rules.as_ref(), path)?
         .filter(|&kind| !text.trim_ascii().is_empty() && !after.iter().any(|(_, has, _)| *has == kind));
     if before == after && lacking.is_none() {
         return Ok(Vec::new());
     }
-    let uses_tags = before != after || rules.are_the_project_s() || is_in_use(project);
+    let uses_tags = before != after || rules.is_some() || is_in_use(project);
     if !uses_tags
         || (syntax::split_always_read(bytes).is_none() && Ignored::new(environment, project).contains(path, false)?)
     {
@@ -122,12 +121,7 @@ fn still_holds(project: &Project, index: &Index, ids: &BTreeSet<&str>, edited: &
 }
 
 /// A chain that is still being built, such as a new SPEC without tests, was not broken by the edit.
-fn judge(
-    chain: &super::Chain,
-    path: &Path,
-    before: &BTreeSet<Link<'_>>,
-    after: &BTreeSet<Link<'_>>,
-) -> Option<Finding> {
+fn judge(chain: &Chain, path: &Path, before: &BTreeSet<Link<'_>>, after: &BTreeSet<Link<'_>>) -> Option<Finding> {
     let (id, file) = (chain.id.as_str(), path.display());
     let had = |kind| before.contains(&(id, kind, true)) || before.contains(&(id, kind, false));
     let added = |link: Link<'_>| after.contains(&link) && !before.contains(&link);

@@ -11,7 +11,8 @@ use once_cell::sync::Lazy;
 
 use super::cache::Cache;
 use super::occurrence::{self, Occurrence};
-use super::{lines, syntax, walk};
+use super::search::search_lines;
+use super::{syntax, walk};
 use crate::project::Project;
 
 static OPENING: Lazy<RegexMatcher> = Lazy::new(|| {
@@ -36,7 +37,7 @@ impl Index {
         let records = cache.as_ref().map(|cache| (&cache.records, cache.top));
         let found = walk::walk(environment, project, &[], records, &|path, file| {
             let mut tags = Vec::new();
-            lines::search(file, &OPENING, |number, line| occurrence::encode_line(path, number, line, &mut tags))?;
+            search_lines(file, &OPENING, |number, line| occurrence::encode_line(path, number, line, &mut tags))?;
             Ok(tags)
         })?;
         if let Some(cache) = cache {

@@ -4,7 +4,6 @@ mod cache;
 mod chain;
 mod edit;
 mod index;
-mod lines;
 mod occurrence;
 mod rules;
 mod search;

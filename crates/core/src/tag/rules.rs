@@ -11,42 +11,32 @@ use super::syntax::{TagType, is_markdown};
 use crate::language;
 use crate::project::Project;
 
-const FILE: &str = ".moai/tag-rules.json";
-
 /// The project's own rules, if it has any.
-pub(super) struct Rules(Option<JsonFile>);
+pub(super) fn read(project: &Project) -> Result<Option<JsonFile>> {
+    JsonFile::read(&project.root.join(".moai/tag-rules.json"))
+}
 
-impl Rules {
-    pub(super) fn read(project: &Project) -> Result<Self> {
-        JsonFile::read(&project.root.join(FILE)).map(Self)
-    }
-
-    pub(super) fn are_the_project_s(&self) -> bool {
-        self.0.is_some()
-    }
-
-    /// The type that the first matching rule asks of the file at `path`.
-    pub(super) fn expected(&self, path: &Path) -> Result<Option<TagType>> {
-        let bytes = path.as_os_str().as_encoded_bytes();
-        let Some(file) = self.0.as_ref().filter(|file| file.has(&["rules"])) else {
-            return Ok(usual(bytes));
-        };
-        let rules =
-            file.value["rules"].as_array().with_context(|| format!("{}: expected a list", file.locate(&["rules"])))?;
-        for (position, rule) in rules.iter().enumerate() {
-            let place = |key| file.locate(&["rules", &position.to_string(), key]);
-            let matches = |key| matches_any(&rule[key], path).with_context(|| place(key));
-            let kind: TagType = rule["expect"]
-                .as_str()
-                .unwrap_or_default()
-                .parse()
-                .map_err(|error| anyhow!("{}: {error}", place("expect")))?;
-            if matches("include")? && !matches("exclude")? {
-                return Ok(kind.counts_in(bytes).then_some(kind));
-            }
+/// The type that the first matching rule asks of the file at `path`.
+pub(super) fn expected(file: Option<&JsonFile>, path: &Path) -> Result<Option<TagType>> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let Some(file) = file.filter(|file| file.has(&["rules"])) else {
+        return Ok(usual(bytes));
+    };
+    let rules =
+        file.value["rules"].as_array().with_context(|| format!("{}: expected a list", file.locate(&["rules"])))?;
+    for (position, rule) in rules.iter().enumerate() {
+        let place = |key| file.locate(&["rules", &position.to_string(), key]);
+        let matches = |key| matches_any(&rule[key], path).with_context(|| place(key));
+        let kind: TagType = rule["expect"]
+            .as_str()
+            .unwrap_or_default()
+            .parse()
+            .map_err(|error| anyhow!("{}: {error}", place("expect")))?;
+        if matches("include")? && !matches("exclude")? {
+            return Ok(kind.counts_in(bytes).then_some(kind));
         }
-        Ok(None)
     }
+    Ok(None)
 }
 
 /// As in MoAI's own reading of these rules, `*` also matches `/`.

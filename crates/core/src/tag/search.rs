@@ -1,6 +1,9 @@
 //! Searches the project's files for a pattern. Nothing is cached, so nothing can be stale.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
@@ -8,9 +11,10 @@ use alfred_base::{Environment, files};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use grep_matcher::Matcher;
-use grep_regex::RegexMatcherBuilder;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 
-use super::{Match, lines, syntax, walk};
+use super::{Match, syntax, walk};
 use crate::project::Project;
 
 /// The lines that match, by file and line, and the files that could not be read.
@@ -38,7 +42,7 @@ pub fn search(environment: &Environment, project: &Project, pattern: &str, paths
     let matcher = matcher.with_context(|| format!("`{pattern}` is not a valid regular expression"))?;
     let matches = Mutex::new(BTreeSet::new());
     let found = walk::walk(environment, project, &paths, None, &|path, file| {
-        lines::search(file, &matcher, |number, line| {
+        search_lines(file, &matcher, |number, line| {
             let hit = matcher.find(line).ok().flatten().map_or(0, |hit| hit.start());
             let tag = syntax::tags(line).find(|tag| tag.range.end > hit).or_else(|| syntax::tags(line).last());
             let is_placeholder = tag.is_none() && syntax::openings(line).next().is_some();
@@ -62,4 +66,35 @@ fn content(line: &[u8]) -> String {
         .to_str_lossy()
         .replace(|character: char| character.is_control() && character != '\t', " ");
     if line.len() > LONGEST { shown + "…" } else { shown }
+}
+
+const LONGEST_LINE: usize = 64 << 20;
+
+thread_local! {
+    static SEARCHER: RefCell<(Searcher, Vec<u8>)> = RefCell::new((
+        SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LONGEST_LINE)).build(),
+        vec![0; 64 << 10],
+    ));
+}
+
+/// Calls `found` with the number and text of each matching line, unless the file is binary.
+pub(super) fn search_lines(
+    mut file: File,
+    matcher: &RegexMatcher,
+    mut found: impl FnMut(u64, &[u8]),
+) -> io::Result<()> {
+    let sink = sinks::Bytes(|number, line| {
+        found(number, line);
+        Ok(true)
+    });
+    SEARCHER.with_borrow_mut(|(searcher, buffer)| {
+        // A regular file that does not fill the buffer has been read whole, which saves the call
+        // that would only find its end.
+        let length = file.read(buffer)?;
+        if length < buffer.len() {
+            searcher.search_slice(matcher, &buffer[..length], sink)
+        } else {
+            searcher.search_reader(matcher, buffer.as_slice().chain(file), sink)
+        }
+    })
 }

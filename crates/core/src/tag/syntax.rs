@@ -139,12 +139,8 @@ pub fn ids_named_in(text: &str) -> Vec<String> {
     let numbers = memchr::memchr_iter(b'-', bytes)
         .filter(|&dash| bytes.get(dash + 1..dash + 4).is_some_and(|digits| digits.iter().all(u8::is_ascii_digit)));
     for dash in numbers {
-        let length = bytes[..dash]
-            .iter()
-            .rev()
-            .take(LONGEST_ID)
-            .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'-')
-            .count();
+        let is_in_id = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'-';
+        let length = bytes[..dash].iter().rev().take(LONGEST_ID).take_while(is_in_id).count();
         let word = bytes[dash - length..bytes.len().min(dash + 5)].to_ascii_uppercase();
         let id = leading_id(word.trim_start_with(|first| first == '-')).map(|(id, _)| id.to_owned());
         let new_id = id.filter(|id| !ids.contains(id));

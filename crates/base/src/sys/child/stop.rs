@@ -134,7 +134,7 @@ fn processes() -> Vec<Process> {
     std::fs::read_dir("/proc").into_iter().flatten().filter_map(read).collect()
 }
 
-#[cfg(target_os = "linux")]
+/// Never, on a system without `/proc`.
 fn is_marked(id: i32, groups: &[Identity]) -> bool {
     let variables = std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
     let has = |entry: String| memchr::memmem::find(&variables, entry.as_bytes()).is_some();
@@ -150,9 +150,4 @@ fn processes() -> Vec<Process> {
         Some(Process { id: fields.next()?.ok()?, parent: fields.next()?.ok()?, group: fields.next()?.ok()? })
     };
     String::from_utf8_lossy(&table).lines().filter_map(read).collect()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_marked(_: i32, _: &[Identity]) -> bool {
-    false
 }

@@ -4,8 +4,6 @@
 
 mod branch;
 mod command;
-mod filters;
-mod reading;
 mod staging;
 mod view;
 

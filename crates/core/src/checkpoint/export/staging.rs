@@ -12,13 +12,14 @@ use bstr::ByteSlice;
 use git2::{Commit, Oid, Repository, Tree};
 use tempfile::TempDir;
 
-use super::{blob_mode, filters, object_id};
+use super::{blob_mode, object_id};
 use crate::checkpoint::Checkpoints;
 use crate::checkpoint::entry::{Entry, Kind};
 use crate::checkpoint::git::{GITLINK, IndexEntry};
 use crate::checkpoint::snapshot::Reader;
 use crate::checkpoint::store::{ObjectId, scratch_folder};
 use crate::git_info::ask;
+use crate::git_info::ask::Settings;
 use crate::project::GitFolders;
 
 /// These would write in the project's git folder, or make git pass over a file.
@@ -100,7 +101,7 @@ impl<'a> Staging<'a> {
         ask::output(self.git().args(["update-index", "-z", "--index-info"]), &lines)?;
 
         let mut update = self.git();
-        filters::make_strict(&mut update, self.root, self.git, saved_config)?;
+        make_filters_strict(&mut update, self.root, self.git, saved_config)?;
         let added: Vec<&Path> = self.added.iter().map(PathBuf::as_path).collect();
         self.check_for_later_filters(&added)?;
         ask::output(update.args(["update-index", "--add", "--replace", "-z", "--stdin"]), &ask::path_list(&added))?;
@@ -153,4 +154,34 @@ impl<'a> Staging<'a> {
         }
         self.committed.get(path)
     }
+}
+
+/// Runs before each filter, since its program or its key may be an ignored file of the project.
+const IN_THE_PROJECT: &[u8] = br#"cd "$ALFRED_FILTER_ROOT" || exit; unset GIT_INDEX_FILE; GIT_WORK_TREE=$PWD; "#;
+
+/// Makes `command` fail where git would go on with a file's plain text: if a filter fails that is not
+/// marked as required, or one that `saved_config` has is gone, as after `git-crypt lock`.
+fn make_filters_strict(command: &mut Command, root: &Path, git: &GitFolders, saved_config: &[u8]) -> Result<()> {
+    let now = ask::settings(ask::command(root, git), &[], b"")?;
+    let then = ask::settings(ask::command(root, git), &["--no-includes", "--file", "-"], saved_config)?;
+    let required =
+        programs(&now).chain(programs(&then)).map(|(filter, ..)| ([filter, b".required"].concat(), b"true".to_vec()));
+    let moved = programs(&now).map(|(_, name, program)| (name.to_owned(), [IN_THE_PROJECT, program].concat()));
+    // `-c` cannot carry every name.
+    for (number, (name, value)) in required.chain(moved).enumerate() {
+        let variable = format!("ALFRED_FILTER_{number}");
+        command.env(&variable, sys::path(&value));
+        command.arg(sys::path(&[b"--config-env=", &name[..], b"=", variable.as_bytes()].concat()));
+    }
+    command.env("ALFRED_FILTER_ROOT", root);
+    Ok(())
+}
+
+/// Each setting that names a program for cleaning: `filter.NAME`, the setting's whole name, and its value.
+fn programs(settings: &Settings) -> impl Iterator<Item = (&[u8], &[u8], &[u8])> {
+    settings.iter().filter_map(|(name, value)| {
+        let (filter, key) = name.rsplit_once_str(".")?;
+        let is_program = filter.starts_with(b"filter.") && matches!(key, b"clean" | b"process") && !value.is_empty();
+        is_program.then_some((filter, &name[..], &value[..]))
+    })
 }

@@ -41,12 +41,8 @@ fn short_name(checkpoints: &Checkpoints<'_>, folder: &Path) -> String {
 }
 
 impl<'a> GitSaver<'a> {
-    pub(crate) fn new(
-        checkpoints: &'a Checkpoints<'a>,
-        saver: &'a Saver<'a>,
-        links: &'a mut BTreeMap<String, Links>,
-    ) -> Self {
-        Self { checkpoints, saver, links, saved: BTreeMap::new() }
+    pub(crate) fn new(saver: &'a Saver<'a>, links: &'a mut BTreeMap<String, Links>) -> Self {
+        Self { checkpoints: saver.checkpoints, saver, links, saved: BTreeMap::new() }
     }
 
     pub(crate) fn save_own(&mut self) -> io::Result<Option<GitSnapshot>> {

@@ -160,7 +160,7 @@ impl<'a> GitPlan<'a> {
         let label = &self.repository.label;
         if !nested.is_some_and(|nested| nested.has_history) || exempt.everything_new || exempt.possible_copies {
             let reason = "it may hold what is nowhere else, so the new repository stays";
-            self.left.push(Skipped::beyond_reach(label, reason.to_owned()));
+            self.left.push(Skipped::beyond_reach(label, reason));
             return Ok(());
         }
         let current = self.current.as_ref().unwrap_or(made);

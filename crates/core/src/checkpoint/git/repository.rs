@@ -52,7 +52,7 @@ impl Repository {
         nested: &Nested,
         snapshot: &Snapshot,
     ) -> Self {
-        let root = &checkpoints.project.root;
+        let (root, own) = (&checkpoints.project.root, Self::own(checkpoints));
         let common = root.join(&**nested.common.as_ref().unwrap_or(key));
         let history = history_of(checkpoints, &common);
         let is_owned = |common: &StoredPath| history == LINKED || snapshot.repositories.contains_key(common);
@@ -62,11 +62,7 @@ impl Repository {
             work_tree: nested.work_tree.as_ref().map(|tree| root.join(&**tree)),
             foreign: Vec::new(),
             is_guest: nested.common.as_ref().is_some_and(is_owned),
-            histories: if history == LINKED {
-                Self::own(checkpoints).histories
-            } else {
-                vec![checkpoints.folder.join(history)]
-            },
+            histories: if history == LINKED { own.histories } else { vec![checkpoints.folder.join(history)] },
             folders: GitFolders { private: root.join(&**key), common },
         }
     }

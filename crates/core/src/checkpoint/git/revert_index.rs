@@ -51,7 +51,7 @@ impl GitPlan<'_> {
             }
             if rebased.contains(path) {
                 let reason = "another commit is checked out now, so the files that it changes are not staged anew";
-                self.left.push(Skipped::beyond_reach(&self.repository.label, reason.to_owned()));
+                self.left.push(Skipped::beyond_reach(&self.repository.label, reason));
             } else if new != now && self.on_conflict != OnConflict::Overwrite {
                 self.left.push(Skipped::changed_in(&self.repository.label, format!("the staged {}", path.as_bstr())));
             } else if let Some(old) = old {

@@ -45,6 +45,6 @@ impl GitPlan<'_> {
             files::replace(&file, text(&boundary).as_bytes(), 0o644)?;
         }
         let reason = "what the step fetched has no history behind it; `git fetch --unshallow` gets that";
-        Ok((!cut.is_empty()).then(|| Skipped::beyond_reach(&self.repository.label, reason.to_owned())))
+        Ok((!cut.is_empty()).then(|| Skipped::beyond_reach(&self.repository.label, reason)))
     }
 }

@@ -74,9 +74,9 @@ impl Query<'_> {
     /// records of the call hold it. No value that we store in these fields needs escaping.
     fn prefilter(self) -> Finder<'static> {
         let (key, start) = match self {
-            Self::IdPrefix(prefix) => ("id", prefix),
-            Self::Name(name) => ("name", name),
-            Self::Operation(operation) => ("operation", operation.as_str()),
+            Self::IdPrefix(prefix) => ("id", prefix.to_owned()),
+            Self::Name(name) => ("name", name.to_owned()),
+            Self::Operation(operation) => ("operation", operation.to_string()),
         };
         Finder::new(&format!(r#""{key}":"{start}"#)).into_owned()
     }
@@ -195,12 +195,8 @@ impl Journal {
                 Record::Open(open) => {
                     let (last, earlier_states) = ends.remove(&open.checkpoint.id).unwrap_or_default();
                     let (close, end) = last.unzip();
-                    return Some(RecordedCall {
-                        open,
-                        close,
-                        earlier_states,
-                        span: start_of(line)..end.unwrap_or(line_end),
-                    });
+                    let span = start_of(line)..end.unwrap_or(line_end);
+                    return Some(RecordedCall { open, close, earlier_states, span });
                 }
                 Record::Look(look) => ends.entry(look.id).or_default().1.push(look.state),
                 Record::Close(close) => match ends.entry(close.id.clone()).or_default() {

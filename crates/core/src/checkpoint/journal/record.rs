@@ -8,7 +8,7 @@ use crate::checkpoint::snapshot::Snapshot;
 use crate::checkpoint::{Operation, Unheld};
 
 /// A checkpoint, and the occasion for it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// Eight hexadecimal digits.
     pub id: String,
@@ -69,7 +69,7 @@ impl Record {
 }
 
 /// A checkpoint is taken.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Open {
     pub(crate) checkpoint: Checkpoint,
     pub(crate) before: Snapshot,
@@ -127,7 +127,7 @@ pub(crate) struct Close {
     /// `None` if the call was denied.
     pub(crate) after: Option<Snapshot>,
     /// When the call began, if it had waited for permission.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) started: Option<Timestamp>,
     /// It waited, and nothing says when it was approved, or whether.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -136,10 +136,10 @@ pub(crate) struct Close {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) was_unwatched: bool,
     /// When it returned, if a formatter or its background work came after that.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) returned: Option<Timestamp>,
     /// When it was over at the latest, if no event told of that.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) ended: Option<Timestamp>,
     /// Paths that changed too close to its start or end to tell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -153,7 +153,7 @@ pub(crate) struct Close {
     /// The folders that the checkpoint had no time to list, nor the call's end to look through.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) unchecked: Vec<StoredPath>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) reverted: Option<Reverted>,
 }
 

@@ -42,13 +42,6 @@ pub(super) struct Work {
     pub(super) others_trees: Vec<PathBuf>,
 }
 
-/// A call that has run.
-struct Ended<'a> {
-    call: &'a RecordedCall,
-    close: &'a Close,
-    after: &'a Snapshot,
-}
-
 pub(super) struct Judge<'a> {
     pub(super) checkpoints: &'a Checkpoints<'a>,
     pub(super) reader: &'a Reader<'a>,
@@ -65,27 +58,23 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn work_of(&self, call: &RecordedCall) -> Result<Work> {
-        let (Some(close), Some(after)) = (&call.close, call.after()) else {
+        let Some(close) = call.close.as_ref().filter(|_| !call.was_denied()) else {
             return Ok(Work::default());
         };
         let (timeline, mut work) = (Timeline::of(self.reader, self.journal, call)?, Work::default());
         self.judge_repositories(call, &timeline, &mut work)?;
         self.judge_files(call, close, &timeline, &mut work)?;
-        self.leave_to_other_conversations(Ended { call, close, after }, &mut work)?;
+        self.leave_to_other_conversations(call, &mut work)?;
         if call.open.checkpoint.operation.is_agents() {
-            self.leave_to_other_programs(Ended { call, close, after }, &mut work)?;
+            self.leave_to_other_programs(call, &mut work)?;
         }
         let unchecked =
             close.unchecked.iter().map(|path| FileChange { path: path.to_path_buf(), change: Change::Modified });
         work.doubtful.extend(unchecked.map(|folder| (folder, Doubt::Unchecked)));
         if !work.files.is_empty() {
             let made = Some(Entry::folder(ObjectId::default()));
-            let folders = call.open.missing_folders.iter();
-            work.files.extend(folders.map(|folder| Difference {
-                path: folder.to_path_buf(),
-                before: None,
-                after: made,
-            }));
+            let folders = call.open.missing_folders.iter().map(|folder| folder.to_path_buf());
+            work.files.extend(folders.map(|path| Difference { path, before: None, after: made }));
             work.files.sort_by(|first, second| first.path.cmp(&second.path));
         }
         Ok(work)
@@ -196,20 +185,14 @@ impl<'a> Judge<'a> {
             }
             let own = || parts.iter().filter(|(.., verdict)| *verdict == Verdict::Own).map(|(position, ..)| *position);
             let span = own().min().zip(own().max());
-            let within = parts
-                .iter()
-                .filter(|(position, ..)| span.is_some_and(|(first, last)| (first..=last).contains(position)));
-            let (ours, others): (Vec<_>, Vec<_>) = within.partition(|(.., verdict)| *verdict == Verdict::Own);
-            let mut doubts: Vec<(usize, Doubt)> = Vec::new();
-            for (position, part, verdict) in &parts {
-                match verdict {
-                    Verdict::Doubtful(doubt) => doubts.push((*position, *doubt)),
-                    Verdict::Own if others.iter().any(|(_, other, _)| other == part) => {
-                        doubts.push((*position, Doubt::Concurrent))
-                    }
-                    _ => {}
-                }
-            }
+            let is_within = |position: &usize| span.is_some_and(|(first, last)| (first..=last).contains(position));
+            let others = parts.iter().filter(|(position, _, verdict)| is_within(position) && *verdict != Verdict::Own);
+            let others: Vec<PathBuf> = others.map(|(_, part, _)| part.clone()).collect();
+            let doubt = |(position, part, verdict): &(usize, PathBuf, Verdict)| match verdict {
+                Verdict::Own if others.contains(part) => Some((*position, Doubt::Concurrent)),
+                _ => Some((*position, verdict.doubt()?)),
+            };
+            let mut doubts: Vec<(usize, Doubt)> = parts.iter().filter_map(doubt).collect();
             doubts.dedup();
             for (position, doubt) in doubts {
                 if !repository.describe_changes(self.reader, states(position), true)?.is_empty() {
@@ -218,8 +201,8 @@ impl<'a> Judge<'a> {
                     break;
                 }
             }
-            if let Some((first, last)) = span.filter(|_| !ours.is_empty()) {
-                repository.foreign = others.into_iter().map(|(_, part, _)| part.clone()).collect();
+            if let Some((first, last)) = span {
+                repository.foreign = others;
                 repository.copy_state(states(first)[0], &mut work.git_ends[0]);
                 repository.copy_state(states(last)[1], &mut work.git_ends[1]);
                 work.repositories.push(repository);

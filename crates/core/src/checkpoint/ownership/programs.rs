@@ -8,7 +8,7 @@ use alfred_base::sys::Stat;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Doubt, Ended, Judge, Work};
+use super::{Doubt, Judge, Work};
 use crate::checkpoint::calls::LONGEST_CALL;
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::git::Repository;
@@ -20,8 +20,8 @@ use crate::project;
 
 impl Judge<'_> {
     /// A working tree inside the project has calls of its own when a conversation works in it.
-    pub(super) fn leave_to_other_conversations(&self, ended: Ended<'_>, work: &mut Work) -> Result<()> {
-        let Ended { call, close, after } = ended;
+    pub(super) fn leave_to_other_conversations(&self, call: &RecordedCall, work: &mut Work) -> Result<()> {
+        let (Some(close), Some(after)) = (&call.close, call.after()) else { return Ok(()) };
         let Checkpoints { environment, project, .. } = self.checkpoints;
         let (began, ended) = (call.open.checkpoint.time, close.time);
         for tree in after.repositories.values().filter_map(|nested| nested.work_tree.as_deref()) {
@@ -48,8 +48,8 @@ impl Judge<'_> {
     }
 
     /// Sets aside the ignored files and the servers' folders of which there is evidence that other programs write them.
-    pub(super) fn leave_to_other_programs(&self, ended: Ended<'_>, work: &mut Work) -> Result<()> {
-        let Ended { call, close, after } = ended;
+    pub(super) fn leave_to_other_programs(&self, call: &RecordedCall, work: &mut Work) -> Result<()> {
+        let (Some(close), Some(after)) = (&call.close, call.after()) else { return Ok(()) };
         let before = &call.open.before;
         let surroundings = once_cell::unsync::Lazy::new(|| Surroundings::of(self.journal, call));
 

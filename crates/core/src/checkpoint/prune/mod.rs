@@ -3,7 +3,6 @@
 //! When room is short, the first to go is history that git has dropped, then old versions of large and
 //! ignored files, and only then whole checkpoints. Packs are pruned by copying what is kept into a new one.
 
-mod histories;
 mod inventory;
 mod keeper;
 mod others;
@@ -128,11 +127,7 @@ impl Checkpoints<'_> {
         let objects = store.unlock();
         let mut calls: Vec<RecordedCall> = journal.calls().collect();
         let is_too_old = |call: &RecordedCall| is_stale && age(call.open.checkpoint.time) > retention.max_age;
-        let young = calls
-            .iter()
-            .skip(retention.at_least)
-            .position(is_too_old)
-            .map_or(calls.len(), |at| at + retention.at_least);
+        let young = (retention.at_least..calls.len()).find(|at| is_too_old(&calls[*at])).unwrap_or(calls.len());
         let mut inventory = Inventory::take(&objects, &live, &calls[..young], drops_live)?;
         let reach = std::mem::take(&mut inventory.live_reach);
 

@@ -92,7 +92,6 @@ pub struct OpenCall {
     /// It was closed with no word of when its call ended.
     #[serde(default)]
     pub is_presumed: bool,
-    #[serde(default)]
     pub transcript: Option<String>,
     /// The user was asked for permission, and may have refused or worked meanwhile.
     pub waited: bool,
@@ -102,7 +101,6 @@ pub struct OpenCall {
     #[serde(default)]
     pub awaits_formatter: bool,
     /// When the project was last looked at while the user was being asked.
-    #[serde(default)]
     pub(crate) watched_until: Option<Timestamp>,
 }
 

@@ -11,9 +11,9 @@ use alfred_base::cache_file::{checked, with_checksum};
 use alfred_base::files;
 use alfred_base::sys::Positioned;
 use fastcdc::v2020::FastCDC;
+use sha1::Digest;
 use twox_hash::XxHash3_128;
 
-use super::object::BlobHasher;
 use super::{ObjectId, Source};
 use crate::checkpoint::Gap;
 
@@ -55,7 +55,7 @@ impl Large {
     /// Stores the first `size` bytes of `file`, for as long as `goes_on` allows.
     pub(super) fn store(&self, &Source { file, size, goes_on, .. }: &Source<'_>) -> io::Result<Result<ObjectId, Gap>> {
         let [least, usual, most] = CHUNK_SIZES;
-        let (mut hasher, mut list) = (BlobHasher::new(size), Vec::new());
+        let (mut hasher, mut list) = (ObjectId::hasher(size), Vec::new());
         let (mut buffer, mut existing) = (Vec::new(), Vec::new());
         for offset in (0..size).step_by(READ_SIZE as usize) {
             if !goes_on() {
@@ -79,7 +79,7 @@ impl Large {
             }
             buffer.drain(..done);
         }
-        let (id, list) = (hasher.finish(), with_checksum(list));
+        let (id, list) = (ObjectId::from(hasher), with_checksum(list));
         if fs::read(self.list_path(id)).is_ok_and(|stored| stored == list) {
             return Ok(Ok(id));
         }

@@ -8,28 +8,20 @@ use sha1::{Digest, Sha1};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ObjectId(pub(crate) [u8; 20]);
 
-/// Hashes a blob that arrives in pieces.
-pub(crate) struct BlobHasher(Sha1);
-
-impl BlobHasher {
-    pub(crate) fn new(length: u64) -> Self {
-        Self(Sha1::new_with_prefix(format!("blob {length}\0")))
-    }
-
-    pub(crate) fn update(&mut self, bytes: &[u8]) {
-        self.0.update(bytes);
-    }
-
-    pub(crate) fn finish(self) -> ObjectId {
-        ObjectId(self.0.finalize().into())
+impl From<Sha1> for ObjectId {
+    fn from(hasher: Sha1) -> Self {
+        Self(hasher.finalize().into())
     }
 }
 
 impl ObjectId {
+    /// For a blob that arrives in pieces.
+    pub(super) fn hasher(length: u64) -> Sha1 {
+        Sha1::new_with_prefix(format!("blob {length}\0"))
+    }
+
     pub(crate) fn of(bytes: &[u8]) -> Self {
-        let mut hasher = BlobHasher::new(bytes.len() as u64);
-        hasher.update(bytes);
-        hasher.finish()
+        Self::hasher(bytes.len() as u64).chain_update(bytes).into()
     }
 
     pub(crate) fn parse(digits: &(impl AsRef<std::ffi::OsStr> + ?Sized)) -> Option<Self> {

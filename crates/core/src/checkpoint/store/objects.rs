@@ -11,8 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashSet;
 use git2::{ErrorCode, Odb, OdbLookupFlags};
 use once_cell::sync::OnceCell;
+use sha1::Digest;
 
-use super::object::BlobHasher;
 use super::{LARGE, LINKED, Large, OWN_OBJECTS, ObjectId, Pin, Pins, RETIRED, Spool};
 use crate::checkpoint::Gap;
 use crate::checkpoint::entry::Entry;
@@ -197,7 +197,7 @@ impl Objects {
     pub(crate) fn store_file(&self, source: &Source<'_>) -> io::Result<Result<ObjectId, Gap>> {
         let Source { file, size, known, goes_on, .. } = *source;
         if size <= LARGE || source.may_be_in_git {
-            let mut hasher = BlobHasher::new(size);
+            let mut hasher = ObjectId::hasher(size);
             let mut buffer = vec![0; LARGE.min(size) as usize];
             for offset in (0..size).step_by(LARGE as usize) {
                 let part = &mut buffer[..LARGE.min(size - offset) as usize];
@@ -209,7 +209,7 @@ impl Objects {
                 }
                 hasher.update(part);
             }
-            let id = hasher.finish();
+            let id = ObjectId::from(hasher);
             if known == Some(id) || !self.lacks(id, size) {
                 return Ok(Ok(id));
             }

@@ -50,24 +50,17 @@ impl Bystanders<'_> {
             files.retain(|file| !file.path.starts_with(&folder));
             let absolute = checkpoints.project.root.join(&folder);
             if let Some(server) = in_use.user_within(&absolute).or_else(|| servers::by_pid_file(&absolute)) {
-                left.push(Skipped::conflict(
-                    folder,
-                    format!("{server} is using it; once that has stopped, `{command}` puts it back whole"),
-                ));
+                let reason = format!("{server} is using it; once that has stopped, `{command}` puts it back whole");
+                left.push(Skipped::conflict(folder, reason));
             } else if let Some(gap) = gaps.first() {
                 left.push(Skipped::lost(&folder, *gap));
             } else if is_asked_for {
                 // A process id from then would keep the server from starting if it has been given out again.
-                files.extend(
-                    whole
-                        .into_iter()
-                        .filter(|file| file.before.is_none() || file.path.extension().is_none_or(|kind| kind != "pid")),
-                );
+                let is_pid = |file: &Difference| file.path.extension().is_some_and(|kind| kind == "pid");
+                files.extend(whole.into_iter().filter(|file| file.before.is_none() || !is_pid(file)));
             } else {
-                left.push(Skipped::beyond_reach(
-                    &folder,
-                    format!("it is a server's data; `{command}` puts it back whole"),
-                ));
+                let reason = format!("it is a server's data; `{command}` puts it back whole");
+                left.push(Skipped::beyond_reach(&folder, reason));
             }
         }
         files.sort_by(|first, second| first.path.cmp(&second.path));
@@ -96,15 +89,11 @@ impl Bystanders<'_> {
             if is_live && is_file(change.after) && database::is_at(&path) && self.reader.is_database(change.after)? {
                 plan.through_sqlite.insert(change.path);
             } else if let Some(volume) = in_volume {
-                plan.leave(
-                    &change.path,
-                    Skipped::conflict(volume, "a running container has it mounted; stop that, and try again"),
-                );
+                let reason = "a running container has it mounted; stop that, and try again";
+                plan.leave(&change.path, Skipped::conflict(volume, reason));
             } else if let Some(user) = user {
-                plan.leave(
-                    &change.path,
-                    Skipped::conflict(&change.path, format!("{user} has it open; stop that, and try again")),
-                );
+                let reason = format!("{user} has it open; stop that, and try again");
+                plan.leave(&change.path, Skipped::conflict(&change.path, reason));
             }
         }
         Ok(())

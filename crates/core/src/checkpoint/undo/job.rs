@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use alfred_base::sys::InUse;
+use alfred_base::{process, sys};
 use anyhow::Result;
+use bstr::ByteSlice;
 use jiff::Timestamp;
 
 use super::bystanders::Bystanders;
@@ -15,7 +17,7 @@ use super::{FilePlan, OnConflict, Reversal, RevertOptions, Skipped};
 use crate::checkpoint::calls::record_reversal;
 use crate::checkpoint::git::{Exemptions, GitPlan};
 use crate::checkpoint::journal::{Close, Record, Reverted, StoredPath};
-use crate::checkpoint::snapshot::{Reader, Snapshot};
+use crate::checkpoint::snapshot::{Difference, Reader, Snapshot};
 use crate::checkpoint::store::{LARGE, Store};
 use crate::checkpoint::{Change, Checkpoint, Checkpoints, FileChange, Operation, Target, changes};
 
@@ -152,15 +154,12 @@ impl Checkpoints<'_> {
             };
             plan.files.revert(work.files)?;
             for repository in work.repositories {
-                let (key, label, foreign) =
-                    (repository.key.clone(), repository.label.clone(), repository.foreign.clone());
-                let git = plan
-                    .git
-                    .entry(key.clone())
-                    .or_insert_with(|| GitPlan::new(self, reader, repository, current, on_conflict));
-                git.repository.foreign = foreign;
+                let key = repository.key.clone();
+                let new = || GitPlan::new(self, reader, repository.clone(), current, on_conflict);
+                let git = plan.git.entry(key.clone()).or_insert_with(new);
+                git.repository.foreign = repository.foreign;
                 if let Err(error) = git.revert(work.git_ends.each_ref(), current, exempt) {
-                    plan.left.push(Skipped::conflict(label, format!("{error:#}")));
+                    plan.left.push(Skipped::conflict(repository.label, format!("{error:#}")));
                     failed.push(key);
                 }
             }
@@ -169,6 +168,28 @@ impl Checkpoints<'_> {
         plan.git.values_mut().try_for_each(|git| git.settle_with(&mut plan.files))?;
         bystanders.leave_open_files(&mut plan.files)?;
         Ok(plan)
+    }
+
+    /// Whether the index was written after `time`.
+    fn has_staged_since(&self, time: Timestamp) -> bool {
+        self.project.git.as_ref().is_some_and(|git| self.changed_at(&git.private.join("index")).0 > time)
+    }
+
+    /// Names the files of which the index holds the content that has just been `replaced`, and HEAD does not.
+    fn still_staged(&self, replaced: &[Difference]) -> Result<Vec<Skipped>> {
+        let arguments = ["diff", "--cached", "--raw", "--no-abbrev", "--no-renames", "--relative", "-z"];
+        let listed = process::git(&self.project.root).args(arguments).output()?.stdout;
+        let fields: Vec<&[u8]> = listed.split_str("\0").collect();
+        let staged = fields.chunks_exact(2).filter_map(|record| {
+            let path = sys::path(record[1]);
+            let file = &replaced[replaced.binary_search_by(|file| file.path.as_path().cmp(path)).ok()?];
+            let id = file.before.map(|old| old.id.to_string());
+            let is_staged =
+                id.map_or(record[0].ends_with(b" D"), |id| record[0].fields().nth(3) == Some(id.as_bytes()));
+            let reason = "the agent's version has been staged since, and stays so until you `git add` the file again";
+            is_staged.then(|| Skipped::beyond_reach(path, reason))
+        });
+        Ok(staged.collect())
     }
 }
 

@@ -41,7 +41,7 @@ impl Plan<'_> {
             }
             if has_moved_on || !is_held {
                 let reason = "jj's own history stays; `jj op log` shows the step's operations, for `jj op revert`";
-                left.push(Skipped::beyond_reach(folder, reason.to_owned()));
+                left.push(Skipped::beyond_reach(folder, reason));
             } else {
                 all.iter().filter(|file| is_inside(file)).for_each(|file| plan.overwrite(&file.path, file.before));
             }

@@ -10,7 +10,6 @@ mod plan;
 mod restore;
 mod reversal;
 mod select;
-mod staged;
 mod write;
 
 use std::path::{Path, PathBuf};

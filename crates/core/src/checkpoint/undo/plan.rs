@@ -115,11 +115,7 @@ impl<'a> FilePlan<'a> {
         // Not even `--force` destroys what could not be brought back.
         if let Some(gap) = now.and_then(Entry::gap).filter(|gap| *gap != Gap::Special || before.is_none()) {
             let reason = format!("it cannot be saved first: {gap}");
-            return Ok(Err(if before.is_none() {
-                Skipped::beyond_reach(path, reason)
-            } else {
-                Skipped::conflict(path, reason)
-            }));
+            return Ok(Err(Skipped { is_conflict: before.is_some(), ..Skipped::conflict(path, reason) }));
         }
         // An undo that was killed may have removed a file, and not yet made the folder in its place.
         let is_half_replaced = now.is_none() && after.is_some() && kind(before) != kind(after);

@@ -39,7 +39,7 @@ impl Checkpoints<'_> {
             match self.unnamed_data(&reader, &call, &current, &paths, &file.path)?.filter(|_| file.after.is_some()) {
                 None => work.files.push(file),
                 Some(top) if file.before.is_some() && left.last().is_none_or(|last| last.path != top) => {
-                    left.push(Skipped::beyond_reach(top, "git ignores it; name it to restore it".to_owned()));
+                    left.push(Skipped::beyond_reach(top, "git ignores it; name it to restore it"));
                 }
                 Some(_) => {}
             }
@@ -53,7 +53,7 @@ impl Checkpoints<'_> {
                 work.repositories.push(repository);
             } else if !repository.describe_changes(&reader, [then, &current], true)?.is_empty() {
                 let reason = "the checkpoint was taken for one edit, and git's state at that time is not known";
-                left.push(Skipped::beyond_reach(&repository.label, reason.to_owned()));
+                left.push(Skipped::beyond_reach(&repository.label, reason));
             }
         }
         work.git_ends = [then.clone(), current.clone()];

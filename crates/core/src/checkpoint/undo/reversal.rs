@@ -67,7 +67,7 @@ impl Skipped {
         Self { path: path.into(), reason: reason.into(), is_conflict: true, is_lost: false }
     }
 
-    pub fn beyond_reach(path: &Path, reason: String) -> Self {
+    pub fn beyond_reach(path: &Path, reason: impl Into<String>) -> Self {
         Self { is_conflict: false, ..Self::conflict(path, reason) }
     }
 

@@ -119,7 +119,7 @@ impl Search<'_> {
             if has_changes || has_moved_on {
                 if close.is_presumed && checkpoint.operation.is_agents() {
                     let warning = "the end of this step was never reported, so changes of yours soon after it may have counted as its own";
-                    left.push(Skipped::beyond_reach(checkpoint.id.as_ref(), warning.to_owned()));
+                    left.push(Skipped::beyond_reach(checkpoint.id.as_ref(), warning));
                 }
                 let overwritten = work
                     .files

@@ -31,7 +31,9 @@ impl<'a> scan::Entry<'a> for Entry {
     }
 
     fn push_to(&self, listing: &mut Vec<u8>, name: &[u8]) {
-        entry::push_to_listing(listing, name, *self);
+        listing.extend_from_slice(&self.encode());
+        listing.extend_from_slice(name);
+        listing.push(0);
     }
 
     fn read_listing(listing: &'a [u8]) -> impl Iterator<Item = (&'a [u8], Self)> {

@@ -69,7 +69,8 @@ impl Walk<'_> {
             _ => return leave_out(Gap::Special),
         }
         let old_pin = old.and_then(Entry::pin);
-        let may_copy = (size <= self.saver.settings.file_limit().max(LARGE) || clock.pace == Pace::Background)
+        let may_copy = (size <= self.saver.checkpoints.settings.file_limit().max(LARGE)
+            || clock.pace == Pace::Background)
             && clock.may_read(class, size);
         if !may_copy && old_pin.is_none() && (size <= LARGE || !clock.may_pin(class)) {
             return leave_out(Gap::NoTime);
@@ -118,7 +119,7 @@ impl Walk<'_> {
     fn copy(&self, changed: &Changed<'_>) -> io::Result<Result<ObjectId, Gap>> {
         let Changed { path, file, size, class, old, .. } = *changed;
         let known = old.filter(|old| old.kind == Kind::File && old.pin().is_none()).map(|old| old.id);
-        let is_counted = known.is_some() && size <= self.saver.settings.file_limit();
+        let is_counted = known.is_some() && size <= self.saver.checkpoints.settings.file_limit();
         if class == Class::Data && !is_counted && !self.saver.take_room_for_data(size) {
             return Ok(Err(Gap::NoRoom));
         }

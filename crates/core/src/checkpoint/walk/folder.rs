@@ -123,19 +123,15 @@ impl Walk<'_> {
             if seen.entry.has(Entry::FROM_BENEATH) {
                 self.report(|| join(path, name), seen.entry);
             }
-            sum += tally;
+            sum.weight += tally.weight;
+            sum.data_paths += tally.data_paths;
+            sum.data_bytes += tally.data_bytes;
             new.children.push((name, seen));
         }
         if self.saver.clock.pace == Pace::Census {
             let is_top = inherited.standing & Entry::DATA == 0;
-            self.saver.findings().counts.extend(Count::of(
-                path,
-                entry,
-                is_top,
-                sum,
-                &new.children,
-                self.saver.settings,
-            ));
+            let count = Count::of(path, entry, is_top, sum, &new.children, self.saver.checkpoints.settings);
+            self.saver.findings().counts.extend(count);
             return Ok(Some((Seen { entry, slot: 0 }, sum)));
         }
         new.weight = sum.weight;
@@ -147,7 +143,7 @@ impl Walk<'_> {
     fn working_tree_at(&self, path: &[u8], has_dot_git: bool) -> Option<(Rules<'_>, bool)> {
         let is_project = path.is_empty() && matches!(self.policy, Policy::WorkingTree(_));
         let git = match self.policy {
-            _ if is_project => self.saver.project.git.clone(),
+            _ if is_project => self.saver.checkpoints.project.git.clone(),
             Policy::GitFolder => return None,
             _ => Some(has_dot_git.then(|| GitFolders::at(&self.absolute(path)))??),
         };
@@ -156,7 +152,7 @@ impl Walk<'_> {
         }
         let has_git = git.is_some();
         matches!(self.policy, Policy::WorkingTree(_))
-            .then(|| (Rules::new(self.saver.environment, self.absolute(path), git), has_git))
+            .then(|| (Rules::new(self.saver.checkpoints.environment, self.absolute(path), git), has_git))
     }
 
     /// Whether the folder is a tool's own, and git ignores it. Many ignore their own content, and not themselves.
@@ -213,7 +209,8 @@ impl Walk<'_> {
     /// The names in order, or `None` if they are more ignored ones than the whole project may have.
     fn list(&self, path: &[u8], standing: u8, inherited: &Inherited<'_>) -> io::Result<Option<Vec<Vec<u8>>>> {
         let is_data = standing & Entry::DATA != 0 || matches!(self.policy, Policy::Named);
-        let limit = (self.saver.settings.max_ignored_files as usize).max(if is_data { 0 } else { FEWEST_IN_CROWD });
+        let limit =
+            (self.saver.checkpoints.settings.max_ignored_files as usize).max(if is_data { 0 } else { FEWEST_IN_CROWD });
         let mut names = Vec::new();
         for name in scan::list(self.root_path, path)? {
             let name = name?;

@@ -14,9 +14,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use alfred_base::files;
 use alfred_base::stamp::Stamp;
 use alfred_base::sys::{self, Dir};
-use alfred_base::{Environment, files};
 pub(crate) use cache::Cache;
 pub(crate) use census::choose_crowded;
 pub(crate) use clock::{Class, Clock, Pace};
@@ -26,16 +26,14 @@ use visit::{Inherited, Tally, Walk};
 
 use super::entry::Entry;
 use super::store::{Objects, SMALL_FILE};
-use super::{Checkpoints, Gap, Settings, Unheld, twins};
-use crate::project::{GitFolders, Project};
+use super::{Checkpoints, Gap, Unheld, twins};
+use crate::project::GitFolders;
 use crate::scan::PARALLEL_WEIGHT;
 
 /// What all walks of one snapshot share.
 pub(crate) struct Saver<'a> {
     pub(crate) objects: &'a Objects,
-    environment: &'a Environment,
-    project: &'a Project,
-    settings: &'a Settings,
+    pub(crate) checkpoints: &'a Checkpoints<'a>,
     /// From before any file is looked at.
     started: SystemTime,
     pub(crate) clock: Clock,
@@ -60,22 +58,10 @@ pub(crate) struct Findings {
 }
 
 impl<'a> Saver<'a> {
-    pub(crate) fn new(checkpoints: &Checkpoints<'a>, objects: &'a Objects, clock: Clock, data_bytes: u64) -> Self {
-        let Checkpoints { environment, project, settings, .. } = *checkpoints;
+    pub(crate) fn new(checkpoints: &'a Checkpoints<'a>, objects: &'a Objects, clock: Clock, data_bytes: u64) -> Self {
         let (has_released, has_many_twins, findings) = Default::default();
         let (started, data_bytes) = (SystemTime::now(), data_bytes.into());
-        Self {
-            objects,
-            environment,
-            project,
-            settings,
-            started,
-            clock,
-            data_bytes,
-            has_released,
-            has_many_twins,
-            findings,
-        }
+        Self { objects, checkpoints, started, clock, data_bytes, has_released, has_many_twins, findings }
     }
 
     pub(crate) fn findings(&self) -> MutexGuard<'_, Findings> {
@@ -112,7 +98,7 @@ impl<'a> Saver<'a> {
             return Ok(None);
         };
         let root = match files::if_present(Dir::open(folder)) {
-            Ok(Some(root)) if files::resolve_from(&self.project.root, folder) == folder => root,
+            Ok(Some(root)) if files::resolve_from(&self.checkpoints.project.root, folder) == folder => root,
             Ok(_) => return Ok(None),
             Err(error) if sys::is_link_error(&error) => return Ok(None),
             Err(_) => {
@@ -130,7 +116,9 @@ impl<'a> Saver<'a> {
     }
 
     pub(crate) fn note_unheld(&self, path: &Path, reason: Gap, is_pending: bool) {
-        self.findings().unheld.push((Unheld { path: self.project.relative(path).to_owned(), reason }, is_pending));
+        self.findings()
+            .unheld
+            .push((Unheld { path: self.checkpoints.project.relative(path).to_owned(), reason }, is_pending));
     }
 
     /// Whether this walk could hold an unchanged path better than the last one did.
@@ -151,7 +139,7 @@ impl Walk<'_> {
     fn note_twin(&self, path: &[u8], inode: u64) {
         if !matches!(self.policy, Policy::GitFolder) && !self.saver.has_many_twins.load(Ordering::Relaxed) {
             let found = &mut self.saver.findings().twins;
-            found.push((self.saver.project.relative(&self.absolute(path)).to_owned(), inode));
+            found.push((self.saver.checkpoints.project.relative(&self.absolute(path)).to_owned(), inode));
             self.saver.has_many_twins.store(found.len() > twins::MOST, Ordering::Relaxed);
         }
     }

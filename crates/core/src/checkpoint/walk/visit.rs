@@ -61,14 +61,6 @@ pub(crate) struct Tally {
 /// `None` if the path has vanished.
 pub(super) type Visit = io::Result<Option<(Seen, Tally)>>;
 
-impl std::ops::AddAssign for Tally {
-    fn add_assign(&mut self, other: Self) {
-        self.weight += other.weight;
-        self.data_paths += other.data_paths;
-        self.data_bytes += other.data_bytes;
-    }
-}
-
 impl Walk<'_> {
     pub(super) fn visit(&self, path: &[u8], name: &[u8], old: Option<Seen>, inherited: &Inherited<'_>) -> Visit {
         if database::owner_of(name).is_some_and(|owner| inherited.databases.contains(&owner)) {
