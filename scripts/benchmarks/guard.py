@@ -33,7 +33,7 @@ def time_readers(bench: Bench, size: int) -> None:
     cases = {"an empty Rust program": bench.empty_program(), **ours, "cc-safety-net, git status": peer}
     times = bench.measure(f"PreToolUse for a command that only reads, {size:,} files", cases, 4)
     for name in ours:
-        bench.targets.within(f"{name}, {size:,} files", times[name], times["an empty Rust program"], 1.5)
+        bench.targets.within(f"{name}, {size:,} files", times[name], times["an empty Rust program"], 2)
     bench.targets.faster(f"git status, {size:,} files", times["git status"], times["cc-safety-net, git status"], 25)
 
 

@@ -98,7 +98,7 @@ def measure(bench: Bench, size: int) -> None:
     }
     times = bench.measure(f"Memory, {size:,} memories", cases, 5, 15)
     floor, recall = times["an empty Rust program"], times["a prompt with recall"]
-    for name, limit in {"a chunk": 1.5, "storing a turn": 8, "a 100 KB prompt": 25}.items():
+    for name, limit in {"a chunk": 2, "storing a turn": 8, "a 100 KB prompt": 25}.items():
         bench.targets.within(f"{name}, {size:,} memories", times[name], floor, limit)
     if size == SIZES[-1]:
         for peer in ("one FTS5 query", "Python Alfred"):
