@@ -13,6 +13,7 @@ use flate2::write::GzEncoder;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
+use once_cell::sync::Lazy;
 
 use crate::project::Project;
 
@@ -100,7 +101,12 @@ pub fn append(project: &Project, name: &str, text: &str) -> anyhow::Result<()> {
 }
 
 fn now() -> DateTime {
-    TimeZone::system().to_datetime(Timestamp::now())
+    // Asked for the system's zone, jiff first lists every zone, which takes half as long as a script does.
+    static ZONE: Lazy<TimeZone> = Lazy::new(|| {
+        let file = std::env::vars_os().all(|(name, _)| name != "TZ").then(|| fs::read("/etc/localtime").ok());
+        file.flatten().and_then(|bytes| TimeZone::tzif("Local", &bytes).ok()).unwrap_or_else(TimeZone::system)
+    });
+    ZONE.to_datetime(Timestamp::now())
 }
 
 /// `[YYYY-MM-DD HH:MM:SS] text` in local time, and a newline.
