@@ -1,26 +1,21 @@
 //! Small private files of versioned JSON.
 
 use std::fs::{File, OpenOptions};
-use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::files;
 use crate::sys::Positioned;
 
-const VERSION: u32 = 1;
+/// That of every kind of JSON state file.
+pub const VERSION: u64 = 1;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
-
-#[derive(Deserialize, Serialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(default = "Option::default")]
-    content: Option<T>,
-}
 
 /// A private, versioned JSON file that is changed in place under its lock.
 ///
@@ -75,18 +70,7 @@ impl StateFile {
         files::lock_until(file, Instant::now() + LOCK_TIMEOUT)
             .and_then(|()| file.read_to_end(&mut bytes))
             .with_context(|| self.cannot("read"))?;
-        // A kill just before the truncation leaves the end of the old content after the new.
-        fn first<T: DeserializeOwned>(bytes: &[u8]) -> Option<Versioned<T>> {
-            serde_json::Deserializer::from_slice(bytes).into_iter().next()?.ok()
-        }
-        match first::<T>(&bytes) {
-            Some(Versioned { version: VERSION, content }) => Ok(content),
-            _ => {
-                let is_newer = first::<serde::de::IgnoredAny>(&bytes).is_some_and(|file| file.version > VERSION);
-                ensure!(!is_newer, "{} was written by a newer alfred-hooks; upgrade to use it", self.0.display());
-                Ok(None)
-            }
-        }
+        Ok(T::deserialize(&parse(&self.0, &bytes, "version")?["content"]).ok())
     }
 
     fn overwrite(&self, file: &File, content: &impl Serialize) -> Result<()> {
@@ -101,10 +85,19 @@ impl StateFile {
     }
 }
 
+/// The JSON of a private file that gives its version under `key`. A damaged one holds nothing. One from a newer
+/// release is an error, and so stays untouched.
+pub fn parse(path: &Path, bytes: &[u8], key: &str) -> Result<Value> {
+    // A kill just before a truncation leaves the end of the old content after the new.
+    let value: Value =
+        serde_json::Deserializer::from_slice(bytes).into_iter().next().and_then(Result::ok).unwrap_or_default();
+    let is_newer = value[key].as_u64().is_some_and(|version| version > VERSION);
+    ensure!(!is_newer, "{} was written by a newer alfred-hooks; install the newer version to use it", path.display());
+    Ok(value)
+}
+
 fn encode(content: &impl Serialize) -> Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec(&Versioned { version: VERSION, content: Some(content) })?;
-    writeln!(bytes)?;
-    Ok(bytes)
+    Ok(format!("{}\n", json!({"version": VERSION, "content": serde_json::to_value(content)?})).into_bytes())
 }
 
 /// A file name for any name that a user can write, distinct even where case is ignored.

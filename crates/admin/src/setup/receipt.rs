@@ -3,18 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use alfred_base::files;
 use alfred_base::sys::{self, Kind, Stat};
+use alfred_base::{files, state_file};
 use alfred_clients::edit::plan::{self, FOLDER, LINK};
 use alfred_clients::registrar::{DisplacedFile, Receipt, Scope};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use walkdir::{DirEntry, WalkDir};
 
 use super::work::Work;
-
-const FORMAT: u64 = 1;
 
 impl Work<'_> {
     fn receipt_path(&self, scope: Scope) -> PathBuf {
@@ -25,9 +23,7 @@ impl Work<'_> {
     /// A damaged receipt counts as none: our entries can still be told apart and removed.
     pub(super) fn load_receipt(&self, scope: Scope) -> Result<Receipt> {
         let path = self.receipt_path(scope);
-        let stored: Value = serde_json::from_slice(&plan::read(&path)?.unwrap_or_default()).unwrap_or_default();
-        let is_known = stored["format"].as_u64().is_none_or(|format| format <= FORMAT);
-        ensure!(is_known, "{} was written by a newer version of alfred-hooks; upgrade this one", path.display());
+        let stored = state_file::parse(&path, &plan::read(&path)?.unwrap_or_default(), "format")?;
         Ok(Receipt::deserialize(&stored["receipt"]).unwrap_or_default())
     }
 
@@ -36,7 +32,10 @@ impl Work<'_> {
         let saved = if *receipt == Receipt::default() {
             files::if_present(fs::remove_file(&path)).map(drop)
         } else {
-            files::replace_private(&path, json!({"format": FORMAT, "receipt": receipt}).to_string().as_bytes())
+            files::replace_private(
+                &path,
+                json!({"format": state_file::VERSION, "receipt": receipt}).to_string().as_bytes(),
+            )
         };
         saved.with_context(|| format!("cannot write {}", path.display()))
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use alfred_base::{files, secrets, text};
+use alfred_base::{files, secrets, state_file, text};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -13,8 +13,6 @@ use sha1::{Digest, Sha1};
 
 use crate::project::Project;
 
-const VERSION: u32 = 1;
-
 pub(crate) struct ExpiringStore {
     pub(crate) folder: PathBuf,
 }
@@ -22,7 +20,7 @@ pub(crate) struct ExpiringStore {
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
 struct Entry {
-    version: u32,
+    version: u64,
     saved: Timestamp,
     lifetime_seconds: u64,
     value: Value,
@@ -40,7 +38,12 @@ impl ExpiringStore {
     pub(crate) fn set(&self, name: &str, value: Value, lifetime: Duration) -> Result<()> {
         let file = self.file(name);
         read(&file)?;
-        let entry = Entry { version: VERSION, saved: Timestamp::now(), lifetime_seconds: lifetime.as_secs(), value };
+        let entry = Entry {
+            version: state_file::VERSION,
+            saved: Timestamp::now(),
+            lifetime_seconds: lifetime.as_secs(),
+            value,
+        };
         files::replace_private_unsynced(&file, &serde_json::to_vec(&entry)?)
             .with_context(|| format!("cannot write {}", file.display()))
     }
@@ -59,13 +62,9 @@ impl ExpiringStore {
     }
 }
 
-/// A damaged file holds nothing; one from a newer version is an error, and so stays untouched.
 fn read(file: &std::path::Path) -> Result<Option<Entry>> {
     let bytes = files::if_present(fs::read(file)).with_context(|| format!("cannot read {}", file.display()))?;
-    let entry: Value = serde_json::from_slice(&bytes.unwrap_or_default()).unwrap_or_default();
-    let is_newer = entry["version"].as_u64().is_some_and(|version| version > VERSION.into());
-    ensure!(!is_newer, "{} was written by a newer alfred-hooks; upgrade to use it", file.display());
-    Ok(serde_json::from_value(entry).ok())
+    Ok(serde_json::from_value(state_file::parse(file, &bytes.unwrap_or_default(), "version")?).ok())
 }
 
 /// The JSON values that the steps of a project's workflow leave for the next, by the name of their phase.
