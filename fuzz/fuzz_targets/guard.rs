@@ -2,9 +2,9 @@
 
 #![no_main]
 
-use std::path::{Path};
+use std::path::Path;
 
-use alfred_base::{Environment};
+use alfred_base::Environment;
 use alfred_guard::{Context, Settings};
 
 libfuzzer_sys::fuzz_target!(|command: &str| {
