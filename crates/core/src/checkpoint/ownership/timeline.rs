@@ -45,6 +45,11 @@ impl Timeline {
         let mut ids: Vec<String> = call.open.beside.clone();
         for record in journal.records_within(call) {
             let (id, time, is_open) = (record.id().to_owned(), record.time(), matches!(record, Record::Open(_)));
+            if let Record::Look(look) = &record
+                && (look.state.tree.is_some() || look.id == call.open.checkpoint.id)
+            {
+                last_walk = last_walk.max(look.since);
+            }
             if let Some(seen) = record.into_snapshot() {
                 let state = brought_up_to_date(reader, &moments[moments.len() - 1].state, &call.open.before, &seen)?;
                 moments.push(Moment { state, time, last_walk });
@@ -144,6 +149,9 @@ impl Actor {
             return if is_over { Phase::NotRunning } else { Phase::Running };
         };
         let is_before = |slack| close.started.is_some_and(|started| moment.time < started - slack);
+        // What is seen just before the start may have been changed at any time since the look before.
+        let may_be_early =
+            close.started.is_some_and(|started| moment.time < started && moment.last_walk < started - LIKELY_START);
         if is_before(EARLIEST_START) || close.ended.is_some_and(|ended| moment.last_walk > ended) {
             Phase::NotRunning
         } else if self.foreign.contains(path) {
@@ -154,7 +162,7 @@ impl Actor {
                 Some(_) if close.started.is_some() || close.may_not_have_run => Phase::Unsure,
                 Some(_) => Phase::Running,
             }
-        } else if close.may_not_have_run || is_before(LIKELY_START) || self.unsure.contains(path) {
+        } else if close.may_not_have_run || may_be_early || self.unsure.contains(path) {
             Phase::Unsure
         } else if close.returned.is_some_and(|returned| moment.time > returned) {
             Phase::Returned
