@@ -388,7 +388,7 @@ fn play_worlds(steps: u64, is_solo: bool) -> Figures {
     let (next, total) = (AtomicU64::new(0), Mutex::new(Figures::default()));
     let seeds = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|seed| seed * (STEPS_PER_WORLD as u64) < steps);
     std::thread::scope(|scope| {
-        for _ in 0..6 {
+        for _ in 0..12 {
             scope.spawn(|| {
                 for figures in std::iter::from_fn(seeds).map(|seed| World::new(seed, is_solo).play()) {
                     let total = &mut *total.lock().unwrap();

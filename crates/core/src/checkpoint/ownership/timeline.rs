@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::claim::{self, Claim, Phase, Role, Subject, Verdict};
+use super::claim::{self, Claim, Doubt, Phase, Role, Subject, Verdict};
 use crate::checkpoint::calls::LONGEST_CALL;
 use crate::checkpoint::ending::{EARLIEST_START, LIKELY_START};
 use crate::checkpoint::entry::Entry;
@@ -91,7 +91,15 @@ impl Timeline {
             false => Phase::Unsure,
         };
         let mut claims = claims(superseded);
-        claim::decide(claims.next().unwrap_or(Claim::None), claims.max().unwrap_or(Claim::None))
+        // What is seen just before the start may have been changed at any time since the look before. That
+        // makes it no more another call's.
+        let Moment { time, last_walk, .. } = self.moments[moment];
+        let started = self.actors[0].call.close.as_ref().and_then(|close| close.started);
+        let may_be_early = started.is_some_and(|started| time < started && last_walk < started - LIKELY_START);
+        match claim::decide(claims.next().unwrap_or(Claim::None), claims.max().unwrap_or(Claim::None)) {
+            Verdict::Own if may_be_early => Verdict::Doubtful(Doubt::Timing),
+            verdict => verdict,
+        }
     }
 
     /// Whether another call's edit needed the folder at `path`, which then shows up after that call.
@@ -149,9 +157,6 @@ impl Actor {
             return if is_over { Phase::NotRunning } else { Phase::Running };
         };
         let is_before = |slack| close.started.is_some_and(|started| moment.time < started - slack);
-        // What is seen just before the start may have been changed at any time since the look before.
-        let may_be_early =
-            close.started.is_some_and(|started| moment.time < started && moment.last_walk < started - LIKELY_START);
         if is_before(EARLIEST_START) || close.ended.is_some_and(|ended| moment.last_walk > ended) {
             Phase::NotRunning
         } else if self.foreign.contains(path) {
@@ -162,7 +167,7 @@ impl Actor {
                 Some(_) if close.started.is_some() || close.may_not_have_run => Phase::Unsure,
                 Some(_) => Phase::Running,
             }
-        } else if close.may_not_have_run || may_be_early || self.unsure.contains(path) {
+        } else if close.may_not_have_run || is_before(LIKELY_START) || self.unsure.contains(path) {
             Phase::Unsure
         } else if close.returned.is_some_and(|returned| moment.time > returned) {
             Phase::Returned
