@@ -9,7 +9,7 @@ use super::journal::{Journal, Query, RecordedCall};
 use super::ownership::{Judge, Work};
 use super::recall::Recalled;
 use super::snapshot::Reader;
-use super::undo::{Reversals, TURN_GAP, is_among};
+use super::undo::{Reversals, is_among};
 use super::{Checkpoint, Checkpoints, FileChange, Operation, Patch, Unheld, changes};
 
 /// A checkpoint, and what the call that followed it changed.
@@ -45,14 +45,6 @@ pub struct Comparison {
     pub patches: Vec<Patch>,
     /// What is not known for sure, of a checkpoint that was taken for an edit.
     pub caveats: Vec<String>,
-}
-
-/// What one turn of a conversation did.
-#[derive(Clone, Debug)]
-pub struct Turn {
-    /// The checkpoint before its first call.
-    pub checkpoint: Checkpoint,
-    pub files: Vec<PathBuf>,
 }
 
 impl Checkpoints<'_> {
@@ -140,36 +132,6 @@ impl Checkpoints<'_> {
         }
         let changed = net.values().filter(|file| !super::entry::same(file.before, file.after));
         Ok(changed.map(|file| file.to_change()).collect())
-    }
-
-    /// The first checkpoint of a turn, and the files that its calls changed.
-    pub fn turn(&self, session: &str, prompt: &str) -> Result<Option<Turn>> {
-        let journal = Journal::open(&self.folder)?;
-        let mut calls = Vec::new();
-        let mut since_last_found = 0;
-        for call in journal.calls() {
-            let Checkpoint { session: its_session, prompt: its_prompt, .. } = &call.open.checkpoint;
-            since_last_found += 1;
-            if its_session == session && its_prompt == prompt {
-                since_last_found = 0;
-                calls.extend((!call.was_denied() && call.open.checkpoint.operation.is_agents()).then_some(call));
-            } else if since_last_found > TURN_GAP || its_session == session && !calls.is_empty() {
-                break;
-            }
-        }
-        let Some(first) = calls.last() else {
-            return Ok(None);
-        };
-        let objects = self.lock()?.unlock();
-        let reader = Reader::new(&objects);
-        let mut files = Vec::new();
-        for call in &calls {
-            let work = Judge::new(self, &reader, &journal).work_of(call)?;
-            files.extend(changes::summarize(&work.files).into_iter().map(|file| file.path));
-        }
-        files.sort();
-        files.dedup();
-        Ok(Some(Turn { checkpoint: first.open.checkpoint.clone(), files }))
     }
 
     /// The call with this name, with or without `checkpoint/`, or whose id starts this way.

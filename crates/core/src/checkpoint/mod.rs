@@ -6,6 +6,7 @@
 
 mod calls;
 mod capture;
+mod changed;
 mod changes;
 mod database;
 mod ending;
@@ -40,11 +41,12 @@ use alfred_base::Environment;
 use anyhow::Result;
 pub use calls::{Call, Taken};
 pub use capture::{Coverage, Target};
+pub use changed::Changed;
 pub use changes::{Change, FileChange};
 pub use ending::{Closed, Ending};
 pub use export::GitView;
 pub use gap::{Gap, Shortfall, Unheld};
-pub use history::{CallReport, CallState, Comparison, Turn};
+pub use history::{CallReport, CallState, Comparison};
 pub use journal::{Checkpoint, Facts};
 pub use maintenance::Usage;
 pub use operation::Operation;
