@@ -1,10 +1,10 @@
-//! The four memory steps, and the job that stores a turn once the hook has answered.
+//! The steps that capture a turn, and the job that stores it once the hook has answered.
 
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use alfred_base::activity::names;
-use alfred_memory::{Conversation, Limits, Memories, is_busy, is_damage};
+use alfred_memory::{Conversation, Memories};
 use alfred_protocol::{EventName, Outcome, Prompt};
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -16,12 +16,12 @@ use crate::run::{Job, Run};
 pub(crate) const CAPTURED: &str = "memories_captured";
 pub(crate) const INJECTED: &str = "memories_injected";
 
-const REPAIR: &str = "repair";
+pub(super) const REPAIR: &str = "repair";
 /// How long the job waits for the store before it leaves the queue to the next one.
 const JOB_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The event's conversation, which keeps a buffer only if a chain will store it.
-fn conversation<'a>(input: &StepInput<'a>, memories: &'a Memories<'a>) -> Conversation<'a> {
+pub(super) fn conversation<'a>(input: &StepInput<'a>, memories: &'a Memories<'a>) -> Conversation<'a> {
     let settings = input.run.settings();
     let is_stored = settings.memory.enabled
         && settings
@@ -40,51 +40,6 @@ pub(super) fn prompt(input: &StepInput<'_>) -> Result<Outcome> {
             json!({"files": prompt.files, "code_references": prompt.code_references, "priority": prompt.priority});
         outcome.data.insert("prompt_analysis".into(), noted);
     }
-    Ok(outcome)
-}
-
-pub(super) fn recall(input: &StepInput<'_>) -> Result<Outcome> {
-    let StepInput { run, event, deadline, .. } = *input;
-    if !run.settings().memory.enabled {
-        return Ok(Outcome::default());
-    }
-    let memories = run.memories();
-    let conversation = conversation(input, &memories);
-    if event.is_compaction && event.agent_id.is_none() {
-        conversation.note_compaction()?;
-    }
-    let Some(prompt) = event.typed_prompt() else {
-        return Ok(Outcome::default());
-    };
-    let settings = &run.settings().context;
-    let limits = Limits {
-        bytes: run.context_left(),
-        memories: settings.max_memories,
-        least_relevance: settings.relevance_threshold,
-        deadline,
-    };
-    let recalled = match conversation.recall(prompt, limits) {
-        // Both pass without the user's help, so the prompt just goes on without memory.
-        Err(error) if is_busy(&error) || is_damage(&error) => {
-            run.trace().fault(&format!("memory store: {error:#}"));
-            if is_damage(&error) {
-                run.start(Job::Memory, &[REPAIR.as_ref()])?;
-            }
-            None
-        }
-        recalled => recalled?,
-    };
-    let trace = run.trace();
-    trace.count(names::MEMORY_RECALLED, recalled.as_ref().map_or(0, |recalled| recalled.ids.len()) as f64);
-    let Some(recalled) = recalled else {
-        return Ok(Outcome::default());
-    };
-    trace.count(names::MEMORY_RELEVANCE, recalled.relevance);
-    trace.count(names::MEMORY_TOKENS, recalled.context.len().div_ceil(4) as f64);
-    trace.note(names::MEMORIES, &recalled.ids.join(" "));
-    run.spend_context(&recalled.context);
-    let mut outcome = Outcome::context(recalled.context);
-    outcome.data.insert(INJECTED.into(), recalled.ids.into());
     Ok(outcome)
 }
 

@@ -4,6 +4,7 @@ mod documents;
 mod input;
 pub(crate) mod memory;
 mod notify;
+mod recall;
 mod session;
 mod slash;
 mod tag_check;
@@ -26,7 +27,7 @@ const CORE: &[(&str, Step)] = &[
     ("tag-check", tag_check::run),
     ("notify", notify::run),
     ("memory-prompt", memory::prompt),
-    ("memory-recall", memory::recall),
+    ("memory-recall", recall::run),
     ("memory-stream", memory::stream),
     ("memory-store", memory::store),
 ];
