@@ -34,6 +34,7 @@ fn memories_are_listed_and_found_beside_a_new_one() {
     }
     let turn = &search(&sandbox, "warehouse")[0]["turn"];
     assert_eq!(turn["artifacts"]["files_changed"], json!(["data/orders.csv", "src/cart.py"]));
+    assert_eq!(turn["conclusion"], TURN.split_once("\n\n").unwrap().1);
     let checkpoint = sandbox.run(&["checkpoint", "show", turn["checkpoint"].as_str().unwrap()]).success();
     assert!(checkpoint.contains("rm -rf data"), "{checkpoint}");
 }

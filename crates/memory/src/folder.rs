@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use alfred_base::files;
+use alfred_base::{Environment, files};
 use alfred_core::Project;
 use jiff::Timestamp;
 
@@ -18,6 +18,11 @@ pub(crate) struct Folder(pub(crate) PathBuf);
 impl Folder {
     pub(crate) fn of(project: &Project) -> Self {
         Self(project.workspace_state.join("memory"))
+    }
+
+    /// Has the notes that hold for all projects, laid out as a workspace's memory is.
+    pub(crate) fn of_user(environment: &Environment) -> Self {
+        Self(environment.state_home.join("memory"))
     }
 
     pub(crate) fn store(&self) -> PathBuf {

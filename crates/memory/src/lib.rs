@@ -7,6 +7,7 @@
 mod conversation;
 mod folder;
 mod hash;
+mod lookup;
 mod memories;
 mod memory;
 mod model;
@@ -18,7 +19,10 @@ mod turn;
 
 pub use conversation::{Conversation, Limits, Mark, Recalled};
 pub use memories::{Embedder, Found, Health, Imported, Memories, Settled, Usage, usage};
-pub use memory::{Artifacts, CodeBlock, Memory, Priority, Quality, QualityFactors, Source, Tokens, Turn, TurnEnd};
+pub use memory::{
+    Artifacts, CodeBlock, Kind, Memory, Priority, Quality, QualityFactors, Remark, RemarkKind, Source, Tokens, Turn,
+    TurnEnd,
+};
 pub use model::{PROGRAM as EMBED_PROGRAM, quantize};
 pub use settings::Settings;
 pub use store::{is_busy, is_damage};

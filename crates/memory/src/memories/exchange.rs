@@ -139,7 +139,7 @@ impl Memories<'_> {
         // Another program may use the names of our optional fields for something else.
         fields.retain(|key, value| match key.as_str() {
             "turn" => value.get("prompt").is_some(),
-            "source" | "tags" | "summary" | "last_used" => {
+            "source" | "tags" | "summary" | "last_used" | "pinned" | "user" => {
                 serde_json::from_value::<Memory>(serde_json::json!({key: value})).is_ok()
             }
             _ => true,
@@ -150,7 +150,11 @@ impl Memories<'_> {
             "`time` is not in RFC 3339, like 2025-01-31T09:00:00Z"
         );
         redact_all(&mut value);
-        let mut memory = serde_json::from_value::<Memory>(value)?.completed();
+        let has_conclusion = value["turn"].get("conclusion").is_some();
+        let mut memory = Memory { pinned: false, user: false, ..serde_json::from_value(value)? }.completed();
+        if !has_conclusion {
+            memory.derive_conclusion();
+        }
         if memory.id.is_empty() {
             memory.id = short_id(&[&memory.session, &memory.text]);
         }

@@ -5,6 +5,7 @@ mod exchange;
 mod forget;
 mod health;
 mod settle;
+pub(crate) mod user;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -22,6 +23,7 @@ pub use settle::Settled;
 
 use crate::folder::Folder;
 use crate::hash::short_id;
+use crate::lookup::Lookup;
 use crate::memory::{Memory, Source};
 use crate::model::Meaning;
 use crate::search::{self, Query};
@@ -69,6 +71,11 @@ impl<'a> Memories<'a> {
 
     /// The best `limit` memories for `text`, best first.
     pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
+        let (own, users) = (self.search_store(text, limit)?, self.of_user().search_store(text, limit)?);
+        Ok(user::merge(own, users, |found| found.relevance).into_iter().take(limit).collect())
+    }
+
+    fn search_store(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
         let meaning = self.model().and_then(|model| Meaning::of(text, model, Instant::now() + TIMEOUT));
         self.read(|store| {
             let mut query = Query::new(text, Timestamp::now());
@@ -127,6 +134,23 @@ impl<'a> Memories<'a> {
         self.queue(&Entry::Recalled(Timestamp::now(), vec![bare(id).to_owned()]))
     }
 
+    /// Marks a turn as one whose changes the user has taken back, or clears the mark. The turn need not
+    /// be stored yet. If the store is busy, the mark waits in the queue.
+    pub fn set_undone(&self, session: &str, prompt_id: &str, is_undone: bool) -> Result<()> {
+        // Without an id, every turn of the conversation would pass for this one.
+        if prompt_id.is_empty() || !self.folder.0.is_dir() {
+            return Ok(());
+        }
+        self.queue(&Entry::Undone(session.to_owned(), prompt_id.to_owned(), is_undone))
+    }
+
+    /// The pinned notes, latest first.
+    pub fn pinned(&self) -> Result<Vec<Memory>> {
+        self.read(|store| {
+            store.look_up(Lookup::Pinned, self.cutoff(), usize::MAX)?.into_iter().map(|key| store.memory(key)).collect()
+        })
+    }
+
     /// The error for an id that no memory has.
     pub fn unknown(id: &str) -> String {
         format!("no memory has the id {id}; `alfred-hooks memory list` shows the ids")
@@ -166,7 +190,7 @@ impl<'a> Memories<'a> {
     }
 
     /// Memories that can expire, and have been idle since this second, have.
-    fn cutoff(&self) -> i64 {
+    pub(crate) fn cutoff(&self) -> i64 {
         Timestamp::now().as_second() - self.settings.lifetime_seconds()
     }
 

@@ -65,10 +65,13 @@ impl Memories<'_> {
     }
 
     fn store_buffer(&self, batch: &mut Batch<'_>, buffer: Buffer, settled: &mut Settled) -> Result<()> {
-        let Buffer { origin, mut draft, answers_notice, recalled, added } = buffer;
+        let Buffer { origin, mut draft, answers_notice, recalled, added, undone } = buffer;
         let store = batch.store;
         for (time, ids) in recalled {
             ids.iter().try_for_each(|id| batch.mark_used(id, time))?;
+        }
+        for (session, prompt_id, is_undone) in undone {
+            batch.set_undone(&session, &prompt_id, is_undone)?;
         }
         for memory in added {
             let Some(key) = store.key_of(&memory.id)? else {

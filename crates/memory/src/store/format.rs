@@ -15,6 +15,11 @@ type Upgrade = fn(&mut Batch<'_>) -> Result<()>;
 pub(super) const UPGRADES: &[Upgrade] = &[
     // Format 1 has the stems of Porter's first algorithm.
     |batch| batch.restem(),
+    // Format 2 has no lookups, conclusions or marks of undone turns.
+    |batch| {
+        batch.store.connection.execute_batch(TABLES_OF_FORMAT_3)?;
+        batch.derive_fields()
+    },
 ];
 
 /// SQLite parses this in every process that opens the file, so it is kept short.
@@ -30,8 +35,16 @@ CREATE TABLE totals(memories, length, sessions, swept, model);
 INSERT INTO totals VALUES (0, 0, 0, 0, '');
 ";
 
+const TABLES_OF_FORMAT_3: &str = "
+CREATE TABLE lookups(key, hash, time, PRIMARY KEY(key, hash)) WITHOUT ROWID;
+CREATE INDEX by_lookup ON lookups(hash, time);
+CREATE TABLE undone(turn INTEGER PRIMARY KEY);
+";
+
 pub(super) fn create(connection: &Connection) -> Result<()> {
-    Ok(connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version={}; COMMIT", UPGRADES.len() + 1))?)
+    let format = UPGRADES.len() + 1;
+    Ok(connection
+        .execute_batch(&format!("BEGIN; {SCHEMA} {TABLES_OF_FORMAT_3} PRAGMA user_version={format}; COMMIT"))?)
 }
 
 /// Brings an older store up to date, in one transaction.

@@ -8,6 +8,7 @@ use rusqlite::{OptionalExtension, Row, params};
 
 use super::{Damaged, Key, Store};
 use crate::hash::stable_hash;
+use crate::lookup::Lookup;
 use crate::memory::Memory;
 
 /// How many sessions' sizes one row holds.
@@ -112,6 +113,15 @@ impl Store {
         let sql = "SELECT key FROM memories WHERE NOT expires OR coalesce(used, time)>?
             ORDER BY time DESC, key DESC LIMIT ?";
         self.keys(sql, [cutoff, i64::try_from(limit).unwrap_or(i64::MAX)])
+    }
+
+    /// The latest `limit` memories that have `lookup` and have not been idle since `cutoff`, latest
+    /// first. It costs what it finds. `Lookup::Kind(Kind::Turn)` gives the latest turns.
+    pub(crate) fn look_up(&self, lookup: Lookup<'_>, cutoff: i64, limit: usize) -> Result<Vec<Key>> {
+        let sql = "SELECT key FROM lookups CROSS JOIN memories USING(key)
+            WHERE hash=? AND (NOT expires OR coalesce(used, memories.time)>?)
+            ORDER BY lookups.time DESC, lookups.key DESC LIMIT ?";
+        self.keys(sql, [lookup.hash(), cutoff, i64::try_from(limit).unwrap_or(i64::MAX)])
     }
 
     /// Every memory that has not been idle since `cutoff`, a session at a time.

@@ -9,6 +9,7 @@ use rusqlite::{OptionalExtension, Transaction, TransactionBehavior, params};
 use super::postings::Analysis;
 use super::read::{LENGTH_UNIT, SIZES_PER_PAGE, turn_hash};
 use super::{Key, Posting, Store};
+use crate::lookup::Lookup;
 use crate::memory::Memory;
 
 const SECONDS_BETWEEN_SWEEPS: i64 = 24 * 60 * 60;
@@ -63,12 +64,30 @@ impl Batch<'_> {
         self.added -= 1;
         self.execute("DELETE FROM memories WHERE key=?", [key.0])?;
         self.execute("DELETE FROM vectors WHERE key=?", [key.0])?;
+        self.execute("DELETE FROM lookups WHERE key=?", [key.0])?;
         Ok(memory)
     }
 
     /// Keeps a turn from coming back with the next import of transcripts.
     pub(crate) fn mark_forgotten(&self, session: &str, prompt_id: &str) -> Result<()> {
         self.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [turn_hash(session, prompt_id)])
+    }
+
+    /// The mark also holds for a turn that is stored later, as one that was interrupted is.
+    pub(crate) fn set_undone(&self, session: &str, prompt_id: &str, is_undone: bool) -> Result<()> {
+        let sql = if is_undone { "INSERT OR IGNORE INTO undone VALUES (?)" } else { "DELETE FROM undone WHERE turn=?" };
+        self.execute(sql, [turn_hash(session, prompt_id)])?;
+        let Some(key) = self.store.last_turn(session, Some(prompt_id))? else { return Ok(()) };
+        let mut memory = self.store.memory(key)?;
+        memory.turn.iter_mut().for_each(|turn| turn.undone = is_undone);
+        self.amend(key, &memory)
+    }
+
+    /// Changes fields of a memory that are not searched, and so leaves its postings and vector alone.
+    pub(crate) fn amend(&self, key: Key, memory: &Memory) -> Result<()> {
+        self.execute("UPDATE memories SET record=? WHERE key=?", params![self.record(memory)?, key.0])?;
+        self.execute("DELETE FROM lookups WHERE key=?", [key.0])?;
+        self.insert_lookups(key, memory)
     }
 
     pub(crate) fn mark_used(&self, id: &str, time: Timestamp) -> Result<()> {
@@ -103,6 +122,16 @@ impl Batch<'_> {
         Ok(())
     }
 
+    /// Gives every memory its lookups, and every turn its conclusion.
+    pub(super) fn derive_fields(&self) -> Result<()> {
+        for key in self.store.all(i64::MIN)? {
+            let mut memory = self.store.memory(key)?;
+            memory.derive_conclusion();
+            self.amend(key, &memory)?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn commit(mut self) -> Result<()> {
         let mut postings: Vec<_> = self.postings.drain().collect();
         postings.sort_unstable_by_key(|&(term, _)| term);
@@ -117,10 +146,7 @@ impl Batch<'_> {
 
     fn insert_at(&mut self, key: Key, memory: &Memory, lifetime: Lifetime) -> Result<()> {
         let analysis = Analysis::of(memory, key);
-        let mut record = Memory { last_used: None, ..memory.clone() };
-        if record.turn.is_some() {
-            record.text.clear();
-        }
+        self.insert_lookups(key, memory)?;
         self.execute(
             "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
@@ -132,7 +158,7 @@ impl Batch<'_> {
                 memory.digest(),
                 analysis.postings.len() as i64,
                 memory.turn.as_ref().map(|turn| &turn.prompt_id),
-                serde_json::to_string(&record)?,
+                self.record(memory)?,
             ],
         )?;
         for (term, posting) in analysis.postings {
@@ -141,6 +167,21 @@ impl Batch<'_> {
         *self.growth.entry(key.session()).or_default() += i64::from(analysis.length);
         self.added += 1;
         Ok(())
+    }
+
+    fn record(&self, memory: &Memory) -> Result<String> {
+        let mut record = Memory { last_used: None, ..memory.clone() };
+        if let Some(turn) = &mut record.turn {
+            record.text.clear();
+            let mut select = self.transaction.prepare_cached("SELECT 1 FROM undone WHERE turn=?")?;
+            turn.undone |= select.exists([turn_hash(&memory.session, &turn.prompt_id)])?;
+        }
+        Ok(serde_json::to_string(&record)?)
+    }
+
+    fn insert_lookups(&self, key: Key, memory: &Memory) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO lookups VALUES (?, ?, ?)";
+        Lookup::of(memory).into_iter().try_for_each(|hash| self.execute(sql, [key.0, hash, memory.time.as_second()]))
     }
 
     fn next_key(&self, session: &str) -> Result<Key> {

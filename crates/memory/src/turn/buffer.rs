@@ -35,6 +35,8 @@ pub(crate) enum Entry {
     },
     /// A memory that was added by hand.
     Added(Box<Memory>),
+    /// A session, a prompt id, and whether that turn's changes are taken back.
+    Undone(String, String, bool),
 }
 
 /// Where and when an event happened.
@@ -60,6 +62,7 @@ pub(crate) struct Buffer {
     pub(crate) answers_notice: bool,
     pub(crate) recalled: Vec<(Timestamp, Vec<String>)>,
     pub(crate) added: Vec<Memory>,
+    pub(crate) undone: Vec<(String, String, bool)>,
 }
 
 impl Entry {
@@ -114,6 +117,7 @@ impl Buffer {
                     (draft.turn.outcome, draft.turn.model, last_message) = (outcome, model, answer);
                 }
                 Entry::Added(memory) => buffer.added.push(*memory),
+                Entry::Undone(session, prompt_id, is_undone) => buffer.undone.push((session, prompt_id, is_undone)),
             }
         }
         let Some(origin) = &buffer.origin else {

@@ -114,7 +114,8 @@ impl Draft {
         turn.artifacts.code_blocks = code_blocks(&turn.answer);
         turn.artifacts.files_changed = turn.artifacts.files_changed.into_iter().take(MOST_FILES).collect();
         turn.quality = quality::assess(&turn);
-        let conclusion = text::one_line(&clean(messages.last().map_or("", String::as_str)), 140);
+        turn.set_conclusion(&text::clip(&clean(messages.last().map_or("", String::as_str)), turn.answer.len()));
+        let conclusion = text::one_line(&turn.conclusion, 140);
         let summary =
             [text::one_line(&turn.prompt, 100), conclusion].join(" → ").trim_end_matches([' ', '→']).to_owned();
         let languages = turn.artifacts.code_blocks.iter().map(|block| block.language.clone());
