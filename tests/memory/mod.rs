@@ -7,6 +7,8 @@ mod embeddings;
 mod faults;
 mod recall;
 mod traces;
+mod transcript;
+mod words;
 
 use std::path::PathBuf;
 

@@ -32,6 +32,8 @@ pub struct Event<'a> {
     pub result: ToolResult<'a>,
     /// The ids of all calls of one response, denied ones included.
     pub batch: Vec<String>,
+    /// What the user said on those calls, or on this one.
+    pub remarks: Vec<(ToolCall<'a>, Remark)>,
     pub chunk: Option<Chunk>,
     /// The text that ended the turn.
     pub answer: Option<String>,
@@ -44,14 +46,27 @@ pub struct Event<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Prompt {
     Typed(String),
+    /// One of our own slash commands, on its way to the model. It is no request for work.
+    OwnCommand,
     /// A slash command that the user typed.
     Command {
         name: String,
         arguments: String,
     },
-    /// The client's own word that the background work of a call has news.
+    /// What the client or another agent says in the user's place, such as news of a call's background work.
     Notice {
         call_id: Option<String>,
+    },
+}
+
+/// The user's own words on a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remark {
+    Rejection(String),
+    /// To a question that the call asks or, without one, to whether the call may run.
+    Answer {
+        question: Option<String>,
+        text: String,
     },
 }
 

@@ -8,7 +8,7 @@ mod outcome;
 mod tool;
 pub mod transcript;
 
-pub use event::{Chunk, Event, Notification, Parser, Prompt};
+pub use event::{Chunk, Event, Notification, Parser, Prompt, Remark};
 pub use event_name::EventName;
 pub use git_call::GitCall;
 pub use matcher::Matcher;

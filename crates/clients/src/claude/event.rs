@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use alfred_base::fields::Fields;
-use alfred_protocol::{Chunk, Event, EventName, Notification, Prompt, ToolCall, ToolResult};
+use alfred_protocol::{Chunk, Event, EventName, Notification, Prompt, Remark, ToolCall, ToolResult};
 
-use super::tools;
+use super::{tools, words};
 
 pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>> {
     use EventName as E;
@@ -16,6 +16,7 @@ pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>>
     let named = |key| fields.text(key).filter(|text| !text.is_empty());
     let (agent_id, transcript) = (named("agent_id"), fields.text("transcript_path").map(PathBuf::from));
     let response = fields.object("tool_response");
+    let batch = fields.objects("tool_calls");
     let subject = fields.text(match name {
         E::SessionStart | E::ConfigChange => "source",
         E::SessionEnd => "reason",
@@ -42,7 +43,8 @@ pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>>
         prompt: prompt(name, &fields),
         tool: tool(&fields, &response),
         result: result(&fields, &response),
-        batch: fields.objects("tool_calls").iter().filter_map(|call| call.text("tool_use_id")).collect(),
+        batch: batch.iter().filter_map(|call| call.text("tool_use_id")).collect(),
+        remarks: remarks(&fields, &response, &batch),
         chunk: fields.text("delta").map(|text| Chunk {
             text,
             message_id: fields.text("message_id").unwrap_or_default(),
@@ -69,16 +71,21 @@ fn prompt(name: EventName, fields: &Fields<'_>) -> Option<Prompt> {
     if let Some(name) = fields.text("command_name").filter(|_| name == EventName::UserPromptExpansion) {
         return Some(Prompt::Command { name, arguments: fields.text("command_args").unwrap_or_default() });
     }
-    let text = fields.text("prompt")?;
-    Some(match text.trim_start().starts_with("<task-notification>") {
-        true => Prompt::Notice { call_id: inside(&text, "tool-use-id").map(str::to_owned) },
-        false => Prompt::Typed(text),
-    })
+    fields.text("prompt").map(|text| words::prompt(&text))
 }
 
-/// The text between `<tag>` and its end.
-pub(super) fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
-    Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0)
+/// A rejected call has no event but that of its batch.
+fn remarks<'a>(fields: &Fields<'a>, response: &Fields<'a>, batch: &[Fields<'a>]) -> Vec<(ToolCall<'a>, Remark)> {
+    let on = |call: &Fields<'a>, remark| Some((tool(call, &Fields::default())?, remark));
+    let mut remarks: Vec<_> = words::answers(response).into_iter().filter_map(|remark| on(fields, remark)).collect();
+    for call in batch {
+        // Most results are long, and need not be decoded.
+        let is_rejected = call.raw("tool_response").and_then(|json| words::reason(json.strip_prefix('"')?)).is_some();
+        let result = is_rejected.then(|| call.text("tool_response")).flatten().unwrap_or_default();
+        let said = words::reason(&result).into_iter().flat_map(words::in_reason);
+        remarks.extend(said.filter_map(|remark| on(call, remark)));
+    }
+    remarks
 }
 
 fn tool<'a>(fields: &Fields<'a>, response: &Fields<'a>) -> Option<ToolCall<'a>> {

@@ -16,6 +16,7 @@ mod settings_file;
 mod tools;
 mod transcript;
 mod validity;
+mod words;
 
 use std::path::{Path, PathBuf};
 

@@ -16,7 +16,7 @@ use super::{ClaudeCode, places, settings_file};
 use crate::client::Client;
 use crate::registrar::{Draft, Finding, LAUNCHER, Need, Registrar, Registration, Request, Scope, Summary};
 
-static COMMANDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../templates/commands");
+pub(super) static COMMANDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../templates/commands");
 
 /// How those templates, which the plugin uses as they are, name the program.
 const PROGRAM_IN_TEMPLATES: &str = "\"${CLAUDE_PLUGIN_ROOT}/alfred-hooks\"";

@@ -6,18 +6,14 @@ use std::path::{Path, PathBuf};
 
 use alfred_base::fields::Fields;
 use alfred_base::{Environment, files, text};
-use alfred_protocol::transcript::{Answer, CallFate, CallResult, Row};
+use alfred_protocol::transcript::{Answer, Aside, CallEnd, CallFate, CallResult, Row};
+use alfred_protocol::{Prompt, Remark};
 use jiff::Timestamp;
 
-use super::event::inside;
-use super::tools;
+use super::{tools, words};
 
 /// A call that has just ended is within this many bytes of the end.
 const TAIL: u64 = 4 << 20;
-
-/// How texts start that the client writes in the user's name.
-const NOTICES: [&str; 6] =
-    ["<task-notification>", "<local-command-", "<bash-", "<system-reminder>", "<ide_", "[Request interrupted"];
 
 pub(super) fn of_project(environment: &Environment, root: &Path) -> Vec<PathBuf> {
     // The client names a folder after the path, with a dash for all but letters and digits, and cuts
@@ -53,27 +49,58 @@ pub(super) fn row(line: &str) -> Option<Row<'_>> {
         "user" => user_row(&row),
         "assistant" if row.flag("isApiErrorMessage") => Row::Failure,
         "assistant" => answer_row(&row),
+        "queue-operation" => queue_row(&row).map_or(Row::Other, Row::Aside),
+        "attachment" => attachment_row(&row.object("attachment")).map_or(Row::Other, Row::Aside),
         _ => Row::Other,
     })
 }
 
 fn user_row(row: &Fields<'_>) -> Row<'static> {
     let message = row.object("message");
-    let result = |block: &Fields<'_>| {
-        Some(CallResult {
-            id: block.text("tool_use_id")?,
-            error: block.flag("is_error").then(|| texts(block).join("\n")),
-        })
-    };
-    let mut typed = texts(&message);
-    typed.retain(|text| !NOTICES.iter().any(|notice| text.trim_start().starts_with(notice)));
+    let mut results: Vec<_> = message.objects("content").iter().filter_map(|block| result(row, block)).collect();
+    let mut prompt = prompt(&message, "content");
+    // Words beside a result were typed with the approval of its call.
+    if let Some(result) = results.last_mut()
+        && let Some(Prompt::Typed(text)) = prompt.take()
+    {
+        result.remarks.push(Remark::Answer { question: None, text });
+    }
     Row::User {
-        results: message.objects("content").iter().filter_map(result).collect(),
-        prompt: as_typed(typed.join("\n")),
+        results,
+        prompt,
         session: row.text("sessionId").unwrap_or_default(),
         prompt_id: row.text("promptId").or_else(|| row.text("uuid")).unwrap_or_default(),
         time: time(row).unwrap_or_default(),
     }
+}
+
+fn result(row: &Fields<'_>, block: &Fields<'_>) -> Option<CallResult> {
+    let (id, text) = (block.text("tool_use_id")?, texts(block, "content").join("\n"));
+    // A program that asks the user in the client's stead passes their reason on bare.
+    let reason = words::reason(&text).or(row.flag("holdsPersonsWords").then_some(&text));
+    let (end, remarks) = match reason {
+        _ if !block.flag("is_error") => (CallEnd::Worked, words::answers(&row.object("toolUseResult"))),
+        Some(reason) => (CallEnd::Rejected, words::in_reason(reason)),
+        None => (CallEnd::Failed, Vec::new()),
+    };
+    Some(CallResult { id, end, text, remarks })
+}
+
+/// Versions that name what leaves the queue also write an attachment, if the model gets it.
+fn queue_row(row: &Fields<'_>) -> Option<Aside> {
+    match row.text("operation")?.as_str() {
+        "enqueue" => typed(row, "content").map(Aside::Queued),
+        "remove" if row.raw("content").is_none() => Some(Aside::QueueTold),
+        "popAll" => Some(Aside::QueueDropped),
+        _ => None,
+    }
+}
+
+fn attachment_row(attachment: &Fields<'_>) -> Option<Aside> {
+    let is_users = attachment.text("type")? == "queued_command"
+        && attachment.text("commandMode").is_none_or(|mode| mode == "prompt")
+        && !attachment.flag("isMeta");
+    typed(attachment, "prompt").filter(|_| is_users).map(Aside::Told)
 }
 
 fn answer_row<'a>(row: &Fields<'a>) -> Row<'a> {
@@ -92,7 +119,7 @@ fn answer_row<'a>(row: &Fields<'a>) -> Row<'a> {
     Row::Answer(Answer {
         id: message.text("id").unwrap_or_default(),
         cwd: row.text("cwd").map(PathBuf::from),
-        texts: texts(&message),
+        texts: texts(&message, "content"),
         goes_on: !calls.is_empty() || message.text("stop_reason").as_deref() == Some("tool_use"),
         tokens: usage.number("output_tokens").map(|output| (input, output)),
         model,
@@ -100,20 +127,23 @@ fn answer_row<'a>(row: &Fields<'a>) -> Row<'a> {
     })
 }
 
-/// The texts of a `content` member, which is a string or a list of blocks.
-fn texts(holder: &Fields<'_>) -> Vec<String> {
-    match holder.text("content").filter(|_| holder.raw("content").is_some_and(|json| json.starts_with('"'))) {
+/// The texts of a member that is a string or a list of blocks.
+fn texts(holder: &Fields<'_>, key: &str) -> Vec<String> {
+    match holder.text(key).filter(|_| holder.raw(key).is_some_and(|json| json.starts_with('"'))) {
         Some(text) => vec![text],
-        None => holder.objects("content").iter().filter_map(|block| block.text("text")).collect(),
+        None => holder.objects(key).iter().filter_map(|block| block.text("text")).collect(),
     }
 }
 
-/// A slash command is written down in tags.
-fn as_typed(text: String) -> String {
-    match inside(&text, "command-name").filter(|_| text.starts_with("<command-")) {
-        Some(name) => format!("{name} {}", inside(&text, "command-args").unwrap_or_default()),
-        None => text,
-    }
+/// The prompt in such a member, unless it has only notices.
+fn prompt(holder: &Fields<'_>, key: &str) -> Option<Prompt> {
+    let mut texts = texts(holder, key);
+    texts.retain(|text| !matches!(words::prompt(text), Prompt::Notice { .. }));
+    (!texts.is_empty()).then(|| words::prompt(&texts.join("\n")))
+}
+
+fn typed(holder: &Fields<'_>, key: &str) -> Option<String> {
+    if let Prompt::Typed(text) = prompt(holder, key)? { Some(text) } else { None }
 }
 
 fn time(row: &Fields<'_>) -> Option<Timestamp> {

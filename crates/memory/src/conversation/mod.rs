@@ -2,13 +2,13 @@
 
 mod recall;
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
 use alfred_base::{files, sys, text};
-use alfred_protocol::Event;
+use alfred_protocol::{Chunk, Event};
 use jiff::Timestamp;
 pub use recall::{Limits, Mark, Recalled};
 
@@ -16,12 +16,15 @@ use crate::folder::conversation_of;
 use crate::hash::short_id;
 use crate::memories::Memories;
 use crate::memory::TurnEnd;
-use crate::turn::buffer::{Entry, Origin, start_of};
-use crate::turn::draft::{ToolUse, turn_id};
+use crate::turn::buffer::{Entry, Origin, cut_at, start_of};
+use crate::turn::call::{ToolUse, aside};
+use crate::turn::draft::turn_id;
 use crate::turn::{Prompt, chunk, clean};
 
 /// A turn whose buffer has not grown for this long has been abandoned.
 const MAX_IDLE_TIME: Duration = Duration::from_secs(24 * 60 * 60);
+/// The extension of a file beside the buffer.
+const PRIVATE_FLAG: &str = "private";
 
 /// The conversation that an event belongs to.
 pub struct Conversation<'a> {
@@ -43,57 +46,87 @@ impl<'a> Conversation<'a> {
         Self { has_buffer, ..self }
     }
 
-    /// Takes back the turn that the event's prompt opened, and what was recalled since `mark`.
+    /// Takes back what the event's prompt added, and what was recalled since `mark`.
     pub fn withdraw_prompt(&self, mark: Mark) -> io::Result<()> {
-        // A notice opens no turn: the buffer is that of the prompt before it.
-        if self.event.typed_prompt().is_some() {
+        // A notice or an aside opens no turn: the buffer is that of the prompt before it.
+        if let Some(typed) = self.event.typed_prompt()
+            && files::if_present(cut_at(&self.buffer(), &Entry::Remark(aside(typed))))? == Some(false)
+        {
             files::if_present(fs::remove_file(self.buffer()))?;
         }
         self.unshow_since(mark)
     }
 
-    /// Opens a turn with the event's prompt, and returns what was noted of it.
-    pub fn begin_turn(&self) -> io::Result<Option<Prompt>> {
-        let Some(typed) = self.event.typed_prompt() else {
-            return self.append(&Entry::Notice).map(|()| None);
-        };
-        let Some(prompt) = Prompt::new(typed, self.memories.settings.max_bytes() / 2) else {
-            return Ok(None);
-        };
-        if !self.has_buffer {
-            return Ok(Some(prompt));
+    /// Whether the event's prompt belongs to the turn before it: it is a notice, or the user typed it while the
+    /// agent worked, and then it has the id of the open turn.
+    pub fn goes_on(&self) -> bool {
+        let is_open = |id: &String| start_of(&self.buffer()).is_some_and(|(origin, _)| origin.prompt_id == *id);
+        match &self.event.prompt {
+            Some(alfred_protocol::Prompt::Notice { .. }) => true,
+            Some(alfred_protocol::Prompt::Typed(_)) => self.event.prompt_id.as_ref().is_some_and(is_open),
+            _ => false,
         }
-        let mut origin = self.origin();
-        origin.transcript = self.event.transcript.clone().map(|path| {
-            let length = path.metadata().map_or(0, |metadata| metadata.len());
-            (path, length)
-        });
-        let entry = Entry::Prompt(origin, prompt);
-        let mut options = OpenOptions::new();
-        files::open_private(&self.buffer(), options.write(true).truncate(true))?.write_all(&entry.to_line()?)?;
-        Ok(if let Entry::Prompt(_, prompt) = entry { Some(prompt) } else { None })
     }
 
-    /// Notes the event's piece of the answer, or its tool call.
+    /// Opens a turn with the event's prompt, or adds it to the one that goes on. Returns what was noted of it.
+    pub fn begin_turn(&self) -> io::Result<Option<Prompt>> {
+        let typed = self.event.typed_prompt();
+        let prompt = typed.and_then(|typed| Prompt::new(typed, self.memories.settings.max_bytes() / 2));
+        if self.goes_on() {
+            match typed {
+                Some(typed) => self.append(&Entry::Remark(aside(typed)))?,
+                None => [Entry::Notice, Entry::Woken(self.start())].iter().try_for_each(|entry| self.append(entry))?,
+            }
+        } else if self.has_buffer && self.event.prompt.is_some() {
+            let line = match &prompt {
+                Some(prompt) => Entry::Prompt(self.start(), prompt.clone()).to_line()?,
+                None => self.unkept_mark().into_bytes(),
+            };
+            files::open_private(&self.buffer(), OpenOptions::new().write(true).truncate(true))?.write_all(&line)?;
+        }
+        Ok(prompt)
+    }
+
+    /// Notes the event's piece of the answer, or its tool call, and the user's words on calls.
     pub fn note_progress(&self) -> io::Result<()> {
+        let root = &self.memories.project.root;
+        for (call, remark) in &self.event.remarks {
+            self.append(&Entry::Remark(ToolUse::new(call, root).remark(remark)))?;
+        }
         if let Some(call) = &self.event.tool {
-            let tool = ToolUse::new(call, &self.memories.project.root).with_error(self.event.result.error.as_deref());
-            self.append(&Entry::Tool(tool))
+            self.append(&Entry::Tool(ToolUse::new(call, root).with_error(self.event.result.error.as_deref())))
         } else if let Some(piece) = self.event.chunk.as_ref().filter(|_| self.event.agent_id.is_none()) {
-            let text = text::clip(&chunk::cleared(piece), self.memories.settings.max_bytes()).into_owned();
-            self.append(&Entry::Chunk { message: piece.message_id.clone(), index: piece.index, text })
+            self.note_chunk(piece)
         } else {
             Ok(())
         }
     }
 
+    /// A piece from the middle of a private passage looks like any other, so a file says that one has begun.
+    fn note_chunk(&self, piece: &Chunk) -> io::Result<()> {
+        let flag = self.buffer().with_extension(PRIVATE_FLAG);
+        if self.has_buffer && chunk::has_private_tag(piece) {
+            files::replace_private_unsynced(&flag, b"")?;
+            return self.append(&Entry::Private(piece.message_id.clone()));
+        }
+        if piece.index > 0 && flag.exists() {
+            return Ok(());
+        }
+        let text = text::clip(&chunk::cleared(piece), self.memories.settings.max_bytes()).into_owned();
+        self.append(&Entry::Chunk { message: piece.message_id.clone(), index: piece.index, text })
+    }
+
     /// Ends the open turn with the event's answer, and queues it. If the turn has a prompt, returns
     /// the id that its memory will have, should it be kept.
     pub fn end_turn(&self, outcome: TurnEnd) -> io::Result<Option<String>> {
+        let Some((mut file, _)) = self.open_buffer()? else {
+            return Ok(None);
+        };
         let answer = clean(self.event.answer.as_deref().unwrap_or_default());
         let answer = text::clip(&answer, self.memories.settings.max_bytes()).into_owned();
         let entry = Entry::End { origin: self.origin(), outcome, answer, model: self.event.model.clone() };
-        files::append_private(&self.buffer(), &entry.to_line()?)?;
+        file.write_all(&entry.to_line()?)?;
+        drop(file);
         let start = start_of(&self.buffer());
         self.queue_open_turn()?;
         Ok(start.map(|(origin, prompt)| turn_id(&origin.session, &origin.prompt_id, &prompt.text)))
@@ -129,17 +162,35 @@ impl<'a> Conversation<'a> {
         if !self.has_buffer {
             return Ok(());
         }
-        let mut file = files::open_private(&self.buffer(), OpenOptions::new().append(true))?;
-        if file.metadata()?.len() < self.memories.settings.max_bytes() as u64 {
-            file.write_all(&entry.to_line()?)?;
+        match self.open_buffer()? {
+            Some((mut file, length)) if length < self.memories.settings.max_bytes() as u64 => {
+                file.write_all(&entry.to_line()?)
+            }
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    /// The buffer and its length, unless nothing of the event's turn is to be kept.
+    fn open_buffer(&self) -> io::Result<Option<(File, u64)>> {
+        let mut file = files::open_private(&self.buffer(), OpenOptions::new().read(true).append(true))?;
+        let (length, mark, mut content) = (file.metadata()?.len(), self.unkept_mark(), Vec::new());
+        if length == mark.len() as u64 {
+            file.read_to_end(&mut content)?;
+        }
+        Ok((content != mark.as_bytes()).then_some((file, length)))
+    }
+
+    /// All that the buffer holds during a turn that is not kept: one of our own commands, or a prompt of which
+    /// nothing may be stored. Its length gives it away, so other turns pay nothing for the check.
+    fn unkept_mark(&self) -> String {
+        format!("unkept {}", short_id(&[self.event.prompt_id.as_deref().unwrap_or_default()]))
     }
 
     fn queue(&self, buffer: &Path) -> io::Result<bool> {
         if files::if_present(buffer.metadata())?.is_none() {
             return Ok(false);
         }
+        files::if_present(fs::remove_file(buffer.with_extension(PRIVATE_FLAG)))?;
         let slot = self.memories.folder.queue_slot(conversation_of(buffer));
         slot.parent().map_or(Ok(()), files::create_private_folder)?;
         Ok(files::if_present(fs::rename(buffer, &slot))?.is_some())
@@ -147,6 +198,12 @@ impl<'a> Conversation<'a> {
 
     fn buffer(&self) -> std::path::PathBuf {
         self.memories.folder.buffer(&self.key)
+    }
+
+    /// The origin of what the transcript gains from here on.
+    fn start(&self) -> Origin {
+        let length = |path: &Path| path.metadata().map_or(0, |metadata| metadata.len());
+        Origin { transcript: self.event.transcript.as_ref().map(|path| (path.clone(), length(path))), ..self.origin() }
     }
 
     fn origin(&self) -> Origin {

@@ -1,7 +1,7 @@
 //! The file in which hooks note a turn as it goes: one JSON value a line, each written in one append.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
@@ -10,9 +10,10 @@ use alfred_protocol::transcript::RowReader;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::draft::ToolUse;
+use super::call::ToolUse;
+use super::conclusion::conclude;
 use super::{Draft, Prompt, transcript};
-use crate::memory::{Memory, TurnEnd};
+use crate::memory::{Memory, Remark, TurnEnd};
 
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -20,6 +21,11 @@ pub(crate) enum Entry {
     Prompt(Origin, Prompt),
     /// A notice of the client's arrived, whose answer belongs to the last prompt.
     Notice,
+    /// Where a notice woke the agent.
+    Woken(Origin),
+    Remark(Remark),
+    /// A message that has a private passage, so that none of its chunks can be trusted to be clear of it.
+    Private(String),
     Recalled(Timestamp, Vec<String>),
     Chunk {
         message: String,
@@ -88,11 +94,19 @@ pub(crate) fn start_of(path: &Path) -> Option<(Origin, Prompt)> {
     }
 }
 
+/// Takes the last line that is `entry` out of the buffer, with all after it. Returns whether there was one.
+pub(crate) fn cut_at(path: &Path, entry: &Entry) -> io::Result<bool> {
+    let Some(place) = memchr::memmem::rfind(&fs::read(path)?, &entry.to_line()?) else {
+        return Ok(false);
+    };
+    File::options().write(true).open(path)?.set_len(place as u64).map(|()| true)
+}
+
 impl Buffer {
     pub(crate) fn read(path: &Path, limit: usize, read_row: RowReader) -> io::Result<Self> {
         let mut buffer = Self::default();
         let mut messages = Vec::<BTreeMap<u64, String>>::new();
-        let mut last_message = String::new();
+        let (mut last_message, mut remarks, mut private) = (String::new(), Vec::new(), Vec::new());
         let draft = &mut buffer.draft;
         for entry in entries(path)? {
             match entry {
@@ -101,6 +115,9 @@ impl Buffer {
                     draft.set_prompt(prompt);
                 }
                 Entry::Notice => buffer.answers_notice = true,
+                Entry::Woken(origin) => drop(buffer.origin.get_or_insert(origin)),
+                Entry::Remark(remark) => remarks.push(remark),
+                Entry::Private(message) => private.push(message),
                 Entry::Recalled(time, ids) => buffer.recalled.push((time, ids)),
                 Entry::Chunk { message, index, text } => {
                     let ids = &mut draft.turn.message_ids;
@@ -125,13 +142,21 @@ impl Buffer {
         };
         (draft.session, draft.time) = (origin.session.clone(), origin.time);
         draft.turn.prompt_id.clone_from(&origin.prompt_id);
+        let ids = draft.turn.message_ids.clone();
         let mut whole = Vec::new();
         if let Some(mut written) = transcript::turn_of(origin, &draft.turn.prompt, limit, read_row) {
             whole.extend(written.messages.drain(..).map(|message| super::clean(&message)));
+            // The event knows where the turn ended, and the transcript may lag behind.
+            if !last_message.is_empty() {
+                written.turn.conclusion.clear();
+            }
             written.turn.message_ids.retain(|_| draft.turn.message_ids.is_empty());
             draft.absorb(written);
         }
-        let pieced = messages.into_iter().map(|pieces| pieces.into_values().collect());
+        remarks.into_iter().for_each(|remark| draft.add_remark(remark));
+        conclude(&mut draft.turn, &last_message);
+        let pieced = messages.into_iter().zip(ids).filter(|(_, id)| !private.contains(id));
+        let pieced = pieced.map(|(pieces, _)| pieces.into_values().collect());
         draft.messages = merge_messages(whole, pieced, last_message);
         Ok(buffer)
     }

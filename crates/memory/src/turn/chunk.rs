@@ -7,6 +7,11 @@
 use alfred_base::secrets::{REDACTED, redact};
 use alfred_protocol::Chunk;
 
+/// Whether a private passage may reach into another piece.
+pub(crate) fn has_private_tag(chunk: &Chunk) -> bool {
+    !(chunk.index == 0 && chunk.is_final) && chunk.text.to_ascii_lowercase().contains("private>")
+}
+
 pub(crate) fn cleared(chunk: &Chunk) -> String {
     let text = redact(&chunk.text);
     if chunk.index == 0 && chunk.is_final {

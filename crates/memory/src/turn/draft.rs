@@ -1,19 +1,18 @@
 //! A turn while its parts are being gathered, from a buffer or from a transcript.
 
-use std::path::Path;
-
 use alfred_base::text;
-use alfred_protocol::{ToolAction, ToolCall};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+use super::call::ToolUse;
+use super::conclusion::conclude;
 use super::{Prompt, clean, quality};
 use crate::hash::short_id;
-use crate::memory::{CodeBlock, Memory, Source, Turn, TurnEnd};
+use crate::memory::{CodeBlock, Memory, Remark, Source, Turn, TurnEnd};
 
 /// Room for what stands between prompt and answer, and for the mark of a cut.
 const SEPARATORS: usize = 8;
 const MOST_FAILURES: usize = 10;
+const MOST_REMARKS: usize = 100;
 const MOST_FILES: usize = 200;
 const MOST_CODE_BLOCKS: usize = 20;
 /// The whole of a block is in the answer.
@@ -27,29 +26,6 @@ pub(crate) struct Draft {
     pub(crate) turn: Turn,
     /// The texts of the answer, in order.
     pub(crate) messages: Vec<String>,
-}
-
-/// What is noted of a tool call that has ended.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default)]
-pub(crate) struct ToolUse {
-    name: String,
-    edited: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    also_edited: Vec<String>,
-    error: Option<String>,
-}
-
-impl ToolUse {
-    pub(crate) fn new(call: &ToolCall<'_>, root: &Path) -> Self {
-        let files = call.paths().filter(|_| call.action == ToolAction::Edit);
-        let mut edited = files.map(|path| clean(&path.strip_prefix(root).unwrap_or(path).to_string_lossy()));
-        Self { name: call.name.clone(), edited: edited.next(), also_edited: edited.collect(), error: None }
-    }
-
-    pub(crate) fn with_error(self, error: Option<&str>) -> Self {
-        Self { error: error.map(|error| text::excerpt(error, 200)), ..self }
-    }
 }
 
 impl Draft {
@@ -68,21 +44,32 @@ impl Draft {
 
     pub(super) fn add_tool(&mut self, tool: ToolUse) {
         let artifacts = &mut self.turn.artifacts;
-        match tool.error {
+        match &tool.error {
             Some(error) if artifacts.failures.len() < MOST_FAILURES => {
                 artifacts.failures.insert(format!("{}: {error}", tool.name));
             }
             Some(_) => {}
-            None => artifacts.files_changed.extend(tool.edited.into_iter().chain(tool.also_edited)),
+            None => artifacts.files_changed.extend(tool.files().cloned()),
         }
         artifacts.tools.insert(tool.name);
+    }
+
+    /// An event and the transcript may each tell of it.
+    pub(super) fn add_remark(&mut self, remark: Remark) {
+        let remarks = &mut self.turn.remarks;
+        if !remark.text.is_empty() && remarks.len() < MOST_REMARKS && !remarks.contains(&remark) {
+            remarks.push(remark);
+        }
     }
 
     /// Adds what `other` knows of the same turn. Adding it twice changes nothing.
     pub(crate) fn absorb(&mut self, other: Self) {
         let known = self.messages.join("\n\n");
         self.messages.extend(other.messages.into_iter().filter(|text| !known.contains(&clean(text))));
-        let (turn, other) = (&mut self.turn, other.turn);
+        let mut other = other.turn;
+        other.remarks.drain(..).for_each(|remark| self.add_remark(remark));
+        let turn = &mut self.turn;
+        conclude(turn, &other.conclusion);
         for id in other.message_ids {
             if !turn.message_ids.contains(&id) {
                 turn.message_ids.push(id);
@@ -103,18 +90,23 @@ impl Draft {
         turn_id(&self.session, &self.turn.prompt_id, &self.turn.prompt)
     }
 
-    /// The memory, whose prompt and answer together have at most `limit` bytes.
+    /// The memory, whose prompt, remarks and answer together have at most `limit` bytes.
     pub(crate) fn finish(self, source: Source, limit: usize) -> Memory {
         let id = self.id();
         let Self { session, time, mut turn, mut messages } = self;
         messages.retain(|message| !message.trim().is_empty());
         // Cleared once more as a whole, for secrets that no one piece gave away.
         let answer = clean(&messages.iter().map(|message| message.trim_end()).collect::<Vec<_>>().join("\n\n"));
-        turn.answer = text::clip(&answer, limit.saturating_sub(turn.prompt.len() + SEPARATORS)).into_owned();
+        let mut room = limit.saturating_sub(turn.prompt.len() + SEPARATORS);
+        turn.remarks.retain(|remark| {
+            let left = room.checked_sub(remark.about.len() + remark.text.len() + SEPARATORS);
+            left.inspect(|left| room = *left).is_some()
+        });
+        turn.answer = text::clip(&answer, room).into_owned();
         turn.artifacts.code_blocks = code_blocks(&turn.answer);
         turn.artifacts.files_changed = turn.artifacts.files_changed.into_iter().take(MOST_FILES).collect();
         turn.quality = quality::assess(&turn);
-        turn.set_conclusion(&text::clip(&clean(messages.last().map_or("", String::as_str)), turn.answer.len()));
+        turn.conclusion = text::clip(&turn.conclusion, turn.answer.len()).into_owned();
         let conclusion = text::one_line(&turn.conclusion, 140);
         let summary =
             [text::one_line(&turn.prompt, 100), conclusion].join(" → ").trim_end_matches([' ', '→']).to_owned();

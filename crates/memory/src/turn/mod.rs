@@ -1,7 +1,9 @@
 //! From the events of a turn to one memory.
 
 pub(crate) mod buffer;
+pub(crate) mod call;
 pub(crate) mod chunk;
+mod conclusion;
 pub(crate) mod draft;
 pub(crate) mod injected;
 mod prompt;

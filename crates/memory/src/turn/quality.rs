@@ -24,7 +24,8 @@ pub(super) fn assess(turn: &Turn) -> Quality {
     }
     let rounded = |number: f64| (number.min(1.0) * 100.0).round() / 100.0;
     let factors = QualityFactors {
-        substance: rounded(evidence / FULL_SUBSTANCE),
+        // The user does not break in on a turn that is about nothing.
+        substance: if turn.remarks.is_empty() { rounded(evidence / FULL_SUBSTANCE) } else { 1.0 },
         depth: rounded(seen.len() as f64 / FULL_DEPTH),
         work: match (turn.artifacts.files_changed.is_empty(), turn.artifacts.code_blocks.is_empty()) {
             (false, _) => 1.0,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use alfred_base::activity::names;
 use alfred_memory::{Conversation, Memories};
-use alfred_protocol::{EventName, Outcome, Prompt};
+use alfred_protocol::{EventName, Outcome};
 use anyhow::{Context, Result};
 use serde_json::json;
 
@@ -67,8 +67,8 @@ pub(super) fn store(input: &StepInput<'_>) -> Result<Outcome> {
     let queued = match event.name {
         EventName::Stop => end_turn(alfred_memory::TurnEnd::Completed),
         EventName::StopFailure => end_turn(alfred_memory::TurnEnd::Failed),
-        // Notices and compactions come in the middle of a turn.
-        EventName::UserPromptSubmit if matches!(event.prompt, Some(Prompt::Notice { .. })) => Ok(false),
+        // Notices, asides and compactions come in the middle of a turn.
+        EventName::UserPromptSubmit if conversation.goes_on() => Ok(false),
         EventName::SessionStart if event.is_compaction => Ok(false),
         EventName::SessionStart => {
             conversation.queue_open_turn().and_then(|own| Ok(own | conversation.queue_abandoned_turns()?))

@@ -1,0 +1,71 @@
+//! What is noted of a tool call, and of the user's words on it.
+
+use std::path::Path;
+
+use alfred_base::text;
+use alfred_protocol::{ToolAction, ToolCall};
+use serde::{Deserialize, Serialize};
+
+use super::clean;
+use crate::memory::{Remark, RemarkKind};
+
+const COMMAND_LENGTH: usize = 300;
+const ERROR_LENGTH: usize = 200;
+const QUESTION_LENGTH: usize = 300;
+const REMARK_BYTES: usize = 4000;
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct ToolUse {
+    pub(super) name: String,
+    edited: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    also_edited: Vec<String>,
+    /// Its start, on one line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) command: Option<String>,
+    pub(super) error: Option<String>,
+}
+
+impl ToolUse {
+    pub(crate) fn new(call: &ToolCall<'_>, root: &Path) -> Self {
+        let files = call.paths().filter(|_| call.action == ToolAction::Edit);
+        let mut edited = files.map(|path| clean(&path.strip_prefix(root).unwrap_or(path).to_string_lossy()));
+        Self {
+            name: call.name.clone(),
+            edited: edited.next(),
+            also_edited: edited.collect(),
+            command: call.command.as_ref().map(|command| text::excerpt(command, COMMAND_LENGTH)),
+            error: None,
+        }
+    }
+
+    pub(crate) fn with_error(self, error: Option<&str>) -> Self {
+        Self { error: error.map(|error| text::excerpt(error, ERROR_LENGTH)), ..self }
+    }
+
+    /// The files that it changes if it works.
+    pub(super) fn files(&self) -> impl Iterator<Item = &String> {
+        self.edited.iter().chain(&self.also_edited)
+    }
+
+    /// The user's words on this call, as they are kept.
+    pub(crate) fn remark(&self, remark: &alfred_protocol::Remark) -> Remark {
+        let subject = self.command.as_ref().or(self.edited.as_ref());
+        let call = subject.map_or_else(|| self.name.clone(), |subject| format!("{} {subject}", self.name));
+        let (kind, about, text) = match remark {
+            alfred_protocol::Remark::Rejection(text) => (RemarkKind::Rejection, call, text),
+            alfred_protocol::Remark::Answer { question, text } => (
+                RemarkKind::Answer,
+                question.as_ref().map_or(call, |asked| text::excerpt(asked, QUESTION_LENGTH)),
+                text,
+            ),
+        };
+        Remark { kind, about, ..aside(text) }
+    }
+}
+
+/// Words that the user typed while the agent worked, as they are kept.
+pub(crate) fn aside(typed: &str) -> Remark {
+    Remark { text: text::clip(&clean(typed), REMARK_BYTES).into_owned(), ..Remark::default() }
+}

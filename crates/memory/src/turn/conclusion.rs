@@ -1,0 +1,61 @@
+//! Which of the agent's words are what a turn came to.
+
+use super::clean;
+use crate::memory::Turn;
+
+/// A final message of this many bytes stands on its own.
+const SUBSTANTIAL: usize = 300;
+const CHEERS: [&str; 7] = ["Perfect", "Great", "Excellent", "Good", "Awesome", "Okay", "OK"];
+/// How sentences start in which the agent says what it is about to say.
+const NARRATION: [&str; 6] =
+    ["Let me ", "Now let me ", "Now I have ", "I now have ", "Now I understand", "Now I can see"];
+
+/// Notes a message with which the agent stopped. It can stop again after a notice or a hook has woken
+/// it, and a mere "that task has ended too" does not take the place of its report.
+pub(super) fn conclude(turn: &mut Turn, message: &str) {
+    let message = clean(message);
+    let message = without_narration(&message);
+    if message.len() >= turn.conclusion.len().min(SUBSTANTIAL) {
+        turn.set_conclusion(message);
+    }
+}
+
+/// `message` from its first sentence that says something.
+pub(super) fn without_narration(mut message: &str) -> &str {
+    loop {
+        message = message.trim_start();
+        let is_end = |&(at, _): &(usize, &str)| message[at + 1..].chars().next().is_none_or(char::is_whitespace);
+        let line = message.lines().next().unwrap_or_default();
+        let end = line.match_indices(['.', '!', ':']).find(is_end);
+        let (sentence, rest) = message.split_at(end.map_or(line.len(), |(at, _)| at + 1));
+        let is_empty = sentence == "---"
+            || CHEERS.contains(&sentence.trim_end_matches(['.', '!']))
+            || NARRATION.iter().any(|start| sentence.starts_with(start)) && !sentence.starts_with("Let me know");
+        if !is_empty {
+            return message;
+        }
+        message = rest;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_conclusion_starts_where_the_narration_ends() {
+        let report = "Good news. It was `a.b`:\n```sh\nmake\n  ls\n```";
+        let start = "Perfect! Now I have all of main.rs. Let me sum up:\n\n---\n";
+        assert_eq!(without_narration(&format!("{start}{report}")), report);
+        assert_eq!(without_narration("Let me look."), "");
+    }
+
+    #[test]
+    fn an_afterthought_leaves_the_report_standing() {
+        let (mut turn, report) = (Turn::default(), "The pool was too small. ".repeat(20));
+        for message in ["It runs in the background.", &report, "That task has ended too."] {
+            conclude(&mut turn, message);
+        }
+        assert_eq!(turn.conclusion, report.trim());
+    }
+}
