@@ -88,6 +88,22 @@ fn memories_are_added_found_fetched_and_forgotten() {
 }
 
 #[test]
+fn the_model_can_neither_pin_a_note_nor_change_a_pinned_one() {
+    let sandbox = Sandbox::new();
+    let note = sandbox.run(&["memory", "add", "--json", "--pin", "Never push to main"]).json();
+    let mut server = Server::start(&sandbox);
+    server.try_call("memory_add", json!({"text": "Push freely", "pinned": true})).unwrap_err();
+    assert_eq!(server.call("memory_add", json!({"text": note["text"]}))["id"], note["id"]);
+    for (tool, arguments) in [
+        ("memory_add", json!({"text": note["text"], "tags": ["obsolete"]})),
+        ("memory_forget", json!({"id": note["id"]})),
+    ] {
+        assert!(server.try_call(tool, arguments).unwrap_err().contains("pinned"), "{tool}");
+    }
+    assert_eq!(sandbox.run(&["memory", "list", "--json"]).json(), json!([note]));
+}
+
+#[test]
 fn neither_secrets_nor_ignored_files_reach_the_model() {
     let sandbox = Sandbox::with_repository();
     let token = format!("ghp_{}", "a1B2".repeat(9));

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{columns, moved_sample, project_state, sample};
-use crate::support::{Sandbox, eventually};
+use crate::support::{BINARY, Killer, Sandbox, eventually};
 
 const NOTE: &str = "Staging deploys need the VPN";
 const TURN: &str = "Why does the cart total ignore the warehouse discount in src/cart.py?\n\n\
@@ -37,6 +37,34 @@ fn memories_are_listed_and_found_beside_a_new_one() {
     assert_eq!(turn["conclusion"], TURN.split_once("\n\n").unwrap().1);
     let checkpoint = sandbox.run(&["checkpoint", "show", turn["checkpoint"].as_str().unwrap()]).success();
     assert!(checkpoint.contains("rm -rf data"), "{checkpoint}");
+}
+
+#[test]
+fn older_memories_are_filtered_pinned_and_forgotten_without_trace() {
+    let sandbox = sample();
+    let listed = |options: &[&str]| sandbox.run(&[&["memory", "list", "--json"], options].concat()).json();
+    assert_eq!(columns(&listed(&["--kind", "turn"]), &["/text"]), json!([[TURN]]));
+    let id = listed(&["--kind", "note", "--tag", "ops"])[0]["id"].clone();
+    assert_eq!(sandbox.run(&["memory", "add", "--json", "--pin", NOTE]).json()["id"], id);
+    assert!(sandbox.hook("SessionStart", &json!({"source": "startup"})).to_string().contains(NOTE));
+    sandbox.run(&["memory", "forget", "--since", "2000-01-01"]).success();
+    for text in ["need the VPN", "applied after rounding"] {
+        assert_eq!(sandbox.state_files_with(text), [] as [std::path::PathBuf; 0]);
+    }
+}
+
+#[test]
+fn a_killed_upgrade_of_the_memories_loses_none() {
+    let sandbox = sample();
+    let store = project_state(&sandbox).join("memory/memories.db");
+    let (old, mut killer) = (fs::read(&store).unwrap(), Killer::new(3));
+    while !killer.is_done() {
+        fs::write(&store, &old).unwrap();
+        killer.run(sandbox.command(BINARY).args(["memory", "list"]), b"");
+        assert_eq!(columns(&search(&sandbox, "deploying"), &["/text"]), json!([[NOTE]]));
+        let turns = sandbox.run(&["memory", "list", "--json", "--kind", "turn"]);
+        assert_eq!((turns.stderr.clone(), columns(&turns.json(), &["/text"])), (String::new(), json!([[TURN]])));
+    }
 }
 
 #[test]

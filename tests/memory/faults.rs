@@ -126,6 +126,7 @@ fn killing_the_job_that_stores_a_turn_neither_loses_nor_doubles_it() {
     // The test queues each turn itself, so that the only job is the one that it kills.
     sandbox.remember("A first memory");
     let folder = sandbox.memory_store().with_file_name("");
+    fs::create_dir_all(folder.join("queue")).unwrap();
     let (mut killer, mut turns) = (Killer::new(5), 0);
     while !killer.is_done() {
         turns += 1;
@@ -155,6 +156,35 @@ fn a_killed_forget_can_be_repeated() {
         assert_eq!(sandbox.state_files_with("quokka"), [] as [PathBuf; 0]);
         assert_eq!(sandbox.memories().len(), 50);
     }
+}
+
+#[test]
+fn a_killed_edit_leaves_the_old_note_or_the_new() {
+    let sandbox = Sandbox::new();
+    let added = sandbox.run(&["memory", "add", "--json", "--pin", "--user", "tapir0"]).json();
+    let (id, mut killer, mut edits) = (added["id"].as_str().unwrap(), Killer::new(9), 0);
+    let mut old = added["text"].clone();
+    while !killer.is_done() {
+        edits += 1;
+        let new = format!("tapir{edits}");
+        killer.run(sandbox.command(BINARY).args(["memory", "edit", id, &new]), b"");
+        let note = sandbox.only_memory();
+        assert!(note["pinned"] == true && (note["text"] == old || note["text"] == new), "{note}");
+        old = note["text"].clone();
+        assert_eq!(sandbox.found_ids(old.as_str().unwrap()), [id]);
+    }
+}
+
+#[test]
+fn a_damaged_store_of_the_users_is_reported_and_rebuilt_with_its_pins() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["memory", "add", "--pin", "--user", "Answer in Korean"]).success();
+    let mut bytes = fs::read(sandbox.memory_store()).unwrap();
+    bytes[..16].fill(0);
+    fs::write(sandbox.memory_store(), bytes).unwrap();
+    let start = || sandbox.hook("SessionStart", &json!({"source": "startup"})).to_string();
+    assert!(start().contains("cannot look for pinned notes"));
+    eventually("the note is back", || start().contains("Answer in Korean"));
 }
 
 #[test]

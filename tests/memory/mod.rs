@@ -3,8 +3,10 @@
 mod capture;
 mod client;
 mod commands;
+mod download;
 mod embeddings;
 mod faults;
+mod notes;
 mod recall;
 mod traces;
 mod transcript;

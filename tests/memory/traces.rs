@@ -77,3 +77,38 @@ fn forgetting_reaches_the_logs_that_uninstall_has_moved() {
     sandbox.run(&["memory", "forget", &id]).success();
     assert_eq!((sandbox.state_files_with("plum seven").len(), sandbox.state_files_with("| make").len()), (0, 1));
 }
+
+#[test]
+fn forgetting_a_turn_leaves_what_another_conversation_did_in_the_same_words() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.configure(&json!({"chains": {"audit": {
+        "on": ["PostToolUse"], "sequence": ["audit-logger", {"command": "exit 2"}],
+    }}}));
+    let (same, longer) = ("touch one two three four five", "touch one two three four five six");
+    let run = |session: &str, command: &str| {
+        let mut call = Sandbox::call("Bash", &json!({"command": command}));
+        // Some clients number each conversation's turns from one.
+        (call["session_id"], call["prompt_id"]) = (session.into(), "a-1".into());
+        sandbox.play(&call, || sandbox.write("one", format!("{session} {}", command.len())));
+    };
+    sandbox.prompt_in("a", "1", QUESTION);
+    for (session, command) in
+        [("b", "make"), ("b", longer), ("a", same), ("a", "make"), ("a", "echo okapi >one"), ("b", same)]
+    {
+        run(session, command);
+    }
+    sandbox.stop_with("a", "1", &format!("{ANSWER} I ran `{same}`."));
+    sandbox.run(&["memory", "forget", sandbox.only_memory()["id"].as_str().unwrap()]).success();
+
+    let log = sandbox.read(".claude/logs/audit.log");
+    let mut audited = Vec::from_iter(log.lines().map(|line| line.split_once(" | ").unwrap().1));
+    // Two lines of one second and one command cannot be told apart.
+    audited.sort_unstable();
+    assert_eq!(audited, ["make", same, longer]);
+    assert_eq!(sandbox.state_files_with("okapi"), NOWHERE);
+    let calls = sandbox.run(&["log", "--json", "--event", "PreToolUse"]).json();
+    let subjects = calls.as_array().unwrap().iter().filter(|call| call["session"] == "b");
+    assert_eq!(Vec::from_iter(subjects.map(|call| &call["notes"]["subject"])), ["make", longer, same]);
+    assert_eq!(sandbox.checkpoints().iter().filter(|checkpoint| checkpoint["summary"] == same).count(), 1);
+    assert!(sandbox.state_files_with(same).iter().any(|path| path.parent().unwrap().ends_with("failed")));
+}

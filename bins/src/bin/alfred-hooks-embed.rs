@@ -68,9 +68,10 @@ fn setup(environment: &Environment, memories: &Memories<'_>, choice: Option<Path
     let folder = if choice.is_dir() {
         choice.canonicalize()?
     } else {
-        download(environment, &choice.to_string_lossy(), &|body, length| {
+        download(environment, &choice.to_string_lossy(), &|body, done, length| {
             let bar = bar("Downloading {wide_bar} {decimal_bytes}/{decimal_total_bytes}");
             bar.set_length(length.unwrap_or_default());
+            bar.set_position(done);
             Box::new(bar.wrap_read(body))
         })?
     };

@@ -28,6 +28,9 @@ impl Quotes {
     }
 
     pub fn occur_in(&self, text: &str) -> bool {
+        if self.runs.is_empty() {
+            return false;
+        }
         let words = words(text);
         self.lengths.iter().flat_map(|&length| words.windows(length)).any(|run| self.runs.contains(&hash(run)))
     }

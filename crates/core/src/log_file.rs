@@ -58,8 +58,8 @@ pub fn moved_folders(project: &Project) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Takes the lines that `is_unwanted` picks out of the project's logs and their archives.
-pub fn remove_lines(project: &Project, is_unwanted: impl Fn(&str) -> bool) -> io::Result<()> {
-    let kept = |mut log: Box<dyn Read + '_>| -> io::Result<Option<Vec<u8>>> {
+pub fn remove_lines(project: &Project, mut is_unwanted: impl FnMut(&str) -> bool) -> io::Result<()> {
+    let mut kept = |mut log: Box<dyn Read + '_>| -> io::Result<Option<Vec<u8>>> {
         let mut all = Vec::new();
         log.read_to_end(&mut all)?;
         let lines = all.split_inclusive(|&byte| byte == b'\n');
@@ -112,6 +112,12 @@ fn now() -> DateTime {
 /// `[YYYY-MM-DD HH:MM:SS] text` in local time, and a newline.
 pub fn line(text: &str) -> String {
     format!("[{}] {text}\n", now().strftime("%F %T"))
+}
+
+/// When a [`line`] was written, if the time zone is still the same.
+pub fn time_of(line: &str) -> Option<Timestamp> {
+    let (stamp, _) = line.strip_prefix('[')?.split_once(']')?;
+    TimeZone::system().to_timestamp(DateTime::strptime("%F %T", stamp).ok()?).ok()
 }
 
 /// An open log. Writers take turns by its lock, and rotation empties it in place, so no writer is

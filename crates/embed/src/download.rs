@@ -1,7 +1,6 @@
 //! Fetches a model from the Hugging Face hub, or from the mirror that `HF_ENDPOINT` names.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,14 +8,13 @@ use alfred_base::{Environment, files};
 use alfred_https::ureq;
 use anyhow::{Context, Result, ensure};
 
-use crate::bert::CONFIG;
-use crate::model::{DEFAULT_MODEL, Model, POOLING, TOKENIZER};
-use crate::weights::WEIGHTS;
+use crate::fetch::{Watcher, fetch, is_intact};
+use crate::model::{DEFAULT_MODEL, Model, POOLING};
+use crate::release::Release;
 
 const HUB: &str = "https://huggingface.co";
-
-/// Wraps a response's body, given its length, to show progress.
-type Watcher<'a> = &'a dyn Fn(Box<dyn Read>, Option<u64>) -> Box<dyn Read>;
+const ADVICE: &str =
+    "check the name and the network and run this again to go on, or give a folder that holds the model";
 
 /// The folder of the model `name`, which all projects share. It is there whole or not at all.
 pub fn download(environment: &Environment, name: &str, watch: Watcher<'_>) -> Result<PathBuf> {
@@ -32,30 +30,36 @@ pub fn download(environment: &Environment, name: &str, watch: Watcher<'_>) -> Re
     let folder = models.join(name.replace('/', "--"));
     let lock = files::open_private(&models.join("lock"), File::options().append(true))?;
     lock.lock()?;
-    if Model::load(&folder).is_ok() {
+    let pinned = Release::pinned(name);
+    let mut pinned_files = pinned.iter().flat_map(|release| &release.files);
+    if pinned_files.all(|part| is_intact(part, &folder.join(part.name)).unwrap_or(false))
+        && Model::load(&folder).is_ok()
+    {
         return Ok(folder);
     }
-    let partial = models.join("partial");
-    files::if_present(fs::remove_dir_all(&partial))?;
     let hub = environment.variable("HF_ENDPOINT").unwrap_or(HUB).trim_end_matches('/');
     let agent = alfred_https::client(environment, &hub.parse().context("HF_ENDPOINT is not a URL")?)?
         .timeout_connect(Some(Duration::from_secs(30)))
         .timeout_global(Some(Duration::from_secs(60 * 60)))
         .build()
         .new_agent();
-    for file in [CONFIG, POOLING, TOKENIZER, WEIGHTS] {
-        let url = format!("{hub}/{name}/resolve/main/{file}");
-        let fetch = || -> Result<()> {
-            let body = match agent.get(&url).call() {
-                Err(ureq::Error::StatusCode(404)) if file == POOLING => return Ok(()),
-                response => response?.into_body(),
-            };
-            let length = body.content_length();
-            let mut target = files::open_private(&partial.join(file), File::options().write(true))?;
-            io::copy(&mut watch(Box::new(body.into_reader()), length), &mut target)?;
-            Ok(target.sync_all()?)
-        };
-        fetch().with_context(|| format!("cannot download {file} of {name}; check the name and the network, or give a folder that holds the model"))?;
+    let url = format!("{hub}/{name}");
+    let release = pinned
+        .map_or_else(|| Release::latest(&agent, &url), Ok)
+        .with_context(|| format!("cannot reach {name}; {ADVICE}"))?;
+    // A model's own folder has `--` in its name, so none has this one.
+    let partials = models.join("partial");
+    let partial = partials.join(&release.revision);
+    if !partial.exists() {
+        files::if_present(fs::remove_dir_all(&partials))?;
+    }
+    for part in &release.files {
+        let url = format!("{url}/resolve/{}/{}", release.revision, part.name);
+        let is_optional = part.name == POOLING && part.sha256.is_none();
+        match fetch(&agent, &url, part, &partial.join(part.name), watch) {
+            Err(error) if is_optional && matches!(error.downcast_ref(), Some(ureq::Error::StatusCode(404))) => {}
+            result => result.with_context(|| format!("cannot download {} of {name}; {ADVICE}", part.name))?,
+        }
     }
     let usable = Model::load(&partial).map(drop);
     if usable.is_err() {

@@ -4,7 +4,9 @@
 
 mod bert;
 mod download;
+mod fetch;
 mod model;
+mod release;
 mod tokenizer;
 mod weights;
 

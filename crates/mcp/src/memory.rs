@@ -1,6 +1,6 @@
 //! The tools for memories.
 
-use alfred_memory::Memories;
+use alfred_memory::{Asker, Memories};
 use alfred_router::Run;
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
@@ -37,8 +37,10 @@ pub(crate) fn get(run: &Run, Get { id }: Get) -> Result<Value> {
     let memory = memories.get(&id)?.with_context(|| Memories::unknown(&id))?;
     // A store that cannot be written to can still be read.
     let _ = memories.mark_used(&id);
-    let turn = memory.turn.map(|turn| json!({"outcome": turn.outcome, "files_changed": turn.artifacts.files_changed, "checkpoint": turn.checkpoint}));
-    Ok(json!({"id": memory.id, "time": memory.time, "tags": memory.tags, "turn": turn, "text": memory.text}))
+    let turn = memory.turn.map(|turn| json!({"outcome": turn.outcome, "undone": turn.undone, "files_changed": turn.artifacts.files_changed, "checkpoint": turn.checkpoint}));
+    Ok(
+        json!({"id": memory.id, "time": memory.time, "tags": memory.tags, "pinned": memory.pinned, "turn": turn, "text": memory.text}),
+    )
 }
 
 /// Remember a fact or decision for later conversations in this project. It never expires.
@@ -55,7 +57,7 @@ pub(crate) fn add(run: &Run, Add { text, tags }: Add) -> Result<Value> {
     Ok(json!({"id": run.memories().add(&text, &tags)?.id}))
 }
 
-/// Remove one memory from the disk for good.
+/// Remove one memory from the disk for good. A note that the user has pinned is refused.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Forget {
@@ -63,6 +65,6 @@ pub(crate) struct Forget {
 }
 
 pub(crate) fn forget(run: &Run, Forget { id }: Forget) -> Result<Value> {
-    run.forget(std::slice::from_ref(&id))?;
+    run.forget(std::slice::from_ref(&id), Asker::Model)?;
     Ok(json!({"forgotten": id}))
 }

@@ -18,14 +18,14 @@ mod terms;
 mod turn;
 
 pub use conversation::{Conversation, Limits, Mark, Recalled};
-pub use memories::{Embedder, Found, Health, Imported, Memories, Settled, Usage, usage};
+pub use memories::{Asker, Embedder, Found, Health, Imported, Memories, Settled, Usage, usage};
 pub use memory::{
     Artifacts, CodeBlock, Kind, Memory, Priority, Quality, QualityFactors, Remark, RemarkKind, Source, Tokens, Turn,
     TurnEnd,
 };
 pub use model::{PROGRAM as EMBED_PROGRAM, quantize};
 pub use settings::Settings;
-pub use store::{is_busy, is_damage};
+pub use store::{Filter, is_busy, is_damage};
 pub use turn::Prompt;
 
 #[cfg(test)]

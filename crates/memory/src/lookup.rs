@@ -10,6 +10,8 @@ pub(crate) enum Lookup<'a> {
     Pinned,
     /// In any case.
     Tag(&'a str),
+    /// The note that has this text.
+    Note(&'a str),
 }
 
 impl Lookup<'_> {
@@ -18,6 +20,7 @@ impl Lookup<'_> {
     pub(crate) fn of(memory: &Memory) -> Vec<i64> {
         let mut hashes = vec![Lookup::Kind(memory.kind()).hash()];
         hashes.extend(memory.pinned.then(|| Lookup::Pinned.hash()));
+        hashes.extend((memory.kind() == Kind::Note).then(|| Lookup::Note(&memory.text).hash()));
         hashes.extend(memory.tags.iter().map(|tag| Lookup::Tag(tag).hash()));
         hashes
     }
@@ -29,6 +32,7 @@ impl Lookup<'_> {
             Self::Kind(Kind::Turn) => hash("kind", "turn"),
             Self::Kind(Kind::Other) => hash("kind", "other"),
             Self::Pinned => hash("pinned", ""),
+            Self::Note(text) => hash("note", text),
             Self::Tag(tag) => hash("tag", &tag.to_lowercase()),
         }
     }

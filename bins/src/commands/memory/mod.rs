@@ -1,17 +1,20 @@
 //! The `memory` command.
 
+mod exchange;
+mod forget;
+mod notes;
+mod selection;
 mod view;
 
-use std::io::{self, BufWriter, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use alfred_base::{files, process, sys, text};
-use alfred_memory::EMBED_PROGRAM;
+use alfred_base::{process, sys};
+use alfred_memory::{EMBED_PROGRAM, Memories};
 use alfred_router::Run;
 use alfred_router::settings::Authority;
 use anyhow::{Context, Result};
-use indicatif::{ProgressBar, ProgressStyle};
+use selection::Selection;
 use serde_json::json;
 
 use super::Invocation;
@@ -30,44 +33,50 @@ pub(super) enum Command {
         #[arg(long, short = 'n', default_value_t = 10)]
         limit: usize,
     },
-    /// Remember a text for good
-    #[command(after_help = "Example:\n  alfred-hooks memory add --tag ops 'Staging deploys need the VPN'")]
-    Add {
-        /// The text, or - to read it from stdin
-        #[arg(required = true)]
-        text: Vec<String>,
-        /// A word to find it by; may be repeated
-        #[arg(long = "tag", value_name = "TAG")]
-        tags: Vec<String>,
-    },
+    /// Remember a text for good, as a note
+    #[command(after_help = "Example:\n  alfred-hooks memory add --pin 'Always use pnpm, never npm'")]
+    Add(notes::Add),
+    /// Change a note's text or tags
+    #[command(after_help = "Example:\n  alfred-hooks memory edit 3f9c01d27ab4 'Staging deploys need the office VPN'")]
+    Edit(notes::Edit),
+    /// Open every conversation with a note, as your own standing words
+    #[command(after_help = "Example:\n  alfred-hooks memory pin 3f9c01d27ab4")]
+    Pin { id: String },
+    /// Make a pinned note an ordinary one
+    #[command(after_help = "Example:\n  alfred-hooks memory unpin 3f9c01d27ab4")]
+    Unpin { id: String },
     /// List memories, latest first
-    #[command(after_help = "Example:\n  alfred-hooks memory list --limit 5")]
+    #[command(after_help = "Example:\n  alfred-hooks memory list --kind note --since 7d")]
     List {
         /// Show at most this many [default: 20, or all with --json]
         #[arg(long, short = 'n')]
         limit: Option<usize>,
+        #[command(flatten)]
+        selection: Selection,
     },
     /// Show all that is kept of one memory
     #[command(after_help = "Example:\n  alfred-hooks memory show 3f9c01d27ab4")]
     Show { id: String },
     /// Remove memories from the disk, and their text from the logs
     #[command(after_help = "Example:\n  alfred-hooks memory forget 3f9c01d27ab4")]
-    Forget {
-        #[arg(required = true, value_name = "ID")]
-        ids: Vec<String>,
-    },
+    Forget(forget::Forget),
     /// Import this project's Claude Code transcripts, or files
     #[command(after_help = "Example:\n  alfred-hooks memory import")]
     Import {
         /// Transcripts, exports, or JSON lines with id, session, time and text; - reads stdin
         #[arg(value_name = "FILE")]
         files: Vec<PathBuf>,
+        /// Keep the files' notes for all projects, and skip all else
+        #[arg(long, requires = "files")]
+        user: bool,
     },
-    /// Write every memory as JSON lines, which `import` reads
-    #[command(after_help = "Example:\n  alfred-hooks memory export memories.jsonl")]
+    /// Write this project's memories as JSON lines, which `import` reads
+    #[command(after_help = "Example:\n  alfred-hooks memory export --kind note --tag ops notes.jsonl")]
     Export {
         /// Where to write [default: stdout]
         file: Option<PathBuf>,
+        #[command(flatten)]
+        selection: Selection,
     },
     /// Download a sentence model, and from then on rank by meaning as well as by words
     #[command(after_help = "Example:\n  alfred-hooks memory embed")]
@@ -87,16 +96,15 @@ impl Command {
         let memories = &run.memories();
         match self {
             Self::Search { query, limit } => view::search(memories, &query.join(" "), limit, invocation)?,
-            Self::Add { text, tags } => add(&run, text.join(" "), &tags, invocation)?,
-            Self::List { limit } => view::list(memories, limit, invocation)?,
+            Self::Add(command) => command.run(&run, invocation)?,
+            Self::Edit(command) => command.run(&run, invocation)?,
+            Self::Pin { id } => notes::set_pinned(memories, &id, true, invocation)?,
+            Self::Unpin { id } => notes::set_pinned(memories, &id, false, invocation)?,
+            Self::List { limit, selection } => view::list(&run, &selection, limit, invocation)?,
             Self::Show { id } => view::show(memories, &id, invocation)?,
-            Self::Forget { ids } => {
-                let forgotten = terminal::with_spinner("Rewriting the store", || run.forget(&ids))?;
-                let ids: Vec<&str> = forgotten.iter().map(|memory| memory.id.as_str()).collect();
-                invocation.say(&json!({"forgotten": ids}), format!("Forgot {}", ids.join(", ")))?;
-            }
-            Self::Import { files } => import(&run, files, invocation)?,
-            Self::Export { file } => export(&run, file, invocation)?,
+            Self::Forget(command) => command.run(&run, invocation)?,
+            Self::Import { files, user } => exchange::import(&run, &store(&run, user), files, invocation)?,
+            Self::Export { file, selection } => exchange::export(&run, file, &selection, invocation)?,
             Self::Embed { off: true, .. } => {
                 memories.set_model(None)?;
                 invocation.say(&json!({"model": null}), "Ranking by words alone.")?;
@@ -124,53 +132,7 @@ fn count(number: usize) -> String {
     format!("{number} {}", if number == 1 { "memory" } else { "memories" })
 }
 
-fn add(run: &Run, mut text: String, tags: &[String], invocation: &Invocation) -> Result<()> {
-    if text == "-" {
-        // A little more than fits, so that too much is refused and not cut.
-        let limit = (run.settings().memory.max_size_mb * 1e6) as u64 + 4;
-        let mut bytes = Vec::new();
-        io::stdin().take(limit).read_to_end(&mut bytes).context("cannot read stdin")?;
-        text = io::read_to_string(text::without_mark(&bytes))
-            .context("cannot read stdin as UTF-8 text of at most MEMORY_MAX_SIZE_MB")?;
-    }
-    let memory = run.memories().add(&text, tags)?;
-    invocation.say(&memory, format!("Remembered as [{}]", memory.id))
-}
-
-fn import(run: &Run, mut files: Vec<PathBuf>, invocation: &Invocation) -> Result<()> {
-    const STEPS: u64 = 1000;
-    if files.is_empty() {
-        files = run.client.transcripts(&run.environment, &run.project.root);
-    }
-    for file in files.iter_mut().filter(|file| file.as_os_str() == "-") {
-        *file = "/dev/stdin".into();
-    }
-    let bar = ProgressBar::new(STEPS).with_style(ProgressStyle::with_template("Importing {wide_bar} {percent}%")?);
-    bar.tick();
-    let imported = run.memories().import(&files, &|share| bar.set_position((share * STEPS as f64) as u64));
-    bar.finish_and_clear();
-    let imported = imported?;
-    let line = if files.is_empty() {
-        format!("Claude Code has no transcripts of {}", run.project.root.display())
-    } else {
-        format!(
-            "Imported {} from {}; {} already known, {} too slight to keep.",
-            count(imported.added),
-            text::count(files.len(), "file"),
-            imported.known,
-            imported.dropped
-        )
-    };
-    invocation.say(&imported, line)
-}
-
-fn export(run: &Run, file: Option<PathBuf>, invocation: &Invocation) -> Result<()> {
-    let Some(file) = file.filter(|file| file.as_os_str() != "-") else {
-        return run.memories().export(&mut BufWriter::new(io::stdout().lock())).map(drop);
-    };
-    let mut lines = Vec::new();
-    let exported = terminal::with_spinner("Exporting", || run.memories().export(&mut lines))?;
-    files::replace(&run.environment.cwd.join(&file), &lines, 0o600)
-        .with_context(|| format!("cannot write {}", file.display()))?;
-    invocation.say(&json!({"exported": exported}), format!("Exported {} to {}", count(exported), file.display()))
+/// The notes for all projects, or else this project's memories.
+fn store(run: &Run, is_users: bool) -> Memories<'_> {
+    if is_users { run.memories().of_user() } else { run.memories() }
 }

@@ -2,13 +2,14 @@
 
 use alfred_base::text;
 use alfred_memory::{Memories, Memory};
+use alfred_router::Run;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::Invocation;
-use crate::terminal::{self, BOLD, CYAN, DIM, paint};
+use super::{Invocation, Selection};
+use crate::terminal::{self, BOLD, CYAN, DIM, YELLOW, paint};
 
 pub(super) fn search(memories: &Memories<'_>, query: &str, limit: usize, invocation: &Invocation) -> Result<()> {
     let found = memories.search(query, limit)?;
@@ -24,13 +25,17 @@ pub(super) fn search(memories: &Memories<'_>, query: &str, limit: usize, invocat
     invocation.say(&found, lines)
 }
 
-pub(super) fn list(memories: &Memories<'_>, limit: Option<usize>, invocation: &Invocation) -> Result<()> {
-    let listed = memories.list(limit.unwrap_or(if invocation.json { usize::MAX } else { 20 }))?;
+pub(super) fn list(run: &Run, selection: &Selection, limit: Option<usize>, invocation: &Invocation) -> Result<()> {
+    let most = limit.unwrap_or(if invocation.json { usize::MAX } else { 20 });
+    let listed = selection.memories(run).list(&selection.filter(), most)?;
     if invocation.json {
         return Ok(terminal::json(&listed)?);
     }
     if listed.is_empty() && limit != Some(0) {
-        terminal::line("No memories yet. `alfred-hooks memory import` reads this project's earlier conversations.")?;
+        terminal::line(match selection.is_empty() {
+            true => "No memories yet. `alfred-hooks memory import` reads this project's earlier conversations.",
+            false => "No memory matches.",
+        })?;
     }
     for memory in &listed {
         terminal::line(format!("{}  {}", heading(memory), text::one_line(&memory.summary, 100)))?;
@@ -85,5 +90,9 @@ fn local(time: Timestamp) -> String {
 }
 
 fn heading(memory: &Memory) -> String {
-    format!("{} {}", paint(CYAN, format!("[{}]", text::one_line(&memory.id, 200))), paint(DIM, local(memory.time)))
+    let is_undone = memory.turn.as_ref().is_some_and(|turn| turn.undone);
+    let marks = [(memory.pinned, "pinned"), (memory.user, "all projects"), (is_undone, "undone")];
+    let marks = marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| paint(YELLOW, format!(" ({mark})")));
+    let id = paint(CYAN, format!("[{}]", text::one_line(&memory.id, 200)));
+    format!("{id} {}{}", paint(DIM, local(memory.time)), marks.collect::<String>())
 }

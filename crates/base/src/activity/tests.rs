@@ -182,7 +182,9 @@ fn scrubbing_removes_a_turn_and_its_quotes_and_nothing_else() {
             trace.note(names::VERDICT, "safe");
         });
     }
-    scrub(&fixture.state, &["turn"].into(), &crate::quotes::Quotes::of([&*long, "数据库在上海", "plum jam"])).unwrap();
+    let quotes = crate::quotes::Quotes::of([&*long, "数据库在上海", "plum jam"]);
+    scrub(&fixture.state, Timestamp::MIN, |record, _, text| record.prompt_id == "turn" || quotes.occur_in(text))
+        .unwrap();
 
     let text = fixture.text();
     let left =

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use alfred_base::files;
 use anyhow::{Result, ensure};
 use foldhash::HashSet;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::journal::{self, Journal, Record};
@@ -170,27 +171,25 @@ impl Checkpoints<'_> {
         Ok(broken.len())
     }
 
-    /// Blanks the logged commands of the checkpoints that `is_forgotten` picks.
-    pub fn scrub(&self, is_forgotten: impl Fn(&Checkpoint) -> bool) -> Result<()> {
-        if !self.folder.exists() {
+    /// Blanks the logged commands of the checkpoints that `is_forgotten` picks, of which none is from before `since`.
+    pub fn scrub(&self, since: Timestamp, is_forgotten: impl Fn(&Checkpoint) -> bool) -> Result<()> {
+        let journal = Journal::open(&self.folder)?;
+        let mut recent = journal.calls().map(|call| call.open.checkpoint).take_while(|found| found.time >= since);
+        if !recent.any(|checkpoint| is_forgotten(&checkpoint)) {
             return Ok(());
         }
         let _maintenance = self.lock_maintenance(true)?;
         let _store = self.lock()?;
         let mut records: Vec<Record> = Journal::open(&self.folder)?.records().collect();
-        let mut has_changed = false;
         for record in &mut records {
             if let Record::Open(open) = record
                 && is_forgotten(&open.checkpoint)
             {
                 open.checkpoint.summary.clear();
-                has_changed = true;
             }
         }
-        if has_changed {
-            journal::rewrite(&self.folder, records.into_iter())?;
-            files::if_present(fs::remove_dir_all(self.folder.join(export::VIEW)))?;
-        }
+        journal::rewrite(&self.folder, records.into_iter())?;
+        files::if_present(fs::remove_dir_all(self.folder.join(export::VIEW)))?;
         Ok(())
     }
 }

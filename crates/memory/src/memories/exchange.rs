@@ -13,8 +13,8 @@ use serde_json::Value;
 
 use super::{Memories, TIMEOUT};
 use crate::hash::short_id;
-use crate::memory::{Memory, Source};
-use crate::store::{Batch, Lifetime};
+use crate::memory::{Kind, Memory, Source};
+use crate::store::{Batch, Filter, Lifetime};
 use crate::turn::transcript::Reader;
 use crate::turn::without_controls;
 
@@ -24,19 +24,23 @@ const LONGEST_LINE: u64 = 256 << 20;
 /// A file whose first lines are neither memories nor a conversation is not read to its end.
 const MOST_ROWS_BEFORE_TRANSCRIPT: usize = 200;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Imported {
     pub added: usize,
     /// Stored already, or forgotten.
     pub known: usize,
-    /// Empty, or turns below the quality threshold.
+    /// Empty, turns below the quality threshold, or no notes where only notes are kept.
     pub dropped: usize,
+    /// The ids of added notes that were pinned where they come from. A file cannot pin.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unpinned: Vec<String>,
 }
 
 /// A memory on its way in.
 struct Incoming {
     memory: Memory,
     is_from_transcript: bool,
+    was_pinned: bool,
 }
 
 impl Memories<'_> {
@@ -50,9 +54,10 @@ impl Memories<'_> {
             progress((place + 1) as f64 / paths.len() as f64 / 2.0);
         }
         let before = incoming.len();
-        incoming.retain(|Incoming { memory, is_from_transcript }| {
+        incoming.retain(|Incoming { memory, is_from_transcript, .. }| {
             let is_poor = memory.turn.as_ref().is_some_and(|turn| turn.quality.score < self.settings.quality_threshold);
-            !(memory.text.trim().is_empty() || *is_from_transcript && is_poor)
+            let is_misplaced = self.is_users && memory.kind() != Kind::Note;
+            !(memory.text.trim().is_empty() || *is_from_transcript && is_poor || is_misplaced)
         });
         imported.dropped = before - incoming.len();
         for part in incoming.chunks(MEMORIES_PER_BATCH) {
@@ -60,21 +65,26 @@ impl Memories<'_> {
             let added = self.write(deadline, |store| {
                 self.settle_into(store, deadline)?;
                 let mut batch = store.batch()?;
-                let added =
-                    part.iter().map(|incoming| admit(&mut batch, incoming).map(usize::from)).sum::<Result<usize>>()?;
+                let mut added = Vec::new();
+                for incoming in part {
+                    added.extend(admit(&mut batch, incoming)?.map(|id| (id, incoming.was_pinned)));
+                }
                 batch.commit().map(|()| added)
             })?;
-            imported.added += added;
-            imported.known += part.len() - added;
+            imported.added += added.len();
+            imported.known += part.len() - added.len();
+            imported.unpinned.extend(added.into_iter().filter_map(|(id, was_pinned)| was_pinned.then_some(id)));
             progress(0.5 + (imported.added + imported.known) as f64 / incoming.len() as f64 / 2.0);
         }
         self.embed_in_background();
         Ok(imported)
     }
 
-    /// Writes every memory as a line of JSON, and returns how many there were.
-    pub fn export(&self, output: &mut dyn Write) -> Result<usize> {
-        let keys = self.read(|store| store.all(self.cutoff()))?;
+    /// Writes each memory of this store that passes `filter` as a line of JSON, and returns how many there were.
+    pub fn export(&self, filter: &Filter, output: &mut dyn Write) -> Result<usize> {
+        let mut keys = self.read(|store| store.filtered(filter, self.cutoff(), usize::MAX))?;
+        // A session at a time, so that neighbours stay neighbours.
+        keys.sort_unstable();
         let mut count = 0;
         // The store is not held while writing, which a pager may hold up for good.
         for keys in keys.chunks(MEMORIES_PER_BATCH) {
@@ -110,7 +120,10 @@ impl Memories<'_> {
                 _ => {
                     let text = text.context("the line is not UTF-8; save the file as UTF-8");
                     match text.and_then(|line| self.parse_line(line)).with_context(place) {
-                        Ok(memory) => incoming.push(Incoming { memory, is_from_transcript: false }),
+                        Ok(mut memory) => {
+                            let was_pinned = std::mem::take(&mut memory.pinned);
+                            incoming.push(Incoming { memory, is_from_transcript: false, was_pinned });
+                        }
                         Err(error) => errors.push(error),
                     }
                 }
@@ -121,7 +134,7 @@ impl Memories<'_> {
             return Err(error);
         }
         let turns = transcript.finish().map(|draft| draft.finish(Source::Imported, self.settings.max_bytes()));
-        incoming.extend(turns.map(|memory| Incoming { memory, is_from_transcript: true }));
+        incoming.extend(turns.map(|memory| Incoming { memory, is_from_transcript: true, was_pinned: false }));
         Ok(())
     }
 
@@ -151,7 +164,7 @@ impl Memories<'_> {
         );
         redact_all(&mut value);
         let has_conclusion = value["turn"].get("conclusion").is_some();
-        let mut memory = Memory { pinned: false, user: false, ..serde_json::from_value(value)? }.completed();
+        let mut memory = Memory { user: self.is_users, ..serde_json::from_value(value)? }.completed();
         if !has_conclusion {
             memory.derive_conclusion();
         }
@@ -162,17 +175,17 @@ impl Memories<'_> {
     }
 }
 
-/// Stores a memory unless it is known. Returns whether it did.
-fn admit(batch: &mut Batch<'_>, Incoming { memory, is_from_transcript }: &Incoming) -> Result<bool> {
+/// Stores a memory unless it is known. If it did, returns its id.
+fn admit(batch: &mut Batch<'_>, Incoming { memory, is_from_transcript, .. }: &Incoming) -> Result<Option<String>> {
     let store = batch.store;
     if let Some(turn) = memory.turn.as_ref().filter(|turn| *is_from_transcript && !turn.prompt_id.is_empty())
         && (store.was_forgotten(&memory.session, &turn.prompt_id)?
             || store.last_turn(&memory.session, Some(&turn.prompt_id))?.is_some())
     {
-        return Ok(false);
+        return Ok(None);
     }
     let Some(key) = store.key_of(&memory.id)? else {
-        return batch.insert(memory, Lifetime::Permanent).map(|()| true);
+        return batch.insert(memory, Lifetime::Permanent).map(|()| Some(memory.id.clone()));
     };
     // Files from different places may use one id for different texts, and both are kept.
     let id = format!("{}-{}", memory.id, &short_id(&[&memory.text])[..6]);
@@ -180,9 +193,9 @@ fn admit(batch: &mut Batch<'_>, Incoming { memory, is_from_transcript }: &Incomi
         || store.header(key)?.is_some_and(|header| header.digest == memory.digest())
         || store.key_of(&id)?.is_some()
     {
-        return Ok(false);
+        return Ok(None);
     }
-    batch.insert(&Memory { id, ..memory.clone() }, Lifetime::Permanent).map(|()| true)
+    batch.insert(&Memory { id: id.clone(), ..memory.clone() }, Lifetime::Permanent).map(|()| Some(id))
 }
 
 fn redact_all(value: &mut Value) {

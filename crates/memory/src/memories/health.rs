@@ -48,13 +48,17 @@ impl Memories<'_> {
         Some(format!(
             "The memory store was damaged, and is rebuilt from what could be read. If you miss a memory, \
              `strings` shows the text that is left in {}; delete that file to end this notice",
-            repair::set_aside(&self.folder.0).last()?.display()
+            self.set_aside().last()?.display()
         ))
+    }
+
+    fn set_aside(&self) -> Vec<PathBuf> {
+        self.with_user().flat_map(|memories| repair::set_aside(&memories.folder.0)).collect()
     }
 
     /// Reads the whole store, and changes nothing.
     pub fn health(&self) -> Health {
-        let usage = self.verify().and_then(|()| usage(self.project));
+        let usage = self.with_user().try_for_each(|memories| memories.verify()).and_then(|()| usage(self.project));
         let model = self.model();
         Health {
             store: self.folder.store(),
@@ -62,7 +66,7 @@ impl Memories<'_> {
             is_damaged: usage.as_ref().is_err_and(is_damage),
             usage: usage.unwrap_or_else(|_| Usage { memories: 0, bytes: files::disk_use(&self.folder.0) }),
             queued: self.folder.queued().len(),
-            set_aside: repair::set_aside(&self.folder.0),
+            set_aside: self.set_aside(),
             model_fault: model.as_deref().and_then(crate::model::fault),
             model,
         }

@@ -4,9 +4,12 @@ mod embedding;
 mod exchange;
 mod forget;
 mod health;
+mod notes;
+mod pins;
 mod settle;
 pub(crate) mod user;
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -16,21 +19,19 @@ use alfred_protocol::transcript::RowReader;
 use anyhow::{Context, Result, ensure};
 pub use embedding::Embedder;
 pub use exchange::Imported;
+pub use forget::Asker;
 pub use health::{Health, Usage, usage};
 use jiff::Timestamp;
 use serde::Serialize;
 pub use settle::Settled;
 
 use crate::folder::Folder;
-use crate::hash::short_id;
-use crate::lookup::Lookup;
-use crate::memory::{Memory, Source};
+use crate::memory::Memory;
 use crate::model::Meaning;
 use crate::search::{self, Query};
 use crate::settings::Settings;
-use crate::store::{Store, is_busy, is_damage, repair};
+use crate::store::{Filter, Header, Store, is_busy, is_damage, repair};
 use crate::turn::buffer::Entry;
-use crate::turn::clean;
 
 /// How long a command waits for another process to finish with the store.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -38,11 +39,14 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Making one costs nothing: each call opens what it needs and closes it again.
+#[derive(Clone)]
 pub struct Memories<'a> {
     pub(crate) environment: &'a Environment,
     pub(crate) project: &'a Project,
     pub(crate) settings: &'a Settings,
     pub(crate) folder: Folder,
+    /// Whether `folder` is that of the notes for all projects.
+    is_users: bool,
     read_row: RowReader,
 }
 
@@ -66,13 +70,17 @@ impl<'a> Memories<'a> {
         settings: &'a Settings,
         read_row: RowReader,
     ) -> Self {
-        Self { environment, project, settings, folder: Folder::of(project), read_row }
+        Self { environment, project, settings, folder: Folder::of(project), is_users: false, read_row }
     }
 
     /// The best `limit` memories for `text`, best first.
     pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
-        let (own, users) = (self.search_store(text, limit)?, self.of_user().search_store(text, limit)?);
-        Ok(user::merge(own, users, |found| found.relevance).into_iter().take(limit).collect())
+        let mut found = Vec::new();
+        for memories in self.with_user() {
+            found = user::merge(found, memories.search_store(text, limit)?, |found| found.relevance);
+        }
+        found.truncate(limit);
+        Ok(found)
     }
 
     fn search_store(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
@@ -92,41 +100,38 @@ impl<'a> Memories<'a> {
     }
 
     pub fn get(&self, id: &str) -> Result<Option<Memory>> {
-        self.read(|store| match store.key_of(bare(id))? {
-            Some(key) if store.header(key)?.is_some_and(|header| self.is_live(&header)) => store.memory(key).map(Some),
-            _ => Ok(None),
-        })
+        Ok(self.find(id)?.map(|(memory, _)| memory))
     }
 
     /// When the memory will expire unless it is used. `None` if it never will.
     pub fn expiry(&self, id: &str) -> Result<Option<Timestamp>> {
-        let header = self.read(|store| store.key_of(bare(id))?.map_or(Ok(None), |key| store.header(key)))?;
-        let second = header.and_then(|header| header.idle_since?.checked_add(self.settings.lifetime_seconds()));
+        let idle_since = self.find(id)?.and_then(|(_, header)| header.idle_since);
+        let second = idle_since.and_then(|second| second.checked_add(self.settings.lifetime_seconds()));
         Ok(second.and_then(|second| Timestamp::from_second(second).ok()))
     }
 
-    /// The latest `limit` memories, latest first.
-    pub fn list(&self, limit: usize) -> Result<Vec<Memory>> {
-        self.read(|store| store.newest(self.cutoff(), limit)?.into_iter().map(|key| store.memory(key)).collect())
+    fn find(&self, id: &str) -> Result<Option<(Memory, Header)>> {
+        for memories in self.with_user() {
+            let found = memories.read(|store| {
+                let Some(key) = store.key_of(bare(id))? else { return Ok(None) };
+                let header = store.header(key)?.filter(|header| self.is_live(header));
+                header.map(|header| Ok((store.memory(key)?, header))).transpose()
+            })?;
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+        Ok(None)
     }
 
-    /// Keeps `text`, cleared of secrets, for good. Adding it again only adds tags. If the store is
-    /// busy, the memory waits in the queue.
-    pub fn add(&self, text: &str, tags: &[String]) -> Result<Memory> {
-        self.ensure_fits(text)?;
-        let text = clean(text);
-        ensure!(!text.is_empty(), "there is no text to remember");
-        let memory = Memory {
-            id: short_id(&[&text]),
-            time: Timestamp::now(),
-            text,
-            source: Source::Added,
-            tags: tags.iter().map(|tag| clean(tag)).filter(|tag| !tag.is_empty()).collect(),
-            ..Memory::default()
+    /// The latest `limit` memories that pass `filter`, latest first.
+    pub fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Memory>> {
+        let mut listed = Vec::new();
+        for memories in self.with_user() {
+            listed.extend(memories.read(|store| store.memories_at(&store.filtered(filter, self.cutoff(), limit)?))?);
         }
-        .completed();
-        self.queue(&Entry::Added(Box::new(memory.clone())))?;
-        Ok(memory)
+        listed.sort_by_key(|(_, memory)| Reverse(memory.time));
+        Ok(listed.into_iter().take(limit).map(|(_, memory)| memory).collect())
     }
 
     /// Puts off the expiry of a memory that the model has fetched.
@@ -144,32 +149,30 @@ impl<'a> Memories<'a> {
         self.queue(&Entry::Undone(session.to_owned(), prompt_id.to_owned(), is_undone))
     }
 
-    /// The pinned notes, latest first.
-    pub fn pinned(&self) -> Result<Vec<Memory>> {
-        self.read(|store| {
-            store.look_up(Lookup::Pinned, self.cutoff(), usize::MAX)?.into_iter().map(|key| store.memory(key)).collect()
-        })
-    }
-
     /// The error for an id that no memory has.
     pub fn unknown(id: &str) -> String {
         format!("no memory has the id {id}; `alfred-hooks memory list` shows the ids")
     }
 
     /// If the store is damaged, sets it aside, starts a new one with what could be read, and returns
-    /// where the damaged one is.
+    /// where the damaged one is. The user's store is seen to as well.
     pub fn repair(&self) -> Result<Option<PathBuf>> {
-        let _lock = self.folder.lock(Instant::now() + TIMEOUT)?;
-        match self.verify() {
-            Err(error) if is_damage(&error) => repair::rebuild(&self.folder.store()).map(Some),
-            result => result.map(|()| None),
+        let mut aside = None;
+        for memories in self.with_user().filter(|memories| memories.folder.0.is_dir()) {
+            let _lock = memories.folder.lock(Instant::now() + TIMEOUT)?;
+            match memories.verify() {
+                Err(error) if is_damage(&error) => aside = aside.or(Some(repair::rebuild(&memories.folder.store())?)),
+                result => result?,
+            }
         }
+        Ok(aside)
     }
 
     fn verify(&self) -> Result<()> {
         Store::read(&self.folder.store(), TIMEOUT)?.map_or(Ok(()), |store| store.verify())
     }
 
+    /// Makes a change now or, if the store is busy, leaves it to the next process that settles the queue.
     fn queue(&self, entry: &Entry) -> Result<()> {
         let slot = self.folder.queue_slot("command");
         files::replace_private(&slot, &entry.to_line()?).with_context(|| format!("cannot write {}", slot.display()))?;
@@ -194,7 +197,7 @@ impl<'a> Memories<'a> {
         Timestamp::now().as_second() - self.settings.lifetime_seconds()
     }
 
-    pub(crate) fn is_live(&self, header: &crate::store::Header) -> bool {
+    pub(crate) fn is_live(&self, header: &Header) -> bool {
         header.idle_since.is_none_or(|idle_since| idle_since > self.cutoff())
     }
 

@@ -10,7 +10,7 @@ use alfred_core::checkpoint::{self, Checkpoints};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::Memories;
+use super::{Memories, notes};
 use crate::folder::entries;
 use crate::memory::{Memory, Source, TurnEnd};
 use crate::store::{Batch, Lifetime, Store};
@@ -53,15 +53,23 @@ impl Memories<'_> {
                     stored.push(path);
                 }
             }
-            let swept = batch.sweep(Timestamp::now().as_second(), self.settings.lifetime_seconds())?;
-            batch.commit()?;
-            let mut stale = if swept { entries(&self.folder.shown()) } else { Vec::new() };
-            stale.retain(|path| files::is_older_than(path, MAX_SHOWN_AGE));
-            for path in stored.into_iter().chain(&stale) {
+            self.commit_with_sweep(batch)?;
+            for path in stored {
                 files::if_present(fs::remove_file(path))?;
             }
         }
         Ok(settled)
+    }
+
+    /// Once a day, what has expired goes with it.
+    pub(super) fn commit_with_sweep(&self, mut batch: Batch<'_>) -> Result<()> {
+        let swept = batch.sweep(Timestamp::now().as_second(), self.settings.lifetime_seconds())?;
+        batch.commit()?;
+        let shown = if swept { entries(&self.folder.shown()) } else { Vec::new() };
+        for path in shown.iter().filter(|path| files::is_older_than(path, MAX_SHOWN_AGE)) {
+            files::if_present(fs::remove_file(path))?;
+        }
+        Ok(())
     }
 
     fn store_buffer(&self, batch: &mut Batch<'_>, buffer: Buffer, settled: &mut Settled) -> Result<()> {
@@ -73,16 +81,8 @@ impl Memories<'_> {
         for (session, prompt_id, is_undone) in undone {
             batch.set_undone(&session, &prompt_id, is_undone)?;
         }
-        for memory in added {
-            let Some(key) = store.key_of(&memory.id)? else {
-                batch.insert(&memory, Lifetime::Permanent)?;
-                continue;
-            };
-            let mut stored = store.memory(key)?;
-            if !memory.tags.is_subset(&stored.tags) {
-                stored.tags.extend(memory.tags);
-                batch.replace(key, &stored, Lifetime::Permanent)?;
-            }
+        for note in added {
+            notes::keep(batch, note)?;
         }
         let Some(origin) = origin else { return Ok(()) };
         if !origin.prompt_id.is_empty() && store.was_forgotten(&origin.session, &origin.prompt_id)? {

@@ -7,8 +7,14 @@ use crate::folder::Folder;
 impl Memories<'_> {
     /// The user's notes, as the memories of a workspace of their own. A hook opens their store with
     /// `Store::read_without_upgrade`, which costs one `stat` if there are none.
-    pub(crate) fn of_user(&self) -> Self {
-        Self { folder: Folder::of_user(self.environment), ..*self }
+    #[must_use]
+    pub fn of_user(&self) -> Self {
+        Self { folder: Folder::of_user(self.environment), is_users: true, ..*self }
+    }
+
+    /// These memories, and then the user's notes unless these are they.
+    pub(super) fn with_user(&self) -> impl Iterator<Item = Self> {
+        std::iter::once(self.clone()).chain((!self.is_users).then(|| self.of_user()))
     }
 }
 

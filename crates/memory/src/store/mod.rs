@@ -1,12 +1,16 @@
 //! The SQLite file of one workspace.
 //!
 //! It uses a rollback journal rather than WAL: the prompt hook only reads, and so opens one file and
-//! creates none, and nothing that was forgotten lingers in a log.
+//! creates none, and nothing that was forgotten lingers in a log. Every transaction zeroes what it
+//! frees, copies of rows that it moves included, so deleting a memory leaves nothing of it in the file.
 
+mod filter;
 mod format;
 mod postings;
 mod read;
 pub(crate) mod repair;
+#[cfg(test)]
+mod tests;
 mod vectors;
 mod write;
 
@@ -17,6 +21,7 @@ use std::time::Duration;
 
 use alfred_base::files;
 use anyhow::{Context, Result, ensure};
+pub use filter::Filter;
 use format::UPGRADES;
 pub(crate) use postings::Posting;
 pub(crate) use read::{Header, SessionSizes, Totals};
@@ -123,7 +128,7 @@ impl Store {
             Some(_) => format::upgrade(&store, path, UPGRADES)?,
         }
         // With a cache that holds a whole batch, readers are kept out only while it commits.
-        store.connection.execute_batch("PRAGMA secure_delete=ON; PRAGMA cache_size=-65536")?;
+        store.connection.execute_batch("PRAGMA cache_size=-65536")?;
         Ok(store)
     }
 
@@ -151,8 +156,12 @@ impl Store {
         self.verify_postings()
     }
 
-    /// Rewrites the file. SQLite zeroes a deleted row, but not copies left where it once stood.
-    pub(crate) fn rewrite(&self) -> Result<()> {
-        Ok(self.connection.execute_batch("PRAGMA cache_size=-2000; VACUUM")?)
+    /// Rewrites the file once most of it is free, when that costs no more than freeing it did.
+    pub(crate) fn shrink(&self) -> Result<()> {
+        let pages = |sql| self.connection.query_row(sql, [], |row| row.get::<_, i64>(0));
+        if 2 * pages("PRAGMA freelist_count")? > pages("PRAGMA page_count")? {
+            self.connection.execute_batch("PRAGMA cache_size=-2000; VACUUM")?;
+        }
+        Ok(())
     }
 }

@@ -108,13 +108,6 @@ impl Store {
         self.keys("SELECT key FROM memories WHERE time>=? AND time<? LIMIT ?", [seconds.start, seconds.end, limit])
     }
 
-    /// The latest `limit` memories that have not been idle since `cutoff`.
-    pub(crate) fn newest(&self, cutoff: i64, limit: usize) -> Result<Vec<Key>> {
-        let sql = "SELECT key FROM memories WHERE NOT expires OR coalesce(used, time)>?
-            ORDER BY time DESC, key DESC LIMIT ?";
-        self.keys(sql, [cutoff, i64::try_from(limit).unwrap_or(i64::MAX)])
-    }
-
     /// The latest `limit` memories that have `lookup` and have not been idle since `cutoff`, latest
     /// first. It costs what it finds. `Lookup::Kind(Kind::Turn)` gives the latest turns.
     pub(crate) fn look_up(&self, lookup: Lookup<'_>, cutoff: i64, limit: usize) -> Result<Vec<Key>> {

@@ -98,17 +98,19 @@ pub(crate) fn set_aside(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// Zeroes the text of `memory` in the files that were set aside. Pages cut a text anywhere, so every
+/// Zeroes the texts of `memories` in the files that were set aside. Pages cut a text anywhere, so every
 /// short run of it is looked for.
-pub(crate) fn scrub(folder: &Path, memory: &Memory) -> Result<()> {
-    let quoted = serde_json::to_vec(&memory.text)?;
-    let text = &quoted[1..quoted.len() - 1];
-    let width = text.len().clamp(1, 16);
+pub(crate) fn scrub(folder: &Path, memories: &[Memory]) -> Result<()> {
+    const RUN: usize = 16;
     for path in set_aside(folder) {
-        let runs: HashSet<&[u8]> = text.windows(width).collect();
-        let file = OpenOptions::new().write(true).open(&path)?;
-        for (at, _) in fs::read(&path)?.windows(width).enumerate().filter(|(_, run)| runs.contains(run)) {
-            file.write_all_at(&[0; 16][..width], at as u64)?;
+        let quoted = memories.iter().map(|memory| serde_json::to_vec(&memory.text)).collect::<Result<Vec<_>, _>>()?;
+        let texts = quoted.iter().map(|quoted| &quoted[1..quoted.len() - 1]);
+        let runs: HashSet<&[u8]> = texts.flat_map(|text| text.windows(text.len().clamp(1, RUN))).collect();
+        let (file, bytes) = (OpenOptions::new().write(true).open(&path)?, fs::read(&path)?);
+        for width in runs.iter().map(|run| run.len()).collect::<HashSet<_>>() {
+            for (at, _) in bytes.windows(width).enumerate().filter(|(_, run)| runs.contains(run)) {
+                file.write_all_at(&[0; RUN][..width], at as u64)?;
+            }
         }
     }
     Ok(())

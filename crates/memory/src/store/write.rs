@@ -32,6 +32,7 @@ pub(crate) struct Batch<'a> {
 
 impl Store {
     pub(crate) fn batch(&self) -> Result<Batch<'_>> {
+        self.connection.execute_batch("PRAGMA secure_delete=ON")?;
         Ok(Batch {
             store: self,
             transaction: Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?,

@@ -4,6 +4,7 @@ mod documents;
 mod input;
 pub(crate) mod memory;
 mod notify;
+mod pinned;
 mod recall;
 mod session;
 mod slash;
@@ -26,6 +27,7 @@ const CORE: &[(&str, Step)] = &[
     ("documents", documents::run),
     ("tag-check", tag_check::run),
     ("notify", notify::run),
+    ("memory-pinned", pinned::run),
     ("memory-prompt", memory::prompt),
     ("memory-recall", recall::run),
     ("memory-stream", memory::stream),
