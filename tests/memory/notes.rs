@@ -118,6 +118,7 @@ fn a_note_is_edited_in_the_users_editor() {
     for (script, cause) in [(r#"echo x >"$1"; exit 1"#, "failed"), (r#"echo >"$1""#, "empty")] {
         assert!(edit(script).failure().contains(cause));
     }
+    assert!(edit(r#"printf 'caf\351' >"$1""#).failure().contains("not UTF-8"));
     let refusal = edit(r#"printf 'a %.0s' $(seq 1500) >"$1""#).failure();
     assert_eq!(sandbox.read(refusal.split_once("Your text is in ").unwrap().1.trim()).len(), 3000);
     let saved = edit(r#"old=$(cat "$1"); printf '\357\273\277%s\r\nor yarn\r\n' "$old" >"$1"; echo saved"#).json();

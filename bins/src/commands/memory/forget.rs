@@ -12,6 +12,7 @@ use crate::terminal;
 
 #[derive(clap::Args)]
 pub(in crate::commands) struct Forget {
+    /// The memories, unless options pick them
     #[arg(
         value_name = "ID",
         required_unless_present_any = ["tags", "kind", "pinned", "since", "before"],

@@ -78,11 +78,18 @@ fn given_text(run: &Run, words: &[String]) -> Result<String> {
 }
 
 fn read_text(run: &Run, source: impl Read) -> Result<String> {
-    // A little more than fits, so that too much is refused and not cut.
+    // Room for a byte order mark, and one byte more, so that too much is refused and not cut.
     let limit = (run.settings().memory.max_size_mb * 1e6) as u64 + 4;
     let mut bytes = Vec::new();
-    source.take(limit).read_to_end(&mut bytes).context("cannot read the text")?;
-    io::read_to_string(text::without_mark(&bytes)).context("the text is not UTF-8 of at most MEMORY_MAX_SIZE_MB")
+    let length = source.take(limit).read_to_end(&mut bytes).context("cannot read the text")?;
+    ensure!(
+        (length as u64) < limit,
+        "the text is longer than one memory may be; shorten it or raise MEMORY_MAX_SIZE_MB"
+    );
+    let text = text::decode(&bytes);
+    let is_garbled = text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err();
+    ensure!(!is_garbled, "the text is not UTF-8; save it as UTF-8");
+    Ok(text.into_owned())
 }
 
 fn edit_in_editor(run: &Run, note: &Memory) -> Result<Memory> {
