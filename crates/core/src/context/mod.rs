@@ -63,7 +63,7 @@ impl Default for Settings {
         Self {
             max_tokens: 2000,
             relevance_threshold: 0.5,
-            max_memories: 10,
+            max_memories: 3,
             rules: Vec::new(),
             desktop_notifications: Vec::new(),
         }

@@ -24,7 +24,7 @@ pub(crate) fn excerpt(memory: &Memory, query: &Query, limit: usize) -> String {
     format!("{ASKED}{prompt}{ANSWERED}{answer}")
 }
 
-fn passage(text: &str, query: &Query, limit: usize) -> String {
+pub(super) fn passage(text: &str, query: &Query, limit: usize) -> String {
     if text.len() <= limit {
         return one_line(text, usize::MAX);
     }

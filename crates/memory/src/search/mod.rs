@@ -2,17 +2,23 @@
 
 mod dates;
 mod excerpt;
+mod gist;
 mod query;
 mod rank;
 mod relevance;
+mod sentences;
 
 use anyhow::Result;
 pub(crate) use excerpt::excerpt;
+pub(crate) use gist::Gist;
 pub(crate) use query::Query;
 use rank::Ranking;
+pub(crate) use relevance::Match;
 
+use crate::memory::Memory;
 use crate::model::Meaning;
 use crate::store::{Header, Key, Store};
+use crate::terms::Rarity;
 
 /// How many of the best by words, and of the best by meaning, are ranked together.
 const POOL: usize = 64;
@@ -20,17 +26,35 @@ const POOL: usize = 64;
 const MEANING_WEIGHT: f32 = 0.8;
 /// Texts that are less alike than this have nothing to do with each other.
 const LEAST_SIMILARITY: f32 = 0.2;
-/// The cosine that counts as a relevance of 0.5.
-const SIMILARITY_GATE: f32 = 0.6;
 
+/// A query's ranking of one store.
+pub(crate) struct Search<'a> {
+    pub(crate) store: &'a Store,
+    pub(crate) query: &'a Query,
+    ranking: Ranking,
+    similarities: Vec<(Key, f32)>,
+}
+
+/// A memory that has been ranked, but not read.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Hit {
+pub(crate) struct Ranked {
     pub(crate) key: Key,
     pub(crate) header: Header,
     pub(crate) score: f32,
+}
+
+/// A memory that has been read and held against the query.
+pub(crate) struct Reading {
+    pub(crate) key: Key,
+    pub(crate) memory: Memory,
+    pub(crate) gist: Gist,
+    pub(crate) matched: Match,
+}
+
+pub(crate) struct Hit {
+    pub(crate) key: Key,
+    pub(crate) score: f32,
     pub(crate) relevance: f64,
-    /// Whether it has a word of the query itself, or its meaning, and not only a neighbour has.
-    pub(crate) matches_itself: bool,
 }
 
 /// The best `limit` memories that are `wanted`, best first.
@@ -41,35 +65,66 @@ pub(crate) fn run(
     limit: usize,
     wanted: impl Fn(Key, &Header) -> bool,
 ) -> Result<Vec<Hit>> {
-    let totals = store.totals()?;
-    query.look_up(store)?;
-    let ranking = Ranking::new(store, totals, query)?;
-    let mut similarities = Vec::new();
-    if let Some(meaning) = meaning {
-        store.scan_vectors(&meaning.model, |key, vector| similarities.push((key, meaning.similarity(vector))))?;
+    let search = Search::new(store, query, meaning)?;
+    let hit = |Ranked { key, score, .. }| Ok(Hit { key, score, relevance: search.read(key)?.matched.relevance(1.0) });
+    search.best(limit, wanted)?.into_iter().map(hit).collect()
+}
+
+impl<'a> Search<'a> {
+    pub(crate) fn new(store: &'a Store, query: &'a mut Query, meaning: Option<&Meaning>) -> Result<Self> {
+        let totals = store.totals()?;
+        query.look_up(store, totals.memories)?;
+        let ranking = Ranking::new(store, totals, query)?;
+        let mut similarities = Vec::new();
+        if let Some(meaning) = meaning {
+            store.scan_vectors(&meaning.model, |key, vector| similarities.push((key, meaning.similarity(vector))))?;
+        }
+        Ok(Self { store, query, ranking, similarities })
     }
-    let mut pool = limit.max(POOL);
-    loop {
-        let mut ranked = ranking.best(pool);
-        let has_more = ranked.len() == pool;
-        blend(&mut ranked, &similarities, pool);
-        let mut hits = Vec::new();
-        for (key, score) in ranked {
-            if hits.len() == limit {
-                break;
+
+    /// The best `limit` memories that are `wanted`, best first.
+    pub(crate) fn best(&self, limit: usize, wanted: impl Fn(Key, &Header) -> bool) -> Result<Vec<Ranked>> {
+        let mut pool = limit.max(POOL);
+        loop {
+            let mut scored = self.ranking.best(pool);
+            let has_more = scored.len() == pool;
+            blend(&mut scored, &self.similarities, pool);
+            let mut best = Vec::new();
+            for (key, score) in scored {
+                if best.len() == limit {
+                    break;
+                }
+                let header = self.store.header(key)?.filter(|header| wanted(key, header));
+                best.extend(header.map(|header| Ranked { key, header, score }));
             }
-            if let Some(header) = store.header(key)?.filter(|header| wanted(key, header)) {
-                let by_words = relevance::relevance(query, &ranking, totals.memories, key, header.distinct_terms);
-                let similarity = similarity_of(&similarities, key).unwrap_or(0.0).clamp(0.0, 1.0);
-                let by_meaning = 0.5 + 0.5 * (similarity - SIMILARITY_GATE) / (1.0 - SIMILARITY_GATE);
-                let matches_itself = by_meaning > 0.0 || ranking.held_by(key).any(|is_held| is_held);
-                hits.push(Hit { key, header, score, relevance: by_words.max(by_meaning.into()), matches_itself });
+            if best.len() == limit || !has_more {
+                return Ok(best);
             }
+            pool = pool.saturating_mul(8);
         }
-        if hits.len() == limit || !has_more {
-            return Ok(hits);
+    }
+
+    /// The `limit` of `keys` that hold most of the query's specific words, and at least one.
+    pub(crate) fn best_of(&self, keys: impl IntoIterator<Item = Key>, limit: usize) -> Vec<Key> {
+        let held = |key| self.held(key).filter(|term| term.rarity == Rarity::Specific).count() as f32;
+        let mut scored: Vec<_> = keys.into_iter().map(|key| (key, held(key))).filter(|&(_, held)| held > 0.0).collect();
+        rank::keep_best(&mut scored, limit);
+        scored.into_iter().map(|(key, _)| key).collect()
+    }
+
+    pub(crate) fn read(&self, key: Key) -> Result<Reading> {
+        let memory = self.store.memory(key)?;
+        let mut gist = Gist::of(&memory);
+        if relevance::is_buried(self.query, &gist, self.held(key)) {
+            gist.add_passage(&memory, self.query);
         }
-        pool = pool.saturating_mul(8);
+        let matched = Match::of(self.query, &gist, memory.kind(), similarity_of(&self.similarities, key));
+        Ok(Reading { key, memory, gist, matched })
+    }
+
+    /// The terms of the query that are anywhere in a memory.
+    fn held(&self, key: Key) -> impl Iterator<Item = &query::QueryTerm> {
+        self.query.terms.iter().zip(self.ranking.held_by(key)).filter_map(|(term, is_held)| is_held.then_some(term))
     }
 }
 

@@ -10,14 +10,13 @@ use jiff::Timestamp;
 use super::dates;
 use super::rank::saturate;
 use crate::store::Store;
-use crate::terms::{Rarity, for_each_term, has_pointer};
+use crate::terms::{Rarity, for_each_term};
 
 /// Of a long prompt, this much of each end is searched for: what is asked stands before or after
 /// what is pasted.
 const END_LENGTH: usize = 1200;
 /// Dates in longer prompts are mostly those of pasted logs.
 const LONGEST_WITH_DATES: usize = 300;
-const LONGEST_REMARK: usize = 60;
 /// What a term counts for when it is neither in the first line nor in a closing question.
 const BODY_WEIGHT: f32 = 0.5;
 /// How slowly repeating a term stops adding to its weight.
@@ -27,8 +26,8 @@ pub(crate) struct Query {
     /// Rarest first, once [`Query::look_up`] has run.
     pub(crate) terms: Vec<QueryTerm>,
     pub(super) periods: Vec<Range<i64>>,
-    /// Whether it is a short remark on what is on the screen, like "wrap this in a transaction".
-    pub(super) is_remark: bool,
+    /// How many memories the store has, once [`Query::look_up`] has run.
+    pub(super) memories: u32,
 }
 
 pub(crate) struct QueryTerm {
@@ -45,8 +44,11 @@ pub(crate) struct QueryTerm {
 
 impl QueryTerm {
     pub(super) fn weight(&self) -> f32 {
-        let repeats = saturate(self.count, REPEAT_SATURATION);
-        if self.is_prominent { repeats } else { repeats * BODY_WEIGHT }
+        if self.is_prominent { self.repeats() } else { self.repeats() * BODY_WEIGHT }
+    }
+
+    pub(super) fn repeats(&self) -> f32 {
+        saturate(self.count, REPEAT_SATURATION)
     }
 }
 
@@ -75,8 +77,7 @@ impl Query {
             terms[place].is_prominent |= term.offset < first_line_end || term.offset > last_question;
         });
         let periods = if text.len() <= LONGEST_WITH_DATES { dates::named_periods(&text, now) } else { Vec::new() };
-        let is_remark = text.len() <= LONGEST_REMARK && has_pointer(&text) && !terms.iter().any(|term| term.is_code);
-        Self { terms, periods, is_remark }
+        Self { terms, periods, memories: 0 }
     }
 
     /// Whether any memory could be relevant to it. If not, the store need not be opened.
@@ -84,7 +85,13 @@ impl Query {
         self.terms.iter().any(|term| term.rarity == Rarity::Specific)
     }
 
-    pub(super) fn look_up(&mut self, store: &Store) -> Result<()> {
+    /// Whether it is no more than a greeting or thanks.
+    pub(crate) fn is_small_talk(&self) -> bool {
+        self.terms.iter().all(|term| term.rarity == Rarity::Filler)
+    }
+
+    pub(super) fn look_up(&mut self, store: &Store, memories: u32) -> Result<()> {
+        self.memories = memories;
         // In the index's order, so that neighbouring terms share its upper pages.
         self.terms.sort_by_key(|term| term.hash);
         for term in &mut self.terms {

@@ -1,72 +1,100 @@
 //! Whether a memory is about what a prompt is about. Ranking cannot say: something always comes first.
+//!
+//! `scripts/evaluate-memory` measures what a change to these constants does.
 
-use super::Query;
+use foldhash::HashMap;
+
 use super::query::QueryTerm;
-use super::rank::{Ranking, inverse_frequency};
-use crate::store::Key;
+use super::rank::inverse_frequency;
+use super::{Gist, Query};
+use crate::memory::Kind;
 use crate::terms::Rarity;
 
 /// Rarity is judged as if this many other memories existed, or no word would be rare in a young store.
-const IMAGINED_MEMORIES: u32 = 1000;
-/// The most that a word of everyday programming weighs.
-const COMMON_WEIGHT: f32 = 2.0;
-/// What a term counts for when only the memory before holds it.
-const PREVIOUS_SHARE: f32 = 0.5;
-/// A longer memory holds more of any prompt by chance, up to this many distinct terms.
-const LONG_MEMORY: u32 = 200;
+const IMAGINED_MEMORIES: u32 = 20;
+/// The powers by which the sizes of prompt and memory discount what they share by chance.
+const PROMPT_DISCOUNT: f32 = 0.6;
+const MEMORY_DISCOUNT: f32 = 0.25;
+/// In distinct terms.
+const SHORT_MEMORY: usize = 20;
 /// Two specific words, or one and three common ones.
 const ENOUGH_EVIDENCE: f32 = 2.0;
 /// Less evidence will do when the memory holds this share of the prompt, and either the match is a
 /// piece of code or the memory is short.
-const NEARLY_ALL: f32 = 0.9;
-const SHORT_MEMORY: u32 = 20;
-/// Among fewer memories than this, even one word is no coincidence.
-const YOUNG_STORE: u32 = 50;
-const MOST_CROWDING: f32 = 1.15;
-/// A remark is about the conversation at hand, unless it matches unusually well.
-const REMARK_SHARE: f32 = 0.8;
-/// The strength that counts as a relevance of 0.5.
-const GATE: f32 = 0.68;
+const NEARLY_ALL: f32 = 0.85;
+/// The strengths that count as a relevance of 0.5. Nothing but its words speaks for a text from
+/// another program, while a turn is also weighed by its circumstances.
+const GATE: f32 = 0.3;
+const OTHER_GATE: f32 = 0.45;
+/// A note also passes when the prompt has one of three specific words of it, two of twelve, and so on.
+const NOTE_GATE: f32 = 0.5;
+/// The cosine that counts as a relevance of 0.5.
+const SIMILARITY_GATE: f32 = 0.6;
 
-/// From 0 to 1.
-pub(super) fn relevance(query: &Query, ranking: &Ranking, memories: u32, key: Key, distinct_terms: u32) -> f64 {
-    let is_young = memories < YOUNG_STORE;
-    // The more memories there are, the likelier that one matches by chance.
-    let crowding = (memories as f32 / IMAGINED_MEMORIES as f32).powf(0.13).clamp(1.0, MOST_CROWDING);
-    let memories = memories.saturating_add(IMAGINED_MEMORIES);
-    let weight = |term: &QueryTerm| match term.rarity {
-        Rarity::Filler => 0.0,
-        Rarity::Common => inverse_frequency(memories, term.frequency).min(COMMON_WEIGHT),
-        Rarity::Specific => inverse_frequency(memories, term.frequency),
-    };
-    let (mut whole, mut held_before) = (0.0, 0.0);
-    let mut held = Vec::new();
-    let places = ranking.held_by(key).zip(ranking.held_by(Key(key.0 - 1)));
-    for (term, (is_held, is_held_before)) in query.terms.iter().zip(places) {
-        whole += weight(term);
-        if is_held && term.rarity != Rarity::Filler {
-            held.push(term);
-        } else if is_held_before {
-            held_before += weight(term);
+/// How well a memory fits a query.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Match {
+    /// The weight of the query's words that it has.
+    pub(crate) weight: f32,
+    /// 1 at the gate.
+    pub(crate) strength: f32,
+}
+
+impl Match {
+    pub(super) fn of(query: &Query, gist: &Gist, kind: Kind, similarity: Option<f32>) -> Self {
+        let held = || query.terms.iter().filter_map(|term| Some((term, gist.terms.get(&term.hash)?.share)));
+        let sum = |value: &dyn Fn(&QueryTerm, f32) -> f32| held().map(|(term, share)| value(term, share)).sum::<f32>();
+        let (weight, evidence) = (sum(&|term, _| weight_of(query, term)), sum(&|term, _| term.evidence));
+        let mut strength = 0.0;
+        if held().any(|(term, _)| term.rarity == Rarity::Specific) {
+            let whole = whole_weight(query);
+            let length = 1.0 + gist.terms.len() as f32 / SHORT_MEMORY as f32;
+            let chance = (1.0 + whole).powf(PROMPT_DISCOUNT) * length.powf(MEMORY_DISCOUNT);
+            let gate = if kind == Kind::Other { OTHER_GATE } else { GATE };
+            strength = sum(&|term, share| share * weight_of(query, term)) / chance / gate;
+            let is_exact = weight >= NEARLY_ALL * whole
+                && (held().any(|(term, _)| term.is_code) || gist.terms.len() <= SHORT_MEMORY);
+            if evidence < ENOUGH_EVIDENCE && !is_exact {
+                strength = strength.min(1.0) * (evidence / ENOUGH_EVIDENCE).powi(2);
+            }
+            if kind == Kind::Note {
+                let size: f32 = gist.terms.values().map(|term| term.evidence).sum();
+                strength = strength.max(evidence / size.sqrt() / NOTE_GATE);
+            }
         }
+        let closeness =
+            (0.5 + 0.5 * (similarity.unwrap_or(0.0) - SIMILARITY_GATE) / (1.0 - SIMILARITY_GATE)).clamp(0.0, 0.99);
+        Self { weight, strength: strength.max(closeness / (1.0 - closeness)) }
     }
-    if !held.iter().any(|term| term.rarity == Rarity::Specific) {
-        return 0.0;
+
+    /// From 0 to 1, for a memory whose circumstances multiply its strength by `favour`.
+    pub(crate) fn relevance(self, favour: f32) -> f64 {
+        let strength = f64::from(self.strength * favour);
+        strength / (1.0 + strength)
     }
-    let held_weight: f32 = held.iter().copied().map(weight).sum();
-    // In units of one unheard-of word, discounted for the length of both texts.
-    let unit = inverse_frequency(memories, 0);
-    let length = 1.0 + distinct_terms.min(LONG_MEMORY) as f32 / SHORT_MEMORY as f32;
-    let chance = (whole / unit + 0.5).powf(0.4) * length.powf(0.25) * crowding;
-    let mut strength = (held_weight + PREVIOUS_SHARE * held_before) / unit / chance;
-    if query.is_remark {
-        strength *= REMARK_SHARE;
+}
+
+/// Whether a memory has nearly all of the query, as `held`, while its gist has less than half.
+pub(super) fn is_buried<'a>(query: &Query, gist: &Gist, held: impl Iterator<Item = &'a QueryTerm>) -> bool {
+    let (mut anywhere, mut in_gist) = (0.0, 0.0);
+    for term in held {
+        anywhere += weight_of(query, term);
+        in_gist += if gist.has(term.hash) { weight_of(query, term) } else { 0.0 };
     }
-    let evidence: f32 = held.iter().map(|term| term.evidence).sum();
-    let is_exact = held_weight >= NEARLY_ALL * whole
-        && (held.iter().any(|term| term.is_code) || distinct_terms <= SHORT_MEMORY && (held.len() > 1 || is_young));
-    if evidence < ENOUGH_EVIDENCE && !is_exact {
-        strength = strength.min(GATE) * evidence / ENOUGH_EVIDENCE;
-    }
-    f64::from(strength / (strength + GATE))
+    anywhere >= NEARLY_ALL * whole_weight(query) && in_gist < anywhere / 2.0
+}
+
+/// By the hashes of the query's terms.
+pub(super) fn weights(query: &Query) -> HashMap<i64, f32> {
+    query.terms.iter().map(|term| (term.hash, weight_of(query, term))).collect()
+}
+
+fn whole_weight(query: &Query) -> f32 {
+    query.terms.iter().map(|term| weight_of(query, term)).sum()
+}
+
+/// 1 for a specific word that is said once, and that no memory has.
+fn weight_of(query: &Query, term: &QueryTerm) -> f32 {
+    let rarity = |frequency| inverse_frequency(query.memories.saturating_add(IMAGINED_MEMORIES), frequency);
+    term.evidence * term.repeats() * rarity(term.frequency) / rarity(0)
 }

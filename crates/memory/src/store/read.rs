@@ -98,6 +98,12 @@ impl Store {
         Ok(self.keys(sql, params![Key::new(number, 0).0, prompt_id])?.pop())
     }
 
+    /// `last` and the memories before it in its session, latest first, at most `limit` in all.
+    pub(crate) fn ending_with(&self, last: Key, limit: u16) -> Result<Vec<Key>> {
+        let sql = "SELECT key FROM memories WHERE key BETWEEN ? AND ? ORDER BY key DESC LIMIT ?";
+        self.keys(sql, [Key::new(last.session(), 0).0, last.0, limit.into()])
+    }
+
     pub(crate) fn was_forgotten(&self, session: &str, prompt_id: &str) -> Result<bool> {
         let mut select = self.connection.prepare_cached("SELECT 1 FROM forgotten WHERE turn=?")?;
         Ok(select.exists([turn_hash(session, prompt_id)])?)

@@ -1,9 +1,10 @@
 //! Text to the terms that are indexed and searched for.
 
+pub(crate) mod cues;
 mod words;
 
 use rust_stemmers::{Algorithm, Stemmer};
-pub(crate) use words::{Rarity, has_pointer};
+pub(crate) use words::Rarity;
 
 use crate::hash::stable_hash;
 
@@ -61,6 +62,8 @@ impl Term<'_> {
         match self.rarity() {
             Rarity::Filler => 0.0,
             Rarity::Common => 0.34,
+            // Counts and line numbers meet by chance.
+            Rarity::Specific if self.text.len() < 3 && self.text.bytes().all(|byte| byte.is_ascii_digit()) => 0.5,
             // Pairs overlap, so a word of three characters matches twice.
             Rarity::Specific if self.shape == Shape::Pair => 0.75,
             Rarity::Specific => 1.0,
@@ -202,7 +205,7 @@ mod tests {
         assert_eq!(terms("the db.openPool"), "db openpool open pool db.openpool");
         assert_eq!(terms("max_conn, HTTPHost URLs"), "max conn max_conn httphost http host url");
         assert_eq!(terms("error[E0502] in src/a.rs."), "error e0502 src rs src/a.rs");
-        assert_eq!(terms("We bought ＡＰＩ keys"), "buy api key");
+        assert_eq!(terms("We wrote ＡＰＩ keys"), "write api key");
     }
 
     #[test]

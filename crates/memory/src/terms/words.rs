@@ -16,16 +16,14 @@ const STOP_WORDS: &str = "\
 
 /// Forms that no suffix rule leads back to their word.
 const IRREGULAR_FORMS: &str = "\
-    added:add adding:add ate:eat became:become began:begin begun:begin bought:buy broke:break \
-    broken:break brought:bring built:build came:come caught:catch children:child chose:choose \
-    chosen:choose drawn:draw drew:draw driven:drive drove:drive eaten:eat fed:feed fell:fall \
-    felt:feel flew:fly forgot:forget forgotten:forget found:find froze:freeze frozen:freeze \
-    gave:give given:give gone:go got:get gotten:get grew:grow grown:grow heard:hear held:hold \
-    hid:hide hidden:hide hung:hang kept:keep knew:know known:know led:lead lost:lose made:make \
-    meant:mean men:man met:meet paid:pay people:person ran:run said:say sang:sing sat:sit saw:see \
-    seen:see sent:send shot:shoot shown:show slept:sleep sold:sell spent:spend spoke:speak \
-    stood:stand taken:take taught:teach thought:think threw:throw thrown:throw told:tell took:take \
-    understood:understand went:go women:woman won:win wore:wear written:write wrote:write";
+    added:add adding:add became:become began:begin begun:begin broke:break broken:break \
+    brought:bring built:build came:come caught:catch children:child chose:choose chosen:choose \
+    driven:drive fell:fall forgot:forget forgotten:forget found:find froze:freeze frozen:freeze \
+    gave:give given:give gone:go got:get gotten:get grew:grow grown:grow held:hold hid:hide \
+    hidden:hide hung:hang kept:keep knew:know known:know led:lead lost:lose made:make meant:mean \
+    ran:run said:say saw:see seen:see sent:send shown:show spent:spend taken:take thought:think \
+    threw:throw thrown:throw told:tell took:take understood:understand went:go written:write \
+    wrote:write";
 
 const FILLER: &str = "\
     across actually agree ahead almost already alright although always another anything anyway \
@@ -73,9 +71,6 @@ const COMMON_UNSPACED: &str = "\
     测试 运行 文件 代码 提交 修改 修复 添加 删除 函数 错误 检查 行测 テスト 実行 ファイル \
     コード コミット 修正 追加 削除 関数 エラー ビルド 変更 確認";
 
-/// Point at what is on the screen.
-const POINTERS: &[&str] = &["this", "these", "those", "here", "that", "it"];
-
 /// How much a term says about what a text is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rarity {
@@ -94,12 +89,6 @@ pub(super) fn base_form(word: &str) -> Option<&str> {
         stop_words.chain(irregular.map(|(form, base)| (form, Some(base)))).collect()
     });
     FORMS.get(word).copied().unwrap_or(Some(word))
-}
-
-/// Whether `text` has a word like the `this` of "rename this".
-pub(crate) fn has_pointer(text: &str) -> bool {
-    let mut words = text.split(|character: char| !character.is_alphanumeric());
-    words.any(|word| POINTERS.iter().any(|pointer| word.eq_ignore_ascii_case(pointer)))
 }
 
 pub(super) fn listed_rarity(hash: i64) -> Rarity {

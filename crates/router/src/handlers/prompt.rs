@@ -8,6 +8,7 @@ use crate::catalog::is_memory_step;
 use crate::chains::Chains;
 use crate::run::Run;
 use crate::safety;
+use crate::steps::recall;
 
 /// A prompt that a chain of the user's blocks never reaches the model, so nothing may count as said or shown.
 /// Memory passes data on to those chains, and is taken back; the other default chains wait for them.
@@ -32,6 +33,7 @@ pub(super) fn submit(run: &Run, event: &Event<'_>) -> Outcome {
         return chains.run_to_end();
     }
     chains.outcome.context.clear();
+    chains.outcome.messages.retain(|message| !message.starts_with(recall::NOTICE));
     if let Err(error) = conversation.withdraw_prompt(mark) {
         chains.outcome.messages.push(format!("alfred-hooks: cannot keep the blocked prompt out of memory: {error}"));
     }

@@ -5,16 +5,16 @@ mod input;
 pub(crate) mod memory;
 mod notify;
 mod pinned;
-mod recall;
+pub(crate) mod recall;
 mod session;
 mod slash;
 mod tag_check;
 
-use alfred_protocol::Outcome;
-use anyhow::Result;
-pub(crate) use input::StepInput;
+use alfred_protocol::{Outcome};
+use anyhow::{Result};
+pub(crate) use input::{StepInput};
 
-use crate::undo_notice;
+use crate::{undo_notice};
 
 type Step = fn(&StepInput<'_>) -> Result<Outcome>;
 

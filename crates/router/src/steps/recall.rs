@@ -9,6 +9,9 @@ use super::StepInput;
 use super::memory::{INJECTED, REPAIR, conversation};
 use crate::run::Job;
 
+/// How the line starts that tells the user.
+pub(crate) const NOTICE: &str = "alfred-hooks recalled";
+
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let StepInput { run, event, deadline, .. } = *input;
     if !run.settings().memory.enabled {
@@ -16,12 +19,10 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     }
     let memories = run.memories();
     let conversation = conversation(input, &memories);
-    if event.is_compaction && event.agent_id.is_none() {
+    let is_compacted = event.is_compaction && event.agent_id.is_none();
+    if is_compacted {
         conversation.note_compaction()?;
     }
-    let Some(prompt) = event.typed_prompt() else {
-        return Ok(Outcome::default());
-    };
     let settings = &run.settings().context;
     let limits = Limits {
         bytes: run.context_left(),
@@ -29,7 +30,12 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
         least_relevance: settings.relevance_threshold,
         deadline,
     };
-    let recalled = match conversation.recall(prompt, limits) {
+    let recalled = match event.typed_prompt() {
+        Some(prompt) => conversation.recall(prompt, limits),
+        None if is_compacted && event.name.takes_context() => conversation.hand_over(limits),
+        None => return Ok(Outcome::default()),
+    };
+    let recalled = match recalled {
         // Both pass without the user's help, so the prompt just goes on without memory.
         Err(error) if is_busy(&error) || is_damage(&error) => {
             run.trace().fault(&format!("memory store: {error:#}"));
@@ -50,6 +56,9 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     trace.note(names::MEMORIES, &recalled.ids.join(" "));
     run.spend_context(&recalled.context);
     let mut outcome = Outcome::context(recalled.context);
+    let others = recalled.ids.len() - 1;
+    let more = if others > 0 { format!(" and {others} more") } else { String::new() };
+    outcome.messages.push(format!("{NOTICE} {}{more}", recalled.title));
     outcome.data.insert(INJECTED.into(), recalled.ids.into());
     Ok(outcome)
 }

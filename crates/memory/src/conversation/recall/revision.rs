@@ -1,0 +1,82 @@
+//! Whether a later memory changes an earlier one, or says it again.
+
+use anyhow::Result;
+
+use crate::search::Reading;
+use crate::store::{Key, Store};
+use crate::terms::{cues, for_each_term};
+
+/// A memory of this many specific words states one fact.
+const ONE_FACT: usize = 16;
+/// The share of their specific words that two memories have in common when they say the same, and
+/// when they speak of the same thing.
+const SAME_TEXT: f32 = 0.8;
+const SAME_SUBJECT: f32 = 0.35;
+/// How much of what the earlier one has of the prompt the later one must have, in those two cases.
+const ALL_OF_THE_MATCH: f32 = 0.9;
+const MOST_OF_THE_MATCH: f32 = 0.6;
+/// A word that more memories hold does not lead to a correction.
+const RARE: u32 = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Revision {
+    /// The later one is shown alone.
+    Repeats,
+    /// The later one is shown first.
+    Changes,
+}
+
+pub(super) fn of(earlier: &Reading, later: &Reading) -> Option<Revision> {
+    let is_undone = later.memory.turn.as_ref().is_some_and(|turn| turn.undone);
+    if is_undone {
+        return None;
+    }
+    let (size, later_size) = (earlier.gist.subject().count(), later.gist.subject().count());
+    let shared = earlier.gist.subject().filter(|&term| later.gist.has(term)).count();
+    let likeness = shared as f32 / size.max(later_size).max(1) as f32;
+    let matches = |share: f32| !later.gist.is_empty() && later.matched.weight >= share * earlier.matched.weight;
+    let is_same_request =
+        earlier.memory.turn.as_ref().zip(later.memory.turn.as_ref()).is_some_and(|(a, b)| a.prompt == b.prompt);
+    if (is_same_request || likeness >= SAME_TEXT) && matches(ALL_OF_THE_MATCH) {
+        return Some(Revision::Repeats);
+    }
+    let is_next = later.memory.turn.is_some() && later.key.0 == earlier.key.0 + 1 && later.key.position() > 0;
+    // How many of the earlier one's words a correction must name.
+    let named = match (is_next, size <= ONE_FACT) {
+        (true, _) => 1,
+        (false, true) => size.div_ceil(3).clamp(1, 2),
+        (false, false) if matches(MOST_OF_THE_MATCH) => 3,
+        (false, false) => usize::MAX,
+    };
+    // A long conclusion nearly always says that something was changed.
+    let statements = later.gist.sentences().filter(|_| later_size <= ONE_FACT || later.memory.turn.is_none());
+    let mut said = [later.gist.request.as_str()].into_iter().chain(later.gist.remarks()).chain(statements);
+    let is_changed = is_next && cues::denies(&later.gist.request)
+        || likeness >= SAME_SUBJECT && matches(MOST_OF_THE_MATCH)
+        || said.any(|text| {
+            cues::revises(text) && (if later_size <= ONE_FACT { shared } else { words_of(earlier, text) }) >= named
+        });
+    is_changed.then_some(Revision::Changes)
+}
+
+/// How many of the specific words of `reading` are in `text`.
+fn words_of(reading: &Reading, text: &str) -> usize {
+    let mut terms = Vec::new();
+    for_each_term(text, |term| terms.push(term.hash()));
+    reading.gist.subject().filter(|term| terms.contains(term)).count()
+}
+
+/// Where the correction of a single fact may be, although it has no word of the prompt.
+pub(super) fn sharing_rare_words(store: &Store, reading: &Reading) -> Result<Vec<Key>> {
+    let mut keys = Vec::new();
+    if reading.gist.subject().count() <= ONE_FACT {
+        for term in reading.gist.subject() {
+            if (2..=RARE).contains(&store.frequency(term)?) {
+                store.scan_postings(term, |posting| keys.push(posting.key))?;
+            }
+        }
+    }
+    keys.sort_unstable();
+    keys.dedup();
+    Ok(keys)
+}

@@ -1,0 +1,145 @@
+//! What a text does, by its turns of phrase: asks to go on, takes something back, or only narrates.
+
+/// A longer prompt says for itself what is to be done.
+const LONGEST_GOING_ON: usize = 240;
+
+/// Each of these asks to go on, whatever else the prompt says.
+const GOING_ON: &str = "left off|leave off|where were we|where was i|where we were|where we stopped|where you stopped|\
+    where i stopped|catch me up|up to speed|fill me in|what we were|what you were|what i was|were we working|\
+    weitermachen|mach weiter|wo waren wir|stehen geblieben|continuons|reprenons|où en étions|où en est on|\
+    continuemos|sigamos|dónde estábamos|nos quedamos|onde paramos|dove eravamo|продолжим|продолжай|остановились";
+const GOING_ON_UNSPACED: &str = "继续|繼續|接着|到哪|続き|続け|どこまで|再開|계속|이어서|어디까지";
+/// As the prompt's first verb, before one of [`OBJECTS`] or a word in -ing.
+const VERBS: &str = "continue|resume|proceed|carry on|go on|keep going|pick up|pick back up";
+const OBJECTS: &str = "with|on|the|our|my|that|this|from|where|what|work|yesterday";
+/// A prompt of nothing but these and [`NEUTRAL`] words has no subject but the earlier work.
+const HINTS: &str = "we|our|continue|continuing|resume|proceed|carry|go|going|keep|pick|next|last|left|remain|remains|\
+    remaining|pending|outstanding|unfinished|finish|earlier|yesterday|previous|previously|recap|remind|status|progress|\
+    stand|doing|working|happened|back|again|now|open|far|things|weiter|continua|continúa|continuar|continuez|дальше";
+const NEUTRAL: &str = "a|about|ahead|all|already|alright|am|and|any|anything|are|at|be|been|before|brief|bring|busy|\
+    can|chat|come|conversation|could|current|d|date|day|did|do|done|else|end|ended|friday|from|get|give|good|got|had|has|\
+    have|hello|here|hey|hi|how|i|in|into|is|it|items|job|just|let|lets|ll|m|me|memory|middle|morning|my|need|needs|night|\
+    of|off|ok|okay|on|our|over|please|quick|re|refresh|right|s|session|shall|should|so|start|started|state|step|steps|\
+    still|stop|stopped|summarise|summarize|summary|take|task|tasks|tell|thanks|that|the|then|there|thing|this|thread|\
+    time|to|today|todo|up|us|ve|was|week|were|what|whats|where|which|with|work|worked|would|yes|you";
+
+const DENIALS: &str = "no|nope|wrong|wait|actually|correction|sorry|oops|not quite|that s not|that is not|\
+    that s wrong|that is wrong|that didn t|that did not|scratch that|never mind|undo|revert";
+const REVISIONS: &str = "actually|correction|wrong|incorrect|mistake|outdated|obsolete|no longer|anymore|any more|\
+    instead|rather than|turns out|turned out|from now on|is now|are now|now use|now uses|we now|it now|switch|switched|\
+    moved|changed|replaced|dropped|removed|renamed|migrated|revert|reverted|stop using|stopped using|don t use|\
+    do not use|never use|wasn t|was not|isn t|is not";
+const REVISIONS_UNSPACED: &str = "不对|不再|改成|改为|其实|ではなく|変更した|実は|아니라|바꿨|변경했|더 이상";
+const NARRATION: &str = "let me|now let me|let s|now let s|i ll|now i ll|i will|first i ll|next i ll|i m going to|\
+    now i need to|i need to|here s a summary|here is a summary|here s what|here s the summary";
+
+/// The words of a text in lower case, each between two spaces.
+struct Words(String);
+
+impl Words {
+    fn of(text: &str) -> Self {
+        let words = text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
+        Self(words.flat_map(|word| [" ", word]).chain([" "]).collect::<String>().to_lowercase())
+    }
+
+    /// What comes before and after each occurrence of one of `phrases`.
+    fn around(&self, phrases: &'static str) -> impl Iterator<Item = (&str, &str)> {
+        let places = phrases.split('|').flat_map(|phrase| self.0.match_indices(phrase));
+        places.filter_map(|(at, phrase)| {
+            Some((self.0[..at].strip_suffix(' ')?, self.0[at + phrase.len()..].strip_prefix(' ')?))
+        })
+    }
+
+    fn has(&self, phrases: &'static str) -> bool {
+        self.around(phrases).next().is_some()
+    }
+
+    fn opens_with(&self, phrases: &'static str) -> bool {
+        let opens = |phrase| self.0[1..].strip_prefix(phrase).is_some_and(|rest| rest.starts_with(' '));
+        phrases.split('|').any(opens)
+    }
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split('|').any(|listed| listed == word)
+}
+
+/// Whether `prompt`, as the first of a conversation, asks to take up earlier work.
+pub(crate) fn asks_to_go_on(prompt: &str) -> bool {
+    if prompt.len() > LONGEST_GOING_ON || prompt.starts_with('/') {
+        return false;
+    }
+    let words = Words::of(prompt);
+    let has_no_subject = |text: &str| text.split_whitespace().all(is_about_going_on);
+    let takes_up = |(before, after): (&str, &str)| {
+        let object = after.split(' ').next().unwrap_or_default();
+        has_no_subject(before) && (is_among(OBJECTS, object) || object.ends_with("ing"))
+    };
+    words.has(GOING_ON)
+        || GOING_ON_UNSPACED.split('|').any(|phrase| prompt.contains(phrase))
+        || words.around(VERBS).any(takes_up)
+        || words.has(HINTS) && has_no_subject(&words.0)
+}
+
+/// The words of a request to go on that say with what.
+pub(crate) fn subject_of_going_on(prompt: &str) -> String {
+    Words::of(prompt).0.split_whitespace().filter(|word| !is_about_going_on(word)).collect::<Vec<_>>().join(" ")
+}
+
+fn is_about_going_on(word: &str) -> bool {
+    is_among(NEUTRAL, word) || is_among(HINTS, word)
+}
+
+/// Whether `text` opens by contradicting what was said just before.
+pub(crate) fn denies(text: &str) -> bool {
+    Words::of(text).opens_with(DENIALS)
+}
+
+/// Whether `text` says that something is not, or no longer, as it was.
+pub(crate) fn revises(text: &str) -> bool {
+    let words = Words::of(text);
+    words.opens_with(DENIALS)
+        || words.has(REVISIONS)
+        || text.contains(", not ")
+        || REVISIONS_UNSPACED.split('|').any(|phrase| text.contains(phrase))
+}
+
+/// Whether the agent's `sentence` only announces what it will do or say.
+pub(crate) fn narrates(sentence: &str) -> bool {
+    Words::of(&sentence[..sentence.floor_char_boundary(24)]).opens_with(NARRATION)
+}
+
+/// Whether the agent's `sentence` names something that is left to do.
+pub(crate) fn leaves_open(sentence: &str) -> bool {
+    const OPEN: &str = "still to|still need|still needs|still open|still fails|still fail|still failing|still missing|\
+        remains|remaining|left to|not yet|todo|next step|next steps|next up|pending|unfinished";
+    sentence.ends_with(['?', '？']) || Words::of(sentence).has(OPEN)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_to_go_on_is_known_in_many_wordings() {
+        let asking = "Where were we?|continue|OK, go on.|what's next?|Hi! What was I doing yesterday?|keep going please|\
+            let's pick up where we left off with the exporter|Continue with the migration|resume fixing the parser|\
+            remind me what we did last time|what's the status?|Give me a recap|back to work|what's still open?|\
+            finish what you started|Wo waren wir?|请继续|前回の続きをお願いします|어디까지 했지?";
+        for prompt in asking.split('|') {
+            assert!(asks_to_go_on(prompt), "{prompt}");
+        }
+        let other = "hi|thanks|who are you?|run the tests|get back to main|/resume|git status|what can you do?|\
+            why does the loop continue after an error?|resume is broken on Windows|set up continuous integration|";
+        for prompt in other.split('|') {
+            assert!(!asks_to_go_on(prompt), "{prompt}");
+        }
+    }
+
+    #[test]
+    fn cues_are_whole_words() {
+        assert!(denies("No, the other one") && denies("That's wrong.") && !denies("Now add a test"));
+        assert!(revises("We no longer use Redis") && revises("Use 6000, not 5544") && !revises("It is unchanged"));
+        assert!(narrates("Let me read the file.") && !narrates("Letters are sorted."));
+    }
+}
