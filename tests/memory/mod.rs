@@ -3,9 +3,11 @@
 mod capture;
 mod client;
 mod commands;
+mod corrections;
 mod download;
 mod embeddings;
 mod faults;
+mod handover;
 mod notes;
 mod recall;
 mod traces;

@@ -14,6 +14,7 @@ pub(crate) use gist::Gist;
 pub(crate) use query::Query;
 use rank::Ranking;
 pub(crate) use relevance::Match;
+pub(crate) use sentences::is_heading;
 
 use crate::memory::Memory;
 use crate::model::Meaning;
@@ -116,7 +117,7 @@ impl<'a> Search<'a> {
         let memory = self.store.memory(key)?;
         let mut gist = Gist::of(&memory);
         if relevance::is_buried(self.query, &gist, self.held(key)) {
-            gist.add_passage(&memory, self.query);
+            gist.focus_on(&memory, self.query);
         }
         let matched = Match::of(self.query, &gist, memory.kind(), similarity_of(&self.similarities, key));
         Ok(Reading { key, memory, gist, matched })

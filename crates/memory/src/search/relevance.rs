@@ -13,7 +13,7 @@ use crate::terms::Rarity;
 /// Rarity is judged as if this many other memories existed, or no word would be rare in a young store.
 const IMAGINED_MEMORIES: u32 = 20;
 /// The powers by which the sizes of prompt and memory discount what they share by chance.
-const PROMPT_DISCOUNT: f32 = 0.6;
+const PROMPT_DISCOUNT: f32 = 0.7;
 const MEMORY_DISCOUNT: f32 = 0.25;
 /// In distinct terms.
 const SHORT_MEMORY: usize = 20;
@@ -24,8 +24,8 @@ const ENOUGH_EVIDENCE: f32 = 2.0;
 const NEARLY_ALL: f32 = 0.85;
 /// The strengths that count as a relevance of 0.5. Nothing but its words speaks for a text from
 /// another program, while a turn is also weighed by its circumstances.
-const GATE: f32 = 0.3;
-const OTHER_GATE: f32 = 0.45;
+const GATE: f32 = 0.23;
+const OTHER_GATE: f32 = 0.36;
 /// A note also passes when the prompt has one of three specific words of it, two of twelve, and so on.
 const NOTE_GATE: f32 = 0.5;
 /// The cosine that counts as a relevance of 0.5.

@@ -35,13 +35,19 @@ pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
+/// Whether a piece introduces those after it.
+pub(crate) fn is_heading(text: &str) -> bool {
+    text.ends_with(':') || text.starts_with('#')
+}
+
 fn sentences(line: &str) -> impl Iterator<Item = &str> {
     let mut rest = line.trim();
     std::iter::from_fn(move || {
         let mut ends = rest.match_indices(['.', '!', '?', '。', '！', '？']).filter(|&(at, mark)| {
             let starts_sentence = |next: &str| next.starts_with(|first: char| !first.is_lowercase());
             // Not the number of a list's item, nor "e.g. this".
-            !mark.is_ascii() || at > 2 && rest[at + 1..].strip_prefix(' ').is_some_and(starts_sentence)
+            let is_number = !rest[..at].contains(char::is_alphabetic);
+            !mark.is_ascii() || !is_number && rest[at + 1..].strip_prefix(' ').is_some_and(starts_sentence)
         });
         let (sentence, after) = rest.split_at(ends.next().map_or(rest.len(), |(at, mark)| at + mark.len()));
         rest = after.trim_start();
@@ -59,7 +65,7 @@ mod tests {
     fn code_and_numbered_items_stay_whole() {
         let found = pieces("No. See a.rs, e.g. here. Then:\n\n1. Run it\n```sh\nmake. A\n\n  b\n```\nDone");
         let texts: Vec<&str> = found.iter().map(|piece| piece.text).collect();
-        assert_eq!(texts, ["No. See a.rs, e.g. here.", "Then:", "1. Run it", "```sh\nmake. A\n\n  b\n```", "Done"]);
+        assert_eq!(texts, ["No.", "See a.rs, e.g. here.", "Then:", "1. Run it", "```sh\nmake. A\n\n  b\n```", "Done"]);
     }
 
     proptest! {

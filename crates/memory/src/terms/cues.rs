@@ -25,10 +25,12 @@ const NEUTRAL: &str = "a|about|ahead|all|already|alright|am|and|any|anything|are
 
 const DENIALS: &str = "no|nope|wrong|wait|actually|correction|sorry|oops|not quite|that s not|that is not|\
     that s wrong|that is wrong|that didn t|that did not|scratch that|never mind|undo|revert";
-const REVISIONS: &str = "actually|correction|wrong|incorrect|mistake|outdated|obsolete|no longer|anymore|any more|\
-    instead|rather than|turns out|turned out|from now on|is now|are now|now use|now uses|we now|it now|switch|switched|\
-    moved|changed|replaced|dropped|removed|renamed|migrated|revert|reverted|stop using|stopped using|don t use|\
-    do not use|never use|wasn t|was not|isn t|is not";
+const SPOKEN_DENIALS: &str = "no it|no that|no the|no i|no we|no you|no use|no not|no don t|no this";
+const RETRACTIONS: &str = "actually|correction|wrong|incorrect|mistake|mistaken|outdated|obsolete|turns out|turned out|\
+    you re right|real cause|wasn t|was not";
+const REVISIONS: &str = "no longer|anymore|any more|instead|rather than|from now on|is now|are now|now use|now uses|\
+    we now|it now|switch|switched|moved|changed|replaced|dropped|removed|renamed|migrated|revert|reverted|stop using|\
+    stopped using|don t use|do not use|never use|isn t|is not|should not|shouldn t";
 const REVISIONS_UNSPACED: &str = "不对|不再|改成|改为|其实|ではなく|変更した|実は|아니라|바꿨|변경했|더 이상";
 const NARRATION: &str = "let me|now let me|let s|now let s|i ll|now i ll|i will|first i ll|next i ll|i m going to|\
     now i need to|i need to|here s a summary|here is a summary|here s what|here s the summary";
@@ -92,14 +94,25 @@ fn is_about_going_on(word: &str) -> bool {
 
 /// Whether `text` opens by contradicting what was said just before.
 pub(crate) fn denies(text: &str) -> bool {
-    Words::of(text).opens_with(DENIALS)
+    // "No tests fail" denies nothing.
+    let is_determiner = text.split_whitespace().next().is_some_and(|first| first.eq_ignore_ascii_case("no"));
+    Words::of(text).opens_with(DENIALS) && !is_determiner || Words::of(text).opens_with(SPOKEN_DENIALS)
+}
+
+/// Whether `text` opens with a denial that may only be a change of subject.
+pub(crate) fn digresses(text: &str) -> bool {
+    Words::of(text).opens_with("actually|wait|sorry|oops")
+}
+
+/// Whether `text` says that something was wrong.
+pub(crate) fn retracts(text: &str) -> bool {
+    denies(text) || Words::of(text).has(RETRACTIONS)
 }
 
 /// Whether `text` says that something is not, or no longer, as it was.
 pub(crate) fn revises(text: &str) -> bool {
-    let words = Words::of(text);
-    words.opens_with(DENIALS)
-        || words.has(REVISIONS)
+    retracts(text)
+        || Words::of(text).has(REVISIONS)
         || text.contains(", not ")
         || REVISIONS_UNSPACED.split('|').any(|phrase| text.contains(phrase))
 }
@@ -139,6 +152,7 @@ mod tests {
     #[test]
     fn cues_are_whole_words() {
         assert!(denies("No, the other one") && denies("That's wrong.") && !denies("Now add a test"));
+        assert!(denies("no use the other one") && !denies("No tests fail."));
         assert!(revises("We no longer use Redis") && revises("Use 6000, not 5544") && !revises("It is unchanged"));
         assert!(narrates("Let me read the file.") && !narrates("Letters are sorted."));
     }

@@ -24,7 +24,7 @@ const NOTES: usize = 500;
 const LATER: usize = 4;
 /// So many of the conversation's last turns say which files are in play, and may revise a memory.
 const OWN_TURNS: u16 = 3;
-/// A second turn must be nearly as strong as the first.
+/// A second turn must be nearly as strong as the first, and a third as strong as the second.
 const RUNNER_UP: f32 = 0.85;
 
 /// A turn's strength falls with its age in hours to this power, but no further than the floor.
@@ -119,7 +119,8 @@ impl<'a> Chooser<'a> {
         weighed.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.2.memory.time.cmp(&a.2.memory.time)));
         // The best turn sets the bar even if it has been shown, or each prompt would get the next best.
         let is_turn = |reading: &Reading| reading.memory.kind() == Kind::Turn;
-        let bar = weighed.iter().find(|(.., reading)| is_turn(reading)).map_or(0.0, |best| RUNNER_UP * best.0);
+        let mut turns = weighed.iter().filter(|(.., reading)| is_turn(reading)).map(|&(strength, ..)| strength);
+        let bar = turns.next().map_or(0.0, |best| turns.next().unwrap_or(best).max(RUNNER_UP * best));
         let mut relevant = Vec::new();
         for (strength, relevance, reading) in weighed {
             let passes =

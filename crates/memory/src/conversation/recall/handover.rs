@@ -10,17 +10,17 @@ use super::wording::{self, Recalled};
 use crate::lookup::Lookup;
 use crate::memories::Memories;
 use crate::memory::{Kind, Memory, TurnEnd};
-use crate::search::{Gist, Query, Search};
+use crate::search::{Gist, Query, Search, is_heading};
 use crate::store::{Key, Store};
 use crate::terms::cues;
 
 /// Of this many last turns, the latest and those with a subject are shown, each in so many bytes.
 const TURNS: u16 = 10;
-const ENTRY_LENGTHS: [usize; 3] = [280, 170, 150];
+const ENTRY_LENGTHS: [usize; 3] = [260, 130, 110];
 /// The strength at which a request to go on names a turn. One word of it will do.
 const NAMED: f32 = 0.2;
-const FILES: usize = 5;
-const OPEN_LENGTH: usize = 140;
+const FILES: usize = 3;
+const OPEN_LENGTH: usize = 120;
 
 /// The last turn of the conversation that a request to go on means: the one whose subject it names,
 /// or else the latest in which something was done.
@@ -101,6 +101,5 @@ fn left_open(memory: &Memory) -> Option<String> {
     let gist = Gist::of(memory);
     let sentences: Vec<&str> = gist.sentences().collect();
     let at = sentences.iter().rposition(|sentence| cues::leaves_open(sentence))?;
-    let is_heading = sentences[at].ends_with(':') || sentences[at].starts_with('#');
-    Some(if is_heading { sentences[at..].join(" ") } else { sentences[at].to_owned() })
+    Some(if is_heading(sentences[at]) { sentences[at..].join(" ") } else { sentences[at].to_owned() })
 }

@@ -15,6 +15,8 @@ const SAME_SUBJECT: f32 = 0.35;
 /// How much of what the earlier one has of the prompt the later one must have, in those two cases.
 const ALL_OF_THE_MATCH: f32 = 0.9;
 const MOST_OF_THE_MATCH: f32 = 0.6;
+/// An agent that takes something back does so at once.
+const OPENING_SENTENCES: usize = 2;
 /// A word that more memories hold does not lead to a correction.
 const RARE: u32 = 12;
 
@@ -40,23 +42,33 @@ pub(super) fn of(earlier: &Reading, later: &Reading) -> Option<Revision> {
     if (is_same_request || likeness >= SAME_TEXT) && matches(ALL_OF_THE_MATCH) {
         return Some(Revision::Repeats);
     }
-    let is_next = later.memory.turn.is_some() && later.key.0 == earlier.key.0 + 1 && later.key.position() > 0;
+    changes(earlier, later, shared, likeness >= SAME_SUBJECT, matches(MOST_OF_THE_MATCH)).then_some(Revision::Changes)
+}
+
+fn changes(earlier: &Reading, later: &Reading, shared: usize, is_alike: bool, fits_prompt: bool) -> bool {
+    let Reading { gist, memory, key, .. } = later;
+    let is_next = memory.turn.is_some() && key.0 == earlier.key.0 + 1;
+    let size = earlier.gist.subject().count();
+    let are_facts = size <= ONE_FACT && gist.subject().count() <= ONE_FACT;
+    // A prompt that opens with "actually" may as well turn to something else.
+    let is_denial = cues::denies(&gist.request) && (shared > 0 || !cues::digresses(&gist.request));
+    if is_next && is_denial || are_facts && is_alike && fits_prompt {
+        return true;
+    }
     // How many of the earlier one's words a correction must name.
     let named = match (is_next, size <= ONE_FACT) {
-        (true, _) => 1,
+        (true, true) => 1,
+        (true, false) => 2,
         (false, true) => size.div_ceil(3).clamp(1, 2),
-        (false, false) if matches(MOST_OF_THE_MATCH) => 3,
-        (false, false) => usize::MAX,
+        (false, false) if fits_prompt => 3,
+        (false, false) => return false,
     };
-    // A long conclusion nearly always says that something was changed.
-    let statements = later.gist.sentences().filter(|_| later_size <= ONE_FACT || later.memory.turn.is_none());
-    let mut said = [later.gist.request.as_str()].into_iter().chain(later.gist.remarks()).chain(statements);
-    let is_changed = is_next && cues::denies(&later.gist.request)
-        || likeness >= SAME_SUBJECT && matches(MOST_OF_THE_MATCH)
-        || said.any(|text| {
-            cues::revises(text) && (if later_size <= ONE_FACT { shared } else { words_of(earlier, text) }) >= named
-        });
-    is_changed.then_some(Revision::Changes)
+    let is_all_statement = are_facts || memory.turn.is_none();
+    let statements = gist.sentences().filter(|_| is_all_statement);
+    let mut said = [gist.request.as_str()].into_iter().chain(gist.remarks()).chain(statements);
+    // A conclusion nearly always says that something was changed, so it must say that something was wrong.
+    said.any(|text| cues::revises(text) && (if are_facts { shared } else { words_of(earlier, text) }) >= named)
+        || (is_next || fits_prompt) && shared >= named && gist.sentences().take(OPENING_SENTENCES).any(cues::retracts)
 }
 
 /// How many of the specific words of `reading` are in `text`.

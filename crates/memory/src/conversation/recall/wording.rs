@@ -15,6 +15,8 @@ const SHORTEST_ENTRY: usize = 160;
 const REVISED_ENTRY: usize = 320;
 /// Room for an entry's id, age and marks.
 const LABEL_LENGTH: usize = 100;
+/// The characters that a request gets when the conclusion needs the room.
+const SHORT_REQUEST: usize = 100;
 const TITLE_LENGTH: usize = 60;
 
 #[derive(Clone, Debug)]
@@ -96,14 +98,14 @@ pub(super) fn entry(
         label += if turn.undone { ", undone by the user" } else { "" };
         label += if turn.outcome == TurnEnd::Completed { "" } else { ", unfinished" };
         let spare = length.saturating_sub(turn.conclusion.len());
-        body = format!("Asked: {}", text::one_line(&gist.request, spare.max(length / 3).min(spare.max(110))));
+        body = format!("Asked: {}", text::one_line(&gist.request, spare.max((length / 2).min(SHORT_REQUEST))));
         body.extend(remark.map(|remark| format!(" Then said: {}", text::one_line(remark, length / 3))));
     }
-    label += if is_revised { ", revised above" } else { "" };
+    label += if is_revised { ", perhaps revised above" } else { "" };
     let conclusion = gist.conclusion(query, length.saturating_sub(body.len()).max(length / 3));
     if !conclusion.is_empty() {
         body += if memory.turn.is_some() { " Answered: " } else { "" };
-        body += if conclusion.starts_with(['`', '~']) && conclusion.contains('\n') { "\n" } else { "" };
+        body += if conclusion.starts_with("```") { "\n" } else { "" };
         body += &conclusion;
     }
     format!("{}\n", contained(&format!("{label}: {body}")))
