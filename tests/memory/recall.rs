@@ -70,7 +70,7 @@ fn the_limits_hold_and_the_recent_win() {
     let lines: Vec<Value> = (10..25)
         .map(|day| {
             let text = format!(
-                "Build b{day} of h{day} for c{day}. {} {QUESTION} {}",
+                "{} {QUESTION} See b{day}, h{day} and c{day}. {}",
                 "Before it. ".repeat(400),
                 "After it. ".repeat(400)
             );
@@ -227,6 +227,6 @@ fn the_user_is_told_in_one_line() {
     assert_eq!(message("Tidy the invoice exporter"), Value::Null);
     assert_eq!(
         message("Why do staging deploys hang?"),
-        "alfred-hooks recalled \"Staging deploys need the VPN\" (1 minute ago)"
+        "alfred-hooks: recalled \"Staging deploys need the VPN\" (1 minute ago)."
     );
 }

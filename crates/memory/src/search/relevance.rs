@@ -25,7 +25,7 @@ const NEARLY_ALL: f32 = 0.85;
 /// The strengths that count as a relevance of 0.5. Nothing but its words speaks for a text from
 /// another program, while a turn is also weighed by its circumstances.
 const GATE: f32 = 0.23;
-const OTHER_GATE: f32 = 0.36;
+const OTHER_GATE: f32 = 0.4;
 /// A note also passes when the prompt has one of three specific words of it, two of twelve, and so on.
 const NOTE_GATE: f32 = 0.5;
 /// The cosine that counts as a relevance of 0.5.

@@ -32,8 +32,8 @@ const REVISIONS: &str = "no longer|anymore|any more|instead|rather than|from now
     we now|it now|switch|switched|moved|changed|replaced|dropped|removed|renamed|migrated|revert|reverted|stop using|\
     stopped using|don t use|do not use|never use|isn t|is not|should not|shouldn t";
 const REVISIONS_UNSPACED: &str = "不对|不再|改成|改为|其实|ではなく|変更した|実は|아니라|바꿨|변경했|더 이상";
-const NARRATION: &str = "let me|now let me|let s|now let s|i ll|now i ll|i will|first i ll|next i ll|i m going to|\
-    now i need to|i need to|here s a summary|here is a summary|here s what|here s the summary";
+const NARRATION: &str = "let me|now let me|now let s|now i ll|first i ll|i ll check|i ll look|i ll read|i ll start|\
+    now i need to|now i have|i now have|now i understand|now i can see|here s a summary|here s the summary";
 
 /// The words of a text in lower case, each between two spaces.
 struct Words(String);
@@ -119,7 +119,8 @@ pub(crate) fn revises(text: &str) -> bool {
 
 /// Whether the agent's `sentence` only announces what it will do or say.
 pub(crate) fn narrates(sentence: &str) -> bool {
-    Words::of(&sentence[..sentence.floor_char_boundary(24)]).opens_with(NARRATION)
+    let words = Words::of(&sentence[..sentence.floor_char_boundary(24)]);
+    words.opens_with(NARRATION) && !words.opens_with("let me know")
 }
 
 /// Whether the agent's `sentence` names something that is left to do.

@@ -2,13 +2,11 @@
 
 use super::clean;
 use crate::memory::Turn;
+use crate::terms::cues;
 
 /// A final message of this many bytes stands on its own.
 const SUBSTANTIAL: usize = 300;
 const CHEERS: [&str; 7] = ["Perfect", "Great", "Excellent", "Good", "Awesome", "Okay", "OK"];
-/// How sentences start in which the agent says what it is about to say.
-const NARRATION: [&str; 6] =
-    ["Let me ", "Now let me ", "Now I have ", "I now have ", "Now I understand", "Now I can see"];
 
 /// Notes a message with which the agent stopped. It can stop again after a notice or a hook has woken
 /// it, and a mere "that task has ended too" does not take the place of its report.
@@ -28,9 +26,8 @@ pub(super) fn without_narration(mut message: &str) -> &str {
         let line = message.lines().next().unwrap_or_default();
         let end = line.match_indices(['.', '!', ':']).find(is_end);
         let (sentence, rest) = message.split_at(end.map_or(line.len(), |(at, _)| at + 1));
-        let is_empty = sentence == "---"
-            || CHEERS.contains(&sentence.trim_end_matches(['.', '!']))
-            || NARRATION.iter().any(|start| sentence.starts_with(start)) && !sentence.starts_with("Let me know");
+        let is_empty =
+            sentence == "---" || CHEERS.contains(&sentence.trim_end_matches(['.', '!'])) || cues::narrates(sentence);
         if !is_empty {
             return message;
         }

@@ -10,11 +10,11 @@ mod session;
 mod slash;
 mod tag_check;
 
-use alfred_protocol::{Outcome};
-use anyhow::{Result};
-pub(crate) use input::{StepInput};
+use alfred_protocol::Outcome;
+use anyhow::Result;
+pub(crate) use input::StepInput;
 
-use crate::{undo_notice};
+use crate::undo_notice;
 
 type Step = fn(&StepInput<'_>) -> Result<Outcome>;
 

@@ -10,7 +10,7 @@ use super::memory::{INJECTED, REPAIR, conversation};
 use crate::run::Job;
 
 /// How the line starts that tells the user.
-pub(crate) const NOTICE: &str = "alfred-hooks recalled";
+pub(crate) const NOTICE: &str = "alfred-hooks: recalled";
 
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let StepInput { run, event, deadline, .. } = *input;
@@ -58,7 +58,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let mut outcome = Outcome::context(recalled.context);
     let others = recalled.ids.len() - 1;
     let more = if others > 0 { format!(" and {others} more") } else { String::new() };
-    outcome.messages.push(format!("{NOTICE} {}{more}", recalled.title));
+    outcome.messages.push(format!("{NOTICE} {}{more}.", recalled.title));
     outcome.data.insert(INJECTED.into(), recalled.ids.into());
     Ok(outcome)
 }

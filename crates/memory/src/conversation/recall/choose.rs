@@ -11,7 +11,7 @@ use super::revision::{self, Revision};
 use super::{Limits, Shown};
 use crate::lookup::Lookup;
 use crate::memories::Memories;
-use crate::memory::Kind;
+use crate::memory::{Kind, TurnEnd};
 use crate::search::{Ranked, Reading, Search};
 use crate::store::{Header, Key};
 
@@ -25,7 +25,7 @@ const LATER: usize = 4;
 /// So many of the conversation's last turns say which files are in play, and may revise a memory.
 const OWN_TURNS: u16 = 3;
 /// A second turn must be nearly as strong as the first, and a third as strong as the second.
-const RUNNER_UP: f32 = 0.85;
+const RUNNER_UP: f32 = 0.92;
 
 /// A turn's strength falls with its age in hours to this power, but no further than the floor.
 const AGE_DISCOUNT: f32 = 0.12;
@@ -137,8 +137,9 @@ impl<'a> Chooser<'a> {
         let Some(turn) = &reading.memory.turn else {
             return 1.0;
         };
+        let came_to_nothing = reading.gist.is_empty() && turn.outcome != TurnEnd::Completed;
         // A command that is run again gives a fresh answer.
-        if reading.gist.is_empty() || prompt.starts_with('/') && turn.prompt == prompt.trim() {
+        if came_to_nothing || prompt.starts_with('/') && turn.prompt == prompt.trim() {
             return 0.0;
         }
         let place = match (self.is_own(reading.key), self.shown.has_begun) {

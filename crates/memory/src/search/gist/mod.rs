@@ -87,7 +87,6 @@ impl Gist {
 
     /// Puts the passage of the whole memory that fits `query` best in place of the conclusion.
     pub(super) fn focus_on(&mut self, memory: &Memory, query: &Query) {
-        self.terms.clear();
         self.sentences.clear();
         self.add_sentence(&passage(&memory.text, query, PASSAGE_LENGTH), true);
     }

@@ -12,11 +12,14 @@ const GAP: &str = " …";
 const JOINT: usize = GAP.len() + 1;
 
 impl Gist {
-    /// The remark that has most of `query`, if any has some.
+    /// The remark that has most of `query`, if any has some or there is no conclusion.
     pub(crate) fn remark_on(&self, query: &Query) -> Option<&str> {
         let weights = relevance::weights(query);
         let worths = self.remarks.iter().map(|remark| (remark.worth(&weights), remark.text.as_str()));
-        worths.filter(|&(worth, _)| worth > 0.0).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, text)| text)
+        worths
+            .filter(|&(worth, _)| worth > 0.0 || self.sentences.is_empty())
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, text)| text)
     }
 
     /// The conclusion in at most `limit` bytes. If it is longer: the sentences that have most of
