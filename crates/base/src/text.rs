@@ -32,7 +32,10 @@ pub fn one_line(text: &str, limit: usize) -> String {
 /// The start of `text` as [`one_line`], cleared of secrets, in time that does not grow with `text`.
 pub fn excerpt(text: &str, limit: usize) -> String {
     let start = &text[..text.floor_char_boundary(limit * 4 + SECRET_MARGIN)];
-    one_line(&secrets::redact(start), limit)
+    // What comes before the cut may shrink to little, so a word that the cut split is dropped.
+    let whole_words =
+        start.rsplit_once(char::is_whitespace).filter(|(words, _)| start.len() < text.len() && words.len() > limit * 4);
+    one_line(&secrets::redact(whole_words.map_or(start, |(words, _)| words)), limit)
 }
 
 /// `text`, less its middle if it has more than about `limit` bytes.

@@ -17,7 +17,9 @@ pub(super) enum Body {
 }
 
 /// Vendor, prefixes, body, and the body's least length.
-pub(super) const FORMATS: &[(&str, &[&str], Body, usize)] = &[
+type Format = (&'static str, &'static [&'static str], Body, usize);
+
+const FORMATS: &[Format] = &[
     ("1Password", &["ops_eyJ"], Dotted, 40),
     ("Adobe", &["p8e-"], Word, 32),
     ("age", &["AGE-SECRET-KEY-1"], Alphanumeric, 40),
@@ -103,13 +105,22 @@ pub(super) const FORMATS: &[(&str, &[&str], Body, usize)] = &[
     ("xAI", &["xai-"], Alphanumeric, 40),
 ];
 
-/// Whether a prefix opens with these two bytes. Every place in a long word is tried, and few do.
-pub(super) fn may_open(first: u8, second: u8) -> bool {
-    static SECOND_BYTES: Lazy<[u128; 256]> = Lazy::new(|| {
-        let mut sets = [0; 256];
-        let prefixes = FORMATS.iter().flat_map(|format| format.1).map(|prefix| prefix.as_bytes());
-        prefixes.for_each(|prefix| sets[usize::from(prefix[0])] |= 1 << prefix[1]);
+/// The formats with a prefix that opens with these two bytes. Every place in a long word is tried, and few have any.
+pub(super) fn opening_with(first: u8, second: u8) -> impl Iterator<Item = &'static Format> {
+    /// For a prefix's first and second place, and each byte there, a bit for each format.
+    static FITTING: Lazy<[[u128; 256]; 2]> = Lazy::new(|| {
+        let mut sets = [[0; 256]; 2];
+        for (index, format) in FORMATS.iter().enumerate() {
+            let places = format.1.iter().flat_map(|prefix| prefix.bytes().take(2).enumerate());
+            places.for_each(|(place, byte)| sets[place][usize::from(byte)] |= 1 << index);
+        }
         sets
     });
-    SECOND_BYTES[usize::from(first)] >> (second & 127) & 1 == 1
+    const { assert!(FORMATS.len() <= 128) };
+    let mut set = FITTING[0][usize::from(first)] & FITTING[1][usize::from(second)];
+    std::iter::from_fn(move || {
+        let index = (set != 0).then(|| set.trailing_zeros())?;
+        set &= set - 1;
+        FORMATS.get(index as usize)
+    })
 }

@@ -4,22 +4,29 @@
 //! nothing is compiled at start-up, and each looks only a bounded way past what it consumes.
 
 mod assignment;
+mod code;
 mod command;
 mod formats;
 mod header;
+mod judge;
 mod link;
 mod name;
+mod pair;
+mod private;
 mod private_key;
+mod table;
 #[cfg(test)]
 mod tests;
 mod url;
 mod value;
 mod vendor;
+mod view;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use serde_json::Value;
+use view::View;
 
 /// What stands in for a secret.
 pub const REDACTED: &str = "[REDACTED]";
@@ -30,6 +37,12 @@ pub struct Secret {
     /// Its bytes, on character boundaries.
     pub range: Range<usize>,
     pub kind: SecretKind,
+}
+
+impl Secret {
+    fn named(range: Range<usize>) -> Self {
+        Self { range, kind: SecretKind::NamedValue }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,9 +72,25 @@ impl std::fmt::Display for SecretKind {
     }
 }
 
-/// Replaces each secret with [`REDACTED`]. Text without any is not copied.
+/// Replaces each secret and each `<private>` section with [`REDACTED`]. Text without any is not copied.
+///
+/// Clear a text before cutting it: what is left may have lost the name or the tag that gives it away.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    let secrets = find(text);
+    replace(text, find(text))
+}
+
+/// [`redact`] for a unified diff, in which signs and the other side's lines stand between a name and its value.
+pub fn redact_diff(diff: &str) -> Cow<'_, str> {
+    let mut secrets = find(diff);
+    for side in [b'-', b'+'].map(|sign| View::side_of(diff, sign)) {
+        secrets.extend(find(&side.text).iter().map(|secret| Secret::named(side.in_whole(&secret.range))));
+    }
+    replace(diff, secrets)
+}
+
+fn replace(text: &str, mut secrets: Vec<Secret>) -> Cow<'_, str> {
+    secrets.extend(private::sections(text).into_iter().map(Secret::named));
+    let secrets = merge(text, secrets);
     if secrets.is_empty() {
         return Cow::Borrowed(text);
     }
@@ -103,33 +132,51 @@ pub fn redact_json(value: &mut Value) {
 
 /// The secrets in `text`, in order and without overlaps.
 pub fn find(text: &str) -> Vec<Secret> {
-    let bytes = text.as_bytes();
+    let mut secrets = scan(text.as_bytes());
+    if let Some(plain) = View::without_colours(text) {
+        // A code may be all that parts a token from the word before it, so those found with the codes stay.
+        secrets.retain(|secret| !matches!(secret.kind, SecretKind::NamedValue | SecretKind::UrlPassword));
+        let found = scan(plain.text.as_bytes()).into_iter();
+        secrets.extend(found.map(|secret| Secret { range: plain.in_whole(&secret.range), ..secret }));
+    }
+    merge(text, secrets)
+}
+
+fn scan(bytes: &[u8]) -> Vec<Secret> {
     let mut secrets = private_key::find(bytes);
     let mut vendors = vendor::Scanner::default();
     let mut command = command::Scanner::default();
+    let mut table = table::Scanner::default();
     // Names within a value that is already taken are not looked at, which keeps the pass linear.
-    let mut taken = 0;
+    let mut taken = 0..0;
     let mut position = 0;
     while let Some(&byte) = bytes.get(position) {
         let start = position;
         let found = if is_word(byte) {
             position = run_end(bytes, start, is_word);
             vendors.scan(bytes, start..position, &mut secrets);
-            if start < taken {
+            if taken.contains(&start) {
                 continue;
             }
             let word = start..position;
             command
                 .after_word(bytes, word.clone())
                 .or_else(|| header::after_word(bytes, word.clone()))
-                .or_else(|| assignment::after_word(bytes, word))
+                .or_else(|| pair::after_word(bytes, word.clone()))
+                .or_else(|| assignment::after_word(bytes, word.clone()))
+                .or_else(|| code::login_after(bytes, word.clone()))
+                .or_else(|| table.after_word(bytes, word))
         } else {
             position += 1;
             match byte {
-                _ if start < taken => None,
-                b':' => url::at_colon(bytes, start),
+                _ if taken.contains(&start) => None,
+                b':' => url::at_colon(bytes, start).or_else(|| pair::at_colon(bytes, start)),
+                b'<' => command::at_here_string(bytes, start),
                 b'\n' | b';' | b'|' | b'&' => {
                     command.at_separator(bytes, start);
+                    if byte == b'\n' {
+                        table.at_line(bytes, position, &mut secrets);
+                    }
                     None
                 }
                 0xC0.. => assignment::at_foreign_word(bytes, start),
@@ -137,11 +184,12 @@ pub fn find(text: &str) -> Vec<Secret> {
             }
         };
         if let Some(secret) = found {
-            taken = secret.range.end;
+            let Range { start: first, end } = secret.range;
+            taken = if taken.end > start { taken.start.min(first)..taken.end.max(end) } else { first..end };
             secrets.push(secret);
         }
     }
-    merge(text, secrets)
+    secrets
 }
 
 /// Joins overlapping findings. A token's own form names it better than the text around it does.

@@ -1,5 +1,7 @@
 //! Tells from a variable's, key's or flag's name whether it holds a secret.
 
+use std::ops::Range;
+
 use super::{ends_with_ignoring_case, is_one_of};
 
 /// How surely a name promises a secret, and so how little its value must look like one.
@@ -50,7 +52,26 @@ pub(super) fn may_end_telling_name(name: &[u8]) -> bool {
         b"rd", b"wd", b"ss", b"pw", b"se", b"de", b"th", b"ey", b"en", b"et", b"al", b"ls", b"ds", b"id", b"sk", b"ue",
         b"ed", b"od", b"ev", b"ta",
     ];
-    matches!(name, [.., first, last] if last.is_ascii_digit() || ENDINGS.contains(&&[first | 0x20, last | 0x20]))
+    const LAST_LETTERS: [u32; 32] = {
+        let (mut sets, mut index) = ([0; 32], 0);
+        while index < ENDINGS.len() {
+            sets[(ENDINGS[index][0] & 31) as usize] |= 1 << (ENDINGS[index][1] & 31);
+            index += 1;
+        }
+        sets
+    };
+    matches!(name, [.., first, last] if last.is_ascii_digit() || LAST_LETTERS[usize::from(first & 31)] >> (last & 31) & 1 == 1)
+}
+
+/// Of a word in a text, where a name may be two words: "API key", "access token".
+pub(super) fn sensitivity_at(bytes: &[u8], word: &Range<usize>) -> Option<Sensitivity> {
+    let alone = sensitivity(&bytes[word.clone()])?;
+    let before = bytes[..word.start].strip_suffix(b" ").filter(|_| is_one_of(&bytes[word.clone()], &["key", "token"]));
+    let pair = before.and_then(|before| {
+        let length = before.iter().rev().take(16).take_while(|byte| byte.is_ascii_alphabetic()).count();
+        sensitivity(&bytes[before.len() - length..word.end])
+    });
+    pair.max(Some(alone))
 }
 
 pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
@@ -63,12 +84,16 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
     }
     let owner = || split_last_word(front).1;
     let is_variable = || (!front.is_empty() || name == b"TOKEN") && !name.iter().any(u8::is_ascii_lowercase);
-    Some(match &last.to_ascii_lowercase()[..] {
+    let mut buffer = [0; LONGEST_NAME];
+    let lower_case = &mut buffer[..last.len()];
+    lower_case.iter_mut().zip(last).for_each(|(lower, letter)| *lower = letter | 0x20);
+    Some(match &*lower_case {
         b"passphrase" | b"dbpass" | b"passcode" | b"requirepass" | b"masterauth" | b"storepass" | b"keypass"
         | b"sshpass" => Sensitivity::Password,
         b"pass" | b"pw" | b"pwd" if is_one_of(owner(), PLAIN_PASS_OWNERS) => {
             return None;
         }
+        b"htpasswd" => return None,
         b"pass" if front.is_empty() => Sensitivity::Likely,
         b"pass" | b"pw" | b"pwd" => Sensitivity::Password,
         b"apikey" | b"secretkey" | b"accesskey" | b"privatekey" | b"authtoken" | b"accesstoken" | b"psk"

@@ -69,6 +69,7 @@ fn tokens_go_wherever_they_stand() {
 fn named_values_go_and_their_surroundings_stay() {
     let chosen =
         ["hunter".to_owned() + "22", "Tr0ub4dor".to_owned() + "!x", random(ALPHANUMERIC, 32, 7), random(HEX, 40, 7)];
+    let mut wrong = Vec::new();
     for form in include_str!("secret-forms.txt").lines() {
         // A form that opens with `+` leaves no doubt, so even a plain word must go.
         let plain_word = form.starts_with('+').then(|| "swordfish".to_owned());
@@ -76,9 +77,11 @@ fn named_values_go_and_their_surroundings_stay() {
         for value in
             chosen.iter().chain(&plain_word).filter(|value| !form.contains("Authorization") || !value.contains('!'))
         {
-            assert_eq!(redact(&form.replace('§', value)), form.replace('§', REDACTED), "{value}");
+            let redacted = redact(&form.replace('§', value)).into_owned();
+            wrong.extend((redacted != form.replace('§', REDACTED)).then_some(redacted));
         }
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
@@ -105,10 +108,14 @@ fn awkward_values_go_whole() {
     assert_eq!(redact(&credentials), format!("{REDACTED},{REDACTED}"));
 }
 
+fn ordinary_texts() -> impl Iterator<Item = String> {
+    include_str!("ordinary-text.txt").lines().map(|line| line.replace('¶', "\n"))
+}
+
 #[test]
 fn ordinary_text_survives() {
     let changed: Vec<_> =
-        include_str!("ordinary-text.txt").lines().filter(|line| redact(line) != *line).map(redact).collect();
+        ordinary_texts().filter(|text| redact(text) != *text).map(|text| redact(&text).into_owned()).collect();
     assert!(changed.is_empty(), "{changed:#?}");
     let certificate = armoured("CERTIFICATE", &key_lines());
     assert!(matches!(redact(&certificate), Cow::Borrowed(_)));
@@ -184,6 +191,16 @@ fn repeated_openings_are_scanned_once() {
         "Authorization:",
         "key=\"",
         "-----END PRIVATE KEY-----",
+        "<private>",
+        "\x1b[1mtoken",
+        "login:a/Xy1",
+        "login(",
+        "echo a|",
+        "token||'",
+        "|password",
+        "password,a\n",
+        "a:5432:b:c:",
+        "secret set a=",
     ] {
         let text = unit.repeat(100_000 / unit.len());
         assert!(find(&text).iter().all(|secret| secret.range.end <= text.len()));
@@ -197,7 +214,8 @@ proptest! {
     fn findings_are_ordered_slices_of_any_text(pieces in prop::collection::vec(prop::sample::select(vec![
         "password", "token", "--api-key", "=", ":", " ", "\n", "\"", "'", "\\", "://", "@", "é", "密码", "curl ", "mysql ", "-p", "-u",
         "--user", "Bearer", "Authorization", "Digest", "Cookie", "is", "${", "<", ">", "|", "aB3dE5gH7jK9mN1pQ", "-----BEGIN ", "-----END ",
-        "PRIVATE KEY", "-----", "AKIA", "ghp_", "eyJ", ".", "value", "identified by ",
+        "PRIVATE KEY", "-----", "AKIA", "ghp_", "eyJ", ".", "value", "identified by ", "\x1b[1m", "echo ", "login", "(", ")", ",", "/", "||", "<<<", "│",
+        "sqlplus ", "htpasswd ", "chpasswd", "secret set ", "--value", ":5432:a:b:", "oracle:thin", "```", "</key>", "default",
     ]), 0..14)) {
         let text = pieces.concat();
         let mut end = 0;
@@ -233,5 +251,57 @@ fn korean_chinese_and_japanese_sentences_give_a_secret_away() {
         "캐시 키는 user:1234",
     ] {
         assert_eq!(redact(text), text);
+    }
+}
+
+#[test]
+fn a_key_with_no_form_goes_after_a_word_that_asks_for_one() {
+    for form in ["use this token § for now", "wandb login §", "cargo login -- §", "git config github.token §"] {
+        assert_eq!(redact(&form.replace('§', &random(HEX, 40, 5))), form.replace('§', REDACTED));
+    }
+}
+
+#[test]
+fn both_sides_of_a_diff_are_cleared() {
+    let form = "@@ -1,4 +1,4 @@\n password:\n-  §\n+  §\n \n name,api_key\n+bob,§\n";
+    assert_eq!(redact_diff(&form.replace('§', &random(ALPHANUMERIC, 12, 1))), form.replace('§', REDACTED));
+}
+
+#[test]
+fn private_sections_go_whole() {
+    for (text, cleared) in [
+        ("a <private>b</private> c <PRIVATE>d\ne</Private> f", "a § c § f"),
+        ("a <private>b <private>c</private> d</private> e", "a § e"),
+        ("a <private>b <private>c</private> d", "a §"),
+        ("password=<private>two words</private> a", "password=§ a"),
+        ("a </private> <privateer> é<", "a </private> <privateer> é<"),
+    ] {
+        assert_eq!(redact(text), cleared.replace('§', REDACTED));
+    }
+    assert_eq!(find("<private>diary</private>"), []);
+    let long = format!("a <private>{}</private>", "b ".repeat(10_000));
+    assert_eq!(crate::text::excerpt(&long, 50), format!("a {REDACTED}"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: proptest::test_runner::RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_secret_goes_whatever_its_colours_and_neighbours(
+        form in prop::sample::select(include_str!("secret-forms.txt").lines().collect::<Vec<_>>()),
+        neighbours in prop::collection::vec(prop::sample::select(ordinary_texts().collect::<Vec<_>>()), 2),
+        value in "[A-Z][a-z]{3,8}[0-9]{4}[A-Za-z0-9]{8,20}",
+        code in prop::sample::select(vec!["\x1b[0m", "\x1b[1;32m", "\\u001b[31m"]),
+        places in prop::collection::vec(any::<prop::sample::Index>(), 0..4),
+        line_break in "\r?\n",
+    ) {
+        let mut text = form.trim_start_matches('+').replace('¶', &line_break).replace('§', &value);
+        let mut places: Vec<_> = places.iter().map(|place| text.floor_char_boundary(place.index(text.len()))).collect();
+        places.sort_unstable();
+        places.iter().rev().for_each(|&place| text.insert_str(place, code));
+        let text = [&neighbours[0], "", &text, "", &neighbours[1]].join(&line_break);
+        let redacted = redact(&text);
+        prop_assert!(!redacted.replace(code, "").contains(&value[2..12]), "{redacted:?}");
+        prop_assert!(redacted.ends_with(&neighbours[1]), "{redacted:?}");
     }
 }

@@ -23,6 +23,12 @@ pub(super) fn at_colon(bytes: &[u8], colon: usize) -> Option<Secret> {
     let start = match rest(bytes, colon + 1) {
         [b'/', b'/', ..] => colon + 3,
         [b'\\', b'/', b'\\', b'/', ..] => colon + 5,
+        _ if bytes[..colon].ends_with(b"oracle:thin") => {
+            return super::command::oracle_password(
+                bytes,
+                colon + 1..run_end(window(bytes, colon, 128), colon, is_in_address),
+            );
+        }
         _ => return go_data_source_password(bytes, colon + 1),
     };
     webhook(bytes, start).or_else(|| password(bytes, start))

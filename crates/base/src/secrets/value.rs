@@ -167,6 +167,8 @@ pub(super) fn is_expression(value: &[u8]) -> bool {
         | [b':', b':', ..]
         | [b'-', b'>', ..]
         | [b'?' | b'!', b'.', ..] => true,
+        // PowerShell's commands.
+        [b'-', b'A'..=b'Z', ..] => matches!(name, b"Get" | b"Read" | b"New" | b"ConvertTo" | b"ConvertFrom"),
         [b'.', member @ ..] => {
             let member = &member[..run_end(member, 0, is_word)];
             !is_generated(member)
@@ -174,6 +176,35 @@ pub(super) fn is_expression(value: &[u8]) -> bool {
         }
         _ => false,
     }
+}
+
+/// A name in code whose digits are all those of a type or an algorithm: `Uint8Array`, `ed25519Seed`.
+pub(super) fn is_technical_name(value: &[u8]) -> bool {
+    #[rustfmt::skip]
+    const NUMBERED: &[&str] = &[
+        "uint", "int", "u", "i", "float", "bytes", "base", "utf", "sha", "md", "aes", "rsa", "ed", "x", "curve", "secp",
+        "p", "k", "pkcs", "oauth", "argon", "pbkdf", "bip", "v", "s",
+    ];
+    const NUMBERS: &[&str] =
+        &["1", "2", "3", "5", "8", "16", "32", "39", "58", "64", "128", "256", "384", "509", "512", "2048", "25519"];
+    let name = &value[..run_end(value, 0, |byte| byte.is_ascii_alphanumeric() || byte == b'_')];
+    let mut parts = name.chunk_by(|first, second| first.is_ascii_digit() == second.is_ascii_digit());
+    let mut numbers = 0;
+    while let (Some(letters), Some(digits)) = (parts.next(), parts.next()) {
+        if !is_one_of(split_last_word(letters).1, NUMBERED) || !is_one_of(digits, NUMBERS) {
+            return false;
+        }
+        numbers += 1;
+    }
+    // Chance gives a random text a letter and a digit that fit, but not words around them.
+    let letters: Vec<u8> = name.iter().copied().filter(|byte| !byte.is_ascii_digit()).collect();
+    let humps = letters.windows(2).filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()).count();
+    let opens_well = run_end(name, 0, |byte| !byte.is_ascii_digit()) > 1
+        || matches!(name, [_, b'0'..=b'9', b'0'..=b'9', ..] | [_, _]);
+    numbers > 0
+        && opens_well
+        && humps * 4 < letters.len()
+        && matches!(value[name.len()..], [] | [b'.' | b'[' | b'<' | b'>' | b'(' | b')' | b'?' | b'|' | b':', ..])
 }
 
 /// Whether the value is a keyword, a type, or a word that describes a secret rather than being one.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::formats::Body::{self, Alphanumeric, Capitals, Dotted, Hex, Word};
-use super::formats::{FORMATS, may_open};
+use super::formats::opening_with;
 use super::value::looks_random;
 use super::{Secret, SecretKind, is_base64, is_word, rest, run_end, window};
 
@@ -57,9 +57,8 @@ fn token(vendor: &'static str, range: Range<usize>) -> Secret {
 
 fn prefixed(bytes: &[u8], word_start: usize, start: usize) -> Option<Secret> {
     let text = &bytes[start..];
-    if !matches!(*text, [first, second, ..] if may_open(first, second)) {
-        return None;
-    }
+    let mut formats = opening_with(text[0], *text.get(1)?).peekable();
+    formats.peek()?;
     let stands_alone = start == word_start || follows_escape(&bytes[..start]);
     if stands_alone && let Some(secret) = json_web_token(bytes, start) {
         return Some(secret);
@@ -70,7 +69,7 @@ fn prefixed(bytes: &[u8], word_start: usize, start: usize) -> Option<Secret> {
         return None;
     }
     let in_base64 = matches!(bytes[..start], [.., b'/' | b'+']);
-    FORMATS.iter().find_map(|&(vendor, prefixes, body, least)| {
+    formats.find_map(|&(vendor, prefixes, body, least)| {
         let prefix = prefixes.iter().map(|prefix| prefix.as_bytes()).find(|prefix| text.starts_with(prefix))?;
         if !stands_alone && (telling_length? >= prefix.len() || matches!(body, Hex)) {
             return None;

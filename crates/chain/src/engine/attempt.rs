@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use alfred_base::activity::StepStatus;
 use alfred_base::sys::child::{self, Finished};
-use alfred_base::{process, text};
+use alfred_base::{process, secrets, text};
 use alfred_protocol::{Decision, Outcome, Rejection, TimedOut};
 use anyhow::anyhow;
 use serde_json::{Map, Value};
@@ -184,6 +184,10 @@ fn is_syntax_error(stderr: &str, script: &Path) -> bool {
         .any(|line| line.starts_with(&place) && (line.contains("syntax error") || line.contains("unexpected EOF")))
 }
 
+/// A text that is too long is cleared first, since the cut may take what gives a secret away.
 fn clip(text: &str) -> String {
-    text::clip(text.trim(), REASON_LIMIT).into_owned()
+    match text.trim() {
+        short if short.len() <= REASON_LIMIT => short.to_owned(),
+        long => text::clip(&secrets::redact(long), REASON_LIMIT).into_owned(),
+    }
 }

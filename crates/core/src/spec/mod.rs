@@ -77,7 +77,7 @@ impl Spec {
             Err(error) => (Vec::new(), Some(format!("cannot read it: {error}"))),
         };
         let head = front_matter::parse(&text::decode(&bytes), &id);
-        let shorten = |value: Option<String>| value.map(|value| text::one_line(&value, 200));
+        let shorten = |value: Option<String>| value.map(|value| text::excerpt(&value, 200));
         Some(Self {
             id: head.id,
             title: shorten(head.title),
