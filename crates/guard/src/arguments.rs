@@ -102,6 +102,11 @@ impl<'a> Arguments<'a> {
         self.operands.first().copied().unwrap_or_default()
     }
 
+    /// The operands before `--`, and those after it.
+    pub(crate) fn around_separator(&self) -> (&[&'a str], &[&'a str]) {
+        self.operands.split_at(self.separator.unwrap_or(self.operands.len()))
+    }
+
     pub(crate) fn after_first(&self) -> &[&'a str] {
         self.operands.get(1..).unwrap_or_default()
     }

@@ -81,6 +81,8 @@ pub(crate) enum Effect {
         effect: Box<Effect>,
         file: String,
         line: usize,
+        /// The command itself wrote that file.
+        is_typed: bool,
     },
 }
 

@@ -1,5 +1,7 @@
 //! The limits of the analysis, and the ways in which a command can be beyond it.
 
+use std::time::Duration;
+
 /// The longest command that is analysed, here-documents included.
 pub const MAX_COMMAND_BYTES: usize = 16 << 20;
 /// How deep substitutions, quotes, wrappers and functions may nest.
@@ -16,12 +18,14 @@ pub(crate) const MAX_WORK: usize = 128 << 20;
 pub(crate) const MAX_ENTRIES: usize = 200_000;
 /// How much of the files that a database client is given is read.
 pub(crate) const MAX_FILE_BYTES: u64 = 4 << 20;
-/// The longest script, `Makefile` or `package.json` that is followed.
-pub(crate) const MAX_FOLLOWED_BYTES: u64 = 128 << 10;
-/// How many such files are looked for.
+/// The longest script or file of tasks that is followed.
+pub(crate) const MAX_FOLLOWED_BYTES: usize = 128 << 10;
+/// How many such files are read.
 pub(crate) const MAX_FOLLOWED_FILES: usize = 256;
 /// The work allowed on all of them, in the units of [`MAX_WORK`].
 pub(crate) const MAX_FOLLOWED_WORK: usize = 16 << 20;
+/// The time allowed on all of them. Only a slow disk uses it up before the work.
+pub(crate) const MAX_FOLLOWED_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unreadable {

@@ -1,4 +1,5 @@
-//! Effects of code in a file. They can stop the call, but are not among the things that it names.
+//! Effects of code in a file. They can stop the call, but are not among the things that it names, unless it
+//! spells that file out.
 
 use std::path::Path;
 
@@ -12,18 +13,27 @@ use crate::effects::Effect;
 use crate::value::{self, UNKNOWN};
 
 impl Judge<'_> {
-    pub(super) fn followed(&mut self, effect: &Effect, file: &str, line: usize) {
+    pub(super) fn followed(&mut self, effect: &Effect, file: &str, line: usize, is_typed: bool) {
         if !self.is_certain(effect) {
             return;
         }
+        self.origin = format!(" ({}, line {line})", self.places.shown(file.as_ref()));
+        if is_typed {
+            self.effect(effect)
+        } else {
+            self.unnamed(effect)
+        }
+        self.origin.clear();
+    }
+
+    fn unnamed(&mut self, effect: &Effect) {
         let apart = Analysis { objection: self.analysis.objection.take(), ..Analysis::default() };
         let named = std::mem::replace(&mut self.analysis, apart);
-        self.origin = format!(" ({}, line {line})", self.places.shown(file.as_ref()));
         self.effect(effect);
-        self.origin.clear();
         let found = std::mem::replace(&mut self.analysis, named);
         self.analysis.objection = found.objection;
-        self.analysis.facts.only_checks &= !found.destroys.iter().any(|path| self.is_source(path));
+        self.analysis.facts.only_checks =
+            self.analysis.facts.only_checks && !found.destroys.iter().any(|path| self.is_source(path));
         found.facts.lasting.into_iter().for_each(|sentence| self.lasts(sentence));
         self.analysis.outside.extend(found.outside.into_iter().filter(|path| found.elsewhere.contains(path)));
         self.analysis.elsewhere.extend(found.elsewhere);

@@ -111,7 +111,7 @@ impl Judge<'_> {
         match effect {
             Effect::Hazard(hazard) => self.object(hazard),
             Effect::Lasting(sentence) => self.lasts((*sentence).to_owned()),
-            Effect::Followed { effect, file, line } => self.followed(effect, file, *line),
+            Effect::Followed { effect, file, line, is_typed } => self.followed(effect, file, *line, *is_typed),
             Effect::File { path, change, contents } => self.file(path, *change, contents.as_deref()),
             Effect::Transfer { sources, destination, into, moves, replaces } => {
                 self.transfer(sources, destination, *into, *moves, *replaces)

@@ -1,11 +1,13 @@
-//! Simple commands: assignments, functions, and the built-ins that change the shell's own state.
+//! Simple commands: functions, and the built-ins that change the shell's own state.
 
 use std::path::Path;
 
-use super::state::{Machine, State, Status};
-use super::{Shell, text_of};
+use super::Shell;
+use super::state::{Machine, State};
+use super::status::Status;
+use super::variables::assigned_name;
 use crate::arguments::Arguments;
-use crate::syntax::{Part, Word, bare_text, is_name};
+use crate::syntax::{Part, Word, bare_text};
 use crate::value::{self, UNSET};
 
 impl Shell<'_> {
@@ -16,13 +18,7 @@ impl Shell<'_> {
         let first = words.first().and_then(|word| bare_text(word));
         let declares = first.filter(|name| matches!(*name, "export" | "local" | "declare" | "typeset" | "readonly"));
         if words.is_empty() || declares.is_some() {
-            let exports = words.iter().any(|word| matches!(bare_text(word), Some("export" | "-x")));
-            for word in assignments.iter().chain(words.iter().skip(1)) {
-                if let Some(name) = assigned_name(word).or(bare_text(word)).filter(|_| declares == Some("local")) {
-                    state.make_local(name);
-                }
-                self.assign(word, exports, &mut state);
-            }
+            self.declare(assignments, words, &mut state);
             return vec![state];
         }
         // In `[[ … ]]` each word stays one, even if it is empty.
@@ -32,7 +28,7 @@ impl Shell<'_> {
             let fields = self.expand(word, &mut state);
             arguments.extend(if splits { fields } else { vec![fields.join(" ")] });
         }
-        if state.status == Status::Exited {
+        if state.status.has_left() {
             // `${name:?}` of an unset variable: the command does not run, unless a profile sets it.
             self.may_write();
             return vec![state];
@@ -73,6 +69,9 @@ impl Shell<'_> {
         self.builtin(name, &arguments[1..], state.clone()).unwrap_or_else(|| {
             let output = self.run_program(&arguments, &inner);
             self.output.push_str(&output);
+            if name == "exec" && arguments.len() > 1 && self.is_following() {
+                return vec![state.with_status(Status::Exited)];
+            }
             let succeeds = matches!(name.as_str(), "echo" | "printf" | "mkdir" | "mktemp");
             vec![state.with_status(if succeeds { Status::Succeeded } else { Status::Either })]
         })
@@ -96,7 +95,11 @@ impl Shell<'_> {
             "printf" if words.first().is_some_and(|word| word == "-v") => {
                 self.set_variable(words.get(1)?, vec![value::unknown()], false, &mut state);
             }
-            "set" => set_options(words, &mut state),
+            "set" => match state.set_options(words) {
+                [] => {}
+                [separator, arguments @ ..] if separator == "--" => state.set_arguments(arguments),
+                arguments => state.set_arguments(arguments),
+            },
             "shopt" => state.options.matches_hidden |= words.iter().any(|word| word == "dotglob"),
             "shift" => {
                 let left = match words.first().map_or(Ok(1_usize), |count| count.parse()) {
@@ -113,12 +116,12 @@ impl Shell<'_> {
     }
 
     fn source_file(&mut self, path: &str, arguments: &[String], state: State) -> Vec<State> {
-        let (stream, mut inner) = (self.contents(path, &state), state.clone());
+        let mut inner = state.clone();
         inner.set("BASH_SOURCE", vec![path.into()], false);
         if !arguments.is_empty() {
             inner.set_arguments(arguments);
         }
-        let states = self.with_script(&stream, |shell, text| {
+        let states = self.with_script_at(path, &state, |shell, text| {
             inner.allow_any_variable(!value::is_known(text));
             shell.run_text(text, inner)
         });
@@ -136,43 +139,6 @@ impl Shell<'_> {
         }
         state.traps.push((arguments.first().into(), self.origin.clone().map(|origin| origin.in_doubt(!is_at_exit))));
         self.spend(state.traps.len() * 1024);
-    }
-
-    fn assign(&mut self, word: &Word, export: bool, state: &mut State) {
-        let Some(written) = assigned_name(word) else {
-            for text in self.expand(word, state) {
-                match (text.split_once('='), state.get(&text, self.environment)) {
-                    (Some((name, value)), _) => self.set_variable(name, vec![value.into()], export, state),
-                    (None, Some(values)) => state.set(&text, values, export),
-                    (None, None) => state.allow_any_variable(!value::is_known(&text)),
-                }
-            }
-            return;
-        };
-        let name = written.split(['+', '[']).next().unwrap_or_default();
-        let mut values =
-            if name == written { Vec::new() } else { state.get(name, self.environment).unwrap_or_default() };
-        if let [_, Part::Array(elements)] = word.as_slice() {
-            values.extend(elements.iter().flat_map(|element| self.expand(element, state)));
-        } else {
-            let value = self.expand_assigned(word, written.len() + 1, state);
-            match values.first_mut() {
-                Some(first) if !written.contains('[') => first.push_str(&value),
-                _ => values.push(value),
-            }
-        }
-        self.spend(values.iter().map(|value| value.len() + 32).sum());
-        self.set_variable(name, values, export, state);
-    }
-
-    pub(crate) fn set_variable(&mut self, name: &str, values: Vec<String>, export: bool, state: &mut State) {
-        // These make a reader run some other program.
-        let loads_code = ["LD_", "DYLD_", "GIT_", "LESS", "RIPGREP_"].iter().any(|prefix| name.starts_with(prefix))
-            || matches!(name, "PATH" | "BASH_ENV" | "ENV" | "PAGER" | "MANPAGER" | "NODE_OPTIONS");
-        if loads_code && values != ["cat"] {
-            self.may_write();
-        }
-        state.set(name, if self.is_in_doubt() { vec![value::unknown()] } else { values }, export);
     }
 
     /// A `cd` that may fail leaves two states, for the commands after a `;` run in either case.
@@ -197,23 +163,6 @@ impl Shell<'_> {
             || Path::new(&moved.folder).is_dir();
         if certain { vec![moved] } else { vec![moved, state.with_status(Status::Failed)] }
     }
-
-    fn read(&mut self, builtin: &str, words: &[String], state: &mut State) {
-        let arguments = Arguments::parse(words, if builtin == "read" { "-a -d -n -N -p -t -u" } else { "-d -n -s -u" });
-        let input = text_of(&self.input);
-        self.spend(input.len() * 8);
-        let line = input.lines().next().unwrap_or_default().trim();
-        match arguments.operands.as_slice() {
-            [name] if builtin != "read" => state.set(name, input.lines().map(String::from).collect(), false),
-            [name] if !line.is_empty() => state.set(name, vec![line.into()], false),
-            names => {
-                for name in names.iter().copied().chain(arguments.value("-a")) {
-                    state.set(name, vec![value::unknown()], false);
-                }
-            }
-        }
-        state.status = Status::Either;
-    }
 }
 
 /// The states after a function or a sourced file. One that was not followed to its end may have set anything.
@@ -225,26 +174,4 @@ fn returned(states: Option<Vec<State>>, mut caller: State) -> Vec<State> {
             vec![caller.with_status(Status::Either)]
         }
     }
-}
-
-fn set_options(words: &[String], state: &mut State) {
-    let arguments = Arguments::parse(words, "-o");
-    let named = |name| arguments.values("-o").any(|option| option == name);
-    state.options.exits_on_error |= arguments.has("-e") || named("errexit");
-    state.options.exits_on_unset |= arguments.has("-u") || named("nounset");
-    if arguments.first().starts_with('+') {
-        state.options.exits_on_error &= !arguments.first().contains('e');
-        state.options.exits_on_unset &= !arguments.first().contains('u');
-    } else if !arguments.operands.is_empty() || arguments.separator.is_some() {
-        state.set_arguments(&super::programs::owned(&arguments.operands));
-    }
-}
-
-/// What stands before the `=` of an assignment: `name`, `name+` or `name[index]`.
-pub(super) fn assigned_name(word: &[Part]) -> Option<&str> {
-    let Some(Part::Bare(text)) = word.first() else {
-        return None;
-    };
-    let (written, _) = text.split_once('=')?;
-    is_name(written.trim_end_matches('+').split('[').next()?).then_some(written)
 }

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::Shell;
-use super::state::{Machine, State, Status};
+use super::state::{Machine, State};
+use super::status::Status;
 use crate::arguments::Arguments;
 use crate::value::{self, UNKNOWN};
 
@@ -20,12 +21,19 @@ impl Shell<'_> {
             "break" => Status::Broke,
             "continue" => Status::Continued,
             "return" => Status::Returned(words.first().and_then(|code| code.parse::<u8>().ok()).map(|code| code == 0)),
-            "((" | "let" => Status::Guessed,
+            "exit" if words.first().and_then(|code| code.parse::<u8>().ok()).is_some_and(|code| code > 0) => {
+                Status::Aborted
+            }
+            "((" => Status::of(words.first().and_then(|number| number.parse::<i64>().ok()).map(|number| number != 0)),
+            "let" => {
+                self.arithmetic(&words.join(","), state);
+                Status::Guessed
+            }
             "[" | "[[" | "test" => {
                 let words: Vec<String> = words.iter().map(|word| value::without_unset(word)).collect();
                 let words: Vec<&str> = words.iter().map(String::as_str).collect();
                 let words = words.strip_suffix(&["]"]).unwrap_or(&words);
-                status_of(if words.len() <= MAX_TEST_WORDS { test(words, state) } else { None })
+                Status::of(if words.len() <= MAX_TEST_WORDS { test(words, state) } else { None })
             }
             "getopts" => self.next_option(words, state).unwrap_or(Status::Guessed),
             _ => return None,
@@ -56,14 +64,17 @@ impl Shell<'_> {
     }
 }
 
-pub(super) fn status_of(holds: Option<bool>) -> Status {
-    holds.map_or(Status::Guessed, |holds| if holds { Status::Succeeded } else { Status::Failed })
-}
-
 fn test(words: &[&str], state: &State) -> Option<bool> {
     for (operators, decisive) in [(["||", "-o"], true), (["&&", "-a"], false)] {
-        if words.len() > 3 && words.iter().any(|word| operators.contains(word)) && !words.contains(&"(") {
-            return either(words.split(|word| operators.contains(word)).map(|part| test(part, state)), decisive);
+        if words.len() > 3 && words.iter().any(|word| operators.contains(word)) {
+            let mut level = 0_usize;
+            let parts = Vec::from_iter(words.split(|word| {
+                level = (level + usize::from(*word == "(")).saturating_sub(usize::from(*word == ")"));
+                level == 0 && operators.contains(word)
+            }));
+            if parts.len() > 1 {
+                return either(parts.into_iter().map(|part| test(part, state)), decisive);
+            }
         }
     }
     let number = |text: &str| text.parse::<i64>().ok();
@@ -72,8 +83,10 @@ fn test(words: &[&str], state: &State) -> Option<bool> {
         ["!", ref rest @ ..] => test(rest, state).map(|holds| !holds),
         [text] | ["-n", text] => is_filled(text),
         ["-z", text] => is_filled(text).map(|filled| !filled),
+        ["(", ref inner @ .., ")"] if !inner.contains(&"(") => test(inner, state),
         [_, ""] => Some(false),
         [kind, path] if state.machine == Machine::Local => file_test(kind, Path::new(&state.path(path))),
+        [text, "=~", ref pattern @ ..] => matches_expression(text, &value::shown(&pattern.concat())),
         [text, "=" | "==", pattern] => matches(text, pattern),
         [text, "!=", pattern] => matches(text, pattern).map(|holds| !holds),
         [left, "-lt", right] | [right, "-gt", left] => Some(number(left)? < number(right)?),
@@ -89,7 +102,7 @@ pub(super) fn either(values: impl Iterator<Item = Option<bool>>, decisive: bool)
     if values.contains(&Some(decisive)) { Some(decisive) } else { (!values.contains(&None)).then_some(!decisive) }
 }
 
-fn is_filled(text: &str) -> Option<bool> {
+pub(super) fn is_filled(text: &str) -> Option<bool> {
     if text.is_empty() { Some(false) } else { text.contains(|character| character != UNKNOWN).then_some(true) }
 }
 
@@ -97,12 +110,20 @@ fn is_filled(text: &str) -> Option<bool> {
 fn file_test(kind: &str, path: &Path) -> Option<bool> {
     let is_link = path.symlink_metadata().ok()?.is_symlink();
     match kind {
-        "-e" | "-r" | "-w" => Some(path.exists()),
+        "-e" | "-r" | "-w" | "-x" => Some(path.exists()),
         "-f" => Some(path.is_file()),
+        "-s" => Some(path.metadata().ok()?.len() > 0),
         "-d" => Some(path.is_dir()),
         "-L" | "-h" => Some(is_link),
         _ => None,
     }
+}
+
+/// Whether a regular expression is found in `text`, if both are known. Braces have been expanded by now, with spaces.
+pub(super) fn matches_expression(text: &str, expression: &str) -> Option<bool> {
+    let is_plain = value::is_known(text) && !expression.contains(['…', ' ']) && text.len() + expression.len() < 512;
+    let expression = is_plain.then(|| regex_lite::RegexBuilder::new(expression).size_limit(1 << 16).build().ok())??;
+    Some(expression.is_match(text))
 }
 
 /// Whether `text` matches a pattern with live wildcards, if both are known.

@@ -1,7 +1,7 @@
 //! Word expansion: braces, `~`, parameters, substitutions and splitting.
 
-use super::builtins::assigned_name;
-use super::state::{State, Status};
+use super::state::State;
+use super::variables::assigned_name;
 use super::{Shell, text_of};
 use crate::syntax::{Parameter, Part, Word};
 use crate::value::{self, NAME, STAR, UNKNOWN};
@@ -13,9 +13,6 @@ const CLOSE: char = '\u{FDE2}';
 const GAP: char = '\u{FDE3}';
 /// Keeps a field that is only `""` from being dropped.
 const QUOTED: char = '\u{FDE4}';
-
-/// The longest value from which a pattern is trimmed; each length is tried in turn.
-const MAX_TRIMMED_BYTES: usize = 512;
 
 impl Shell<'_> {
     /// The fields that a word becomes.
@@ -44,6 +41,16 @@ impl Shell<'_> {
 
     /// The value of a word whose first `skipped` bytes are `name=`.
     pub(super) fn expand_assigned(&mut self, word: &[Part], skipped: usize, state: &mut State) -> String {
+        let text = self.marked(word, skipped, state);
+        if text.contains(GAP) || text.contains(QUOTED) { unmarked(&text) } else { text }
+    }
+
+    /// The operand of `${name:-…}`: one value, unless it holds a list such as `"$@"`.
+    pub(super) fn expand_operand(&mut self, word: &[Part], state: &mut State) -> Vec<String> {
+        self.marked(word, 0, state).split(GAP).map(unmarked).collect()
+    }
+
+    fn marked(&mut self, word: &[Part], skipped: usize, state: &mut State) -> String {
         let mut text = String::new();
         let rest = match word {
             [Part::Bare(first), rest @ ..] => {
@@ -53,7 +60,7 @@ impl Shell<'_> {
             all => all,
         };
         self.append(rest, true, state, &mut text);
-        if text.contains(GAP) || text.contains(QUOTED) { unmarked(&text) } else { text }
+        text
     }
 
     fn append(&mut self, parts: &[Part], quoted: bool, state: &mut State, text: &mut String) {
@@ -84,6 +91,10 @@ impl Shell<'_> {
                     let path = format!("/dev/fd/{}", self.written.len() + 10);
                     self.written.insert(path.clone(), output.into());
                     vec![path]
+                }
+                Part::Arithmetic(inner) => {
+                    let expression = self.expand_whole(inner, state);
+                    vec![self.arithmetic(&expression, state)]
                 }
                 Part::Opaque(inner) => {
                     self.expand_whole(inner, state);
@@ -126,83 +137,14 @@ impl Shell<'_> {
         };
         folder + rest
     }
-
-    fn parameter(&mut self, parameter: &Parameter, state: &mut State) -> Vec<String> {
-        let Parameter { name, index, operator, operand } = parameter;
-        let operand = self.expand_whole(operand, state);
-        if name == "#" && self.is_following() {
-            return vec![(state.arguments.len() - 1).to_string()];
-        }
-        let values = state.get(name, self.environment).map(|values| match index.as_deref() {
-            _ if matches!(name.as_str(), "@" | "*") => values,
-            Some(index) => {
-                index.parse().map_or(values.clone(), |position| values.into_iter().skip(position).take(1).collect())
-            }
-            None => values.into_iter().take(1).collect(),
-        });
-        let is_missing =
-            values.as_ref().is_none_or(|values| operator.starts_with(':') && values.iter().all(String::is_empty));
-        match (operator.trim_start_matches(':'), values) {
-            ("-", _) if is_missing => vec![operand],
-            ("=", _) if is_missing => {
-                state.set(name, vec![operand.clone()], false);
-                vec![operand]
-            }
-            ("+", _) => Vec::from_iter((!is_missing).then_some(operand)),
-            (operator, _) if is_missing => {
-                if operator == "?" || state.options.exits_on_unset {
-                    // The script goes on only if something that is not seen here sets the variable.
-                    if self.is_following() && crate::syntax::is_name(name) {
-                        return vec![value::unknown()];
-                    }
-                    state.status = Status::Exited;
-                }
-                vec![state.text(name, self.environment)]
-            }
-            (operator, values) => {
-                let edit = |value: String| {
-                    let affordable = operator.is_empty() || self.spend(value.len().saturating_mul(operand.len() + 64));
-                    if affordable { edited(value, operator, &operand) } else { value::unknown() }
-                };
-                values.into_iter().flatten().map(edit).collect()
-            }
-        }
-    }
 }
 
 /// Whether the text is `$@` or `${name[@]}`, which even in quotes is no word if it has no items.
 fn is_list(parts: &[Part]) -> bool {
-    let [Part::Parameter(Parameter { name, index, operator: "", .. })] = parts else {
+    let [Part::Parameter(Parameter { name, index, operator: "" | ":" | "+" | ":+", .. })] = parts else {
         return false;
     };
     name == "@" || index.as_deref() == Some("@")
-}
-
-/// Applies `#`, `##`, `%`, `%%`, `/` or `//`.
-fn edited(text: String, operator: &str, operand: &str) -> String {
-    if operator.starts_with('/') {
-        let (from, to) = operand.split_once('/').unwrap_or((operand, ""));
-        return match operator {
-            _ if from.is_empty() || from.contains(['*', '?', '[', '#', '%']) => value::unknown(),
-            "/" => text.replacen(from, to, 1),
-            _ => text.replace(from, to),
-        };
-    }
-    if !operator.starts_with(['#', '%']) {
-        return text;
-    }
-    let Some(pattern) = value::glob(operand).filter(|_| text.len() <= MAX_TRIMMED_BYTES) else {
-        return value::unknown();
-    };
-    let mut cuts: Vec<usize> = text.char_indices().map(|(offset, _)| offset).chain([text.len()]).collect();
-    if matches!(operator, "##" | "%") {
-        cuts.reverse();
-    }
-    let kept = cuts.into_iter().map(|cut| text.split_at(cut)).find_map(|(start, end)| {
-        let (trimmed, kept) = if operator.starts_with('#') { (start, end) } else { (end, start) };
-        pattern.matches(trimmed).then_some(kept)
-    });
-    kept.unwrap_or(&text).to_owned()
 }
 
 /// The text around the first innermost `{a,b}` or `{1..9}`, and its choices.

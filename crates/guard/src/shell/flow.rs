@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::state::{State, Status, merged};
+use super::state::{State, merged};
+use super::status::Status;
 use super::{Shell, conditions};
 use crate::effects::Change;
 use crate::syntax::{Connector, Node, Redirect, Simple, Word};
@@ -29,8 +30,8 @@ impl Shell<'_> {
             }
             Node::Simple(simple) => each(states, |state| self.simple(simple, state)),
             Node::Subshell(inner) => {
-                self.subshell(inner, states.clone());
-                undecided(states)
+                let status = self.subshell(inner, states.clone());
+                going_on_with(if self.is_following() { status } else { Status::Either }, states)
             }
             Node::Pipeline(stages) => {
                 let mut stream = Rc::clone(&self.input);
@@ -62,7 +63,8 @@ impl Shell<'_> {
             let (mut entering, mut passing) = split(states, *connector);
             if checks_error {
                 let failed = |state: &mut State| state.options.exits_on_error && state.status == Status::Failed;
-                passing.extend(entering.extract_if(.., failed).map(|state| state.with_status(Status::Exited)));
+                let exit = if self.is_following() { Status::Aborted } else { Status::Exited };
+                passing.extend(entering.extract_if(.., failed).map(|state| state.with_status(exit)));
             }
             // The shell may not have ended where it seemed to, since a profile can set any variable.
             if entering.is_empty() && *connector == Connector::Always && !self.is_following() {
@@ -135,10 +137,7 @@ impl Shell<'_> {
         if !self.spend(WORK_OF_A_COMMAND + 16 * state.variable_count() + state.folder.len()) {
             return vec![state];
         }
-        if let Some(origin) = &mut self.origin {
-            origin.move_to(simple);
-        }
-        let outer = std::mem::replace(&mut self.source, Rc::clone(&simple.source));
+        let outer = self.move_to(Rc::clone(&simple.source), simple.bytes_to_end);
         let states = self.redirected(&simple.redirects, state, |shell, state| shell.command(&simple.words, state));
         self.source = outer;
         states

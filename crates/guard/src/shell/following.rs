@@ -4,54 +4,121 @@
 //! of branches that this run does not take and of values that cannot be known, so there only what
 //! is certain counts. The project's checkpoint covers the rest.
 
-use std::path::Path;
+use std::ops::Range;
 use std::rc::Rc;
+use std::time::Instant;
 
-use super::{Shell, State, text_of};
+use super::status::Status;
+use super::{File, Shell, State, text_of};
 use crate::effects::Effect;
-use crate::limits::{MAX_FOLLOWED_BYTES, MAX_FOLLOWED_FILES, MAX_WORK};
-use crate::syntax::Simple;
-use crate::value::CONTENTS;
-
-#[derive(PartialEq, Eq)]
-pub(crate) struct File {
-    pub(crate) path: String,
-    pub(crate) text: String,
-}
+use crate::limits::{MAX_FOLLOWED_TIME, MAX_FOLLOWED_WORK, MAX_WORK};
+use crate::value;
 
 /// Where in a file the code at hand stands.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Origin {
     file: Rc<File>,
-    offset: usize,
+    span: Range<usize>,
     /// Whether it runs depends on a value that is not known.
     is_doubtful: bool,
 }
 
-impl Origin {
-    pub(crate) fn new(file: &Rc<File>, offset: usize) -> Self {
-        Self { file: Rc::clone(file), offset, is_doubtful: false }
+/// What is left for the files that a command runs.
+pub(super) struct Budget {
+    work_left: usize,
+    /// Set by the first file.
+    deadline: Option<Instant>,
+    is_in_use: bool,
+}
+
+/// How shell text ended.
+pub(crate) struct Ending {
+    pub(crate) output: String,
+    /// `None` if that depends on a program or on a value that is not known.
+    pub(crate) succeeded: Option<bool>,
+}
+
+impl Budget {
+    pub(super) fn new() -> Self {
+        Self { work_left: MAX_FOLLOWED_WORK, deadline: None, is_in_use: false }
     }
 
-    pub(super) fn in_doubt(self, is_doubtful: bool) -> Self {
+    pub(super) fn is_overdue(&self) -> bool {
+        self.is_in_use && self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+    }
+}
+
+impl Ending {
+    pub(crate) const UNKNOWN: Self = Self { output: String::new(), succeeded: None };
+
+    pub(super) fn new(output: String, status: Status) -> Self {
+        let is_known = matches!(status, Status::Succeeded | Status::Failed);
+        Self { output, succeeded: is_known.then_some(status == Status::Succeeded) }
+    }
+
+    /// Whether a runner may go on to its next command.
+    pub(crate) fn goes_on(&self) -> bool {
+        self.succeeded != Some(false)
+    }
+
+    /// The output as `$(…)` gives it.
+    pub(crate) fn value(&self) -> String {
+        text_of(&self.output).trim_end_matches('\n').to_owned()
+    }
+}
+
+impl Origin {
+    pub(crate) fn new(file: &Rc<File>, span: Range<usize>) -> Self {
+        Self { file: Rc::clone(file), span, is_doubtful: false }
+    }
+
+    pub(crate) fn whole(file: &Rc<File>) -> Self {
+        Self::new(file, 0..file.text.len())
+    }
+
+    /// From here to the end of `last`, if that comes later in the same file.
+    pub(crate) fn through(self, last: &Self) -> Self {
+        let end = if Rc::ptr_eq(&self.file, &last.file) { last.span.end.max(self.span.end) } else { self.span.end };
+        Self { span: self.span.start..end, ..self }
+    }
+
+    pub(crate) fn in_doubt(self, is_doubtful: bool) -> Self {
         Self { is_doubtful: self.is_doubtful || is_doubtful, ..self }
     }
 
     /// Moves to a command of the file. One from other text, such as `eval`'s, stays where that text is.
-    pub(super) fn move_to(&mut self, simple: &Simple) {
-        let offset = self.file.text.len().saturating_sub(simple.bytes_to_end);
-        if !simple.source.is_empty()
-            && self.file.text.get(offset..).is_some_and(|rest| rest.starts_with(&*simple.source))
-        {
-            self.offset = offset;
+    fn move_to(&mut self, source: &str, bytes_to_end: usize) {
+        let offset = self.file.text.len().saturating_sub(bytes_to_end);
+        if !source.is_empty() && self.file.text.get(offset..).is_some_and(|rest| rest.starts_with(source)) {
+            self.span = offset..offset + source.len();
         }
     }
 
-    /// The effect with its file and line, unless it may not happen at all.
-    pub(super) fn attribute(&self, effect: Effect) -> Option<Effect> {
-        let line = 1 + memchr::memchr_iter(b'\n', &self.file.text.as_bytes()[..self.offset]).count();
-        (!self.is_doubtful).then(|| Effect::Followed { effect: effect.into(), file: self.file.path.clone(), line })
+    /// The effect with its file and line, and the words to quote for it, unless it may not happen at all.
+    pub(super) fn attribute(&self, effect: Effect, source: &Rc<str>) -> Option<(Effect, Rc<str>)> {
+        let (before, text) = (self.file.text.get(..self.span.start)?, self.file.text.get(self.span.clone())?);
+        (!self.is_doubtful).then(|| {
+            let (offset, source) = match text.find(&**source) {
+                Some(offset) => (offset, Rc::clone(source)),
+                None => written_form(text, source),
+            };
+            let line_ends = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
+            let line = 1 + line_ends(before) + line_ends(&text[..offset]);
+            let File { path, is_typed, .. } = &*self.file;
+            (Effect::Followed { effect: effect.into(), file: path.clone(), line, is_typed: *is_typed }, source)
+        })
     }
+}
+
+/// The line of `text` that a runner expanded to `source`, and its offset. What was filled in may be a secret.
+fn written_form(text: &str, source: &str) -> (usize, Rc<str>) {
+    let first = source.lines().next().unwrap_or_default();
+    let parts = first.match_indices(' ').take(16).flat_map(|(gap, _)| [&first[..gap], &first[gap..]]);
+    let longest = parts.filter_map(|part| Some((part.len(), text.find(part)?))).max();
+    let start = longest.and_then(|(_, offset)| text[..offset].rfind('\n')).map_or(0, |end| end + 1);
+    let line = text[start..].lines().next().unwrap_or_default().trim().trim_start_matches(['@', '-', ' ']);
+    let unquoted = ['"', '\''].into_iter().find_map(|quote| line.strip_prefix(quote)?.strip_suffix(quote));
+    (start, value::source_prefix(unquoted.unwrap_or(line)))
 }
 
 impl Shell<'_> {
@@ -63,66 +130,95 @@ impl Shell<'_> {
         self.origin.as_ref().is_some_and(|origin| origin.is_doubtful)
     }
 
-    /// The file on disk that is all of `stream`, if it is within the limits.
-    pub(crate) fn file_behind(&mut self, stream: &str) -> Option<Rc<File>> {
-        let path = stream.strip_prefix(CONTENTS)?.strip_suffix('\n')?;
-        if !self.files.contains_key(path) && self.files.len() < MAX_FOLLOWED_FILES {
-            self.files.insert(path.into(), read(path).map(|text| File { path: path.into(), text }.into()));
+    /// Makes `source`, which starts that far from the end of its text, the command at hand. Returns the one before.
+    pub(crate) fn move_to(&mut self, source: Rc<str>, bytes_to_end: usize) -> Rc<str> {
+        if let Some(origin) = &mut self.origin {
+            origin.move_to(&source, bytes_to_end);
         }
-        self.files.get(path)?.clone()
-    }
-
-    pub(crate) fn file(&mut self, path: &str, state: &State) -> Option<Rc<File>> {
-        self.file_behind(&self.contents(path, state))
+        std::mem::replace(&mut self.source, source)
     }
 
     /// Runs `run` on a stream of shell text. Returns nothing if that is a file and was not followed to its end.
     pub(crate) fn with_script<T>(&mut self, stream: &str, run: impl FnOnce(&mut Self, &str) -> T) -> Option<T> {
-        let Some(file) = self.file_behind(stream) else {
-            return Some(run(self, &text_of(stream)));
-        };
-        self.follow(Some(Origin::new(&file, 0)), |shell| {
+        match self.file_behind(stream) {
+            Some(file) => self.with_file(&file, run),
+            None => Some(run(self, &text_of(stream))),
+        }
+    }
+
+    /// The same for the text at a path.
+    pub(crate) fn with_script_at<T>(
+        &mut self,
+        path: &str,
+        state: &State,
+        run: impl FnOnce(&mut Self, &str) -> T,
+    ) -> Option<T> {
+        match self.file(path, state) {
+            Some(file) => self.with_file(&file, run),
+            None => Some(run(self, &text_of(&self.contents(path, state)))),
+        }
+    }
+
+    pub(crate) fn with_file<T>(&mut self, file: &Rc<File>, run: impl FnOnce(&mut Self, &str) -> T) -> Option<T> {
+        self.follow(Some(Origin::whole(file)), |shell| {
             // Parsing costs far more than expanding does.
             shell.spend(16 * file.text.len());
             run(shell, &file.text)
         })
     }
 
-    /// Runs `run` as code from `origin`, if it has one. Files have a budget of their own: past it
-    /// this returns nothing, and the typed command is still followed.
+    /// Runs shell text that stands at `origin`, in a shell of its own.
+    pub(crate) fn run_from(&mut self, origin: Origin, text: &str, state: State) -> Ending {
+        let run = |shell: &mut Self| {
+            shell.spend(16 * text.len());
+            shell.run_shell(text, state)
+        };
+        self.follow(Some(origin), run).unwrap_or(Ending::UNKNOWN)
+    }
+
+    /// Runs `run` as code from `origin`, if it has one. Returns nothing if that passes the files' budget.
     pub(crate) fn follow<T>(&mut self, origin: Option<Origin>, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let Some(origin) = origin.filter(|_| self.gave_up.is_none()) else {
+        let Some(origin) = origin else {
             return Some(run(self));
         };
         self.may_write();
+        let is_typed = origin.file.is_typed;
         let outer = self.origin.replace(origin.in_doubt(self.is_in_doubt()));
-        let (work, operation, git_calls) = (self.work, self.effects.operation, self.effects.git_calls.len());
-        if outer.is_none() {
-            self.work = MAX_WORK - self.work_left_for_files;
-        }
-        let result = Some(run(self)).filter(|_| self.gave_up.is_none());
-        if outer.is_none() {
-            self.work_left_for_files = MAX_WORK.saturating_sub(self.work);
-            (self.work, self.gave_up, self.effects.operation) = (work, None, operation);
+        let (operation, git_calls) = (self.effects.operation, self.effects.git_calls.len());
+        let result = self.on_budget_of_files(run);
+        if !is_typed {
+            self.effects.operation = operation;
             self.effects.git_calls.truncate(git_calls);
         }
         self.origin = outer;
         result
     }
 
+    /// Files have a budget of their own: past it this returns nothing, and the typed command is still followed.
+    pub(crate) fn on_budget_of_files<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.gave_up.is_some() {
+            return None;
+        } else if self.budget.is_in_use {
+            return Some(run(self)).filter(|_| self.gave_up.is_none());
+        }
+        let work = std::mem::replace(&mut self.work, MAX_WORK - self.budget.work_left);
+        self.budget.deadline.get_or_insert_with(|| Instant::now() + MAX_FOLLOWED_TIME);
+        self.budget.is_in_use = true;
+        let result = Some(run(self)).filter(|_| self.gave_up.take().is_none());
+        self.budget.is_in_use = false;
+        self.budget.work_left = MAX_WORK.saturating_sub(std::mem::replace(&mut self.work, work));
+        if result.is_none() {
+            self.may_write();
+        }
+        result
+    }
+
     /// Runs a branch, which with `is_doubtful` may not be taken.
-    pub(super) fn doubting<T>(&mut self, is_doubtful: bool, run: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn doubting<T>(&mut self, is_doubtful: bool, run: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.origin.clone();
         self.origin = outer.clone().map(|origin| origin.in_doubt(is_doubtful));
         let result = run(self);
         self.origin = outer;
         result
     }
-}
-
-/// A file that cannot be read is not followed, which leaves the command with its checkpoint.
-fn read(path: &str) -> Option<String> {
-    Path::new(path).metadata().ok().filter(|facts| facts.is_file() && facts.len() <= MAX_FOLLOWED_BYTES)?;
-    let bytes = std::fs::read(path).ok()?;
-    Some(alfred_base::text::decode(&bytes).into_owned())
 }

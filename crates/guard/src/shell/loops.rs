@@ -1,7 +1,8 @@
 //! `while`, `until` and `for`.
 
 use super::flow::{is_guess, split, undecided};
-use super::state::{State, Status, merged};
+use super::state::{State, merged};
+use super::status::Status;
 use super::{Shell, text_of};
 use crate::syntax::{Connector, Node, Word, bare_text};
 use crate::value::{self, NAME};

@@ -1,13 +1,19 @@
 //! Follows a command through every path that it could take, and collects its effects.
 
+mod arithmetic;
 mod builtins;
 mod conditions;
+mod document;
 mod expand;
 mod flow;
 mod following;
 mod loops;
+mod parameters;
 mod programs;
+mod sources;
 mod state;
+mod status;
+mod variables;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,11 +23,14 @@ use std::rc::Rc;
 use alfred_base::Environment;
 use alfred_core::checkpoint::Operation;
 
-pub(crate) use self::following::{File, Origin};
+use self::following::Budget;
+pub(crate) use self::following::{Ending, Origin};
+pub(crate) use self::sources::File;
 pub(crate) use self::state::{Machine, State};
+use self::status::Status;
 use crate::effects::{Effect, Effects, Hazard};
 use crate::keywords::may_be_destructive;
-use crate::limits::{MAX_FOLLOWED_WORK, MAX_NESTING, MAX_WORK, Unreadable};
+use crate::limits::{MAX_NESTING, MAX_WORK, Unreadable};
 use crate::settings::Settings;
 use crate::syntax::{self, Node};
 use crate::value::{self, CONTENTS};
@@ -44,9 +53,9 @@ pub(crate) struct Shell<'a> {
     functions: BTreeMap<String, (Rc<Node>, Option<Origin>)>,
     /// Where the code at hand stands, unless it was typed.
     origin: Option<Origin>,
-    /// The files that have been looked for, by path.
-    files: BTreeMap<String, Option<Rc<File>>>,
-    work_left_for_files: usize,
+    /// The files that have been read, by path.
+    files: BTreeMap<String, Rc<File>>,
+    budget: Budget,
     depth: usize,
     work: usize,
     /// A limit was passed, and nothing more is followed.
@@ -68,7 +77,7 @@ pub(crate) fn effects_of(command: &str, cwd: &Path, environment: &Environment, s
         functions: BTreeMap::new(),
         origin: None,
         files: BTreeMap::new(),
-        work_left_for_files: MAX_FOLLOWED_WORK,
+        budget: Budget::new(),
         depth: 0,
         work: 0,
         gave_up: None,
@@ -83,47 +92,60 @@ pub(crate) fn effects_of(command: &str, cwd: &Path, environment: &Environment, s
 impl Shell<'_> {
     /// Runs shell text in a shell of its own, and returns what it prints.
     pub(crate) fn run_script(&mut self, text: &str, state: State) -> String {
-        let functions = if self.spend(64 * self.functions.len()) { self.functions.clone() } else { BTreeMap::new() };
-        let output = self.capture(|shell| {
-            let states = shell.run_text(text, state);
-            shell.end_shell(states);
-        });
-        self.functions = functions;
-        output
+        self.run_shell(text, state).output
     }
 
-    /// Runs `node` in a copy of the shell.
-    fn subshell(&mut self, node: &Node, mut states: Vec<State>) {
+    fn run_shell(&mut self, text: &str, state: State) -> Ending {
+        let functions = if self.spend(64 * self.functions.len()) { self.functions.clone() } else { BTreeMap::new() };
+        let mut status = Status::Either;
+        let output = self.capture(|shell| {
+            let states = shell.run_text(text, state);
+            status = shell.end_shell(states);
+        });
+        self.functions = functions;
+        Ending::new(output, status)
+    }
+
+    /// Runs `node` in a copy of the shell, and returns how that ends.
+    fn subshell(&mut self, node: &Node, mut states: Vec<State>) -> Status {
         states.iter_mut().for_each(|state| state.traps.clear());
         let states = self.deeper(node, states);
-        self.end_shell(states);
+        self.end_shell(states)
     }
 
     /// What `node` prints in a copy of the shell.
     fn output_of(&mut self, node: &Node, states: Vec<State>) -> String {
-        self.capture(|shell| shell.subshell(node, states))
+        self.capture(|shell| _ = shell.subshell(node, states))
     }
 
-    fn end_shell(&mut self, states: Vec<State>) {
+    fn end_shell(&mut self, states: Vec<State>) -> Status {
+        let status = states.iter().map(|state| state.status.at_exit()).reduce(Status::joined);
         for mut state in states {
             for (trap, origin) in std::mem::take(&mut state.traps) {
-                self.follow(origin, |shell| shell.run_text(&trap, state.clone().with_status(state::Status::Either)));
+                self.follow(origin, |shell| shell.run_text(&trap, state.clone().with_status(Status::Either)));
             }
         }
+        status.unwrap_or(Status::Either)
     }
 
-    fn run_text(&mut self, text: &str, mut state: State) -> Vec<State> {
+    fn run_text(&mut self, text: &str, state: State) -> Vec<State> {
         if !self.spend(text.len()) {
             return vec![state];
         }
-        match syntax::parse(text, self.depth) {
-            Ok(node) => self.nested(|shell| shell.run(&node, vec![state.clone()])).unwrap_or_else(|| vec![state]),
-            Err(cause) => {
-                self.unreadable(text, cause);
-                state.allow_any_variable(true);
-                vec![state]
+        let (mut states, rest, cause) = match syntax::parse(text, self.depth) {
+            Ok(node) => return self.deeper(&node, vec![state]),
+            Err(cause @ Unreadable::Syntax) => {
+                let (lines, rest) = syntax::parse_before_error(text, self.depth);
+                (self.deeper(&lines, vec![state]), rest, cause)
             }
-        }
+            Err(cause) => (vec![state], text, cause),
+        };
+        // The shell may know a syntax that is not known here.
+        let outer = std::mem::replace(&mut self.source, value::source_prefix(rest));
+        self.unreadable(rest, cause);
+        self.source = outer;
+        states.iter_mut().for_each(|state| state.allow_any_variable(true));
+        flow::undecided(states)
     }
 
     fn unreadable(&mut self, text: &str, cause: Unreadable) {
@@ -150,7 +172,8 @@ impl Shell<'_> {
     /// Accounts for work, and says whether to go on.
     pub(crate) fn spend(&mut self, bytes: usize) -> bool {
         self.work = self.work.saturating_add(bytes);
-        if self.work > MAX_WORK {
+        // Only the larger steps are worth a look at the clock.
+        if self.work > MAX_WORK || (bytes >= 1024 && self.budget.is_overdue()) {
             self.gave_up = Some(Unreadable::TooLong);
         }
         self.gave_up.is_none()
@@ -202,11 +225,10 @@ impl Shell<'_> {
 
     pub(crate) fn record(&mut self, effect: Effect) {
         self.writes_as_listed();
-        let effect = match &self.origin {
-            Some(origin) => origin.attribute(effect),
-            None => Some(effect),
-        };
-        self.effects.list.extend(effect.map(|effect| (effect, Rc::clone(&self.source))));
+        self.effects.list.extend(match &self.origin {
+            Some(origin) => origin.attribute(effect, &self.source),
+            None => Some((effect, Rc::clone(&self.source))),
+        });
     }
 
     pub(crate) fn object(&mut self, hazard: Hazard) {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use alfred_base::Environment;
 
 use super::Origin;
+use super::status::Status;
 use crate::value::{self, NAME, UNSET, UNSET_TEMPORARY, is_listed};
 
 /// More paths than this are merged, and what differs between them becomes unknown.
@@ -31,6 +32,7 @@ pub(crate) struct State {
 pub(super) struct Options {
     pub(super) exits_on_error: bool,
     pub(super) exits_on_unset: bool,
+    pub(super) exports_all: bool,
     pub(super) matches_hidden: bool,
     /// A file was sourced, so that any variable may have been set.
     pub(super) sourced: bool,
@@ -43,28 +45,6 @@ pub(crate) enum Machine {
     Remote(Rc<str>),
     /// A new container, where only the mounts matter: their sources and their paths inside.
     NewContainer(Rc<[(String, String)]>),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Status {
-    Succeeded,
-    Failed,
-    Either,
-    Exited,
-    // The rest occur only in followed files.
-    /// Either, by a value that is not known and not by how a program fares.
-    Guessed,
-    /// With whether the function succeeded, if that is known.
-    Returned(Option<bool>),
-    Broke,
-    Continued,
-}
-
-impl Status {
-    /// Whether the commands that follow are passed over.
-    pub(super) fn has_left(self) -> bool {
-        matches!(self, Self::Exited | Self::Returned(_) | Self::Broke | Self::Continued)
-    }
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -119,7 +99,8 @@ impl State {
     }
 
     pub(crate) fn set(&mut self, name: &str, values: Vec<String>, export: bool) {
-        let exported = export || self.variables.get(name).is_some_and(|variable| variable.exported);
+        let exported =
+            export || self.options.exports_all || self.variables.get(name).is_some_and(|variable| variable.exported);
         Rc::make_mut(&mut self.variables).insert(name.into(), Variable { values: values.into(), exported });
     }
 
@@ -129,8 +110,27 @@ impl State {
     }
 
     /// Sets `$1` and so on.
-    pub(super) fn set_arguments(&mut self, arguments: &[String]) {
+    pub(crate) fn set_arguments(&mut self, arguments: &[String]) {
         self.arguments = self.arguments.iter().take(1).chain(arguments).cloned().collect();
+    }
+
+    /// Applies options such as `-eu` and `+o errexit`, and returns the words after them.
+    pub(crate) fn set_options<'a>(&mut self, mut words: &'a [String]) -> &'a [String] {
+        while let Some((word, rest)) = words.split_first().filter(|(word, _)| word.starts_with(['-', '+'])) {
+            if word.starts_with("--") {
+                break;
+            }
+            words = rest;
+            let long = if word.contains('o') { words.split_off_first().map_or("", String::as_str) } else { "" };
+            let Options { exits_on_error, exits_on_unset, exports_all, .. } = &mut self.options;
+            let known =
+                [('e', "errexit", exits_on_error), ('u', "nounset", exits_on_unset), ('a', "allexport", exports_all)];
+            for (_, _, option) in known.into_iter().filter(|(letter, name, _)| word.contains(*letter) || long == *name)
+            {
+                *option = word.starts_with('-');
+            }
+        }
+        words
     }
 
     pub(super) fn make_local(&mut self, name: &str) {
@@ -147,7 +147,7 @@ impl State {
             };
         }
         if let Status::Returned(succeeded) = self.status {
-            self.status = super::conditions::status_of(succeeded);
+            self.status = Status::of(succeeded);
         }
         Self { arguments: Rc::clone(&caller.arguments), ..self }
     }
@@ -210,14 +210,7 @@ impl State {
         if self.arguments != other.arguments {
             self.set_arguments(&vec![value::unknown(); self.arguments.len().max(other.arguments.len()) - 1]);
         }
-        self.absorb_status(other.status);
-    }
-
-    fn absorb_status(&mut self, other: Status) {
-        if self.status != other {
-            self.status =
-                if [self.status, other].contains(&Status::Guessed) { Status::Guessed } else { Status::Either };
-        }
+        self.status = self.status.joined(other.status);
     }
 }
 
@@ -248,7 +241,7 @@ pub(super) fn merged(states: Vec<State>) -> Vec<State> {
         });
         state.status = status;
         match (twin, kept.iter().rposition(goes_along)) {
-            (Some(index), _) => kept[index].absorb_status(status),
+            (Some(index), _) => kept[index].status = kept[index].status.joined(status),
             (None, Some(last)) if kept.len() >= MAX_STATES => kept[last].absorb(&state),
             (None, _) => kept.push(state),
         }

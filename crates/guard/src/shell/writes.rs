@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Machine, Shell, State};
 use crate::effects::{Change, Effect};
-use crate::value;
+use crate::value::{self, CONTENTS};
 
 impl Shell<'_> {
     pub(crate) fn create_folder(&mut self, path: &str, state: &State) {
@@ -67,10 +67,14 @@ impl Shell<'_> {
 
     fn remember(&mut self, path: &str, change: Change, contents: Option<&Rc<str>>) {
         let path = value::normalised(path);
-        let earlier = self.written.remove(&path);
-        let text = match (contents, earlier) {
+        let text = match (contents, self.written.remove(&path)) {
             (Some(text), Some(earlier)) if change == Change::Add => format!("{earlier}{text}").into(),
+            (Some(text), None) if change == Change::Add && std::path::Path::new(&path).is_file() => {
+                format!("{CONTENTS}{path}\n{text}").into()
+            }
             (Some(text), _) => Rc::clone(text),
+            // `touch` and an edit in place leave most of it.
+            (None, Some(earlier)) if matches!(change, Change::Add | Change::Rewrite) => earlier,
             (None, _) => return,
         };
         if self.spend(text.len()) {

@@ -16,6 +16,20 @@ pub(super) fn parse(tokens: Vec<Token>, depth: usize) -> Result<Node, Unreadable
     if parser.tokens.next().is_some() { Err(Unreadable::Syntax) } else { Ok(list) }
 }
 
+/// The commands up to the last of `line_ends` at which all are complete, and the bytes after that line.
+pub(super) fn complete_lines(tokens: Vec<Token>, line_ends: &[(usize, usize)], depth: usize) -> (Node, Option<usize>) {
+    let count = tokens.len();
+    let mut parser = Parser { tokens: tokens.into_iter().peekable(), depth };
+    let (mut list, mut complete, mut bytes_left) = (Vec::new(), 0, None);
+    while parser.is_at_command() && parser.joined(&mut list) == Ok(true) {
+        if let Ok(line) = line_ends.binary_search_by_key(&(count - parser.tokens.len()), |(before, _)| *before) {
+            (complete, bytes_left) = (list.len(), Some(line_ends[line].1));
+        }
+    }
+    list.truncate(complete);
+    (Node::List(list), bytes_left)
+}
+
 struct Parser {
     tokens: std::iter::Peekable<std::vec::IntoIter<Token>>,
     depth: usize,
@@ -24,25 +38,28 @@ struct Parser {
 impl Parser {
     /// Commands up to the first token that cannot continue them. There may be none, as zsh allows.
     fn list(&mut self) -> Result<Node, Unreadable> {
-        let (mut list, mut connector) = (Vec::new(), Connector::Always);
-        while connector != Connector::Always || self.is_at_command() {
-            let node = self.pipeline()?;
-            let operator = self.take(&["&&", "||", ";", "&"]);
-            list.push((connector, node));
-            if operator == Some("&") {
-                // All that `&&` and `||` join goes to the background together.
-                let start = list.iter().rposition(|(connector, _)| *connector == Connector::Always).unwrap_or(0);
-                let joined = Node::List(list.split_off(start));
-                list.push((Connector::Always, Node::Subshell(joined.into())));
-            }
-            connector = match operator {
+        let mut list = Vec::new();
+        while self.is_at_command() && self.joined(&mut list)? {}
+        Ok(Node::List(list))
+    }
+
+    /// Adds the pipelines that `&&` and `||` join, and says whether a `;` or `&` ends them.
+    fn joined(&mut self, list: &mut Vec<(Connector, Node)>) -> Result<bool, Unreadable> {
+        let (start, mut connector) = (list.len(), Connector::Always);
+        loop {
+            list.push((connector, self.pipeline()?));
+            connector = match self.take(&["&&", "||", ";", "&"]) {
                 Some("&&") => Connector::IfSucceeded,
                 Some("||") => Connector::IfFailed,
-                Some(_) => Connector::Always,
-                None => break,
+                Some("&") => {
+                    // A pipeline's status is never known, and neither is that of a command in the background.
+                    let background = Node::Pipeline(vec![Node::List(list.split_off(start))]);
+                    list.push((Connector::Always, background));
+                    return Ok(true);
+                }
+                end => return Ok(end.is_some()),
             };
         }
-        Ok(Node::List(list))
     }
 
     /// A list of at least one command, and the token that closes it.

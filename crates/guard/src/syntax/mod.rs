@@ -22,6 +22,15 @@ pub(crate) fn parse(text: &str, depth: usize) -> Result<Node, Unreadable> {
     tokens::Lexer::new(text, depth).script(false)
 }
 
+/// The lines that a shell runs before it meets the syntax error in `text`, and the text after them.
+pub(crate) fn parse_before_error(text: &str, depth: usize) -> (Node, &str) {
+    let (mut lexer, mut tokens) = (tokens::Lexer::new(text, depth + 1), Vec::new());
+    // The tokens before an error are all that is wanted.
+    let _ = lexer.read_tokens(false, &mut tokens);
+    let (lines, bytes_left) = grammar::complete_lines(tokens, &lexer.line_ends, lexer.depth);
+    (lines, &text[text.len() - bytes_left.unwrap_or(text.len())..])
+}
+
 #[derive(Debug)]
 pub(crate) enum Node {
     Simple(Simple),
@@ -106,10 +115,14 @@ pub(crate) enum Part {
     Parameter(Parameter),
     Substitution(Node),
     ProcessSubstitution(Node),
-    /// Arithmetic, or another expansion whose value is not followed. What it holds still runs.
+    Arithmetic(Word),
+    /// An expansion whose value is not followed. What it holds still runs.
     Opaque(Word),
     Array(Vec<Word>),
 }
+
+/// The operator of `${#name}`.
+pub(crate) const LENGTH: &str = "length";
 
 /// `$name`, or `${name[index]<operator><operand>}`.
 #[derive(Debug, Default)]

@@ -18,6 +18,8 @@ pub(super) struct Lexer<'a> {
     pub(super) depth: usize,
     pub(super) words_read: usize,
     pub(super) here_documents: Vec<HereDocument>,
+    /// For the end of each line outside a substitution: how many tokens come before it, and how many bytes after.
+    pub(super) line_ends: Vec<(usize, usize)>,
 }
 
 /// The `)` after a pattern of a `case`, told apart from the one that ends a subshell.
@@ -28,12 +30,16 @@ const RESERVED: [&str; 15] =
 
 impl<'a> Lexer<'a> {
     pub(super) fn new(text: &'a str, depth: usize) -> Self {
-        Self { rest: text, depth, words_read: 0, here_documents: Vec::new() }
+        Self { rest: text, depth, words_read: 0, here_documents: Vec::new(), line_ends: Vec::new() }
     }
 
     /// Parses to the end of the text or, when `enclosed`, through the closing parenthesis.
     pub(super) fn script(&mut self, enclosed: bool) -> Result<Node, Unreadable> {
-        self.nested(|lexer| grammar::parse(lexer.tokens(enclosed)?, lexer.depth))
+        self.nested(|lexer| {
+            let mut tokens = Vec::new();
+            lexer.read_tokens(enclosed, &mut tokens)?;
+            grammar::parse(tokens, lexer.depth)
+        })
     }
 
     pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Unreadable>) -> Result<T, Unreadable> {
@@ -46,8 +52,7 @@ impl<'a> Lexer<'a> {
         result
     }
 
-    fn tokens(&mut self, enclosed: bool) -> Result<Vec<Token>, Unreadable> {
-        let mut tokens = Vec::new();
+    pub(super) fn read_tokens(&mut self, enclosed: bool, tokens: &mut Vec<Token>) -> Result<(), Unreadable> {
         let mut open_parentheses = 0_usize;
         let mut in_pattern = false;
         loop {
@@ -55,11 +60,15 @@ impl<'a> Lexer<'a> {
             let after_compound = matches!(tokens.last(), Some(Token::Syntax("fi" | "done" | "esac" | "}" | ")")));
             let after_command = after_compound || matches!(tokens.last(), Some(Token::Simple(_) | Token::Redirects(_)));
             if self.rest.is_empty() {
-                return if enclosed { Err(Unreadable::Syntax) } else { Ok(tokens) };
+                return if enclosed { Err(Unreadable::Syntax) } else { Ok(()) };
             } else if self.eat("\n") {
                 self.read_here_documents()?;
                 if after_command {
                     tokens.push(Token::Syntax(";"));
+                }
+                if !enclosed {
+                    self.line_ends.pop_if(|(before, _)| *before == tokens.len());
+                    self.line_ends.push((tokens.len(), self.rest.len()));
                 }
             } else if let Some(arithmetic) = self.arithmetic("((")? {
                 let words = vec![vec![Part::Bare("((".into())], vec![arithmetic]];
@@ -68,7 +77,7 @@ impl<'a> Lexer<'a> {
                 match operator {
                     _ if in_pattern => {}
                     "(" => open_parentheses += 1,
-                    ")" if enclosed && open_parentheses == 0 => return Ok(tokens),
+                    ")" if enclosed && open_parentheses == 0 => return Ok(()),
                     ")" => open_parentheses = open_parentheses.saturating_sub(1),
                     _ => {}
                 }

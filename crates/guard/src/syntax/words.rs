@@ -1,7 +1,7 @@
 //! Reads one word: its quotes, escapes and expansions.
 
 use super::tokens::{Lexer, ends_word};
-use super::{Parameter, Part, Word, is_name, is_name_byte};
+use super::{LENGTH, Parameter, Part, Word, is_name, is_name_byte};
 use crate::limits::{MAX_WORDS, Unreadable};
 
 /// What surrounds a word, which decides where it ends and which quotes count.
@@ -14,7 +14,8 @@ pub(super) enum Quoting {
     Braces,
 }
 
-const PARAMETER_OPERATORS: [&str; 14] = [":-", ":=", ":?", ":+", "-", "=", "?", "+", "##", "#", "%%", "%", "//", "/"];
+const PARAMETER_OPERATORS: [&str; 17] =
+    [":-", ":=", ":?", ":+", ":", ",,", "^^", "-", "=", "?", "+", "##", "#", "%%", "%", "//", "/"];
 
 impl<'a> Lexer<'a> {
     /// The word at the cursor, which is empty if none starts there.
@@ -125,6 +126,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn braced_parameter(&mut self) -> Result<Part, Unreadable> {
+        let is_length = self.rest.as_bytes().get(1).copied().is_some_and(is_name_byte) && self.eat("#");
         let name = self.parameter_name(true).to_owned();
         let mut index = None;
         if is_name(&name) && self.eat("[") {
@@ -133,6 +135,7 @@ impl<'a> Lexer<'a> {
         }
         let followed = index.is_none() || self.eat("]");
         let operator = PARAMETER_OPERATORS.into_iter().find(|operator| self.eat(operator));
+        let operator = if is_length { Some(LENGTH) } else { operator };
         let operand = self.word(Quoting::Braces)?;
         self.expect("}")?;
         Ok(if followed && (operator.is_some() || operand.is_empty()) {
@@ -159,7 +162,7 @@ impl<'a> Lexer<'a> {
         };
         self.rest = rest;
         let parts = self.nested(|lexer| Lexer::new(expression, lexer.depth).word(Quoting::HereDocument))?;
-        Ok(Some(Part::Opaque(parts)))
+        Ok(Some(Part::Arithmetic(parts)))
     }
 
     fn ansi_c_string(&mut self) -> Result<Part, Unreadable> {

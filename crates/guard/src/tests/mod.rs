@@ -2,6 +2,7 @@
 
 mod facts;
 mod files;
+mod following;
 mod grammar;
 mod hostile;
 

@@ -28,11 +28,13 @@ pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
         let replaces = arguments.has("-f --force") && !keeps;
         return shell.record(Effect::Link { path: destination, target, replaces });
     }
-    if let [source] = sources {
-        let contents = shell.contents(source, state);
-        shell.written.insert(value::normalised(&destination), contents);
-    }
     let is_made = shell.created_folders.contains(&value::normalised(&destination));
+    let is_folder = is_made || sources.len() > 1 || std::path::Path::new(&destination).is_dir();
+    for source in sources {
+        let name = if is_folder { value::base_name(source) } else { "" };
+        let contents = shell.contents(source, state);
+        shell.written.insert(value::normalised(&format!("{destination}/{name}")), contents);
+    }
     shell.record(Effect::Transfer {
         into: folder.is_some() || sources.len() > 1 || is_made,
         sources: sources.iter().map(|source| state.path(source)).collect(),

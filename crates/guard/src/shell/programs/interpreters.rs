@@ -3,30 +3,51 @@
 use alfred_core::checkpoint::Operation;
 
 use super::{Call, scripts};
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, split_while};
 use crate::effects::Change;
-use crate::shell::{Shell, text_of};
+use crate::shell::{Ending, Origin, Shell, State, text_of};
 use crate::value;
 
 pub(super) const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ash", "ksh"];
 
+/// The interpreters whose files are followed.
+const FOLLOWED: &[&str] = &["python", "pypy", "node", "tsx", "ts-node"];
+
 pub(super) fn shell(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let (options, rest) = Arguments::leading(call.words, "-o -O --rcfile --init-file");
+    let words = with_options_apart(call.words);
+    let (options, rest) = Arguments::leading(&words, "-o -O --rcfile --init-file");
     shell.name_operation(Operation::Script);
-    let (stream, arguments) = match rest {
-        _ if options.has("-n --version") => return None,
-        [script, arguments @ ..] if options.has("-c") => {
-            return Some(shell.run_script(script, call.state.child(arguments)));
-        }
-        [file, ..] if !options.has("-s") => (shell.contents(file, call.state), rest.to_vec()),
-        _ => (shell.input.clone(), [&[call.program.to_owned()], rest].concat()),
+    let child = |arguments: &[String]| {
+        let mut state = call.state.child(arguments);
+        state.set_options(&words);
+        state.set("BASH_SOURCE", arguments.iter().take(1).cloned().collect(), false);
+        state
     };
-    let mut state = call.state.child(&arguments);
-    state.set("BASH_SOURCE", arguments[..1].to_vec(), false);
     // A fish script is in another language.
-    let stream = if call.program == "fish" { text_of(&stream).into() } else { stream };
-    let input = if stream == shell.input { value::unknown().into() } else { shell.input.clone() };
-    shell.with_input(input, |shell| shell.with_script(&stream, |shell, text| shell.run_script(text, state)))
+    let is_fish = call.program == "fish";
+    match rest {
+        _ if options.has("-n --version") => None,
+        [script, arguments @ ..] if options.has("-c") => Some(shell.run_script(script, child(arguments))),
+        [file, ..] if !options.has("-s") && !matches!(file.as_str(), "-" | "/dev/stdin") => match is_fish {
+            true => Some(shell.run_script(&text_of(&shell.contents(file, call.state)), child(rest))),
+            false => shell.with_script_at(file, call.state, |shell, text| shell.run_script(text, child(rest))),
+        },
+        _ => {
+            let stream = if is_fish { text_of(&shell.input).into() } else { shell.input.clone() };
+            let state =
+                child(&if options.has("-s") { [&[call.program.to_owned()], rest].concat() } else { rest.to_vec() });
+            let run = |shell: &mut Shell<'_>| shell.with_script(&stream, |shell, text| shell.run_script(text, state));
+            shell.with_input(value::unknown().into(), run)
+        }
+    }
+}
+
+/// In a shell's `-oe NAME` the `e` is an option, and not the start of the name.
+fn with_options_apart(words: &[String]) -> Vec<String> {
+    let is_group = |word: &str| word.starts_with('-') && !word.starts_with("--") && word.contains('o');
+    let (options, rest) = split_while(words, |word| word.starts_with('-'));
+    let last = |word: &String| if is_group(word) { word.replace('o', "") + "o" } else { word.clone() };
+    options.iter().map(last).chain(rest.iter().cloned()).collect()
 }
 
 /// Python, Node, Ruby, Perl or PHP.
@@ -35,7 +56,10 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "python" | "pypy" => ("-c", "-m -W -X"),
         "php" => ("-r", "-d -c"),
         "ruby" | "perl" => ("-e -E", "-r -I -M"),
-        _ => ("-e -p --eval --print", "-r --require --import --loader"),
+        _ => (
+            "-e -p --eval --print",
+            "-r --require --import --loader --env-file --tsconfig -P --project -O --compiler-options -C --conditions",
+        ),
     };
     // Python's `-v` is verbose, and it goes on to run its input.
     if matches!(call.words, [only] if matches!(only.as_str(), "--version" | "-V") || (only == "-v" && code_options != "-c"))
@@ -49,6 +73,14 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         return Some(shell.run_program(&call.words[position + 1..], call.state));
     }
     let (options, rest) = Arguments::leading(call.words, &format!("{code_options} {other_values}"));
+    let rest =
+        if call.program == "tsx" && rest.first().is_some_and(|word| word == "watch") { &rest[1..] } else { rest };
+    if let [first, ..] = call.words
+        && call.program == "node"
+        && first.starts_with("--run")
+    {
+        return super::tasks::run(shell, call);
+    }
     let inline: Vec<&str> = options.values(code_options).collect();
     if options.has("-i") && matches!(call.program, "perl" | "ruby") {
         let keeps_copy = call.words.iter().any(|word| word.starts_with('-') && word.contains("i."));
@@ -60,6 +92,9 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         None => text_of(&shell.input),
     };
     if inline.is_empty() && !rest.is_empty() && value::starts_unknown(&code) {
+        if FOLLOWED.contains(&call.program) && !options.has("-c --check") {
+            follow_file(shell, &rest[0], Call { words: &rest[1..], ..call });
+        }
         // A framework's own command line, such as `manage.py` or `artisan`.
         let program = super::program_name(&rest[0]);
         return super::table::apply(shell, Call { program, words: &rest[1..], ..call });
@@ -69,22 +104,73 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     None
 }
 
-/// Runs `./script` if the same command wrote it or it is a shell script. Returns what the former prints.
-pub(super) fn run_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Option<String> {
-    let stream = shell.contents(path, call.state);
-    let run_with = |shell: &mut Shell<'_>, interpreter: &str| {
-        shell.run_program(&[&[interpreter.to_owned(), path.to_owned()], call.words].concat(), call.state)
-    };
-    if let Some(file) = shell.file_behind(&stream) {
-        // The script may only start a tool, as `gradlew` does, so the rules for its name still apply.
-        run_with(shell, interpreter_of(&file.text).filter(|name| SHELLS.contains(name))?);
-        return None;
-    }
-    let text = text_of(&stream);
-    (!value::starts_unknown(&text)).then(|| run_with(shell, interpreter_of(&text).unwrap_or("sh")))
+/// A file of Python or JavaScript, unless it is an installed package's.
+fn follow_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Option<()> {
+    let is_installed = path.split('/').any(|name| matches!(name, "node_modules" | "site-packages" | ".venv" | "venv"));
+    let file = (!is_installed).then(|| shell.file(path, call.state))??;
+    let path = call.state.path(path);
+    shell.with_file(&file, |shell, code| scripts::follow(shell, code, &path, call))
 }
 
-fn interpreter_of(script: &str) -> Option<&str> {
-    let line = script.strip_prefix("#!")?.lines().next()?;
-    line.split_whitespace().map(value::base_name).find(|word| !matches!(*word, "env" | "-S"))
+/// Runs `./script`, if it is one. Returns what it prints if the same command wrote it.
+pub(super) fn run_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Option<String> {
+    let file = shell.file(path, call.state);
+    let typed = text_of(&shell.contents(path, call.state));
+    let is_typed = !value::starts_unknown(&typed);
+    let text = file.as_ref().map(|file| &file.text).or(is_typed.then_some(&typed))?;
+    // A shell runs a file that names no interpreter by itself.
+    let is_plain = is_typed || !value::base_name(path).contains('.') || path.ends_with(".sh");
+    let default = language_of(path).or(is_plain.then_some("sh"));
+    let interpreter = interpreter_of(text).or_else(|| Some(vec![default?.to_owned()]))?;
+    let program = super::program_name(&interpreter[0]);
+    if !is_typed && FOLLOWED.contains(&program) {
+        follow_file(shell, path, Call { program, ..call });
+    } else if is_typed || SHELLS.contains(&program) {
+        let output = shell.run_program(&[&interpreter, &[path.to_owned()][..], call.words].concat(), call.state);
+        // A script on disk may only start a tool, as `gradlew` does, so the rules for its name still apply.
+        return is_typed.then_some(output);
+    }
+    None
+}
+
+/// The interpreter for a file that `uv run`, `bun` and their like are given in place of a program.
+pub(super) fn language_of(path: &str) -> Option<&'static str> {
+    match path.rsplit_once('.')?.1 {
+        "py" => Some("python"),
+        "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => Some("node"),
+        _ => None,
+    }
+}
+
+/// The program of a script's `#!` line, and its options.
+pub(super) fn interpreter_of(script: &str) -> Option<Vec<String>> {
+    let words = script.strip_prefix("#!")?.lines().next()?.split_whitespace();
+    let mut words = words.skip_while(|word| value::base_name(word) == "env" || *word == "-S" || word.contains('='));
+    Some(match value::base_name(words.next()?) {
+        "uv" => vec!["python".into()],
+        "bun" | "deno" => vec!["node".into()],
+        program => [program].into_iter().chain(words).map(String::from).collect(),
+    })
+}
+
+/// Runs code that stands in a file of tasks, as `interpreter` would with a file of it and `arguments`, `$0` first.
+pub(super) fn run_code(
+    shell: &mut Shell<'_>,
+    origin: Origin,
+    interpreter: &[String],
+    code: &str,
+    arguments: &[String],
+    state: &State,
+) -> Ending {
+    let Some((program, options)) = interpreter.split_first() else { return Ending::UNKNOWN };
+    let program = super::program_name(program);
+    if SHELLS.contains(&program) {
+        let mut state = state.child(arguments);
+        state.set_options(options);
+        return shell.run_from(origin, code, state);
+    } else if FOLLOWED.contains(&program) {
+        let call = Call { program, words: arguments.get(1..).unwrap_or_default(), state };
+        shell.follow(Some(origin), |shell| scripts::follow(shell, code, &value::unknown(), call));
+    }
+    Ending::UNKNOWN
 }

@@ -55,7 +55,8 @@ impl Shell<'_> {
         let Effects { programs, does_more, .. } = self.effects;
         let wrote_before = std::mem::take(&mut self.effects.may_write);
         let unlisted_before = std::mem::take(&mut self.effects.changes_unlisted);
-        let is_own_file = path.rsplit_once('/').is_some_and(|(folder, _)| !SYSTEM_FOLDERS.contains(&folder));
+        let is_own_file = path.rsplit_once('/').is_some_and(|(folder, _)| !SYSTEM_FOLDERS.contains(&folder))
+            || interpreters::language_of(path).is_some();
         if is_own_file && call.program != own::PROGRAM {
             self.may_write();
         }
@@ -98,10 +99,10 @@ impl Shell<'_> {
             "find" | "gfind" => find::find(self, call),
             "fd" | "fdfind" => find::fd(self, call),
             "xargs" | "parallel" => wrappers::xargs(self, call),
-            "concurrently" | "hyperfine" => wrappers::several_scripts(self, call),
+            "hyperfine" => wrappers::several_scripts(self, call),
             "ssh" => wrappers::ssh(self, call),
             name if name == "fish" || interpreters::SHELLS.contains(&name) => interpreters::shell(self, call),
-            "npm" | "pnpm" | "yarn" | "bun" | "make" | "gmake" => tasks::run(self, call),
+            name if tasks::is_runner(name) => tasks::run(self, call),
             "python" | "pypy" | "node" | "tsx" | "ts-node" | "ruby" | "perl" | "php" => interpreters::run(self, call),
             "sqlite3" | "sqlite" | "duckdb" => databases::file_database(self, call),
             "docker" | "podman" | "nerdctl" if call.words.first().is_some_and(|word| word == "run") => {

@@ -9,7 +9,7 @@ use crate::value::{self, NAME, STAR, STAR_WITH_HIDDEN, UNKNOWN, UNTRACKED, is_li
 /// No argument makes one of these write.
 const READERS: &str = "df which whereis type diff cmp comm jq paste column nl od hexdump strings \
     fold fmt expand rev join sha1sum sha512sum shasum cksum md5 b2sum printenv ps pgrep pidof lsof \
-    free uptime sleep expr bc yes locale groups who w lsblk findmnt lscpu netstat dig nslookup host ping \
+    free uptime sleep expr bc locale groups who w lsblk findmnt lscpu netstat dig nslookup host ping \
     getent getconf whatis apropos zcat bzcat xzcat zgrep zipinfo tty cal nm readelf tokei eza exa sw_vers";
 
 /// The options with which a program that can also write only reads. Claude Code's `grep` is ugrep.
@@ -39,6 +39,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             if options.iter().any(|option| option.contains('e')) { unescaped(&text) } else { text }
         }
         "printf" => printf(shell, words),
+        "yes" => format!("{}\n", words.first().map_or("y", String::as_str)),
         "pwd" => format!("{}\n", state.folder),
         "dirname" => lines(&value::parent),
         "basename" => {

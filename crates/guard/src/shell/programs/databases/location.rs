@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use crate::shell::programs::tasks::matching_paths;
 use crate::shell::{Shell, State};
 
 /// Where frameworks name their database. The first that names one decides.
@@ -16,9 +15,9 @@ pub(crate) fn uses_file_database(shell: &mut Shell<'_>, state: &State) -> bool {
         return is_file;
     }
     let mut paths =
-        Vec::from_iter(SETTINGS.split_whitespace().flat_map(|name| matching_paths(shell, &state.path(name))));
+        Vec::from_iter(SETTINGS.split_whitespace().flat_map(|name| shell.matching_paths(&state.path(name))));
     // Django keeps them in a folder that is named after the project.
-    paths.extend(matching_paths(shell, &state.path("*")).into_iter().map(|folder| folder + "/settings.py"));
+    paths.extend(shell.matching_paths(&state.path("*")).into_iter().map(|folder| folder + "/settings.py"));
     paths.retain(|path| Path::new(path).is_file());
     paths.iter().find_map(|path| names_file(&shell.file(path, state)?.text)).unwrap_or(false)
 }

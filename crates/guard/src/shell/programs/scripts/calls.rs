@@ -33,9 +33,9 @@ impl Script<'_, '_> {
         // `remove(path)` and `path.remove()` are the same to us.
         let first = arguments.first().cloned().unwrap_or_default();
         let subject = if receiver.is_empty() { first.clone() } else { receiver.clone() };
-        if self.acts {
+        if self.acts && self.is_reached {
             self.act(owner, name, &subject, arguments);
-        } else if let Some(parameter) = self.first_parameters.get(name)
+        } else if let Some(parameter) = self.first_parameters.get(name).filter(|_| self.is_reached)
             && self.shell.spend(first.iter().map(String::len).sum())
         {
             let known = self.variables.entry(parameter.clone()).or_default();
@@ -74,7 +74,7 @@ impl Script<'_, '_> {
             "rglob" | "walk" => self.joined(&subject, "/", &[NAME.into()]),
             "iterdir" | "scandir" => self.joined(&subject, "/", &[STAR_WITH_HIDDEN.into()]),
             "listdir" | "readdirSync" => vec![NAME.into()],
-            "chdir" => {
+            "chdir" if self.is_reached => {
                 self.state = self.state.in_folder(first.first().map_or(&value::unknown(), |folder| folder));
                 Value::new()
             }
@@ -143,7 +143,7 @@ impl Script<'_, '_> {
             "delete" => has_no_filter && matches!(owner, "all" | "filter" | "exclude" | "objects"),
             _ => is_listed(name, DATABASE_DROPS),
         };
-        if empties && self.acts && !self.has_file_database {
+        if empties && self.acts && self.is_reached && !self.has_file_database {
             let does = format!("drops or empties data in a database ({owner}.{name})");
             self.shell.object(Hazard::new("database-drop", does, "Dump the data first."));
         }

@@ -1,33 +1,59 @@
-//! Inline code in Python, JavaScript, Ruby, Perl and PHP.
+//! Inline code in Python, JavaScript, Ruby, Perl and PHP, and files in the first two.
 //!
 //! One forgiving evaluator serves them all. It follows strings, variables and the calls that build
 //! paths, and hands the calls that destroy something to [`calls`].
 
 mod calls;
+mod reach;
 mod terms;
 mod tokens;
 
 use std::collections::BTreeMap;
 
+use self::reach::{Reach, offset_in};
 use self::tokens::Token::{Name, Sign};
 use self::tokens::{Token, tokens};
 use super::Call;
 use crate::limits::MAX_NESTING;
+use crate::rules::pattern::{DRY_RUN, Words};
 use crate::shell::{Shell, State};
 use crate::value;
 
+/// Judges all of `code`.
 pub(crate) fn run(shell: &mut Shell<'_>, code: &str, call: Call<'_>) {
+    evaluate(shell, code, None, call);
+}
+
+/// Judges what is certain to run of the file at `path`.
+pub(crate) fn follow(shell: &mut Shell<'_>, code: &str, path: &str, call: Call<'_>) {
+    // The branches that these choose are not followed.
+    if !Words::new(call.words, "").has(&format!("{DRY_RUN}|-h")) {
+        // Such code often loads variables from a file, or has defaults for them.
+        let mut state = call.state.clone();
+        state.allow_any_variable(true);
+        evaluate(shell, code, Some(path), Call { state: &state, ..call });
+    }
+}
+
+fn evaluate(shell: &mut Shell<'_>, code: &str, path: Option<&str>, call: Call<'_>) {
     shell.effects.does_more = true;
     if !shell.spend(code.len() * 8) {
         return;
     }
     let is_javascript = matches!(call.program, "node" | "tsx" | "ts-node" | "deno" | "bun" | "mongo" | "mongosh");
     let tokens = tokens(code, is_javascript);
+    let mut variables = BTreeMap::from([("__dirname".into(), vec![path.map_or(".".into(), value::parent)])]);
+    variables.extend(
+        path.iter().flat_map(|path| ["__file__", "__filename"].map(|name| (name.into(), vec![(*path).into()]))),
+    );
     let mut script = Script {
         shell,
         call,
         state: call.state.clone(),
-        variables: BTreeMap::from([("__dirname".into(), vec![".".into()])]),
+        variables,
+        code,
+        reach: path.map(|_| Reach::of(code, &tokens, is_javascript)),
+        is_reached: true,
         first_parameters: BTreeMap::new(),
         is_javascript,
         aliases: BTreeMap::new(),
@@ -48,6 +74,11 @@ struct Script<'a, 'b> {
     /// The interpreter, with the arguments that the code is given.
     call: Call<'a>,
     state: State,
+    code: &'a str,
+    /// Only a file has parts that do not count.
+    reach: Option<Reach>,
+    /// Whether the name at hand is in a part that does.
+    is_reached: bool,
     variables: BTreeMap<String, Value>,
     /// The functions that the code defines, each with the name of its first parameter.
     first_parameters: BTreeMap<String, String>,
@@ -81,6 +112,8 @@ impl Script<'_, '_> {
                 [Name(name), Sign('=') | Name("in" | "of"), after @ ..] if !matches!(after, [Sign('=' | '>'), ..]) => {
                     *rest = after;
                     let value = self.expression(rest);
+                    self.move_to(name);
+                    let value = if self.is_reached { value } else { Value::new() };
                     self.variables.insert((*name).into(), value.clone());
                     values.extend(closing.map(|_| value));
                 }
@@ -109,6 +142,19 @@ impl Script<'_, '_> {
         }
         self.depth -= 1;
         values
+    }
+
+    /// Makes `name`, a slice of a file's code, the place of what happens next.
+    fn move_to(&mut self, name: &str) {
+        let Some((reach, offset)) = self.reach.as_ref().zip(offset_in(self.code, name)) else { return };
+        self.is_reached = reach.includes(offset);
+        if self.acts && self.is_reached {
+            // A minified file is one line.
+            let near = self.code.floor_char_boundary(offset.saturating_sub(120));
+            let start = self.code[near..offset].rfind('\n').map_or(near, |end| near + end + 1);
+            let line = self.code[start..self.code.floor_char_boundary(offset + 240)].lines().next().unwrap_or_default();
+            self.shell.move_to(line.into(), self.code.len() - start);
+        }
     }
 
     fn expression(&mut self, rest: Tokens<'_, '_>) -> Value {

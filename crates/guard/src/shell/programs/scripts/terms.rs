@@ -32,6 +32,7 @@ impl Script<'_, '_> {
             Sign(opening @ ('(' | '[' | '{')) => self.values_until(rest, Some(closing_of(*opening))).concat(),
             Sign(_) => Value::new(),
             Name(word) => {
+                self.move_to(word);
                 original = self.aliases.get(*word).cloned();
                 name = original.as_deref().unwrap_or(word);
                 let value = self.variables.get(name).cloned().unwrap_or_default();
@@ -44,6 +45,7 @@ impl Script<'_, '_> {
                 [Sign('.'), Name(member), after @ ..] if !member.starts_with('$') => {
                     *rest = after;
                     (owner, name) = (name, member);
+                    self.move_to(name);
                     if !matches!(after, [Sign('('), ..]) {
                         self.bind_item(name, after, &value);
                         value = self.attribute(owner, name, value);
@@ -60,6 +62,7 @@ impl Script<'_, '_> {
                     let has_no_filter = matches!(after, [Sign(')'), ..] | [Sign('{'), Sign('}'), ..]);
                     *rest = after;
                     let arguments = self.values_until(rest, Some(')'));
+                    self.move_to(name);
                     self.database_call(owner, name, has_no_filter);
                     value = self.call(owner, name, value, &arguments);
                     name = module.unwrap_or(name);

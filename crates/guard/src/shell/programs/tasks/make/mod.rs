@@ -1,36 +1,52 @@
-//! The plain part of make: variables, conditionals, includes, and rules with names for targets.
-//! What a function or a pattern rule gives is unknown.
+//! GNU make: variables, functions, conditionals, includes, and rules with their prerequisites.
 
+mod building;
+mod expanding;
+mod functions;
 mod reading;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::rc::Rc;
 
 use crate::arguments::Arguments;
+use crate::limits::MAX_NESTING;
 use crate::shell::programs::Call;
 use crate::shell::{Origin, Shell, State};
-use crate::value::{self, UNKNOWN};
+use crate::value;
 
-const VALUES: &str = "-C --directory -f --file --makefile -I -o -W";
+const VALUES: &str = "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Rule {
     prerequisites: Vec<String>,
-    recipe: Vec<(Origin, String)>,
+    recipe: Vec<(Origin, Rc<str>)>,
+    /// Assignments that hold for this target and for what it needs.
+    assignments: Vec<String>,
 }
 
 struct Make<'a, 'b> {
     shell: &'a mut Shell<'b>,
     state: State,
+    /// The line at hand.
+    origin: Origin,
     /// Each with its text, which is expanded when it is used.
-    variables: BTreeMap<String, String>,
-    /// Those of the command line, which win over a file's.
-    overrides: BTreeMap<&'a str, &'a str>,
+    variables: BTreeMap<String, Rc<str>>,
+    /// Those of the command line, which a file changes only with `override`.
+    fixed: BTreeSet<String>,
+    exported: BTreeSet<String>,
+    exports_all: bool,
     rules: BTreeMap<String, Rule>,
-    /// The targets of the rule that is being read.
+    /// The targets of the rule that is being read, and whether its recipe is yet to replace an earlier one.
     targets: Vec<String>,
+    replaces_recipe: bool,
+    /// The targets that have been looked at, and whether each was made anew.
+    made: BTreeMap<String, bool>,
+    makes_all: bool,
+    ignores_errors: bool,
     /// Some of the text was not understood, so that any variable may be set.
     is_partial: bool,
+    /// Make is certain to have stopped with an error.
+    has_failed: bool,
 }
 
 pub(super) fn follow(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
@@ -39,112 +55,80 @@ pub(super) fn follow(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
         return None;
     }
     let state = call.state.child(&[]).in_folders(arguments.values("-C --directory"));
-    let file = match arguments.value("-f --file --makefile") {
-        Some(name) => shell.file(name, &state),
-        None => ["GNUmakefile", "makefile", "Makefile"].into_iter().find_map(|name| shell.file(name, &state)),
-    }?;
+    let mut files = Vec::from_iter(arguments.values("-f --file --makefile").map(|name| shell.file(name, &state)));
+    if files.is_empty() {
+        files.push(shell.file_among("GNUmakefile makefile Makefile", &state.folder, &state));
+    }
+    let files: Vec<_> = files.into_iter().collect::<Option<_>>()?;
     // A number is the value of `-j`.
     let operands = arguments.operands.iter().copied().filter(|operand| operand.parse::<u32>().is_err());
     let (assignments, goals): (Vec<&str>, Vec<&str>) = operands.partition(|operand| operand.contains('='));
-    let variables = [
-        ("MAKE", format!("make{}", super::quoted(assignments.iter().copied()))),
-        ("MAKECMDGOALS", goals.join(" ")),
-        ("CURDIR", state.folder.clone()),
-        ("RM", "rm -f".into()),
-    ];
-    shell.follow(Some(Origin::new(&file, 0)), |shell| {
-        let mut make = Make {
-            shell,
-            state,
-            variables: variables.map(|(name, text)| (name.to_owned(), text)).into(),
-            overrides: assignments.iter().filter_map(|assignment| assignment.split_once('=')).collect(),
-            rules: BTreeMap::new(),
-            targets: Vec::new(),
-            is_partial: false,
-        };
-        make.read(&file, 0);
-        let default = make.variable(".DEFAULT_GOAL", 0);
-        let mut made = BTreeSet::new();
-        for goal in goals.iter().copied().chain(goals.is_empty().then_some(default.trim())) {
-            make.build(goal, &mut made, 0);
-        }
-    })
+    // A make that a recipe starts has the same variables on its command line.
+    let inherited = state.get(INHERITED, shell.environment).unwrap_or_default();
+    let assignments = Vec::from_iter(inherited.iter().map(String::as_str).chain(assignments));
+    let assignments = Vec::from_iter(assignments.into_iter().filter(|assignment| assignment.contains('=')));
+    let goal_list = goals.join(" ");
+    let built_in = [("MAKE", "make"), ("MAKECMDGOALS", &goal_list), ("CURDIR", &state.folder), ("PWD", &state.folder)];
+    let built_in = built_in.into_iter().chain([("RM", "rm -f"), ("SHELL", "/bin/sh"), ("MAKEFILE_LIST", "")]);
+    let mut make = Make {
+        variables: built_in.map(|(name, text)| (name.to_owned(), text.into())).collect(),
+        shell,
+        state,
+        origin: Origin::whole(files.first()?),
+        fixed: BTreeSet::new(),
+        exported: BTreeSet::new(),
+        exports_all: false,
+        rules: BTreeMap::new(),
+        targets: Vec::new(),
+        replaces_recipe: false,
+        made: BTreeMap::new(),
+        makes_all: arguments.has("-B --always-make"),
+        ignores_errors: arguments.has("-i --ignore-errors -k --keep-going"),
+        is_partial: false,
+        has_failed: false,
+    };
+    for assignment in &assignments {
+        make.assign(&format!("export override {assignment}"), true, 0);
+    }
+    make.state.set(INHERITED, crate::shell::programs::owned(&assignments), true);
+    files.iter().for_each(|file| make.read_file(file, 0));
+    let default = make.variable(".DEFAULT_GOAL", 0);
+    for goal in goals.iter().copied().chain(goals.is_empty().then_some(default.trim())) {
+        make.build(goal, 0);
+    }
+    Some(())
 }
+
+/// Holds the assignments of make's command line. No script can name it.
+const INHERITED: &str = "make's assignments";
 
 impl Make<'_, '_> {
     /// Whether there is room for `bytes` more work at this depth of includes, variables or prerequisites.
     fn may_go_on(&mut self, bytes: usize, depth: usize) -> bool {
-        depth < crate::limits::MAX_NESTING && self.shell.spend(bytes + 64)
-    }
-
-    fn variable(&mut self, name: &str, depth: usize) -> String {
-        match self.overrides.get(name).copied().or(self.variables.get(name).map(String::as_str)).map(String::from) {
-            Some(text) => self.expand(&text, depth + 1),
-            // A function's call or an automatic variable.
-            None if self.is_partial || !crate::syntax::is_name(name) => value::unknown(),
-            None => self.state.text(name, self.shell.environment),
-        }
-    }
-
-    fn expand(&mut self, mut text: &str, depth: usize) -> String {
-        if !self.may_go_on(text.len(), depth) {
-            return value::unknown();
-        }
-        let mut expanded = String::new();
-        while let Some((before, rest)) = text.split_once('$') {
-            let (name, after) = match rest.strip_prefix(['(', '{']) {
-                Some(inner) => {
-                    let end = find_outside_references(inner, ")}").unwrap_or(inner.len());
-                    (&inner[..end], inner.get(end + 1..).unwrap_or_default())
-                }
-                None => rest.split_at(rest.chars().next().map_or(0, char::len_utf8)),
-            };
-            expanded += before;
-            expanded += &if name == "$" { name.into() } else { self.variable(name, depth) };
-            text = after;
-        }
-        expanded + text
-    }
-
-    fn build(&mut self, target: &str, made: &mut BTreeSet<String>, depth: usize) {
-        if !self.may_go_on(256, depth) || !made.insert(target.into()) {
-            return;
-        }
-        let Some(Rule { prerequisites, mut recipe }) = self.rules.remove(target) else { return };
-        prerequisites.iter().for_each(|prerequisite| self.build(prerequisite, made, depth + 1));
-        let is_phony =
-            self.rules.get(".PHONY").is_some_and(|rule| rule.prerequisites.iter().any(|name| name == target));
-        if !is_phony && Path::new(&self.state.path(target)).exists() {
-            // It may be up to date.
-            return;
-        }
-        self.variables.insert("@".into(), target.into());
-        for (_, line) in &mut recipe {
-            *line = self.expand(line, 0).trim_start_matches([' ', '\t', '@', '-', '+', value::UNSET]).into();
-        }
-        if self.rules.contains_key(".ONESHELL") && !recipe.is_empty() {
-            let script = Vec::from_iter(recipe.iter().map(|(_, line)| line.as_str())).join("\n");
-            recipe = vec![(recipe.remove(0).0, script)];
-        }
-        // Any of make's variables may be exported.
-        let mut state = self.state.clone();
-        for name in self.variables.keys().map(String::as_str).chain(self.overrides.keys().copied()) {
-            state.set(name, vec![self.overrides.get(name).map_or(UNKNOWN.into(), |text| (*text).into())], true);
-        }
-        state.allow_any_variable(self.is_partial);
-        self.shell.spend(256 * self.variables.len());
-        for (origin, line) in recipe {
-            self.shell.follow(Some(origin), |shell| shell.run_script(&line, state.clone()));
-        }
+        !self.has_failed && self.shell.spend(bytes.saturating_add(64)) && depth < MAX_NESTING
     }
 }
 
-/// The offset of the first of `wanted` that is in no parentheses or braces.
+/// The offset of the first of `wanted` that is in no parentheses or braces, and is no `\:`.
 fn find_outside_references(text: &str, wanted: &str) -> Option<usize> {
-    let mut depth = 0_usize;
+    let (mut depth, mut is_escaped) = (0_usize, false);
     text.find(|character| {
-        let is_found = depth == 0 && wanted.contains(character);
+        let is_found = depth == 0 && wanted.contains(character) && !(is_escaped && character == ':');
+        is_escaped = character == '\\';
         depth = (depth + usize::from("({".contains(character))).saturating_sub(usize::from(")}".contains(character)));
         is_found
     })
+}
+
+/// What the `%` of `pattern` stands for in `word`. A pattern without one matches only itself.
+fn stem<'a>(pattern: &str, word: &'a str) -> Option<&'a str> {
+    match pattern.split_once('%') {
+        Some((start, end)) => word.strip_prefix(start)?.strip_suffix(end),
+        None => (pattern == word).then_some(""),
+    }
+}
+
+/// The words of a list, in which a variable that is not set is none.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_whitespace().filter(|word| !value::without_unset(word).is_empty())
 }

@@ -2,145 +2,155 @@
 
 use std::rc::Rc;
 
-use super::{Make, find_outside_references};
-use crate::shell::programs::tasks::matching_paths;
+use super::{Make, find_outside_references, stem, words};
+use crate::shell::programs::tasks::branches::Branches;
+use crate::shell::programs::tasks::{are_equal, is_filled, logical_lines};
 use crate::shell::{File, Origin};
 use crate::value;
 
 impl Make<'_, '_> {
-    pub(super) fn read(&mut self, file: &Rc<File>, depth: usize) {
-        // For each open conditional: whether the branch at hand is taken, and whether an earlier one was.
-        let mut branches: Vec<(Option<bool>, Option<bool>)> = Vec::new();
-        let mut is_defining = false;
-        for (offset, line) in logical_lines(&file.text) {
-            if !self.may_go_on(8 * line.len() + branches.len(), depth) {
+    pub(super) fn read_file(&mut self, file: &Rc<File>, depth: usize) {
+        let path = file.path.strip_prefix(&format!("{}/", self.state.folder)).unwrap_or(&file.path);
+        self.assign(&format!("MAKEFILE_LIST += {path}"), true, depth);
+        self.read(&file.text, Some(file), depth);
+        self.targets.clear();
+    }
+
+    /// Reads the text of `file`, or that of an `eval`.
+    pub(super) fn read(&mut self, text: &str, file: Option<&Rc<File>>, depth: usize) {
+        let mut branches = Branches::default();
+        let mut lines = logical_lines(text);
+        while let Some((span, line)) = lines.next() {
+            if !self.may_go_on(8 * line.len() + branches.depth(), depth) {
                 return;
+            } else if let Some(file) = file {
+                self.origin = Origin::new(file, span);
             }
-            let is_skipped = branches.iter().any(|(is_taken, _)| *is_taken == Some(false));
-            let is_certain = branches.iter().all(|(is_taken, _)| *is_taken == Some(true));
-            if is_defining {
-                is_defining = !line.trim_start().starts_with("endef");
-                continue;
-            } else if line.starts_with('\t') && !self.targets.is_empty() {
-                if is_certain {
-                    self.add_to_recipe(Origin::new(file, offset), line);
+            let is_taken = branches.is_taken();
+            let prefix = self.variables.get(".RECIPEPREFIX").and_then(|prefix| prefix.chars().next());
+            if let Some(command) = line.strip_prefix(prefix.unwrap_or('\t')).filter(|_| !self.targets.is_empty()) {
+                if is_taken == Some(true) {
+                    self.add_to_recipe(command);
                 }
                 continue;
             }
-            let line = line.replace("\\\n", " ");
-            let line = line.split('#').next().unwrap_or_default().trim();
-            let line = line.trim_start_matches("export ").trim_start_matches("override ");
+            let line = Vec::from_iter(line.split("\\\n").map(str::trim)).join(" ");
+            let comment = value::find_unescaped(&line, |rest| rest.starts_with('#'));
+            let line = line[..comment.unwrap_or(line.len())].trim();
             let (keyword, rest) = first_word(line);
             match keyword {
-                "ifeq" | "ifneq" | "ifdef" | "ifndef" => branches.push((self.condition(line), Some(false))),
-                "else" => {
-                    let holds = if rest.is_empty() { Some(true) } else { self.condition(rest) };
-                    if let Some((is_taken, was_taken)) = branches.last_mut() {
-                        *was_taken = if *was_taken == Some(false) { *is_taken } else { *was_taken };
-                        *is_taken = was_taken.and_then(|was_taken| if was_taken { Some(false) } else { holds });
+                "ifeq" | "ifneq" | "ifdef" | "ifndef" => {
+                    branches.open(if is_taken == Some(false) { None } else { self.condition(line, depth) });
+                }
+                "else" => branches.turn(if rest.is_empty() { Some(true) } else { self.condition(rest, depth) }),
+                "endif" => branches.close(),
+                _ if keyword == "define"
+                    || (matches!(keyword, "export" | "override") && first_word(rest).0 == "define") =>
+                {
+                    let body =
+                        lines.by_ref().map(|(_, line)| line).take_while(|line| first_word(line.trim()).0 != "endef");
+                    let body = Vec::from_iter(body).join("\n");
+                    let header = line.replacen("define", "", 1);
+                    if is_taken != Some(false) {
+                        self.assign(&format!("{}={body}", header.trim_end_matches('=')), is_taken.is_some(), depth);
                     }
                 }
-                "endif" => drop(branches.pop()),
-                "define" => {
-                    is_defining = true;
-                    self.variables.insert(first_word(rest).0.into(), value::unknown());
+                _ if is_taken == Some(false) || line.is_empty() => {}
+                "include" | "-include" | "sinclude" if is_taken.is_none() => self.is_partial = true,
+                "include" | "-include" | "sinclude" => self.include(rest, keyword != "include", depth + 1),
+                "export" if find_outside_references(rest, "=").is_none() => {
+                    let names = self.expand(rest, depth);
+                    self.exports_all |= rest.is_empty() || !value::is_known(&names);
+                    self.exported.extend(words(&names).map(String::from));
                 }
-                _ if is_skipped || line.is_empty() => {}
-                "include" | "-include" | "sinclude" if is_certain => self.include(rest, depth + 1),
-                "include" | "-include" | "sinclude" => self.is_partial = true,
-                _ => self.statement(line, is_certain, Origin::new(file, offset)),
+                _ => self.statement(line, is_taken.is_some(), depth),
             }
         }
     }
 
-    fn include(&mut self, names: &str, depth: usize) {
-        for name in self.expand(names, 0).split_whitespace() {
-            let paths = matching_paths(self.shell, &self.state.path(name));
-            self.is_partial |= paths.is_empty();
-            for path in paths {
+    fn include(&mut self, names: &str, is_optional: bool, depth: usize) {
+        for name in words(&self.expand(names, depth)) {
+            self.is_partial |= !value::is_known(name);
+            for path in self.shell.matching_paths(&self.state.path(name)) {
                 match self.shell.file(&path, &self.state) {
-                    Some(included) => self.read(&included, depth),
-                    None => self.is_partial = true,
+                    Some(included) => self.read_file(&included, depth),
+                    // A rule may make one that is missing.
+                    None => self.is_partial |= !is_optional || self.shell.exists(&path, &self.state),
                 }
             }
         }
     }
 
-    fn condition(&mut self, line: &str) -> Option<bool> {
+    fn condition(&mut self, line: &str, depth: usize) -> Option<bool> {
         let (keyword, rest) = first_word(line);
-        let (left, right) = match keyword {
-            "ifdef" | "ifndef" => (self.variable(rest, 0), String::new()),
-            _ => {
-                let inner = rest.strip_prefix('(')?.strip_suffix(')')?;
-                let (left, right) = inner.split_at(find_outside_references(inner, ",")?);
-                (self.expand(left, 0), self.expand(&right[1..], 0))
-            }
+        if keyword.ends_with("def") {
+            let name = self.expand(rest, depth);
+            return is_filled(&self.variable(&name, depth)).map(|is_set| is_set == (keyword == "ifdef"));
+        }
+        let (left, right) = match rest.strip_prefix('(') {
+            Some(inner) => inner.strip_suffix(')')?.split_at(find_outside_references(inner.strip_suffix(')')?, ",")?),
+            None => rest.split_at(find_outside_references(rest, " ")?),
         };
-        let [left, right] = [left, right].map(|side| value::without_unset(side.trim()));
-        (value::is_known(&left) && value::is_known(&right))
-            .then(|| (left == right) == matches!(keyword, "ifeq" | "ifndef"))
+        let quotes: &[char] = if rest.starts_with('(') { &[] } else { &['"', '\''] };
+        let [left, right] = [left, &right[1..]].map(|side| self.expand(side.trim().trim_matches(quotes), depth));
+        are_equal(left.trim(), right.trim()).map(|are_equal| are_equal == (keyword == "ifeq"))
     }
 
-    /// An assignment, or the first line of a rule.
-    fn statement(&mut self, line: &str, is_certain: bool, origin: Origin) {
+    /// An assignment, the first line of a rule, or calls of functions.
+    fn statement(&mut self, line: &str, is_certain: bool, depth: usize) {
         self.targets.clear();
-        let Some(position) = find_outside_references(line, ":=") else {
-            self.is_partial |= line.contains('$');
+        let Some((before, after)) = find_outside_references(line, ":=").map(|sign| line.split_at(sign)) else {
+            let is_message = ["$(error", "$(warning", "$(info"].iter().any(|start| line.starts_with(start));
+            self.is_partial |= if is_certain { self.expand(line, depth).contains(value::UNKNOWN) } else { !is_message };
             return;
         };
-        let (before, after) = line.split_at(position);
         let rest = after.trim_start_matches(':');
-        if let Some(text) = rest.strip_prefix('=').map(str::trim) {
-            let name = before.trim_end_matches(['?', '+', '!']).trim();
-            let text = match before.chars().next_back() {
-                _ if !is_certain || before.ends_with('!') => value::unknown(),
-                Some('?') if !value::without_unset(&self.variable(name, 0)).is_empty() => return,
-                Some('+') => format!("{} {text}", self.variables.get(name).map_or("", String::as_str)),
-                _ if after.starts_with(':') => self.expand(text, 0).replace('$', "$$"),
-                _ => text.into(),
-            };
-            self.variables.insert(name.into(), text);
-            return;
+        if rest.starts_with('=') {
+            return self.assign(line, is_certain, depth);
         }
-        let (prerequisites, command) = rest.split_once(';').unwrap_or((rest, ""));
-        if let Some((name, _)) = prerequisites.split_once('=') {
-            // The variable has another value for this target and for what that needs.
-            let name = name.trim_end_matches([':', '?', '+']).split_whitespace().next_back().unwrap_or_default();
-            self.variables.insert(name.into(), value::unknown());
+        let targets = Vec::from_iter(words(&self.expand(before, depth)).map(String::from));
+        let (needed, command) =
+            find_outside_references(rest, ";").map_or((rest, ""), |end| (&rest[..end], &rest[end + 1..]));
+        if !self.may_go_on(8 * targets.len() * (rest.len() + 16), depth) {
             return;
+        } else if let Some(sign) = find_outside_references(needed, "=") {
+            let assignment = if is_certain { rest.into() } else { format!("{}{}", &rest[..=sign], value::UNKNOWN) };
+            return targets
+                .into_iter()
+                .for_each(|target| self.rules.entry(target).or_default().assignments.push(assignment.clone()));
         }
-        self.targets = self.expand(before, 0).split_whitespace().map(String::from).collect();
-        let prerequisites = if is_certain { self.expand(prerequisites, 0) } else { String::new() };
-        for target in &self.targets {
-            if !self.shell.spend(8 * prerequisites.len()) {
+        let needed = if is_certain { self.expand(needed, depth) } else { String::new() };
+        // `targets: pattern: prerequisites`. A colon in a name, as in `db\:reset`, has a backslash before it.
+        let (pattern, needed) =
+            needed.split_once(':').filter(|(pattern, _)| pattern.contains('%')).unwrap_or(("", &needed));
+        for target in &targets {
+            if !self.shell.spend(8 * needed.len()) {
                 return;
             } else if !target.starts_with('.') && !target.contains('%') {
-                self.variables.entry(".DEFAULT_GOAL".into()).or_insert_with(|| target.clone());
+                self.variables.entry(".DEFAULT_GOAL".into()).or_insert_with(|| target.as_str().into());
             }
-            let rule = self.rules.entry(target.clone()).or_default();
-            rule.prerequisites.extend(prerequisites.split_whitespace().map(String::from));
+            let stem = stem(pattern.trim(), target).unwrap_or("%");
+            let needed =
+                words(needed).filter(|word| *word != "|").map(|word| word.replacen('%', stem, 1).replace("\\:", ":"));
+            self.rules.entry(target.replace("\\:", ":")).or_default().prerequisites.extend(needed);
         }
+        self.targets = targets.iter().map(|target| target.replace("\\:", ":")).collect();
+        self.replaces_recipe = !after.starts_with("::");
         if is_certain && !command.is_empty() {
-            self.add_to_recipe(origin, command);
+            self.add_to_recipe(command);
         }
     }
 
-    fn add_to_recipe(&mut self, origin: Origin, line: &str) {
-        if self.shell.spend(self.targets.len() * (line.len() + 64)) {
+    fn add_to_recipe(&mut self, line: &str) {
+        let (line, replaces): (Rc<str>, _) = (line.into(), std::mem::take(&mut self.replaces_recipe));
+        if self.shell.spend(self.targets.len() * 256) {
             for target in &self.targets {
-                self.rules.entry(target.clone()).or_default().recipe.push((origin.clone(), line.into()));
+                let recipe = &mut self.rules.entry(target.clone()).or_default().recipe;
+                recipe.truncate(if replaces { 0 } else { recipe.len() });
+                recipe.push((self.origin.clone(), Rc::clone(&line)));
             }
         }
     }
-}
-
-/// Each line with those that continue it, and its offset.
-fn logical_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let ends = text.match_indices('\n').map(|(end, _)| end).filter(|end| !text[..*end].ends_with('\\'));
-    ends.chain([text.len()]).scan(0, |next, end| {
-        let start = std::mem::replace(next, end + 1);
-        Some((start, &text[start..end]))
-    })
 }
 
 fn first_word(line: &str) -> (&str, &str) {
