@@ -12,6 +12,7 @@ mod doctor;
 mod faults;
 mod formats;
 mod guard;
+mod history;
 mod hot_path;
 mod knowledge;
 mod layout;

@@ -7,10 +7,12 @@ mod config;
 mod context;
 mod doctor;
 mod guard;
+mod history;
 mod library;
 mod log;
 mod mcp;
 mod memory;
+mod patches;
 mod setup;
 mod spec;
 mod stats;
@@ -61,6 +63,9 @@ enum Command {
     Trust(setup::Trust),
     Status(status::Arguments),
     Doctor(doctor::Arguments),
+    History(history::History),
+    Diff(history::Diff),
+    Blame(history::Blame),
     Undo(undo::Undo),
     Redo(undo::Redo),
     #[command(subcommand)]
@@ -127,6 +132,9 @@ impl Cli {
             Command::Trust(command) => command.run(invocation),
             Command::Status(command) => command.run(invocation),
             Command::Doctor(command) => command.run(invocation),
+            Command::History(command) => command.run(invocation),
+            Command::Diff(command) => command.run(invocation),
+            Command::Blame(command) => command.run(invocation),
             Command::Undo(command) => command.run(invocation),
             Command::Redo(command) => command.run(invocation),
             Command::Checkpoint(command) => command.run(invocation),

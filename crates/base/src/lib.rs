@@ -10,6 +10,7 @@ pub mod json_file;
 pub mod process;
 pub mod quotes;
 pub mod secrets;
+pub mod since;
 pub mod stamp;
 pub mod state_file;
 pub mod stdin;

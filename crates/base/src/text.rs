@@ -68,6 +68,29 @@ pub fn local_time(time: jiff::Timestamp) -> String {
     jiff::tz::TimeZone::system().to_datetime(time).strftime("%F %T").to_string()
 }
 
+/// `3 hours ago`.
+pub fn ago(time: jiff::Timestamp) -> String {
+    let seconds = jiff::Timestamp::now().duration_since(time).as_secs().max(0) as usize;
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
+    let (length, unit) = units.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1, "second"));
+    count(seconds / length, unit) + " ago"
+}
+
+/// One line, with a visible stand-in for each character that a terminal would act on. Tabs stay.
+pub fn inert(line: &str) -> Cow<'_, str> {
+    let stand_in = |character: char| match character {
+        '\t' => None,
+        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(character)),
+        // The last ones turn the direction of the text around.
+        '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some(char::REPLACEMENT_CHARACTER),
+        _ => None,
+    };
+    match line.chars().any(|character| stand_in(character).is_some()) {
+        true => line.chars().map(|character| stand_in(character).unwrap_or(character)).collect(),
+        false => line.into(),
+    }
+}
+
 /// The first `limit` items, then how many more there are.
 pub fn list<T: AsRef<str>>(items: &[T], limit: usize) -> String {
     let shown: Vec<&str> = items.iter().take(limit).map(AsRef::as_ref).collect();

@@ -13,6 +13,9 @@ pub trait Client: Registrar + Sync {
     /// Its name, for people.
     fn title(&self) -> &'static str;
 
+    /// As commands and reports spell it.
+    fn name(&self) -> &'static str;
+
     fn abilities(&self) -> Abilities;
 
     /// What its variables say.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use alfred_base::text;
-use alfred_core::checkpoint::{Checkpoints, Comparison, FileChange};
+use alfred_core::checkpoint::{Binaries, Checkpoints, Comparison, FileChange, Patch};
 use alfred_router::Run;
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -54,8 +54,8 @@ pub(crate) struct Diff {
 
 pub(crate) fn diff(run: &Run, Diff { from, to, paths }: Diff) -> Result<Value> {
     let paths: Vec<PathBuf> = paths.iter().map(|path| run.project.root.join(path)).collect();
-    let Comparison { patches, caveats } = checkpoints(run).diff(&from, to.as_deref(), &paths)?;
+    let Comparison { patches, caveats } = checkpoints(run).diff(&from, to.as_deref(), &paths, Binaries::Named)?;
     let notes: String = caveats.iter().map(|caveat| format!("Note: {caveat}.\n")).collect();
-    let diff: String = patches.into_iter().map(|patch| patch.text).collect();
+    let diff: String = patches.iter().map(Patch::text).collect();
     Ok((notes + if diff.is_empty() { "No differences." } else { &diff }).into())
 }

@@ -18,6 +18,8 @@ pub struct Event<'a> {
     pub prompt_id: Option<String>,
     /// Set inside a subagent.
     pub agent_id: Option<String>,
+    /// Which kind of subagent that is.
+    pub agent_kind: Option<String>,
     pub cwd: Option<PathBuf>,
     /// The conversation's transcript.
     pub transcript: Option<PathBuf>,

@@ -12,6 +12,8 @@ pub mod undo_notice;
 
 pub mod safety;
 
+pub mod history;
+
 pub mod needs;
 
 pub mod card;

@@ -92,8 +92,12 @@ impl Run {
     }
 
     pub fn checkpoints(&self) -> Checkpoints<'_> {
-        Checkpoints::new(&self.environment, &self.project, &self.settings().checkpoints)
-            .knowing_ends_by(unreported_ending)
+        self.checkpoints_in(&self.project)
+    }
+
+    /// Those of another working tree, under this one's settings.
+    pub(crate) fn checkpoints_in<'a>(&'a self, project: &'a Project) -> Checkpoints<'a> {
+        Checkpoints::new(&self.environment, project, &self.settings().checkpoints).knowing_ends_by(unreported_ending)
     }
 
     /// The memories of the project's workspace.

@@ -15,12 +15,12 @@ use alfred_router::settings::Authority;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Invocation, undo};
+use super::{Invocation, patches, undo};
 use crate::terminal;
 
 /// List, inspect, restore and prune checkpoints
 ///
-/// A checkpoint is given by its name, with or without `checkpoint/`, or by its id.
+/// A checkpoint is given by its name, with or without `checkpoint/`, by its label or by its id.
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  alfred-hooks checkpoint list")]
 pub(super) enum Command {
@@ -37,7 +37,7 @@ pub(super) enum Command {
     /// Take a checkpoint now
     #[command(after_help = "Example:\n  alfred-hooks checkpoint create \"before the upgrade\"")]
     Create {
-        /// What to list it with
+        /// What to list it with, which also works as its name
         label: Option<String>,
     },
     /// Show a checkpoint and what its step changed
@@ -115,9 +115,11 @@ impl Command {
                 // As with git, a path that exists needs no `--`.
                 paths.extend(to.take_if(|to| invocation.environment.cwd.join(to).exists()).map(PathBuf::from));
                 let paths = undo::absolute(invocation, &paths);
-                let found = terminal::with_spinner("Comparing", || checkpoints.diff(&from, to.as_deref(), &paths))?;
+                let found = terminal::with_spinner("Comparing", || {
+                    checkpoints.diff(&from, to.as_deref(), &paths, patches::binaries(invocation))
+                })?;
                 found.caveats.iter().for_each(|caveat| terminal::warning(caveat));
-                view::diff(invocation, &found.patches)?;
+                patches::print(invocation, &found.patches)?;
             }
             Self::Restore(arguments) => return arguments.run(invocation, &run),
             Self::Branch { name, branch } => {

@@ -42,13 +42,13 @@ impl Arguments {
         let restore = |name: &str, dry_run| {
             let options = RevertOptions {
                 paths: undo::absolute(invocation, &self.paths),
-                session: None,
                 on_conflict: OnConflict::Overwrite,
                 dry_run,
+                ..RevertOptions::default()
             };
             let reversal =
                 terminal::with_spinner("Restoring", || run.checkpoints().restore(name, !self.files_only, &options))?;
-            undo::report(invocation, run, &reversal, WORDS, options.on_conflict)
+            undo::report(invocation, run, &run.reverted(reversal), WORDS, options.on_conflict)
         };
         if let Some(name) = &self.name {
             return restore(name, self.dry_run);

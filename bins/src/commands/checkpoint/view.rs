@@ -5,9 +5,9 @@ use alfred_core::checkpoint::{CallReport, CallState, Checkpoint, FileChange, Pat
 use anyhow::Result;
 use serde_json::json;
 
-use crate::commands::{Invocation, undo};
+use crate::commands::{Invocation, patches, undo};
 use crate::pager;
-use crate::terminal::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint};
+use crate::terminal::{self, BOLD, CYAN, DIM, YELLOW, paint};
 
 const FILES_PER_ROW: usize = 4;
 
@@ -42,20 +42,9 @@ pub(super) fn show(invocation: &Invocation, (report, patches): (CallReport, Vec<
         page += &format!("{:10}{value}\n", format!("{label}:"));
     }
     if !patches.is_empty() {
-        page += &format!("\n{}", coloured(&patches));
+        page += &format!("\n{}", patches::coloured(&patches));
     }
     pager::show(&invocation.environment, &page)
-}
-
-pub(super) fn diff(invocation: &Invocation, patches: &[Patch]) -> Result<()> {
-    if invocation.json {
-        return Ok(terminal::json(&patches)?);
-    }
-    if !pager::has_colour() {
-        // A patch has to keep every byte, escape codes included, to apply.
-        return Ok(terminal::raw(coloured(patches).as_bytes())?);
-    }
-    pager::show(&invocation.environment, &coloured(patches))
 }
 
 fn heading(report: &CallReport, summary_length: usize) -> String {
@@ -95,28 +84,4 @@ fn changes(report: &CallReport) -> String {
         CallState::Open => paint(DIM, "no step follows it"),
         _ => paint(DIM, "no changes"),
     }
-}
-
-/// In git's colours, on a terminal. Elsewhere the text stays exactly as it is, so that it applies.
-fn coloured(patches: &[Patch]) -> String {
-    let mut page = String::new();
-    for patch in patches {
-        if !pager::has_colour() {
-            page += &patch.text;
-            continue;
-        }
-        let mut is_in_hunk = false;
-        for line in patch.text.lines() {
-            is_in_hunk |= line.starts_with("@@");
-            let style = match line.chars().next() {
-                _ if !is_in_hunk => BOLD,
-                Some('@') => CYAN,
-                Some('+') => GREEN,
-                Some('-') => RED,
-                _ => anstyle::Style::new(),
-            };
-            page += &(paint(style, line.replace('\x1b', "␛")) + "\n");
-        }
-    }
-    page
 }

@@ -55,5 +55,5 @@ fn typed_arguments() -> Result<Vec<String>> {
         "nothing was undone; write a path that starts with # as ./#name"
     );
     shlex::split(&text)
-        .context("nothing was undone, because a quote is not closed; /alfred:undo takes only options and paths")
+        .context("nothing was undone, because a quote is not closed; /alfred:undo takes only an id, options and paths")
 }

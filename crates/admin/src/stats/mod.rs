@@ -2,11 +2,10 @@
 
 mod entry;
 mod figures;
-mod since;
 mod summary;
 mod tally;
 
+pub use alfred_base::since::parse_since;
 pub use entry::{Entry, EntryStep, Filter, Tail};
 pub use figures::*;
-pub use since::parse_since;
 pub(crate) use tally::{Named, Sample, Tally};

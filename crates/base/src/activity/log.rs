@@ -157,6 +157,11 @@ impl Segment {
         Ok(())
     }
 
+    /// All that it holds, of which only what is looked at is read. The last line may be cut short.
+    pub fn map(&self) -> io::Result<impl std::ops::Deref<Target = [u8]>> {
+        files::map(&self.file)
+    }
+
     /// Counts what it held when it was opened as read.
     pub fn skip(&mut self) {
         self.position = self.stat.size;

@@ -61,6 +61,7 @@ pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>>
                 Some("permission_prompt" | "idle_prompt")
             ),
         }),
+        agent_kind: agent_id.as_ref().and_then(|_| named("agent_type")),
         agent_id,
         transcript,
         subject,

@@ -37,6 +37,10 @@ impl Client for ClaudeCode {
         "Claude Code"
     }
 
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
     fn abilities(&self) -> Abilities {
         Abilities { asks: true, rewrites: true, reports_end: true, context_limit: answer::CONTEXT_LIMIT }
     }

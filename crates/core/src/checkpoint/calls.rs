@@ -7,7 +7,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::capture::Captured;
-use super::journal::{Close, Open, Record, StoredPath};
+use super::journal::{Close, Open, Record, StoredPath, Subagent};
 use super::snapshot::Snapshot;
 use super::store::{Head, ObjectId, Store};
 use super::{Checkpoint, Checkpoints, Coverage, Facts, OpenCall, Operation, Shortfall, Target};
@@ -27,6 +27,7 @@ pub struct Call<'a> {
     pub session: &'a str,
     pub prompt: &'a str,
     pub agent: Option<&'a str>,
+    pub agent_kind: &'a str,
     pub id: Option<&'a str>,
     /// Where the client writes down what becomes of it.
     pub transcript: Option<PathBuf>,
@@ -183,5 +184,6 @@ fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
         summary: text::excerpt(call.summary, SUMMARY_LENGTH),
     };
     let beside = head.open.iter().map(|call| call.id.clone()).collect();
-    Open { checkpoint, before, beside, facts: call.facts.clone(), ..Open::default() }
+    let subagent = call.agent.map(|id| Subagent { id: id.to_owned(), kind: text::one_line(call.agent_kind, 100) });
+    Open { checkpoint, before, beside, facts: call.facts.clone(), subagent, ..Open::default() }
 }

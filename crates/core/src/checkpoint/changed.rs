@@ -7,8 +7,7 @@ use anyhow::Result;
 use super::journal::Journal;
 use super::ownership::Judge;
 use super::snapshot::Reader;
-use super::undo::TURN_GAP;
-use super::{Checkpoint, Checkpoints, changes};
+use super::{Checkpoint, Checkpoints, Selection, changes, turn_id};
 
 /// What one turn of a conversation did.
 #[derive(Clone, Debug)]
@@ -22,18 +21,10 @@ impl Checkpoints<'_> {
     /// The first checkpoint of a turn, and the files that its calls changed.
     pub fn turn(&self, session: &str, prompt: &str) -> Result<Option<Changed>> {
         let journal = Journal::open(&self.folder)?;
-        let mut calls = Vec::new();
-        let mut since_last_found = 0;
-        for call in journal.calls() {
-            let Checkpoint { session: its_session, prompt: its_prompt, .. } = &call.open.checkpoint;
-            since_last_found += 1;
-            if its_session == session && its_prompt == prompt {
-                since_last_found = 0;
-                calls.extend((!call.was_denied() && call.open.checkpoint.operation.is_agents()).then_some(call));
-            } else if since_last_found > TURN_GAP || its_session == session && !calls.is_empty() {
-                break;
-            }
-        }
+        let headings = journal.select(&Selection::Turn(turn_id(session, prompt)));
+        let calls = Vec::from_iter(
+            headings.into_iter().filter_map(|heading| journal.read(heading)).filter(|call| !call.was_denied()),
+        );
         let Some(first) = calls.last() else {
             return Ok(None);
         };

@@ -1,16 +1,16 @@
 //! Looks at checkpoints: lists, what a call changed, and diffs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use serde::Serialize;
 
-use super::journal::{Journal, Query, RecordedCall};
+use super::journal::{Journal, RecordedCall};
 use super::ownership::{Judge, Work};
 use super::recall::Recalled;
 use super::snapshot::Reader;
 use super::undo::{Reversals, is_among};
-use super::{Checkpoint, Checkpoints, FileChange, Operation, Patch, Unheld, changes};
+use super::{Binaries, Checkpoint, Checkpoints, FileChange, Patch, Selection, Subagent, Unheld, changes};
 
 /// A checkpoint, and what the call that followed it changed.
 #[derive(Clone, Debug, Serialize)]
@@ -27,6 +27,38 @@ pub struct CallReport {
     pub lost: Vec<Unheld>,
     /// The refs and other parts of git's state, in words.
     pub git: Vec<String>,
+    #[serde(skip)]
+    pub undone: Undone,
+    #[serde(skip)]
+    pub subagent: Option<Subagent>,
+    /// What it did that no checkpoint holds, such as a push.
+    #[serde(skip)]
+    pub lasting: Vec<String>,
+}
+
+/// How much of some work has been taken back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Undone {
+    #[serde(rename = "done")]
+    No,
+    #[serde(rename = "partly-undone")]
+    Partly,
+    #[serde(rename = "undone")]
+    Wholly,
+}
+
+impl Undone {
+    /// Of work that has these `parts`.
+    pub fn of_all(parts: impl Iterator<Item = Self>) -> Self {
+        parts.reduce(|all, next| if all == next { all } else { Self::Partly }).unwrap_or(Self::No)
+    }
+}
+
+/// Comparing two states of git's index is slow, so a listing does it only for a call that changed nothing else.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Thoroughness {
+    Listing,
+    Whole,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -57,40 +89,35 @@ impl Checkpoints<'_> {
     /// The newest checkpoints that `is_wanted` picks, with what their calls changed. Those of denied
     /// calls are left out.
     pub fn list(&self, limit: usize, is_wanted: impl Fn(&Checkpoint) -> bool) -> Result<Vec<CallReport>> {
-        if !self.folder.exists() {
-            return Ok(Vec::new());
-        }
-        let (objects, journal) = self.open_for_reading()?;
-        let reader = Reader::new(&objects);
-        let mut reversals = Reversals::default();
-        let mut reports = Vec::new();
-        for call in journal.calls() {
-            if reports.len() == limit {
-                break;
+        self.judging(|judge| {
+            let (mut reversals, mut reports) = (Reversals::default(), Vec::new());
+            let calls = judge.journal.headings().filter_map(|heading| Some((heading, judge.journal.read(heading)?)));
+            for (heading, call) in
+                calls.filter(|(_, call)| !call.was_denied() && is_wanted(&call.open.checkpoint)).take(limit)
+            {
+                reversals.catch_up(judge.journal, heading);
+                reports.push(judge.report(&call, &judge.work_of(&call)?, &reversals, Thoroughness::Listing)?);
             }
-            reversals.learn(&call);
-            if !call.was_denied() && is_wanted(&call.open.checkpoint) {
-                reports.push(Judge::new(self, &reader, &journal).report(&call, &reversals, false)?.0);
-            }
-        }
-        Ok(reports)
+            Ok(reports)
+        })
     }
 
     /// The checkpoint `name`, what its call changed, and the same as patches.
     pub fn show(&self, name: &str) -> Result<(CallReport, Vec<Patch>)> {
         let (objects, journal) = self.open_for_reading()?;
         let reader = Reader::new(&objects);
-        let call = self.find(&journal, name)?;
+        let (judge, call) = (Judge::new(self, &reader, &journal), self.find(&journal, name)?);
         let mut reversals = Reversals::default();
-        for operation in [Operation::Redo, Operation::Undo] {
-            journal.search(Query::Operation(operation)).for_each(|reversal| reversals.learn(&reversal));
+        for heading in journal.select(&Selection::Call(call.open.checkpoint.id.clone())) {
+            reversals.catch_up(&journal, heading);
         }
-        let (report, work) = Judge::new(self, &reader, &journal).report(&call, &reversals, true)?;
-        Ok((report, self.patches(&reader, &work.files)?))
+        let work = judge.work_of(&call)?;
+        let report = judge.report(&call, &work, &reversals, Thoroughness::Whole)?;
+        Ok((report, self.patches(&reader, &work.files, Binaries::Named)?))
     }
 
     /// From the checkpoint `from` to the checkpoint `to`, or to the present. `paths` are absolute.
-    pub fn diff(&self, from: &str, to: Option<&str>, paths: &[PathBuf]) -> Result<Comparison> {
+    pub fn diff(&self, from: &str, to: Option<&str>, paths: &[PathBuf], binaries: Binaries) -> Result<Comparison> {
         let mut store = self.lock()?;
         let journal = Journal::open(&self.folder)?;
         let recall = |name| self.find(&journal, name).map(|call| Recalled::at(&journal, &call));
@@ -115,7 +142,7 @@ impl Checkpoints<'_> {
             let caveat = end.caveat(&reader, other, &differences)?;
             caveats.extend(caveat.map(|caveat| format!("{}: {caveat}", end.checkpoint.id)));
         }
-        Ok(Comparison { caveats, patches: self.patches(&reader, &differences)? })
+        Ok(Comparison { caveats, patches: self.patches(&reader, &differences, binaries)? })
     }
 
     /// What the calls `ids`, oldest first, changed all told.
@@ -134,26 +161,6 @@ impl Checkpoints<'_> {
         Ok(changed.map(|file| file.to_change()).collect())
     }
 
-    /// The call with this name, with or without `checkpoint/`, or whose id starts this way.
-    pub(super) fn find(&self, journal: &Journal, name: &str) -> Result<RecordedCall> {
-        let bare =
-            name.trim().trim_start_matches("refs/").trim_start_matches("checkpoint/").trim_start_matches("before-");
-        let is_id = (4..=8).contains(&bare.len()) && bare.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let whole_name = format!("checkpoint/before-{bare}");
-        let mut found = journal.search(if is_id { Query::IdPrefix(bare) } else { Query::Name(&whole_name) });
-        let Some(call) = found.next() else {
-            bail!(
-                "no checkpoint is named {name}; `alfred-hooks checkpoint list` shows those of {}",
-                self.project.root.display()
-            );
-        };
-        ensure!(
-            !is_id || found.next().is_none(),
-            "several checkpoints have an id that starts with {bare}; give more of it, or the name"
-        );
-        Ok(call)
-    }
-
     /// The journal is opened under the lock, so that every object that it names is in the spool's index.
     pub(super) fn open_for_reading(&self) -> Result<(super::store::Objects, Journal)> {
         let store = self.lock()?;
@@ -163,8 +170,14 @@ impl Checkpoints<'_> {
 }
 
 impl Judge<'_> {
-    fn report(&self, call: &RecordedCall, reversals: &Reversals, is_thorough: bool) -> Result<(CallReport, Work)> {
-        let (reader, work) = (self.reader, self.work_of(call)?);
+    pub(super) fn report(
+        &self,
+        call: &RecordedCall,
+        work: &Work,
+        reversals: &Reversals,
+        thoroughness: Thoroughness,
+    ) -> Result<CallReport> {
+        let (reader, is_thorough) = (self.reader, thoroughness == Thoroughness::Whole);
         let files = changes::summarize(&work.files);
 
         let mut lost = Vec::new();
@@ -172,23 +185,32 @@ impl Judge<'_> {
             let gap = reader.objects.gap(before)?.filter(|gap| gap.is_risk());
             lost.extend(gap.map(|reason| Unheld { path: path.clone(), reason }));
         }
-        let describe = |with_index| -> Result<Vec<String>> {
-            let mut parts = Vec::new();
-            for repository in &work.repositories {
-                parts.extend(repository.describe_changes(reader, work.git_ends.each_ref(), with_index)?);
-            }
-            Ok(parts)
-        };
-        let mut git = describe(is_thorough)?;
+        let mut git = work.git_changes(reader, is_thorough)?;
         if !is_thorough && git.is_empty() && files.is_empty() {
-            git = describe(true)?;
+            git = work.git_changes(reader, true)?;
         }
-        let report = CallReport {
+        let is_gone = |path: &Path| reversals.covers(call, path);
+        let undone = match reversals.of(call).next() {
+            None => Undone::No,
+            Some(_)
+                if reversals.covers_all_of(call) || git.is_empty() && files.iter().all(|file| is_gone(&file.path)) =>
+            {
+                Undone::Wholly
+            }
+            Some(_) if files.iter().any(|file| is_gone(&file.path)) || reversals.hunks_of(call).next().is_some() => {
+                Undone::Partly
+            }
+            Some(_) if !git.is_empty() && work.repositories.iter().any(|repository| is_gone(&repository.label)) => {
+                Undone::Partly
+            }
+            Some(_) => Undone::No,
+        };
+        Ok(CallReport {
             checkpoint: call.open.checkpoint.clone(),
             state: match call.close {
                 None => CallState::Open,
                 Some(_) if call.was_denied() => CallState::Denied,
-                Some(_) if reversals.covers_all_of(call) => CallState::Undone,
+                Some(_) if undone == Undone::Wholly => CallState::Undone,
                 Some(_) => CallState::Done,
             },
             whole_project: call.open.before.tree.is_some(),
@@ -196,7 +218,9 @@ impl Judge<'_> {
             files,
             doubtful: work.doubtful.iter().map(|(file, _)| file.clone()).collect(),
             lost,
-        };
-        Ok((report, work))
+            undone,
+            subagent: call.open.subagent.clone(),
+            lasting: call.open.facts.lasting.clone(),
+        })
     }
 }

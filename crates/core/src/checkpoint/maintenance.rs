@@ -61,7 +61,8 @@ impl Checkpoints<'_> {
             self.seal()?;
         }
         self.prune_if_due()?;
-        Ok(files::replace_private_unsynced(&self.folder.join(MAINTAINED), b"")?)
+        files::replace_private_unsynced(&self.folder.join(MAINTAINED), b"")?;
+        self.note_touched_paths()
     }
 
     /// Walks until all that can be held is, in slices that give way to hooks. Call with the maintenance lock held.

@@ -1,31 +1,27 @@
-//! Turns differences into unified diffs, without the content of files that are not the project's to show.
+//! Turns differences into patches, without the content of files that are not the project's to show.
 
 use std::io;
 use std::path::Path;
 
 use anyhow::Result;
 use bstr::ByteSlice;
-use serde::Serialize;
 
 use super::entry::{Entry, Kind};
 use super::snapshot::{Difference, Reader};
-use super::{Checkpoints, FileChange, changes};
+use super::unified::{Binaries, Patch};
+use super::{Checkpoints, changes};
 use crate::git_info::ask;
 use crate::ignored::Ignored;
 
 const LARGEST_SHOWN: u64 = 64 << 20;
 
-/// One file's change as a unified diff.
-#[derive(Clone, Debug, Serialize)]
-pub struct Patch {
-    #[serde(flatten)]
-    pub file: FileChange,
-    /// For a file that git ignores or filters, or that lies outside the project, only a line that says so.
-    pub text: String,
-}
-
 impl Checkpoints<'_> {
-    pub(super) fn patches(&self, reader: &Reader<'_>, differences: &[Difference]) -> Result<Vec<Patch>> {
+    pub(super) fn patches(
+        &self,
+        reader: &Reader<'_>,
+        differences: &[Difference],
+        binaries: Binaries,
+    ) -> Result<Vec<Patch>> {
         let ignored = Ignored::new(self.environment, self.project);
         let files: Vec<&Difference> = changes::without_implied_folders(differences).collect();
         let mut notes = files.iter().map(|file| why_not_shown(reader, &ignored, file)).collect::<Result<Vec<_>>>()?;
@@ -39,14 +35,17 @@ impl Checkpoints<'_> {
         for (note, reason) in open.into_iter().zip(reasons) {
             *note = reason.map(withheld);
         }
-        let patch = |(file, note): (&Difference, Option<String>)| -> Result<Patch> {
-            let text = match note {
-                Some(note) => format!("{} {}: {note}\n", file.to_change().change.letter(), file.path.display()),
-                None => unified_diff(reader, file)?,
-            };
-            Ok(Patch { file: file.to_change(), text })
+        let patch = |(file, note): (&Difference, Option<String>)| match note {
+            Some(note) => Ok(Patch::note(file, &note)),
+            None => Patch::of(reader, file, binaries),
         };
         files.into_iter().zip(notes).map(patch).collect()
+    }
+
+    /// Whether the present content of `path` has to stay out of what is shown.
+    pub(super) fn is_private_now(&self, path: &Path) -> io::Result<bool> {
+        let file = Entry { kind: Kind::File, flags: 0, mode: 0, id: Default::default() };
+        is_private(&Ignored::new(self.environment, self.project), path, file)
     }
 
     /// For each path, the reason if `git diff` would not show its own text: it shows what a clean filter
@@ -58,11 +57,13 @@ impl Checkpoints<'_> {
             return Ok(vec![None; paths.len()]);
         };
         let git = || ask::command(&self.project.root, folders);
-        let filters = ask::drivers(git(), "filter", paths)?;
+        // Asking for attributes reads the whole index, and without a filter's command git stores the text itself.
+        let settings = ask::settings(git(), &[], b"")?;
+        let has_filters = settings.keys().any(|name| name.starts_with(b"filter."));
+        let filters = if has_filters { ask::drivers(git(), "filter", paths)? } else { Vec::new() };
         if filters.iter().all(Option::is_none) {
             return Ok(vec![None; paths.len()]);
         }
-        let settings = ask::settings(git(), &[], b"")?;
         let reason = |(filter, diff): (Option<Vec<u8>>, Option<Vec<u8>>)| {
             let is_converted =
                 diff.is_some_and(|diff| settings.contains_key(&[b"diff.", &diff[..], b".textconv"].concat()));
@@ -103,34 +104,4 @@ fn why_not_shown(reader: &Reader<'_>, ignored: &Ignored<'_>, file: &Difference) 
 
 fn withheld(reason: String) -> String {
     reason + ", so its content is not shown"
-}
-
-fn unified_diff(reader: &Reader<'_>, file: &Difference) -> Result<String> {
-    let path = file.path.display();
-    let mode = |entry: Entry| match entry.kind {
-        Kind::Link => 0o120_000,
-        Kind::Folder => 0o040_000 | u32::from(entry.mode),
-        _ => 0o100_000 | u32::from(entry.mode),
-    };
-    let mut text = format!("diff --git a/{path} b/{path}\n");
-    text += &match (file.before.map(mode), file.after.map(mode)) {
-        (None, Some(new)) => format!("new file mode {new:06o}\n"),
-        (Some(old), None) => format!("deleted file mode {old:06o}\n"),
-        (Some(old), Some(new)) if old != new => format!("old mode {old:06o}\nnew mode {new:06o}\n"),
-        _ => String::new(),
-    };
-    let content = |entry: Option<Entry>| {
-        entry.filter(|entry| !entry.is_folder()).map(|entry| reader.objects.read(entry.id)).transpose()
-    };
-    let (old, new) = (content(file.before)?.unwrap_or_default(), content(file.after)?.unwrap_or_default());
-    let [from, to] = [("a", file.before), ("b", file.after)]
-        .map(|(side, entry)| entry.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}")));
-    let patch = git2::Patch::from_buffers(&old, None, &new, None, None)?.to_buf()?;
-    let patch = alfred_base::text::decode(&patch);
-    match patch.find("\n@@") {
-        Some(start) => text += &format!("--- {from}\n+++ {to}{}", &patch[start..]),
-        None if old != new => text += &format!("Binary files {from} and {to} differ\n"),
-        None => {}
-    }
-    Ok(text)
 }

@@ -18,6 +18,9 @@ use super::store::{ObjectId, Objects};
 use super::{Gap, database};
 use crate::rebuildable;
 
+/// Larger files are not merged, counted or blamed by the line.
+pub(crate) const TEXT_LIMIT: u64 = 8 << 20;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Snapshot {
@@ -94,11 +97,40 @@ pub(crate) type Listing = Rc<BTreeMap<Vec<u8>, Entry>>;
 pub(crate) struct Reader<'a> {
     pub(crate) objects: &'a Objects,
     listings: RefCell<HashMap<ObjectId, Listing>>,
+    /// Content that was worked out for showing, and is in no store.
+    imagined: RefCell<HashMap<ObjectId, Vec<u8>>>,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(objects: &'a Objects) -> Self {
-        Self { objects, listings: RefCell::default() }
+        Self { objects, listings: RefCell::default(), imagined: RefCell::default() }
+    }
+
+    /// Bounds the memory that a walk through the whole journal takes.
+    pub(crate) fn forget_listings_if_many(&self) {
+        const MANY: usize = 256;
+        let mut listings = self.listings.borrow_mut();
+        if listings.len() > MANY {
+            listings.clear();
+        }
+    }
+
+    /// Gives `content` an id that this reader knows, without storing it.
+    pub(crate) fn imagine(&self, content: Vec<u8>) -> ObjectId {
+        let id = ObjectId::of(&content);
+        self.imagined.borrow_mut().insert(id, content);
+        id
+    }
+
+    pub(crate) fn content(&self, id: ObjectId) -> Result<Vec<u8>> {
+        self.imagined.borrow().get(&id).map_or_else(|| self.objects.read(id), |content| Ok(content.clone()))
+    }
+
+    /// The content of `entry`, if it is a held file that can be compared line by line.
+    pub(crate) fn text(&self, entry: Entry) -> Result<Option<Vec<u8>>> {
+        let is_small = self.imagined.borrow().contains_key(&entry.id)
+            || entry.kind == Kind::File && self.objects.size(entry)?.is_some_and(|size| size <= TEXT_LIMIT);
+        Ok(is_small.then(|| self.content(entry.id)).transpose()?.filter(|content| is_text(content)))
     }
 
     /// What lies directly beneath `entry`: nothing, unless it is a folder.
@@ -233,6 +265,10 @@ impl<'a> Reader<'a> {
         }
         Ok(())
     }
+}
+
+pub(super) fn is_text(content: &[u8]) -> bool {
+    memchr::memchr(0, content).is_none()
 }
 
 pub(super) fn have_same_bytes(first: impl Read, second: impl Read) -> io::Result<bool> {

@@ -41,6 +41,7 @@ pub(super) fn take(
             session: &event.session_id,
             prompt: event.prompt_id.as_deref().unwrap_or_default(),
             agent: event.agent_id.as_deref(),
+            agent_kind: event.agent_kind.as_deref().unwrap_or_default(),
             id: tool.id.as_deref(),
             transcript: event.agent_transcript.clone(),
             tool: &tool.name,

@@ -14,8 +14,7 @@ pub use analysis::guard;
 use anyhow::Result;
 pub use assess::{Assessment, assess};
 pub(crate) use closing::{add_chains_formatting, watch};
-pub use worktrees::also_worked_in;
-pub(crate) use worktrees::project_for;
+pub(crate) use worktrees::{also_worked_in, project_for};
 
 use crate::run::Run;
 

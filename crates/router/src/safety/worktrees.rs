@@ -78,7 +78,7 @@ pub(super) fn wherever_calls_began(
 }
 
 /// The worktrees in which the turn of `call` has done work that is still in effect.
-pub fn also_worked_in(run: &Run, call: &Checkpoint) -> Vec<PathBuf> {
+pub(crate) fn also_worked_in(run: &Run, call: &Checkpoint) -> Vec<PathBuf> {
     let options = RevertOptions { session: Some(call.session.clone()), dry_run: true, ..RevertOptions::default() };
     let has_work = |root: &PathBuf| {
         let other = Project::at(&run.environment, root);

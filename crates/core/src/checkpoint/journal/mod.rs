@@ -1,22 +1,27 @@
 //! The list of checkpoints: one checksummed JSON line per record, read from the end.
 
+mod index;
 mod record;
 pub(super) mod stored_path;
+mod turns;
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
 
 use alfred_base::files;
-use bstr::{ByteSlice, Finder};
-use foldhash::{HashMap, HashSet};
+use bstr::ByteSlice;
+use foldhash::HashSet;
+pub(crate) use index::Heading;
+use index::{CHECKSUM_LENGTH, Index};
 use memmap2::Mmap;
-pub use record::{Checkpoint, Facts};
+pub use record::{Checkpoint, Facts, Subagent};
 pub(crate) use record::{Close, Look, Open, Record, Reverted};
 pub(crate) use stored_path::StoredPath;
+pub use turns::{Selection, turn_id};
 
-use super::Operation;
 use super::reach::Need;
 use super::snapshot::Snapshot;
 
@@ -53,35 +58,6 @@ impl RecordedCall {
     }
 }
 
-/// Which checkpoints to look for.
-#[derive(Clone, Copy)]
-pub(crate) enum Query<'a> {
-    IdPrefix(&'a str),
-    Name(&'a str),
-    Operation(Operation),
-}
-
-impl Query<'_> {
-    fn matches(self, checkpoint: &Checkpoint) -> bool {
-        match self {
-            Self::IdPrefix(prefix) => checkpoint.id.starts_with(prefix),
-            Self::Name(name) => checkpoint.name == name,
-            Self::Operation(operation) => checkpoint.operation == operation,
-        }
-    }
-
-    /// Text that the line of every match holds, so that other lines need no decoding. For an id, all
-    /// records of the call hold it. No value that we store in these fields needs escaping.
-    fn prefilter(self) -> Finder<'static> {
-        let (key, start) = match self {
-            Self::IdPrefix(prefix) => ("id", prefix.to_owned()),
-            Self::Name(name) => ("name", name.to_owned()),
-            Self::Operation(operation) => ("operation", operation.to_string()),
-        };
-        Finder::new(&format!(r#""{key}":"{start}"#)).into_owned()
-    }
-}
-
 /// A record starts its own line, so that one cut short by a kill cannot spoil the next.
 fn encode(record: &Record) -> io::Result<Vec<u8>> {
     let json = serde_json::to_string(record)?;
@@ -110,16 +86,19 @@ pub(crate) fn remove_calls(folder: &Path, ids: &HashSet<String>) -> io::Result<(
 }
 
 /// The journal as it stood when it was opened. Reading it needs no lock.
-pub(crate) struct Journal(Option<Mmap>);
+pub(crate) struct Journal {
+    map: Option<Mmap>,
+    index: RefCell<Index>,
+}
 
 impl Journal {
     pub(crate) fn open(folder: &Path) -> io::Result<Self> {
         let file = files::if_present(File::open(folder.join(FILE)))?;
-        Ok(Self(file.as_ref().map(files::map).transpose()?))
+        Ok(Self { map: file.as_ref().map(files::map).transpose()?, index: RefCell::default() })
     }
 
     fn bytes(&self) -> &[u8] {
-        self.0.as_deref().unwrap_or_default()
+        self.map.as_deref().unwrap_or_default()
     }
 
     /// Oldest first.
@@ -141,27 +120,59 @@ impl Journal {
     }
 
     /// Newest first.
-    pub(crate) fn calls(&self) -> impl Iterator<Item = RecordedCall> {
-        self.calls_in(self.bytes().rsplit_str("\n"))
+    pub(crate) fn headings(&self) -> impl Iterator<Item = Heading<'_>> {
+        self.headings_from(0)
+    }
+
+    pub(crate) fn headings_from(&self, position: usize) -> impl Iterator<Item = Heading<'_>> {
+        let first_line =
+            |position| Some((position, self.index.borrow_mut().lines(self.bytes(), position)?.last()?.clone()));
+        (position..).map_while(first_line).filter_map(|(position, line)| Heading::parse(position, &self.bytes()[line]))
     }
 
     /// Newest first.
-    pub(crate) fn search(&self, query: Query<'_>) -> impl Iterator<Item = RecordedCall> {
-        self.prefiltered(query).filter_map(|found| {
-            self.prefiltered(Query::IdPrefix(&found.open.checkpoint.id))
-                .find(|whole| whole.span.start == found.span.start)
-        })
+    pub(crate) fn calls(&self) -> impl Iterator<Item = RecordedCall> {
+        self.headings().filter_map(|heading| self.read(heading))
     }
 
     pub(crate) fn call(&self, id: &str) -> Option<RecordedCall> {
-        self.prefiltered(Query::IdPrefix(id)).find(|call| call.open.checkpoint.id == id)
+        let position = self.index.borrow_mut().position(self.bytes(), id)?;
+        self.read_at(position)
     }
 
-    /// The matches, which have all their records only if `query` is for an id.
-    fn prefiltered(&self, query: Query<'_>) -> impl Iterator<Item = RecordedCall> {
-        let prefilter = query.prefilter();
-        let lines = self.bytes().rsplit_str("\n").filter(move |line| prefilter.find(line).is_some());
-        self.calls_in(lines).filter(move |call| query.matches(&call.open.checkpoint))
+    /// `None` if its first record is damaged.
+    pub(crate) fn read(&self, heading: Heading<'_>) -> Option<RecordedCall> {
+        self.read_at(heading.position)
+    }
+
+    fn read_at(&self, position: usize) -> Option<RecordedCall> {
+        let (mut last, mut earlier_states) = (None, Vec::new());
+        for line in self.index.borrow_mut().lines(self.bytes(), position)? {
+            match decode(&self.bytes()[line.clone()]) {
+                Some(Record::Open(open)) => {
+                    let (close, end) = last.unzip();
+                    return Some(RecordedCall {
+                        open,
+                        close,
+                        earlier_states,
+                        span: line.start..end.unwrap_or(line.end),
+                    });
+                }
+                Some(Record::Look(look)) => earlier_states.push(look.state),
+                Some(Record::Close(close)) if last.is_none() => last = Some((close, line.end)),
+                Some(Record::Close(close)) => earlier_states.extend(close.after),
+                None => {}
+            }
+        }
+        None
+    }
+
+    /// The checksums of a call's first and last records, which change when it gets another.
+    pub(crate) fn fingerprint(&self, heading: Heading<'_>) -> u64 {
+        let mut index = self.index.borrow_mut();
+        let lines = index.lines(self.bytes(), heading.position).unwrap_or_default();
+        let checksum = |line: &Range<usize>| crc32fast::hash(&self.bytes()[line.start..][..CHECKSUM_LENGTH]);
+        lines.last().into_iter().chain(lines.first()).fold(0, |both, line| both << 32 | u64::from(checksum(line)))
     }
 
     /// The records after the first of `call`, up to its last.
@@ -182,30 +193,6 @@ impl Journal {
     /// The records after the end of `call`, oldest first.
     pub(crate) fn records_after(&self, call: &RecordedCall) -> impl Iterator<Item = Record> {
         self.records_from(call.span.end)
-    }
-
-    /// `lines` lie in the journal, and come newest first.
-    fn calls_in<'a>(&self, lines: impl Iterator<Item = &'a [u8]>) -> impl Iterator<Item = RecordedCall> {
-        type End = Option<(Close, usize)>;
-        let mut ends: HashMap<String, (End, Vec<Snapshot>)> = HashMap::default();
-        let start_of = move |line: &[u8]| line.as_ptr().addr() - self.bytes().as_ptr().addr();
-        lines.filter_map(move |line| {
-            let (record, line_end) = (decode(line)?, start_of(line) + line.len());
-            match record {
-                Record::Open(open) => {
-                    let (last, earlier_states) = ends.remove(&open.checkpoint.id).unwrap_or_default();
-                    let (close, end) = last.unzip();
-                    let span = start_of(line)..end.unwrap_or(line_end);
-                    return Some(RecordedCall { open, close, earlier_states, span });
-                }
-                Record::Look(look) => ends.entry(look.id).or_default().1.push(look.state),
-                Record::Close(close) => match ends.entry(close.id.clone()).or_default() {
-                    (last @ None, _) => *last = Some((close, line_end)),
-                    (_, earlier) => earlier.extend(close.after),
-                },
-            }
-            None
-        })
     }
 }
 

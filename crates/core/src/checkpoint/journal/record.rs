@@ -7,7 +7,7 @@ use super::StoredPath;
 use crate::checkpoint::snapshot::Snapshot;
 use crate::checkpoint::{Operation, Unheld};
 
-/// A checkpoint, and the occasion for it.
+/// A checkpoint, and the occasion for it. [`super::Heading`] relies on the order of the fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// Eight hexadecimal digits.
@@ -90,6 +90,16 @@ pub(crate) struct Open {
     pub(crate) is_exposed: bool,
     #[serde(default, skip_serializing_if = "Facts::is_empty")]
     pub(crate) facts: Facts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) subagent: Option<Subagent>,
+}
+
+/// The subagent that made a call.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Subagent {
+    pub id: String,
+    /// Such as `general-purpose`. It is empty if the client does not say.
+    pub kind: String,
 }
 
 /// What the guard could tell of a call before it ran.
@@ -166,4 +176,10 @@ pub(crate) struct Reverted {
     pub(crate) only: Vec<StoredPath>,
     /// The paths that it left because of a conflict.
     pub(crate) except: Vec<StoredPath>,
+    /// The one hunk that it was limited to. Its file is then among those that it left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) hunk: Option<String>,
+    /// The working tree in which it was asked for, if that was another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) asked_in: Option<StoredPath>,
 }

@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::checkpoint::Operation;
 
 const OPERATIONS: [Operation; 4] = [Operation::Edit, Operation::CriticalFile, Operation::Undo, Operation::Redo];
 
@@ -14,7 +15,7 @@ fn open(id: &str, name: String, operation: Operation) -> Record {
     let summary = r#" {"open":{"checkpoint":{"id":"aaaa0000","name":"n0","operation":"undo""#;
     let checkpoint = serde_json::json!({
         "id": id, "name": name, "time": Timestamp::UNIX_EPOCH, "operation": operation,
-        "session": "", "prompt": "", "tool": "", "summary": summary,
+        "session": "a\",\"tool\":\"", "prompt": name, "tool": "", "summary": summary,
     });
     Record::Open(serde_json::from_value(serde_json::json!({"checkpoint": checkpoint, "before": {}})).unwrap())
 }
@@ -64,7 +65,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn queries_agree_with_decoding_everything(script in prop::collection::vec((0..4_usize, 0..7_usize), 0..24)) {
+    fn headings_agree_with_decoding_everything(script in prop::collection::vec((0..4_usize, 0..7_usize), 0..24)) {
         let (mut bytes, mut opened) = (Vec::new(), 0);
         for (at, (id, kind)) in script.into_iter().enumerate() {
             let id = ["aaaa0000", "aaaa1111", "bbbb0000", "0000aaaa"][id];
@@ -80,10 +81,18 @@ proptest! {
         }
         let journal = journal_of(&bytes);
         prop_assert_eq!(journal.count(), opened);
-        let others = [Query::IdPrefix("aaaa"), Query::IdPrefix("aaaa1111"), Query::Name("n1"), Query::Name("n0")];
-        for query in OPERATIONS.map(Query::Operation).into_iter().chain(others) {
-            let expected: Vec<_> = journal.calls().filter(|call| query.matches(&call.open.checkpoint)).collect();
-            prop_assert_eq!(format!("{:?}", journal.search(query).collect::<Vec<_>>()), format!("{expected:?}"));
+        let opens = Vec::from_iter(journal.records().filter_map(|record| match record {
+            Record::Open(open) => Some(open.checkpoint),
+            _ => None,
+        }));
+        prop_assert_eq!(journal.headings().count(), opened);
+        for (heading, checkpoint) in journal.headings().zip(opens.iter().rev()) {
+            let said = (heading.id, heading.name, heading.operation, heading.turn_id());
+            prop_assert_eq!(said, (&*checkpoint.id, &*checkpoint.name, checkpoint.operation, checkpoint.turn_id()));
+            prop_assert!(heading.is_of_session("a\",\"to") && !heading.is_of_session("b"));
+            prop_assert_eq!(&journal.read(heading).unwrap().open.checkpoint, checkpoint);
+            let newest = opens.iter().rfind(|other| other.id == checkpoint.id).unwrap();
+            prop_assert_eq!(&journal.call(heading.id).unwrap().open.checkpoint, newest);
         }
     }
 }

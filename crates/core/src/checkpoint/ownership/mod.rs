@@ -40,6 +40,25 @@ pub(super) struct Work {
     pub(super) git_ends: [Snapshot; 2],
     /// The working trees inside the project in which another conversation worked meanwhile.
     pub(super) others_trees: Vec<PathBuf>,
+    /// When the files that it changed before its last moment were seen changed.
+    seen_early: BTreeMap<PathBuf, Timestamp>,
+    ended: Timestamp,
+}
+
+impl Work {
+    /// What it changed in git, in words. Comparing two states of the index is slow.
+    pub(super) fn git_changes(&self, reader: &Reader<'_>, with_index: bool) -> Result<Vec<String>> {
+        let mut parts = Vec::new();
+        for repository in &self.repositories {
+            parts.extend(repository.describe_changes(reader, self.git_ends.each_ref(), with_index)?);
+        }
+        Ok(parts)
+    }
+
+    /// Orders the changes that calls which ran side by side made to `path`.
+    pub(super) fn time_of(&self, path: &Path) -> Timestamp {
+        self.seen_early.get(path).copied().unwrap_or(self.ended)
+    }
 }
 
 pub(super) struct Judge<'a> {
@@ -61,7 +80,8 @@ impl<'a> Judge<'a> {
         let Some(close) = call.close.as_ref().filter(|_| !call.was_denied()) else {
             return Ok(Work::default());
         };
-        let (timeline, mut work) = (Timeline::of(self.reader, self.journal, call)?, Work::default());
+        let (timeline, mut work) =
+            (Timeline::of(self.reader, self.journal, call)?, Work { ended: close.time, ..Work::default() });
         self.judge_repositories(call, &timeline, &mut work)?;
         self.judge_files(call, close, &timeline, &mut work)?;
         self.leave_to_other_conversations(call, &mut work)?;
@@ -78,6 +98,18 @@ impl<'a> Judge<'a> {
             work.files.sort_by(|first, second| first.path.cmp(&second.path));
         }
         Ok(work)
+    }
+
+    /// Every path that [`Self::work_of`] could name, whatever is recorded later.
+    pub(super) fn paths_in_question(&self, call: &RecordedCall) -> Result<Vec<PathBuf>> {
+        let Some(close) = call.close.as_ref().filter(|_| !call.was_denied()) else {
+            return Ok(Vec::new());
+        };
+        let mut paths = Vec::from_iter(close.lost.iter().map(|lost| lost.path.clone()));
+        for pair in Timeline::of(self.reader, self.journal, call)?.moments.windows(2) {
+            paths.extend(self.reader.compare(&pair[0].state, &pair[1].state)?.into_iter().map(|file| file.path));
+        }
+        Ok(paths)
     }
 
     fn judge_files(&self, call: &RecordedCall, close: &Close, timeline: &Timeline, work: &mut Work) -> Result<()> {
@@ -107,6 +139,9 @@ impl<'a> Judge<'a> {
             };
             let verdicts: Vec<Verdict> = history.iter().map(judge).collect();
             let Some((first, last, doubt)) = sum_up(&verdicts) else { continue };
+            if history[last].1 + 1 < timeline.moments.len() {
+                work.seen_early.insert(path.clone(), timeline.moments[history[last].1].time);
+            }
             let net = Difference { path, before: history[first].0.before, after: history[last].0.after };
             // The call may have changed it further, beside what is surely its work.
             let further = verdicts[..first].iter().chain(&verdicts[last + 1..]).filter_map(|verdict| verdict.doubt());

@@ -23,7 +23,7 @@ pub(super) struct Timeline {
 
 pub(super) struct Moment {
     pub(super) state: Snapshot,
-    time: Timestamp,
+    pub(super) time: Timestamp,
     /// When all of the project had last been looked at before this.
     last_walk: Timestamp,
 }

@@ -19,7 +19,7 @@ use crate::checkpoint::git::{Exemptions, GitPlan};
 use crate::checkpoint::journal::{Close, Record, Reverted, StoredPath};
 use crate::checkpoint::snapshot::{Difference, Reader, Snapshot};
 use crate::checkpoint::store::{LARGE, Store};
-use crate::checkpoint::{Change, Checkpoint, Checkpoints, FileChange, Operation, Target, changes};
+use crate::checkpoint::{Binaries, Change, Checkpoint, Checkpoints, FileChange, Operation, Target, changes};
 
 /// One undo, redo or restore, ready to be planned.
 pub(super) struct Job<'a> {
@@ -53,6 +53,8 @@ impl Checkpoints<'_> {
             opens.flat_map(|open| std::iter::repeat(open.checkpoint.id.clone()).zip(open.facts.lasting.clone()));
         let (standing, mut stands): (Vec<String>, Vec<String>) = lasting.unzip();
         stands.dedup();
+        let undone = selected.iter().filter_map(|selected| selected.call.close.as_ref()?.reverted.as_ref());
+        let brought_back = undone.flat_map(|reverted| reverted.calls.clone()).collect();
         let changes_nothing = |Selected { work, .. }: &Selected| work.files.is_empty() && work.repositories.is_empty();
         let is_idle = operation == Operation::Restore && selected.iter().all(changes_nothing);
         let record = || record_reversal(store, operation, &calls[0], current.clone());
@@ -74,9 +76,13 @@ impl Checkpoints<'_> {
 
             stands,
             standing,
+            brought_back,
             saved,
             ..Reversal::default()
         };
+        if options.previews {
+            reversal.patches = self.patches(&reader, &differences, Binaries::Named)?;
+        }
         if reversal.saved.is_some() {
             let mut replaced = differences.iter().filter(|file| file.before.is_some_and(|old| !old.is_folder()));
             let is_large = |path: &Path| plan.root.join(path).symlink_metadata().is_ok_and(|file| file.len() > LARGE);
@@ -96,10 +102,17 @@ impl Checkpoints<'_> {
         if let Some(saved) = &reversal.saved {
             let conflicts =
                 reversal.left.iter().filter(|left| left.is_conflict && options.on_conflict != OnConflict::Keep);
+            let paths = self.relative_paths(&options.paths);
             let reverted = (operation != Operation::Restore).then(|| Reverted {
                 calls: reversal.steps.iter().map(|call| call.id.clone()).collect(),
-                only: self.relative_paths(&options.paths).into_iter().map(StoredPath).collect(),
-                except: conflicts.map(|left| StoredPath(left.path.clone())).collect(),
+                only: paths.iter().cloned().map(StoredPath).collect(),
+                except: conflicts
+                    .map(|left| left.path.clone())
+                    .chain(paths.iter().filter(|_| options.hunk.is_some()).cloned())
+                    .map(StoredPath)
+                    .collect(),
+                hunk: options.hunk.clone().filter(|_| !reversal.files.is_empty()),
+                asked_in: options.asked_in.clone().map(StoredPath),
             });
             // `.git` may have come back, so the project is looked at afresh.
             let project = crate::Project::at(self.environment, &self.project.root);

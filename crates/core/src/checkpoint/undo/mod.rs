@@ -2,25 +2,28 @@
 
 mod apply;
 mod bystanders;
+mod culprits;
+mod hunk;
 mod job;
 mod jujutsu;
-mod merge;
 mod moves;
 mod plan;
 mod restore;
 mod reversal;
 mod select;
+mod taken_back;
 mod write;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use job::Job;
 pub(super) use moves::moves_between;
 pub(super) use plan::FilePlan;
-pub use reversal::{OnConflict, Reversal, RevertOptions, Skipped};
-pub(super) use select::{Reversals, TURN_GAP, is_among};
+pub use reversal::{NothingLeft, OnConflict, Reversal, RevertOptions, Skipped};
+pub(super) use select::is_among;
 use select::{Search, Selected};
+pub(super) use taken_back::Reversals;
 
 use super::entry::Entry;
 use super::git::wait_for_git;
@@ -28,13 +31,13 @@ use super::journal::{Journal, Record, RecordedCall};
 use super::ownership::Judge;
 use super::snapshot::{Reader, Snapshot};
 use super::store::Store;
-use super::{Checkpoints, Ending, Gap, Operation};
+use super::{Checkpoint, Checkpoints, Ending, Gap, Operation};
 
 /// How far back calls that were never closed are looked for.
 const UNCLOSED_SEARCH: usize = 256;
 
 impl Checkpoints<'_> {
-    /// Takes back the last call that changed anything, or every call of its turn.
+    /// Takes back the selected calls, or else the last that changed anything, or every call of its turn.
     pub fn undo(&self, whole_turn: bool, options: &RevertOptions) -> Result<Reversal> {
         self.take_back(Operation::Undo, whole_turn, options)
     }
@@ -44,6 +47,15 @@ impl Checkpoints<'_> {
         self.take_back(Operation::Redo, false, options)
     }
 
+    /// The undo that [`Self::redo`] would reverse. It writes nothing.
+    pub fn next_redo(&self, options: &RevertOptions) -> Result<Option<Checkpoint>> {
+        self.judging(|judge| {
+            let paths = &self.relative_paths(&options.paths);
+            let (selected, _) = Search { operation: Operation::Redo, whole_turn: false, options, paths }.run(judge)?;
+            Ok(selected.into_iter().next().map(|selected| selected.call.open.checkpoint))
+        })
+    }
+
     fn take_back(&self, operation: Operation, whole_turn: bool, options: &RevertOptions) -> Result<Reversal> {
         let mut store = self.lock()?;
         self.close_unclosed(&mut store, options.session.as_deref())?;
@@ -51,7 +63,7 @@ impl Checkpoints<'_> {
         let search = |store: &Store, present: Option<&Snapshot>| {
             let reader = Reader::new(&store.objects);
             let judge = Judge { claimed: &paths, present, ..Judge::new(self, &reader, &journal) };
-            Search { operation, whole_turn, session: options.session.as_deref(), paths: &paths }.run(&judge)
+            Search { operation, whole_turn, options, paths: &paths }.run(&judge)
         };
         let (mut selected, mut left) = search(&store, None)?;
         let is_unread = |selected: &Selected| {
@@ -63,10 +75,26 @@ impl Checkpoints<'_> {
             (selected, left) = search(&store, Some(&present))?;
         }
         if selected.is_empty() {
-            ensure!(operation != Operation::Redo, "nothing to redo: no undo is left to take back");
             let what = if paths.is_empty() { "anything" } else { "those paths" };
             let passed_over: String = left.iter().take(20).map(|left| format!("\n  left: {left}")).collect();
-            bail!("nothing to undo: no remaining step in {} changed {what}{passed_over}", self.project.root.display());
+            bail!(NothingLeft(match (operation, &options.selection) {
+                (Operation::Redo, None) => "nothing to redo: no undo is left to take back".to_owned(),
+                (Operation::Redo, Some(_)) => "nothing to redo: it has not been undone".to_owned(),
+                (_, None) => format!(
+                    "nothing to undo: no remaining step in {} changed {what}{passed_over}",
+                    self.project.root.display()
+                ),
+                (_, Some(_)) =>
+                    format!("nothing to undo: it has been undone already, or did not change {what}{passed_over}"),
+            }));
+        }
+        if let (Some(selection), Some(hunk), Operation::Undo) = (&options.selection, &options.hunk, operation) {
+            Judge::new(self, &Reader::new(&store.objects), &journal).limit_to_hunk(
+                &mut selected,
+                selection,
+                &paths,
+                hunk,
+            )?;
         }
         let target = self.target_like(selected.iter().flat_map(|selected| selected.call.ends()));
         let current = self.capture(&mut store, &target)?.snapshot;
@@ -77,7 +105,16 @@ impl Checkpoints<'_> {
                     || self.project.root.join(&file.path).is_dir()
             });
         }
-        self.carry_out(&mut store, Job { operation, selected, target, current, options, left })
+        let taken = culprits::Taken::of(&selected);
+        let job = Job { operation, selected, target, current: current.clone(), options, left };
+        let mut reversal = self.carry_out(&mut store, job)?;
+        // The work is done, and a conflict that has no name is better than no report.
+        let _ = Judge::new(self, &Reader::new(&store.objects), &journal).name_culprits(
+            &taken,
+            &current,
+            &mut reversal.left,
+        );
+        Ok(reversal)
     }
 
     /// What the user types, in the present folder, to put `path` back as the checkpoint `id` holds it.

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::merge::merge;
 use super::write::{Twin, Writer};
 use super::{OnConflict, Skipped};
 use crate::checkpoint::entry::{Entry, Kind, same};
 use crate::checkpoint::snapshot::{Difference, Reader, Snapshot};
-use crate::checkpoint::{Gap, twins};
+use crate::checkpoint::{Gap, merge, twins};
 
 pub(crate) struct FilePlan<'a> {
     reader: &'a Reader<'a>,
@@ -126,37 +125,13 @@ impl<'a> FilePlan<'a> {
             return Ok(Ok(if is_folder(after) { now } else { before }));
         }
         let merged = match (before, after, now) {
-            (Some(before), Some(after), Some(now)) => self.merge(before, after, now)?,
+            (Some(before), Some(after), Some(now)) => {
+                merge::carry(self.reader, [after, before], now, |text| Ok(objects.store(&text)?))?
+            }
             _ => None,
         };
         let reason = if now.is_none() { "it has been deleted since" } else { "it has been changed since" };
         Ok(merged.map(Some).ok_or_else(|| Skipped::conflict(path, reason)))
-    }
-
-    /// Takes the change from `before` to `after` out of the file `now`, if they touch different lines.
-    fn merge(&self, before: Entry, after: Entry, now: Entry) -> Result<Option<Entry>> {
-        const TEXT_LIMIT: u64 = 8 << 20;
-        if [before, after, now].iter().any(|entry| entry.kind != Kind::File) {
-            return Ok(None);
-        }
-        let mode = if now.mode == after.mode { before.mode } else { now.mode };
-        if before.id == after.id || before.id == now.id || after.id == now.id {
-            return Ok(Some(Entry { mode, ..if now.id == after.id { before } else { now } }));
-        }
-        let objects = self.reader.objects;
-        for entry in [before, after, now] {
-            if objects.size(entry)?.is_none_or(|size| size > TEXT_LIMIT) {
-                return Ok(None);
-            }
-        }
-        let texts = [objects.read(after.id)?, objects.read(now.id)?, objects.read(before.id)?];
-        if texts.iter().any(|text| text.contains(&0)) {
-            return Ok(None);
-        }
-        let Some(merged) = merge(&texts[0], [&texts[1], &texts[2]])? else {
-            return Ok(None);
-        };
-        Ok(Some(Entry { mode, id: objects.store(&merged)?, flags: now.flags & Entry::STANDING, ..now }))
     }
 
     /// From what is there to what is wanted, in order.

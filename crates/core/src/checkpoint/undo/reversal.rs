@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::checkpoint::{Checkpoint, FileChange, Gap, changes};
+use crate::checkpoint::{Checkpoint, FileChange, Gap, Patch, Selection, changes};
 
 #[derive(Clone, Debug, Default)]
 pub struct RevertOptions {
@@ -13,9 +13,29 @@ pub struct RevertOptions {
     pub paths: Vec<PathBuf>,
     /// A conversation's id, or its start. If it is given, only that conversation's calls count.
     pub session: Option<String>,
+    /// The calls to take back, or for a redo those whose undo to reverse. Without it, the newest.
+    pub selection: Option<Selection>,
+    /// Of the selection's changes to the one path, only the [`crate::checkpoint::Hunk`] with this id.
+    pub hunk: Option<String>,
+    /// The working tree in which the user asks, if it is another. A redo then reverses only what was asked for there.
+    pub asked_in: Option<PathBuf>,
     pub on_conflict: OnConflict,
     pub dry_run: bool,
+    /// Whether a dry run also makes patches.
+    pub previews: bool,
 }
+
+/// No call is left to take back.
+#[derive(Debug)]
+pub struct NothingLeft(pub(super) String);
+
+impl fmt::Display for NothingLeft {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for NothingLeft {}
 
 /// What happens to a path whose later changes cannot be told apart from the call's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,6 +66,12 @@ pub struct Reversal {
     /// It is an undo, and all that its calls changed was already as before them.
     #[serde(skip)]
     pub was_undone_already: bool,
+    /// For a redo, the ids of the calls whose work is back.
+    #[serde(skip)]
+    pub brought_back: Vec<String>,
+    /// What it would do to each file, if a preview was asked for.
+    #[serde(skip)]
+    pub patches: Vec<Patch>,
     /// The checkpoint of the state just before.
     pub saved: Option<Checkpoint>,
 }
@@ -60,11 +86,32 @@ pub struct Skipped {
     pub is_conflict: bool,
     /// Whether it is work that cannot be brought back, because the checkpoint does not hold it.
     pub is_lost: bool,
+    /// A call of each later turn whose changes are in the way, newest first.
+    #[serde(rename = "later_turns", skip_serializing_if = "Vec::is_empty", serialize_with = "serialize_turns")]
+    pub later_calls: Vec<Checkpoint>,
+    /// Whether changes that no call made are in the way too.
+    #[serde(skip)]
+    pub has_users_changes: bool,
+    /// In a repository, the ref or the like that has been changed.
+    #[serde(skip)]
+    pub(crate) part: Option<String>,
+}
+
+fn serialize_turns<S: serde::Serializer>(calls: &[Checkpoint], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(calls.iter().map(Checkpoint::turn_id))
 }
 
 impl Skipped {
-    pub(crate) fn conflict(path: impl Into<PathBuf>, reason: impl Into<String>) -> Self {
-        Self { path: path.into(), reason: reason.into(), is_conflict: true, is_lost: false }
+    pub fn conflict(path: impl Into<PathBuf>, reason: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            reason: reason.into(),
+            is_conflict: true,
+            is_lost: false,
+            later_calls: Vec::new(),
+            has_users_changes: false,
+            part: None,
+        }
     }
 
     pub fn beyond_reach(path: &Path, reason: impl Into<String>) -> Self {
@@ -77,7 +124,7 @@ impl Skipped {
 
     /// `repository` is the path that stands for one.
     pub(crate) fn changed_in(repository: &Path, what: String) -> Self {
-        Self::conflict(repository, format!("{what} has been changed since"))
+        Self { part: Some(what.clone()), ..Self::conflict(repository, format!("{what} has been changed since")) }
     }
 
     pub(crate) fn within(self, repository: &Path) -> Self {

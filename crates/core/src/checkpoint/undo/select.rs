@@ -4,15 +4,13 @@ use std::path::{Path, PathBuf};
 
 use alfred_base::text;
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::Skipped;
-use crate::checkpoint::journal::{RecordedCall, Reverted};
+use super::{Reversals, RevertOptions, Skipped};
+use crate::checkpoint::journal::{Heading, RecordedCall};
 use crate::checkpoint::ownership::{Doubt, Judge, Work};
-use crate::checkpoint::{Checkpoints, Operation};
-
-/// A turn's calls are looked for until this many calls in a row belong to other turns.
-pub(crate) const TURN_GAP: usize = 256;
+use crate::checkpoint::snapshot::Difference;
+use crate::checkpoint::{Checkpoints, Facts, Operation, Selection};
 
 /// A call, and what of it is still in effect.
 pub(super) struct Selected {
@@ -22,135 +20,167 @@ pub(super) struct Selected {
     pub(super) is_a_call: bool,
 }
 
-/// Which calls have been taken back, learnt while going through the journal from its end.
-#[derive(Default)]
-pub(crate) struct Reversals(HashMap<String, Vec<Reverted>>);
-
-impl Reversals {
-    /// It has to see every call, newest first.
-    pub(crate) fn learn(&mut self, call: &RecordedCall) {
-        let reverted = call.close.as_ref().and_then(|close| close.reverted.as_ref());
-        // What an undo took back is in effect again once that undo has been redone.
-        if let Some(reverted) = reverted.filter(|_| !self.0.contains_key(&call.open.checkpoint.id)) {
-            for id in &reverted.calls {
-                self.0.entry(id.clone()).or_default().push(reverted.clone());
-            }
-        }
-    }
-
-    pub(crate) fn covers_all_of(&self, call: &RecordedCall) -> bool {
-        self.of(call).any(|reverted| reverted.only.is_empty() && reverted.except.is_empty())
-    }
-
-    fn covers(&self, call: &RecordedCall, path: &Path) -> bool {
-        self.of(call).any(|Reverted { only, except, .. }| {
-            (only.is_empty() || only.iter().any(|only| path.starts_with(&**only)))
-                && !except.iter().any(|except| path.starts_with(&**except))
-        })
-    }
-
-    fn of(&self, call: &RecordedCall) -> impl Iterator<Item = &Reverted> {
-        self.0.get(&call.open.checkpoint.id).into_iter().flatten()
-    }
-}
-
 /// What to look for.
 pub(super) struct Search<'a> {
     pub(super) operation: Operation,
     pub(super) whole_turn: bool,
-    pub(super) session: Option<&'a str>,
+    pub(super) options: &'a RevertOptions,
     /// From the project's root. If there are any, only they count.
     pub(super) paths: &'a [PathBuf],
 }
 
+/// What a search has learnt on its way back through the journal.
+#[derive(Default)]
+struct Findings {
+    reversals: Reversals,
+    left: Vec<Skipped>,
+    /// The paths in `left`.
+    named: HashSet<PathBuf>,
+}
+
 impl Search<'_> {
-    /// The newest call that is still in effect, or all such calls of its turn, newest first.
-    /// With them comes what changed on the way there and may be somebody else's, which undo leaves.
+    /// The calls to take back, newest first: all of a selection that are still in effect, or else the newest such
+    /// call, or all those of its turn. With them comes what changed on the way there and may be somebody else's,
+    /// which undo leaves.
     pub(super) fn run(&self, judge: &Judge<'_>) -> Result<(Vec<Selected>, Vec<Skipped>)> {
-        let Judge { checkpoints, reader, journal, .. } = *judge;
-        let mut named = HashSet::default();
-        let mut left: Vec<Skipped> = Vec::new();
-        let mut reversals = Reversals::default();
-        let mut selected: Vec<Selected> = Vec::new();
-        let mut since_last_found = 0;
+        let (mut findings, mut selected) = (Findings::default(), Vec::new());
+        let further = match &self.options.selection {
+            Some(selection) if self.operation == Operation::Undo => judge.journal.select(selection),
+            _ => match self.newest(judge, &mut findings)? {
+                Some((newest, call)) => {
+                    selected.push(call);
+                    let is_turn = self.whole_turn && newest.operation.is_agents();
+                    let turn = is_turn.then(|| judge.journal.select(&Selection::Turn(newest.turn_id())));
+                    turn.into_iter().flatten().filter(|older| older.position > newest.position).collect()
+                }
+                None => Vec::new(),
+            },
+        };
+        for heading in further.into_iter().filter(|heading| self.can_reverse(heading.operation)) {
+            let found = self.what_stands(judge, heading, &mut findings)?;
+            selected.extend(found.and_then(|(call, has_changes)| has_changes.then_some(call)));
+        }
+        Ok((selected, findings.left))
+    }
+
+    fn can_reverse(&self, operation: Operation) -> bool {
+        match self.operation {
+            Operation::Redo => operation == Operation::Undo,
+            _ => operation.is_agents() || operation == Operation::Restore,
+        }
+    }
+
+    fn newest<'j>(&self, judge: &Judge<'j>, findings: &mut Findings) -> Result<Option<(Heading<'j>, Selected)>> {
+        let journal = judge.journal;
+        let RevertOptions { session, selection, asked_in, .. } = self.options;
+        let subjects = selection
+            .as_ref()
+            .map(|selection| HashSet::from_iter(journal.select(selection).iter().map(|call| call.id)));
+        let is_meant = |undo: Heading<'_>| {
+            let reverted = journal.read(undo).and_then(|undo| undo.close?.reverted);
+            match &subjects {
+                Some(subjects) => {
+                    reverted.is_some_and(|reverted| reverted.calls.iter().any(|id| subjects.contains(&**id)))
+                }
+                None => asked_in.is_none() || reverted.and_then(|reverted| Some(reverted.asked_in?.0)) == *asked_in,
+            }
+        };
+        let is_candidate = |heading: &Heading<'_>| {
+            self.can_reverse(heading.operation)
+                && session.as_ref().is_none_or(|session| heading.is_of_session(session))
+                && (self.operation != Operation::Redo || is_meant(*heading))
+        };
         // The newest call passed over that may have changed a busy file, as a script does a live database.
-        let mut suspect: Option<Selected> = None;
-        for call in journal.calls() {
-            reversals.learn(&call);
-            let checkpoint = &call.open.checkpoint;
-            if let Some(Selected { call: RecordedCall { open, .. }, .. }) = selected.first() {
-                since_last_found += 1;
-                if !self.whole_turn || !open.checkpoint.operation.is_agents() || since_last_found > TURN_GAP {
-                    break;
-                }
-                if (&checkpoint.session, &checkpoint.prompt) != (&open.checkpoint.session, &open.checkpoint.prompt) {
-                    continue;
-                }
-                since_last_found = 0;
+        let mut suspect: Option<(Heading<'_>, Selected)> = None;
+        for heading in journal.headings().filter(is_candidate) {
+            findings.reversals.catch_up(journal, heading);
+            let is_in_effect = || journal.read(heading).is_some_and(|call| findings.is_in_effect(&call));
+            if suspect.as_ref().is_some_and(|(later, _)| later.turn != heading.turn) && is_in_effect() {
+                return Ok(suspect);
             }
-            let is_candidate = match self.operation {
-                Operation::Redo => checkpoint.operation == Operation::Undo,
-                _ => checkpoint.operation.is_agents() || checkpoint.operation == Operation::Restore,
-            };
-            let is_candidate =
-                is_candidate && self.session.is_none_or(|session| checkpoint.session.starts_with(session));
-            let Some(close) =
-                call.close.as_ref().filter(|_| is_candidate && !call.was_denied() && !reversals.covers_all_of(&call))
-            else {
-                continue;
-            };
-            let is_other_turn = |later: &mut Selected| {
-                let later = &later.call.open.checkpoint;
-                (&later.session, &later.prompt) != (&checkpoint.session, &checkpoint.prompt)
-            };
-            if let Some(suspect) = suspect.take_if(is_other_turn).filter(|_| selected.is_empty()) {
-                return Ok((vec![suspect], left));
-            }
-            let mut work = judge.work_of(&call)?;
-            let is_wanted = |path: &Path| is_among(path, self.paths) && !reversals.covers(&call, path);
-            work.files.retain(|file| is_wanted(&file.path));
-            work.doubtful.retain(|(file, _)| is_wanted(&file.path));
-            work.repositories
-                .retain(|repository| repository.is_among(self.paths) && !reversals.covers(&call, &repository.label));
-            for (file, doubt) in work.doubtful.iter().filter(|(file, _)| named.insert(file.path.clone())) {
-                left.push(Skipped::beyond_reach(&file.path, explain(checkpoints, &checkpoint.id, &file.path, *doubt)));
-            }
-            let has_lasting =
-                self.paths.is_empty() && !call.open.facts.lasting.is_empty() && reversals.of(&call).next().is_none();
-            let mut has_changes =
-                has_lasting || !work.files.is_empty() || work.doubtful.iter().any(|(_, doubt)| doubt.is_open());
-            for repository in &work.repositories {
-                has_changes =
-                    has_changes || !repository.describe_changes(reader, work.git_ends.each_ref(), true)?.is_empty();
-            }
-            // An undo that found nothing left to do has still moved on by a call, which redo reverses.
-            let has_moved_on = self.operation == Operation::Redo && close.reverted.is_some();
-            if has_changes || has_moved_on {
-                if close.is_presumed && checkpoint.operation.is_agents() {
-                    let warning = "the end of this step was never reported, so changes of yours soon after it may have counted as its own";
-                    left.push(Skipped::beyond_reach(checkpoint.id.as_ref(), warning));
+            match self.what_stands(judge, heading, findings)? {
+                Some((call, true)) => return Ok(Some((heading, call))),
+                Some((call, false)) if suspect.is_none() && call.may_have_changed_busy_file() => {
+                    suspect = Some((heading, call))
                 }
-                let overwritten = work
-                    .files
-                    .iter()
-                    .filter(|file| close.was_unwatched && file.before.is_some_and(|old| !old.is_folder()));
-                let overwritten: Vec<String> = overwritten.map(|file| file.path.display().to_string()).collect();
-                if !overwritten.is_empty() {
-                    let warning = format!(
-                        "if you saved {} while the permission prompt waited, no checkpoint has that version",
-                        text::list(&overwritten, 5)
-                    );
-                    left.push(Skipped::beyond_reach(checkpoint.id.as_ref(), warning));
-                }
-                selected.push(Selected { call, work, is_a_call: true });
-            } else if !call.open.facts.only_checks
-                && !call.open.facts.names_all
-                && work.doubtful.iter().any(|(_, doubt)| matches!(doubt, Doubt::BetweenCalls { .. }))
-            {
-                suspect.get_or_insert(Selected { call, work, is_a_call: true });
+                _ => {}
             }
         }
-        Ok((selected, left))
+        Ok(None)
+    }
+
+    /// The call with the part of its work that is wanted and still in effect, and whether that is anything.
+    fn what_stands(
+        &self,
+        judge: &Judge<'_>,
+        heading: Heading<'_>,
+        findings: &mut Findings,
+    ) -> Result<Option<(Selected, bool)>> {
+        findings.reversals.catch_up(judge.journal, heading);
+        let Some(call) = judge.journal.read(heading).filter(|call| findings.is_in_effect(call)) else {
+            return Ok(None);
+        };
+        let Findings { reversals, left, named } = findings;
+        let mut work = judge.work_of(&call)?;
+        let is_wanted = |path: &Path| is_among(path, self.paths) && !reversals.covers(&call, path);
+        work.files.retain(|file| is_wanted(&file.path));
+        work.doubtful.retain(|(file, _)| is_wanted(&file.path));
+        work.repositories
+            .retain(|repository| repository.is_among(self.paths) && !reversals.covers(&call, &repository.label));
+        for (file, doubt) in work.doubtful.iter().filter(|(file, _)| named.insert(file.path.clone())) {
+            left.push(Skipped::beyond_reach(&file.path, explain(judge.checkpoints, heading.id, &file.path, *doubt)));
+        }
+        let has_lasting =
+            self.paths.is_empty() && !call.open.facts.lasting.is_empty() && reversals.of(&call).next().is_none();
+        // An undo that found nothing left to do has still moved on by a call, which redo reverses.
+        let has_moved_on =
+            self.operation == Operation::Redo && call.close.as_ref().is_some_and(|close| close.reverted.is_some());
+        let has_changes = has_lasting
+            || has_moved_on
+            || !work.files.is_empty()
+            || work.doubtful.iter().any(|(_, doubt)| doubt.is_open())
+            || !work.git_changes(judge.reader, true)?.is_empty();
+        let selected = Selected { call, work, is_a_call: true };
+        if has_changes {
+            left.extend(selected.warnings().map(|warning| Skipped::beyond_reach(heading.id.as_ref(), warning)));
+        }
+        Ok(Some((selected, has_changes)))
+    }
+}
+
+impl Findings {
+    fn is_in_effect(&self, call: &RecordedCall) -> bool {
+        call.after().is_some() && !self.reversals.covers_all_of(call)
+    }
+}
+
+impl Selected {
+    fn may_have_changed_busy_file(&self) -> bool {
+        let Facts { only_checks, names_all, .. } = self.call.open.facts;
+        !only_checks
+            && !names_all
+            && self.work.doubtful.iter().any(|(_, doubt)| matches!(doubt, Doubt::BetweenCalls { .. }))
+    }
+
+    /// Where the user's work may have been taken for the call's.
+    fn warnings(&self) -> impl Iterator<Item = String> {
+        let close = self.call.close.as_ref();
+        let is_presumed =
+            close.is_some_and(|close| close.is_presumed) && self.call.open.checkpoint.operation.is_agents();
+        let presumed =
+            "the end of this step was never reported, so changes of yours soon after it may have counted as its own";
+        let is_overwritten = |file: &&Difference| {
+            close.is_some_and(|close| close.was_unwatched) && file.before.is_some_and(|old| !old.is_folder())
+        };
+        let overwritten =
+            Vec::from_iter(self.work.files.iter().filter(is_overwritten).map(|file| file.path.display().to_string()));
+        let unwatched = (!overwritten.is_empty()).then(|| {
+            format!(
+                "if you saved {} while the permission prompt waited, no checkpoint has that version",
+                text::list(&overwritten, 5)
+            )
+        });
+        is_presumed.then(|| presumed.to_owned()).into_iter().chain(unwatched)
     }
 }
 
