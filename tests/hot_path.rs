@@ -106,6 +106,30 @@ fn a_prompt_that_recalls_a_memory_keeps_to_its_budget() {
 
 #[test]
 #[ignore = "needs strace"]
+fn only_an_error_or_a_warned_file_opens_the_memories() {
+    let sandbox = project(0);
+    let ended = |output: &str| {
+        let mut call = bash("make | tail");
+        call["tool_response"] = json!({"stdout": output});
+        call
+    };
+    let edit = |path| Sandbox::call("Edit", &json!({"file_path": sandbox.project.join(path)}));
+    sandbox.run(&["memory", "add", "Never edit src/lib.rs"]).success();
+    for (event, fields, opens) in [
+        ("PreToolUse", &bash("make"), false),
+        ("PostToolUse", &ended("3 passed"), false),
+        ("PostToolUse", &ended("error: no rule for it"), true),
+        ("PreToolUse", &edit("src/lib.rs"), true),
+        ("PostToolUse", &edit("src/lib.rs"), false),
+        ("PreToolUse", &edit("src/main.rs"), false),
+    ] {
+        let calls = Calls::of(&sandbox, event, fields);
+        assert_eq!(calls.0.iter().any(|call| call.contains("memories.db")), opens, "{event} {fields}");
+    }
+}
+
+#[test]
+#[ignore = "needs strace"]
 fn a_checkpoint_costs_one_call_for_each_unchanged_file() {
     const FOLDERS: usize = 100;
     let sandbox = project(FOLDERS);

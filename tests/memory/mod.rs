@@ -8,6 +8,7 @@ mod download;
 mod embeddings;
 mod faults;
 mod handover;
+mod hints;
 mod notes;
 mod recall;
 mod traces;

@@ -13,20 +13,22 @@ mod memory;
 mod model;
 mod search;
 mod settings;
+mod signature;
 mod store;
 mod terms;
 mod turn;
+mod warning;
 
-pub use conversation::{Conversation, Limits, Mark, Recalled};
+pub use conversation::{Conversation, Hint, Limits, Mark, Recalled};
 pub use memories::{Asker, Embedder, Found, Health, Imported, Memories, Settled, Usage, usage};
 pub use memory::{
-    Artifacts, CodeBlock, Kind, Memory, Priority, Quality, QualityFactors, Remark, RemarkKind, Source, Tokens, Turn,
-    TurnEnd,
+    Artifacts, CodeBlock, Fix, Kind, Memory, Priority, Quality, QualityFactors, Remark, RemarkKind, Source, Tokens,
+    Turn, TurnEnd,
 };
 pub use model::{PROGRAM as EMBED_PROGRAM, quantize};
 pub use settings::Settings;
 pub use store::{Filter, is_busy, is_damage};
-pub use turn::Prompt;
+pub use turn::{Prompt, Shell};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -71,6 +71,8 @@ pub struct Turn {
     pub answer: String,
     /// The agent's final message, with its line breaks. Empty if there is none.
     pub conclusion: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<Fix>,
     /// Whether the user has taken back its changes. `Memories::set_undone` decides it.
     #[serde(skip_serializing_if = "Not::not")]
     pub undone: bool,
@@ -82,6 +84,23 @@ pub struct Turn {
     pub quality: Quality,
     /// The checkpoint from before the turn's first change.
     pub checkpoint: Option<String>,
+}
+
+/// How a turn got past a command's error.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Fix {
+    /// Lines of the command's output.
+    pub errors: Vec<String>,
+    /// Where the trouble lay, if both an error and a command name the place.
+    pub folder: Option<String>,
+    /// What was run, and what was edited, before the command worked.
+    pub commands: Vec<String>,
+    pub files: Vec<String>,
+    /// In the agent's words. It may be empty.
+    pub explanation: String,
+    /// Whether the agent's very next call was the fix.
+    pub was_quick: bool,
 }
 
 /// The user's own words, said during a turn.

@@ -8,7 +8,8 @@ use crate::catalog::{self, is_memory_step};
 use crate::settings::Settings;
 
 /// Built-in steps that have nothing to do on a tool that only reads.
-const STEPS_FOR_WRITING_TOOLS: [&str; 5] = ["guard", "checkpoint", "checkpoint-close", "undo-notice", "memory-stream"];
+const STEPS_FOR_WRITING_TOOLS: [&str; 6] =
+    ["guard", "checkpoint", "checkpoint-close", "undo-notice", "memory-hint", "memory-stream"];
 
 pub fn needs(settings: &Settings) -> Vec<Need> {
     // A hook on WorktreeCreate would replace the client's own way of creating worktrees.

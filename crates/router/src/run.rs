@@ -103,6 +103,7 @@ impl Run {
     /// The memories of the project's workspace.
     pub fn memories(&self) -> Memories<'_> {
         Memories::new(&self.environment, &self.project, &self.settings().memory, self.client.row_reader())
+            .with_shell(self)
     }
 
     pub(crate) fn session(&self, event: &Event<'_>) -> Session {

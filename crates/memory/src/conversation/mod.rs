@@ -1,5 +1,6 @@
-//! What hooks do in a conversation. Only `recall` opens the store; the rest works on the open turn's buffer.
+//! What hooks do in a conversation. Only `recall` and `hints` open the store; the rest works on the open turn's buffer.
 
+mod hints;
 mod recall;
 
 use std::fs::{self, File, OpenOptions};
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use alfred_base::{files, sys, text};
 use alfred_protocol::{Chunk, Event};
+pub use hints::Hint;
 use jiff::Timestamp;
 pub use recall::{Limits, Mark, Recalled};
 
@@ -94,7 +96,7 @@ impl<'a> Conversation<'a> {
             self.append(&Entry::Remark(ToolUse::new(call, root).remark(remark)))?;
         }
         if let Some(call) = &self.event.tool {
-            self.append(&Entry::Tool(ToolUse::new(call, root).with_error(self.event.result.error.as_deref())))
+            self.append(&Entry::Tool(ToolUse::new(call, root).ended(&self.event.result, root)))
         } else if let Some(piece) = self.event.chunk.as_ref().filter(|_| self.event.agent_id.is_none()) {
             self.note_chunk(piece)
         } else {

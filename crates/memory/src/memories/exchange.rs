@@ -133,7 +133,8 @@ impl Memories<'_> {
         if let Some(error) = errors.into_iter().next().filter(|_| !is_transcript) {
             return Err(error);
         }
-        let turns = transcript.finish().map(|draft| draft.finish(Source::Imported, self.settings.max_bytes()));
+        let turns =
+            transcript.finish().map(|draft| draft.finish(Source::Imported, self.settings.max_bytes(), self.shell));
         incoming.extend(turns.map(|memory| Incoming { memory, is_from_transcript: true, was_pinned: false }));
         Ok(())
     }

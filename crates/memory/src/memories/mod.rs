@@ -32,6 +32,7 @@ use crate::search::{self, Query};
 use crate::settings::Settings;
 use crate::store::{Filter, Header, Store, is_busy, is_damage, repair};
 use crate::turn::buffer::Entry;
+use crate::turn::{Shell, UnknownShell};
 
 /// How long a command waits for another process to finish with the store.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -48,6 +49,7 @@ pub struct Memories<'a> {
     /// Whether `folder` is that of the notes for all projects.
     is_users: bool,
     read_row: RowReader,
+    pub(crate) shell: &'a dyn Shell,
 }
 
 /// A result of a search.
@@ -70,7 +72,20 @@ impl<'a> Memories<'a> {
         settings: &'a Settings,
         read_row: RowReader,
     ) -> Self {
-        Self { environment, project, settings, folder: Folder::of(project), is_users: false, read_row }
+        Self {
+            environment,
+            project,
+            settings,
+            folder: Folder::of(project),
+            is_users: false,
+            read_row,
+            shell: &UnknownShell,
+        }
+    }
+
+    #[must_use]
+    pub fn with_shell(self, shell: &'a dyn Shell) -> Self {
+        Self { shell, ..self }
     }
 
     /// The best `limit` memories for `text`, best first.
@@ -221,7 +236,11 @@ impl<'a> Memories<'a> {
         let path = self.folder.store();
         let cannot_use = || format!("cannot write to {}", path.display());
         let _lock = self.folder.lock(deadline).with_context(cannot_use)?;
-        let mut attempt = || change(&Store::write(&path, deadline.saturating_duration_since(Instant::now()))?);
+        let mut attempt = || {
+            let store = Store::write(&path, deadline.saturating_duration_since(Instant::now()))?;
+            // The change is made, and the next one writes the list again.
+            change(&store).inspect(|_| drop(store.list_warned(&path)))
+        };
         match attempt() {
             Err(error) if is_damage(&error) => repair::rebuild(&path).with_context(cannot_use).and_then(|_| attempt()),
             Err(error) if error.is::<rusqlite::Error>() => Err(error.context(cannot_use())),

@@ -112,11 +112,11 @@ impl Memories<'_> {
                 whole.messages.clear();
             }
             whole.absorb(draft);
-            let finished = whole.finish(stored.source, self.settings.max_bytes());
+            let finished = whole.finish(stored.source, self.settings.max_bytes(), self.shell);
             let memory = Memory { id: stored.id, last_used: stored.last_used, ..finished };
             batch.replace(key, &memory, if was_permanent { Lifetime::Permanent } else { lifetime(&memory) })?;
         } else if has_prompt {
-            let memory = draft.finish(Source::Captured, self.settings.max_bytes());
+            let memory = draft.finish(Source::Captured, self.settings.max_bytes(), self.shell);
             if score(&memory) < self.settings.quality_threshold {
                 settled.dropped += 1;
             } else {

@@ -12,6 +12,7 @@ pub(crate) mod repair;
 #[cfg(test)]
 mod tests;
 mod vectors;
+pub(crate) mod warned;
 mod write;
 
 use std::fmt;

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use alfred_base::text;
-use alfred_protocol::{ToolAction, ToolCall};
+use alfred_protocol::{ToolAction, ToolCall, ToolResult};
 use serde::{Deserialize, Serialize};
 
-use super::clean;
+use super::{clean, errors, from_root};
 use crate::memory::{Remark, RemarkKind};
 
 const COMMAND_LENGTH: usize = 300;
+/// Secrets are looked for in this much of a command.
+const COMMAND_BYTES: usize = 5000;
 const ERROR_LENGTH: usize = 200;
 const QUESTION_LENGTH: usize = 300;
 const REMARK_BYTES: usize = 4000;
@@ -25,6 +27,9 @@ pub(crate) struct ToolUse {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) command: Option<String>,
     pub(super) error: Option<String>,
+    /// What its command printed of errors, if it failed, whatever its exit code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) errors: Option<Vec<String>>,
 }
 
 impl ToolUse {
@@ -35,13 +40,25 @@ impl ToolUse {
             name: call.name.clone(),
             edited: edited.next(),
             also_edited: edited.collect(),
-            command: call.command.as_ref().map(|command| text::excerpt(command, COMMAND_LENGTH)),
-            error: None,
+            command: call
+                .command
+                .as_deref()
+                .filter(|_| call.action == ToolAction::Shell)
+                .map(|it| command_line(it, root)),
+            ..Self::default()
         }
     }
 
-    pub(crate) fn with_error(self, error: Option<&str>) -> Self {
-        Self { error: error.map(|error| text::excerpt(error, ERROR_LENGTH)), ..self }
+    pub(crate) fn ended(self, result: &ToolResult<'_>, root: &Path) -> Self {
+        Self {
+            error: result.error.as_ref().map(|error| text::excerpt(error, ERROR_LENGTH)),
+            errors: self.command.as_ref().and_then(|_| errors::of(result, root)),
+            ..self
+        }
+    }
+
+    pub(super) fn has_worked(&self) -> bool {
+        self.error.is_none() && self.errors.is_none()
     }
 
     /// The files that it changes if it works.
@@ -63,6 +80,11 @@ impl ToolUse {
         };
         Remark { kind, about, ..aside(text) }
     }
+}
+
+fn command_line(command: &str, root: &Path) -> String {
+    let start = from_root(&clean(&command[..command.floor_char_boundary(COMMAND_BYTES)]), root);
+    text::one_line(&start.replace("\\\n", " ").replace('\n', " ; "), COMMAND_LENGTH)
 }
 
 /// Words that the user typed while the agent worked, as they are kept.

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::call::ToolUse;
 use super::conclusion::conclude;
-use super::{Prompt, clean, quality};
+use super::{Prompt, Shell, clean, fixes, quality};
 use crate::hash::short_id;
 use crate::memory::{CodeBlock, Memory, Remark, Source, Turn, TurnEnd};
 
@@ -26,13 +26,16 @@ pub(crate) struct Draft {
     pub(crate) turn: Turn,
     /// The texts of the answer, in order.
     pub(crate) messages: Vec<String>,
+    /// Its commands and edits, in order.
+    pub(super) calls: Vec<ToolUse>,
 }
 
 impl Draft {
     /// Takes up a stored turn, to add what came after it.
     pub(crate) fn reopen(memory: Memory) -> Self {
         let mut turn = memory.turn.unwrap_or_default();
-        Self { session: memory.session, time: memory.time, messages: vec![std::mem::take(&mut turn.answer)], turn }
+        let messages = vec![std::mem::take(&mut turn.answer)];
+        Self { session: memory.session, time: memory.time, messages, turn, calls: Vec::new() }
     }
 
     pub(super) fn set_prompt(&mut self, prompt: Prompt) {
@@ -51,7 +54,10 @@ impl Draft {
             Some(_) => {}
             None => artifacts.files_changed.extend(tool.files().cloned()),
         }
-        artifacts.tools.insert(tool.name);
+        artifacts.tools.insert(tool.name.clone());
+        if tool.command.is_some() || tool.files().next().is_some() {
+            self.calls.push(tool);
+        }
     }
 
     /// An event and the transcript may each tell of it.
@@ -66,6 +72,10 @@ impl Draft {
     pub(crate) fn absorb(&mut self, other: Self) {
         let known = self.messages.join("\n\n");
         self.messages.extend(other.messages.into_iter().filter(|text| !known.contains(&clean(text))));
+        // Only events tell of a subagent's calls, and only the transcript of those that hooks have missed.
+        if other.calls.len() > self.calls.len() {
+            self.calls = other.calls;
+        }
         let mut other = other.turn;
         other.remarks.drain(..).for_each(|remark| self.add_remark(remark));
         let turn = &mut self.turn;
@@ -91,12 +101,17 @@ impl Draft {
     }
 
     /// The memory, whose prompt, remarks and answer together have at most `limit` bytes.
-    pub(crate) fn finish(self, source: Source, limit: usize) -> Memory {
+    pub(crate) fn finish(mut self, source: Source, limit: usize, shell: &dyn Shell) -> Memory {
         let id = self.id();
-        let Self { session, time, mut turn, mut messages } = self;
-        messages.retain(|message| !message.trim().is_empty());
+        self.messages.retain(|message| !message.trim().is_empty());
         // Cleared once more as a whole, for secrets that no one piece gave away.
-        let answer = clean(&messages.iter().map(|message| message.trim_end()).collect::<Vec<_>>().join("\n\n"));
+        let answer = clean(&self.messages.iter().map(|message| message.trim_end()).collect::<Vec<_>>().join("\n\n"));
+        for fix in fixes::of(&self, &answer, shell) {
+            self.turn.fixes.retain(|earlier| earlier.errors != fix.errors);
+            self.turn.fixes.push(fix);
+        }
+        let Self { session, time, mut turn, .. } = self;
+        turn.fixes.truncate(MOST_FAILURES);
         let mut room = limit.saturating_sub(turn.prompt.len() + SEPARATORS);
         turn.remarks.retain(|remark| {
             let left = room.checked_sub(remark.about.len() + remark.text.len() + SEPARATORS);

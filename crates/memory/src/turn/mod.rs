@@ -5,15 +5,21 @@ pub(crate) mod call;
 pub(crate) mod chunk;
 mod conclusion;
 pub(crate) mod draft;
+pub(crate) mod errors;
+mod fixes;
 pub(crate) mod injected;
 mod prompt;
 pub(crate) mod quality;
+mod retry;
 pub(crate) mod transcript;
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use alfred_base::secrets;
 pub(crate) use draft::Draft;
+pub use fixes::Shell;
+pub(crate) use fixes::UnknownShell;
 pub use prompt::Prompt;
 
 /// `text` as it may be kept: without secrets, terminal codes or memories that we injected.
@@ -31,6 +37,11 @@ pub(crate) fn without_controls(text: &str) -> Cow<'_, str> {
     // A line at a time, so that a code that never ends takes no more than its line with it.
     let lines = text.lines().map(|line| anstream::adapter::strip_str(line).to_string().replace(['\r', '\x0c'], " "));
     Cow::Owned(lines.collect::<Vec<_>>().join("\n"))
+}
+
+/// `text` with its paths from `root` on, so that it holds in every worktree.
+fn from_root(text: &str, root: &Path) -> String {
+    if root.parent().is_some() { text.replace(&*root.join("").to_string_lossy(), "") } else { text.to_owned() }
 }
 
 /// What comes before the first run of characters that belong, that run, and the rest.

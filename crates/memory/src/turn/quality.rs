@@ -5,6 +5,7 @@ use foldhash::HashSet;
 
 use crate::memory::{Priority, Quality, QualityFactors, Turn, TurnEnd};
 use crate::terms::for_each_term;
+use crate::warning;
 
 /// A turn that scores this much never expires.
 pub(crate) const HIGH: f64 = 0.9;
@@ -23,9 +24,10 @@ pub(super) fn assess(turn: &Turn) -> Quality {
         });
     }
     let rounded = |number: f64| (number.min(1.0) * 100.0).round() / 100.0;
+    // However few its words, such a turn has something that a later one can use.
+    let has_lesson = !(turn.remarks.is_empty() && turn.fixes.is_empty() && warning::in_turn(turn).is_empty());
     let factors = QualityFactors {
-        // The user does not break in on a turn that is about nothing.
-        substance: if turn.remarks.is_empty() { rounded(evidence / FULL_SUBSTANCE) } else { 1.0 },
+        substance: if has_lesson { 1.0 } else { rounded(evidence / FULL_SUBSTANCE) },
         depth: rounded(seen.len() as f64 / FULL_DEPTH),
         work: match (turn.artifacts.files_changed.is_empty(), turn.artifacts.code_blocks.is_empty()) {
             (false, _) => 1.0,

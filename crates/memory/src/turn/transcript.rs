@@ -6,6 +6,7 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use alfred_base::text;
+use alfred_protocol::ToolResult;
 use alfred_protocol::transcript::{Answer, Aside, CallEnd, CallResult, Row, RowReader};
 use foldhash::HashMap;
 
@@ -74,7 +75,7 @@ impl Reader {
     pub(crate) fn read(&mut self, row: Row<'_>) {
         match row {
             Row::User { results, prompt, session, prompt_id, time } => {
-                results.into_iter().for_each(|result| self.read_result(&result));
+                results.into_iter().for_each(|result| self.read_result(result));
                 let Some(prompt) = prompt else { return };
                 // A turn that is not to be kept has no prompt, and still takes its answer with it.
                 let mut draft = Draft { session, time, ..Draft::default() };
@@ -108,14 +109,17 @@ impl Reader {
         conclude(&mut self.draft.turn, &mem::take(&mut self.last_words).1);
     }
 
-    fn read_result(&mut self, result: &CallResult) {
+    fn read_result(&mut self, result: CallResult) {
         // The user's words count even if the call's own row is missing.
         let tool = self.running.remove(&result.id);
         for remark in &result.remarks {
             self.draft.add_remark(tool.clone().unwrap_or_default().remark(remark));
         }
         if let Some(tool) = tool.filter(|_| result.end != CallEnd::Rejected) {
-            self.draft.add_tool(tool.with_error((result.end == CallEnd::Failed).then_some(&result.text)));
+            let (error, printed) =
+                if result.end == CallEnd::Failed { (Some(result.text), None) } else { (None, Some(result.text)) };
+            let root = self.root.as_deref().unwrap_or(Path::new(""));
+            self.draft.add_tool(tool.ended(&ToolResult { error, printed, ..ToolResult::default() }, root));
         }
     }
 

@@ -1,6 +1,7 @@
 //! The built-in steps. A new one is a function, a line in [`CORE`], and a chain in `templates/config`.
 
 mod documents;
+mod hints;
 mod input;
 pub(crate) mod memory;
 mod notify;
@@ -30,6 +31,7 @@ const CORE: &[(&str, Step)] = &[
     ("memory-pinned", pinned::run),
     ("memory-prompt", memory::prompt),
     ("memory-recall", recall::run),
+    ("memory-hint", hints::run),
     ("memory-stream", memory::stream),
     ("memory-store", memory::store),
 ];
