@@ -184,3 +184,27 @@ fn a_turn_is_cut_to_the_size_of_one_memory() {
     assert!(text.len() <= 10_000 && text.starts_with(QUESTION) && text.ends_with("The end."), "{}", text.len());
     assert!(sandbox.run(&["memory", "add", &long("Too long.")]).failure().contains("MEMORY_MAX_SIZE_MB"));
 }
+
+#[test]
+fn a_turn_is_marked_while_all_its_work_is_undone() {
+    for is_in_buffer in [false, true] {
+        let sandbox = Sandbox::with_repository();
+        sandbox.prompt_in("a", "1", QUESTION);
+        for name in ["one", "two"] {
+            let write = Sandbox::call("Write", &json!({"file_path": sandbox.project.join(name), "content": name}));
+            sandbox.play(&of("a", "1", write), || sandbox.write(name, name));
+        }
+        let is_undone_after = |command: &[&str]| {
+            sandbox.run(command).success();
+            sandbox.hook("SessionEnd", &of("a", "1", json!({})));
+            sandbox.only_memory()["turn"]["undone"] == true
+        };
+        if is_in_buffer {
+            assert!(is_undone_after(&["undo", "--turn"]));
+        } else {
+            sandbox.stop_with("a", "1", ANSWER);
+            assert_eq!([is_undone_after(&["undo"]), is_undone_after(&["undo"])], [false, true]);
+        }
+        assert!(!is_undone_after(&["redo"]));
+    }
+}

@@ -28,7 +28,7 @@ impl Sandbox {
     }
 
     /// A whole turn with these commands and their outputs, stored.
-    fn turn_with(&self, session: &str, commands: &[(&str, &str)], answer: &str) {
+    fn turn_of_commands(&self, session: &str, commands: &[(&str, &str)], answer: &str) {
         self.prompt_in(session, "1", "run the tests");
         for (command, output) in commands {
             self.command_ends(session, command, output);
@@ -48,7 +48,7 @@ fn an_error_that_comes_again_gets_its_fix_once_until_it_is_forgotten() {
     let sandbox = Sandbox::new();
     let login = format!("{START} --env TOKEN={}", token());
     let commands = [("npm test", REFUSED), ("cat compose.yml", "db"), (&login, ""), ("npm test | tail", "3 passed")];
-    sandbox.turn_with("a", &commands, "The database was down.");
+    sandbox.turn_of_commands("a", &commands, "The database was down.");
     assert_eq!(sandbox.state_files_with(&token()), [] as [PathBuf; 0]);
     let id = sandbox.only_memory()["id"].as_str().unwrap().to_owned();
 
@@ -56,7 +56,7 @@ fn an_error_that_comes_again_gets_its_fix_once_until_it_is_forgotten() {
     let answer = sandbox.command_ends("b", "npm run seed", &again);
     let hint = context(&answer);
     assert!(hint.contains(START) && hint.contains("was down") && hint.contains(&id) && !hint.contains("cat"), "{hint}");
-    assert!(answer["systemMessage"].as_str().unwrap().contains(&id));
+    assert!(answer["systemMessage"].as_str().unwrap().contains("recalled how this error was fixed"));
     assert!(sandbox.run(&["log"]).success().contains(&format!("memories: {id}")));
     assert_eq!(context(&sandbox.command_ends("b", "npm test", &again)), "");
     sandbox.hook("SessionStart", &of("b", "1", json!({"source": "compact"})));
@@ -80,7 +80,7 @@ fn an_error_that_was_not_solved_gets_nothing() {
         &[("npm test", REFUSED), ("ls", ""), ("npm test", "")],
     ] {
         let sandbox = Sandbox::new();
-        sandbox.turn_with("a", commands, "The ECONNREFUSED on connect to the warehouse database is not fixed.");
+        sandbox.turn_of_commands("a", commands, "The ECONNREFUSED on connect to the warehouse database is not fixed.");
         assert_eq!(context(&sandbox.command_ends("b", "npm test", REFUSED)), "", "{commands:?}");
     }
 }

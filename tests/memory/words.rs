@@ -112,3 +112,46 @@ fn a_note_made_by_the_slash_command_is_stored_once_and_can_be_forgotten() {
     sandbox.whole_turn("b", "2", FOLLOW_UP, "The pool has shrunk again.");
     assert_eq!(sandbox.memories().len(), 3);
 }
+
+#[test]
+fn a_private_passage_reaches_no_file() {
+    const PRIVATE: &str = "<private>\nerror: the okapi is shy\n</private>";
+    let with = |text: &str| format!("{text} {PRIVATE}");
+    let sandbox = Sandbox::with_repository();
+    let send = |event, fields: Value| {
+        sandbox.hook(event, &of("a", "1", fields));
+        assert_eq!(sandbox.state_files_with("okapi"), NOWHERE, "{event}");
+    };
+    let call = |command: &str, key: &str, value: Value| {
+        let mut call = Sandbox::call("Bash", &json!({"command": with(command)}));
+        call[key] = value;
+        call
+    };
+    let rows = |turn| {
+        [
+            user(turn, with(QUESTION)),
+            calls("c", "Bash", json!({"command": with("make #")})),
+            result("c", true, &rejection(&with("No"))),
+            queue("enqueue", Some(&with("Also"))),
+            queue("remove", None),
+            says("m", &with(ANSWER)),
+        ]
+    };
+    send("UserPromptSubmit", json!({"prompt": with(QUESTION)}));
+    send("UserPromptSubmit", json!({"prompt": with("Also")}));
+    send("PostToolUseFailure", call("make #", "error", with("Exit code 2\nerror: no rule for it\n").into()));
+    send("PostToolUse", call("make rules #", "tool_response", json!({"stdout": ""})));
+    send("PostToolBatch", json!({"tool_calls": [call("make #", "tool_response", rejection(&with("No")).into())]}));
+    for (index, delta) in PRIVATE.split_inclusive('\n').enumerate() {
+        send("MessageDisplay", json!({"message_id": "m", "index": index, "delta": delta}));
+    }
+    sandbox.write_transcript(&rows("1"));
+    send("Stop", json!({"last_assistant_message": with(ANSWER)}));
+    sandbox.whole_turn("a", "2", PRIVATE, &format!("{ANSWER} The okapi is shy."));
+    sandbox.import_lines(&rows("3"));
+    sandbox.import_lines(&[user("4", PRIVATE), says("m", &format!("{ANSWER} The okapi is shy."))]);
+    sandbox.import_lines(&[json!({"text": with("A line")})]);
+    sandbox.remember(&with("A note"));
+    assert_eq!(sandbox.memories().len(), 4);
+    assert_eq!(sandbox.state_files_with("okapi"), NOWHERE);
+}

@@ -19,7 +19,7 @@ mod terms;
 mod turn;
 mod warning;
 
-pub use conversation::{Conversation, Hint, Limits, Mark, Recalled};
+pub use conversation::{Conversation, Limits, Mark, Recalled};
 pub use memories::{Asker, Embedder, Found, Health, Imported, Memories, Settled, Usage, usage};
 pub use memory::{
     Artifacts, CodeBlock, Fix, Kind, Memory, Priority, Quality, QualityFactors, Remark, RemarkKind, Source, Tokens,

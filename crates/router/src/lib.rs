@@ -10,6 +10,8 @@ pub mod catalog;
 
 pub mod undo_notice;
 
+mod undone_turns;
+
 pub mod safety;
 
 pub mod history;

@@ -8,9 +8,9 @@ use alfred_base::{files, text};
 use alfred_protocol::{EventName, ToolAction, ToolCall};
 use anyhow::Result;
 use jiff::Timestamp;
-use jiff::tz::Offset;
 
 use super::Conversation;
+use super::recall::{Limits, Recalled, of_line};
 use crate::hash::short_id;
 use crate::lookup::Lookup;
 use crate::memories::Memories;
@@ -18,7 +18,6 @@ use crate::memory::{Fix, Memory};
 use crate::store::{Store, warned};
 use crate::turn::buffer::Entry;
 use crate::turn::errors;
-use crate::turn::injected::{CLOSING, FRAME, OPENING};
 use crate::{signature, warning};
 
 /// How long a call waits for a store that is being written.
@@ -28,30 +27,32 @@ const CONSIDERED: usize = 8;
 /// An error that the agent has fixed at the first try in this many turns needs no hint.
 const ROUTINE: usize = 10;
 const QUOTE_LENGTH: usize = 400;
+const FIX_LENGTH: usize = 1000;
 const ERROR_LENGTH: usize = 120;
 
-#[derive(Clone, Debug)]
-pub struct Hint {
+struct Hint {
+    memory: Memory,
     /// For the model.
-    pub context: String,
-    /// For the user: what it is, in a few words.
-    pub subject: String,
-    pub id: String,
+    line: String,
+    /// For the user.
+    title: String,
 }
 
 impl Conversation<'_> {
     /// The hint for the event's call, if there is one that this agent has not had. Only a command that
     /// printed an error, and the edit of a file that was warned about, open the store.
-    pub fn hint(&self) -> Result<Option<Hint>> {
+    pub fn hint(&self, limits: Limits) -> Result<Option<Recalled>> {
         let hint = match (&self.event.tool, self.event.name) {
             (Some(call), EventName::PreToolUse) if call.action == ToolAction::Edit => self.warning_for(call)?,
             (Some(call), name) if call.action == ToolAction::Shell && name.follows_tool() => self.fix_for(call)?,
             _ => None,
         };
-        if let Some(hint) = &hint {
-            let _ = self.append(&Entry::Recalled(Timestamp::now(), vec![hint.id.clone()]));
-        }
-        Ok(hint)
+        Ok(hint.and_then(|Hint { memory, line, title }| {
+            let mut recalled = of_line(&memory, line.trim_end(), limits)?;
+            recalled.title = title;
+            let _ = self.append(&Entry::Recalled(Timestamp::now(), recalled.ids.clone()));
+            Some(recalled)
+        }))
     }
 
     /// After a compaction the model has none of its hints.
@@ -76,7 +77,11 @@ impl Conversation<'_> {
                 break;
             }
             if self.is_new(&[format!("fix {place} of {}", memory.id), short_id(&[signature])]) {
-                return Ok(Some(hint(&memory, &describe(&fix), "how this error was fixed before".to_owned())));
+                return Ok(Some(Hint {
+                    memory,
+                    line: describe(&fix),
+                    title: "how this error was fixed before".to_owned(),
+                }));
             }
         }
         Ok(None)
@@ -93,8 +98,8 @@ impl Conversation<'_> {
                 && self.is_new(&[format!("warning {place} of {}", memory.id)])
             {
                 let name = text::one_line(&relative.to_string_lossy(), ERROR_LENGTH);
-                let said = format!("Of {name}, the user said: {words}");
-                return Ok(Some(hint(&memory, &said, format!("what you said of {name}"))));
+                let line = format!("Of {name}, the user said: {words}");
+                return Ok(Some(Hint { memory, line, title: format!("what you said of {name}") }));
             }
         }
         Ok(None)
@@ -163,13 +168,6 @@ fn describe(fix: &Fix) -> String {
     let edits = (!fix.files.is_empty()).then(|| format!("editing {}", fix.files.join(", ")));
     let done = edits.into_iter().chain(commands).collect::<Vec<_>>().join(" and ");
     let error = text::one_line(fix.errors.first().map_or("", String::as_str), ERROR_LENGTH);
-    format!("An error like this one ({error}) went away after {done}. {}", fix.explanation)
-}
-
-fn hint(memory: &Memory, line: &str, subject: String) -> Hint {
-    let date = Offset::UTC.to_datetime(memory.time).date();
-    // A memory's own text cannot close the frame.
-    let line = text::one_line(&format!("[{}] {date}: {line}", memory.id), 3 * QUOTE_LENGTH)
-        .replace("past-conversations>", "past conversations>");
-    Hint { context: format!("{OPENING}\n{FRAME}\n{line}\n{CLOSING}"), subject, id: memory.id.clone() }
+    // An imported fix may be of any length.
+    text::one_line(&format!("An error like this one ({error}) went away after {done}. {}", fix.explanation), FIX_LENGTH)
 }

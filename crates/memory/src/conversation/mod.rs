@@ -10,7 +10,6 @@ use std::time::Duration;
 
 use alfred_base::{files, sys, text};
 use alfred_protocol::{Chunk, Event};
-pub use hints::Hint;
 use jiff::Timestamp;
 pub use recall::{Limits, Mark, Recalled};
 

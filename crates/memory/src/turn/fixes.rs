@@ -63,12 +63,15 @@ fn fix_of(draft: &Draft, answer: &str, place: usize, shell: &dyn Shell) -> Optio
     let mut commands = attempt.commands(command, shell);
     let mut files = BTreeSet::from_iter(attempt.between.iter().filter(|it| it.has_worked()).flat_map(ToolUse::files));
     let Attempt { mut errors, between, retry } = attempt;
-    if commands.iter().any(|command| errors.iter().any(|line| is_for(command, line))) {
-        commands.retain(|command| errors.iter().any(|line| is_for(command, line)));
-        files.clear();
-    } else if earlier.iter().flat_map(ToolUse::files).any(|file| files.contains(file)) {
-        // The agent put right what it had just written, and nobody will meet that error again.
+    let is_meant = |command: &&str| errors.iter().any(|line| is_for(command, line));
+    // If the agent put right what it had just written, nobody will meet that error again.
+    let mut slips = earlier.iter().flat_map(ToolUse::files).filter(|file| files.contains(file));
+    if slips.any(|file| !commands.iter().any(is_meant) || errors.iter().any(|line| line.contains(file))) {
         return None;
+    }
+    if commands.iter().any(is_meant) {
+        commands.retain(is_meant);
+        files.clear();
     }
     commands.drain(..commands.len().saturating_sub(MOST_COMMANDS));
     if printed.len() > FEW_ERRORS {
@@ -97,9 +100,10 @@ impl<'a> Attempt<'a> {
     fn commands(&self, failed: &str, shell: &dyn Shell) -> Vec<&'a str> {
         let worked = || self.between.iter().filter(|call| call.has_worked());
         let mut commands: Vec<&str> = worked().filter_map(|call| call.command.as_deref()).collect();
-        commands.retain(|command| !shell.only_reads(command));
-        let is_alone = commands.is_empty() && worked().all(|call| call.command.is_some());
         let line = arguments(failed).join(" ");
+        // To run a part of the line again is to check, not to fix.
+        commands.retain(|command| !line.contains(&arguments(command).join(" ")) && !shell.only_reads(command));
+        let is_alone = commands.is_empty() && worked().all(|call| call.command.is_some());
         let is_akin = |command: &&str| command.contains(&line);
         if commands.iter().any(is_akin) {
             commands.retain(is_akin);
@@ -115,8 +119,8 @@ fn is_for(command: &str, line: &str) -> bool {
     shared_place(command, line).is_some() || stems(command).intersection(&stems(line)).count() >= SHARED_WORDS
 }
 
-fn shared_place<'a>(command: &str, line: &'a str) -> Option<&'a str> {
-    Some(signature::of_place(line)?.0).filter(|folders| command.contains(folders))
+fn shared_place<'a>(text: &str, line: &'a str) -> Option<&'a str> {
+    Some(signature::of_place(line)?.0).filter(|folders| text.contains(folders))
 }
 
 /// `None` if the command or all its errors failed again, which is then the failure to start from.
@@ -144,7 +148,8 @@ fn explanation(answer: &str, error: &str, commands: &[&str], files: &BTreeSet<&S
     // One that ends in a colon only announces a call.
     let scored = paragraphs.filter(|it| !it.ends_with(':')).filter_map(|paragraph| {
         let shared = &stems(&paragraph) & &subject;
-        (shared.len() >= SHARED_WORDS && !shared.is_disjoint(&of_error)).then_some((shared.len(), paragraph))
+        let score = shared.len() + usize::from(files.is_empty() && shared_place(&paragraph, error).is_some());
+        (score >= SHARED_WORDS && !shared.is_disjoint(&of_error)).then_some((score, paragraph))
     });
     scored.max_by_key(|(shared, _)| *shared).map(|(_, paragraph)| paragraph)
 }

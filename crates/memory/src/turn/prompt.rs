@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use alfred_base::secrets::REDACTED;
 use alfred_base::text;
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +51,7 @@ impl Prompt {
         } else {
             Priority::Normal
         };
-        (!text.is_empty()).then_some(Self { text, ..prompt })
+        (!text.is_empty() && text != REDACTED).then_some(Self { text, ..prompt })
     }
 
     fn note_name(&mut self, name: &str, is_marked_as_code: bool) {

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use alfred_base::text;
 use alfred_core::checkpoint::{Checkpoint, NothingLeft, Reversal, RevertOptions, Selection, Skipped};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::trees::Tree;
 use crate::run::Run;
 use crate::safety::also_worked_in;
 use crate::settings::Authority;
-use crate::undo_notice;
+use crate::{undo_notice, undone_turns};
 
 const CULPRITS_NAMED: usize = 3;
 
@@ -69,11 +69,16 @@ impl Run {
 
     /// Tells the conversations of `reversal`, and names what stands in its way.
     pub fn reverted(&self, mut reversal: Reversal) -> Reverted {
-        let failure = undo_notice::leave_for(self, &reversal).err();
+        let untold = undo_notice::leave_for(self, &reversal).context("the model cannot be told of this");
+        let unmarked = undone_turns::mark(self, &reversal).context("memory cannot be told of this");
         self.name_culprits(&mut reversal.left);
         Reverted {
             reversal,
-            warnings: Vec::from_iter(failure.map(|error| format!("the model cannot be told of this: {error:#}"))),
+            warnings: [untold, unmarked]
+                .into_iter()
+                .filter_map(Result::err)
+                .map(|error| format!("{error:#}"))
+                .collect(),
         }
     }
 

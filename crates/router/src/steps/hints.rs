@@ -1,19 +1,17 @@
 //! The step that gives a tool call what an earlier turn knows of its error or its file.
 
-use alfred_base::activity::names;
 use alfred_memory::Shell;
 use alfred_protocol::Outcome;
 use anyhow::Result;
 
-use super::StepInput;
-use super::memory::{INJECTED, conversation};
+use super::memory::conversation;
+use super::{StepInput, recall};
 use crate::run::Run;
 use crate::safety;
 
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     let StepInput { run, event, .. } = *input;
-    let settings = run.settings();
-    if !settings.memory.enabled || settings.context.max_memories == 0 {
+    if !run.settings().memory.enabled {
         return Ok(Outcome::default());
     }
     let memories = run.memories();
@@ -21,20 +19,12 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     if event.is_compaction {
         conversation.reset_hints()?;
     }
-    let hint = conversation.hint().unwrap_or_else(|error| {
+    let hint = conversation.hint(recall::limits(input)).unwrap_or_else(|error| {
         // A message on every call would bury the work. The next prompt tells the user, or has the store repaired.
         run.trace().fault(&format!("memory store: {error:#}"));
         None
     });
-    let Some(hint) = hint.filter(|hint| hint.context.len() <= run.context_left()) else {
-        return Ok(Outcome::default());
-    };
-    run.trace().note(names::MEMORIES, &hint.id);
-    run.spend_context(&hint.context);
-    let mut outcome = Outcome::context(hint.context);
-    outcome.messages.push(format!("alfred-hooks recalled {} [{}]", hint.subject, hint.id));
-    outcome.data.insert(INJECTED.into(), vec![hint.id].into());
-    Ok(outcome)
+    Ok(hint.map_or_else(Outcome::default, |hint| recall::tell(run, hint)))
 }
 
 impl Shell for Run {

@@ -1,19 +1,19 @@
 //! The step that puts memories in front of the model.
 
 use alfred_base::activity::names;
-use alfred_memory::{Limits, is_busy, is_damage};
+use alfred_memory::{Limits, Recalled, is_busy, is_damage};
 use alfred_protocol::Outcome;
 use anyhow::Result;
 
 use super::StepInput;
 use super::memory::{INJECTED, REPAIR, conversation};
-use crate::run::Job;
+use crate::run::{Job, Run};
 
 /// How the line starts that tells the user.
 pub(crate) const NOTICE: &str = "alfred-hooks: recalled";
 
 pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
-    let StepInput { run, event, deadline, .. } = *input;
+    let StepInput { run, event, .. } = *input;
     if !run.settings().memory.enabled {
         return Ok(Outcome::default());
     }
@@ -23,13 +23,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     if is_compacted {
         conversation.note_compaction()?;
     }
-    let settings = &run.settings().context;
-    let limits = Limits {
-        bytes: run.context_left(),
-        memories: settings.max_memories,
-        least_relevance: settings.relevance_threshold,
-        deadline,
-    };
+    let limits = limits(input);
     let recalled = match event.typed_prompt() {
         Some(prompt) => conversation.recall(prompt, limits),
         None if is_compacted && event.name.takes_context() => conversation.hand_over(limits),
@@ -53,12 +47,28 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     };
     trace.count(names::MEMORY_RELEVANCE, recalled.relevance);
     trace.count(names::MEMORY_TOKENS, recalled.context.len().div_ceil(4) as f64);
-    trace.note(names::MEMORIES, &recalled.ids.join(" "));
+    Ok(tell(run, recalled))
+}
+
+pub(super) fn limits(input: &StepInput<'_>) -> Limits {
+    let StepInput { run, deadline, .. } = *input;
+    let settings = &run.settings().context;
+    Limits {
+        bytes: run.context_left(),
+        memories: settings.max_memories,
+        least_relevance: settings.relevance_threshold,
+        deadline,
+    }
+}
+
+/// Tells the model, the user and the log.
+pub(super) fn tell(run: &Run, recalled: Recalled) -> Outcome {
+    run.trace().note(names::MEMORIES, &recalled.ids.join(" "));
     run.spend_context(&recalled.context);
     let mut outcome = Outcome::context(recalled.context);
     let others = recalled.ids.len() - 1;
     let more = if others > 0 { format!(" and {others} more") } else { String::new() };
     outcome.messages.push(format!("{NOTICE} {}{more}.", recalled.title));
     outcome.data.insert(INJECTED.into(), recalled.ids.into());
-    Ok(outcome)
+    outcome
 }

@@ -14,6 +14,7 @@ use jiff::Timestamp;
 pub use shown::Mark;
 use shown::Shown;
 pub use wording::Recalled;
+pub(super) use wording::of_line;
 
 use super::Conversation;
 use crate::folder::conversation_of;

@@ -83,6 +83,17 @@ pub(super) fn of_chosen(mut chosen: Vec<Chosen>, query: &Query, limits: Limits) 
     recalled.finish("")
 }
 
+/// One line about `memory`, in place of its own text.
+pub(in crate::conversation) fn of_line(memory: &Memory, line: &str, limits: Limits) -> Option<Recalled> {
+    let mut recalled = Recalled::new(limits);
+    recalled.push(memory, &format!("{}\n", contained(&format!("{}: {line}", label(memory)))));
+    recalled.finish("")
+}
+
+fn label(memory: &Memory) -> String {
+    format!("[{}] {}", text::one_line(&memory.id, usize::MAX), age(memory.time, Timestamp::now()))
+}
+
 /// The lines of one memory: its label, then about `length` bytes.
 pub(super) fn entry(
     memory: &Memory,
@@ -92,7 +103,7 @@ pub(super) fn entry(
     is_revised: bool,
     length: usize,
 ) -> String {
-    let mut label = format!("[{}] {}", text::one_line(&memory.id, usize::MAX), age(memory.time, Timestamp::now()));
+    let mut label = label(memory);
     let mut body = String::new();
     if let Some(turn) = &memory.turn {
         label += if turn.undone { ", undone by the user" } else { "" };
