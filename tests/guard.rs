@@ -1,5 +1,6 @@
 //! The guard through the built binary. Commands that it must stop are only ever sent as text.
 
+mod beyond;
 mod settings;
 mod undoable;
 
@@ -32,7 +33,7 @@ fn the_reason_is_one_line_with_the_target_and_a_safer_way() {
     let (decision, reason) = sandbox.decision_on("Bash", &json!({"command": "cd ~ &&\nrm -r projects"})).unwrap();
     assert_eq!(decision, "ask");
     assert_eq!(
-        reason,
+        reason.split(" Only the user may waive").next().unwrap(),
         "`rm -r projects` deletes ~/projects, outside the project, where no checkpoint can bring it back. \
          Move it to a scratch folder instead, or leave it to the user. (alfred-hooks guard: outside-project)"
     );

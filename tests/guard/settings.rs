@@ -80,7 +80,7 @@ fn only_edits_that_lower_the_protection_ask() {
     );
     assert_eq!(write(ours, r#"{"checkpoints": {"keep_days": 90, "include": ["dist"]}}"#), None);
     assert_eq!(write(".vscode/settings.json", r#"{"disableAllHooks": true}"#), None);
-    assert_eq!(sandbox.decision_on_command("git clean -fdx; cat .claude/settings.local.json"), "run");
+    assert_eq!(sandbox.decision_on_command("git clean -fd; cat .claude/settings.local.json"), "run");
 
     let users_file = sandbox.state.join("config.json");
     let lowering = [

@@ -84,7 +84,7 @@ fn shell_text(words: &[String]) -> Result<String> {
 }
 
 fn explain(run: &Run, command: &str) -> Result<Explanation> {
-    let analysis = safety::guard(run, &run.environment.cwd).command(command);
+    let analysis = safety::of_command(run, command);
     let checkpoints = run.checkpoints().until(run.deadline());
     let rehearse = |target: &_| terminal::with_spinner("Looking at the project", || checkpoints.rehearse(target));
     let Assessment { has_checkpoint, unheld, objection } = safety::assess(run, &analysis, &[], rehearse);
@@ -115,7 +115,7 @@ fn explain(run: &Run, command: &str) -> Result<Explanation> {
         },
         rule: objection.as_ref().map(|objection| objection.rule.clone()),
         decision: objection.as_ref().map(|objection| objection.decision),
-        reason: objection.map(|objection| objection.reason),
+        reason: objection.map(|objection| safety::question(run, &objection)),
         checkpoint: has_checkpoint,
         paths,
     })

@@ -27,9 +27,20 @@ pub struct Analysis {
     pub elsewhere: Vec<PathBuf>,
     /// Paths outside the project that it changes in any way, and that are worth saving.
     pub outside: Vec<PathBuf>,
+    /// Those of them that it destroys unasked, provided that the checkpoint holds them.
+    pub expendable: Vec<PathBuf>,
+    pub notes: Notes,
     pub facts: Facts,
     /// Why no checkpoint can undo it.
     pub objection: Option<Objection>,
+}
+
+/// What a call makes, for the [`crate::Conversation`] to remember.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Notes {
+    pub at_once: Vec<String>,
+    /// These are true only if every part of the call succeeds.
+    pub on_success: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

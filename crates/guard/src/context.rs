@@ -1,6 +1,7 @@
 //! The surroundings of a call.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use alfred_base::Environment;
 
@@ -24,6 +25,11 @@ pub trait Protected {
         Vec::new()
     }
 
+    /// Those in the project that nothing outside it stands in for.
+    fn files_in_project(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// Whether `file` protects less once it holds `after`, which is `None` if unknown. `command` makes the change.
     fn is_lowered(&self, _file: &Path, _after: Option<&str>, _command: &str) -> bool {
         false
@@ -31,3 +37,18 @@ pub trait Protected {
 }
 
 impl Protected for () {}
+
+/// What came before a call. `()` is a conversation that has done nothing.
+pub trait Conversation {
+    /// When it noted this line of an earlier call's [`crate::Notes`].
+    fn noted(&self, _note: &str) -> Option<SystemTime> {
+        None
+    }
+
+    /// Whether one of its calls was running at that time.
+    fn was_working_at(&self, _time: SystemTime) -> bool {
+        false
+    }
+}
+
+impl Conversation for () {}

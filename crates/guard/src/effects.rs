@@ -6,6 +6,7 @@ use alfred_core::checkpoint::Operation;
 use alfred_protocol::GitCall;
 
 use crate::search::Search;
+use crate::value::base_name;
 
 #[derive(Default)]
 pub(crate) struct Effects {
@@ -42,7 +43,29 @@ pub(crate) enum Effect {
     RemoteFile {
         machine: String,
         path: String,
+        deletes: bool,
     },
+    /// All of `original` is now in `copy`, or in the folder of that name. No `machine` is this one.
+    Copy {
+        machine: Option<String>,
+        original: String,
+        copy: String,
+    },
+    /// Something that is no file comes into being, such as a database. With `is_new`, that fails if it is there.
+    Create {
+        thing: String,
+        is_new: bool,
+    },
+    /// Such things are destroyed, which is a hazard unless the conversation created them all.
+    Remove {
+        things: Vec<String>,
+        hazard: Hazard,
+    },
+    /// A file that may hold a credential is printed, copied or sent.
+    Reveal(String),
+    Sweep(Sweep),
+    /// The effect of a command that a program is given, and may or may not run.
+    Suspected(Box<Effect>),
     /// `cp`, `mv` and their like. With `into`, the destination is a folder even if it is not there yet.
     Transfer {
         sources: Vec<String>,
@@ -86,6 +109,21 @@ pub(crate) enum Effect {
     },
 }
 
+/// Git replaces or removes files that it chooses by their status.
+#[derive(Default, PartialEq)]
+pub(crate) struct Sweep {
+    /// It keeps to these, and to what is beneath them.
+    pub(crate) paths: Vec<String>,
+    /// What tracked files are set to, if anything. An empty name is the index.
+    pub(crate) revision: Option<String>,
+    pub(crate) takes_untracked: bool,
+    pub(crate) takes_ignored: bool,
+    /// It leaves a folder alone that has no tracked file.
+    pub(crate) spares_folders: bool,
+    /// Patterns of names that stay.
+    pub(crate) spared: Vec<String>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change {
     /// Creates or appends.
@@ -120,4 +158,14 @@ impl Hazard {
     pub(crate) fn new(rule: &str, does: impl Into<String>, instead: &str) -> Self {
         Self { rule: rule.into(), does: does.into(), instead: instead.into() }
     }
+}
+
+/// Whether `copy` is named as a backup of `original` is: with more to its name, or as a place for backups.
+pub(crate) fn is_backup_of(original: &str, copy: &str) -> bool {
+    let added = base_name(copy).strip_prefix(base_name(original)).filter(|rest| rest.starts_with(['.', '-', '_', '~']));
+    let says_so = |path: &str| {
+        let mut words = path.split(|character: char| !character.is_ascii_alphabetic());
+        words.any(|word| matches!(word, "bak" | "backup" | "backups" | "orig" | "old"))
+    };
+    added.is_some() || (says_so(copy) && !says_so(original))
 }

@@ -6,6 +6,7 @@
 mod analysis;
 mod arguments;
 mod context;
+mod credentials;
 mod effects;
 mod judge;
 mod keywords;
@@ -16,6 +17,7 @@ mod settings;
 mod shell;
 mod sql;
 mod syntax;
+mod tools;
 mod value;
 
 use std::path::Path;
@@ -24,8 +26,8 @@ use alfred_base::Environment;
 use alfred_core::checkpoint::Facts;
 pub use alfred_protocol::GitCall;
 
-pub use crate::analysis::{Analysis, Objection};
-pub use crate::context::{Context, Protected};
+pub use crate::analysis::{Analysis, Notes, Objection};
+pub use crate::context::{Context, Conversation, Protected};
 use crate::effects::Hazard;
 pub use crate::keywords::may_be_destructive;
 pub use crate::limits::MAX_COMMAND_BYTES;
@@ -33,14 +35,20 @@ pub use crate::rules::built_in_rules;
 pub use crate::settings::{Decision, Rule, Settings};
 use crate::shell::effects_of;
 use crate::sql::Dialect;
+pub use crate::tools::{NamedTool, Verb};
 
 /// The rule for a command that destroys something which its checkpoint could not hold.
 pub const NOT_IN_CHECKPOINT: &str = "not-in-checkpoint";
 
 impl Context<'_> {
-    /// Analyses a shell command.
+    /// Analyses a shell command that nothing came before.
     pub fn command(&self, command: &str) -> Analysis {
-        judge::judge(&effects_of(command, self.cwd, self.environment, self.settings), self)
+        self.command_in(&(), command)
+    }
+
+    /// Analyses the next shell command of a conversation.
+    pub fn command_in(&self, conversation: &dyn Conversation, command: &str) -> Analysis {
+        judge::judge(&effects_of(command, self.cwd, self.environment, self.settings), self, conversation)
     }
 
     /// Analyses SQL that a tool sends to a database.

@@ -57,6 +57,30 @@ impl Search {
     }
 }
 
+impl Test {
+    /// Whether no action is reached but for a name that is `wanted`.
+    pub(crate) fn matches_only(&self, wanted: fn(&str) -> bool) -> bool {
+        match self {
+            Self::All(tests) => {
+                tests.iter().take_while(|test| !test.holds_only_for(wanted)).all(|test| test.matches_only(wanted))
+                    && tests.iter().filter(|test| test.holds_only_for(wanted)).all(|test| test.matches_only(wanted))
+            }
+            Self::Any(tests) => tests.iter().all(|test| test.matches_only(wanted)),
+            Self::Not(test) => test.matches_only(wanted),
+            other => !matches!(other, Self::Action),
+        }
+    }
+
+    fn holds_only_for(&self, wanted: fn(&str) -> bool) -> bool {
+        match self {
+            Self::All(tests) => tests.iter().any(|test| test.holds_only_for(wanted)),
+            Self::Any(tests) => tests.iter().all(|test| test.holds_only_for(wanted)),
+            Self::Name(pattern, _) => wanted(pattern.as_str()),
+            _ => false,
+        }
+    }
+}
+
 impl Evaluation<'_> {
     /// The test's value, if it is known. `reached` tells whether evaluation certainly gets here.
     fn test(&mut self, test: &Test, reached: bool) -> Option<bool> {

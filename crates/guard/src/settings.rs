@@ -25,6 +25,8 @@ pub struct Settings {
     pub scratch_folders: Vec<String>,
     /// More branches that `--force-with-lease` may not overwrite unasked. `*` matches any text.
     pub shared_branches: Vec<String>,
+    /// Count `.env` files as credentials, so that printing, copying or sending one is stopped.
+    pub protect_env_files: bool,
 }
 
 /// A rule of the user's, or a change to a built-in one.
@@ -71,6 +73,7 @@ impl Default for Settings {
             rules: BTreeMap::new(),
             scratch_folders: Vec::new(),
             shared_branches: Vec::new(),
+            protect_env_files: false,
         }
     }
 }
@@ -86,7 +89,7 @@ impl Settings {
                     *rules = tightening_rules(std::mem::take(rules), &mut removed);
                     true
                 }
-                ("enabled", value) => *value == true,
+                ("enabled" | "protect_env_files", value) => *value == true,
                 ("decision", value) => *value == "deny",
                 _ => false,
             };

@@ -49,7 +49,11 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(super) fn call(name: String, id: Option<String>, input: Fields<'_>) -> ToolCall<'_> {
-    let (command, file) = (input.text("command"), file(&input));
+    let (command, mut file) = (input.text("command"), file(&input));
+    // A search that shows lines reads its file as `Read` does.
+    if name == "Grep" && input.text("output_mode").as_deref() == Some("content") {
+        file.path = input.text("path").unwrap_or_default().into();
+    }
     let discards = input.flag("discard_changes");
     let action = match name.as_str() {
         name if SHELLS.contains(&name) && command.is_some() => ToolAction::Shell,

@@ -1,8 +1,10 @@
 //! Looks at checkpoints: lists, what a call changed, and diffs.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::journal::{Journal, RecordedCall};
@@ -84,6 +86,17 @@ impl Checkpoints<'_> {
     pub fn latest(&self, limit: usize) -> Result<Vec<Checkpoint>> {
         let journal = Journal::open(&self.folder)?;
         Ok(journal.calls().filter(|call| !call.was_denied()).take(limit).map(|call| call.open.checkpoint).collect())
+    }
+
+    /// From when to when each call of a conversation may have been running. It takes no lock.
+    pub fn call_times(&self, session: &str) -> Result<Vec<RangeInclusive<Timestamp>>> {
+        let journal = Journal::open(&self.folder)?;
+        let calls = journal.calls().filter(|call| call.open.checkpoint.session == session && !call.was_denied());
+        let times = |call: RecordedCall| match call.close {
+            Some(close) => close.started.unwrap_or(call.open.checkpoint.time)..=close.ended.unwrap_or(close.time),
+            None => call.open.checkpoint.time..=Timestamp::MAX,
+        };
+        Ok(calls.map(times).collect())
     }
 
     /// The newest checkpoints that `is_wanted` picks, with what their calls changed. Those of denied

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::expendable::is_litter;
 use super::paths::{Extent, Target};
 use super::places::Place;
 use super::protection::{changes_store, lowers_protection};
@@ -17,8 +18,13 @@ impl Judge<'_> {
         if value::starts_unknown(path) && (change.deletes() || change == Change::Rewrite) {
             return self.unknown_start(path, change);
         }
+        let is_search_for_litter = self.resolver.finds_only(path, is_litter);
         self.resolver.takes_trees = change != Change::Delete;
         for mut target in self.targets(path, !change.deletes()) {
+            let is_litter = is_search_for_litter || is_litter(value::base_name(path));
+            if is_litter && change.deletes() && self.places.of(&target.path, true) == Place::Outside {
+                continue;
+            }
             let is_beneath_root = target.path.parent().is_some_and(|parent| parent.starts_with(self.context.project));
             // A name that is not known may be that of anything in its folder.
             if target.extent == Extent::Some && change.deletes() && is_beneath_root && path.contains([NAME, UNKNOWN]) {
@@ -78,6 +84,7 @@ impl Judge<'_> {
             self.check_settings(path, change, contents);
         }
         if destroys && *extent != Extent::Some {
+            self.lose_copies(None, &path.to_string_lossy());
             self.destroy_what_was_moved_to(path);
         }
         if !change.deletes() && change != Change::Rewrite && is_whole && !destroys && !exists(path) {
@@ -102,7 +109,7 @@ impl Judge<'_> {
                 return self.analysis.destroys.push(path.clone());
             }
             _ if !destroys => return,
-            Place::Outside if path.ancestors().any(|folder| self.created.contains(folder)) => return,
+            Place::Outside if self.is_created(path) || self.expends(path, change) => return,
             Place::Scratch => return self.analysis.elsewhere.push(path.clone()),
             Place::History => Hazard::new(
                 "git-folder",
@@ -143,13 +150,20 @@ impl Judge<'_> {
     }
 
     /// Saves a file outside the project that a program may write. Hidden ones are mostly credentials that it reads.
+    /// What is not there yet, it may make.
     pub(super) fn argument(&mut self, path: &str) {
         for Target { path, .. } in self.resolver.targets(path, true) {
             let names = path.strip_prefix(&self.places.home).unwrap_or(&path);
             let is_hidden = names.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
             let is_small = || path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_ARGUMENT_BYTES);
-            if !is_hidden && self.places.of(&path, false) == Place::Outside && is_small() {
+            if self.places.of(&path, false) != Place::Outside {
+                continue;
+            }
+            if !is_hidden && is_small() {
                 self.save_outside(&path);
+            } else if !exists(&path) && path.parent().is_some_and(|folder| folder != Path::new("/") && folder.is_dir())
+            {
+                self.created.insert(path);
             }
         }
     }

@@ -1,33 +1,34 @@
 //! Weighs effects against the project and the file system.
 
+mod credentials;
+mod expendable;
 mod files;
 mod followed;
 mod git;
 mod paths;
 mod places;
 mod protection;
+mod repository;
+mod tools;
 mod transfers;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use alfred_base::files::resolve_from;
 use alfred_base::text;
 use alfred_core::checkpoint::Facts;
 
-use self::paths::{Extent, Resolver, Target, is_cache};
+use self::expendable::Backup;
+use self::paths::{Extent, Resolver, Target};
 use self::places::{Place, Places};
-use self::protection::{changes_store, lowers_protection};
-use crate::analysis::{Analysis, Objection};
-use crate::context::Context;
-use crate::effects::{Effect, Effects, Hazard};
+use crate::analysis::{Analysis, Notes, Objection};
+use crate::context::{Context, Conversation};
+use crate::effects::{Change, Effect, Effects, Hazard};
+use crate::search::Search;
 use crate::value::{self, UNSET_TEMPORARY};
 
-/// The scratch folders of another machine or a container.
-const REMOTE_SCRATCH: [&str; 4] = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"];
-
-pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
+pub(crate) fn judge(effects: &Effects, context: &Context<'_>, conversation: &dyn Conversation) -> Analysis {
     let analysis = Analysis {
         only_reads: !effects.may_write,
         operation: effects.operation,
@@ -42,16 +43,7 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
     if effects.list.is_empty() {
         return analysis;
     }
-    let mut judge = Judge {
-        context,
-        places: Places::new(context),
-        resolver: Resolver::new(&effects.searches, context.project),
-        moves: Vec::new(),
-        created: BTreeSet::new(),
-        source: "".into(),
-        origin: String::new(),
-        analysis,
-    };
+    let mut judge = Judge::new(context, conversation, &effects.searches, analysis);
     judge.analysis.facts.names_all = true;
     // A command that is reached in several states often does the same in each.
     for run in effects.list.chunk_by(|(_, first), (_, second)| Rc::ptr_eq(first, second)) {
@@ -62,7 +54,8 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
             }
         }
     }
-    let mut analysis = judge.analysis;
+    judge.note_files();
+    let mut analysis = Analysis { expendable: judge.expendable, notes: judge.notes, ..judge.analysis };
     // So far it says whether the changes that are listed all have a known path.
     analysis.facts.only_checks &= analysis.facts.names_all;
     analysis.facts.names_all &= !effects.changes_unlisted;
@@ -74,39 +67,50 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>) -> Analysis {
     analysis
 }
 
-impl Context<'_> {
-    /// Analyses an editing tool's change to `path`. `new_contents` gives the whole file afterwards, and is asked
-    /// only if the file holds settings.
-    pub fn edit(&self, path: &Path, new_contents: &dyn Fn() -> Option<String>) -> Option<Objection> {
-        let path = self.cwd.join(path);
-        let real = resolve_from(self.project, &path);
-        let named = [&path, &real].map(|path| self.protected.files_at(path)).concat();
-        let hazard = match named.first() {
-            Some(file) if self.protected.is_lowered(file, new_contents().as_deref(), "") => {
-                lowers_protection(&file.to_string_lossy(), "Leave those entries as they are, or ask the user.")
-            }
-            None if real.starts_with(&self.environment.state_home) => changes_store(),
-            _ => return None,
-        };
-        Some(Objection::new(&hazard, "This edit", self.settings))
-    }
-}
-
 struct Judge<'a> {
     context: &'a Context<'a>,
+    conversation: &'a dyn Conversation,
     places: Places<'a>,
     resolver: Resolver<'a>,
     /// What the command has moved so far: from where, to where.
     moves: Vec<(PathBuf, PathBuf)>,
     /// What the command has made so far, where nothing was before.
     created: BTreeSet<PathBuf>,
+    /// The same for what is no file.
+    things: BTreeSet<String>,
+    backups: Vec<Backup>,
+    expendable: Vec<PathBuf>,
+    notes: Notes,
     source: Rc<str>,
     /// The file and line of that source as they follow it in a message, unless it was typed.
     origin: String,
     analysis: Analysis,
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    fn new(
+        context: &'a Context<'a>,
+        conversation: &'a dyn Conversation,
+        searches: &'a [Search],
+        analysis: Analysis,
+    ) -> Self {
+        Self {
+            context,
+            conversation,
+            places: Places::new(context),
+            resolver: Resolver::new(searches, context.project),
+            moves: Vec::new(),
+            created: BTreeSet::new(),
+            things: BTreeSet::new(),
+            backups: Vec::new(),
+            expendable: Vec::new(),
+            notes: Notes::default(),
+            source: "".into(),
+            origin: String::new(),
+            analysis,
+        }
+    }
+
     fn effect(&mut self, effect: &Effect) {
         match effect {
             Effect::Hazard(hazard) => self.object(hazard),
@@ -138,14 +142,13 @@ impl Judge<'_> {
                 }
             }
             Effect::LoseHistory { folder, hazard } => self.lose_history(folder, hazard),
-            Effect::RemoteFile { machine, path } => {
-                let is_scratch = REMOTE_SCRATCH.iter().any(|folder| path.starts_with(folder));
-                let is_marker = [".pid", ".lock", ".sock"].iter().any(|ending| path.ends_with(ending));
-                if !is_scratch && !is_marker && !path.split('/').any(is_cache) {
-                    let does = value::shown(&format!("destroys {path} on {machine}, where no checkpoint reaches"));
-                    self.object(&Hazard::new("remote-files", does, "Rename it there instead, or copy it away first."));
-                }
-            }
+            Effect::RemoteFile { machine, path, deletes } => self.remote_file(machine, path, *deletes),
+            Effect::Copy { machine, original, copy } => self.copy(machine.as_deref(), original, copy),
+            Effect::Create { thing, is_new } => self.create(thing, *is_new),
+            Effect::Remove { things, hazard } => self.remove(things, hazard),
+            Effect::Reveal(path) => self.reveal(path),
+            Effect::Sweep(sweep) => self.sweep(sweep),
+            Effect::Suspected(effect) => self.suspected(effect),
             Effect::Permissions(path) => {
                 for Target { path, .. } in self.targets(path, true) {
                     let is_too_broad = path.iter().count() <= 2 || self.context.environment.is_home_or_above(&path);
@@ -158,6 +161,24 @@ impl Judge<'_> {
         }
     }
 
+    /// An effect that may not be one can stop the call, but is not among the things that it names.
+    fn suspected(&mut self, effect: &Effect) {
+        // Many programs have an `rm` of their own, for things that are no files.
+        if let Effect::File { path, change: Change::Delete, .. } = effect
+            && !self.resolver.targets(path, false).iter().any(|target| exists(&target.path))
+        {
+            return;
+        }
+        let named = std::mem::take(&mut self.analysis);
+        self.analysis.objection.clone_from(&named.objection);
+        self.effect(effect);
+        let found = std::mem::replace(&mut self.analysis, named);
+        self.analysis.objection = found.objection;
+        self.analysis.outside.extend(found.outside);
+        self.analysis.elsewhere.extend(found.elsewhere);
+        found.facts.lasting.into_iter().for_each(|sentence| self.lasts(sentence));
+    }
+
     /// Keeps the first of the strictest objections.
     fn object(&mut self, hazard: &Hazard) {
         if let Some(sentence) = crate::rules::lasting(hazard) {
@@ -165,7 +186,10 @@ impl Judge<'_> {
         }
         let decision = self.context.settings.decision_for(&hazard.rule);
         if self.analysis.objection.as_ref().is_none_or(|kept| kept.decision < decision) {
-            let subject = format!("`{}`{}", text::excerpt(&value::shown(&self.source), 120), self.origin);
+            let subject = match &*self.source {
+                "" => "This call".into(),
+                source => format!("`{}`{}", text::excerpt(&value::shown(source), 120), self.origin),
+            };
             self.analysis.objection = Some(Objection::new(hazard, &subject, self.context.settings));
         }
     }

@@ -47,6 +47,15 @@ impl<'a> Resolver<'a> {
         self.entries_left > 0
     }
 
+    /// Whether `path` ends in a search that matches only names which are `wanted`.
+    pub(super) fn finds_only(&self, path: &str, wanted: fn(&str) -> bool) -> bool {
+        self.search_named(value::base_name(path)).is_some_and(|search| search.test.matches_only(wanted))
+    }
+
+    fn search_named(&self, name: &str) -> Option<&'a Search> {
+        self.searches.get(name.strip_prefix(FOUND)?.strip_suffix(FOUND)?.parse::<usize>().ok()?)
+    }
+
     /// The targets of an absolute `path`, in which an unset variable counts as empty.
     pub(super) fn targets(&mut self, path: &str, follows_last: bool) -> Vec<Target> {
         let path = value::without_unset(path);
@@ -89,8 +98,7 @@ impl<'a> Resolver<'a> {
 
     /// What a name with marks stands for in `folder`: paths beneath it, and what cannot be listed.
     fn entries(&mut self, folder: &Path, name: &str, is_last: bool) -> (Vec<PathBuf>, Option<Extent>) {
-        let number = name.strip_prefix(FOUND).and_then(|rest| rest.strip_suffix(FOUND)?.parse::<usize>().ok());
-        let listed = match number.and_then(|number| self.searches.get(number)) {
+        let listed = match self.search_named(name) {
             Some(search) if folder.starts_with(self.project) => self.search(folder, search),
             None if name.chars().eq([UNTRACKED]) => None,
             None if name.chars().count() > 1 && name.chars().all(|mark| matches!(mark, STAR | STAR_WITH_HIDDEN)) => {

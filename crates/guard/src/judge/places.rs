@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use alfred_base::files::resolve;
 
 use crate::context::Context;
+use crate::value::is_listed;
 
 const SCRATCH: &str = "/tmp /var/tmp /dev/shm /var/folders /var/cache /var/lib/apt/lists ~/.cache ~/Library/Caches ~/.npm/_cacache \
     ~/.npm/_npx ~/.cargo/registry ~/.gradle/caches ~/.m2/repository ~/Library/Developer/Xcode/DerivedData";
-/// What a git folder holds besides history, and people remove to repair it.
-const NOT_HISTORY: &[&str] =
-    &["hooks", "info", "index", "rebase-merge", "rebase-apply", "sequencer", "gc.log", "gc.pid", "description"];
+/// What a git folder holds of history, and the keys to it. The rest is git's work in progress, or other tools' state.
+const HISTORY: &str = "objects refs packed-refs reftable HEAD logs shallow config config.worktree commondir modules \
+    worktrees lfs annex svn git-crypt lost-found";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Place {
@@ -93,10 +94,7 @@ impl<'a> Places<'a> {
 
 fn is_history(relative: &Path) -> bool {
     let mut names = relative.iter().map(|name| name.to_string_lossy()).skip_while(|name| name != ".git");
-    let is_repair = |name: &str| {
-        NOT_HISTORY.contains(&name) || name.ends_with("_HEAD") || name.ends_with("MSG") || name.starts_with("BISECT_")
-    };
     names.next().is_some()
-        && !names.next().is_some_and(|name| is_repair(&name))
+        && names.next().is_none_or(|name| is_listed(&name, HISTORY))
         && relative.extension().is_none_or(|extension| extension != "lock")
 }

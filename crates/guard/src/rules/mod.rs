@@ -20,6 +20,7 @@ const CODED_RULES: &[(&str, &str)] = &[
     ("sql-drop", "drops a table, a column or a database"),
     ("sql-empty", "deletes or overwrites every row of a table"),
     ("sql-delete-rows", "deletes the rows that match a condition"),
+    ("mcp-delete", "is an MCP tool whose name says that it deletes something remote"),
     ("permissions", "changes the owner or mode of a whole system or home folder"),
     ("unreadable", "is beyond the analysis, and may be destructive"),
 ];
@@ -37,9 +38,9 @@ pub fn built_in_rules() -> Vec<(&'static str, &'static str)> {
     rules
 }
 
-/// What the rule says that `line` belongs to.
-pub(crate) fn hazard_of(line: &table::Line) -> Option<Hazard> {
-    let (name, does, instead) = table::wordings().find(|(name, ..)| *name == line.rule)?;
+/// What a rule of the table says.
+pub(crate) fn hazard_of(rule: &str) -> Option<Hazard> {
+    let (name, does, instead) = table::wordings().find(|(name, ..)| *name == rule)?;
     Some(Hazard::new(name, does, instead))
 }
 
@@ -49,6 +50,8 @@ pub(crate) fn lasting(hazard: &Hazard) -> Option<String> {
         return None;
     }
     Some(match built_in_rules().into_iter().find(|(name, _)| *name == hazard.rule) {
+        Some(("credentials", _)) => "It printed, copied or sent a credential: replace that if it has leaked.".into(),
+        Some(("mcp-delete", _)) => "It deleted something remote: restore that from a backup or by hand.".into(),
         Some((_, does)) => format!("It ran a command that {does}: restore that from a backup or by hand."),
         None => format!("It matched the guard rule {}: reverse that by hand.", hazard.rule),
     })

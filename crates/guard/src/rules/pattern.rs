@@ -73,6 +73,8 @@ impl Words {
         let (conditions, terms): (Vec<&str>, Vec<&str>) =
             pattern.split_whitespace().partition(|term| term.starts_with(['-', '!']));
         let holds = |condition: &&str| match condition.strip_prefix('!') {
+            // What may match in some reading is ruled out only by an option that is there in every one.
+            Some(unwanted) if reading == Reading::Any => !self.has_in(unwanted, Reading::Every),
             Some(unwanted) => !self.has(unwanted),
             None => self.has_in(condition, reading),
         };

@@ -37,10 +37,10 @@ fn every_tool_is_listed_once_and_has_an_example_of_each_of_its_rules() {
 #[test]
 fn every_line_has_a_known_key_and_every_rule_one_wording() {
     let keys = "# rule tool values when except dry reads only dialect loads wraps runs enters folder script \
-        remote-script sql code commands output mirrors overwrites prints stops passes";
+        remote-script sql code commands output mirrors overwrites prints joined creates provides removes reveals stops passes";
     for line in LINES.iter() {
         assert!(is_listed(line.key, keys), "{} {}", line.key, line.value);
-        assert!(line.key != "when" || super::hazard_of(line).is_some(), "{} has no wording", line.rule);
+        assert!(line.key != "when" || super::hazard_of(line.rule).is_some(), "{} has no wording", line.rule);
     }
     let names: Vec<&str> = wordings().map(|(name, ..)| name).collect();
     assert_eq!(names.len(), BTreeSet::from_iter(&names).len(), "{names:?}");

@@ -82,7 +82,8 @@ pub(crate) fn effects_of(command: &str, cwd: &Path, environment: &Environment, s
         work: 0,
         gave_up: None,
     };
-    shell.run_script(command, State::new(value::normalised(&cwd.to_string_lossy()), Machine::Local));
+    let output = shell.run_script(command, State::new(value::normalised(&cwd.to_string_lossy()), Machine::Local));
+    shell.show(&output);
     if let Some(cause) = shell.gave_up {
         shell.unreadable(command, cause);
     }

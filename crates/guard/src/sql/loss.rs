@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::conditions::spares_nothing;
 use super::statements::{Syntax, statements};
 use crate::effects::Hazard;
 use crate::limits::MAX_NESTING;
@@ -40,18 +41,23 @@ impl Dialect {
 
     /// The first statement that loses data and is not rolled back, in any syntax that the database may have.
     pub(crate) fn loss(self, scripts: &[impl AsRef<str>]) -> Option<Hazard> {
+        self.loss_besides(scripts, &[])
+    }
+
+    /// The same, if the `spared` objects do not count. Each is a kind and a name, as in `TABLE ORDERS`.
+    pub(crate) fn loss_besides(self, scripts: &[impl AsRef<str>], spared: &[String]) -> Option<Hazard> {
         let syntaxes: &[Syntax] = match self {
             Self::Transactional => &[Syntax::Standard],
             Self::MySql => &[Syntax::MySql],
             Self::Immediate | Self::Unknown => &[Syntax::Standard, Syntax::MySql],
         };
         let read_as = |syntax| scripts.iter().flat_map(move |text| statements(text.as_ref(), syntax));
-        syntaxes.iter().find_map(|syntax| self.first_loss(read_as(*syntax)))
+        syntaxes.iter().find_map(|syntax| self.first_loss(read_as(*syntax), spared))
     }
 
-    fn first_loss(self, statements: impl Iterator<Item = Vec<String>>) -> Option<Hazard> {
+    fn first_loss(self, statements: impl Iterator<Item = Vec<String>>, spared: &[String]) -> Option<Hazard> {
         let (mut pending, mut in_transaction) = (None, false);
-        let mut new_tables = BTreeSet::new();
+        let mut new_objects = BTreeSet::from_iter(spared.iter().cloned());
         for statement in statements.filter(|statement| !statement.is_empty()) {
             let words: Vec<&str> = statement.iter().map(String::as_str).collect();
             if in_transaction
@@ -63,15 +69,12 @@ impl Dialect {
             if pending.is_some() && !in_transaction {
                 break;
             }
-            match words[..] {
-                ["BEGIN"] | ["BEGIN" | "START", "TRANSACTION" | "TRAN" | "WORK" | "ISOLATION", ..] => {
-                    in_transaction = self != Self::Immediate;
-                }
-                ["CREATE", "TABLE", name, ..] | ["CREATE", "TEMP" | "TEMPORARY", "TABLE", name, ..] => {
-                    new_tables.insert(name.to_owned());
-                }
-                ["DROP", "TABLE", name] | ["DELETE", "FROM", name, ..] if new_tables.contains(name) => continue,
-                _ => {}
+            if matches!(words[..], ["BEGIN"] | ["BEGIN" | "START", "TRANSACTION" | "TRAN" | "WORK" | "ISOLATION", ..]) {
+                in_transaction = self != Self::Immediate;
+            }
+            new_objects.extend(created(&words));
+            if emptied(&words).is_some_and(|object| new_objects.contains(&object)) {
+                continue;
             }
             pending = pending.or_else(|| parts(&words).iter().find_map(|part| self.statement_loss(part)));
         }
@@ -89,14 +92,20 @@ impl Dialect {
     }
 
     fn statement_loss(self, words: &[&str]) -> Option<Hazard> {
-        let condition = words.iter().position(|word| *word == "WHERE").map(|position| &words[position + 1..]);
-        let has_condition = !matches!(condition, None | Some(["TRUE"] | ["1"] | ["1", "1"]));
+        let position = words.iter().position(|word| *word == "WHERE");
+        let has_condition = position.is_some_and(|position| !spares_nothing(words, &words[position + 1..]));
         let drops_data = |pair: &[&str]| match pair {
             ["DROP", what] => !NOT_DATA.contains(what),
             _ => matches!(pair, ["DELETE", "WHERE"] | ["TRUNCATE", "PARTITION"]),
         };
         let (rule, does) = match words {
             ["DROP", kind, ..] if is_listed(kind, DATA_OBJECTS) || words.contains(&"CASCADE") => {
+                ("sql-drop", "drops data from a database")
+            }
+            // SurrealDB's word for it.
+            ["REMOVE", kind, _] | ["REMOVE", kind, "IF", "EXISTS", _]
+                if is_listed(kind, "TABLE DATABASE DB NAMESPACE NS") =>
+            {
                 ("sql-drop", "drops data from a database")
             }
             ["CREATE", "OR", "REPLACE", "TABLE" | "DATABASE" | "SCHEMA", ..] => {
@@ -149,17 +158,46 @@ fn parts<'a>(words: &[&'a str]) -> Vec<Vec<&'a str>> {
     }
 }
 
-/// The words of the statement that `words` starts with. A subquery's `WHERE` is not among them.
+/// The words of the statement that `words` starts with. Parentheses and a subquery's `WHERE` are among
+/// them only in its condition.
 fn own_words<'a>(words: &[&'a str]) -> Vec<&'a str> {
-    let (mut own, mut depth) = (Vec::new(), 0_usize);
+    let (mut own, mut depth, mut is_condition) = (Vec::new(), 0_usize, false);
     for word in words {
         match *word {
             "(" => depth += 1,
             ")" if depth == 0 => break,
             ")" => depth -= 1,
-            "WHERE" if depth > 0 => {}
-            _ => own.push(*word),
+            "WHERE" if depth == 0 => is_condition = true,
+            _ => {}
+        }
+        if is_condition || !matches!(*word, "(" | ")" | "WHERE") {
+            own.push(*word);
         }
     }
     own
+}
+
+/// The object that the statement creates, if it fails where that exists.
+pub(super) fn created(words: &[&str]) -> Option<String> {
+    match *words {
+        ["CREATE", _, "IF", ..] => None,
+        ["CREATE", kind @ ("TABLE" | "DATABASE" | "SCHEMA"), name, ..] => Some(format!("{kind} {name}")),
+        ["CREATE", "TEMP" | "TEMPORARY", "TABLE", name, ..] if name != "IF" => Some(format!("TABLE {name}")),
+        _ => None,
+    }
+    .filter(|object| value::is_known(object))
+}
+
+/// The object whose data the statement destroys, if that is all that it does.
+pub(super) fn emptied(words: &[&str]) -> Option<String> {
+    match *words {
+        ["DROP", kind, name] | ["DROP", kind, "IF", "EXISTS", name] => Some(format!("{kind} {name}")),
+        ["DROP", "SCHEMA", name, "CASCADE"] | ["DROP", "SCHEMA", "IF", "EXISTS", name, "CASCADE"] => {
+            Some(format!("SCHEMA {name}"))
+        }
+        ["DELETE", "FROM", name, ..] | ["TRUNCATE", name] | ["TRUNCATE", "TABLE", name] => {
+            Some(format!("TABLE {name}"))
+        }
+        _ => None,
+    }
 }

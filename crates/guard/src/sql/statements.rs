@@ -12,7 +12,8 @@ pub(super) enum Syntax {
     MySql,
 }
 
-/// The words of each statement in capitals and its parentheses, without comments and string literals.
+/// The words of each statement in capitals and its parentheses, without comments.
+/// Signs and strings are kept only after a `WHERE`, each string with a `'` before it.
 pub(super) fn statements(script: &str, syntax: Syntax) -> Vec<Vec<String>> {
     split(script, syntax, false)
 }
@@ -23,7 +24,9 @@ fn split(script: &str, syntax: Syntax, is_string: bool) -> Vec<Vec<String>> {
     let (mut statements, mut words, mut rest) = (Vec::new(), Vec::<String>::new(), script);
     let runs_results = script.contains("\\gexec");
     let mut delimiter = ";";
+    let mut has_condition = false;
     while let Some(first) = rest.chars().next() {
+        has_condition = !words.is_empty() && (has_condition || words.last().is_some_and(|word| word == "WHERE"));
         let length = match first {
             _ if first == ';' || rest.starts_with(delimiter) => {
                 statements.push(std::mem::take(&mut words));
@@ -73,6 +76,8 @@ fn split(script: &str, syntax: Syntax, is_string: bool) -> Vec<Vec<String>> {
                 } else if first == '"' {
                     // It is a name under ANSI_QUOTES.
                     words.push(value::NAME.into());
+                } else if has_condition {
+                    words.push(format!("'{text}"));
                 }
                 length
             }
@@ -97,6 +102,11 @@ fn split(script: &str, syntax: Syntax, is_string: bool) -> Vec<Vec<String>> {
                         length
                     }
                 }
+            }
+            '=' | '<' | '>' | '!' | '-' | '+' | '*' | '%' | '?' | ':' if has_condition => {
+                let length = rest.find(|sign| !"=<>!".contains(sign)).unwrap_or(rest.len()).max(1);
+                words.push(rest[..length].into());
+                length
             }
             other => other.len_utf8(),
         };

@@ -1,5 +1,6 @@
 //! The analysis in a small world: a project, a sibling repository and a home.
 
+mod conversation;
 mod facts;
 mod files;
 mod following;
@@ -59,7 +60,11 @@ impl World {
 fn commands_get_their_verdicts() {
     let world = World::new();
     let (mut expected, mut wrong) = ("", Vec::new());
-    for line in include_str!("verdicts.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+    for line in [include_str!("verdicts.txt"), include_str!("daily.txt")]
+        .concat()
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
         if let Some(heading) = line.strip_prefix("== ") {
             expected = heading;
             continue;

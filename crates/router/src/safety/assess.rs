@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use alfred_base::{files, text};
 use alfred_core::checkpoint::{Coverage, Gap, Target, Unheld};
-use alfred_guard::{Analysis, NOT_IN_CHECKPOINT, Objection};
+use alfred_guard::{Analysis, Decision, NOT_IN_CHECKPOINT, Objection};
 use anyhow::Result;
+use serde_json::json;
 
 use crate::run::Run;
+use crate::settings::{Configuration, PROJECT_FILES};
 
 /// What becomes of a call.
 pub struct Assessment {
@@ -39,12 +41,14 @@ pub fn assess(
     let target = if edited.is_empty() { whole_project(analysis) } else { only_files(edited) };
     let switched_off = (!run.settings().checkpoints.enabled).then(|| "checkpoints are switched off".to_owned());
     if let Some(cause) = switched_off.or_else(|| target.whole_project.then(|| run.checkpoints().refusal())?) {
-        return without_checkpoint(analysis.destructive.then_some(cause));
+        return without_checkpoint((analysis.destructive || !analysis.expendable.is_empty()).then_some(cause));
     }
     match save(&target) {
         Ok(coverage) => {
             // The guard has its own rule for what a command destroys outside the project.
-            let cause = shortfall(&coverage, |unheld| !edited.is_empty() || unheld.path.is_relative());
+            let is_expendable = |unheld: &Unheld| analysis.expendable.iter().any(|path| unheld.path.starts_with(path));
+            let cause =
+                shortfall(&coverage, |unheld| !edited.is_empty() || unheld.path.is_relative() || is_expendable(unheld));
             Assessment {
                 has_checkpoint: true,
                 unheld: coverage.unheld,
@@ -110,4 +114,19 @@ fn objection(run: &Run, cause: &str) -> Objection {
             text::one_line(cause, 500)
         ),
     }
+}
+
+/// The objection's reason, and the setting with which the user can waive its rule.
+pub fn question(run: &Run, objection: &Objection) -> String {
+    let Objection { rule, decision, reason } = objection;
+    if *decision == Decision::Waive {
+        return reason.clone();
+    }
+    // Only a trusted project's own file can loosen the guard.
+    let file = match PROJECT_FILES.last().filter(|_| run.project.is_trusted()) {
+        Some(file) => PathBuf::from(file),
+        None => Configuration::user_file(&run.environment),
+    };
+    let setting = json!({"guard": {"rules": {rule: {"decision": Decision::Waive}}}});
+    format!("{reason} Only the user may waive this rule, in {}: {setting}", file.display())
 }

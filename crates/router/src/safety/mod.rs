@@ -4,15 +4,17 @@ mod analysis;
 mod assess;
 mod checkpoint;
 mod closing;
+mod conversation;
 mod protection;
 mod worktrees;
 
 use alfred_base::activity::names;
+use alfred_core::checkpoint::Taken;
 use alfred_guard::{Decision, Objection};
 use alfred_protocol::{Event, Outcome, ToolAction};
-pub use analysis::guard;
+pub use analysis::of_command;
 use anyhow::Result;
-pub use assess::{Assessment, assess};
+pub use assess::{Assessment, assess, question};
 pub(crate) use closing::{add_chains_formatting, watch};
 pub(crate) use worktrees::{also_worked_in, project_for};
 
@@ -25,7 +27,7 @@ pub(crate) fn before_call(run: &Run, event: &Event<'_>) -> Outcome {
     };
     let mut analysis = None;
     let mut outcome = logged(run, "safety", "guard", || {
-        let analysis = analysis.insert(analysis::of(run, &run.cwd(event), tool));
+        let analysis = analysis.insert(analysis::of(run, event, tool));
         run.trace().note(names::VERDICT, analysis.verdict());
         Ok(answer(run, analysis.objection.clone()))
     });
@@ -38,13 +40,18 @@ pub(crate) fn before_call(run: &Run, event: &Event<'_>) -> Outcome {
         }
         // Should the guard have broken, a command that looks destructive is asked about.
         let is_judged = analysis.is_some() || !event.command().is_some_and(alfred_guard::may_be_destructive);
-        let (mut said, objection, taken) = checkpoint::take(run, event, tool, &analysis.unwrap_or_default());
+        let analysis = analysis.unwrap_or_default();
+        let (mut said, objection, taken) = checkpoint::take(run, event, tool, &analysis);
         objection.iter().for_each(|_| run.trace().note(names::VERDICT, "irreversible"));
         said.merge(answer(run, objection));
         // The answer stands whatever becomes of the rest.
         run.progress.keep(&Outcome { decision: said.decision.clone(), ..Outcome::default() });
         run.progress.set_cleared(is_judged);
-        if let Some(Err(error)) = taken.map(|taken| checkpoint::follow_up(run, event, &taken, &mut said)) {
+        let follow_up = |taken: Taken| {
+            checkpoint::follow_up(run, event, &taken, &mut said)?;
+            conversation::note_start(run, event, &taken.checkpoint.id, &analysis.notes)
+        };
+        if let Some(Err(error)) = taken.map(follow_up) {
             run.trace().fault(&format!("checkpoint: {error:#}"));
         }
         Ok(said)
@@ -77,13 +84,13 @@ fn logged(run: &Run, chain: &str, step: &str, work: impl FnOnce() -> Result<Outc
 }
 
 fn answer(run: &Run, objection: Option<Objection>) -> Outcome {
-    let Some(Objection { rule, decision, reason }) = objection else {
+    let Some(objection) = objection else {
         return Outcome::default();
     };
-    run.trace().note(names::RULE, &rule);
-    match decision {
-        Decision::Deny => Outcome::deny(reason),
-        Decision::Ask => Outcome::ask(reason),
+    run.trace().note(names::RULE, &objection.rule);
+    match objection.decision {
+        Decision::Deny => Outcome::deny(question(run, &objection)),
+        Decision::Ask => Outcome::ask(question(run, &objection)),
         Decision::Waive => Outcome::default(),
     }
 }

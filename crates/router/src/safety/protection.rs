@@ -30,6 +30,19 @@ impl Protected for Run {
         all
     }
 
+    fn files_in_project(&self) -> Vec<PathBuf> {
+        let text = |file: &PathBuf| files::read_text(file).unwrap_or_default();
+        let mut registrations = self.client.settings_files(&self.environment, &self.project.root);
+        registrations.retain(|file| self.client.is_protection_lowered(&text(file), Some(""), ""));
+        if registrations.iter().any(|file| !file.starts_with(&self.project.root)) {
+            registrations.clear();
+        }
+        let launcher =
+            registrations.iter().any(|file| text(file).contains(LAUNCHER)).then(|| self.project.root.join(LAUNCHER));
+        let all = registrations.into_iter().chain(launcher).chain(own_files(self));
+        all.filter(|file| file.starts_with(&self.project.root) && file.is_file()).collect()
+    }
+
     fn is_lowered(&self, file: &Path, after: Option<&str>, command: &str) -> bool {
         // A file that cannot be read protects nothing.
         let before = file.is_file().then(|| files::read_text(file).ok()).flatten().unwrap_or_default();
@@ -72,6 +85,7 @@ fn is_loosened(before: &Value, after: &Value) -> bool {
     names.any(|name| new.decision_for(name) < old.decision_for(name) && !is_new_rule(name))
         || old.rules.iter().any(drops_commands)
         || new.scratch_folders.iter().any(|folder| !old.scratch_folders.contains(folder))
+        || (old.protect_env_files && !new.protect_env_files)
         || old.shared_branches.iter().any(|branch| !new.shared_branches.contains(branch))
         || (changes("/checkpoints/enabled") && after["checkpoints"]["enabled"] == false)
         || ["keep_days", "max_store_mb", "max_total_mb", "max_ignored_files"].into_iter().any(lowers_limit)

@@ -74,6 +74,7 @@ mod tests {
         ("guard.rules.*.decision", r#"["deny"]"#),
         ("guard.scratch_folders", "none"),
         ("guard.shared_branches", "none"),
+        ("guard.protect_env_files", "[true]"),
         ("memory.enabled", "[false]"),
         ("memory.quality_threshold", "none"),
         ("memory.ttl_days", "none"),

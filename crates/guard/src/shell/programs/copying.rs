@@ -1,8 +1,10 @@
 //! Programs that copy, move, link, mirror or unpack files.
 
+use std::path::Path;
+
 use super::Call;
 use crate::arguments::Arguments;
-use crate::effects::{Change, Effect};
+use crate::effects::{Change, Effect, is_backup_of};
 use crate::shell::{Machine, Shell, State};
 use crate::value;
 
@@ -18,9 +20,35 @@ pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
         (None, Some((last, sources))) if !sources.is_empty() => (*last, sources),
         _ => return,
     };
-    let keeps = keeps_destination(program, &arguments);
+    // A backup with the time in its name replaces no other.
+    let is_backup = |source: &&str| is_backup_of(source, destination);
+    let is_dated = destination.contains(value::NAME) && sources.iter().all(is_backup);
+    let keeps = is_dated || keeps_destination(program, &arguments, shell.input.starts_with(['y', 'Y']));
+    let takes_folders = program.ends_with("mv") || arguments.has("-r -R -a --recursive --archive");
+    let is_copied =
+        |source: &str| program != "ln" && (takes_folders || !Path::new(source).is_dir()) && (is_dated || !keeps);
     if state.machine != Machine::Local {
-        return shell.change(destination, if keeps { Change::Add } else { Change::Overwrite }, state);
+        let is_folder = folder.is_some() || sources.len() > 1 || destination.ends_with('/');
+        for source in sources {
+            let name = value::base_name(source);
+            let path = if is_folder { format!("{destination}/{name}") } else { destination.to_owned() };
+            // What a link replaces is mostly an older link, unless it is named like a file of its own.
+            let new_name = value::base_name(&path);
+            let only_links =
+                program == "ln" && (!arguments.has("-f --force") || new_name == name || !new_name.contains('.'));
+            shell.change(
+                &path,
+                if keeps || only_links || is_backup(source) { Change::Add } else { Change::Overwrite },
+                state,
+            );
+            if let Machine::Remote(machine) = &state.machine
+                && is_copied("")
+            {
+                let [original, copy] = [*source, path.as_str()].map(|path| value::normalised(&state.path(path)));
+                shell.record(Effect::Copy { machine: Some(machine.to_string()), original, copy });
+            }
+        }
+        return;
     }
     let destination = state.path(destination);
     if program == "ln" {
@@ -38,15 +66,20 @@ pub(super) fn transfer(shell: &mut Shell<'_>, call: Call<'_>) {
     shell.record(Effect::Transfer {
         into: folder.is_some() || sources.len() > 1 || is_made,
         sources: sources.iter().map(|source| state.path(source)).collect(),
-        destination,
+        destination: destination.clone(),
         moves: program.ends_with("mv"),
         replaces: !keeps,
     });
+    for original in sources.iter().map(|source| state.path(source)).filter(|source| is_copied(source)) {
+        shell.record(Effect::Copy { machine: None, original, copy: destination.clone() });
+    }
 }
 
 /// Whether what is at the destination is left alone or backed up.
-fn keeps_destination(program: &str, arguments: &Arguments<'_>) -> bool {
+fn keeps_destination(program: &str, arguments: &Arguments<'_>, is_told_yes: bool) -> bool {
     let declining = match program {
+        "ln" if is_told_yes => "",
+        _ if is_told_yes => "-n --no-clobber",
         // Its `-n` is `--no-dereference`.
         "ln" => "-i --interactive",
         "install" => "",
@@ -71,7 +104,8 @@ pub(super) fn rsync(shell: &mut Shell<'_>, call: Call<'_>) {
     if arguments.has("--remove-source-files") && remote(destination).is_some() {
         shell.change_all(sources, Change::DeleteTree, call.state);
     }
-    if arguments.options.iter().any(|flag| flag.name.starts_with("--del")) && !arguments.has("-b --backup --backup-dir")
+    if arguments.options.iter().any(|flag| flag.name == "--del" || flag.name.starts_with("--delete"))
+        && !arguments.has("-b --backup --backup-dir")
     {
         let spares_repository = arguments.values("--exclude").any(|pattern| pattern.trim_matches(['/', '*']) == ".git");
         let change = if spares_repository { Change::Clean } else { Change::DeleteTree };

@@ -10,7 +10,11 @@ pub(super) fn sed(shell: &mut Shell<'_>, call: Call<'_>) {
     // In `-i.bak`, the letters after the `i` are a suffix, not options.
     let suffix_of = |word: &'_ str| match word.strip_prefix("--in-place") {
         Some(suffix) => Some(suffix.len()),
-        None => word.strip_prefix('-')?.trim_start_matches(['n', 'r', 'E', 's', 'z']).strip_prefix('i').map(str::len),
+        None => word
+            .strip_prefix('-')?
+            .trim_start_matches(['n', 'r', 'E', 's', 'z', 'u', 'b', 'a'])
+            .strip_prefix(['i', 'I'])
+            .map(str::len),
     };
     let suffix_length = call.words.iter().find_map(|word| suffix_of(word));
     let words: Vec<String> =
@@ -61,8 +65,8 @@ pub(super) fn awk(shell: &mut Shell<'_>, call: Call<'_>) {
     }
     // `>` and `|` redirect only in a print statement; before the first one they compare.
     let program = arguments.first();
-    if program.contains("system(") {
-        super::scripts::run(shell, program, call);
+    if program.contains("system") {
+        super::scripts::run(shell, &unescaped(program), call);
     }
     let redirects = program.find("print").is_some_and(|start| program[start..].contains(['>', '|']));
     let has_other_options = arguments.options.iter().any(|flag| !matches!(flag.name.as_str(), "-F" | "-v"));
@@ -70,4 +74,19 @@ pub(super) fn awk(shell: &mut Shell<'_>, call: Call<'_>) {
     if redirects || has_other_options || !value::is_known(program) || runs_more {
         shell.may_write();
     }
+}
+
+/// An awk program with its escaped slashes and its octal and hexadecimal escapes as the characters that they stand for.
+fn unescaped(program: &str) -> String {
+    let mut pieces = program.split('\\');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (digits, radix, most) = piece.strip_prefix('x').map_or((piece, 8, 3), |digits| (digits, 16, 2));
+        let length = digits.chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
+        match u8::from_str_radix(&digits[..length], radix) {
+            Ok(code) => text.extend([&char::from(code).to_string(), &digits[length..]]),
+            Err(_) => text.extend([if piece.starts_with('/') { "" } else { "\\" }, piece]),
+        }
+    }
+    text
 }

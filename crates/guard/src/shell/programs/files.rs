@@ -19,7 +19,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             sed(shell, call);
             return Some(reshaped(shell));
         }
-        "awk" | "gawk" | "mawk" => {
+        "awk" | "gawk" | "mawk" | "nawk" | "goawk" | "original-awk" => {
             awk(shell, call);
             // Without a string of its own, it can only print what it is fed.
             let adds_text =

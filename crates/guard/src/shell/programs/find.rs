@@ -123,7 +123,14 @@ impl<'a> Expression<'a> {
 }
 
 pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let (_, words) = split_while(call.words, |word| matches!(word, "-H" | "-L" | "-P" | "-E" | "-x"));
+    let mut words = call.words;
+    loop {
+        words = match words {
+            [option, _, rest @ ..] if option == "-D" => rest,
+            [option, rest @ ..] if is_listed(option, "-H -L -P -E -x -X -s -d") || option.starts_with("-O") => rest,
+            _ => break,
+        };
+    }
     let (starts, words) = split_while(words, |word| !is_option(word) && !matches!(word, "(" | "!"));
     let mut expression = Expression { words, ..Expression::default() };
     let mut test = expression.alternatives(0);
@@ -161,7 +168,12 @@ pub(super) fn find(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
 }
 
 pub(super) fn fd(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    let (own, command) = split_while(call.words, |word| !matches!(word, "-x" | "-X" | "--exec" | "--exec-batch"));
+    let separated = |word: &String| match word.split_once('=').filter(|(option, _)| option.starts_with("--exec")) {
+        Some((option, program)) => vec![option.to_owned(), program.to_owned()],
+        None => vec![word.clone()],
+    };
+    let words = Vec::from_iter(call.words.iter().flat_map(separated));
+    let (own, command) = split_while(&words, |word| !matches!(word, "-x" | "-X" | "--exec" | "--exec-batch"));
     let arguments = Arguments::parse(own, "-e --extension -t --type -E --exclude -d --max-depth -S --size");
     if arguments.has("-x -X --exec --exec-batch") || arguments.may_hide_option() {
         shell.may_write();

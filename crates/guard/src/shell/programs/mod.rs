@@ -2,6 +2,8 @@
 //! embedded code are modules here; all others are lines of the rule table.
 
 mod copying;
+mod credentials;
+mod crontab;
 mod databases;
 mod editors;
 mod facts;
@@ -10,11 +12,14 @@ mod find;
 mod git;
 mod interpreters;
 mod own;
+mod python;
 mod readers;
 mod scripts;
 mod table;
 mod tasks;
 mod terraform;
+mod things;
+mod unknown;
 mod wrappers;
 
 use crate::effects::{Effect, Effects};
@@ -94,7 +99,15 @@ impl Shell<'_> {
     /// Returns what the program prints, if that is known.
     fn dispatch(&mut self, call: Call<'_>) -> Option<String> {
         table::apply_users_rules(self, call);
+        credentials::watch(self, call);
+        unknown::suspect_variables(self, call);
         match call.program {
+            "python" if python::only_reads(call) => {
+                unknown::suspect(self, |shell| interpreters::run(shell, call).unwrap_or_default());
+                None
+            }
+            "crontab" => crontab::run(self, call),
+            "psql" | "mysql" | "mariadb" | "sqlite3" if databases::only_queries(call) => None,
             "git" => git::run(self, call),
             "find" | "gfind" => find::find(self, call),
             "fd" | "fdfind" => find::fd(self, call),

@@ -9,8 +9,9 @@ pub(super) const PROGRAM: &str = "alfred-hooks";
 
 const VALUES: &str = "--scope --html --since --event --session -n --limit --type";
 /// With any other option, a command that reads may write.
-const READING_OPTIONS: &str =
-    "-fnV --json --version --since --event --session --limit --type --all --mermaid --follow --failures";
+const READING_OPTIONS: &str = "-fnV --json --version --since --event --session --limit --type --all --mermaid --follow --failures \
+    --turn --stat";
+const CHANGES_NOTES: &str = "changes the user's standing notes, which steer later conversations";
 
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let arguments = Arguments::parse(call.words, VALUES);
@@ -33,6 +34,8 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         ["checkpoint", "prune", ..] => ask("deletes checkpoints for good"),
         ["doctor", ..] if arguments.has("--drop-broken-checkpoints") => ask("gives up checkpoints for good"),
         ["memory", "forget", ..] => ask("deletes memories for good"),
+        ["memory", "pin" | "unpin" | "edit" | "import", ..] => ask(CHANGES_NOTES),
+        ["memory", "add", ..] if arguments.has("--pin --user") => ask(CHANGES_NOTES),
         ["memory", "export", file, ..] => shell.change(file, Change::Overwrite, call.state),
         ["stats", ..] if arguments.has("--html") => {
             shell.change(arguments.value("--html")?, Change::Overwrite, call.state)
@@ -46,7 +49,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
 fn only_reads(command: &[&str]) -> bool {
     matches!(
         command,
-        [] | ["help" | "status" | "doctor" | "stats" | "log" | "completions", ..]
+        [] | ["help" | "status" | "doctor" | "stats" | "log" | "completions" | "history" | "diff" | "blame", ..]
             | ["checkpoint", "list" | "show" | "diff", ..]
             | ["guard", "explain" | "rules", ..]
             | ["chain", "list" | "validate" | "show" | "status", ..]

@@ -10,7 +10,9 @@ use crate::value::{self, NAME, STAR, STAR_WITH_HIDDEN, UNKNOWN, UNTRACKED, is_li
 const READERS: &str = "df which whereis type diff cmp comm jq paste column nl od hexdump strings \
     fold fmt expand rev join sha1sum sha512sum shasum cksum md5 b2sum printenv ps pgrep pidof lsof \
     free uptime sleep expr bc locale groups who w lsblk findmnt lscpu netstat dig nslookup host ping \
-    getent getconf whatis apropos zcat bzcat xzcat zgrep zipinfo tty cal nm readelf tokei eza exa sw_vers";
+    getent getconf whatis apropos zcat bzcat xzcat zgrep zipinfo tty cal nm readelf tokei eza exa sw_vers \
+    sha224sum sha384sum sum look otool objdump size vm_stat mdfind mdls pbpaste pstree lsusb lspci lsmod last \
+    traceroute whois numfmt tsort unexpand colrm factor lsb_release";
 
 /// The options with which a program that can also write only reads. Claude Code's `grep` is ugrep.
 const GREP_OPTIONS: &str = "-abcdefghijlmnopqrstuvwxyzABCDEFGHILMNOPRSTUVZ0123456789. --regexp --file --glob --iglob \
@@ -94,9 +96,40 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "command" if words.first().is_some_and(|word| matches!(word.as_str(), "-v" | "-V")) => value::unknown(),
         // These print a word that can be part of a name, but is never a path.
         "date" | "whoami" | "id" | "uname" | "hostname" | "uuidgen" | "seq" | "nproc" | "arch" => format!("{NAME}\n"),
-        _ if is_listed(program, READERS) => value::unknown(),
+        "yes" => "y\n".into(),
+        _ if is_listed(program, READERS) || only_lists(program, words) => value::unknown(),
         _ => return None,
     })
+}
+
+/// Whether a program that can also write is told only to read.
+fn only_lists(program: &str, words: &[String]) -> bool {
+    // The options that take a value, the others, those of which it needs one, and how many operands it only reads.
+    let (values, flags, needed, operands) = match program {
+        "xxd" => ("-l -s -c -g", "-abeiprsu", "", 1),
+        "base64" | "base32" => ("-w -b -i", "-dD --decode --wrap", "", 1),
+        "tree" => {
+            ("-L -I -P", "-adfFhiCnpsuDtr --dirsfirst --noreport --prune --gitignore --du --charset", "", usize::MAX)
+        }
+        "bat" => ("-l -r", "-pnA --plain --style --paging --color --line-range", "", usize::MAX),
+        "unzip" => ("", "-lptvZq1", "-l -p -t -v -Z", usize::MAX),
+        "tar" => ("-f", "-tvzjJ --list", "-t --list", usize::MAX),
+        "gzip" | "gunzip" => ("", "-cdlt", "-c -l -t", usize::MAX),
+        "gofmt" => ("", "-ldse", "", usize::MAX),
+        "nc" => ("-w -G", "-zvun", "-z", usize::MAX),
+        "mount" => ("-t", "-l", "", 0),
+        "ss" => ("", "-tulnpaxs46H", "", usize::MAX),
+        "ifconfig" => ("", "-a", "", 1),
+        "top" => ("-n -l -o -p", "-b", "", 0),
+        "cloc" => ("", "--exclude-dir --vcs --quiet", "", usize::MAX),
+        _ => return false,
+    };
+    let arguments = Arguments::parse(words, values);
+    arguments.has_only(&format!("{values} {flags}"))
+        && (needed.is_empty() || arguments.has(needed))
+        && arguments.operands.len() <= operands
+        // A wildcard may give it one operand more.
+        && (operands > 1 || value::is_known(arguments.first()))
 }
 
 /// The `/.` after what may be a folder has its last link followed when the path is judged.

@@ -1,6 +1,7 @@
 //! Applies the lines of the rule table, and the user's own rules, to a program.
 
-use super::{Call, databases, scripts};
+use super::credentials::SECRET;
+use super::{Call, databases, scripts, things, unknown};
 use crate::arguments::Arguments;
 use crate::effects::{Change, Hazard};
 use crate::rules::hazard_of;
@@ -8,7 +9,9 @@ use crate::rules::pattern::{DRY_RUN, Words, matches_term};
 use crate::rules::table::Tool;
 use crate::shell::{Machine, Shell, State, text_of};
 use crate::sql::Dialect;
-use crate::value;
+use crate::value::{self, is_listed};
+
+const TASK_RUNNERS: &str = "just task mise poe invoke inv mage turbo nx moon pnpm yarn bun deno composer";
 
 pub(super) fn apply_users_rules(shell: &mut Shell<'_>, call: Call<'_>) {
     for (name, rule) in &shell.settings.rules {
@@ -29,17 +32,16 @@ pub(super) fn apply_users_rules(shell: &mut Shell<'_>, call: Call<'_>) {
 /// Applies the program's lines of the table. Returns what it prints, if that is known.
 pub(super) fn apply(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let Some(tool) = Tool::named(call.program) else {
-        shell.may_write();
-        // Whatever the program, `run … -- COMMAND` means what it always does.
-        let runs = call.words.first().is_some_and(|word| word == "run" || word == "exec");
-        let separator = call.words.iter().position(|word| runs && word == "--")?;
-        shell.run_program(&call.words[separator + 1..], call.state);
+        unknown::run(shell, call);
         return None;
     };
     shell.spend(4096 + call.words.len() * 512);
-    let words = Words::new(call.words, tool.line("values"));
+    let words = Words::new(&separated(call.words, tool.line("joined")), tool.line("values"));
+    if tool.lines("reveals").any(|pattern| words.may_match(pattern)) && !words.has(DRY_RUN) {
+        return Some(format!("{SECRET}\n"));
+    }
     let is_plain = !call.words.iter().any(|word| value::starts_unknown(word));
-    let asks_version = matches!(call.words, [only] if only == "--version");
+    let asks_version = call.words.len() == 1 && unknown::asks_for_usage(call);
     let reads = is_plain && tool.lines("reads").any(|pattern| words.must_match(pattern));
     if asks_version || (reads && has_known_options(tool, call.words)) {
         let mut prints = tool.lines("prints").filter_map(|line| line.split_once(' '));
@@ -50,23 +52,43 @@ pub(super) fn apply(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let is_harmless = asks_help || words.has(DRY_RUN) || tool.lines("dry").any(|pattern| words.must_match(pattern));
     let is_exception = tool.lines("except").any(|pattern| words.may_match(pattern));
     if !is_harmless && !is_exception {
-        if let Some(hazard) = tool.with_key("when").find(|line| words.may_match(line.value)).and_then(hazard_of) {
-            shell.object(hazard);
+        if let Some(hazard) =
+            tool.with_key("when").find(|line| words.may_match(line.value)).and_then(|line| hazard_of(line.rule))
+        {
+            things::object(shell, tool, call, hazard);
             return None;
         }
+        things::note_creations(shell, tool, call);
         follow_data(shell, tool, &words, call);
     }
     let output = if is_exception { None } else { follow_command(shell, tool, &words, call) };
-    if output.is_none() || tool.lines("wraps").next().is_none() {
+    let changes_nothing_itself = match output {
+        // A task runner hands `--help` on to the task.
+        None => unknown::asks_for_usage(call) && !is_listed(call.program, TASK_RUNNERS),
+        Some(_) if tool.lines("enters").next().is_some() => words.may_match("exec") || words.may_match("compose exec"),
+        Some(_) => tool.lines("wraps").next().is_some(),
+    };
+    if !changes_nothing_itself || shell.effects.may_write && tool.lines("wraps").next().is_none() {
         shell.may_write();
     }
     output
 }
 
+/// The words with `-Fc` as `-F=c`, if `-F` is one of the `options`.
+fn separated(words: &[String], options: &str) -> Vec<String> {
+    let parts = |word: &String| match word.split_at_checked(2) {
+        Some((option, value)) if !value.is_empty() && is_listed(option, options) => format!("{option}={value}"),
+        _ => word.clone(),
+    };
+    words.iter().map(parts).collect()
+}
+
 /// Whether all the options are on the program's `only` lines, if it has any.
 fn has_known_options(tool: Tool, words: &[String]) -> bool {
     let known = Vec::from_iter(tool.lines("only")).join(" ");
-    known.is_empty() || Arguments::parse(words, tool.line("values")).has_only(&known)
+    let mut arguments = Arguments::parse(words, &[tool.line("output"), tool.line("values")].join(" "));
+    arguments.options.retain(|flag| !flag.is(tool.line("output")) || !matches!(flag.value, Some("/dev/null" | "-")));
+    known.is_empty() || arguments.has_only(&known)
 }
 
 /// Judges the SQL, code and files that the program is given.

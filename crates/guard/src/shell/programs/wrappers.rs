@@ -5,10 +5,13 @@ use crate::arguments::{Arguments, split_while};
 use crate::shell::{Machine, Shell, State, text_of};
 use crate::value;
 
-const XARGS_VALUES: &str = "-I -J -n -P -L -d -s -E -a -j --max-args --max-procs --delimiter --arg-file --jobs";
+const XARGS_VALUES: &str = "-I -J -n -P -L -d -s -E -a -j --max-args --max-procs --delimiter --arg-file --jobs \
+    --process-slot-var --max-chars -N -S -R --joblog --results --colsep --timeout --delay --halt --retries --tagstring \
+    --tmpdir --workdir --sshlogin --env --load --memfree --nice";
 const XARGS_OPTIONS: &str =
     "-IJnPLdsEa0rtix --max-args --max-procs --delimiter --arg-file --null --no-run-if-empty --replace --verbose";
 const SSH_VALUES: &str = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w";
+const SSH_SETTINGS: &str = "ConnectTimeout BatchMode StrictHostKeyChecking IdentitiesOnly ServerAlive LogLevel";
 const RUN_VALUES: &str = "-v --volume --mount -w --workdir -e --env --env-file -p --publish --name --network --net -u --user \
     --entrypoint --platform -l --label -h --hostname -m --memory --cpus --restart --add-host --link --volumes-from --gpus --pull";
 /// An image such as `hashicorp/terraform` runs the program that it is named after.
@@ -17,6 +20,9 @@ const TOOL_IMAGES: &[&str] =
 
 pub(super) fn xargs(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let (options, rest) = Arguments::leading(call.words, XARGS_VALUES);
+    if options.has("--dry-run --dryrun --help --version") {
+        return None;
+    }
     let (command, listed) = split_while(rest, |word| word != ":::");
     let items = match listed {
         [_, items @ ..] => items.join("\n"),
@@ -77,14 +83,26 @@ pub(super) fn several_scripts(shell: &mut Shell<'_>, call: Call<'_>) -> Option<S
 }
 
 pub(super) fn ssh(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
-    shell.may_write();
-    let (host, rest) = Arguments::leading(call.words, SSH_VALUES).1.split_first()?;
-    let script = match Arguments::leading(rest, SSH_VALUES).1 {
+    let (options, rest) = Arguments::leading(call.words, SSH_VALUES);
+    let Some((host, rest)) = rest.split_first() else {
+        shell.may_write();
+        return None;
+    };
+    let (later_options, command) = Arguments::leading(rest, SSH_VALUES);
+    let script = match command {
         [] => shell.input.clone(),
         command => command.join(" ").into(),
     };
     let state = State::new("~".into(), Machine::Remote(host.as_str().into()));
     shell.with_script(&script, |shell, text| shell.run_script(text, state));
+    // The host may be this machine, and other options run commands or write logs here.
+    let only_connects = |options: &Arguments<'_>| {
+        let is_plain = |setting: &str| SSH_SETTINGS.split(' ').any(|name| setting.starts_with(name));
+        options.has_only("-ilpoqtTnv46") && options.values("-o").all(is_plain)
+    };
+    if shell.effects.may_write || command.is_empty() || !only_connects(&options) || !only_connects(&later_options) {
+        shell.may_write();
+    }
     None
 }
 

@@ -7,22 +7,67 @@ use std::io::Read;
 use std::path::Path;
 
 pub(crate) use self::location::uses_file_database;
-use super::Call;
+use super::{Call, things};
 use crate::arguments::Arguments;
 use crate::effects::{Change, Effect};
 use crate::limits::MAX_FILE_BYTES;
 use crate::shell::Shell;
-use crate::sql::{Dialect, WRITTEN, writes};
-use crate::value::{self, CONTENTS};
+use crate::sql::{self, Dialect, WRITTEN, writes};
+use crate::value::{self, CONTENTS, is_listed};
+
+/// How many of the objects that one call creates are kept in mind.
+const MAX_OBJECTS: usize = 50;
 
 /// Judges every argument, the files that options name and standard input as SQL.
 pub(crate) fn client(shell: &mut Shell<'_>, call: Call<'_>, dialect: Dialect) {
     let scripts = scripts(shell, call);
+    let (created, emptied) = sql::objects(&scripts);
     if let Some(hazard) = dialect.loss(&scripts) {
-        shell.object(hazard);
+        let is_all = emptied.len() <= MAX_OBJECTS && dialect.loss_besides(&scripts, &emptied).is_none();
+        let things: Option<Vec<String>> =
+            emptied.iter().take(MAX_OBJECTS).map(|object| thing(shell, call, object)).collect();
+        shell.may_write();
+        shell.record(Effect::Remove { things: things.filter(|_| is_all).unwrap_or_default(), hazard });
     } else if writes(&scripts) {
         shell.record(Effect::Lasting(WRITTEN));
     }
+    for object in created.iter().take(MAX_OBJECTS) {
+        thing(shell, call, object).into_iter().for_each(|thing| shell.record(Effect::Create { thing, is_new: true }));
+    }
+}
+
+/// A database is named as `createdb` names it, and what is in one with the words that may choose that one.
+fn thing(shell: &Shell<'_>, call: Call<'_>, object: &str) -> Option<String> {
+    let mut object = object.to_lowercase();
+    if !object.starts_with("database ") {
+        object.push_str(&format!(" in {}", call.state.text("PGDATABASE", shell.environment).replace(value::UNSET, "")));
+        let names =
+            call.words.iter().filter(|word| !word.contains(' ') && (!word.starts_with('-') || word.contains('=')));
+        names.for_each(|name| object.extend([" ", name]));
+    }
+    things::thing(shell, call, &object)
+}
+
+/// Whether the client is given queries, and no option or other text that could write.
+pub(super) fn only_queries(call: Call<'_>) -> bool {
+    let (script_options, values, flags) = match call.program {
+        "psql" => ("-c --command", "-h -p -U -d -F --host --port --username --dbname", "-AtqxXw --csv"),
+        "sqlite3" => ("", "-separator", "-header -column -json -csv -line -table -box -markdown -readonly"),
+        _ => ("-e --execute", "-h -P -u -D --host --port --user --database", "-BNstE --password"),
+    };
+    let is_flag = |word: &&String| {
+        (call.program == "sqlite3" && is_listed(word, flags))
+            || (call.program.starts_with('m') && word.starts_with("-p"))
+    };
+    let words = Vec::from_iter(call.words.iter().filter(|word| !is_flag(word)).cloned());
+    let arguments = Arguments::parse(&words, &format!("{script_options} {values}"));
+    let (scripts, flags) = match call.program {
+        "sqlite3" => (arguments.after_first().to_vec(), ""),
+        _ => (arguments.values(script_options).collect(), flags),
+    };
+    !scripts.is_empty()
+        && arguments.has_only(&format!("{script_options} {values} {flags}"))
+        && scripts.into_iter().all(sql::only_reads)
 }
 
 /// SQLite and DuckDB, whose database is a file that a checkpoint may hold.

@@ -1,8 +1,10 @@
 //! Git: which commands only read, which discard work that a checkpoint holds, and which go further.
 
+mod configured;
 mod push;
 mod reading;
 mod sparing;
+mod sweeps;
 
 use std::path::{Path, PathBuf};
 
@@ -41,6 +43,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     if global.values("-c").any(|setting| !setting.starts_with("color.") && !setting.starts_with("core.quote")) {
         shell.may_write();
     }
+    configured::follow(shell, call, &global, rest);
     if arguments.has("--help") || reading::only_reads(subcommand, &arguments) {
         return reading::output(subcommand, &arguments, &state);
     }
@@ -61,7 +64,9 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             }
         }
         local_changes(shell, subcommand, &arguments, &state);
+        sweeps::record(shell, subcommand, &arguments, &state);
         match subcommand {
+            "clone" | "init" => new_repository(shell, subcommand, &arguments, &state),
             "worktree" => name_worktrees(shell, &arguments, &state),
             "push" => push::run(shell, &arguments, &state),
             "mv" => copying::transfer(shell, Call { program: "mv", words, state: &state }),
@@ -99,6 +104,8 @@ fn values_of(subcommand: &str) -> &'static str {
         "config" => "-f --file",
         "worktree" => "-b -B --reason --expire",
         "branch" => "--contains --merged --no-merged --points-at --sort --format",
+        "clone" | "init" => "-b -o -c --branch --origin --depth --filter --reference --initial-branch --template",
+        "rebase" => "-x --exec --onto",
         "gc" | "repack" => "",
         "diff" | "log" | "show" | "archive" => "--output",
         _ => "--expire -e",
@@ -139,7 +146,8 @@ fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) 
 fn local_changes(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, state: &State) {
     let forced = arguments.has("-f --force");
     let discards = match subcommand {
-        "reset" => arguments.has("--hard"),
+        "reset" => arguments.has("--hard --merge"),
+        "merge" | "rebase" | "cherry-pick" | "revert" | "am" => arguments.has("--abort --skip"),
         "checkout" => {
             let is_path =
                 |operand: &&str| Path::new(&state.path(operand)).exists() || operand.contains([value::STAR, '*']);
@@ -193,6 +201,17 @@ fn clean(shell: &mut Shell<'_>, arguments: &Arguments<'_>, state: &State) {
     for path in arguments.operands.iter().copied().chain(arguments.operands.is_empty().then_some(".")) {
         // A pattern or a magic pathspec can match anywhere beneath the folder.
         shell.change(if path.starts_with(':') || path.contains('*') { "." } else { path }, Change::Clean, state);
+    }
+}
+
+fn new_repository(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<'_>, state: &State) {
+    let folder = match (subcommand, arguments.operands.as_slice()) {
+        ("clone", [address]) => value::base_name(address).trim_end_matches(".git"),
+        ("clone", [_, folder]) | ("init", [folder]) => folder,
+        _ => return,
+    };
+    if state.machine == Machine::Local {
+        shell.record(Effect::NewFolder(state.path(folder)));
     }
 }
 

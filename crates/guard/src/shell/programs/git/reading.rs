@@ -8,7 +8,8 @@ use crate::value::{self, NAME, is_listed};
 
 const READING: &str = "status log diff show blame annotate grep shortlog describe rev-parse rev-list ls-files ls-tree \
     ls-remote cat-file merge-base name-rev for-each-ref show-ref show-branch diff-tree diff-files diff-index \
-    range-diff cherry count-objects check-ignore check-attr check-ref-format whatchanged version help var verify-commit verify-tag";
+    range-diff cherry count-objects check-ignore check-attr check-ref-format whatchanged version help var verify-commit verify-tag \
+    verify-pack check-mailmap patch-id";
 const BRANCH_LISTING: &str = "-a -r -v -l --all --remotes --verbose --list --show-current --contains --merged \
     --no-merged --points-at --sort --format --no-color";
 
@@ -25,6 +26,9 @@ pub(super) fn only_reads(subcommand: &str, arguments: &Arguments<'_>) -> bool {
         "remote" => matches!(first, "" | "show" | "get-url"),
         "reflog" => matches!(first, "" | "show" | "list" | "HEAD"),
         "stash" | "worktree" | "notes" => matches!(first, "list" | "show") && arguments.separator != Some(0),
+        "symbolic-ref" => arguments.operands.len() == 1 && only_options("-q --quiet --short"),
+        "hash-object" | "fsck" => only_options("-t --stdin --full --unreachable --dangling --no-dangling --no-reflogs"),
+        "lfs" => matches!(first, "ls-files" | "env" | "version"),
         "submodule" => matches!(first, "status" | "summary"),
         "config" => {
             let reads_one =
