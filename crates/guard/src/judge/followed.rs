@@ -26,7 +26,7 @@ impl Judge<'_> {
         self.origin.clear();
     }
 
-    fn unnamed(&mut self, effect: &Effect) {
+    pub(super) fn unnamed(&mut self, effect: &Effect) {
         let apart = Analysis { objection: self.analysis.objection.take(), ..Analysis::default() };
         let named = std::mem::replace(&mut self.analysis, apart);
         self.effect(effect);

@@ -169,14 +169,7 @@ impl<'a> Judge<'a> {
         {
             return;
         }
-        let named = std::mem::take(&mut self.analysis);
-        self.analysis.objection.clone_from(&named.objection);
-        self.effect(effect);
-        let found = std::mem::replace(&mut self.analysis, named);
-        self.analysis.objection = found.objection;
-        self.analysis.outside.extend(found.outside);
-        self.analysis.elsewhere.extend(found.elsewhere);
-        found.facts.lasting.into_iter().for_each(|sentence| self.lasts(sentence));
+        self.unnamed(effect);
     }
 
     /// Keeps the first of the strictest objections.

@@ -110,8 +110,11 @@ impl Shell<'_> {
     /// Runs `node` in a copy of the shell, and returns how that ends.
     fn subshell(&mut self, node: &Node, mut states: Vec<State>) -> Status {
         states.iter_mut().for_each(|state| state.traps.clear());
+        let functions = if self.spend(64 * self.functions.len()) { self.functions.clone() } else { BTreeMap::new() };
         let states = self.deeper(node, states);
-        self.end_shell(states)
+        let status = self.end_shell(states);
+        self.functions = functions;
+        status
     }
 
     /// What `node` prints in a copy of the shell.

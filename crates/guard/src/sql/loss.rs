@@ -183,15 +183,19 @@ pub(super) fn created(words: &[&str]) -> Option<String> {
         ["CREATE", _, "IF", ..] => None,
         ["CREATE", kind @ ("TABLE" | "DATABASE" | "SCHEMA"), name, ..] => Some(format!("{kind} {name}")),
         ["CREATE", "TEMP" | "TEMPORARY", "TABLE", name, ..] if name != "IF" => Some(format!("TABLE {name}")),
+        ["DEFINE", kind @ ("NAMESPACE" | "DATABASE" | "TABLE"), name] => Some(format!("{kind} {name}")),
         _ => None,
     }
-    .filter(|object| value::is_known(object))
+    // Two names of which nothing is known need not be the same.
+    .filter(|object| object.split(' ').nth(1).is_some_and(|name| !name.starts_with(value::is_mark)))
 }
 
 /// The object whose data the statement destroys, if that is all that it does.
 pub(super) fn emptied(words: &[&str]) -> Option<String> {
     match *words {
-        ["DROP", kind, name] | ["DROP", kind, "IF", "EXISTS", name] => Some(format!("{kind} {name}")),
+        ["DROP" | "REMOVE", kind, name] | ["DROP" | "REMOVE", kind, "IF", "EXISTS", name] => {
+            Some(format!("{kind} {name}"))
+        }
         ["DROP", "SCHEMA", name, "CASCADE"] | ["DROP", "SCHEMA", "IF", "EXISTS", name, "CASCADE"] => {
             Some(format!("SCHEMA {name}"))
         }

@@ -114,6 +114,8 @@ impl<'a> Lexer<'a> {
             } else if self.eat_word("time") {
                 self.skip_blanks();
                 self.eat_word("-p");
+                self.skip_blanks();
+                self.eat_word("--");
             } else {
                 let simple = self.simple()?;
                 tokens.push(if after_compound && simple.words.is_empty() {

@@ -57,7 +57,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "php" => ("-r", "-d -c"),
         "ruby" | "perl" => ("-e -E", "-r -I -M"),
         _ => (
-            "-e -p --eval --print",
+            "-e -p -pe --eval --print",
             "-r --require --import --loader --env-file --tsconfig -P --project -O --compiler-options -C --conditions",
         ),
     };
@@ -72,7 +72,12 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     if let Some(position) = call.words.iter().take(3).position(|word| word == "-m").filter(|_| code_options == "-c") {
         return Some(shell.run_program(&call.words[position + 1..], call.state));
     }
-    let (options, rest) = Arguments::leading(call.words, &format!("{code_options} {other_values}"));
+    // Node's `-p` takes the code only where no `-e` does.
+    let words = match call.words {
+        [print, eval, ..] if call.program == "node" && print == "-p" && eval == "-e" => &call.words[1..],
+        words => words,
+    };
+    let (options, rest) = Arguments::leading(words, &format!("{code_options} {other_values}"));
     let rest =
         if call.program == "tsx" && rest.first().is_some_and(|word| word == "watch") { &rest[1..] } else { rest };
     if let [first, ..] = call.words
@@ -119,7 +124,7 @@ pub(super) fn run_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Opt
     let is_typed = !value::starts_unknown(&typed);
     let text = file.as_ref().map(|file| &file.text).or(is_typed.then_some(&typed))?;
     // A shell runs a file that names no interpreter by itself.
-    let is_plain = is_typed || !value::base_name(path).contains('.') || path.ends_with(".sh");
+    let is_plain = (is_typed && !is_source(path)) || !value::base_name(path).contains('.') || path.ends_with(".sh");
     let default = language_of(path).or(is_plain.then_some("sh"));
     let interpreter = interpreter_of(text).or_else(|| Some(vec![default?.to_owned()]))?;
     let program = super::program_name(&interpreter[0]);
@@ -131,6 +136,12 @@ pub(super) fn run_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Opt
         return is_typed.then_some(output);
     }
     None
+}
+
+/// Whether the file is in a language that is not read, so that only a tool such as `go run` is given it.
+fn is_source(path: &str) -> bool {
+    let endings = "go rs c cc cpp java kt swift cs dart zig tsx jsx rb php pl lua exs";
+    path.rsplit_once('.').is_some_and(|(_, ending)| value::is_listed(ending, endings))
 }
 
 /// The interpreter for a file that `uv run`, `bun` and their like are given in place of a program.

@@ -34,7 +34,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         ["checkpoint", "prune", ..] => ask("deletes checkpoints for good"),
         ["doctor", ..] if arguments.has("--drop-broken-checkpoints") => ask("gives up checkpoints for good"),
         ["memory", "forget", ..] => ask("deletes memories for good"),
-        ["memory", "pin" | "unpin" | "edit" | "import", ..] => ask(CHANGES_NOTES),
+        ["memory", "pin" | "unpin" | "edit", ..] | ["memory", "import", _, ..] => ask(CHANGES_NOTES),
         ["memory", "add", ..] if arguments.has("--pin --user") => ask(CHANGES_NOTES),
         ["memory", "export", file, ..] => shell.change(file, Change::Overwrite, call.state),
         ["stats", ..] if arguments.has("--html") => {

@@ -96,7 +96,6 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         "command" if words.first().is_some_and(|word| matches!(word.as_str(), "-v" | "-V")) => value::unknown(),
         // These print a word that can be part of a name, but is never a path.
         "date" | "whoami" | "id" | "uname" | "hostname" | "uuidgen" | "seq" | "nproc" | "arch" => format!("{NAME}\n"),
-        "yes" => "y\n".into(),
         _ if is_listed(program, READERS) || only_lists(program, words) => value::unknown(),
         _ => return None,
     })

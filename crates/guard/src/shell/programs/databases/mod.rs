@@ -21,19 +21,42 @@ const MAX_OBJECTS: usize = 50;
 /// Judges every argument, the files that options name and standard input as SQL.
 pub(crate) fn client(shell: &mut Shell<'_>, call: Call<'_>, dialect: Dialect) {
     let scripts = scripts(shell, call);
-    let (created, emptied) = sql::objects(&scripts);
-    if let Some(hazard) = dialect.loss(&scripts) {
-        let is_all = emptied.len() <= MAX_OBJECTS && dialect.loss_besides(&scripts, &emptied).is_none();
-        let things: Option<Vec<String>> =
-            emptied.iter().take(MAX_OBJECTS).map(|object| thing(shell, call, object)).collect();
-        shell.may_write();
-        shell.record(Effect::Remove { things: things.filter(|_| is_all).unwrap_or_default(), hazard });
-    } else if writes(&scripts) {
+    if !judge(shell, &scripts, dialect, true, |shell, object| thing(shell, call, object)) && writes(&scripts) {
         shell.record(Effect::Lasting(WRITTEN));
     }
-    for object in created.iter().take(MAX_OBJECTS) {
-        thing(shell, call, object).into_iter().for_each(|thing| shell.record(Effect::Create { thing, is_new: true }));
+}
+
+/// Judges the SQL that code gives to a library. Its connection is not known, so what it creates is its own only
+/// within that program.
+pub(crate) fn library(shell: &mut Shell<'_>, scripts: &[String]) {
+    let program = shell.effects.programs;
+    judge(shell, scripts, Dialect::Unknown, false, |_, object| Some(format!("{object} of program {program}")));
+}
+
+/// Says whether the scripts lose data. `name` gives an object's full name, if it has one; with `lasts`, later
+/// calls know it by that too.
+fn judge(
+    shell: &mut Shell<'_>,
+    scripts: &[String],
+    dialect: Dialect,
+    lasts: bool,
+    name: impl Fn(&Shell<'_>, &str) -> Option<String>,
+) -> bool {
+    let (created, emptied) = sql::objects(scripts);
+    let hazard = dialect.loss(scripts);
+    let loses = hazard.is_some();
+    if let Some(hazard) = hazard {
+        let is_all = emptied.len() <= MAX_OBJECTS && dialect.loss_besides(scripts, &emptied).is_none();
+        let things: Option<Vec<String>> = emptied.iter().map(|object| is_all.then(|| name(shell, object))?).collect();
+        shell.may_write();
+        shell.record(Effect::Remove { things: things.unwrap_or_default(), hazard });
     }
+    for object in created.iter().take(MAX_OBJECTS) {
+        if let Some(thing) = name(shell, object) {
+            shell.record(Effect::Create { thing, is_new: lasts });
+        }
+    }
+    loses
 }
 
 /// A database is named as `createdb` names it, and what is in one with the words that may choose that one.

@@ -2,8 +2,7 @@
 
 use super::{Script, Value};
 use crate::effects::{Change, Hazard};
-use crate::shell::programs::{Call, copying, files};
-use crate::sql::Dialect;
+use crate::shell::programs::{Call, copying, credentials, databases, files};
 use crate::value::{self, NAME, STAR_WITH_HIDDEN, is_listed};
 
 const TREE_REMOVERS: &str = "rmtree remove_tree rm_rf rm_r remove_dir remove_entry remove_entry_secure rimraf rimrafSync removeSync emptyDir emptyDirSync";
@@ -100,6 +99,10 @@ impl Script<'_, '_> {
             }
             "write" | "truncate" | "truncateSync" if FILE_MODULES.contains(&owner) => self.overwrite(subject),
             "open" | "fopen" if opens_to_write => self.overwrite(subject),
+            // A program in a file reads a credential to use it.
+            "open" | "read_text" | "readFileSync" | "readFile" | "file_get_contents" if !self.shell.is_following() => {
+                subject.iter().for_each(|path| credentials::reveal(self.shell, path, &self.state))
+            }
             "move" | "rename" | "renameSync" | "replace" | "mv" if FILE_MODULES.contains(&owner) => {
                 self.transfer("mv", arguments)
             }
@@ -126,9 +129,7 @@ impl Script<'_, '_> {
             "execute" | "executescript" | "query" | "raw" | "text" | "statement" | "$executeRawUnsafe"
                 if !self.has_file_database =>
             {
-                if let Some(hazard) = arguments.first().and_then(|scripts| Dialect::Unknown.loss(scripts)) {
-                    self.shell.object(hazard);
-                }
+                databases::library(self.shell, arguments.first().map_or(&[], Vec::as_slice))
             }
             _ => {}
         }
