@@ -13,7 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["core", "embed"],
     &["clients", "stock", "chain", "guard", "memory"],
     &["router"],
-    &["admin", "mcp"],
+    &["admin", "mcp", "review"],
 ];
 
 fn folder(name: &str) -> PathBuf {

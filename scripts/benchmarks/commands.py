@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Callable
 from dataclasses import replace
 
-from .framework import Bench, Case, Project, bash, report
+from .framework import Bench, Case, Project, bash, report, repositories
 from .framework.history import CHECKPOINTS, MEMORIES, add_history, lived_in
 from .framework.project import new_id
 from .framework.writer import Writer
@@ -20,7 +20,7 @@ PROPORTIONAL = ("memory export", "stats --html")
 WITHOUT_ARGUMENTS = (
     *("status", "checkpoint list", "checkpoint prune", "guard rules", "chain list", "chain validate", "chain status"),
     *("memory list", "memory export", "spec list", "tag list", "tag verify", "stats", "log", "config show"),
-    *("config schema", "sync", "trust"),
+    *("config schema", "sync", "trust", "history", "diff"),
 )
 QUERY = " ".join(Writer(2).draw(8))
 CHAINS = {"chains": {"checks": {"sequence": ["check"]}, "broken": {"sequence": ["fail"], "stop_on_failure": True}}}
@@ -103,6 +103,7 @@ def cases(bench: Bench, project: Project) -> dict[str, Case]:
         typed("checkpoint git", "show", "--stat", checkpoint),
         typed("checkpoint branch", checkpoint, "rescued", before=remove_branch),
         typed("checkpoint restore", checkpoint, before=project.change_files),
+        typed("blame", repositories.dirty_paths(project.size)[0]),
         typed("undo", before=lambda: take_step(project)),
         typed("redo", before=step_and_undo),
         typed("memory search", QUERY),
@@ -122,6 +123,8 @@ def cases(bench: Bench, project: Project) -> dict[str, Case]:
         served("memory_get", id="m7"),
         served("memory_add", text="Releases go out on Tuesdays"),
         served("memory_forget", remember, id="one-m0"),
+        served("history"),
+        served("diff"),
         served("checkpoint_list"),
         served("checkpoint_diff", **{"from": checkpoint}),
         served("spec_list"),

@@ -3,6 +3,8 @@
 mod blame;
 mod diff;
 mod listing;
+mod review;
+mod terminal;
 mod undo;
 
 use serde_json::{Value, json};

@@ -66,6 +66,7 @@ enum Command {
     History(history::History),
     Diff(history::Diff),
     Blame(history::Blame),
+    Review(history::Review),
     Undo(undo::Undo),
     Redo(undo::Redo),
     #[command(subcommand)]
@@ -135,6 +136,7 @@ impl Cli {
             Command::History(command) => command.run(invocation),
             Command::Diff(command) => command.run(invocation),
             Command::Blame(command) => command.run(invocation),
+            Command::Review(command) => command.run(invocation),
             Command::Undo(command) => command.run(invocation),
             Command::Redo(command) => command.run(invocation),
             Command::Checkpoint(command) => command.run(invocation),

@@ -1,16 +1,17 @@
-//! `history`, `diff` and `blame`: what the agent did.
+//! `history`, `review`, `diff` and `blame`: what the agent did.
 
 mod blame;
 mod diff;
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use alfred_base::text;
 use alfred_core::checkpoint::{TurnFilter, Undone};
-use alfred_router::history::{Status, Step, Turn};
+use alfred_router::history::{Status, Step, Turn, short_session};
 use alfred_router::settings::Authority;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub(super) use blame::Blame;
 pub(super) use diff::Diff;
 
@@ -30,10 +31,7 @@ const FILES_PER_STEP: usize = 3;
 #[command(after_help = "Examples:\n  alfred-hooks history --since 1h\n  alfred-hooks history --steps src/cart.ts")]
 pub(super) struct History {
     #[command(flatten)]
-    period: Period,
-    /// Only the conversation whose id starts this way
-    #[arg(long, value_name = "ID")]
-    session: Option<String>,
+    filter: Filter,
     /// How many turns to list [default: 20, or all with --since or --session]
     #[arg(long, short = 'n')]
     limit: Option<usize>,
@@ -43,28 +41,65 @@ pub(super) struct History {
     /// List each turn's steps too
     #[arg(long)]
     steps: bool,
+}
+
+/// Browse the agent's turns and their diffs full-screen, and take back a turn, step, file or hunk
+///
+/// It follows the agent while that works. The keys are lazygit's, and `?` lists them.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  alfred-hooks review")]
+pub(super) struct Review {
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(clap::Args)]
+struct Filter {
+    #[command(flatten)]
+    period: Period,
+    /// Only the conversation whose id starts this way
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
     /// Only the turns that changed these files and folders
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 }
 
-impl History {
-    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        let run = invocation.open(Authority::Event);
-        let is_narrowed = self.period.since.is_some() || self.session.is_some();
-        let is_cut_unasked = self.limit.is_none() && !self.all && !is_narrowed;
-        let filter = TurnFilter {
+impl Filter {
+    fn resolve(self, invocation: &Invocation) -> TurnFilter {
+        TurnFilter {
             since: self.period.since,
             session: self.session,
             paths: undo::absolute(invocation, &self.paths),
-            limit: if is_cut_unasked { Some(TURNS_SHOWN + 1) } else { self.limit },
-        };
+            limit: None,
+        }
+    }
+}
+
+impl Review {
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        ensure!(
+            io::stdin().is_terminal() && io::stdout().is_terminal() && !invocation.json,
+            "review needs a terminal; `alfred-hooks history` and `alfred-hooks diff` print the same"
+        );
+        alfred_review::show(invocation.open(Authority::Event), self.filter.resolve(invocation))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl History {
+    pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let run = invocation.open(Authority::Event);
+        let mut filter = self.filter.resolve(invocation);
+        let is_narrowed = filter.since.is_some() || filter.session.is_some();
+        let is_cut_unasked = self.limit.is_none() && !self.all && !is_narrowed;
+        filter.limit = if is_cut_unasked { Some(TURNS_SHOWN + 1) } else { self.limit };
         let mut turns = terminal::with_spinner("Reading", || run.history(&filter))?;
         let has_more = is_cut_unasked && turns.len() > TURNS_SHOWN && turns.pop().is_some();
         if invocation.json {
             terminal::json(&turns)?;
         } else if turns.is_empty() {
-            terminal::line(match is_narrowed || !self.paths.is_empty() {
+            terminal::line(match is_narrowed || !filter.paths.is_empty() {
                 true => "No turn matches.",
                 false => "No turns yet. One is listed once the agent has made a call that may write.",
             })?;
@@ -80,7 +115,7 @@ impl History {
 }
 
 fn entry(turn: &Turn, with_steps: bool) -> String {
-    let mut about = vec![text::ago(turn.time), format!("conversation {}", undo::short_session(&turn.session))];
+    let mut about = vec![text::ago(turn.time), format!("conversation {}", short_session(&turn.session))];
     if !turn.subagents.is_empty() {
         let mut kinds = Vec::from_iter(turn.subagents.iter().map(|agent| &*agent.kind).filter(|kind| !kind.is_empty()));
         kinds.sort_unstable();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use alfred_base::text;
 use alfred_core::checkpoint::{Checkpoint, Operation};
 use alfred_router::Run;
+use alfred_router::history::short_session;
 use anyhow::{Result, bail};
 
 const CONVERSATIONS_LISTED: usize = 10;
@@ -37,13 +38,6 @@ pub(super) fn chosen(run: &Run, prefix: Option<&str>) -> Result<Option<String>> 
 pub(super) fn origin(run: &Run, step: &Checkpoint) -> Option<String> {
     let is_anothers = !step.session.is_empty() && run.environment.agent.session.as_deref() != Some(&step.session);
     is_anothers.then(|| format!("From conversation {}: {}", short_session(&step.session), turn(run, step)))
-}
-
-/// The start of a conversation's id, which `--session` takes.
-pub(crate) fn short_session(session: &str) -> String {
-    // Ids that are not random may differ only in their ends.
-    let length = if session.len() > 20 { 8 } else { session.len() };
-    text::one_line(&String::from_iter(session.chars().take(length)), length)
 }
 
 fn turn(run: &Run, step: &Checkpoint) -> String {

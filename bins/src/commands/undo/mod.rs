@@ -12,7 +12,6 @@ use alfred_router::Run;
 use alfred_router::history::Reverted;
 use alfred_router::settings::Authority;
 use anyhow::{Context, Result, ensure};
-pub(super) use conversations::short_session;
 pub(super) use report::{describe, report};
 
 use super::Invocation;

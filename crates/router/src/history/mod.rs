@@ -14,7 +14,7 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 pub use reverting::Reverted;
 use serde::Serialize;
-pub use turn::{Recalled, Status, Step, Turn};
+pub use turn::{Recalled, Status, Step, Turn, short_session};
 
 use crate::run::Run;
 

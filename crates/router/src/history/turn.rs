@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use alfred_base::text;
 use alfred_core::checkpoint::{
     CallReport, CallState, Change, FileChange, LineCounts, Subagent, TurnReport, Undone, turn_id,
 };
@@ -143,4 +144,11 @@ impl Turn {
     pub fn title(&self) -> &str {
         if self.prompt.is_empty() { "(no prompt recorded)" } else { &self.prompt }
     }
+}
+
+/// The start of a conversation's id, which `--session` takes.
+pub fn short_session(session: &str) -> String {
+    // Ids that are not random may differ only in their ends.
+    let length = if session.len() > 20 { 8 } else { session.len() };
+    text::one_line(&String::from_iter(session.chars().take(length)), length)
 }
