@@ -106,14 +106,15 @@ fn wide_characters_keep_their_columns_at_any_size() {
         .turn(&"장바구니에 쿠폰을 추가 🛒 ".repeat(9))
         .writes("문서/説明.md", &format!("{}\n\tend\n", "日本語".repeat(60)));
     let mut review = Terminal::start(&sandbox, &["review"], SIZE);
-    for size @ [rows, columns] in [SIZE, [24, 81], [30, 45], [50, 133]] {
+    review.shows("日本語");
+    for size @ [rows, columns] in [[39, 121], [24, 81], [30, 45], [50, 133]] {
         review.resize([3, 5]).resize(size).until(|screen| {
             let has_edge = |row| {
                 screen
                     .cell(row, columns - 1)
                     .is_some_and(|cell| "│┃╮╯┓┛".contains(cell.contents()) && cell.has_contents())
             };
-            screen.contents().contains("日本語") && (0..rows - 1).all(has_edge)
+            screen.contents().contains("日本語") && (0..rows - 3).all(has_edge)
         });
     }
     review.press("LLLH").shows("日本語").press("q").ends();

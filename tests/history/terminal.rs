@@ -64,7 +64,7 @@ impl Terminal {
 
     #[track_caller]
     pub(super) fn until(&mut self, is_so: impl Fn(&vt100::Screen) -> bool) -> &mut Self {
-        let deadline = Instant::now() + Duration::from_secs(60);
+        let deadline = Instant::now() + Duration::from_secs(30);
         while !is_so(self.output.lock().unwrap().0.screen()) {
             let screen = self.output.lock().unwrap().0.screen().contents();
             assert!(Instant::now() < deadline, "{screen}");

@@ -19,7 +19,7 @@ pub fn without_mark(bytes: &[u8]) -> &[u8] {
 
 /// `text` on one line of at most `limit` characters, ending in `…` if it was cut.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = text.split(|c: char| c.is_whitespace() || is_active(c)).filter(|word| !word.is_empty());
     let mut characters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
     let mut line: String = characters.by_ref().take(limit).collect();
     if characters.next().is_some() {
@@ -76,19 +76,19 @@ pub fn ago(time: jiff::Timestamp) -> String {
     count(seconds / length, unit) + " ago"
 }
 
+/// Whether a terminal acts on `character`: it is a control code, or turns the direction of the text around.
+pub fn is_active(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// One line, with a visible stand-in for each character that a terminal would act on. Tabs stay.
 pub fn inert(line: &str) -> Cow<'_, str> {
-    let stand_in = |character: char| match character {
-        '\t' => None,
-        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(character)),
-        // The last ones turn the direction of the text around.
-        '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some(char::REPLACEMENT_CHARACTER),
-        _ => None,
+    let shown = |character: char| match character {
+        _ if character == '\t' || !is_active(character) => character,
+        ..' ' => char::from_u32(0x2400 + u32::from(character)).unwrap_or_default(),
+        _ => char::REPLACEMENT_CHARACTER,
     };
-    match line.chars().any(|character| stand_in(character).is_some()) {
-        true => line.chars().map(|character| stand_in(character).unwrap_or(character)).collect(),
-        false => line.into(),
-    }
+    if line.contains(is_active) { line.chars().map(shown).collect() } else { line.into() }
 }
 
 /// The first `limit` items, then how many more there are.

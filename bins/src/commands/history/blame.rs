@@ -57,5 +57,5 @@ fn author(line: &BlamedLine) -> String {
         Author::Agent => prompt,
         Author::Doubtful => &format!("you or: {prompt}"),
     };
-    text::inert(&text::one_line(words, PROMPT_WIDTH)).into_owned()
+    text::one_line(words, PROMPT_WIDTH)
 }

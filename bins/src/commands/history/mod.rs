@@ -128,12 +128,7 @@ fn entry(turn: &Turn, with_steps: bool) -> String {
         files => text::count(files, "file") + &patches::counts(turn.lines),
     };
     let mut lines = vec![
-        format!(
-            "{}  {}{}",
-            paint(CYAN, &turn.id),
-            paint(BOLD, text::inert(&text::one_line(turn.title(), 200))),
-            mark(turn.state)
-        ),
+        format!("{}  {}{}", paint(CYAN, &turn.id), paint(BOLD, text::one_line(turn.title(), 200)), mark(turn.state)),
         format!("{}  {size}", paint(DIM, about.join(", "))),
     ];
     lines.extend(turn.changes.iter().take(FILES_SHOWN).map(described));
@@ -151,7 +146,7 @@ fn entry(turn: &Turn, with_steps: bool) -> String {
     }
     let recalled =
         turn.recalled.iter().map(|memory| format!("recalled {}: {}", memory.id, text::one_line(&memory.summary, 100)));
-    lines.extend(recalled.map(|line| paint(DIM, text::inert(&line))));
+    lines.extend(recalled.map(|line| paint(DIM, line)));
     lines.join("\n          ") + "\n"
 }
 
@@ -164,7 +159,7 @@ fn step_line(step: &Step) -> String {
     parts.extend(remarks(std::slice::from_ref(step)));
     let result = if parts.is_empty() { paint(DIM, "no changes") } else { parts.join("; ") };
     let by = step.subagent.as_ref().map(|agent| paint(DIM, format!(" (subagent {})", agent.kind).replace(" )", ")")));
-    format!("{} {}{}: {result}{}", paint(CYAN, &step.id), text::inert(&what), by.unwrap_or_default(), mark(step.state))
+    format!("{} {}{}: {result}{}", paint(CYAN, &step.id), what, by.unwrap_or_default(), mark(step.state))
 }
 
 /// What there is to say of `steps` beside their files.

@@ -108,6 +108,6 @@ pub(crate) fn describe(file: &FileChange) -> String {
         Change::Deleted => RED,
     };
     let path = file.path.display().to_string();
-    let path = if path.contains(char::is_control) { format!("{path:?}") } else { path };
+    let path = if path.contains(text::is_active) { format!("{path:?}") } else { path };
     format!("{} {path}", paint(style, file.change.letter()))
 }

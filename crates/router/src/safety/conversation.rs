@@ -43,7 +43,10 @@ impl Conversation for Past<'_> {
             text.unwrap_or_default().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
         });
         let note = (!notes.is_empty()).then(|| secrets::redact(note))?;
-        notes.iter().rfind(|(_, text)| *text == *note).map(|(time, _)| SystemTime::UNIX_EPOCH + time.as_duration().unsigned_abs())
+        notes
+            .iter()
+            .rfind(|(_, text)| *text == *note)
+            .map(|(time, _)| SystemTime::UNIX_EPOCH + time.as_duration().unsigned_abs())
     }
 
     fn was_working_at(&self, time: SystemTime) -> bool {
