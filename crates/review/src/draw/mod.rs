@@ -142,7 +142,7 @@ fn about(view: &View) -> Vec<Span<'_>> {
         (!turn.subagents.is_empty()).then(|| format!(", {}", text::count(turn.subagents.len(), "subagent")));
     let (time, session) = (text::local_time(turn.time), short_session(&turn.session));
     let origin = format!("turn {}, {time}, conversation {session}{}", turn.id, subagents.unwrap_or_default());
-    let mut lines = vec![turn.title().bold(), origin.dim()];
+    let mut lines = vec![turn.title().to_owned().bold(), origin.dim()];
     lines.extend(view.step().map(|step| format!("step {}: {} {}", step.id, step.tool, step.summary).cyan()));
     let steps = view.step().map_or(&turn.steps[..], std::slice::from_ref);
     let git = Vec::from_iter(steps.iter().flat_map(|step| &step.git));

@@ -29,6 +29,6 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
 
 impl Shell for Run {
     fn only_reads(&self, command: &str) -> bool {
-        safety::guard(self, &self.project.root).command(command).only_reads
+        safety::of_command(self, command).only_reads
     }
 }
