@@ -36,21 +36,16 @@ fn the_card_has_every_part_in_order() {
         sandbox.write(format!(".moai/specs/SPEC-{id}/spec.md"), format!("---\nstatus: {state}\n---\n"));
     }
     sandbox.shell(&format!("git add -A && git commit -qm {}", "가".repeat(51)));
-    for number in 0..4 {
+    for number in 0..12 {
         sandbox.agent_writes("src/lib.rs", &format!("// {number}\n"));
     }
-    let names = status(&sandbox)["checkpoints"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .take(3)
-        .map(|checkpoint| {
-            format!("    - {}\n", checkpoint["name"].as_str().unwrap().strip_prefix("checkpoint/before-").unwrap())
-        })
-        .collect::<String>();
+    let refused = Sandbox::call("Bash", &json!({"command": "touch refused"}));
+    sandbox.hook("PreToolUse", &refused);
+    sandbox.hook("PostToolBatch", &json!({"tool_calls": [refused]}));
+    assert_eq!(status(&sandbox)["checkpoints"].as_array().unwrap().len(), 10);
     let expected = format!(
-        "alfred-hooks: Shop (team)\n  Version: {}\n  Language: go\n  Branch: main ({})\n  Changes: 1\n  Last: {}...\n  \
-         Checkpoints: 4 available\n{names}  Restore: `alfred-hooks undo`, or `alfred-hooks checkpoint restore NAME`\n  SPEC Progress: 2/3 (66%)\n",
+        "alfred-hooks: Shop (team) · Version: {} · Language: go\n  Branch: main ({}) · Changes: 1 · Last: {}...\n  \
+         Checkpoints: 12 · Latest: src/lib.rs · Restore: `alfred-hooks undo`\n  SPEC Progress: 2/3 (66%)\n",
         env!("CARGO_PKG_VERSION"),
         &sandbox.shell("git rev-parse HEAD")[..7],
         "가".repeat(47),
@@ -66,11 +61,18 @@ fn the_card_has_every_part_in_order() {
 }
 
 #[test]
+fn after_a_compaction_only_the_model_is_told_again() {
+    let answer = Sandbox::with_repository().hook("SessionStart", &json!({"source": "compact"}));
+    assert!(answer["systemMessage"].is_null(), "{answer}");
+    assert!(answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap().contains("Branch: main"));
+}
+
+#[test]
 fn it_works_outside_git_before_the_first_commit_and_detached() {
     let sandbox = Sandbox::new();
     assert!(card(&sandbox).ends_with("Language: Unknown Language"));
     sandbox.shell("git init -q -b trunk && touch a b && git add a");
-    assert!(sandbox.run(&["status"]).success().ends_with("Branch: trunk (no commits yet)\n  Changes: 2\n"));
+    assert!(sandbox.run(&["status"]).success().ends_with("Branch: trunk (no commits yet) · Changes: 2\n"));
     sandbox.shell("git commit -qm one && git checkout -q --detach");
     assert!(sandbox.run(&["status"]).success().contains("Branch: detached HEAD ("));
 }

@@ -44,7 +44,7 @@ fn checkpoints() {
 
 #[test]
 fn the_card_and_the_log() {
-    assert_session("card_and_log", &after_two_steps(), &["status", "log"]);
+    assert_session("card_and_log", &after_two_steps(), &["status", "log", "log -v -n 2"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use alfred_admin::stats::{Entry, EntryStep, Filter, Tail};
 use alfred_base::activity::{StepStatus, names};
-use alfred_router::settings::Authority;
+use alfred_router::settings::{Authority, shipped};
 use anyhow::Result;
 
 use super::Invocation;
@@ -37,6 +37,9 @@ pub(super) struct Arguments {
     /// Show only events with a fault or a failed step
     #[arg(long)]
     failures: bool,
+    /// Show the steps of uneventful events too, which otherwise get one line
+    #[arg(short, long)]
+    verbose: bool,
 }
 
 impl Arguments {
@@ -56,7 +59,11 @@ impl Arguments {
         }
         loop {
             for entry in &entries {
-                terminal::line(if invocation.json { serde_json::to_string(entry)? } else { describe(entry) })?;
+                terminal::line(if invocation.json {
+                    serde_json::to_string(entry)?
+                } else {
+                    describe(entry, self.verbose)
+                })?;
             }
             if !self.follow {
                 return Ok(ExitCode::SUCCESS);
@@ -67,7 +74,16 @@ impl Arguments {
     }
 }
 
-fn describe(entry: &Entry) -> String {
+/// Whether something asked, blocked or went wrong, or the settings call for every detail.
+fn is_eventful(entry: &Entry) -> bool {
+    let is_notable =
+        |note: &String| [names::TOOL_ERROR, names::BREAKER].contains(&&**note) || note.starts_with(names::DEBUG_PREFIX);
+    !entry.faults.is_empty()
+        || entry.steps.iter().any(|step| step.status != StepStatus::Passed)
+        || entry.notes.keys().any(is_notable)
+}
+
+fn describe(entry: &Entry, is_verbose: bool) -> String {
     let mut headline = vec![
         paint(DIM, alfred_base::text::local_time(entry.time)),
         paint(DIM, format_args!("{:8.8}", entry.session)),
@@ -75,14 +91,24 @@ fn describe(entry: &Entry) -> String {
         paint(DIM, milliseconds(entry.duration_ms)),
     ];
     headline.extend(HEADLINE_NOTES.iter().filter_map(|&name| Some(paint(CYAN, entry.notes.get(name)?))));
+    let fact = |name: &str, text: &str| format!("{} {text}", paint(DIM, format!("{name}:")));
+    let notes = entry.notes.iter().filter(|(name, _)| !HEADLINE_NOTES.contains(&name.as_str()));
+    if !is_verbose && !is_eventful(entry) {
+        let mut own: Vec<&str> = entry.steps.iter().map(|step| step.chain.as_str()).collect();
+        own.retain(|chain| !shipped().chains.contains_key(*chain));
+        own.sort_unstable();
+        own.dedup();
+        headline.extend((!own.is_empty()).then(|| fact("passed", &own.join(", "))));
+        headline.extend(notes.filter(|(name, _)| *name != names::VERDICT).map(|(name, text)| fact(name, text)));
+        return headline.join("  ");
+    }
     let mut lines = vec![headline.join("  ")];
 
     let width = entry.steps.iter().map(|step| step.chain.len() + step.step.len() + 1).max().unwrap_or(0);
     lines.extend(entry.steps.iter().map(|step| describe_step(step, width)));
-    let notes = entry.notes.iter().filter(|(name, _)| !HEADLINE_NOTES.contains(&name.as_str()));
     let counts = entry.counts.iter().map(|(name, number)| (name, ((number * 100.0).round() / 100.0).to_string()));
     let facts = notes.map(|(name, text)| (name, text.clone())).chain(counts);
-    let facts: Vec<String> = facts.map(|(name, text)| format!("{} {text}", paint(DIM, format!("{name}:")))).collect();
+    let facts: Vec<String> = facts.map(|(name, text)| fact(name, &text)).collect();
     if !facts.is_empty() {
         lines.push(facts.join("  "));
     }

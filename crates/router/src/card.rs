@@ -13,8 +13,7 @@ use serde::Serialize;
 use crate::run::Run;
 use crate::{catalog, needs};
 
-const COUNTED_CHECKPOINTS: usize = 10;
-const NAMED_CHECKPOINTS: usize = 3;
+const LISTED_CHECKPOINTS: usize = 10;
 const MOST_PROBLEMS: usize = 8;
 
 #[derive(Debug, Serialize)]
@@ -27,6 +26,7 @@ pub struct Card {
     pub language: String,
     pub conversation_language: Option<String>,
     pub git: Option<GitInfo>,
+    pub checkpoint_count: usize,
     /// The latest ten, newest first.
     pub checkpoints: Vec<Checkpoint>,
     pub specs: Progress,
@@ -44,9 +44,10 @@ impl Card {
         problems.extend(run.memories().damage_notice());
         let config = or_problem(moai::Config::read(project), "Ignoring", &mut problems);
 
-        let checkpoints = run.checkpoints().latest(COUNTED_CHECKPOINTS);
-        let checkpoints = or_problem(checkpoints, "Checkpoints:", &mut problems);
-        problems.extend(run.checkpoints().shortfalls().iter().map(ToString::to_string));
+        let store = run.checkpoints();
+        let checkpoints = store.count().and_then(|count| Ok((count, store.latest(LISTED_CHECKPOINTS)?)));
+        let (checkpoint_count, checkpoints) = or_problem(checkpoints, "Checkpoints:", &mut problems);
+        problems.extend(store.shortfalls().iter().map(ToString::to_string));
         let language =
             config.language.unwrap_or_else(|| language::detect(project).unwrap_or("Unknown Language").to_owned());
         let (specs, unreadable) = or_problem(spec::progress(project), "SPECs:", &mut problems);
@@ -58,6 +59,7 @@ impl Card {
             mode: config.mode,
             language,
             conversation_language: config.conversation_language,
+            checkpoint_count,
             checkpoints,
             specs,
             problems,
@@ -68,28 +70,22 @@ impl Card {
     /// The card as the user sees it. Its first line is the title.
     pub fn for_user(&self) -> String {
         let mode = self.mode.as_ref().map(|mode| format!(" ({mode})")).unwrap_or_default();
-        let mut lines = vec![format!("Version: {}", self.version), format!("Language: {}", self.language)];
+        let mut lines = Vec::new();
         if let Some(git) = &self.git {
-            lines.push(branch_line(git));
-            lines.push(
-                git.changes
-                    .map_or_else(|| "Changes: not counted in time".to_owned(), |changes| format!("Changes: {changes}")),
-            );
-            lines.extend(git.subject.as_deref().map(|subject| format!("Last: {}", shortened(subject))));
+            let changes = git.changes.map_or_else(|| "not counted in time".to_owned(), |changes| changes.to_string());
+            let last = git.subject.as_deref().map(|subject| format!(" · Last: {}", shortened(subject)));
+            lines.push(format!("{} · Changes: {changes}{}", branch_line(git), last.unwrap_or_default()));
         }
-        if !self.checkpoints.is_empty() {
-            lines.push(format!("Checkpoints: {} available", self.checkpoints.len()));
-            let mut named: Vec<&Checkpoint> = self.checkpoints.iter().collect();
+        if self.checkpoint_count > 0 {
             // What an undo or a redo set aside is rarely what anyone wants back.
-            named.sort_by_key(|checkpoint| {
-                !checkpoint.operation.is_agents() && checkpoint.operation != Operation::Manual
-            });
-            let names = named
-                .iter()
-                .take(NAMED_CHECKPOINTS)
-                .map(|checkpoint| checkpoint.name.trim_start_matches("checkpoint/before-"));
-            lines.extend(names.map(|name| format!("  - {name}")));
-            lines.push("Restore: `alfred-hooks undo`, or `alfred-hooks checkpoint restore NAME`".to_owned());
+            let is_wanted = |checkpoint: &&Checkpoint| {
+                (checkpoint.operation.is_agents() || checkpoint.operation == Operation::Manual)
+                    && !checkpoint.summary.is_empty()
+            };
+            let latest = self.checkpoints.iter().find(is_wanted);
+            let latest = latest.map(|checkpoint| format!(" · Latest: {}", text::one_line(&checkpoint.summary, 40)));
+            let (count, latest) = (self.checkpoint_count, latest.unwrap_or_default());
+            lines.push(format!("Checkpoints: {count}{latest} · Restore: `alfred-hooks undo`"));
         }
         lines.extend((self.specs.total > 0).then(|| self.specs.to_string()));
         lines.extend(
@@ -97,7 +93,9 @@ impl Card {
         );
         let unshown = self.problems.len().saturating_sub(MOST_PROBLEMS);
         lines.extend((unshown > 0).then(|| format!("! {unshown} more; `alfred-hooks status --json` lists all")));
-        format!("alfred-hooks: {}{mode}\n  {}", self.name, lines.join("\n  "))
+        let title =
+            format!("alfred-hooks: {}{mode} · Version: {} · Language: {}", self.name, self.version, self.language);
+        lines.iter().fold(title, |card, line| card + "\n  " + line)
     }
 
     /// The few lines that the model gets.

@@ -133,6 +133,12 @@ impl Checkpoints<'_> {
         Ok(())
     }
 
+    /// How many checkpoints there are to list.
+    pub fn count(&self) -> Result<usize> {
+        let journal = Journal::open(&self.folder)?;
+        Ok(journal.count().saturating_sub(journal.count_denied()))
+    }
+
     pub fn usage(&self) -> Result<Usage> {
         let pins = Head::peek(&self.folder).unwrap_or_default().sizes.pins;
         Ok(Usage {

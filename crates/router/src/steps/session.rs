@@ -18,7 +18,9 @@ const CLEAN_UP_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub(super) fn show_card(input: &StepInput<'_>) -> Result<Outcome> {
     let card = Card::gather(input.run, input.deadline.min(Instant::now() + CARD_TIMEOUT));
-    Ok(Outcome { context: vec![card.for_model()], ..Outcome::message(card.for_user()) })
+    // After a compaction the model has lost its lines, and the user still has the card.
+    let messages = Vec::from_iter((!input.event.is_compaction).then(|| card.for_user()));
+    Ok(Outcome { messages, ..Outcome::context(card.for_model()) })
 }
 
 /// Starts the first snapshot and pruning, which the conversation does not wait for.
@@ -32,6 +34,7 @@ pub(super) fn prepare_checkpoints(input: &StepInput<'_>) -> Result<Outcome> {
     }
     Ok(checkpoints
         .refusal()
+        .filter(|_| !input.event.is_compaction)
         .map_or_else(Outcome::default, |refusal| Outcome::message(format!("alfred-hooks: {refusal}."))))
 }
 

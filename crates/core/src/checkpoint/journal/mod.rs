@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use alfred_base::files;
-use bstr::ByteSlice;
+use bstr::{ByteSlice, Finder};
 use foldhash::HashSet;
 pub(crate) use index::Heading;
 use index::{CHECKSUM_LENGTH, Index};
@@ -117,6 +117,21 @@ impl Journal {
 
     pub(crate) fn count(&self) -> usize {
         self.bytes().find_iter(r#" {"open":"#).count()
+    }
+
+    /// How many calls were denied. Nothing is decoded: a record that closes one starts with its id and its end.
+    pub(crate) fn count_denied(&self) -> usize {
+        const START: &str = r#" {"close":{"id":""#;
+        let (mut denied, end) = (HashSet::default(), Finder::new(r#""after":"#));
+        for start in self.bytes().find_iter(START) {
+            let record = &self.bytes()[start + START.len()..];
+            let id = &record[..record.find_byte(b'"').unwrap_or(0)];
+            match end.find(record).is_some_and(|at| record[at + end.needle().len()..].starts_with(b"null")) {
+                true => denied.insert(id),
+                false => denied.remove(id),
+            };
+        }
+        denied.len()
     }
 
     /// Newest first.
