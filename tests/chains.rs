@@ -1,9 +1,12 @@
 //! Tests of chains.
 
+mod changed;
 mod commands;
 mod events;
 mod faults;
 mod flow;
+mod formatters;
+mod formatting;
 mod jobs;
 mod processes;
 mod shell_library;

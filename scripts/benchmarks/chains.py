@@ -84,7 +84,28 @@ def large_payloads(bench: Bench) -> None:
     bench.targets.at_most("a 10 MB payload, against 1 MB", times["10 MB"].ms / times["1 MB"].ms, 10, "x")
 
 
+def changed_files(bench: Bench) -> None:
+    """What Stop pays for knowing the turn, and for keeping track of a step that may format it."""
+    cases = {}
+    for calls in (1, 50):
+        for name, chain in {
+            "no file fits": {"when": {"changed": ["*.none"]}, "sequence": [{"command": "true"}]},
+            "a step gets them": {"sequence": [{"command": "true {changed_files}"}]},
+        }.items():
+            project = bench.empty_project()
+            project.write(".claude/alfred.json", json.dumps({"chains": {"main": {**chain, "on": ["Stop"]}}}))
+            project.run("trust")
+            for number in range(calls):
+                call = tool("Bash", command=f"touch file-{number}")
+                bench.once(project.hook("PreToolUse", **call))
+                project.write(f"file-{number}", "text\n")
+                bench.once(project.hook("PostToolUse", **call))
+            cases[f"{calls} calls, {name}"] = replace(project.hook("Stop"), expect='{"continue":true}')
+    bench.measure("Stop with a chain on the changed files", cases, 4)
+
+
 def run(bench: Bench) -> None:
     five_scripts(bench)
     many_steps(bench)
     large_payloads(bench)
+    changed_files(bench)

@@ -151,9 +151,12 @@ fn the_templates_are_a_valid_configuration() {
     let sandbox = Sandbox::new();
     sandbox.write(CONFIGURATION, include_str!("../../templates/config/stock-chains.json"));
     let verdict = sandbox.run(&["chain", "validate", "--json"]).json();
-    assert_eq!((&verdict["findings"], verdict["chains"].as_array().unwrap().len()), (&json!([]), 5));
+    assert_eq!((&verdict["findings"], verdict["chains"].as_array().unwrap().len()), (&json!([]), 6));
     for chain in verdict["chains"].as_array().unwrap() {
-        assert_has(&execute(&sandbox, chain.as_str().unwrap(), &json!({})).stderr, &["(3/3 hooks, 0 failed)"]);
+        assert_has(
+            &execute(&sandbox, chain.as_str().unwrap(), &json!({})).stderr,
+            &["Chain completed", " hooks, 0 failed)"],
+        );
     }
 }
 

@@ -12,6 +12,28 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
     sys::detach(command).spawn().map(drop)
 }
 
+/// `path` as the argument of a program that runs in `folder`: from there if it lies beneath, and never like an option.
+pub fn path_argument(path: &Path, folder: &Path) -> PathBuf {
+    let path = path.strip_prefix(folder).unwrap_or(path);
+    let is_plain = |first: &u8| first.is_ascii_alphanumeric() || !first.is_ascii() || b"._".contains(first);
+    if sys::bytes(path).first().is_some_and(is_plain) { path.to_owned() } else { Path::new(".").join(path) }
+}
+
+/// `paths` in parts that each fit on a command line. macOS has 1 MB for that and the environment together.
+pub fn command_lines(paths: &[PathBuf]) -> impl Iterator<Item = &[PathBuf]> {
+    const LONGEST: usize = 128 << 10;
+    let size = |path: &PathBuf| path.as_os_str().len() + 1 + size_of::<usize>();
+    let mut rest = paths;
+    std::iter::from_fn(move || {
+        let mut total = size(rest.first()?);
+        let fits = |path: &&PathBuf| {
+            total += size(path);
+            total <= LONGEST
+        };
+        rest.split_off(..1 + rest[1..].iter().take_while(fits).count())
+    })
+}
+
 /// The path of another binary of this installation.
 pub fn sibling(name: &str) -> io::Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name(name))

@@ -42,6 +42,7 @@ pub struct Catalog<'a> {
 pub(crate) struct Policy {
     timeout_seconds: u32,
     timeout_seconds_per_mb: u32,
+    pub(crate) is_enabled: bool,
     pub(crate) attempts: u32,
     pub(crate) critical: bool,
     pub(crate) command: Option<(String, Option<Vec<String>>)>,
@@ -64,6 +65,7 @@ impl<'a> Catalog<'a> {
         chain.sequence.clone_from(&template.sequence);
         chain.pass_output_to_next = chain.pass_output_to_next.or(template.pass_output_to_next);
         chain.stop_on_failure = chain.stop_on_failure.or(template.stop_on_failure);
+        chain.when = chain.when.or_else(|| template.when.clone());
         if chain.description.is_empty() {
             chain.description.clone_from(&template.description);
         }
@@ -100,6 +102,10 @@ impl<'a> Catalog<'a> {
         }
     }
 
+    pub(crate) fn is_step_enabled(&self, step: &str) -> bool {
+        self.hook_metadata.get(step).and_then(|metadata| metadata.enabled).unwrap_or(true)
+    }
+
     /// The entry's own settings win, then `hook_metadata`, then those of the chain's template.
     pub(crate) fn policy(&self, chain: &str, step: &str, entry: &HookMetadata) -> Policy {
         let template = self.template_of(chain).and_then(|_| TEMPLATES.hook_metadata.get(step));
@@ -109,6 +115,7 @@ impl<'a> Catalog<'a> {
         Policy {
             timeout_seconds: timeout.unwrap_or(self.settings.default_timeout_seconds),
             timeout_seconds_per_mb: layers().find_map(|layer| layer.timeout_seconds_per_mb).unwrap_or(0),
+            is_enabled: self.is_step_enabled(step),
             attempts: retries.min(self.settings.max_retries).saturating_add(1),
             critical: layers().find_map(|layer| layer.critical).unwrap_or(false),
             command: layers().find_map(|layer| Some((layer.command.clone()?, layer.args.clone()))),

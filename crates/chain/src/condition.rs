@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use alfred_base::files;
+use alfred_core::changed_files::{ChangedFile, ChangedFiles};
 use alfred_protocol::{Event, Matcher, matcher};
 use anyhow::{Context, Result, ensure};
-use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::field_path::{self, FieldPath};
+use crate::globs::Globs;
 use crate::report::History;
 
 /// A test. It holds if every key that it has holds.
@@ -21,9 +22,13 @@ pub(crate) struct Condition {
     #[serde(skip_serializing_if = "Option::is_none")]
     tool: Option<String>,
     /// The tool's file fits one of these globs, from the project's root. A glob with no `/` fits a
-    /// file's name in any folder.
+    /// file's name in any folder, and one that starts with `!` makes an exception.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     files: Vec<String>,
+    /// The agent has changed a file that fits these globs, or with `true` any file: in the tool call that has just
+    /// ended, or else in this turn. It also holds if that is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changed: Option<Changed>,
     /// A path into the payload or into what earlier steps passed on, such as `tool_input.command`.
     /// Alone, it holds if the value is there and is not `false`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,11 +62,35 @@ pub(crate) struct Condition {
     not: Option<Box<Condition>>,
 }
 
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(untagged, expecting = "expected true, false or a list of globs")]
+enum Changed {
+    Anything(bool),
+    Fitting(Vec<String>),
+}
+
+impl Changed {
+    fn globs(&self) -> Result<Globs> {
+        Globs::new(if let Self::Fitting(globs) = self { globs } else { &[] })
+    }
+
+    fn describe(&self) -> String {
+        match self {
+            Self::Anything(false) => "nothing changed".to_owned(),
+            Self::Fitting(globs) if !globs.is_empty() => format!("changed {}", globs.join(", ")),
+            _ => "a file changed".to_owned(),
+        }
+    }
+}
+
+type Filter = Box<dyn Fn(&ChangedFile) -> bool>;
+
 /// What a condition is tested on.
 pub(crate) struct Facts<'a> {
     pub(crate) event: &'a Event<'a>,
     pub(crate) history: &'a History,
     pub(crate) root: &'a Path,
+    pub(crate) changed: &'a dyn Fn() -> &'a ChangedFiles,
 }
 
 impl Condition {
@@ -79,6 +108,7 @@ impl Condition {
         let tests = [
             Matcher::new(self.tool.as_deref()).accepts(tool)?,
             self.files.is_empty() || self.file_fits(facts)?,
+            self.changes_fit(facts)?,
             self.field_fits(facts)?,
             self.passed.as_ref().is_none_or(|step| passed(step) == Some(true)),
             self.failed.as_ref().is_none_or(|step| passed(step) == Some(false)),
@@ -90,16 +120,42 @@ impl Condition {
     }
 
     fn file_fits(&self, facts: &Facts<'_>) -> Result<bool> {
-        let globs: Vec<GlobMatcher> = self.files.iter().map(|glob| compile_glob(glob)).collect::<Result<_>>()?;
+        let globs = Globs::new(&self.files)?;
         let Some(file) = facts.event.file() else {
             return Ok(false);
         };
         let named = facts.root.join(facts.event.cwd.as_deref().unwrap_or(facts.root)).join(file);
-        let fits = |path: &Path| {
-            let relative = path.strip_prefix(facts.root).unwrap_or(path);
-            globs.iter().any(|glob| glob.is_match(relative) || glob.is_match(path))
+        Ok(globs.fit(facts.root, &named) || globs.fit(facts.root, &files::resolve(&named)))
+    }
+
+    /// What is not known may have changed.
+    fn changes_fit(&self, facts: &Facts<'_>) -> Result<bool> {
+        let Some(changed) = &self.changed else {
+            return Ok(true);
         };
-        Ok(fits(&named) || fits(&files::resolve(&named)))
+        let globs = changed.globs()?;
+        let ChangedFiles { files, unknown } = (facts.changed)();
+        let may_have_changed = unknown.is_some() || files.iter().any(|file| globs.fit(&file.root, &file.absolute()));
+        Ok(may_have_changed != matches!(changed, Changed::Anything(false)))
+    }
+
+    /// Those of the changed files that it is about. `None` if it is about none, and then `all` is not called.
+    pub(crate) fn select<'a>(&self, all: impl FnOnce() -> &'a ChangedFiles) -> Option<ChangedFiles> {
+        let filter = self.filter()?;
+        let mut selected = all().clone();
+        selected.files.retain(filter);
+        Some(selected)
+    }
+
+    fn filter(&self) -> Option<Filter> {
+        let own = self.changed.as_ref().and_then(|changed| changed.globs().ok());
+        let own = own.map(|globs| -> Filter { Box::new(move |file| globs.fit(&file.root, &file.absolute())) });
+        let any: Vec<Filter> = self.any.iter().filter_map(Self::filter).collect();
+        let mut all: Vec<Filter> = self.all.iter().filter_map(Self::filter).chain(own).collect();
+        if !any.is_empty() {
+            all.push(Box::new(move |file| any.iter().any(|filter| filter(file))));
+        }
+        (!all.is_empty()).then(|| -> Filter { Box::new(move |file| all.iter().all(|filter| filter(file))) })
     }
 
     fn field_fits(&self, facts: &Facts<'_>) -> Result<bool> {
@@ -149,6 +205,7 @@ impl Condition {
         let others = [
             self.tool.as_ref().map(|tool| format!("tool is {tool}")),
             (!self.files.is_empty()).then(|| format!("file is {}", self.files.join(" or "))),
+            self.changed.as_ref().map(Changed::describe),
             self.field.clone().filter(|_| comparisons.iter().all(Option::is_none)),
             self.passed.as_ref().map(|step| format!("{step} passed")),
             self.failed.as_ref().map(|step| format!("{step} failed")),
@@ -159,16 +216,6 @@ impl Condition {
         let parts: Vec<String> = others.into_iter().chain(comparisons).flatten().collect();
         if parts.is_empty() { "always".to_owned() } else { parts.join(" and ") }
     }
-}
-
-fn compile_glob(glob: &str) -> Result<GlobMatcher> {
-    let whole = match glob.trim_start_matches("./") {
-        folder if folder.ends_with('/') => format!("{folder}**"),
-        name if !glob.contains('/') => format!("**/{name}"),
-        path => path.to_owned(),
-    };
-    let compiled = GlobBuilder::new(&whole).literal_separator(true).build();
-    Ok(compiled.with_context(|| format!("`{glob}` is not a glob"))?.compile_matcher())
 }
 
 #[cfg(test)]
@@ -186,8 +233,33 @@ mod tests {
         let event = Event { raw: payload, tool: Some(tool), ..Event::default() };
         let mut history = History::default();
         history.data.insert("coverage_percent".into(), json!(72.5));
-        let facts = Facts { event: &event, history: &history, root: Path::new("/nowhere") };
+        let changed = changed(&["src/api/users.py", "docs/a.md"]);
+        let facts = Facts { event: &event, history: &history, root: Path::new("/nowhere"), changed: &|| &changed };
         Condition::deserialize(condition).unwrap().holds(&facts)
+    }
+
+    fn changed(paths: &[&str]) -> ChangedFiles {
+        let file = |path: &&str| ChangedFile { root: "/src/nowhere".into(), path: path.into(), is_certain: true };
+        ChangedFiles { files: paths.iter().map(file).collect(), unknown: None }
+    }
+
+    #[test]
+    fn a_condition_selects_the_files_that_it_is_about() {
+        let all = changed(&["a.py", "src/b.py", "src/c.rs"]);
+        for (condition, expected) in [
+            (json!({"tool": "Bash"}), None),
+            (json!({"not": {"changed": ["*.go"]}}), None),
+            (json!({"changed": ["!src/"]}), Some("a.py")),
+            (json!({"changed": ["**/src/**"]}), Some("src/b.py src/c.rs")),
+            (json!({"changed": ["*.py"], "all": [{"changed": ["src/"]}]}), Some("src/b.py")),
+            (json!({"any": [{"changed": ["a.*"]}, {"changed": ["*.rs"]}, {"tool": "Bash"}]}), Some("a.py src/c.rs")),
+        ] {
+            let selected = Condition::deserialize(&condition).unwrap().select(|| &all);
+            let names = |selected: ChangedFiles| {
+                selected.files.iter().map(|file| file.path.to_str().unwrap()).collect::<Vec<_>>().join(" ")
+            };
+            assert_eq!(selected.map(names).as_deref(), expected, "{condition}");
+        }
     }
 
     #[test]
@@ -196,6 +268,8 @@ mod tests {
             (json!({"tool": "Edit|Write"}), json!({"tool": "Bash"})),
             (json!({"files": ["*.rs", "*.py"]}), json!({"files": ["src/*.py"]})),
             (json!({"files": ["src/"]}), json!({"files": ["./*.py"]})),
+            (json!({"changed": true}), json!({"changed": false})),
+            (json!({"changed": ["!*.md"]}), json!({"changed": ["*.py", "!src/api/"]})),
             (json!({"field": "count"}), json!({"field": "off"})),
             (json!({"field": "count", "equals": 3.0}), json!({"field": "count", "equals": "4"})),
             (json!({"field": "off", "equals": false}), json!({"field": "absent", "equals": false})),

@@ -8,6 +8,7 @@ mod config;
 mod engine;
 pub mod field_path;
 mod flow;
+mod globs;
 mod payload;
 mod report;
 mod script;
@@ -17,7 +18,7 @@ mod webhook;
 
 pub use catalog::Catalog;
 pub use config::{Binding, Chain, ExecutionSettings, HookMetadata, LogLevel, Webhook};
-pub use engine::{Engine, Host, StepKind, run_own_step};
+pub use engine::{Engine, Host, OwnProgram, StepKind, run_own_step};
 pub use flow::{Flow, Node};
 pub use payload::{Payload, with_fields};
 pub use report::{ChainReport, ChainStatus, History, StepReport, Tone};

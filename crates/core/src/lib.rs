@@ -1,5 +1,6 @@
 //! What is known about a project: its checkpoints, language, git state, SPECs, TAGs and documents.
 
+pub mod changed_files;
 pub mod checkpoint;
 pub mod context;
 pub mod git_info;

@@ -21,7 +21,7 @@ pub(crate) fn run(arguments: &[OsString]) {
     let started = Instant::now();
     let project = Project::at(&environment, Path::new(root));
     let run = Run::new(environment, project, Authority::Event);
-    let result = match Job::ALL.into_iter().find(|known| job == known.name()) {
+    let result = match Job::named(job) {
         Some(Job::Checkpoints) => {
             run.project.refresh_identity().map_err(Into::into).and_then(|()| run.checkpoints().maintain())
         }

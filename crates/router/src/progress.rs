@@ -1,6 +1,7 @@
 //! How far an event has come, shared with the watchdog so that either thread can answer.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,7 @@ use alfred_chain::ExecutionSettings;
 use alfred_core::Project;
 use alfred_protocol::{Event, EventName, Outcome, ToolAction};
 use once_cell::sync::OnceCell;
+use serde::{Deserialize, Serialize};
 
 pub(crate) struct Progress {
     pub(crate) trace: Trace,
@@ -31,6 +33,14 @@ struct State {
     kept: Outcome,
     /// Whether safety has had its say on the call, where that is not known from the tool alone.
     is_cleared: Option<bool>,
+    ended_calls: Vec<EndedCall>,
+}
+
+/// A call that the event has closed: its checkpoint, and the working tree whose store has that.
+#[derive(Clone, Deserialize, Serialize)]
+pub(crate) struct EndedCall {
+    pub(crate) root: PathBuf,
+    pub(crate) id: String,
 }
 
 impl Progress {
@@ -51,6 +61,7 @@ impl Progress {
                 detail: Detail::Normal,
                 kept: Outcome::default(),
                 is_cleared: None,
+                ended_calls: Vec::new(),
             }),
             answered: Once::new(),
             recorded: Once::new(),
@@ -76,6 +87,14 @@ impl Progress {
     /// A call that may write is asked about unless it has been cleared.
     pub(crate) fn set_cleared(&self, is_cleared: bool) {
         self.state().is_cleared = Some(is_cleared);
+    }
+
+    pub(crate) fn note_ended(&self, calls: impl IntoIterator<Item = EndedCall>) {
+        self.state().ended_calls.extend(calls);
+    }
+
+    pub(crate) fn ended_calls(&self) -> Vec<EndedCall> {
+        self.state().ended_calls.clone()
     }
 
     /// Whether a finished step has objected.

@@ -18,6 +18,7 @@ use alfred_protocol::Event;
 use alfred_protocol::transcript::CallFate;
 use anyhow::{Context, Result};
 use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
 
 use crate::progress::{Progress, summary};
 use crate::settings::{Authority, Configuration, Settings};
@@ -43,7 +44,8 @@ pub struct Run {
 pub(crate) const BACKGROUND_FLAG: &str = "--background";
 
 /// Work that a hook does not wait for.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Job {
     Checkpoints,
     /// Watches the project while a permission prompt waits.
@@ -55,11 +57,13 @@ pub(crate) enum Job {
 }
 
 impl Job {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Checkpoints, Self::Prompt, Self::Chains, Self::Webhook, Self::Memory, Self::Tags];
+    /// Its word on the command line.
+    fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
 
-    pub(crate) fn name(self) -> &'static str {
-        ["checkpoints", "prompt", "chains", "webhook", "memory", "tags"][self as usize]
+    pub(crate) fn named(name: &OsStr) -> Option<Self> {
+        serde_json::from_value(name.to_str()?.into()).ok()
     }
 }
 
@@ -121,7 +125,7 @@ impl Run {
         // `alfred-hooks` may be linked statically, and would then crash in the lookup of some hosts.
         let program = if job == Job::Webhook { process::sibling("alfred-hooks-mcp") } else { std::env::current_exe() };
         let mut command = Command::new(program?);
-        command.args([BACKGROUND_FLAG, job.name()]).arg(&self.project.root).args(arguments);
+        command.args([BACKGROUND_FLAG, &job.name()]).arg(&self.project.root).args(arguments);
         process::spawn_detached(command.env("ALFRED_HOME", &self.environment.state_home))
             .context("cannot start a background job")
     }

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use alfred_base::Environment;
 use alfred_core::Project;
+use alfred_core::changed_files::ChangedFiles;
 use alfred_protocol::{Event, GitCall, Outcome};
 use serde_json::{Map, Value};
 
@@ -20,6 +21,8 @@ pub struct Input<'a> {
     pub cwd: PathBuf,
     /// What earlier steps passed on.
     pub data: &'a Map<String, Value>,
+    /// What the agent has changed, as far as the chain's conditions are about it.
+    pub changed: &'a dyn Fn() -> ChangedFiles,
     pub deadline: Instant,
     /// Every run of git in a shell command.
     pub git_calls: &'a dyn Fn(&str) -> Vec<GitCall>,

@@ -24,7 +24,8 @@ pub(crate) struct EntryObject {
     /// The step to run or, with `command`, what to call it.
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
-    /// A command for `/bin/sh`, as in the client's settings.
+    /// A command for `/bin/sh`, as in the client's settings. `{changed_files}`, here or in `args`, stands for the
+    /// files that the agent has changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     command: Option<String>,
     /// Arguments for `command`, which is then a program that runs without a shell.

@@ -119,6 +119,9 @@ pub struct HookMetadata {
     /// What the step is for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// Whether the step runs, in any chain. Default: true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
     /// How long one attempt may take. Default: `default_timeout_seconds`.
     #[schemars(range(min = 1, max = 600))]
     #[serde(skip_serializing_if = "Option::is_none")]

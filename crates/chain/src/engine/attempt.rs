@@ -1,25 +1,21 @@
 //! Runs a step once, and reads how it ended.
 
-use std::ffi::OsStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 use std::time::Instant;
 
 use alfred_base::activity::StepStatus;
-use alfred_base::sys::child::{self, Finished};
-use alfred_base::{process, secrets, text};
+use alfred_base::sys::child::Finished;
+use alfred_base::{secrets, text};
 use alfred_protocol::{Decision, Outcome, Rejection, TimedOut};
 use anyhow::anyhow;
 use serde_json::{Map, Value};
 
 use super::StepKind;
+use super::process::Own;
 use super::sequence::Walk;
 use crate::report::Tone;
 use crate::script::{answer, variables};
-
-/// A script may print this much, besides twice its input, which it may repeat with fields added.
-const STDOUT_LIMIT: usize = 1 << 20;
 
 /// How much of a reason, or of a failed script's output, goes to the model.
 const REASON_LIMIT: usize = 4000;
@@ -28,9 +24,7 @@ pub(super) type Attempt = Result<Outcome, Failure>;
 
 pub(super) enum Program<'a> {
     BuiltIn(StepKind),
-    Script(PathBuf),
-    /// Shell text, or a program if it has arguments.
-    Command(&'a str, Option<&'a [String]>),
+    Own(Own<'a>),
 }
 
 #[derive(Debug)]
@@ -73,58 +67,16 @@ pub(super) fn attempt_built_in(work: impl FnOnce() -> anyhow::Result<Outcome>) -
 impl Walk<'_, '_> {
     pub(super) fn attempt(&mut self, step: &str, program: &Program<'_>, number: u32, deadline: Instant) -> Attempt {
         let host = self.engine.host;
-        let project_folder =
-            host.environment().agent.project_folder.clone().unwrap_or_else(|| host.project().root.clone());
-        let mut command = match program {
-            Program::BuiltIn(_) => {
-                return attempt_built_in(|| {
-                    self.payload.with_event(|event| host.run_built_in(step, event, &self.history.data, deadline))
-                });
-            }
-            Program::Script(path) => {
-                command_of(host.environment().on_path("bash").next().unwrap_or_else(|| "/bin/bash".into()), [path])
-            }
-            Program::Command(text, None) => command_of("/bin/sh", ["-c", text]),
-            Program::Command(name, Some(arguments)) => {
-                // The one substitution that the client makes in this form.
-                let expand = |text: &str| text.replace("${CLAUDE_PROJECT_DIR}", &project_folder.to_string_lossy());
-                command_of(expand(name), arguments.iter().map(|argument| expand(argument)))
-            }
-        };
-        self.set_variables(command.env("CLAUDE_PROJECT_DIR", &project_folder), step, number);
-
-        let name = command.get_program().to_owned();
-        let input = self.payload.text();
-        let finished = child::run(command, input.as_bytes(), STDOUT_LIMIT + 2 * input.len(), deadline);
-
-        let cannot_start =
-            |error| Failure::new(StepStatus::Failed, "no start", format!("cannot run {}: {error}", name.display()));
-        let script = if let Program::Script(path) = program { Some(path.as_path()) } else { None };
-        self.read_result(&finished.map_err(cannot_start)?, script)
+        match program {
+            Program::BuiltIn(_) => attempt_built_in(|| {
+                let (data, selected) = (&self.history.data, self.selected.as_ref());
+                self.payload.with_event(|event| host.run_built_in(step, event, data, selected, deadline))
+            }),
+            Program::Own(own) => self.run_own(step, own, number, deadline),
+        }
     }
 
-    fn set_variables(&self, command: &mut Command, step: &str, attempt: u32) {
-        let (event, root) = (self.payload.original(), &self.engine.host.project().root);
-        let context =
-            variables::shared_context(&root.to_string_lossy(), event, self.history, self.engine.host.shared_lists());
-        command
-            // The shell library prefers this to stdin, and it holds the calling hook's input.
-            .env_remove("_HOOK_INPUT")
-            .envs(self.payload.with_event(variables::of_input))
-            .envs(process::sibling("alfred-hooks").map(|binary| ("ALFRED_HOOKS_BIN", binary)))
-            .env("ALFRED_WORKSPACE", root)
-            .env("ALFRED_EVENT", event.name.as_str())
-            .env("ALFRED_SESSION_ID", variables::fitted(&event.session_id))
-            .env("ALFRED_PROMPT_ID", variables::fitted(event.prompt_id.as_deref().unwrap_or_default()))
-            .env("ALFRED_CHAIN", self.name)
-            .env("ALFRED_STEP", step)
-            .env("ALFRED_ATTEMPT", attempt.to_string())
-            .env("ALFRED_PREVIOUS_OUTPUT", &self.previous_output)
-            .env("ALFRED_CONTEXT", variables::fitted(&context))
-            .env(variables::DEPTH, self.engine.depth(&self.lineage).to_string());
-    }
-
-    fn read_result(&mut self, finished: &Finished, script: Option<&Path>) -> Attempt {
+    pub(super) fn read_result(&mut self, finished: &Finished, script: Option<&Path>) -> Attempt {
         let (stdout, stderr) = (finished.stdout.text(), finished.stderr.text());
         let failure =
             |status, cause: &str| Err(Failure::new(status, cause, clip(&[stdout.trim(), stderr.trim()].join("\n"))));
@@ -168,12 +120,6 @@ impl Walk<'_, '_> {
         }
         Ok(outcome)
     }
-}
-
-fn command_of(program: impl AsRef<OsStr>, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-    let mut command = Command::new(program);
-    command.args(arguments);
-    command
 }
 
 /// Bash exits 2 when it cannot parse a script, which is no decision to block.

@@ -22,9 +22,13 @@ impl Engine<'_> {
     fn run_default(&self, name: &str, chain: &Chain, payload: &Payload<'_>, history: &mut History) -> Outcome {
         let mut outcome = Outcome::default();
         for entry in &chain.sequence {
-            if let (Entry::Name(step), false) = (entry, outcome.is_denied()) {
+            if let Entry::Name(step) = entry
+                && !outcome.is_denied()
+                && self.catalog.is_step_enabled(step)
+            {
                 let deadline = self.host.shared_deadline();
-                let work = || payload.with_event(|event| self.host.run_built_in(step, event, &history.data, deadline));
+                let work =
+                    || payload.with_event(|event| self.host.run_built_in(step, event, &history.data, None, deadline));
                 let (said, report) = run_own_step(self.host.trace(), name, step, work);
                 self.host.step_ended(&said);
                 history.steps.push(report);
@@ -45,7 +49,7 @@ impl Engine<'_> {
         history: &mut History,
     ) -> Outcome {
         self.overrides_breakers = true;
-        let (name, start) = (&failed.chain, Start { payload, parents: &[] });
+        let (name, start) = (&failed.chain, Start { payload, parents: &[], selected: None });
         let outcome = match self.catalog.get(name) {
             Some(chain) if from_failure && failed.position < chain.sequence.len() => {
                 *history = failed.history_there;
@@ -84,7 +88,8 @@ impl Engine<'_> {
             self.catalog.is_default(name) || self.depth(start.parents) <= MOST_NESTING,
             "chains are nested more than {MOST_NESTING} deep"
         );
-        let holds = chain.when.as_ref().map_or(Ok(true), |when| self.test(when, start.payload, history))?;
+        let holds =
+            chain.when.as_ref().map_or(Ok(true), |when| self.test(when, start.payload, start.selected, history))?;
         Ok((chain, (!holds).then_some("its `when` does not hold")))
     }
 
@@ -109,8 +114,20 @@ impl Engine<'_> {
         let (steps_before, total) = (history.steps.len(), chain.sequence.len());
         let (lineage, payload) = ([start.parents, &[name]].concat(), start.payload.clone());
         let (outcome, previous_output) = Default::default();
-        let mut walk =
-            Walk { engine: self, name, chain, lineage, payload, history, outcome, previous_output, reached: 0 };
+        let selected =
+            chain.when.as_ref().and_then(|when| self.select(when, start.selected)).or_else(|| start.selected.cloned());
+        let mut walk = Walk {
+            engine: self,
+            name,
+            chain,
+            lineage,
+            payload,
+            history,
+            outcome,
+            previous_output,
+            selected,
+            reached: 0,
+        };
         let mut stopped = None;
         for position in first..total {
             let (input_there, steps, chains) =

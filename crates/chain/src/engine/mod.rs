@@ -1,8 +1,9 @@
 //! Runs chains: `schedule` orders them, `chain` starts and records one, `sequence` walks its entries,
-//! `step` gives a step its timeout, retries and breaker, and `attempt` runs it once.
+//! `step` gives a step its timeout, retries and breaker, `attempt` runs it once, and `process` starts a script or command.
 
 mod attempt;
 mod chain;
+mod process;
 mod schedule;
 mod sequence;
 mod step;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 use alfred_base::activity::Trace;
 use alfred_base::{Environment, text};
 use alfred_core::Project;
+use alfred_core::changed_files::ChangedFiles;
 use alfred_core::log_file::{self, CHAIN_LOG};
 use alfred_protocol::{Event, Outcome};
 use anyhow::Result;
@@ -41,13 +43,21 @@ pub trait Host: Sync {
     fn built_in(&self, name: &str) -> Option<StepKind>;
 
     /// Runs a built-in step. `Rejection` and `TimedOut` are errors with a meaning of their own.
+    /// `selected` is what the conditions around it leave of the changed files, if they are about those.
     fn run_built_in(
         &self,
         name: &str,
         event: &Event<'_>,
         data: &Map<String, Value>,
+        selected: Option<&ChangedFiles>,
         deadline: Instant,
     ) -> Result<Outcome>;
+
+    /// What the agent has changed. It is asked for only where a chain needs it.
+    fn changed_files(&self) -> &ChangedFiles;
+
+    /// Runs `work`, which starts `program`, and keeps track of what that does to the changed files.
+    fn watch_program(&self, program: &OwnProgram<'_>, work: &mut dyn FnMut());
 
     /// The keys of the lists that built-in steps pass on for `ALFRED_CONTEXT`.
     fn shared_lists(&self) -> &[&str];
@@ -66,6 +76,15 @@ pub trait Host: Sync {
 
     /// Has `report` posted, without waiting.
     fn post(&self, webhook: &Webhook, report: &ChainReport, event: &Event<'_>) -> Result<()>;
+}
+
+/// A script or a command of the user's.
+pub struct OwnProgram<'a> {
+    pub step: &'a str,
+    /// `None` for a script.
+    pub command: Option<String>,
+    /// Whether the changed files are its arguments.
+    pub takes_files: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,4 +153,6 @@ struct Start<'s, 'e> {
     payload: &'s Payload<'e>,
     /// The chains that it is nested in, outermost first.
     parents: &'s [&'s str],
+    /// What their conditions leave of the changed files.
+    selected: Option<&'s ChangedFiles>,
 }

@@ -14,7 +14,7 @@ impl Engine<'_> {
     ///
     /// The answers are merged by dependency and then in the order of `names`, however long each took.
     pub fn run<S: AsRef<str>>(&self, names: &[S], payload: &Payload<'_>, history: &mut History) -> Outcome {
-        self.run_all(names, Start { payload, parents: &[] }, history)
+        self.run_all(names, Start { payload, parents: &[], selected: None }, history)
     }
 
     pub(super) fn run_all<S: AsRef<str>>(&self, names: &[S], start: Start<'_, '_>, history: &mut History) -> Outcome {

@@ -1,6 +1,7 @@
 //! Walks a chain's entries, and decides what each result means for the chain.
 
 use alfred_base::text;
+use alfred_core::changed_files::ChangedFiles;
 use alfred_protocol::{Decision, Outcome};
 use anyhow::Result;
 
@@ -24,6 +25,8 @@ pub(super) struct Walk<'w, 'e> {
     pub(super) outcome: Outcome,
     /// The plain text that the last script printed.
     pub(super) previous_output: String,
+    /// What the conditions around the running entry leave of the changed files, if they are about those.
+    pub(super) selected: Option<ChangedFiles>,
     /// The position in the sequence of the entry that is running.
     pub(super) reached: usize,
 }
@@ -39,11 +42,17 @@ impl Walk<'_, '_> {
             Action::Chain(nested) => self.nested(std::slice::from_ref(nested)),
             Action::Parallel(nested) => self.nested(nested),
             Action::Branch { condition, then, otherwise } => {
-                let holds = self.engine.test(condition, &self.payload, self.history);
+                let holds = self.engine.test(condition, &self.payload, self.selected.as_ref(), self.history);
                 let holds = holds.map_err(|error| self.misconfigured(position, &format!("{error:#}")))?;
                 let (key, entries) = if holds { ("then", then) } else { ("else", otherwise) };
+                let narrowed = holds.then(|| self.engine.select(condition, self.selected.as_ref())).flatten();
+                let outer = narrowed.map(|narrowed| self.selected.replace(narrowed));
                 let mut entries = entries.iter().enumerate();
-                entries.try_for_each(|(index, entry)| self.entry(entry, &format!("{position}.{key}.{index}")))
+                entries.try_for_each(|(index, entry)| self.entry(entry, &format!("{position}.{key}.{index}")))?;
+                if let Some(outer) = outer {
+                    self.selected = outer;
+                }
+                Ok(())
             }
             Action::Unclear => Err(self.misconfigured(position, Action::UNCLEAR)),
         }
@@ -58,8 +67,8 @@ impl Walk<'_, '_> {
 
     fn nested(&mut self, names: &[String]) -> Result<(), ChainStatus> {
         let chains_before = self.history.chains.len();
-        let outcome =
-            self.engine.run_all(names, Start { payload: &self.payload, parents: &self.lineage }, self.history);
+        let start = Start { payload: &self.payload, parents: &self.lineage, selected: self.selected.as_ref() };
+        let outcome = self.engine.run_all(names, start, self.history);
         let is_blocked =
             self.history.chains[chains_before..].iter().any(|report| report.status == ChainStatus::Blocked);
         self.take(outcome, if is_blocked { ChainStatus::Blocked } else { ChainStatus::Failed })
@@ -69,6 +78,10 @@ impl Walk<'_, '_> {
         let policy = self.engine.catalog.policy(self.name, name, own);
         let timeout = policy.timeout(self.payload.text().len());
         let (number, total) = (self.reached + 1, self.chain.sequence.len());
+        if !policy.is_enabled {
+            self.engine.host.tell(Tone::Progress, format_args!("[{number}/{total}] Disabled: {name}"));
+            return Ok(());
+        }
         let progress = format_args!("[{number}/{total}] Running: {name} (timeout: {}s)", timeout.as_secs());
         self.engine.host.tell(Tone::Progress, progress);
         let (outcome, stop) = match self.run_step(&Step { name, position, policy: &policy, timeout }) {
@@ -124,7 +137,24 @@ impl Walk<'_, '_> {
 }
 
 impl Engine<'_> {
-    pub(super) fn test(&self, condition: &Condition, payload: &Payload<'_>, history: &History) -> Result<bool> {
-        payload.with_event(|event| condition.holds(&Facts { event, history, root: &self.host.project().root }))
+    pub(super) fn test(
+        &self,
+        condition: &Condition,
+        payload: &Payload<'_>,
+        selected: Option<&ChangedFiles>,
+        history: &History,
+    ) -> Result<bool> {
+        let root = &self.host.project().root;
+        payload
+            .with_event(|event| condition.holds(&Facts { event, history, root, changed: &|| self.changed(selected) }))
+    }
+
+    /// What `condition` leaves of the files that are `selected` so far.
+    pub(super) fn select(&self, condition: &Condition, selected: Option<&ChangedFiles>) -> Option<ChangedFiles> {
+        condition.select(|| self.changed(selected))
+    }
+
+    pub(super) fn changed<'s>(&'s self, selected: Option<&'s ChangedFiles>) -> &'s ChangedFiles {
+        selected.unwrap_or_else(|| self.host.changed_files())
     }
 }

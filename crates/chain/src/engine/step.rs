@@ -7,6 +7,7 @@ use alfred_base::text;
 use alfred_protocol::{Decision, Outcome};
 
 use super::attempt::{Attempt, Failure, Program, attempt_built_in};
+use super::process::Own;
 use super::sequence::Walk;
 use super::{Engine, StepKind};
 use crate::catalog::{Policy, STOPPING_TIME};
@@ -14,6 +15,7 @@ use crate::config::LogLevel;
 use crate::report::{StepReport, milliseconds};
 use crate::script;
 use crate::script::Scripts;
+use crate::script::command_line::CommandLine;
 use crate::store::{Admission, BreakerState, Breakers};
 
 pub(super) struct Step<'a> {
@@ -57,7 +59,8 @@ impl Engine<'_> {
             return Ok(Program::BuiltIn(StepKind::Reserved));
         }
         if let Some((command, arguments)) = &step.policy.command {
-            return Ok(Program::Command(command, arguments.as_deref()));
+            let command = CommandLine::new(command, arguments.as_deref()).map(|line| Program::Own(Own::Command(line)));
+            return command.map_err(|error| Failure::new(StepStatus::Failed, "a bad command", error.to_string()));
         }
         let Some(path) = self.scripts().iter().find_map(|scripts| scripts.find(step.name)) else {
             return built_in.map(Program::BuiltIn).ok_or_else(|| {
@@ -72,7 +75,7 @@ impl Engine<'_> {
         };
         match script::line_ending_fault(&path, self.host.project().relative(&path)) {
             Some(fault) => Err(Failure::new(StepStatus::Failed, "CRLF", fault)),
-            None => Ok(Program::Script(path)),
+            None => Ok(Program::Own(Own::Script(path))),
         }
     }
 

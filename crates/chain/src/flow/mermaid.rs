@@ -46,6 +46,7 @@ impl Chart {
 
     fn node(&mut self, node: &Node, from: Ends) -> Ends {
         match node {
+            Node::Step { enabled: false, .. } => from,
             Node::Step { name, result, .. } => {
                 let caption = result.as_ref().map(|result| format!("<br/>{}", result.caption())).unwrap_or_default();
                 let id = self.add(["[", "]"], &(escape(name) + &caption), &from);

@@ -32,6 +32,7 @@ pub enum Node {
     /// It has no result if the last run did not reach it.
     Step {
         name: String,
+        enabled: bool,
         critical: bool,
         result: Option<StepReport>,
     },
@@ -112,6 +113,7 @@ impl Builder<'_> {
                     result.chain == self.chain && result.position == position && result.step == name
                 };
                 Node::Step {
+                    enabled: self.catalog.is_step_enabled(&name),
                     critical: !self.catalog.is_default(self.chain)
                         && self.catalog.policy(self.chain, &name, &own).critical,
                     result: self.results.iter().rfind(is_its).cloned(),

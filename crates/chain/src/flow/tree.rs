@@ -33,7 +33,8 @@ impl Flow {
 
 fn items(nodes: &[Node], paint: &dyn Fn(Tone, &str) -> String) -> Vec<Item> {
     let item = |node: &Node| match node {
-        Node::Step { name, critical, result } => {
+        Node::Step { name, enabled: false, .. } => Item(format!("· {} (disabled)", one_line(name, 100)), Vec::new()),
+        Node::Step { name, critical, result, .. } => {
             let name = one_line(name, 100) + if *critical { " (critical)" } else { "" };
             let Some(result) = result else {
                 return Item(format!("· {name}"), Vec::new());

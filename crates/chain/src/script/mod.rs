@@ -1,6 +1,7 @@
 //! The user's own steps: finding a script, what it is told, and what its output means.
 
 pub(crate) mod answer;
+pub(crate) mod command_line;
 pub(crate) mod variables;
 
 use std::collections::HashMap;

@@ -4,6 +4,7 @@ mod links;
 
 use alfred_base::{Environment, text};
 use alfred_core::Project;
+use alfred_core::changed_files::ChangedFiles;
 use alfred_protocol::{Event, EventName, Matcher};
 use serde::Serialize;
 
@@ -13,6 +14,7 @@ use crate::config::{Action, Chain, Entry, HookMetadata, TIMEOUT_SECONDS};
 use crate::flow::Flow;
 use crate::report::History;
 use crate::script::Scripts;
+use crate::script::command_line::CommandLine;
 use crate::{script, webhook};
 
 #[derive(Clone, Debug, Serialize)]
@@ -168,7 +170,14 @@ impl Check<'_> {
         if self.catalog.is_default(chain) {
             return;
         }
-        let has_command = self.catalog.policy(chain, step, own).command.is_some();
+        let policy = self.catalog.policy(chain, step, own);
+        if !policy.is_enabled {
+            return;
+        }
+        if let Some(Err(error)) = policy.command.as_ref().map(|(text, args)| CommandLine::new(text, args.as_deref())) {
+            self.error(keys, &error.to_string());
+        }
+        let has_command = policy.command.is_some();
         let script = self.scripts.iter().find_map(|scripts| scripts.find(step));
         if reserved_steps.contains(&step) {
             if has_command || script.is_some() {
@@ -198,8 +207,10 @@ impl Check<'_> {
     }
 
     fn condition(&mut self, condition: &Condition, keys: &[&str]) {
-        let (event, history) = (&Event::default(), &History::default());
-        if let Err(error) = condition.holds(&Facts { event, history, root: &self.surroundings.project.root }) {
+        let (event, history, nothing) = (&Event::default(), &History::default(), &ChangedFiles::default());
+        if let Err(error) =
+            condition.holds(&Facts { event, history, root: &self.surroundings.project.root, changed: &|| nothing })
+        {
             self.error(keys, &format!("{error:#}"));
         }
         for step in condition.steps() {

@@ -166,7 +166,7 @@ fn record(store: &mut Store, call: &Call<'_>, snapshot: Snapshot) -> Result<Chec
     Ok(checkpoint)
 }
 
-fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
+pub(super) fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot) -> Open {
     let now = Timestamp::now();
     // Names differ by a millisecond at least. After a clock was set far back, they follow the clock.
     let (millisecond, last) = (now.as_millisecond(), head.named_at.as_millisecond());

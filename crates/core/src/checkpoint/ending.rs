@@ -20,9 +20,6 @@ use super::{Checkpoints, OpenCall, Unheld, losses};
 pub(super) const LIKELY_START: SignedDuration = SignedDuration::from_millis(700);
 pub(super) const EARLIEST_START: SignedDuration = SignedDuration::from_secs(2);
 
-/// A formatter has done its work on an edited file within this time.
-const FORMATTING: SignedDuration = SignedDuration::from_secs(15);
-
 /// A call just closed.
 #[derive(Debug, Default)]
 pub struct Closed {
@@ -110,30 +107,6 @@ impl Checkpoints<'_> {
             lost.retain(|lost| work.files.binary_search_by(|file| file.path.cmp(&lost.path)).is_ok());
         }
         Ok(Closed { lost, wants_maintenance: is_behind || store.has_grown() })
-    }
-
-    /// Adds to the edit `id` what has been done to its file since it returned, if `may_be_formatter` says that a hook
-    /// could have done it. Unless `is_last`, more hooks may follow.
-    pub fn add_formatting(&self, id: &str, is_last: bool, may_be_formatter: impl FnOnce() -> bool) -> Result<()> {
-        let mut store = self.lock()?;
-        let is_awaited = store.head.open.iter().any(|call| call.id == id && call.awaits_formatter);
-        store.head.open.retain(|call| call.id != id || !is_last);
-        let call = Journal::open(&self.folder)?.call(id).filter(|_| is_awaited);
-        if let Some(RecordedCall { open, close: Some(close), .. }) = call {
-            let returned = close.returned.unwrap_or(close.time);
-            let after = Some(self.capture(&mut store, &self.target_like([&open.before]))?.snapshot);
-            let is_in_time =
-                || open.before.overrides.keys().all(|file| self.changed_at(file).0 < returned + FORMATTING);
-            if after != close.after && is_in_time() && may_be_formatter() {
-                return store.append(&Record::Close(Close {
-                    time: Timestamp::now(),
-                    returned: Some(returned),
-                    after,
-                    ..close
-                }));
-            }
-        }
-        store.commit()
     }
 
     /// The record that closes `call` now, and whether background work has something to catch up with.

@@ -11,6 +11,7 @@ use crate::run::Run;
 
 pub(crate) struct Chains<'a> {
     run: &'a Run,
+    host: Router<'a>,
     catalog: Catalog<'a>,
     payload: Payload<'a>,
     history: History,
@@ -44,12 +45,18 @@ impl<'a> Chains<'a> {
             kind.push(name);
         }
         let payload = Payload::new(event, PARSE_SCRIPT_INPUT);
-        Self { run, catalog, payload, history: History::default(), defaults, awaited, detached, outcome }
+        let host = Router::new(run, event, None);
+        Self { run, host, catalog, payload, history: History::default(), defaults, awaited, detached, outcome }
     }
 
     /// Whether the event waits for a chain of the user's that has not run yet.
     pub(crate) fn has_users(&self) -> bool {
         !self.awaited.is_empty()
+    }
+
+    /// Whether the user has configured any chain, for any event.
+    pub(crate) fn has_configured(&self) -> bool {
+        self.catalog.own_names().next().is_some()
     }
 
     pub(crate) fn skip_users(&mut self) {
@@ -75,8 +82,7 @@ impl<'a> Chains<'a> {
 
     fn run_named(&mut self, names: &[&str]) {
         if !names.is_empty() {
-            let host = Router { run: self.run, watcher: None };
-            self.outcome.merge(Engine::new(&host, &self.catalog).run(names, &self.payload, &mut self.history));
+            self.outcome.merge(Engine::new(&self.host, &self.catalog).run(names, &self.payload, &mut self.history));
         }
     }
 

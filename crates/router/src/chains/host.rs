@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use alfred_base::Environment;
 use alfred_base::activity::Trace;
-use alfred_chain::{ChainReport, Host, StepKind, Tone, Webhook};
+use alfred_chain::{ChainReport, Host, OwnProgram, StepKind, Tone, Webhook};
 use alfred_core::Project;
+use alfred_core::changed_files::ChangedFiles;
 use alfred_protocol::{Event, Outcome};
 use anyhow::Result;
 use serde_json::{Map, Value};
@@ -14,14 +15,22 @@ use serde_json::{Map, Value};
 use super::jobs;
 use crate::catalog::step_kind;
 use crate::run::Run;
+use crate::safety::Changes;
 use crate::steps::{self, StepInput};
 
 /// Is given each line of progress.
 pub type Watcher<'a> = &'a (dyn Fn(Tone, &str) + Sync);
 
 pub(super) struct Router<'a> {
-    pub(super) run: &'a Run,
-    pub(super) watcher: Option<Watcher<'a>>,
+    run: &'a Run,
+    watcher: Option<Watcher<'a>>,
+    changes: Changes<'a>,
+}
+
+impl<'a> Router<'a> {
+    pub(super) fn new(run: &'a Run, event: &'a Event<'a>, watcher: Option<Watcher<'a>>) -> Self {
+        Self { run, watcher, changes: Changes::new(run, event) }
+    }
 }
 
 impl Host for Router<'_> {
@@ -50,9 +59,25 @@ impl Host for Router<'_> {
         name: &str,
         event: &Event<'_>,
         data: &Map<String, Value>,
+        selected: Option<&ChangedFiles>,
         deadline: Instant,
     ) -> Result<Outcome> {
-        steps::run(name, &StepInput { run: self.run, event, data, deadline })
+        let changed = &|| selected.unwrap_or_else(|| self.changes.files()).clone();
+        let run = || steps::run(name, &StepInput { run: self.run, event, data, changed, deadline });
+        if name != alfred_stock::FORMAT {
+            return run();
+        }
+        let mut result = Ok(Outcome::default());
+        self.changes.watch(&OwnProgram { step: name, command: None, takes_files: true }, &mut || result = run());
+        result
+    }
+
+    fn changed_files(&self) -> &ChangedFiles {
+        self.changes.files()
+    }
+
+    fn watch_program(&self, program: &OwnProgram<'_>, work: &mut dyn FnMut()) {
+        self.changes.watch(program, work);
     }
 
     fn shared_lists(&self) -> &[&str] {

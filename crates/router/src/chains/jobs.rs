@@ -18,13 +18,25 @@ use serde_json::{Value, json};
 use super::host::Router;
 use super::unwatched;
 use crate::catalog::catalog;
+use crate::progress::EndedCall;
 use crate::run::{Job, Run};
 
 /// It is handed over in a private file, which the job removes as soon as it starts.
 #[derive(Deserialize, Serialize)]
 enum Task {
-    Chain { name: String, event: String, cwd: Option<String>, input: String, history: History },
-    Webhook { webhook: Webhook, body: Value },
+    Chain {
+        name: String,
+        event: String,
+        cwd: Option<String>,
+        input: String,
+        history: History,
+        #[serde(default)]
+        ended: Vec<EndedCall>,
+    },
+    Webhook {
+        webhook: Webhook,
+        body: Value,
+    },
 }
 
 /// What a background chain has to say.
@@ -42,6 +54,7 @@ pub(super) fn start_chain(run: &Run, name: &str, payload: &Payload<'_>, history:
         cwd: run.environment.cwd.to_str().map(str::to_owned),
         input: payload.text().to_owned(),
         history: history.clone(),
+        ended: run.progress.ended_calls(),
     };
     start(run, &job)
 }
@@ -81,21 +94,29 @@ pub(crate) fn background(run: &Run, arguments: &[OsString]) -> Result<()> {
         Task::Webhook { webhook, body } => {
             webhook.post(&body.to_string(), &run.environment, run.settings().execution_settings.max_retries)
         }
-        Task::Chain { name, event, cwd, input, history } => {
+        Task::Chain { name, event, cwd, input, history, ended } => {
             let event = PARSE_SCRIPT_INPUT(EventName::parse(&event).context("unknown event")?, &input)?;
-            run_chain(run, &name, &event, cwd, history)
+            run_chain(run, &name, &event, cwd, history, ended)
         }
     }
 }
 
-fn run_chain(run: &Run, name: &str, event: &Event<'_>, cwd: Option<String>, mut history: History) -> Result<()> {
+fn run_chain(
+    run: &Run,
+    name: &str,
+    event: &Event<'_>,
+    cwd: Option<String>,
+    mut history: History,
+    ended: Vec<EndedCall>,
+) -> Result<()> {
     // Ten quick edits should not start ten test suites at once, so runs of one chain take turns.
     let turn = run.project.state.join("chains/turns").join(file_name(name)).with_extension("lock");
     let turn = files::open_private(&turn, OpenOptions::new().write(true))?;
     turn.lock()?;
 
     let run = &unwatched::run_in(run, cwd.as_deref());
-    let host = Router { run, watcher: None };
+    run.progress.note_ended(ended);
+    let host = Router::new(run, event, None);
     let outcome = unwatched::recorded(run, event, || {
         Engine::new(&host, &catalog(&run.configuration)).run(
             &[name],

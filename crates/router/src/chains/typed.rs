@@ -22,7 +22,7 @@ pub fn execute(run: &Run, name: &str, input: &str, watcher: Watcher<'_>) -> Resu
     ensure!(catalog.get(name).is_some(), catalog.describe_unknown(name));
     ensure!(!catalog.is_default(name), "`{name}` is a default chain, which runs only on its events");
     let event = event_of(input, None);
-    let (host, mut history) = (Router { run, watcher: Some(watcher) }, History::default());
+    let (host, mut history) = (Router::new(run, &event, Some(watcher)), History::default());
     let outcome = recorded(run, &event, || {
         Engine::new(&host, &catalog).run(&[name], &Payload::new(&event, PARSE_SCRIPT_INPUT), &mut history)
     });
@@ -34,7 +34,7 @@ pub fn replay(run: &Run, failed: FailedRun, from_failure: bool, watcher: Watcher
     let name = failed.chain.clone();
     let input = if from_failure { failed.input_at_failure() } else { &failed.input }.to_owned();
     let event = event_of(&input, EventName::parse(&failed.event));
-    let (host, mut history) = (Router { run, watcher: Some(watcher) }, History::default());
+    let (host, mut history) = (Router::new(run, &event, Some(watcher)), History::default());
     let outcome = recorded(run, &event, || {
         Engine::new(&host, &catalog(&run.configuration)).replay(
             failed,

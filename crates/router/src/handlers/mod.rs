@@ -15,13 +15,12 @@ pub(crate) fn handle(run: &Run, event: &Event<'_>) -> Outcome {
 
     let handler = match event.name {
         E::SessionStart => session::start,
-        E::SessionEnd => session::end,
         E::UserPromptSubmit => prompt::submit,
         E::PreToolUse | E::PreSkillShellCommand => tool::before,
         E::PermissionRequest => tool::asking,
         E::PostToolUse | E::PostToolUseFailure | E::PostToolBatch => tool::after,
         E::Stop | E::SubagentStop => stop::finished,
-        E::Interrupt => stop::interrupted,
+        E::Interrupt | E::SessionEnd => stop::for_good,
         _ => notification::tell,
     };
     handler(run, event)

@@ -26,7 +26,8 @@ pub(super) fn finished(run: &Run, event: &Event<'_>) -> Outcome {
     outcome
 }
 
-pub(super) fn interrupted(run: &Run, event: &Event<'_>) -> Outcome {
+/// The user interrupts the agent or ends the conversation, so calls are over and nobody can be sent back.
+pub(super) fn for_good(run: &Run, event: &Event<'_>) -> Outcome {
     Chains::bound_to(run, event, safety::close_calls(run, event)).run_to_end()
 }
 

@@ -29,20 +29,13 @@ pub(super) fn asking(run: &Run, event: &Event<'_>) -> Outcome {
 }
 
 /// The call is closed first, so that what a script changes is not taken for the agent's work. Only the
-/// formatting of an edited file is.
+/// formatting of the call's own files is.
 pub(super) fn after(run: &Run, event: &Event<'_>) -> Outcome {
     if event.name == EventName::PostToolUseFailure {
         note_subject(run, event);
         event.result.error.iter().for_each(|error| run.trace().note(names::TOOL_ERROR, error));
     }
-    let mut chains = Chains::bound_to(run, event, safety::close_calls(run, event));
-    let may_format = chains.has_users() && event.name.follows_tool();
-    chains.run();
-    if may_format && let Err(error) = safety::add_chains_formatting(run, event) {
-        run.trace().fault(&format!("checkpoint: {error:#}"));
-    }
-    chains.deliver_results();
-    chains.finish()
+    Chains::bound_to(run, event, safety::close_calls(run, event)).run_to_end()
 }
 
 fn note_subject(run: &Run, event: &Event<'_>) {

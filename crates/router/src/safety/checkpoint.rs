@@ -10,7 +10,7 @@ use alfred_protocol::{Event, Outcome, ToolAction, ToolCall};
 use anyhow::Result;
 
 use super::assess::assess;
-use super::{closing, worktrees};
+use super::{changes, closing, worktrees};
 use crate::run::{Job, Run};
 
 /// Returns what there is to say of earlier calls, why this one could not be undone, and its checkpoint.
@@ -50,6 +50,9 @@ pub(super) fn take(
         };
         Ok(taken.insert(run.checkpoints().until(run.deadline()).begin(&call, target)?).coverage.clone())
     });
+    if taken.is_none() && !analysis.only_reads {
+        changes::note_unsaved(run, event);
+    }
     (outcome, assessment.objection, taken)
 }
 

@@ -8,6 +8,7 @@ use alfred_protocol::{Event, EventName, Outcome, Prompt};
 use anyhow::Result;
 use jiff::Timestamp;
 
+use crate::progress::EndedCall;
 use crate::run::{Job, Run, unreported_ending};
 use crate::undo_notice;
 
@@ -22,8 +23,9 @@ pub(super) fn close(run: &Run, event: &Event<'_>) -> Result<Outcome> {
         let in_batch = event.batch.iter().rposition(|id| Some(id) == open.call.as_ref());
         if let Some(position) = in_batch.filter(|_| open.awaits_formatter) {
             // The client sends the batch as soon as the hooks of its last call have run.
-            add_formatting(run, open, position + 1 == event.batch.len())?;
+            finish_edit(run, open, position + 1 == event.batch.len())?;
         } else if let Some(ending) = ending_of(run, open, event) {
+            run.progress.note_ended([EndedCall { root: run.project.root.clone(), id: open.id.clone() }]);
             outcome.merge(finish(run, event, open, ending, false)?);
         }
     }
@@ -35,7 +37,7 @@ pub(super) fn close_earlier_calls(run: &Run, event: &Event<'_>) -> Result<Outcom
     let mut outcome = Outcome::default();
     for open in open_calls(run, event)?.iter().filter(|open| open.agent == event.agent_id) {
         if open.awaits_formatter {
-            add_formatting(run, open, false)?;
+            finish_edit(run, open, false)?;
         } else if !open.is_provisional {
             outcome.merge(finish(run, event, open, unreported_ending(open).unwrap_or(open.presumed_ending()), true)?);
         }
@@ -45,23 +47,11 @@ pub(super) fn close_earlier_calls(run: &Run, event: &Event<'_>) -> Result<Outcom
 
 /// Ends an edit for good. Unless this event directly `follows_hooks`, the user has had time to change the
 /// file too, which is the only explanation where the client runs no other hook.
-fn add_formatting(run: &Run, open: &OpenCall, follows_hooks: bool) -> Result<()> {
+fn finish_edit(run: &Run, open: &OpenCall, follows_hooks: bool) -> Result<()> {
     let checkpoints = run.checkpoints().until(run.deadline());
-    checkpoints.add_formatting(&open.id, true, || {
+    checkpoints.finish_edit(&open.id, || {
         follows_hooks || run.client.has_other_hooks(&run.environment, &run.project, EventName::PostToolUse)
     })
-}
-
-/// Makes what the user's chains have just done to an edited file a part of that edit.
-pub(crate) fn add_chains_formatting(run: &Run, event: &Event<'_>) -> Result<()> {
-    let (checkpoints, call) = (run.checkpoints().until(run.deadline()), event.tool.as_ref().map(|tool| &tool.id));
-    let is_this_edit =
-        |open: &&OpenCall| open.awaits_formatter && open.session == event.session_id && Some(&open.call) == call;
-    checkpoints
-        .open_calls()?
-        .iter()
-        .rfind(is_this_edit)
-        .map_or(Ok(()), |open| checkpoints.add_formatting(&open.id, false, || true))
 }
 
 /// Has the project watched for as long as the user is being asked about the call `id`.

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod assess;
+mod changes;
 mod checkpoint;
 mod closing;
 mod conversation;
@@ -15,7 +16,8 @@ use alfred_protocol::{Event, Outcome, ToolAction};
 pub use analysis::of_command;
 use anyhow::Result;
 pub use assess::{Assessment, assess, question};
-pub(crate) use closing::{add_chains_formatting, watch};
+pub(crate) use changes::Changes;
+pub(crate) use closing::watch;
 pub(crate) use worktrees::{also_worked_in, project_for};
 
 use crate::run::Run;

@@ -57,17 +57,13 @@ pub(super) fn wherever_calls_began(
     event: &Event<'_>,
     work: fn(&Run, &Event<'_>) -> Result<Outcome>,
 ) -> Result<Outcome> {
-    let Run { environment, project, progress, .. } = run;
+    let Run { environment, progress, .. } = run;
     let mut outcome = work(run, event)?;
     // Such a call ends in the folder where it began.
     if matches!(event.tool.as_ref().map(|tool| tool.action), Some(ToolAction::Read | ToolAction::Edit)) {
         return Ok(outcome);
     }
-    let home = home(run);
-    let mut roots = visited(&list_file(&event.session_id, &home));
-    roots.extend(main_checkout(project).map(Path::to_owned).into_iter().chain([home.root]));
-    for root in roots.iter().filter(|root| **root != project.root && root.exists()) {
-        let other = Project::at(environment, root);
+    for other in other_trees(run, event) {
         let open = Checkpoints::new(environment, &other, &run.settings().checkpoints).until(run.deadline());
         if open.open_calls()?.iter().any(|call| call.session == event.session_id) {
             let run = Run::watched(environment.clone(), other, Authority::Event, Arc::clone(progress));
@@ -75,6 +71,20 @@ pub(super) fn wherever_calls_began(
         }
     }
     Ok(outcome)
+}
+
+/// The working trees besides this one in which the conversation may have begun calls.
+pub(super) fn other_trees(run: &Run, event: &Event<'_>) -> impl Iterator<Item = Project> {
+    let home = home(run);
+    let mut roots = visited(&list_file(&event.session_id, &home));
+    roots.extend(main_checkout(&run.project).map(Path::to_owned).into_iter().chain([home.root]));
+    let others = roots.into_iter().filter(|root| *root != run.project.root && root.exists());
+    others.map(|root| Project::at(&run.environment, &root))
+}
+
+/// The conversation's state that is the same in all of its working trees.
+pub(super) fn home_session(run: &Run, event: &Event<'_>) -> Session {
+    Session::new(&home(run), &event.session_id)
 }
 
 /// The worktrees in which the turn of `call` has done work that is still in effect.

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use alfred_core::changed_files::ChangedFiles;
 use alfred_protocol::Event;
 use serde_json::{Map, Value};
 
@@ -13,6 +14,8 @@ pub(crate) struct StepInput<'a> {
     pub(crate) event: &'a Event<'a>,
     /// What earlier steps passed on.
     pub(crate) data: &'a Map<String, Value>,
+    /// What the agent has changed, as far as the chain's conditions are about it.
+    pub(crate) changed: &'a dyn Fn() -> ChangedFiles,
     /// A built-in step cannot be interrupted, so it gives up by itself at this time.
     pub(crate) deadline: Instant,
 }

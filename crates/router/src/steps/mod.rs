@@ -44,7 +44,7 @@ pub(crate) fn run(name: &str, input: &StepInput<'_>) -> Result<Outcome> {
     let Some((_, hook)) = alfred_stock::HOOKS.iter().find(|(hook, _)| *hook == name) else {
         return Ok(Outcome::default());
     };
-    let StepInput { run, event, data, deadline } = *input;
+    let StepInput { run, event, data, changed, deadline } = *input;
     hook(&alfred_stock::Input {
         environment: &run.environment,
         project: &run.project,
@@ -54,6 +54,7 @@ pub(crate) fn run(name: &str, input: &StepInput<'_>) -> Result<Outcome> {
         git_calls: &|command| alfred_guard::git_calls(command, &run.cwd(event), &run.environment),
         event,
         data,
+        changed,
         deadline,
     })
 }

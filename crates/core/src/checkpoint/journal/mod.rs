@@ -20,6 +20,7 @@ use memmap2::Mmap;
 pub use record::{Checkpoint, Facts, Subagent};
 pub(crate) use record::{Close, Look, Open, Record, Reverted};
 pub(crate) use stored_path::StoredPath;
+pub(crate) use turns::TURN_GAP;
 pub use turns::{Selection, turn_id};
 
 use super::reach::Need;

@@ -9,7 +9,7 @@ use twox_hash::XxHash3_64;
 use super::{Checkpoint, Heading, Journal};
 
 /// A turn's calls are looked for until this many calls in a row belong to other turns.
-const TURN_GAP: usize = 2000;
+pub(crate) const TURN_GAP: usize = 2000;
 
 /// Some of the recorded calls.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -193,10 +193,8 @@ fn brought_up_to_date(reader: &Reader<'_>, known: &Snapshot, scope: &Snapshot, s
             state.repositories.entry(key.clone()).or_insert_with(|| nested.clone());
         }
     }
-    let edited = seen
-        .overrides
-        .keys()
-        .filter(|path| scope.tree.is_some() && seen.tree.is_none() && path.is_relative() && !path.starts_with(".git"));
+    let edited =
+        seen.overrides.keys().filter(|path| scope.tree.is_some() && path.is_relative() && !path.starts_with(".git"));
     for path in scope.overrides.keys().chain(edited) {
         let entry = reader.find(seen, path)?;
         let is_unseen =
