@@ -8,6 +8,7 @@ mod flow;
 mod formatters;
 mod formatting;
 mod jobs;
+mod personal;
 mod processes;
 mod shell_library;
 mod slips;

@@ -23,7 +23,7 @@ fn chosen(run: &Run, chain: Option<&str>) -> Result<Vec<Flow>> {
 }
 
 fn no_configuration() -> String {
-    let [shell_file, own_file] = PROJECT_FILES;
+    let [shell_file, own_file, _] = PROJECT_FILES;
     format!(
         "no chain configuration: add `chains` to {own_file} or {shell_file}; `alfred-hooks chain list --all` shows the templates"
     )

@@ -2,10 +2,11 @@
 
 use alfred_base::text;
 use alfred_chain::{Breaker, BreakerState, Breakers};
-use alfred_router::settings::{Authority, Configuration};
+use alfred_router::settings::{Authority, Configuration, PERSONAL_FILE};
 use alfred_router::{Run, catalog};
 
 use super::{Finding, or_ok};
+use crate::setup::exclude;
 
 pub(super) fn check_files(run: &Run) -> Vec<Finding> {
     let Configuration { errors, warnings, files, .. } = &run.configuration;
@@ -13,7 +14,16 @@ pub(super) fn check_files(run: &Run) -> Vec<Finding> {
     let errors = errors.iter().map(|error| Finding::fault(error, IGNORED));
     let warnings = warnings.iter().map(|warning| Finding::warning(warning, "correct or remove the key"));
     let files: String = files.iter().map(|file| format!(", {}", run.project.relative(&file.path).display())).collect();
-    or_ok(errors.chain(warnings).collect(), format!("read the defaults{files}"))
+    or_ok(errors.chain(warnings).chain(check_personal_file(run)).collect(), format!("read the defaults{files}"))
+}
+
+fn check_personal_file(run: &Run) -> Option<Finding> {
+    let Run { environment, project, .. } = run;
+    let is_shown = project.git.is_some()
+        && project.root.join(PERSONAL_FILE).exists()
+        && !exclude::is_ignored(environment, project, PERSONAL_FILE).unwrap_or(true);
+    let fix = format!("run `alfred-hooks sync`, and `git rm --cached {PERSONAL_FILE}` if it is committed");
+    is_shown.then(|| Finding::warning(format!("{PERSONAL_FILE} is for you alone, and git does not ignore it"), fix))
 }
 
 pub(super) fn check_trust(run: &Run) -> Finding {

@@ -1,4 +1,4 @@
-//! Keeps local scope out of `git status`, through a block in the repository's `info/exclude`.
+//! Keeps local scope and personal settings out of `git status`, through a block in the repository's `info/exclude`.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -28,7 +28,7 @@ pub(super) fn is_listed(project: &Project, tracked: &[u8], path: &Path) -> bool 
 }
 
 /// Whether git passes over the file at `path`, from the project's root.
-pub(super) fn is_ignored(environment: &Environment, project: &Project, path: &str) -> io::Result<bool> {
+pub(crate) fn is_ignored(environment: &Environment, project: &Project, path: &str) -> io::Result<bool> {
     match as_git_sees(project, &project.root.join(path)) {
         Some(path) if project.git.is_some() => Ignored::new(environment, project).contains(&path, false),
         _ => Ok(false),

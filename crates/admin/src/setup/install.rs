@@ -74,7 +74,9 @@ impl Work<'_> {
         warnings.extend(run.configuration.warnings.iter().cloned());
         warnings.extend(catalog::findings(&run).into_iter().map(|found| found.message));
         let needs = &needs::needs(run.settings());
-        let request = Request { scope, program: &self.program, needs, user_needs, is_tracked: self.is_tracked };
+        let team_needs = &needs::needs(open(Authority::Team).settings());
+        let request =
+            Request { scope, program: &self.program, needs, team_needs, user_needs, is_tracked: self.is_tracked };
         self.clients.0.iter_mut().try_for_each(|client| client.register(&request, &mut self.draft))
     }
 

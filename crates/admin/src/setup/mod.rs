@@ -3,7 +3,7 @@
 //! What is ours whichever the client is planned here. Each client plans the changes to its own files.
 
 mod clients;
-mod exclude;
+pub(crate) mod exclude;
 mod install;
 pub(crate) mod own_files;
 mod project_files;

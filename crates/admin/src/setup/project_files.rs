@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use alfred_base::{files, text};
 use alfred_clients::edit::plan;
 use alfred_clients::registrar::HOOKS_FOLDER;
+use alfred_router::settings::PERSONAL_FILE;
 use anyhow::Result;
 
 use super::own_files::{self, OwnFile};
@@ -75,6 +76,10 @@ impl Work<'_> {
         hidden.extend(self.own_files()?);
         hidden.retain(|path| path.starts_with(&self.project.root) && !is_shared && !(self.is_tracked)(path));
         hidden.extend(self.clients.summaries().filter_map(|summary| summary.local_file));
+        let personal = self.project.root.join(PERSONAL_FILE);
+        if is_shared || self.clients.have(Scope::Local) || personal.exists() {
+            hidden.insert(personal);
+        }
         let rest = std::mem::replace(&mut self.draft.plan, exclude::hide(self.project, &hidden)?);
         self.draft.plan.then(rest);
         Ok(())

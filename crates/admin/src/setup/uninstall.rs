@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use alfred_clients::edit::plan;
 use alfred_clients::registrar::Summary;
 use alfred_core::log_file;
+use alfred_router::settings::PERSONAL_FILE;
 use anyhow::Result;
 
 use super::work::Work;
@@ -59,8 +60,9 @@ impl Work<'_> {
                 }
             }
         }
-        if !self.clients.have(Scope::Local) && scopes.contains(&Scope::Local) {
-            self.last.then(exclude::hide(self.project, &BTreeSet::new())?);
+        if !self.clients.have(Scope::Local) && (scopes.contains(&Scope::Local) || removes_the_teams) {
+            let personal = self.clients.have(Scope::Project).then(|| self.project.root.join(PERSONAL_FILE));
+            self.last.then(exclude::hide(self.project, &BTreeSet::from_iter(personal))?);
         }
         Ok(())
     }

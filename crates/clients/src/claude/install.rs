@@ -30,7 +30,7 @@ impl SettingsFiles<'_> {
         if request.scope == Some(Scope::Project) {
             self.replace_python_alfred(request, draft)?;
         } else if request.scope.is_none() && self.has(Scope::Project) {
-            self.write_entries(Scope::Project, LAUNCHER_COMMAND, request.needs, draft)?;
+            self.write_entries(Scope::Project, LAUNCHER_COMMAND, request.team_needs, draft)?;
         }
         if request.scope.is_none() && !self.is_set_up() {
             draft.notes.push("The hooks are not set up here: run `alfred-hooks init`.".into());
@@ -114,7 +114,7 @@ impl SettingsFiles<'_> {
 
     /// Registers project scope in the write that unregisters the Python Alfred, so that one of them always runs.
     fn replace_python_alfred(&mut self, request: &Request<'_>, draft: &mut Draft) -> Result<()> {
-        let needs = self.not_wired_by_hand(Scope::Project, request.needs);
+        let needs = self.not_wired_by_hand(Scope::Project, request.team_needs);
         self.edit(Scope::Project, draft, |file, replaced| {
             settings_file::note_python_alfred(file, replaced)?;
             settings_file::register(file, LAUNCHER_COMMAND, &needs)?;

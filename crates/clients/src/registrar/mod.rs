@@ -89,6 +89,8 @@ pub struct Request<'a> {
     pub scope: Option<Scope>,
     pub program: &'a str,
     pub needs: &'a [Need],
+    /// The same without one person's settings, for project scope.
+    pub team_needs: &'a [Need],
     /// One project's chains are no reason to run in all of them, so user scope has needs of its own.
     pub user_needs: &'a [Need],
     pub is_tracked: &'a dyn Fn(&Path) -> bool,

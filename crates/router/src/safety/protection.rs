@@ -9,7 +9,7 @@ use alfred_guard::{Decision, Protected, Rule, Settings};
 use serde_json::{Value, json};
 
 use crate::run::Run;
-use crate::settings::{Configuration, PROJECT_FILES, safety_template_chains};
+use crate::settings::{Configuration, safety_template};
 
 impl Protected for Run {
     fn files_at(&self, path: &Path) -> Vec<PathBuf> {
@@ -50,14 +50,19 @@ impl Protected for Run {
         let value = |text: &str| json_file::value_of(text).unwrap_or_default();
         match own_files(self).any(|own| own == file) {
             _ if file.ends_with(LAUNCHER) => after.is_none_or(|after| after != before),
-            true => after.is_none_or(|after| is_loosened(&value(&before), &value(&after))),
+            // A file can also loosen what another has tightened.
+            true => after.is_none_or(|after| {
+                let (before, after) = (value(&before), value(&after));
+                let layered = |own| self.configuration.layered_with(own_files(self), file, own);
+                is_loosened(&before, &after) || is_loosened(&layered(&before), &layered(&after))
+            }),
             false => self.client.is_protection_lowered(&before, after.as_deref(), command),
         }
     }
 }
 
 fn own_files(run: &Run) -> impl Iterator<Item = PathBuf> {
-    PROJECT_FILES.iter().map(|file| run.project.root.join(file)).chain([Configuration::user_file(&run.environment)])
+    std::iter::once(Configuration::user_file(&run.environment)).chain(Configuration::project_files(&run.project))
 }
 
 fn is_loosened(before: &Value, after: &Value) -> bool {
@@ -75,7 +80,10 @@ fn is_loosened(before: &Value, after: &Value) -> bool {
                 .is_some_and(|rule| rule.decision != Some(Decision::Waive) && !rule.commands.is_empty())
     };
     let changes = |pointer: &str| after.pointer(pointer).is_some() && after.pointer(pointer) != before.pointer(pointer);
-    let changes_safety_chain = safety_template_chains().any(|name| changes(&format!("/chains/{name}")));
+    let changes_safety_chain = safety_template().chains.iter().any(|(name, chain)| {
+        changes(&format!("/chains/{name}"))
+            || chain.step_names().any(|step| changes(&format!("/hook_metadata/{step}/enabled")))
+    });
     let defaults = json!(checkpoint::Settings::default());
     let lowers_limit = |key: &str| {
         let old = before["checkpoints"][key].as_f64().or(defaults[key].as_f64());

@@ -34,7 +34,7 @@ pub(super) fn first_layer() -> Value {
     merged
 }
 
-/// The names of the chains that undo relies on.
-pub(crate) fn safety_template_chains() -> impl Iterator<Item = String> {
-    serde_json::from_str::<Settings>(TEMPLATES[0]).expect(TESTED).chains.into_keys()
+/// The chains that undo relies on.
+pub(crate) fn safety_template() -> Settings {
+    serde_json::from_str(TEMPLATES[0]).expect(TESTED)
 }

@@ -7,20 +7,23 @@ mod trust;
 mod variables;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use alfred_base::Environment;
 use alfred_base::json_file::JsonFile;
 use alfred_chain::{Chain, ExecutionSettings, HookMetadata};
 use alfred_core::Project;
-pub(crate) use defaults::safety_template_chains;
+pub(crate) use defaults::safety_template;
 pub use defaults::shipped;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Where a project keeps configuration, in the order in which it is layered.
-pub const PROJECT_FILES: [&str; 2] = [".claude/hooks/_orchestration/chain-config.json", ".claude/alfred.json"];
+pub const PROJECT_FILES: [&str; 3] =
+    [".claude/hooks/_orchestration/chain-config.json", ".claude/alfred.json", PERSONAL_FILE];
+/// One person's settings for a project, which stay out of git.
+pub const PERSONAL_FILE: &str = ".claude/alfred.local.json";
 
 /// The configuration of alfred-hooks.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -44,6 +47,8 @@ pub enum Authority {
     Event,
     /// The user typed a command that names them, such as `chain execute`.
     Typed,
+    /// As `Typed`, less the personal file, for what is written to files that the team shares.
+    Team,
     /// They are left out, as when setting up every project at once.
     None,
 }
@@ -76,8 +81,12 @@ impl Configuration {
             authority,
         };
         let mut merged = None;
-        let project_files = PROJECT_FILES.map(|file| (project.root.join(file), true));
-        let project_files = project_files.into_iter().filter(|_| authority != Authority::None);
+        let project_files = Self::project_files(project).filter(|file| match authority {
+            Authority::Event | Authority::Typed => true,
+            Authority::Team => !file.ends_with(PERSONAL_FILE),
+            Authority::None => false,
+        });
+        let project_files = project_files.map(|file| (file, true));
         for (path, is_projects) in std::iter::once((Self::user_file(environment), false)).chain(project_files) {
             let applied = JsonFile::read(&path).and_then(|file| {
                 let Some(file) = file else { return Ok(()) };
@@ -97,9 +106,28 @@ impl Configuration {
         environment.state_home.join("config.json")
     }
 
+    /// In the order in which they are layered. Git brings no personal file into a worktree, so the main checkout's counts.
+    pub(crate) fn project_files(project: &Project) -> impl Iterator<Item = PathBuf> {
+        let main = project.git.as_ref().filter(|git| git.is_linked()).map(|git| git.main_worktree());
+        let [legacy, team, personal] = PROJECT_FILES.map(|file| project.root.join(file));
+        [legacy, team].into_iter().chain(main.map(|main| main.join(PERSONAL_FILE))).chain([personal])
+    }
+
+    /// What the files say together, if the one at `path` says `value`.
+    pub(crate) fn layered_with(&self, paths: impl Iterator<Item = PathBuf>, path: &Path, value: &Value) -> Value {
+        let mut merged = Value::Null;
+        for known in paths {
+            let present = self.files.iter().find(|file| file.path == known).map(|file| &file.value);
+            if let Some(layer) = if known == path { Some(value) } else { present }.filter(|layer| layer.is_object()) {
+                layer::merge(&mut merged, layer.clone());
+            }
+        }
+        merged
+    }
+
     /// Whether the project's own files, scripts included, are followed in full.
     pub fn trusts(&self, project: &Project) -> bool {
-        self.authority == Authority::Typed || project.is_trusted()
+        matches!(self.authority, Authority::Typed | Authority::Team) || project.is_trusted()
     }
 
     /// `file:line: a.b` for the last file that sets the value at `keys`.
