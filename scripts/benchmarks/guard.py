@@ -1,16 +1,17 @@
-"""The guard beside cc-safety-net: time on commands that only read, on long here-documents, and verdicts.
+"""The guard beside cc-safety-net: time on readers, on package scripts and long here-documents, and verdicts.
 
 To print both products' scores, set GUARD_SCORER to a scorer that is run as `SCORER CORPUS -- HOOK COMMAND…`, and
 GUARD_CORPUS to its corpus.
 """
 
+import json
 import os
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
-from .framework import Bench, bash
+from .framework import Bench, Case, bash
 
 READERS = {
     "git status": "git status --short",
@@ -22,6 +23,7 @@ READERS = {
 def run(bench: Bench) -> None:
     for size in bench.sizes:
         time_readers(bench, size)
+    time_package_scripts(bench)
     time_here_documents(bench)
     print_scores(bench)
 
@@ -35,6 +37,31 @@ def time_readers(bench: Bench, size: int) -> None:
     for name in ours:
         bench.targets.within(f"{name}, {size:,} files", times[name], times["an empty Rust program"], 2)
     bench.targets.faster(f"git status, {size:,} files", times["git status"], times["cc-safety-net, git status"], 25)
+
+
+def time_package_scripts(bench: Bench) -> None:
+    """Both calls take the same checkpoint, so the difference is the cost of following."""
+    project = bench.empty_project()
+    scripts = {f"task:{number}": f"node tools/task-{number}.js --verbose" for number in range(25)} | {
+        "test": "npm run test:unit",
+        "test:unit": "npm run test:run -- --coverage",
+        "test:run": "cross-env NODE_ENV=test vitest run",
+    }
+    dependencies = {f"@example/package-{number}": "^1.2.3" for number in range(60)}
+    project.write("package.json", json.dumps({"scripts": scripts, "dependencies": dependencies}, indent=2))
+    # The same three levels must be seen to end in a question.
+    project.write("wipes/package.json", json.dumps({"scripts": scripts | {"test:run": "dropdb shop"}}))
+    if "database-drop" not in project.run("guard", "explain", "cd wipes && npm test"):
+        raise RuntimeError("npm test is not followed through three levels")
+
+    def call(command: str) -> Case:
+        fields = bash(command)
+        return replace(project.hook("PreToolUse", **fields), after=lambda: project.send("PostToolUse", **fields))
+
+    cases = {"npm test": call("npm test"), "what it runs, typed": call("vitest run --coverage")}
+    times = bench.measure("PreToolUse for a package script", cases, 4)
+    added = times["npm test"].ms - times["what it runs, typed"].ms
+    bench.targets.at_most("npm test through three levels of scripts: added", added, 0.5, " ms")
 
 
 def time_here_documents(bench: Bench) -> None:
