@@ -11,6 +11,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from .checkpoints import timed_half
 from .framework import Bench, Case, bash
 
 READERS = {
@@ -55,8 +56,7 @@ def time_package_scripts(bench: Bench) -> None:
         raise RuntimeError("npm test is not followed through three levels")
 
     def call(command: str) -> Case:
-        fields = bash(command)
-        return replace(project.hook("PreToolUse", **fields), after=lambda: project.send("PostToolUse", **fields))
+        return timed_half(bench, project, "PreToolUse", lambda: bash(command), 0)
 
     cases = {"npm test": call("npm test"), "what it runs, typed": call("vitest run --coverage")}
     times = bench.measure("PreToolUse for a package script", cases, 4)

@@ -9,7 +9,7 @@ use alfred_core::ignored::Ignored;
 use super::paths::{Extent, is_cache};
 use super::{Judge, exists};
 use crate::analysis::Analysis;
-use crate::effects::Effect;
+use crate::effects::{Change, Effect};
 use crate::value::{self, UNKNOWN};
 
 impl Judge<'_> {
@@ -49,12 +49,31 @@ impl Judge<'_> {
         !relative.iter().any(|name| is_cache(&name.to_string_lossy())) && !is_ignored().unwrap_or(false)
     }
 
+    /// Scripts remove and empty files outside the project in case they are there, so those count only if they are.
+    fn may_lose_file(&mut self, path: &str, change: Change) -> bool {
+        let plain = value::normalised(path);
+        if Path::new(&plain).starts_with(self.context.project) || plain.starts_with("/dev/") || !self.moves.is_empty() {
+            return true;
+        }
+        // What a wildcard or a search matches is not looked for there.
+        let is_unlisted = change == Change::Delete && !value::is_known(path) && !path.contains([UNKNOWN, value::NAME]);
+        is_unlisted
+            || self
+                .resolver
+                .targets(path, false)
+                .iter()
+                .any(|target| target.extent == Extent::Whole && exists(&target.path))
+    }
+
     fn is_certain(&mut self, effect: &Effect) -> bool {
         match effect {
             // A variable that is not set is empty, which does harm only if the path then leads somewhere.
             Effect::File { path, .. } if value::starts_unknown(path) => {
                 let targets = if path.contains(UNKNOWN) { Vec::new() } else { self.targets(path, false) };
                 targets.iter().any(|target| target.extent == Extent::Whole && exists(&target.path))
+            }
+            Effect::File { path, change: change @ (Change::Delete | Change::Rewrite), .. } => {
+                self.may_lose_file(path, *change)
             }
             Effect::RemoteFile { path, .. } => !value::starts_unknown(path),
             Effect::Discard(folder) | Effect::LoseHistory { folder, .. } => !value::starts_unknown(folder),

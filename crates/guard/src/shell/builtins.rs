@@ -1,14 +1,23 @@
 //! Simple commands: functions, and the built-ins that change the shell's own state.
 
 use std::path::Path;
+use std::rc::Rc;
 
-use super::Shell;
 use super::state::{Machine, State};
 use super::status::Status;
 use super::variables::assigned_name;
+use super::{Origin, Shell};
 use crate::arguments::Arguments;
-use crate::syntax::{Part, Word, bare_text};
+use crate::syntax::{Node, Part, Word, bare_text};
 use crate::value::{self, UNSET};
+
+pub(super) struct Function {
+    pub(super) body: Rc<Node>,
+    /// The place of its definition, if that is in a file.
+    pub(super) origin: Option<Origin>,
+    /// `BASH_SOURCE` at that place.
+    pub(super) file: String,
+}
 
 impl Shell<'_> {
     pub(super) fn command(&mut self, words: &[Word], state: State) -> Vec<State> {
@@ -50,10 +59,11 @@ impl Shell<'_> {
             self.assign(word, true, &mut inner);
         }
         // While a function runs, its name stands for the program that it may wrap, which also ends recursion.
-        if let Some((name, (body, origin))) = self.functions.remove_entry(name) {
+        if let Some((name, function)) = self.functions.remove_entry(name) {
             inner.set_arguments(&arguments[1..]);
-            let states = self.follow(origin.clone(), |shell| shell.deeper(&body, vec![inner]));
-            self.functions.insert(name, (body, origin));
+            self.enter_file(&function.file, &mut inner);
+            let states = self.follow(function.origin.clone(), |shell| shell.deeper(&function.body, vec![inner]));
+            self.functions.insert(name, function);
             return returned(states, state);
         }
         // Unquoted, a variable that is not set is no word at all, and a bare `cd` goes home.
@@ -117,7 +127,7 @@ impl Shell<'_> {
 
     fn source_file(&mut self, path: &str, arguments: &[String], state: State) -> Vec<State> {
         let mut inner = state.clone();
-        inner.set("BASH_SOURCE", vec![path.into()], false);
+        self.enter_file(path, &mut inner);
         if !arguments.is_empty() {
             inner.set_arguments(arguments);
         }
@@ -125,10 +135,14 @@ impl Shell<'_> {
             inner.allow_any_variable(!value::is_known(text));
             shell.run_text(text, inner)
         });
-        let outer_file = state.get("BASH_SOURCE", self.environment).unwrap_or_default();
-        let mut states = returned(states, state);
-        states.iter_mut().for_each(|state| state.set("BASH_SOURCE", outer_file.clone(), false));
-        states
+        returned(states, state)
+    }
+
+    /// Puts `path` on top of `BASH_SOURCE`, until the function or the sourced file returns.
+    fn enter_file(&self, path: &str, state: &mut State) {
+        let outer = state.get("BASH_SOURCE", self.environment).unwrap_or_default();
+        state.make_local("BASH_SOURCE");
+        state.set("BASH_SOURCE", [path.to_owned()].into_iter().chain(outer.into_iter().take(2)).collect(), false);
     }
 
     fn trap(&mut self, words: &[String], state: &mut State) {

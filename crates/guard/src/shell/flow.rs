@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::builtins::Function;
 use super::state::{State, merged};
 use super::status::Status;
 use super::{Shell, conditions};
@@ -25,7 +26,9 @@ impl Shell<'_> {
             // One that may not be defined must not hide the program of its name.
             Node::Function { .. } if self.is_in_doubt() => states,
             Node::Function { name, body } => {
-                self.functions.insert(name.clone(), (Rc::clone(body), self.origin.clone()));
+                let file = states[0].text("BASH_SOURCE", self.environment);
+                self.functions
+                    .insert(name.clone(), Function { body: Rc::clone(body), origin: self.origin.clone(), file }.into());
                 states
             }
             Node::Simple(simple) => each(states, |state| self.simple(simple, state)),

@@ -4,24 +4,12 @@
 //! of branches that this run does not take and of values that cannot be known, so there only what
 //! is certain counts. The project's checkpoint covers the rest.
 
-use std::ops::Range;
 use std::rc::Rc;
 use std::time::Instant;
 
 use super::status::Status;
-use super::{File, Shell, State, text_of};
-use crate::effects::Effect;
+use super::{File, Origin, Shell, State, text_of};
 use crate::limits::{MAX_FOLLOWED_TIME, MAX_FOLLOWED_WORK, MAX_WORK};
-use crate::value;
-
-/// Where in a file the code at hand stands.
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Origin {
-    file: Rc<File>,
-    span: Range<usize>,
-    /// Whether it runs depends on a value that is not known.
-    is_doubtful: bool,
-}
 
 /// What is left for the files that a command runs.
 pub(super) struct Budget {
@@ -65,60 +53,6 @@ impl Ending {
     pub(crate) fn value(&self) -> String {
         text_of(&self.output).trim_end_matches('\n').to_owned()
     }
-}
-
-impl Origin {
-    pub(crate) fn new(file: &Rc<File>, span: Range<usize>) -> Self {
-        Self { file: Rc::clone(file), span, is_doubtful: false }
-    }
-
-    pub(crate) fn whole(file: &Rc<File>) -> Self {
-        Self::new(file, 0..file.text.len())
-    }
-
-    /// From here to the end of `last`, if that comes later in the same file.
-    pub(crate) fn through(self, last: &Self) -> Self {
-        let end = if Rc::ptr_eq(&self.file, &last.file) { last.span.end.max(self.span.end) } else { self.span.end };
-        Self { span: self.span.start..end, ..self }
-    }
-
-    pub(crate) fn in_doubt(self, is_doubtful: bool) -> Self {
-        Self { is_doubtful: self.is_doubtful || is_doubtful, ..self }
-    }
-
-    /// Moves to a command of the file. One from other text, such as `eval`'s, stays where that text is.
-    fn move_to(&mut self, source: &str, bytes_to_end: usize) {
-        let offset = self.file.text.len().saturating_sub(bytes_to_end);
-        if !source.is_empty() && self.file.text.get(offset..).is_some_and(|rest| rest.starts_with(source)) {
-            self.span = offset..offset + source.len();
-        }
-    }
-
-    /// The effect with its file and line, and the words to quote for it, unless it may not happen at all.
-    pub(super) fn attribute(&self, effect: Effect, source: &Rc<str>) -> Option<(Effect, Rc<str>)> {
-        let (before, text) = (self.file.text.get(..self.span.start)?, self.file.text.get(self.span.clone())?);
-        (!self.is_doubtful).then(|| {
-            let (offset, source) = match text.find(&**source) {
-                Some(offset) => (offset, Rc::clone(source)),
-                None => written_form(text, source),
-            };
-            let line_ends = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
-            let line = 1 + line_ends(before) + line_ends(&text[..offset]);
-            let File { path, is_typed, .. } = &*self.file;
-            (Effect::Followed { effect: effect.into(), file: path.clone(), line, is_typed: *is_typed }, source)
-        })
-    }
-}
-
-/// The line of `text` that a runner expanded to `source`, and its offset. What was filled in may be a secret.
-fn written_form(text: &str, source: &str) -> (usize, Rc<str>) {
-    let first = source.lines().next().unwrap_or_default();
-    let parts = first.match_indices(' ').take(16).flat_map(|(gap, _)| [&first[..gap], &first[gap..]]);
-    let longest = parts.filter_map(|part| Some((part.len(), text.find(part)?))).max();
-    let start = longest.and_then(|(_, offset)| text[..offset].rfind('\n')).map_or(0, |end| end + 1);
-    let line = text[start..].lines().next().unwrap_or_default().trim().trim_start_matches(['@', '-', ' ']);
-    let unquoted = ['"', '\''].into_iter().find_map(|quote| line.strip_prefix(quote)?.strip_suffix(quote));
-    (start, value::source_prefix(unquoted.unwrap_or(line)))
 }
 
 impl Shell<'_> {

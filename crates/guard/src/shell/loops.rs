@@ -1,11 +1,11 @@
 //! `while`, `until` and `for`.
 
 use super::flow::{is_guess, split, undecided};
-use super::state::{State, merged};
+use super::state::{Machine, State, merged};
 use super::status::Status;
 use super::{Shell, text_of};
 use crate::syntax::{Connector, Node, Word, bare_text};
-use crate::value::{self, NAME};
+use crate::value::{self, NAME, STAR};
 
 /// How often a loop is followed whose condition stays known, as one over a script's arguments does.
 const MAX_ITERATIONS: usize = 32;
@@ -53,6 +53,10 @@ impl Shell<'_> {
             [name, ..] if name != "((" => (name.as_str(), state.arguments[1..].to_vec()),
             _ => ("i", vec![NAME.into()]),
         };
+        if self.is_following() {
+            items =
+                items.into_iter().flat_map(|item| self.scripts_matching(&item, &state).unwrap_or(vec![item])).collect();
+        }
         items.extend((items.is_empty() && !self.is_following()).then(value::unknown));
         let mut states = vec![state];
         for item in items {
@@ -62,6 +66,16 @@ impl Shell<'_> {
             states = self.iteration(body, states);
         }
         after_loop(states)
+    }
+
+    /// The shell files that a word such as `setup.d/*.sh` stands for, since a loop over them runs each.
+    fn scripts_matching(&mut self, word: &str, state: &State) -> Option<Vec<String>> {
+        let (folder, pattern) = word.split_at(word.rfind('/').map_or(0, |end| end + 1));
+        let is_plain = value::is_known(&state.path(folder)) && value::is_known(&pattern.replace(STAR, ""));
+        (is_plain && pattern.contains(STAR) && pattern.ends_with("sh") && state.machine == Machine::Local)
+            .then_some(())?;
+        let paths = self.matching_paths(&value::shown(&state.path(word)));
+        (!paths.is_empty()).then(|| paths.iter().map(|path| [folder, value::base_name(path)].concat()).collect())
     }
 
     fn iteration(&mut self, body: &Node, states: Vec<State>) -> Vec<State> {

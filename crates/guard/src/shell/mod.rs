@@ -8,6 +8,7 @@ mod expand;
 mod flow;
 mod following;
 mod loops;
+mod origin;
 mod parameters;
 mod programs;
 mod sources;
@@ -24,7 +25,8 @@ use alfred_base::Environment;
 use alfred_core::checkpoint::Operation;
 
 use self::following::Budget;
-pub(crate) use self::following::{Ending, Origin};
+pub(crate) use self::following::Ending;
+pub(crate) use self::origin::Origin;
 pub(crate) use self::sources::File;
 pub(crate) use self::state::{Machine, State};
 use self::status::Status;
@@ -49,8 +51,7 @@ pub(crate) struct Shell<'a> {
     /// The source of the simple command at hand.
     source: Rc<str>,
     output: String,
-    /// Each with the place of its definition, if that is in a file.
-    functions: BTreeMap<String, (Rc<Node>, Option<Origin>)>,
+    functions: BTreeMap<String, Rc<builtins::Function>>,
     /// Where the code at hand stands, unless it was typed.
     origin: Option<Origin>,
     /// The files that have been read, by path.

@@ -59,6 +59,7 @@ impl Shell<'_> {
                 if operator == "?" || state.options.exits_on_unset {
                     // The script goes on only if something that is not seen here sets the variable.
                     if self.is_following() && is_name(name) {
+                        state.set(name, vec![value::unknown()], true);
                         return vec![value::unknown()];
                     }
                     state.status = if self.is_following() { Status::Aborted } else { Status::Exited };

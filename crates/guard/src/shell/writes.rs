@@ -60,7 +60,10 @@ impl Shell<'_> {
     pub(crate) fn change_remote(&mut self, machine: &str, path: &str, change: Change) {
         // Whether a file exists there cannot be checked, so only a system's own files are assumed to.
         let is_system_file = ["/etc/", "/dev/", "/boot/", "/var/lib/"].iter().any(|folder| path.starts_with(folder));
-        if change.deletes() || change == Change::Rewrite || (change == Change::Overwrite && is_system_file) {
+        if change.deletes()
+            || change == Change::Rewrite
+            || (change == Change::Overwrite && is_system_file && !self.is_following())
+        {
             let (path, deletes) = (value::normalised(path), change.deletes());
             self.record(Effect::RemoteFile { machine: machine.into(), path, deletes });
         }

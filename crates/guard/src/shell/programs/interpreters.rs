@@ -70,6 +70,10 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     shell.name_operation(Operation::Script);
     // What follows `-m module` belongs to the module.
     if let Some(position) = call.words.iter().take(3).position(|word| word == "-m").filter(|_| code_options == "-c") {
+        if let Some((module, words)) = call.words[position + 1..].split_first() {
+            let mut paths = [".py", "/__main__.py"].into_iter().map(|ending| module.replace('.', "/") + ending);
+            paths.find_map(|path| follow_file(shell, &path, Call { words, ..call }));
+        }
         return Some(shell.run_program(&call.words[position + 1..], call.state));
     }
     // Node's `-p` takes the code only where no `-e` does.
@@ -102,7 +106,8 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         }
         // A framework's own command line, such as `manage.py` or `artisan`.
         let program = super::program_name(&rest[0]);
-        return super::table::apply(shell, Call { program, words: &rest[1..], ..call });
+        let run = if super::tasks::is_runner(program) { super::tasks::run } else { super::table::apply };
+        return run(shell, Call { program, words: &rest[1..], ..call });
     }
     let words = if inline.is_empty() { rest.get(1..).unwrap_or_default() } else { rest };
     scripts::run(shell, &code, Call { words, ..call });

@@ -22,7 +22,7 @@ impl Script<'_, '_> {
             (_, "parent") => receiver.iter().map(|path| value::parent(path)).collect(),
             ("Dir", "home") => self.variable("HOME"),
             ("Dir", "pwd") => self.variable("PWD"),
-            (_, "name" | "path" | "to_s") => receiver,
+            (_, "name" | "path" | "to_s" | "parents") => receiver,
             _ => Value::new(),
         }
     }

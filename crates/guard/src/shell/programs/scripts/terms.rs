@@ -4,6 +4,7 @@ use super::tokens::Token::{Name, Sign};
 use super::tokens::{Token, tokens};
 use super::{Script, Tokens, Value};
 use crate::limits::MAX_NESTING;
+use crate::value;
 
 /// Functions that Perl and Ruby call without parentheses.
 const BARE_CALLS: &[&str] =
@@ -77,6 +78,11 @@ impl Script<'_, '_> {
                     self.values_until(rest, Some(closing_of(*opening)));
                     (name, value) = ("", self.variable(key));
                 }
+                [Sign('['), Name(index), Sign(']'), after @ ..] if matches!(name, "argv" | "parents") => {
+                    *rest = after;
+                    value = index.parse().ok().and_then(|index| self.item(name, index, value)).unwrap_or_default();
+                    name = "value";
+                }
                 [Sign('['), after @ ..] if !matches!(name, "in" | "of" | "return") && self.depth < MAX_NESTING => {
                     *rest = after;
                     let index = self.values_until(rest, Some(']'));
@@ -98,6 +104,18 @@ impl Script<'_, '_> {
                 _ => return value,
             }
         }
+    }
+
+    /// `argv[index]` or `parents[index]`.
+    fn item(&self, name: &str, index: usize, list: Value) -> Option<Value> {
+        if name == "parents" {
+            return Some(
+                list.into_iter().map(|path| (0..=index.min(64)).fold(path, |path, _| value::parent(&path))).collect(),
+            );
+        }
+        // The interpreter's name comes first, and for Node then that of the file.
+        let skipped = 1 + usize::from(self.is_javascript && self.reach.is_some());
+        Some(vec![list.into_iter().nth(index.checked_sub(skipped)?)?])
     }
 
     /// Binds the parameter in `list.forEach(item => …)` or `list.each { |item| … }`.

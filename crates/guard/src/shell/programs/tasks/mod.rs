@@ -10,9 +10,8 @@ mod parameters;
 mod poe;
 mod taskfile;
 
-use std::ops::Range;
-
 use super::{Call, table, wrappers};
+use crate::shell::origin::logical_lines;
 use crate::shell::{Machine, Shell, State};
 use crate::syntax::is_name;
 use crate::value;
@@ -26,6 +25,8 @@ fn runner(program: &str) -> Option<Runner> {
         "node" => packages::node,
         "npm-run-all" | "run-s" | "run-p" => packages::run_all,
         "turbo" => packages::turbo,
+        "nx" => packages::nx,
+        "start-server-and-test" | "start-test" | "server-test" => packages::server_and_test,
         "lerna" => packages::lerna,
         "composer" | "composer.phar" => composer::follow,
         "make" | "gmake" => make::follow,
@@ -33,6 +34,7 @@ fn runner(program: &str) -> Option<Runner> {
         "task" | "go-task" => taskfile::follow,
         "mise" => mise::follow,
         "poe" | "poethepoet" => poe::follow,
+        "poetry" => poe::as_plugin,
         _ => return None,
     })
 }
@@ -104,17 +106,13 @@ fn is_filled(text: &str) -> Option<bool> {
     crate::shell::conditions::is_filled(&value::without_unset(text))
 }
 
+/// The same in a template, where `false` is false too.
+fn is_true(text: &str) -> Option<bool> {
+    is_filled(text).map(|is_filled| is_filled && text != "false")
+}
+
 /// Whether two values are the same, if both are known.
 fn are_equal(left: &str, right: &str) -> Option<bool> {
     let [left, right] = [left, right].map(value::without_unset);
     (value::is_known(&left) && value::is_known(&right)).then(|| left == right)
-}
-
-/// Each line with those that continue it, and its place.
-fn logical_lines(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
-    let ends = text.match_indices('\n').map(|(end, _)| end).filter(|end| !text[..*end].ends_with('\\'));
-    ends.chain([text.len()]).scan(0, |next, end| {
-        let start = std::mem::replace(next, end + 1);
-        Some((start..end, &text[start..end]))
-    })
 }

@@ -39,6 +39,12 @@ pub(super) fn follow(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
     Some(())
 }
 
+/// `poetry poe …`
+pub(super) fn as_plugin(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
+    let (_, words) = call.words.split_first().filter(|(first, _)| *first == "poe")?;
+    follow(shell, Call { words, ..call })
+}
+
 fn settings(file: &File) -> &Node {
     let document = file.document();
     if file.path.ends_with("pyproject.toml") { &document["tool"]["poe"] } else { document["tool"]["poe"].or(document) }

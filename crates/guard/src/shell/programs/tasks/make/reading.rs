@@ -36,7 +36,9 @@ impl Make<'_, '_> {
             }
             let line = Vec::from_iter(line.split("\\\n").map(str::trim)).join(" ");
             let comment = value::find_unescaped(&line, |rest| rest.starts_with('#'));
-            let line = line[..comment.unwrap_or(line.len())].trim();
+            // The spaces before a comment are part of a variable's value.
+            let spaced = line[..comment.unwrap_or(line.len())].trim_start();
+            let line = spaced.trim_end();
             let (keyword, rest) = first_word(line);
             match keyword {
                 "ifeq" | "ifneq" | "ifdef" | "ifndef" => {
@@ -63,7 +65,7 @@ impl Make<'_, '_> {
                     self.exports_all |= rest.is_empty() || !value::is_known(&names);
                     self.exported.extend(words(&names).map(String::from));
                 }
-                _ => self.statement(line, is_taken.is_some(), depth),
+                _ => self.statement(spaced, is_taken.is_some(), depth),
             }
         }
     }

@@ -1,13 +1,15 @@
 //! The scripts of a `package.json`, as npm, pnpm, Yarn and Bun run them, and the tools that run several.
 
+mod nx;
 mod request;
 mod several;
 mod workspace;
 
 use std::rc::Rc;
 
+pub(super) use self::nx::nx;
 use self::request::{Action, Request};
-pub(super) use self::several::{lerna, run_all, turbo, without_shorthands};
+pub(super) use self::several::{lerna, run_all, server_and_test, turbo, without_shorthands};
 use self::workspace::Workspace;
 use crate::arguments::Arguments;
 use crate::shell::programs::Call;
@@ -19,7 +21,9 @@ type Package = Rc<File>;
 pub(super) fn manager(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
     let request = Request::of(call)?;
     let start = call.state.in_folder(request.folder());
-    let ignores_scripts = request.options.has("--ignore-scripts");
+    let is_set = |line: &str| line.replace(' ', "") == "ignore-scripts=true";
+    let ignores_scripts = request.options.has("--ignore-scripts")
+        || shell.file(".npmrc", &start).is_some_and(|settings| settings.text.lines().any(is_set));
     let mut packages = selected(shell, &request, &start).or_else(|| Some(vec![nearest(shell, &start)?]))?;
     match request.action {
         Action::Run(name, arguments) => {
@@ -99,6 +103,15 @@ fn run_script(shell: &mut Shell<'_>, package: &Package, name: &str, arguments: &
     let mut inner = state.in_folder(&package.folder).child(&[]);
     inner.set("INIT_CWD", vec![state.folder.clone()], true);
     inner.set("PROJECT_CWD", vec![crate::value::unknown()], true);
+    let document = package.document();
+    let described = ["name", "version"].map(|key| (key.to_owned(), &document[key]));
+    for (key, node) in
+        document["config"].entries().take(32).map(|(key, node)| (format!("config_{key}"), node)).chain(described)
+    {
+        inner.set(&format!("npm_package_{key}"), node.texts().map(String::from).collect(), true);
+    }
+    inner.set("npm_lifecycle_event", vec![name.into()], true);
+    inner.set("npm_execpath", vec!["npm".into()], true);
     let text = format!("{text}{}", super::quoted(arguments));
     shell.run_from(Origin::new(package, script.span.clone()), &text, inner).goes_on()
 }

@@ -50,7 +50,7 @@ impl<'a> Request<'a> {
             ["run" | "run-script" | "rum" | "urn", name, rest @ ..]
             | [name @ ("start" | "stop" | "restart"), rest @ ..] => Action::Run(name, rest.to_vec()),
             ["test" | "t" | "tst", rest @ ..] => Action::Run("test", rest.to_vec()),
-            operands => lifecycle(operands, &options).unwrap_or(Action::Other),
+            operands => lifecycle("npm", operands, &options).unwrap_or(Action::Other),
         };
         Self { program: "npm", options, chosen: None, action }
     }
@@ -74,7 +74,7 @@ impl<'a> Request<'a> {
         let all = Arguments::parse(words, VALUES);
         let operands = Arguments::parse(rest, VALUES).operands;
         let operands = if operands.is_empty() && program == "yarn" { vec!["install"] } else { operands };
-        let script = match (rest.split_first(), lifecycle(&operands, &all)) {
+        let script = match (rest.split_first(), lifecycle(program, &operands, &all)) {
             (_, Some(action)) => return Self { program, options: all, chosen, action },
             (Some((first, rest)), _) if matches!(first.as_str(), "run" | "run-script") => after_options(rest),
             (Some((first, _)), _) if is_listed(first, COMMANDS) || is_listed(first, own) => {
@@ -116,8 +116,10 @@ impl<'a> Request<'a> {
     }
 }
 
-fn lifecycle<'a>(operands: &[&str], options: &Arguments<'_>) -> Option<Action<'a>> {
+fn lifecycle<'a>(program: &str, operands: &[&str], options: &Arguments<'_>) -> Option<Action<'a>> {
     let scripts = match operands {
+        ["i" | "ci", ..] if program == "yarn" => return None,
+        ["ci", ..] if program == "pnpm" => return None,
         ["install" | "i" | "ci" | "clean-install"] if !options.has("--dry-run --package-lock-only --lockfile-only") => {
             INSTALL
         }

@@ -1,4 +1,4 @@
-//! Tools that run several package scripts: Turborepo, Lerna, npm-run-all and concurrently.
+//! Tools that run several package scripts: Turborepo, Lerna, npm-run-all and their like.
 
 use std::collections::BTreeSet;
 
@@ -93,6 +93,19 @@ pub(crate) fn run_all(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
             if shell.spend(256) && matches_name(pattern, name) {
                 shell.run_script(&format!("npm run{} {rest}", quoted([name])), call.state.child(&[]));
             }
+        }
+    }
+    Some(())
+}
+
+/// `start-server-and-test`, each of whose operands is a script's name, a command or an address.
+pub(crate) fn server_and_test(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
+    let package = nearest(shell, call.state)?;
+    for operand in Arguments::parse(call.words, "--expect").operands {
+        if operand.contains(' ') {
+            shell.run_script(operand, call.state.child(&[]));
+        } else {
+            run_with_hooks(shell, &package, operand, &[], call.state);
         }
     }
     Some(())

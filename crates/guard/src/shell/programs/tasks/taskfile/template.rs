@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::limits::MAX_NESTING;
 use crate::shell::conditions::either;
 use crate::shell::programs::tasks::branches::Branches;
-use crate::shell::programs::tasks::{are_equal, is_filled, quoted};
+use crate::shell::programs::tasks::{are_equal, is_true, quoted};
 use crate::shell::{Shell, State};
 use crate::value;
 
@@ -100,10 +100,6 @@ impl Template<'_, '_> {
             _ => value::unknown(),
         }
     }
-}
-
-fn is_true(text: &str) -> Option<bool> {
-    is_filled(text).map(|is_filled| is_filled && text != "false")
 }
 
 fn call(function: &str, arguments: &[&str]) -> Option<String> {

@@ -1,0 +1,83 @@
+//! The place in a file that followed code comes from, and how a message names it.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::File;
+use crate::effects::Effect;
+use crate::value;
+
+/// Where in a file the code at hand stands.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub(super) file: Rc<File>,
+    span: Range<usize>,
+    /// Whether it runs depends on a value that is not known.
+    pub(super) is_doubtful: bool,
+}
+
+impl Origin {
+    pub(crate) fn new(file: &Rc<File>, span: Range<usize>) -> Self {
+        Self { file: Rc::clone(file), span, is_doubtful: false }
+    }
+
+    pub(crate) fn whole(file: &Rc<File>) -> Self {
+        Self::new(file, 0..file.text.len())
+    }
+
+    /// From here to the end of `last`, if that comes later in the same file.
+    pub(crate) fn through(self, last: &Self) -> Self {
+        let end = if Rc::ptr_eq(&self.file, &last.file) { last.span.end.max(self.span.end) } else { self.span.end };
+        Self { span: self.span.start..end, ..self }
+    }
+
+    pub(crate) fn in_doubt(self, is_doubtful: bool) -> Self {
+        Self { is_doubtful: self.is_doubtful || is_doubtful, ..self }
+    }
+
+    /// Moves to a command of the file. One from other text, such as `eval`'s, stays where that text is.
+    pub(super) fn move_to(&mut self, source: &str, bytes_to_end: usize) {
+        let offset = self.file.text.len().saturating_sub(bytes_to_end);
+        if !source.is_empty() && self.file.text.get(offset..).is_some_and(|rest| rest.starts_with(source)) {
+            self.span = offset..offset + source.len();
+        }
+    }
+
+    /// The effect with its file and line, and the words to quote for it, unless it may not happen at all.
+    pub(super) fn attribute(&self, effect: Effect, source: &Rc<str>) -> Option<(Effect, Rc<str>)> {
+        let (before, text) = (self.file.text.get(..self.span.start)?, self.file.text.get(self.span.clone())?);
+        (!self.is_doubtful).then(|| {
+            let (offset, source) = match text.find(&**source) {
+                Some(offset) => (offset, Rc::clone(source)),
+                None => written_form(text, source),
+            };
+            let line_ends = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
+            let line = 1 + line_ends(before) + line_ends(&text[..offset]);
+            let File { path, is_typed, .. } = &*self.file;
+            (Effect::Followed { effect: effect.into(), file: path.clone(), line, is_typed: *is_typed }, source)
+        })
+    }
+}
+
+/// The line of `text` that a runner expanded to `source`, and its offset. What was filled in may be a secret.
+fn written_form(text: &str, source: &str) -> (usize, Rc<str>) {
+    let first = source.lines().next().unwrap_or_default();
+    let parts = first.match_indices(' ').take(16).flat_map(|(gap, _)| [&first[..gap], &first[gap..]]);
+    let longest = parts.filter_map(|part| Some((part.len(), text.find(part)?))).max();
+    let before = &text[..longest.map_or(0, |(_, offset)| offset)];
+    let start =
+        before.rmatch_indices('\n').find(|(end, _)| !text[..*end].ends_with('\\')).map_or(0, |(end, _)| end + 1);
+    let line =
+        logical_lines(&text[start..]).next().map_or("", |(_, line)| line).trim().trim_start_matches(['@', '-', ' ']);
+    let unquoted = ['"', '\''].into_iter().find_map(|quote| line.strip_prefix(quote)?.strip_suffix(quote));
+    (start, value::source_prefix(unquoted.unwrap_or(line)))
+}
+
+/// Each line with those that continue it, and its place.
+pub(super) fn logical_lines(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    let ends = text.match_indices('\n').map(|(end, _)| end).filter(|end| !text[..*end].ends_with('\\'));
+    ends.chain([text.len()]).scan(0, |next, end| {
+        let start = std::mem::replace(next, end + 1);
+        Some((start..end, &text[start..end]))
+    })
+}
