@@ -12,11 +12,11 @@ use crate::syntax::{Node, Part, Word, bare_text};
 use crate::value::{self, UNSET};
 
 pub(super) struct Function {
-    pub(super) body: Rc<Node>,
+    body: Rc<Node>,
     /// The place of its definition, if that is in a file.
-    pub(super) origin: Option<Origin>,
+    origin: Option<Origin>,
     /// `BASH_SOURCE` at that place.
-    pub(super) file: String,
+    file: String,
 }
 
 impl Shell<'_> {
@@ -59,11 +59,12 @@ impl Shell<'_> {
             self.assign(word, true, &mut inner);
         }
         // While a function runs, its name stands for the program that it may wrap, which also ends recursion.
-        if let Some((name, function)) = self.functions.remove_entry(name) {
+        if let Some(function) = self.functions.get(name).filter(|_| !self.running.contains(name)).cloned() {
+            self.running.push(name.clone());
             inner.set_arguments(&arguments[1..]);
             self.enter_file(&function.file, &mut inner);
             let states = self.follow(function.origin.clone(), |shell| shell.deeper(&function.body, vec![inner]));
-            self.functions.insert(name, function);
+            self.running.pop();
             return returned(states, state);
         }
         // Unquoted, a variable that is not set is no word at all, and a bare `cd` goes home.
@@ -123,6 +124,14 @@ impl Shell<'_> {
             _ => return None,
         }
         Some(vec![state])
+    }
+
+    pub(super) fn define(&mut self, name: &str, body: &Rc<Node>, state: &State) {
+        let file = state.text("BASH_SOURCE", self.environment);
+        // The first change in a subshell copies the table.
+        self.spend(if Rc::strong_count(&self.functions) > 1 { 64 * self.functions.len() } else { 0 });
+        let function = Function { body: Rc::clone(body), origin: self.origin.clone(), file };
+        Rc::make_mut(&mut self.functions).insert(name.into(), function.into());
     }
 
     fn source_file(&mut self, path: &str, arguments: &[String], state: State) -> Vec<State> {

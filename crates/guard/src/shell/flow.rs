@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::builtins::Function;
 use super::state::{State, merged};
 use super::status::Status;
 use super::{Shell, conditions};
@@ -26,9 +25,7 @@ impl Shell<'_> {
             // One that may not be defined must not hide the program of its name.
             Node::Function { .. } if self.is_in_doubt() => states,
             Node::Function { name, body } => {
-                let file = states[0].text("BASH_SOURCE", self.environment);
-                self.functions
-                    .insert(name.clone(), Function { body: Rc::clone(body), origin: self.origin.clone(), file }.into());
+                self.define(name, body, &states[0]);
                 states
             }
             Node::Simple(simple) => each(states, |state| self.simple(simple, state)),
@@ -73,7 +70,12 @@ impl Shell<'_> {
             if entering.is_empty() && *connector == Connector::Always && !self.is_following() {
                 entering = revived(std::mem::take(&mut passing));
             }
-            let after = self.doubting(is_doubtful, |shell| shell.run_or_inspect(node, entering, &passing));
+            let is_second = !is_doubtful
+                && *connector == Connector::IfFailed
+                && passing.iter().any(|state| !state.status.has_left());
+            let run =
+                |shell: &mut Self| shell.doubting(is_doubtful, |shell| shell.run_or_inspect(node, entering, &passing));
+            let after = self.as_alternative(is_second, run);
             passing.extend(after);
             states = merged(if is_doubtful { going_on_with(Status::Guessed, passing) } else { passing });
             if states.len() > 1 {
@@ -104,7 +106,8 @@ impl Shell<'_> {
             is_doubtful |= is_guess(&tested);
             let (entering, passing) = split(tested, Connector::IfSucceeded);
             let run = |shell: &mut Self| shell.nested(|shell| shell.run_or_inspect(body, entering, &passing));
-            after.extend(self.doubting(is_doubtful, run).unwrap_or_default());
+            let is_second = !is_doubtful && after.iter().any(|state: &State| !state.status.has_left());
+            after.extend(self.as_alternative(is_second, |shell| shell.doubting(is_doubtful, run)).unwrap_or_default());
             after = merged(after);
             remaining = passing;
         }

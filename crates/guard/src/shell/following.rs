@@ -147,12 +147,25 @@ impl Shell<'_> {
         result
     }
 
-    /// Runs a branch, which with `is_doubtful` may not be taken.
+    /// Runs a branch, which with `is_doubtful` may not be taken. In a file, what it prints is then unknown.
     pub(crate) fn doubting<T>(&mut self, is_doubtful: bool, run: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.origin.clone();
+        let (outer, printed) = (self.origin.clone(), self.output.len());
         self.origin = outer.clone().map(|origin| origin.in_doubt(is_doubtful));
         let result = run(self);
         self.origin = outer;
+        if is_doubtful && self.is_following() && self.output.len() > printed {
+            self.output.replace_range(printed.., &format!("{}\n", crate::value::UNKNOWN));
+        }
+        result
+    }
+
+    /// Runs a branch. Of those in a file that exclude one another, as in `a && echo x || echo y`, only the first prints.
+    pub(super) fn as_alternative<T>(&mut self, is_second: bool, run: impl FnOnce(&mut Self) -> T) -> T {
+        let printed = self.output.len();
+        let result = run(self);
+        if is_second && self.is_following() {
+            self.output.truncate(printed);
+        }
         result
     }
 }

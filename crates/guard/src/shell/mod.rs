@@ -51,7 +51,9 @@ pub(crate) struct Shell<'a> {
     /// The source of the simple command at hand.
     source: Rc<str>,
     output: String,
-    functions: BTreeMap<String, Rc<builtins::Function>>,
+    functions: Rc<BTreeMap<String, Rc<builtins::Function>>>,
+    /// The names of the functions that have been called and have not returned.
+    running: Vec<String>,
     /// Where the code at hand stands, unless it was typed.
     origin: Option<Origin>,
     /// The files that have been read, by path.
@@ -75,7 +77,8 @@ pub(crate) fn effects_of(command: &str, cwd: &Path, environment: &Environment, s
         branch: None,
         source: value::source_prefix(command),
         output: String::new(),
-        functions: BTreeMap::new(),
+        functions: Rc::default(),
+        running: Vec::new(),
         origin: None,
         files: BTreeMap::new(),
         budget: Budget::new(),
@@ -98,7 +101,7 @@ impl Shell<'_> {
     }
 
     fn run_shell(&mut self, text: &str, state: State) -> Ending {
-        let functions = if self.spend(64 * self.functions.len()) { self.functions.clone() } else { BTreeMap::new() };
+        let functions = Rc::clone(&self.functions);
         let mut status = Status::Either;
         let output = self.capture(|shell| {
             let states = shell.run_text(text, state);
@@ -111,7 +114,7 @@ impl Shell<'_> {
     /// Runs `node` in a copy of the shell, and returns how that ends.
     fn subshell(&mut self, node: &Node, mut states: Vec<State>) -> Status {
         states.iter_mut().for_each(|state| state.traps.clear());
-        let functions = if self.spend(64 * self.functions.len()) { self.functions.clone() } else { BTreeMap::new() };
+        let functions = Rc::clone(&self.functions);
         let states = self.deeper(node, states);
         let status = self.end_shell(states);
         self.functions = functions;

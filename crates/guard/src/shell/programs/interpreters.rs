@@ -116,13 +116,16 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
 
 /// A file of Python or JavaScript, unless it is an installed package's.
 fn follow_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Option<()> {
-    let is_installed = path.split('/').any(|name| matches!(name, "node_modules" | "site-packages" | ".venv" | "venv"));
-    let file = (!is_installed).then(|| shell.file(path, call.state))??;
+    let file = (!is_installed(path)).then(|| shell.file(path, call.state))??;
     let path = call.state.path(path);
     shell.with_file(&file, |shell, code| scripts::follow(shell, code, &path, call))
 }
 
-/// Runs `./script`, if it is one. Returns what it prints if the same command wrote it.
+fn is_installed(path: &str) -> bool {
+    path.split('/').any(|name| matches!(name, "node_modules" | "site-packages" | ".venv" | "venv"))
+}
+
+/// Runs `./script`, if it is one. Returns what it prints, if nothing more is to be said of the call.
 pub(super) fn run_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Option<String> {
     let file = shell.file(path, call.state);
     let typed = text_of(&shell.contents(path, call.state));
@@ -137,8 +140,11 @@ pub(super) fn run_file(shell: &mut Shell<'_>, path: &str, call: Call<'_>) -> Opt
         follow_file(shell, path, Call { program, ..call });
     } else if is_typed || SHELLS.contains(&program) {
         let output = shell.run_program(&[&interpreter, &[path.to_owned()][..], call.words].concat(), call.state);
-        // A script on disk may only start a tool, as `gradlew` does, so the rules for its name still apply.
-        return is_typed.then_some(output);
+        // A script on disk may only start the tool of its name, as `gradlew` does, so that tool's rules still apply.
+        if is_typed || !(is_installed(path) || super::unknown::is_known(call.program)) {
+            super::table::apply_users_rules(shell, call);
+            return Some(output);
+        }
     }
     None
 }

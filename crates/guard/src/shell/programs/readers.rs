@@ -93,6 +93,11 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             }
             lines(&|operand| format!("{operand}/{NAME}")) + &value::unknown()
         }
+        // Scripts look a program up in order to run it.
+        "which" if shell.is_following() && words.len() == 1 => format!("{UNKNOWN}/{}\n", words[0]),
+        "command" if shell.is_following() && words.len() == 2 && words[0] == "-v" => {
+            format!("{UNKNOWN}/{}\n", words[1])
+        }
         "command" if words.first().is_some_and(|word| matches!(word.as_str(), "-v" | "-V")) => value::unknown(),
         // These print a word that can be part of a name, but is never a path.
         "date" | "whoami" | "id" | "uname" | "hostname" | "uuidgen" | "seq" | "nproc" | "arch" => format!("{NAME}\n"),

@@ -64,7 +64,7 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) {
     }
 }
 
-fn is_known(program: &str) -> bool {
+pub(super) fn is_known(program: &str) -> bool {
     is_listed(program, CODED) || SHELLS.contains(&program) || Tool::named(program).is_some()
 }
 

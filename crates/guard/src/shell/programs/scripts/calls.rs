@@ -37,6 +37,11 @@ impl Script<'_, '_> {
         } else if let Some(parameter) = self.first_parameters.get(name).filter(|_| self.is_reached)
             && self.shell.spend(first.iter().map(String::len).sum())
         {
+            self.given.entry(parameter.clone()).or_default().push(if first.is_empty() {
+                vec![value::unknown()]
+            } else {
+                first.clone()
+            });
             let known = self.variables.entry(parameter.clone()).or_default();
             known.extend(first.iter().cloned().chain(first.is_empty().then(value::unknown)));
         }
@@ -170,7 +175,10 @@ impl Script<'_, '_> {
     }
 
     fn run_command(&mut self, words: &[String]) {
-        self.shell.run_wrapped(words, &self.state);
+        let calls = self.given.values().find(|calls| calls.iter().flatten().eq(words));
+        for words in calls.map_or(vec![words], |calls| calls.iter().map(Vec::as_slice).collect()) {
+            self.shell.run_wrapped(words, &self.state);
+        }
     }
 }
 

@@ -55,6 +55,7 @@ fn evaluate(shell: &mut Shell<'_>, code: &str, path: Option<&str>, call: Call<'_
         reach: path.map(|_| Reach::of(code, &tokens, is_javascript)),
         is_reached: true,
         first_parameters: BTreeMap::new(),
+        given: BTreeMap::new(),
         is_javascript,
         aliases: BTreeMap::new(),
         has_file_database: ["sqlite", "duckdb"].iter().any(|name| code.contains(name)),
@@ -82,6 +83,8 @@ struct Script<'a, 'b> {
     variables: BTreeMap<String, Value>,
     /// The functions that the code defines, each with the name of its first parameter.
     first_parameters: BTreeMap<String, String>,
+    /// What each call gives such a parameter, by its name. Its variable holds all of them.
+    given: BTreeMap<String, Vec<Value>>,
     is_javascript: bool,
     /// `import name as alias`, by alias.
     aliases: BTreeMap<String, String>,
@@ -111,6 +114,13 @@ impl Script<'_, '_> {
                 }
                 [Name(name), Sign('=') | Name("in" | "of"), after @ ..] if !matches!(after, [Sign('=' | '>'), ..]) => {
                     *rest = after;
+                    // It may be an arrow function.
+                    if let [Sign('('), Name(parameter), ..]
+                    | [Name("async"), Sign('('), Name(parameter), ..]
+                    | [Name(parameter), Sign('='), Sign('>'), ..] = after
+                    {
+                        self.first_parameters.insert((*name).into(), (*parameter).into());
+                    }
                     let value = self.expression(rest);
                     self.move_to(name);
                     let value = if self.is_reached { value } else { Value::new() };

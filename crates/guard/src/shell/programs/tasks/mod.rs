@@ -111,8 +111,11 @@ fn is_true(text: &str) -> Option<bool> {
     is_filled(text).map(|is_filled| is_filled && text != "false")
 }
 
-/// Whether two values are the same, if both are known.
+/// Whether two values are the same, if that is known.
 fn are_equal(left: &str, right: &str) -> Option<bool> {
     let [left, right] = [left, right].map(value::without_unset);
+    if left.is_empty() || right.is_empty() {
+        return is_filled(&(left + &right)).map(|is_filled| !is_filled);
+    }
     (value::is_known(&left) && value::is_known(&right)).then(|| left == right)
 }
