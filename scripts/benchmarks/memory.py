@@ -17,6 +17,8 @@ from .framework.timing import Case
 from .framework.writer import STOP_WORDS, Writer
 
 SIZES = (1_000, 10_000, 100_000)
+LONG_TURNS = 1_000
+PARAGRAPHS = 10
 
 
 def corpus(bench: Bench, size: int) -> Path:
@@ -101,12 +103,32 @@ def measure(bench: Bench, size: int) -> None:
     for name, limit in {"a chunk": 2, "storing a turn": 8, "a 100 KB prompt": 25}.items():
         bench.targets.within(f"{name}, {size:,} memories", times[name], floor, limit)
     if size == SIZES[-1]:
-        for peer in ("one FTS5 query", "Python Alfred"):
-            bench.targets.faster(f"a prompt with recall, {size:,} memories", recall, times[peer], 10)
+        for peer, factor in {"one FTS5 query": 30, "Python Alfred": 10}.items():
+            bench.targets.faster(f"a prompt with recall, {size:,} memories", recall, times[peer], factor)
         peak = max(times[name].peak_mb for name in (recall.name, "a 100 KB prompt", "a chunk", "storing a turn"))
         bench.targets.at_most(f"peak memory, {size:,} memories", peak, 30, " MB")
 
 
+def measure_long_turns(bench: Bench) -> None:
+    """Recall reads the conclusions of its best candidates, so their length counts too."""
+    project, writer = bench.empty_project(), Writer(1)
+    memories = list(writer.memories(LONG_TURNS * PARAGRAPHS))
+    with (bench.cache / "long-turns.jsonl").open("w") as file:
+        for at in range(0, len(memories), PARAGRAPHS):
+            prompt, *paragraphs = (memory["text"] for memory in memories[at : at + PARAGRAPHS])
+            answer = "\n".join(paragraphs)
+            turn = {"prompt": prompt, "answer": answer, "conclusion": answer, "outcome": "completed"}
+            file.write(json.dumps({**memories[at], "turn": turn}) + "\n")
+    project.run("memory", "import", file.name)
+    prompts = itertools.cycle(memory["text"] for memory in memories[-199::PARAGRAPHS])
+    cases = {
+        "a prompt with recall": replace(prompting(project, prompts.__next__), expect="past-conversations"),
+        "a request to go on": replace(prompting(project, lambda: "where were we?"), expect="past-conversations"),
+    }
+    bench.measure(f"Memory, {LONG_TURNS:,} turns of 3 KB", cases, 5, 15)
+
+
 def run(bench: Bench) -> None:
+    measure_long_turns(bench)
     for size in SIZES:
         measure(bench, size)

@@ -13,6 +13,8 @@ from .transcripts import Event, events_in
 
 FRAMED = re.compile(r"<past-conversations>.*?</past-conversations>", re.DOTALL)
 BYTES_PER_TOKEN = 4
+# Often enough that no memory expires unseen.
+SECONDS_BETWEEN_EXPORTS = 10 * 24 * 3600
 
 
 def clock_library(binary: Path) -> str:
@@ -32,6 +34,7 @@ class Stage:
         self.project.mkdir()
         self.variables = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "ALFRED_HOME": str(folder / "state")}
         self.variables["CLAUDE_PROJECT_DIR"] = str(self.project)
+        self.variables["FAKETIME"] = "+0"
         if not real_clock:
             self.variables |= {"LD_PRELOAD": clock_library(binary), "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
 
@@ -66,8 +69,7 @@ class Stage:
         return "\n".join(FRAMED.findall(answer.get("hookSpecificOutput", {}).get("additionalContext", "")))
 
     def origins(self) -> dict[str, str]:
-        """The turn that each memory was made of."""
-        self.variables["MEMORY_TTL_DAYS"] = "100000"
+        """The turn that each living memory was made of."""
         memories = map(json.loads, filter(None, self.run("memory", "export").split("\n")))
         return {memory["id"]: memory["turn"]["prompt_id"] for memory in memories if "turn" in memory}
 
@@ -79,16 +81,20 @@ def tokens_per_prompt(result: dict[str, Any]) -> float:
 
 
 def run(transcripts: Path, output: Path, binary: Path, real_clock: bool) -> None:
-    result: dict[str, Any] = {"turns": [], "after_compactions": []}
+    result: dict[str, Any] = {"turns": [], "after_compactions": [], "origins": {}}
+    exported = 0.0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         stage = Stage(Path(folder).resolve(), binary, real_clock)
         for event in events_in(transcripts, stage.project):
+            if event.time - exported > SECONDS_BETWEEN_EXPORTS:
+                exported = event.time
+                result["origins"] |= stage.origins()
             injected = stage.send(event)
             if event.name == "UserPromptSubmit" and event.turn:
                 result["turns"].append({**asdict(event.turn), "injected": injected})
             elif injected:
                 result["after_compactions"].append(injected)
-        result["origins"] = stage.origins()
+        result["origins"] |= stage.origins()
     # Each run has a project of its own, whose path must not tell a labeller which run it was.
     result = json.loads(json.dumps(result).replace(str(stage.project), "/project"))
     output.write_text(json.dumps(result), encoding="utf-8")

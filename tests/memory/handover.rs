@@ -59,4 +59,9 @@ fn a_compaction_is_followed_by_the_conversations_own_last_turns() {
         "{context}"
     );
     assert!(!compact("new").contains("past-conversations"));
+
+    // The model has seen the end of the turn that was running.
+    sandbox.stop_with("a", "3", "The pager rota hears of it through Opsgenie.");
+    assert_eq!(sandbox.memories().len(), 4);
+    assert_eq!(sandbox.prompt_in("a", "4", "Who is on the Opsgenie pager rota?"), "");
 }

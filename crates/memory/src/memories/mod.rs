@@ -105,12 +105,12 @@ impl<'a> Memories<'a> {
             let is_live = |_, header: &_| self.is_live(header);
             let hits = search::run(store, &mut query, meaning.as_ref(), limit, is_live)?;
             let rounded = |number: f64| (number * 1e3).round() / 1e3;
-            let found = hits.iter().map(|hit| {
-                let memory = store.memory(hit.key)?;
+            let found = hits.into_iter().map(|hit| {
+                let memory = hit.memory;
                 let excerpt = search::excerpt(&memory, &query, 300);
-                Ok(Found { memory, score: rounded(hit.score.into()), relevance: rounded(hit.relevance), excerpt })
+                Found { memory, score: rounded(hit.score.into()), relevance: rounded(hit.relevance), excerpt }
             });
-            found.collect()
+            Ok(found.collect())
         })
     }
 

@@ -52,8 +52,9 @@ pub(crate) struct Reading {
     pub(crate) matched: Match,
 }
 
+/// A result of a search.
 pub(crate) struct Hit {
-    pub(crate) key: Key,
+    pub(crate) memory: Memory,
     pub(crate) score: f32,
     pub(crate) relevance: f64,
 }
@@ -67,7 +68,10 @@ pub(crate) fn run(
     wanted: impl Fn(Key, &Header) -> bool,
 ) -> Result<Vec<Hit>> {
     let search = Search::new(store, query, meaning)?;
-    let hit = |Ranked { key, score, .. }| Ok(Hit { key, score, relevance: search.read(key)?.matched.relevance(1.0) });
+    let hit = |Ranked { key, score, .. }| {
+        let Reading { memory, matched, .. } = search.read(key)?;
+        Ok(Hit { memory, score, relevance: matched.relevance(1.0) })
+    };
     search.best(limit, wanted)?.into_iter().map(hit).collect()
 }
 

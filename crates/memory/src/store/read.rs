@@ -31,7 +31,6 @@ pub(crate) struct Header {
     /// When it was made or last used, if it can expire.
     pub(crate) idle_since: Option<i64>,
     pub(crate) digest: i64,
-    pub(crate) distinct_terms: u32,
 }
 
 /// Four bytes for each session, so that ranking reads no row for each match.
@@ -66,10 +65,8 @@ impl Store {
     }
 
     pub(crate) fn header(&self, key: Key) -> Result<Option<Header>> {
-        let sql = "SELECT time, iif(expires, coalesce(used, time), NULL), digest, terms FROM memories WHERE key=?";
-        let header = |row: &Row<'_>| {
-            Ok(Header { time: row.get(0)?, idle_since: row.get(1)?, digest: row.get(2)?, distinct_terms: row.get(3)? })
-        };
+        let sql = "SELECT time, iif(expires, coalesce(used, time), NULL), digest FROM memories WHERE key=?";
+        let header = |row: &Row<'_>| Ok(Header { time: row.get(0)?, idle_since: row.get(1)?, digest: row.get(2)? });
         Ok(self.connection.prepare_cached(sql)?.query_row([key.0], header).optional()?)
     }
 

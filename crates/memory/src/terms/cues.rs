@@ -13,24 +13,27 @@ const GOING_ON_UNSPACED: &str = "继续|繼續|接着|到哪|続き|続け|ど�
 const VERBS: &str = "continue|resume|proceed|carry on|go on|keep going|pick up|pick back up";
 const OBJECTS: &str = "with|on|the|our|my|that|this|from|where|what|work|yesterday";
 /// A prompt of nothing but these and [`NEUTRAL`] words has no subject but the earlier work.
-const HINTS: &str = "we|our|continue|continuing|resume|proceed|carry|go|going|keep|pick|next|last|left|remain|remains|\
-    remaining|pending|outstanding|unfinished|finish|earlier|yesterday|previous|previously|recap|remind|status|progress|\
-    stand|doing|working|happened|back|again|now|open|far|things|weiter|continua|continúa|continuar|continuez|дальше";
-const NEUTRAL: &str = "a|about|ahead|all|already|alright|am|and|any|anything|are|at|be|been|before|brief|bring|busy|\
-    can|chat|come|conversation|could|current|d|date|day|did|do|done|else|end|ended|friday|from|get|give|good|got|had|has|\
-    have|hello|here|hey|hi|how|i|in|into|is|it|items|job|just|let|lets|ll|m|me|memory|middle|morning|my|need|needs|night|\
-    of|off|ok|okay|on|our|over|please|quick|re|refresh|right|s|session|shall|should|so|start|started|state|step|steps|\
-    still|stop|stopped|summarise|summarize|summary|take|task|tasks|tell|thanks|that|the|then|there|thing|this|thread|\
-    time|to|today|todo|up|us|ve|was|week|were|what|whats|where|which|with|work|worked|would|yes|you";
+const HINTS: &str = "we|our|continue|continuing|resume|proceed|carry|go|going|keep|pick|next|last|left|remain|\
+    remains|remaining|pending|outstanding|unfinished|finish|earlier|yesterday|previous|previously|recap|remind|\
+    status|progress|stand|doing|working|happened|back|again|now|open|far|things|weiter|continua|continúa|continuar|\
+    continuez|дальше|refresh|recently|lately|happening|loose|catch";
+const NEUTRAL: &str = "a|about|after|ahead|all|already|alright|am|and|any|anything|are|as|at|be|been|before|break|\
+    brief|bring|business|busy|can|chat|come|conversation|could|current|d|date|day|did|didn|do|done|effort|else|end|\
+    ended|ends|for|friday|from|get|give|good|got|had|has|have|hello|here|hey|hi|how|i|in|into|is|it|items|job|jog|\
+    just|let|lets|ll|lunch|m|me|memory|middle|monday|morning|most|my|need|needs|night|no|not|of|off|ok|okay|on|or|\
+    our|over|plan|please|project|quick|re|recent|repo|right|s|session|shall|should|since|so|some|start|started|state|\
+    step|steps|still|stop|stopped|sum|summarise|summarize|summary|t|take|task|tasks|tell|thanks|that|the|then|there|\
+    thing|this|thread|time|to|today|todo|up|us|ve|was|week|weekend|were|what|whats|where|which|while|with|work|\
+    worked|would|yes|yet|you";
 
 const DENIALS: &str = "no|nope|wrong|wait|actually|correction|sorry|oops|not quite|that s not|that is not|\
     that s wrong|that is wrong|that didn t|that did not|scratch that|never mind|undo|revert";
 const SPOKEN_DENIALS: &str = "no it|no that|no the|no i|no we|no you|no use|no not|no don t|no this";
-const RETRACTIONS: &str = "actually|correction|wrong|incorrect|mistake|mistaken|outdated|obsolete|turns out|turned out|\
-    you re right|real cause|wasn t|was not";
+const RETRACTIONS: &str = "actually|correction|wrong|incorrect|mistake|mistaken|outdated|obsolete|turns out|\
+    turned out|you re right|real cause|wasn t|was not|not the cause|not the problem";
 const REVISIONS: &str = "no longer|anymore|any more|instead|rather than|from now on|is now|are now|now use|now uses|\
     we now|it now|switch|switched|moved|changed|replaced|dropped|removed|renamed|migrated|revert|reverted|stop using|\
-    stopped using|don t use|do not use|never use|isn t|is not|should not|shouldn t";
+    stopped using|don t use|do not use|never use|isn t|is not|should not|shouldn t|are not|aren t";
 const REVISIONS_UNSPACED: &str = "不对|不再|改成|改为|其实|ではなく|変更した|実は|아니라|바꿨|변경했|더 이상";
 const NARRATION: &str = "let me|now let me|now let s|now i ll|first i ll|i ll check|i ll look|i ll read|i ll start|\
     now i need to|now i have|i now have|now i understand|now i can see|here s a summary|here s the summary";
@@ -139,7 +142,8 @@ mod tests {
         let asking = "Where were we?|continue|OK, go on.|what's next?|Hi! What was I doing yesterday?|keep going please|\
             let's pick up where we left off with the exporter|Continue with the migration|resume fixing the parser|\
             remind me what we did last time|what's the status?|Give me a recap|back to work|what's still open?|\
-            finish what you started|Wo waren wir?|请继续|前回の続きをお願いします|어디까지 했지?";
+            finish what you started|Refresh my memory on this project|\
+            Any unfinished business?|Wo waren wir?|请继续|前回の続きをお願いします|어디까지 했지?";
         for prompt in asking.split('|') {
             assert!(asks_to_go_on(prompt), "{prompt}");
         }

@@ -211,7 +211,7 @@ impl<'a> Chooser<'a> {
     fn is_own_context(&self, key: Key, header: &Header) -> bool {
         self.is_own(key)
             && self.shown.compacted.is_none_or(|compacted| match header.time.cmp(&compacted.as_second()) {
-                Ordering::Equal => self.search.store.memory(key).is_ok_and(|memory| memory.time > compacted),
+                Ordering::Equal => self.search.store.memory(key).is_ok_and(|memory| memory.time >= compacted),
                 order => order.is_gt(),
             })
     }

@@ -52,7 +52,7 @@ fn changes(earlier: &Reading, later: &Reading, shared: usize, is_alike: bool, fi
     let are_facts = size <= ONE_FACT && gist.subject().count() <= ONE_FACT;
     // A prompt that opens with "actually" may as well turn to something else.
     let is_denial = cues::denies(&gist.request) && (shared > 0 || !cues::digresses(&gist.request));
-    if is_next && is_denial || are_facts && is_alike && fits_prompt {
+    if is_next && (is_denial || are_facts && shared > 0) || are_facts && is_alike && fits_prompt {
         return true;
     }
     // How many of the earlier one's words a correction must name.

@@ -7,6 +7,7 @@ use alfred_base::{files, text};
 use jiff::Timestamp;
 
 use crate::conversation::Conversation;
+use crate::turn::buffer::start_of;
 
 /// How much a conversation had been shown at some moment.
 #[derive(Clone, Copy, Debug)]
@@ -16,15 +17,17 @@ pub struct Mark(u64);
 pub(super) struct Shown {
     /// Whether a prompt has given it something to do.
     pub(super) has_begun: bool,
-    /// The last compaction, which dropped the turns before it.
+    /// The turns that began before this were dropped by a compaction.
     pub(super) compacted: Option<Timestamp>,
     pub(super) digests: Vec<i64>,
 }
 
 impl Conversation<'_> {
-    /// Notes that the model no longer sees the turns so far, nor what came with them.
+    /// Notes that the model no longer sees the turns so far, nor what came with them. It will see how
+    /// a turn that is still running ends.
     pub fn note_compaction(&self) -> io::Result<()> {
-        files::replace_private_unsynced(&self.shown_file(), format!("compacted {}", Timestamp::now()).as_bytes())
+        let time = start_of(&self.buffer()).map_or_else(Timestamp::now, |(origin, _)| origin.time);
+        files::replace_private_unsynced(&self.shown_file(), format!("compacted {time}").as_bytes())
     }
 
     pub fn mark(&self) -> Mark {
