@@ -35,6 +35,7 @@ fn a_later_note_comes_before_the_one_that_it_changes() {
 fn a_later_turn_comes_before_the_one_that_it_denies() {
     let cases = [
         ("a", "No, look at the firewall", "The firewall drops idle sockets, so I turned on keepalive."),
+        ("a", "Make it forty", "The firewall and `max_pool_size` both allow forty."),
         (
             "b",
             "The warehouse still hangs",
