@@ -40,7 +40,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, area: Rect, page: &Page, picked: Optio
                 let is_cut = code.width() > usize::from(page.left) + usize::from(rest.width);
                 frame.render_widget(Paragraph::new(code).scroll((0, page.left)), rest);
                 if is_cut {
-                    frame.render_widget(Line::from(" ›").dim().right_aligned(), rest);
+                    frame.render_widget(Line::from(" ›".dim()).right_aligned(), rest);
                 }
             }
         }

@@ -124,7 +124,7 @@ impl<'a> GitPlan<'a> {
         };
         let touched = before.touched(&after)?;
         let is_restaged = touched.index && !before.stages_the_same_as(&after)?;
-        if (touched.refs || is_restaged) && self.refs.is_none() {
+        if (!touched.ref_files.is_empty() || is_restaged) && self.refs.is_none() {
             self.refs = Some(Goal::unchanged(current.refs()?));
         }
         if is_restaged && self.index.is_none() {
@@ -135,7 +135,7 @@ impl<'a> GitPlan<'a> {
             let Goal { wanted, .. } = self.boundary.get_or_insert(Goal::unchanged(now));
             *wanted = &(&*wanted - &(&new - &old)) | &(&old - &new);
         }
-        if touched.refs {
+        if !touched.ref_files.is_empty() {
             let root = &self.checkpoints.project.root;
             let made = ends[1].repositories.iter().filter(|(key, _)| !ends[0].repositories.contains_key(*key));
             self.new_trees.extend(made.filter_map(|(_, nested)| Some(root.join(&**nested.work_tree.as_ref()?))));

@@ -9,6 +9,8 @@ use bstr::ByteSlice;
 use git2::{ErrorCode, RepositoryOpenFlags};
 
 use super::{Repository, SavedGit};
+use crate::checkpoint::entry::Kind;
+use crate::checkpoint::snapshot::Difference;
 
 const REF_FILES: [&str; 5] = ["HEAD", "packed-refs", "refs", "reftable", "logs/refs/stash"];
 /// The refs of an operation in progress. They are files, or lie in the reftable.
@@ -82,6 +84,15 @@ impl Refs {
             .then(|| format!("stash (from {} entries to {})", self.stash.len(), other.stash.len()));
         moved.map(|name| format!("{} {}", describe_ref(name), verb(name))).chain(stash).collect()
     }
+}
+
+/// The change in words, if `file` is HEAD or a branch that has a file of its own before and after. After a commit
+/// that is so, and it spares laying all refs out.
+pub(super) fn moved_ref(file: &Difference) -> Option<String> {
+    let (before, after) = file.before.zip(file.after)?;
+    let is_ref = file.path == Path::new("HEAD") || file.path.starts_with("refs/heads");
+    let has_moved = is_ref && (before.kind, after.kind) == (Kind::File, Kind::File) && before.id != after.id;
+    Some(format!("{} moved", describe_ref(file.path.to_str().filter(|_| has_moved)?)))
 }
 
 pub(super) fn describe_ref(name: &str) -> String {

@@ -11,7 +11,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::Repository;
-use super::refs::is_ref_file;
+use super::refs::{is_ref_file, moved_ref};
 use crate::checkpoint::Checkpoints;
 use crate::checkpoint::entry::{Entry, Kind};
 use crate::checkpoint::snapshot::{Difference, GitSnapshot, Reader, Snapshot};
@@ -57,7 +57,8 @@ pub(crate) struct SavedGit<'a> {
 /// Which parts of two saved git folders differ, if only in their bytes.
 #[derive(Default)]
 pub(super) struct Touched {
-    pub(super) refs: bool,
+    /// The files that have a bearing on refs.
+    pub(super) ref_files: Vec<Difference>,
     pub(super) index: bool,
     pub(super) shallow: bool,
     /// The files that are put back as such, in the private folder and in the common one.
@@ -122,7 +123,9 @@ impl<'a> SavedGit<'a> {
                 let path = &difference.path;
                 // A fetch alone is no reason to read thousands of refs.
                 let is_fetched = path.starts_with("refs/remotes") && difference.after.is_some();
-                touched.refs |= is_ref_file(path) && !is_fetched || path == Path::new("config");
+                if is_ref_file(path) && !is_fetched || path == Path::new("config") {
+                    touched.ref_files.push(difference.clone());
+                }
                 touched.index |= position == 0 && path == Path::new("index");
                 touched.shallow |= path == Path::new(SHALLOW);
                 if is_other_file(&difference, position == 0) {
@@ -137,7 +140,11 @@ impl<'a> SavedGit<'a> {
     pub(super) fn describe_changes(&self, after: &Self, with_index: bool) -> Result<Vec<String>> {
         let touched = self.touched(after)?;
         let mut changes = Vec::new();
-        if touched.refs {
+        if let Some(moved) = touched.ref_files.iter().map(moved_ref).collect::<Option<Vec<_>>>()
+            && self.repository.foreign.is_empty()
+        {
+            changes = moved;
+        } else if !touched.ref_files.is_empty() {
             let differences = self
                 .refs()
                 .and_then(|refs| Ok(refs.differences(&after.refs()?.changed_by_call(&refs, &self.repository))));
