@@ -52,7 +52,8 @@ impl Judge<'_> {
     /// Scripts remove and empty files outside the project in case they are there, so those count only if they are.
     fn may_lose_file(&mut self, path: &str, change: Change) -> bool {
         let plain = value::normalised(path);
-        if Path::new(&plain).starts_with(self.context.project) || plain.starts_with("/dev/") || !self.moves.is_empty() {
+        let mut folders = self.moves.iter().map(|(_, to)| &**to).chain([self.context.project, "/dev".as_ref()]);
+        if folders.any(|folder| Path::new(&plain).starts_with(folder)) {
             return true;
         }
         // What a wildcard or a search matches is not looked for there.

@@ -33,7 +33,11 @@ impl Shell<'_> {
                 let words: Vec<String> = words.iter().map(|word| value::without_unset(word)).collect();
                 let words: Vec<&str> = words.iter().map(String::as_str).collect();
                 let words = words.strip_suffix(&["]"]).unwrap_or(&words);
-                Status::of(if words.len() <= MAX_TEST_WORDS { test(words, state) } else { None })
+                Status::of(if words.len() <= MAX_TEST_WORDS {
+                    test(words, state, !self.has_changed_files)
+                } else {
+                    None
+                })
             }
             "getopts" => self.next_option(words, state).unwrap_or(Status::Guessed),
             _ => return None,
@@ -64,7 +68,8 @@ impl Shell<'_> {
     }
 }
 
-fn test(words: &[&str], state: &State) -> Option<bool> {
+/// With `is_fresh`, the files are still as they are on disk.
+fn test(words: &[&str], state: &State, is_fresh: bool) -> Option<bool> {
     for (operators, decisive) in [(["||", "-o"], true), (["&&", "-a"], false)] {
         if words.len() > 3 && words.iter().any(|word| operators.contains(word)) {
             let mut level = 0_usize;
@@ -73,19 +78,19 @@ fn test(words: &[&str], state: &State) -> Option<bool> {
                 level == 0 && operators.contains(word)
             }));
             if parts.len() > 1 {
-                return either(parts.into_iter().map(|part| test(part, state)), decisive);
+                return either(parts.into_iter().map(|part| test(part, state, is_fresh)), decisive);
             }
         }
     }
     let number = |text: &str| text.parse::<i64>().ok();
     match *words {
         [] => Some(false),
-        ["!", ref rest @ ..] => test(rest, state).map(|holds| !holds),
+        ["!", ref rest @ ..] => test(rest, state, is_fresh).map(|holds| !holds),
         [text] | ["-n", text] => is_filled(text),
         ["-z", text] => is_filled(text).map(|filled| !filled),
-        ["(", ref inner @ .., ")"] if !inner.contains(&"(") => test(inner, state),
+        ["(", ref inner @ .., ")"] if !inner.contains(&"(") => test(inner, state, is_fresh),
         [_, ""] => Some(false),
-        [kind, path] if state.machine == Machine::Local => file_test(kind, Path::new(&state.path(path))),
+        [kind, path] if state.machine == Machine::Local => file_test(kind, &state.path(path), is_fresh),
         [text, "=~", ref pattern @ ..] => matches_expression(text, &value::shown(&pattern.concat())),
         [text, "=" | "==", pattern] => matches(text, pattern),
         [text, "!=", pattern] => matches(text, pattern).map(|holds| !holds),
@@ -106,9 +111,12 @@ pub(super) fn is_filled(text: &str) -> Option<bool> {
     if text.is_empty() { Some(false) } else { text.contains(|character| character != UNKNOWN).then_some(true) }
 }
 
-/// Of a path that is not there nothing is known, since the script may make it first.
-fn file_test(kind: &str, path: &Path) -> Option<bool> {
-    let is_link = path.symlink_metadata().ok()?.is_symlink();
+/// Of a path that is not there nothing is known once something has run that may have made it.
+fn file_test(kind: &str, path: &str, is_fresh: bool) -> Option<bool> {
+    let path = Path::new(value::is_known(path).then_some(path)?);
+    let Ok(is_link) = path.symlink_metadata().map(|facts| facts.is_symlink()) else {
+        return (is_fresh && matches!(kind, "-e" | "-f" | "-d" | "-s")).then_some(false);
+    };
     match kind {
         "-e" | "-r" | "-w" | "-x" => Some(path.exists()),
         "-f" => Some(path.is_file()),

@@ -60,6 +60,11 @@ impl Shell<'_> {
         self.origin.is_some()
     }
 
+    /// Whether a prompt at this point gets an answer, because the command pipes one in.
+    pub(crate) fn has_input(&self) -> bool {
+        !Rc::ptr_eq(&self.input, &self.own_input)
+    }
+
     pub(super) fn is_in_doubt(&self) -> bool {
         self.origin.as_ref().is_some_and(|origin| origin.is_doubtful)
     }

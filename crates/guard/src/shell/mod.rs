@@ -43,6 +43,10 @@ pub(crate) struct Shell<'a> {
     pub(crate) effects: Effects,
     /// The standard input of the command at hand.
     pub(crate) input: Rc<str>,
+    /// That of the whole call, on which an agent types nothing.
+    own_input: Rc<str>,
+    /// Something has run that may have made a file.
+    has_changed_files: bool,
     /// What the command has written so far, by path, so that a script is judged when it is run.
     pub(crate) written: BTreeMap<String, Rc<str>>,
     pub(crate) created_folders: BTreeSet<String>,
@@ -67,11 +71,14 @@ pub(crate) struct Shell<'a> {
 
 /// The effects of `command` in a new shell that starts in `cwd`.
 pub(crate) fn effects_of(command: &str, cwd: &Path, environment: &Environment, settings: &Settings) -> Effects {
+    let own_input: Rc<str> = value::unknown().into();
     let mut shell = Shell {
         environment,
         settings,
         effects: Effects::default(),
-        input: value::unknown().into(),
+        input: Rc::clone(&own_input),
+        own_input,
+        has_changed_files: false,
         written: BTreeMap::new(),
         created_folders: BTreeSet::new(),
         branch: None,
@@ -232,6 +239,7 @@ impl Shell<'_> {
     }
 
     pub(crate) fn record(&mut self, effect: Effect) {
+        self.has_changed_files = true;
         self.writes_as_listed();
         self.effects.list.extend(match &self.origin {
             Some(origin) => origin.attribute(effect, &self.source),

@@ -1,5 +1,6 @@
 //! The place in a file that followed code comes from, and how a message names it.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -61,16 +62,13 @@ impl Origin {
 
 /// The line of `text` that a runner expanded to `source`, and its offset. What was filled in may be a secret.
 fn written_form(text: &str, source: &str) -> (usize, Rc<str>) {
-    let first = source.lines().next().unwrap_or_default();
-    let parts = first.match_indices(' ').take(16).flat_map(|(gap, _)| [&first[..gap], &first[gap..]]);
-    let longest = parts.filter_map(|part| Some((part.len(), text.find(part)?))).max();
-    let before = &text[..longest.map_or(0, |(_, offset)| offset)];
-    let start =
-        before.rmatch_indices('\n').find(|(end, _)| !text[..*end].ends_with('\\')).map_or(0, |(end, _)| end + 1);
-    let line =
-        logical_lines(&text[start..]).next().map_or("", |(_, line)| line).trim().trim_start_matches(['@', '-', ' ']);
+    let words = Vec::from_iter(source.split_whitespace().take(16));
+    let shared = |line: &str| words.iter().filter(|word| line.contains(**word)).map(|word| word.len()).sum::<usize>();
+    let commands = logical_lines(text).filter(|(_, line)| !line.trim_start().starts_with('#'));
+    let (span, line) = commands.min_by_key(|(_, line)| Reverse(shared(line))).unwrap_or_default();
+    let line = line.trim().trim_start_matches(['@', '-', ' ']);
     let unquoted = ['"', '\''].into_iter().find_map(|quote| line.strip_prefix(quote)?.strip_suffix(quote));
-    (start, value::source_prefix(unquoted.unwrap_or(line)))
+    (span.start, value::source_prefix(unquoted.unwrap_or(line)))
 }
 
 /// Each line with those that continue it, and its place.

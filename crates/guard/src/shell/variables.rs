@@ -74,6 +74,9 @@ impl Shell<'_> {
         let most = arguments.value("-n -N").and_then(|count| count.parse().ok()).unwrap_or(usize::MAX);
         let line: String = line.chars().take(most).collect();
         match arguments.operands.as_slice() {
+            names if self.is_following() && !self.has_input() && !arguments.has("-u") => {
+                names.iter().chain(&["REPLY"]).for_each(|name| state.set(name, vec![String::new()], false));
+            }
             [name] if builtin != "read" => state.set(name, input.lines().map(String::from).collect(), false),
             [name] if !line.is_empty() => state.set(name, vec![line], false),
             [] if builtin == "read" && !arguments.has("-a") => state.set("REPLY", vec![line], false),

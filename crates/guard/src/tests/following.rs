@@ -60,6 +60,8 @@ fn a_reason_quotes_a_line_as_it_is_written() {
     world.write(".env", "WORD=opensesame\n");
     world.write("Makefile", "include .env\nall:\n\t@redis-cli -n $(WORD) flushall\n");
     world.write("tidy.py", "import os, shutil\n\nshutil.rmtree(os.path.expanduser('~/notes'))\n");
+    world.write("justfile", "a := 'all'\nall:\n  #!/bin/sh\n  echo flushall\n  redis-cli -h {{a}} flushall\n");
+    assert!(world.reason("just").starts_with("`redis-cli -h {{a}} flushall` (justfile, line 5)"));
     assert!(world.reason("make").starts_with("`redis-cli -n $(WORD) flushall` (Makefile, line 3)"));
     assert!(
         world.reason("python3 tidy.py").starts_with("`shutil.rmtree(os.path.expanduser('~/notes'))` (tidy.py, line 3)")

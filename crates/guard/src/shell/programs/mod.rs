@@ -72,6 +72,7 @@ impl Shell<'_> {
         // `tee` is a redirection by another name, and a virtual environment's `activate` runs the other two.
         if self.effects.may_write && !matches!(call.program, "tee" | "hash" | "cygpath") {
             let is_wrapper = self.effects.programs > programs;
+            self.has_changed_files |= !is_wrapper;
             if facts::note(self, call) {
                 // A check answers for whatever its script runs.
                 (self.effects.checks, self.effects.does_more) = (true, does_more);

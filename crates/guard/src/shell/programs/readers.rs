@@ -3,7 +3,7 @@
 use super::Call;
 use super::find::narrowed;
 use crate::arguments::{Arguments, is_option, split_while};
-use crate::shell::Shell;
+use crate::shell::{Machine, Shell};
 use crate::value::{self, NAME, STAR, STAR_WITH_HIDDEN, UNKNOWN, UNTRACKED, is_listed};
 
 /// No argument makes one of these write.
@@ -92,6 +92,13 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
                 shell.may_write();
             }
             lines(&|operand| format!("{operand}/{NAME}")) + &value::unknown()
+        }
+        "uname" if shell.is_following() && state.machine == Machine::Local && words.iter().all(|word| word == "-s") => {
+            match std::env::consts::OS {
+                "linux" => "Linux\n".into(),
+                "macos" => "Darwin\n".into(),
+                _ => format!("{NAME}\n"),
+            }
         }
         // Scripts look a program up in order to run it.
         "which" if shell.is_following() && words.len() == 1 => format!("{UNKNOWN}/{}\n", words[0]),

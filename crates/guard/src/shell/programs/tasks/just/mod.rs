@@ -109,6 +109,7 @@ impl Just<'_> {
             return Some(());
         }
         shell.spend(16 * (recipe.body.len() + recipe.header.len()) + 256 * module.variables.len()).then_some(())?;
+        (recipe.attribute("confirm").is_none() || self.options.has("--yes") || shell.has_input()).then_some(())?;
         let mut scope = self.scope(shell, module, recipe);
         let positional = bind(&mut scope, recipe, arguments)?;
         let mut parts = recipe.dependencies.splitn(2, |token| *token == Sign("&&"));

@@ -25,6 +25,8 @@ struct Tasks<'a> {
     caller: &'a State,
     /// With `--force`, no task is up to date.
     forces: bool,
+    /// With `--yes`, a task with a prompt runs without a terminal.
+    confirms: bool,
     /// The calls that have been followed, with their variables.
     done: BTreeSet<(String, Variables)>,
 }
@@ -55,7 +57,13 @@ pub(super) fn follow(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
     variables.extend(special.map(|(name, text)| (name.into(), text)));
     let mut root = Scope { file: Rc::clone(&file), prefix: String::new(), variables, state, outputs: Rc::default() };
     root.enter(shell, &file, &given, call.state);
-    let mut tasks = Tasks { root, caller: call.state, forces: arguments.has("-f --force"), done: BTreeSet::new() };
+    let mut tasks = Tasks {
+        root,
+        caller: call.state,
+        forces: arguments.has("-f --force"),
+        confirms: arguments.has("-y --yes"),
+        done: BTreeSet::new(),
+    };
     let mut names = Vec::from_iter(own.iter().copied().filter(|word| !word.contains('=')));
     names.extend(names.is_empty().then_some("default"));
     names.iter().all(|name| tasks.run(shell, name, Variables::new()).is_some());
@@ -100,6 +108,7 @@ impl Tasks<'_> {
         for precondition in task["preconditions"].items() {
             command(shell, scope, precondition.short_for("sh")).goes_on().then_some(())?;
         }
+        (self.confirms || !task["prompt"].is_set()).then_some(())?;
         let mut checks = task["status"].items().iter().peekable();
         if !self.forces
             && checks.peek().is_some()
