@@ -59,8 +59,9 @@ impl Shell<'_> {
             self.assign(word, true, &mut inner);
         }
         // While a function runs, its name stands for the program that it may wrap, which also ends recursion.
-        if let Some(function) = self.functions.get(name).filter(|_| !self.running.contains(name)).cloned() {
-            self.running.push(name.clone());
+        let is_idle = |function: &&Rc<Function>| !self.running.iter().any(|running| Rc::ptr_eq(running, function));
+        if let Some(function) = self.functions.get(name).filter(is_idle).cloned() {
+            self.running.push(Rc::clone(&function));
             inner.set_arguments(&arguments[1..]);
             self.enter_file(&function.file, &mut inner);
             let states = self.follow(function.origin.clone(), |shell| shell.deeper(&function.body, vec![inner]));

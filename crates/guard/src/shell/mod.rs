@@ -56,8 +56,8 @@ pub(crate) struct Shell<'a> {
     source: Rc<str>,
     output: String,
     functions: Rc<BTreeMap<String, Rc<builtins::Function>>>,
-    /// The names of the functions that have been called and have not returned.
-    running: Vec<String>,
+    /// The functions that have been called and have not returned.
+    running: Vec<Rc<builtins::Function>>,
     /// Where the code at hand stands, unless it was typed.
     origin: Option<Origin>,
     /// The files that have been read, by path.
