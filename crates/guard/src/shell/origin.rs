@@ -1,6 +1,7 @@
 //! The place in a file that followed code comes from, and how a message names it.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -63,7 +64,10 @@ impl Origin {
 /// The line of `text` that a runner expanded to `source`, and its offset. What was filled in may be a secret.
 fn written_form(text: &str, source: &str) -> (usize, Rc<str>) {
     let words = Vec::from_iter(source.split_whitespace().take(16));
-    let shared = |line: &str| words.iter().filter(|word| line.contains(**word)).map(|word| word.len()).sum::<usize>();
+    let shared = |line: &str| {
+        let own = BTreeSet::from_iter(line.split_whitespace());
+        words.iter().filter(|word| own.contains(**word)).map(|word| word.len()).sum::<usize>()
+    };
     let commands = logical_lines(text).filter(|(_, line)| !line.trim_start().starts_with('#'));
     let (span, line) = commands.min_by_key(|(_, line)| Reverse(shared(line))).unwrap_or_default();
     let line = line.trim().trim_start_matches(['@', '-', ' ']);

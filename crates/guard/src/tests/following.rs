@@ -60,7 +60,10 @@ fn a_reason_quotes_a_line_as_it_is_written() {
     world.write(".env", "WORD=opensesame\n");
     world.write("Makefile", "include .env\nall:\n\t@redis-cli -n $(WORD) flushall\n");
     world.write("tidy.py", "import os, shutil\n\nshutil.rmtree(os.path.expanduser('~/notes'))\n");
-    world.write("justfile", "a := 'all'\nall:\n  #!/bin/sh\n  echo flushall\n  redis-cli -h {{a}} flushall\n");
+    world.write(
+        "justfile",
+        "a := 'all'\nall:\n  #!/bin/sh\n  ./redis-cli-host flushall\n  redis-cli -h {{a}} flushall\n",
+    );
     assert!(world.reason("just").starts_with("`redis-cli -h {{a}} flushall` (justfile, line 5)"));
     assert!(world.reason("make").starts_with("`redis-cli -n $(WORD) flushall` (Makefile, line 3)"));
     assert!(
@@ -132,8 +135,9 @@ fn a_file_past_a_limit_is_passed_over_and_the_typed_command_is_not() {
     world.write("composer.json", r#"{"scripts": {"again": ["@again", "@again"]}}"#);
     world.write("package.json", r#"{"scripts": {"again": "npm run again && npm run again"}}"#);
     world.write("Makefile", "include Makefile Makefile\n");
+    world.write("calls.js", &format!("f = (a) => a; {}{}", "f(f);".repeat(5000), "execSync(a);".repeat(5000)));
     world.write("twice.mk", "A = $(A) $(A)\nall: all\n\trm -r $(A)\n");
-    let commands = "sh again.sh,sh long.sh,. ./broken.sh,npm run again,make,make -f twice.mk,just,task,mise run,poe again,composer again";
+    let commands = "sh again.sh,sh long.sh,node calls.js,. ./broken.sh,npm run again,make,make -f twice.mk,just,task,mise run,poe again,composer again";
     for command in commands.split(',') {
         assert_eq!(world.rule(command), "passes", "{command}");
         assert_eq!(world.rule(&format!("{command}; rm -r ~/notes")), "outside-project", "{command}");

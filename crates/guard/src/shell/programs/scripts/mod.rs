@@ -108,6 +108,7 @@ impl Script<'_, '_> {
         loop {
             match *rest {
                 [] => break,
+                _ if !self.shell.spend(0) => *rest = &[],
                 [Sign(sign), after @ ..] if Some(*sign) == closing => {
                     *rest = after;
                     break;
