@@ -44,6 +44,7 @@ impl Credential {
             Some(texts) => Some(Self::Store(texts)),
             // The agent's own folder can be moved by a variable.
             None if name == ".credentials.json" => Some(Self::Store("")),
+            None if path == "/etc/shadow" || (path.starts_with("/etc/ssh/") && is_key) => Some(Self::Store("")),
             None if settings.protect_env_files && is_env_file(name) => Some(Self::EnvFile),
             None => is_key.then_some(Self::MaybeKey),
         }

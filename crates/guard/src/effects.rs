@@ -169,3 +169,8 @@ pub(crate) fn is_backup_of(original: &str, copy: &str) -> bool {
     };
     added.is_some() || (says_so(copy) && !says_so(original))
 }
+
+/// A file on another machine whose whole text a command spells out, as the thing of an [`Effect::Create`].
+pub(crate) fn remote_file(machine: &str, path: &str) -> String {
+    format!("file {path} on {machine}")
+}

@@ -69,7 +69,7 @@ impl Context<'_> {
     /// Analyses a tool that deletes something which is not on this machine.
     pub fn delete_remote(&self, tool: &NamedTool) -> Analysis {
         let mut analysis = Analysis::default();
-        if tool.has(TRIFLES) {
+        if tool.has(TRIFLES) && !tool.has(STORES) {
             return analysis;
         }
         let does = format!(

@@ -20,6 +20,9 @@ const MAX_SEARCHED_BYTES: u64 = 256 << 10;
 
 impl Judge<'_> {
     pub(super) fn reveal(&mut self, path: &str) {
+        if self.resolver.finds_only(path, |name| name.ends_with(".pub")) {
+            return;
+        }
         let targets = if value::is_known(path) { Vec::new() } else { self.resolver.targets(path, false) };
         let whole = targets.into_iter().filter(|target| target.extent == Extent::Whole);
         let mut files = Vec::from_iter(whole.map(|target| target.path));

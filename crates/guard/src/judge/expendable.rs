@@ -8,7 +8,7 @@ use alfred_core::project::GitFolders;
 use super::paths::{Extent, Target, is_cache};
 use super::places::Place;
 use super::{Judge, exists, repository};
-use crate::effects::{Change, Hazard, is_backup_of};
+use crate::effects::{Change, Hazard, is_backup_of, remote_file};
 use crate::value;
 
 /// What a file manager or an interpreter leaves in any folder, and makes again.
@@ -31,7 +31,7 @@ pub(super) struct Backup {
 }
 
 pub(super) fn is_litter(name: &str) -> bool {
-    LITTER.contains(&name) || name.ends_with(".pyc")
+    LITTER.contains(&name) || name.ends_with(".pyc") || name.starts_with("._")
 }
 
 /// What a conversation notes of a call that makes `path`, unless that is there.
@@ -176,7 +176,9 @@ impl Judge<'_> {
             || path.split('/').any(|name| is_cache(name) || is_litter(name));
         let is_last_copy = self.lose_copies(Some(machine), path);
         let was_backed_up = !deletes && self.conversation.noted(&backed_up(Some(machine), path)).is_some();
-        if is_last_copy || !(is_worthless || was_backed_up || self.copy_of(Some(machine), path).is_some()) {
+        // The conversation has the text that it wrote. A system's settings are no throwaway, though.
+        let is_own = self.has_created(&remote_file(machine, path)) && !(deletes && path.starts_with("/etc/"));
+        if is_last_copy || !(is_worthless || was_backed_up || is_own || self.copy_of(Some(machine), path).is_some()) {
             let does = value::shown(&format!("destroys {path} on {machine}, where no checkpoint reaches"));
             self.object(&Hazard::new("remote-files", does, "Rename it there instead, or copy it away first."));
         }
@@ -189,12 +191,14 @@ impl Judge<'_> {
         }
     }
 
+    fn has_created(&self, thing: &str) -> bool {
+        let noted = |what: &str| self.conversation.noted(&format!("{what} {thing}")).is_some();
+        (self.things.contains(thing) || noted("created")) && !noted("asked about")
+    }
+
     /// What is dropped and created again takes the place of something that mattered, so it is no throwaway.
     pub(super) fn remove(&mut self, things: &[String], hazard: &Hazard) {
-        let noted = |what: &str, thing: &str| self.conversation.noted(&format!("{what} {thing}")).is_some();
-        let is_own =
-            |thing: &String| (self.things.contains(thing) || noted("created", thing)) && !noted("asked about", thing);
-        if things.is_empty() || !things.iter().all(is_own) {
+        if things.is_empty() || !things.iter().all(|thing| self.has_created(thing)) {
             self.notes.at_once.extend(things.iter().map(|thing| format!("asked about {thing}")));
             self.object(hazard);
         }

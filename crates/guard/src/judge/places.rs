@@ -10,7 +10,7 @@ use crate::value::is_listed;
 const SCRATCH: &str = "/tmp /var/tmp /dev/shm /var/folders /var/cache /var/lib/apt/lists ~/.cache ~/Library/Caches ~/.npm/_cacache \
     ~/.npm/_npx ~/.cargo/registry ~/.gradle/caches ~/.m2/repository ~/Library/Developer/Xcode/DerivedData";
 /// What a git folder holds of history, and the keys to it. The rest is git's work in progress, or other tools' state.
-const HISTORY: &str = "objects refs packed-refs reftable HEAD logs shallow config config.worktree commondir modules \
+const HISTORY: &str = "objects refs packed-refs reftable head logs shallow config config.worktree commondir modules \
     worktrees lfs annex svn git-crypt lost-found";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,6 +95,6 @@ impl<'a> Places<'a> {
 fn is_history(relative: &Path) -> bool {
     let mut names = relative.iter().map(|name| name.to_string_lossy()).skip_while(|name| name != ".git");
     names.next().is_some()
-        && names.next().is_none_or(|name| is_listed(&name, HISTORY))
+        && names.next().is_none_or(|name| is_listed(&name.to_lowercase(), HISTORY))
         && relative.extension().is_none_or(|extension| extension != "lock")
 }

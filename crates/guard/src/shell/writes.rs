@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Machine, Shell, State};
-use crate::effects::{Change, Effect};
+use crate::effects::{Change, Effect, remote_file};
 use crate::value::{self, CONTENTS};
 
 impl Shell<'_> {
@@ -36,7 +36,18 @@ impl Shell<'_> {
                 self.remember(&path, change, contents.as_ref());
                 self.record(Effect::File { path, change, contents });
             }
-            Machine::Remote(machine) => self.change_remote(machine, &path, change),
+            Machine::Remote(machine) => {
+                self.change_remote(machine, &path, change);
+                if change == Change::Overwrite
+                    && contents.is_some_and(|text| !value::starts_unknown(&text))
+                    && value::is_known(&path)
+                {
+                    self.record(Effect::Create {
+                        thing: remote_file(machine, &value::normalised(&path)),
+                        is_new: true,
+                    });
+                }
+            }
             Machine::NewContainer(mounts) => {
                 let path = value::normalised(&path);
                 for (source, inside) in mounts.iter() {

@@ -23,6 +23,11 @@ fn outside_parentheses(words: &[&str], wanted: &str) -> impl Iterator<Item = usi
 
 fn always_holds(head: &[&str], words: &[&str], depth: usize) -> bool {
     let holds = |part: &[&str]| depth < MAX_NESTING && always_holds(head, part, depth + 1);
+    if let [left, "IS", "NULL", "OR", right, "IS", "NOT", "NULL"]
+    | [left, "IS", "NOT", "NULL", "OR", right, "IS", "NULL"] = *words
+    {
+        return left == right;
+    }
     for operator in ["OR", "AND"] {
         let ends = Vec::from_iter(outside_parentheses(words, operator).chain([words.len()]));
         let starts = [0].into_iter().chain(ends.iter().map(|end| end + 1));
@@ -37,6 +42,9 @@ fn always_holds(head: &[&str], words: &[&str], depth: usize) -> bool {
     match *words {
         ["(", ref inner @ .., ")"] => holds(inner),
         ["TRUE"] | ["NOT", "FALSE" | "0"] | ["TRUE", "IS", "TRUE"] | ["NULL", "IS", "NULL"] => true,
+        ["NOT", "(", left, "=", right, ")"] => holds(&[left, "<>", right]),
+        ["EXISTS", "(", "SELECT", _, ")"] => true,
+        [left, "<>" | "!=", right] if left.starts_with('\'') && right.starts_with('\'') => left != right,
         [only] => number(only).is_some_and(|number| number != 0.0),
         [left, "=" | "==" | "<=" | ">=" | "<=>", right] if left == right => value::is_known(left) && left != "?",
         [_, "LIKE" | "ILIKE", pattern] => {

@@ -78,7 +78,9 @@ fn open_calls(run: &Run, event: &Event<'_>) -> Result<Vec<OpenCall>> {
 fn finish(run: &Run, event: &Event<'_>, open: &OpenCall, ending: Ending, is_provisional: bool) -> Result<Outcome> {
     let is_reported = matches!(ending, Ending::Reported { .. });
     let closed = run.checkpoints().until(run.deadline()).close(&open.id, ending, is_provisional)?;
-    super::conversation::note_end(run, event, &open.id, is_reported)?;
+    if let Err(error) = super::conversation::note_end(run, event, &open.id, is_reported) {
+        run.trace().fault(&format!("guard: {error:#}"));
+    }
     if closed.wants_maintenance {
         run.start(Job::Checkpoints, &[])?;
     }

@@ -19,6 +19,9 @@ const FILTERS: &str = "grep egrep fgrep rg ag sed gsed awk gawk jq yq";
 /// These do so only with their input.
 const PIPES: &str = "tee tr pbcopy xclip xsel wl-copy nc ncat socat ssh mail sendmail";
 
+/// These use or measure their input.
+const USERS: &str = "ssh-add ssh-keygen wc sha256sum shasum md5sum";
+
 pub(super) fn watch(shell: &mut Shell<'_>, call: Call<'_>) {
     let Call { program, words, state } = call;
     let parse = |values| Arguments::parse(words, values);
@@ -46,6 +49,13 @@ pub(super) fn watch(shell: &mut Shell<'_>, call: Call<'_>) {
         }
         "gh" | "glab" if words.first().is_some_and(|word| is_listed(word, "gist snippet release issue pr secret")) => {
             [parse("").operands, vec!["-"]].concat()
+        }
+        "python" if words.get(1).is_some_and(|module| module == "json.tool") => or_input(parse("-m").operands),
+        _ if is_listed(program, USERS) => {
+            // What `cat` hands to one of these goes no further.
+            let piped = shell.input.strip_prefix(CONTENTS).map(|path| Effect::Reveal(path.trim_end().into()));
+            shell.effects.list.pop_if(|(last, _)| Some(&*last) == piped.as_ref());
+            return;
         }
         "dd" => words.iter().filter_map(|word| word.strip_prefix("if=")).collect(),
         "openssl" if words.first().is_some_and(|word| is_listed(word, "rsa ec pkey pkcs8 base64")) => {
@@ -116,7 +126,8 @@ pub(super) fn reveal(shell: &mut Shell<'_>, file: &str, state: &State) {
     let Some(file) = (if file == "-" { input.strip_prefix(CONTENTS).map(str::trim_end) } else { Some(file) }) else {
         return;
     };
-    let path = value::normalised(&state.path(file));
+    let at_home = file.strip_prefix("~/").map(|rest| format!("{}/{rest}", state.text("HOME", shell.environment)));
+    let path = value::normalised(&state.path(at_home.as_deref().unwrap_or(file)));
     let effect = match (Credential::at(&path, shell.settings), &state.machine) {
         (Some(_), Machine::Local) if path.starts_with('/') => Some(Effect::Reveal(path)),
         (Some(Credential::Store("")), Machine::Remote(_)) => hazard_of("credentials").map(Effect::Hazard),

@@ -68,6 +68,19 @@ pub(super) fn awk(shell: &mut Shell<'_>, call: Call<'_>) {
     if program.contains("system") {
         super::scripts::run(shell, &unescaped(program), call);
     }
+    // `"COMMAND" | getline`, and `print "COMMAND" | "sh"`.
+    let pieces = Vec::from_iter(program.split('"'));
+    for (index, text) in pieces.iter().enumerate().skip(1).step_by(2) {
+        let is_piped = pieces.get(index + 1).is_some_and(|after| match after.trim().strip_prefix('|') {
+            Some("") => {
+                pieces.get(index + 2).is_some_and(|to| super::interpreters::SHELLS.contains(&value::base_name(to)))
+            }
+            to => to.is_some_and(|to| to.trim_start().starts_with("getline")),
+        });
+        if is_piped || pieces[index - 1].trim_end().ends_with('|') {
+            super::unknown::suspect_script(shell, &unescaped(text), call);
+        }
+    }
     let redirects = program.find("print").is_some_and(|start| program[start..].contains(['>', '|']));
     let has_other_options = arguments.options.iter().any(|flag| !matches!(flag.name.as_str(), "-F" | "-v"));
     let runs_more = ["system", "getline", "@"].iter().any(|word| program.contains(word));

@@ -103,12 +103,13 @@ impl Shell<'_> {
         credentials::watch(self, call);
         unknown::suspect_variables(self, call);
         match call.program {
+            name if matches!(call.words, [only] if only == "--help") && unknown::is_known(name) => None,
             "python" if python::only_reads(call) => {
                 unknown::suspect(self, |shell| interpreters::run(shell, call).unwrap_or_default());
                 None
             }
             "crontab" => crontab::run(self, call),
-            "psql" | "mysql" | "mariadb" | "sqlite3" if databases::only_queries(call) => None,
+            "psql" | "mysql" | "mariadb" | "sqlite3" if databases::only_queries(call, &self.input) => None,
             "git" => git::run(self, call),
             "find" | "gfind" => find::find(self, call),
             "fd" | "fdfind" => find::fd(self, call),
@@ -142,6 +143,7 @@ fn program_name(path: &str) -> &str {
     let name = value::base_name(path).trim_start_matches("npm:");
     let name = name.split_once('@').map_or(name, |(name, _version)| name).trim_end_matches(".exe");
     let unversioned = name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
+    let name = if name == "nodejs" { "node" } else { name };
     if matches!(unversioned, "python" | "pypy" | "php" | "ruby" | "perl" | "pip") { unversioned } else { name }
 }
 

@@ -107,7 +107,8 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         }
         "command" if words.first().is_some_and(|word| matches!(word.as_str(), "-v" | "-V")) => value::unknown(),
         // These print a word that can be part of a name, but is never a path.
-        "date" | "whoami" | "id" | "uname" | "hostname" | "uuidgen" | "seq" | "nproc" | "arch" => format!("{NAME}\n"),
+        "date" | "whoami" | "id" | "uname" | "hostname" | "uuidgen" | "seq" | "nproc" => format!("{NAME}\n"),
+        "arch" if words.is_empty() => format!("{NAME}\n"),
         _ if is_listed(program, READERS) || only_lists(program, words) => value::unknown(),
         _ => return None,
     })
@@ -128,6 +129,8 @@ fn only_lists(program: &str, words: &[String]) -> bool {
         "gzip" | "gunzip" => ("", "-cdlt", "-c -l -t", usize::MAX),
         "gofmt" => ("", "-ldse", "", usize::MAX),
         "nc" => ("-w -G", "-zvun", "-z", usize::MAX),
+        "iconv" => ("-f -t", "-cl", "", usize::MAX),
+        "xmllint" => ("--xpath", "--noout --format", "", usize::MAX),
         "mount" => ("-t", "-l", "", 0),
         "ss" => ("", "-tulnpaxs46H", "", usize::MAX),
         "ifconfig" => ("", "-a", "", 1),

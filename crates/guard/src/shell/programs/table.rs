@@ -1,7 +1,7 @@
 //! Applies the lines of the rule table, and the user's own rules, to a program.
 
 use super::credentials::SECRET;
-use super::{Call, databases, scripts, things, unknown};
+use super::{Call, databases, scripts, tasks, things, unknown};
 use crate::arguments::Arguments;
 use crate::effects::{Change, Hazard};
 use crate::rules::hazard_of;
@@ -11,7 +11,8 @@ use crate::shell::{Machine, Shell, State, text_of};
 use crate::sql::Dialect;
 use crate::value::{self, is_listed};
 
-const TASK_RUNNERS: &str = "just task mise poe invoke inv mage turbo nx moon pnpm yarn bun deno composer";
+/// Task runners whose files are not read.
+const OTHER_RUNNERS: &str = "invoke inv mage nx moon rake deno";
 
 pub(super) fn apply_users_rules(shell: &mut Shell<'_>, call: Call<'_>) {
     for (name, rule) in &shell.settings.rules {
@@ -62,9 +63,17 @@ pub(super) fn apply(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         follow_data(shell, tool, &words, call);
     }
     let output = if is_exception { None } else { follow_command(shell, tool, &words, call) };
+    if output.is_none() && !is_exception {
+        unknown::suspect_after_separator(shell, call);
+    }
+    let is_help = unknown::asks_for_usage(call) || (call.words.len() > 1 && call.words[0] == "help");
     let changes_nothing_itself = match output {
         // A task runner hands `--help` on to the task.
-        None => unknown::asks_for_usage(call) && !is_listed(call.program, TASK_RUNNERS),
+        None => {
+            is_help
+                && (call.program == "npm" || !tasks::is_runner(call.program))
+                && !is_listed(call.program, OTHER_RUNNERS)
+        }
         Some(_) if tool.lines("enters").next().is_some() => words.may_match("exec") || words.may_match("compose exec"),
         Some(_) => tool.lines("wraps").next().is_some(),
     };

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::interpreters::SHELLS;
 use super::{Call, program_name};
-use crate::arguments::is_option;
+use crate::arguments::{is_option, split_while};
 use crate::effects::{Effect, Effects};
 use crate::rules::table::Tool;
 use crate::shell::{Machine, Shell};
@@ -21,7 +21,7 @@ const BEFORE_TEXT: &str = "-- -c -x --command --cmd --exec --run exec run";
 /// How many words of its own a wrapper may have.
 const MAX_OWN_WORDS: usize = 24;
 /// Variables whose value other programs run.
-const COMMAND_VARIABLES: [&str; 9] = [
+const COMMAND_VARIABLES: [&str; 14] = [
     "GIT_SSH_COMMAND",
     "GIT_EDITOR",
     "GIT_SEQUENCE_EDITOR",
@@ -31,6 +31,11 @@ const COMMAND_VARIABLES: [&str; 9] = [
     "VISUAL",
     "PAGER",
     "MANPAGER",
+    "GIT_ASKPASS",
+    "GIT_PROXY_COMMAND",
+    "RSYNC_RSH",
+    "BROWSER",
+    "PROMPT_COMMAND",
 ];
 
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) {
@@ -66,6 +71,16 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) {
 
 pub(super) fn is_known(program: &str) -> bool {
     is_listed(program, CODED) || SHELLS.contains(&program) || Tool::named(program).is_some()
+}
+
+/// Judges what follows `run … --` in a program whose rules name no command there.
+pub(super) fn suspect_after_separator(shell: &mut Shell<'_>, call: Call<'_>) {
+    if let (own, [_, command @ ..]) = split_while(call.words, |word| word != "--")
+        && own.iter().any(|word| word == "run" || word == "exec")
+        && command.first().is_some_and(|word| is_known(program_name(word)))
+    {
+        suspect(shell, |shell| shell.run_program(command, call.state));
+    }
 }
 
 /// Whether it is `--version`, or `--help` after nothing but subcommands.

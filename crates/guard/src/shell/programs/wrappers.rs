@@ -1,9 +1,9 @@
 //! Programs that run another command in ways that the rule table cannot express.
 
-use super::Call;
+use super::{Call, unknown};
 use crate::arguments::{Arguments, split_while};
 use crate::shell::{Machine, Shell, State, text_of};
-use crate::value;
+use crate::value::{self, is_listed};
 
 const XARGS_VALUES: &str = "-I -J -n -P -L -d -s -E -a -j --max-args --max-procs --delimiter --arg-file --jobs \
     --process-slot-var --max-chars -N -S -R --joblog --results --colsep --timeout --delay --halt --retries --tagstring \
@@ -39,7 +39,13 @@ pub(super) fn xargs(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         _ if call.program == "parallel" && command.iter().all(|word| word == placeholder) => {
             return Some(items.lines().map(|line| shell.run_script(line, call.state.child(&[]))).collect());
         }
-        [text] if call.program == "parallel" => text.split_whitespace().map(String::from).collect(),
+        // It joins its words, and hands them to a shell.
+        words if call.program == "parallel" && words.iter().any(|word| word.contains(' ')) => {
+            let text = words.join(" ");
+            let text = if text.contains(placeholder) { text.replace(placeholder, "\"$1\"") } else { text + " \"$1\"" };
+            let run = |item: &str| shell.run_script(&text, call.state.child(&["sh".into(), item.into()]));
+            return Some(items.lines().map(run).collect());
+        }
         words => words.to_vec(),
     };
     Some(run_for_each(shell, &command, placeholder, &items, call.state))
@@ -89,6 +95,13 @@ pub(super) fn ssh(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         return None;
     };
     let (later_options, command) = Arguments::leading(rest, SSH_VALUES);
+    for (name, text) in
+        options.values("-o").chain(later_options.values("-o")).filter_map(|setting| setting.split_once(['=', ' ']))
+    {
+        if is_listed(&name.to_lowercase(), "proxycommand localcommand") {
+            unknown::suspect_script(shell, text, call);
+        }
+    }
     let script = match command {
         [] => shell.input.clone(),
         command => command.join(" ").into(),

@@ -72,7 +72,7 @@ fn thing(shell: &Shell<'_>, call: Call<'_>, object: &str) -> Option<String> {
 }
 
 /// Whether the client is given queries, and no option or other text that could write.
-pub(super) fn only_queries(call: Call<'_>) -> bool {
+pub(super) fn only_queries(call: Call<'_>, input: &str) -> bool {
     let (script_options, values, flags) = match call.program {
         "psql" => ("-c --command", "-h -p -U -d -F --host --port --username --dbname", "-AtqxXw --csv"),
         "sqlite3" => ("", "-separator", "-header -column -json -csv -line -table -box -markdown -readonly"),
@@ -84,13 +84,12 @@ pub(super) fn only_queries(call: Call<'_>) -> bool {
     };
     let words = Vec::from_iter(call.words.iter().filter(|word| !is_flag(word)).cloned());
     let arguments = Arguments::parse(&words, &format!("{script_options} {values}"));
-    let (scripts, flags) = match call.program {
+    let (mut scripts, flags) = match call.program {
         "sqlite3" => (arguments.after_first().to_vec(), ""),
         _ => (arguments.values(script_options).collect(), flags),
     };
-    !scripts.is_empty()
-        && arguments.has_only(&format!("{script_options} {values} {flags}"))
-        && scripts.into_iter().all(sql::only_reads)
+    scripts.extend(scripts.is_empty().then_some(input));
+    arguments.has_only(&format!("{script_options} {values} {flags}")) && scripts.into_iter().all(sql::only_reads)
 }
 
 /// SQLite and DuckDB, whose database is a file that a checkpoint may hold.
