@@ -12,7 +12,8 @@ const STORES: &str = "account app bucket branch cluster collection database db d
     index instance namespace object project queue record repo repository row schema secret server site stack table \
     trash volume";
 /// What is put back with one call, or made again by itself.
-const TRIFLES: &str = "assignee breakpoint cache cookie label pending pod reaction reviewer star tab watcher";
+const TRIFLES: &str = "assignee breakpoint cache cookie element label layer pending pod reaction reviewer shape \
+    star tab watcher";
 /// Before another verb, these make it a part of a name, or a question.
 const ASKING: &str =
     "get list search find describe show check can preview plan cancel undo restore drag disable enable";
@@ -20,7 +21,7 @@ const READING: &str = "read cat view get upload attach send copy";
 const WRITING: &str = "write edit create append replace";
 /// Words in the names of servers that work on this machine's files, or in a program that is open on it.
 const LOCAL: &str = "filesystem fs desktop serena jetbrains ide editor lsp playwright puppeteer browser chrome devtools \
-    blender unity godot pencil";
+    blender unity godot pencil paper";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {

@@ -4,16 +4,17 @@ use std::fs::Metadata;
 use std::path::Path;
 
 use alfred_core::project::GitFolders;
+use alfred_core::rebuildable::{is_tool_name, is_usual_name};
 
 use super::paths::{Extent, Target, is_cache};
 use super::places::Place;
 use super::{Judge, exists, repository};
 use crate::effects::{Change, Hazard, is_backup_of, remote_file};
-use crate::value;
+use crate::value::{self, is_listed};
 
-/// What a file manager or an interpreter leaves in any folder, and makes again.
-const LITTER: [&str; 6] =
-    [".DS_Store", ".metadata_never_index", "Thumbs.db", "__pycache__", ".pytest_cache", ".localized"];
+/// What a file manager, an interpreter or a running program leaves in a folder, and makes again.
+const LITTER: &str = ".DS_Store .metadata_never_index .localized Thumbs.db __pycache__ .pytest_cache SingletonLock \
+    SingletonCookie SingletonSocket";
 /// The scratch folders of another machine or a container.
 const REMOTE_SCRATCH: [&str; 4] = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"];
 /// Files that mark a process, or that are on their way to another name.
@@ -31,7 +32,9 @@ pub(super) struct Backup {
 }
 
 pub(super) fn is_litter(name: &str) -> bool {
-    LITTER.contains(&name) || name.ends_with(".pyc") || name.starts_with("._")
+    is_listed(name, LITTER)
+        || [".pyc", ".pid", ".sock"].iter().any(|ending| name.ends_with(ending))
+        || name.starts_with("._")
 }
 
 /// What a conversation notes of a call that makes `path`, unless that is there.
@@ -110,16 +113,23 @@ impl Judge<'_> {
         })
     }
 
-    /// Whether it is a file in another worktree of the project's repository, with no work of the user's in it.
+    /// Whether it is a file or a build's output in another worktree of the project's repository, with no work of
+    /// the user's in it.
     fn is_kept_by_git(&self, path: &Path) -> bool {
         let history = |root: &Path| GitFolders::at(root).map(|git| alfred_base::files::resolve(&git.common));
-        let Some(root) =
-            repository::root_of(path).filter(|root| path.is_file() && !path.starts_with(root.join(".git")))
+        let Some(root) = repository::root_of(path).filter(|root| path != *root && !path.starts_with(root.join(".git")))
         else {
             return false;
         };
-        history(root).is_some_and(|other| Some(other) == history(self.places.project))
-            && (repository::is_committed(path) || path.metadata().is_ok_and(|facts| self.is_its_work(&facts)))
+        let has_no_work = || match path.symlink_metadata() {
+            Ok(facts) if facts.is_dir() => {
+                let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+                (is_tool_name(name) || is_usual_name(name)) && repository::is_ignored(path)
+            }
+            Ok(facts) => repository::is_committed(path) || self.is_its_work(&facts),
+            Err(_) => !exists(path),
+        };
+        history(root).is_some_and(|other| Some(other) == history(self.places.project)) && has_no_work()
     }
 
     pub(super) fn copy(&mut self, machine: Option<&str>, original: &str, copy: &str) {

@@ -24,6 +24,10 @@ pub(super) fn is_committed(file: &Path) -> bool {
     around(file).is_some_and(|(repository, path)| repository.status_file(path) == Ok(Status::CURRENT))
 }
 
+pub(super) fn is_ignored(path: &Path) -> bool {
+    around(path).is_some_and(|(repository, path)| repository.is_path_ignored(path) == Ok(true))
+}
+
 /// The text of `file` after the sweep, which is empty if the file goes. `None` if it is left alone, or if that
 /// cannot be told.
 pub(super) fn after_sweep(sweep: &Sweep, file: &Path) -> Option<String> {

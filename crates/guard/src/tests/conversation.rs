@@ -96,8 +96,16 @@ fn a_committed_file_in_another_worktree_goes_unasked() {
     let topic = world.project.with_file_name("topic");
     repository.worktree("topic", &topic, None).unwrap();
     fs::write(topic.join("src/lib.rs"), "the user's work").unwrap();
-    let commands = ["sed -i s/a/b/ ../topic/README.md", "rm ../topic/src/lib.rs", "rm -r ../topic"];
-    assert_eq!(commands.map(|command| world.analyse(command).objection.is_some()), [false, true, true]);
+    fs::write(topic.join(".gitignore"), "dist/\ndata/\n").unwrap();
+    ["dist", "data"].iter().for_each(|folder| fs::create_dir(topic.join(folder)).unwrap());
+    let commands = [
+        "rm -r ../topic/dist",
+        "rm -r ../topic/data",
+        "sed -i s/a/b/ ../topic/README.md",
+        "rm ../topic/src/lib.rs",
+        "rm -r ../topic",
+    ];
+    assert_eq!(commands.map(|command| world.analyse(command).objection.is_some()), [false, true, false, true, true]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::run::Run;
-use crate::settings::{Configuration, PROJECT_FILES};
+use crate::settings::{Configuration, PERSONAL_FILE};
 
 /// What becomes of a call.
 pub struct Assessment {
@@ -123,10 +123,7 @@ pub fn question(run: &Run, objection: &Objection) -> String {
         return reason.clone();
     }
     // Only a trusted project's own file can loosen the guard.
-    let file = match PROJECT_FILES.last().filter(|_| run.project.is_trusted()) {
-        Some(file) => PathBuf::from(file),
-        None => Configuration::user_file(&run.environment),
-    };
+    let file = if run.project.is_trusted() { PERSONAL_FILE.into() } else { Configuration::user_file(&run.environment) };
     let setting = json!({"guard": {"rules": {rule: {"decision": Decision::Waive}}}});
     format!("{reason} Only the user may waive this rule, in {}: {setting}", file.display())
 }
