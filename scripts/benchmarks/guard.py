@@ -18,6 +18,8 @@ READERS = {
     "git status": "git status --short",
     "a pipeline": "cd src && grep -rn 'rm -rf' . 2>/dev/null | sort | head -20",
     "a loop": 'for file in src/*.py; do echo "== $file"; sed -n 1,5p "$file"; done',
+    "a GET by gh": "gh api repos/acme/shop/pulls/7/comments --jq '.[].body' | head",
+    "a hidden file": "cat .github/workflows/ci.yml ~/.config/git/ignore",
 }
 
 

@@ -24,6 +24,17 @@ fn a_throwaway_goes_unasked_and_comes_back_unless_the_user_has_worked_in_it() {
 }
 
 #[test]
+fn another_tools_state_in_the_git_folder_goes_unasked_and_comes_back() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write(".git/review/draft.json", "{}");
+    for command in ["rm .git/review/*.json", "rm -r .git/review"] {
+        sandbox.agent_runs(command);
+        sandbox.undo();
+        assert_eq!(sandbox.read(".git/review/draft.json"), "{}", "{command}");
+    }
+}
+
+#[test]
 fn a_database_is_the_conversations_only_if_creating_it_succeeded() {
     let sandbox = Sandbox::with_repository();
     for (name, printed, decision) in [("trial", "", "run"), ("shop", "database \"shop\" already exists", "ask")] {

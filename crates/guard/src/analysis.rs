@@ -25,7 +25,7 @@ pub struct Analysis {
     pub writes: Vec<PathBuf>,
     /// Paths outside the project that it destroys.
     pub elsewhere: Vec<PathBuf>,
-    /// Paths outside the project that it changes in any way, and that are worth saving.
+    /// Paths outside the project's working tree that it changes in any way, and that are worth saving.
     pub outside: Vec<PathBuf>,
     /// Those of them that it destroys unasked, provided that the checkpoint holds them.
     pub expendable: Vec<PathBuf>,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::expendable::is_litter;
 use super::paths::{Extent, Target};
-use super::places::Place;
+use super::places::{Place, is_tool_state};
 use super::protection::{changes_store, lowers_protection};
 use super::{Judge, exists};
 use crate::effects::{Change, Hazard};
@@ -104,6 +104,8 @@ impl Judge<'_> {
             }
             Place::Project if *extent == Extent::Some => return self.lose_unnamed(),
             Place::Project => {
+                let is_saved_apart = path.strip_prefix(self.context.project).is_ok_and(is_tool_state);
+                self.analysis.outside.extend(is_saved_apart.then(|| path.clone()));
                 self.analysis.destructive = true;
                 self.analysis.overwrites.extend((!change.deletes()).then(|| path.clone()));
                 return self.analysis.destroys.push(path.clone());

@@ -98,3 +98,15 @@ fn is_history(relative: &Path) -> bool {
         && names.next().is_none_or(|name| is_listed(&name.to_lowercase(), HISTORY))
         && relative.extension().is_none_or(|extension| extension != "lock")
 }
+
+/// Whether a path in the project is what another tool keeps in a git folder. A checkpoint brings back only git's own
+/// state by itself.
+pub(super) fn is_tool_state(relative: &Path) -> bool {
+    let is_gits = |name: &str| {
+        is_listed(name, "hooks info index rebase-merge rebase-apply sequencer rr-cache description")
+            || name.starts_with("gc.")
+            || name.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_')
+    };
+    relative.iter().skip_while(|name| *name != ".git").nth(1).is_some_and(|name| !is_gits(&name.to_string_lossy()))
+        && relative.extension().is_none_or(|extension| extension != "lock")
+}
