@@ -15,6 +15,9 @@ use super::{Checkpoint, Checkpoints, Coverage, Facts, OpenCall, Operation, Short
 /// The client stops a call well before this.
 pub(super) const LONGEST_CALL: SignedDuration = SignedDuration::from_mins(15);
 
+/// What is not known to be a formatter has done its work within this time, if it is one.
+pub(super) const FORMATTING: SignedDuration = SignedDuration::from_secs(15);
+
 /// A permission prompt may well wait overnight.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(24);
 
@@ -49,6 +52,11 @@ pub struct Taken {
 }
 
 impl OpenCall {
+    /// An edit whose conversation was killed stays open for long after its formatter's time.
+    fn may_still_write(&self, now: Timestamp) -> bool {
+        !self.awaits_formatter || self.waited || now < self.opened_at + 2 * FORMATTING
+    }
+
     pub fn is_overdue(&self) -> bool {
         Timestamp::now().duration_since(self.opened_at).abs() > if self.waited { LONGEST_WAIT } else { LONGEST_CALL }
     }
@@ -183,7 +191,7 @@ pub(super) fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot
         tool: call.tool.to_owned(),
         summary: text::excerpt(call.summary, SUMMARY_LENGTH),
     };
-    let beside = head.open.iter().map(|call| call.id.clone()).collect();
+    let beside = head.open.iter().filter(|call| call.may_still_write(now)).map(|call| call.id.clone()).collect();
     let subagent = call.agent.map(|id| Subagent { id: id.to_owned(), kind: text::one_line(call.agent_kind, 100) });
     Open { checkpoint, before, beside, facts: call.facts.clone(), subagent, ..Open::default() }
 }

@@ -3,18 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use super::calls::name_checkpoint;
+use super::calls::{FORMATTING, name_checkpoint};
 use super::entry::{self, Entry, Kind};
 use super::journal::{Close, Journal, Open, Record, RecordedCall, StoredPath};
 use super::ownership::Judge;
 use super::snapshot::{Reader, Snapshot};
 use super::store::Store;
 use super::{Call, Checkpoints, Operation, Target};
-
-/// What is not known to be a formatter has done its work within this time, if it is one.
-const FORMATTING: SignedDuration = SignedDuration::from_secs(15);
 
 /// Stands for the tool in the record of a chain's step.
 pub(super) const TOOL: &str = "chain";

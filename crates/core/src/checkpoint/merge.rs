@@ -32,11 +32,26 @@ impl Replacement {
 
 /// What makes `new` of `old`, in order.
 pub(super) fn replacements(old: &[u8], new: &[u8]) -> Result<Vec<Replacement>> {
-    if old == new {
-        return Ok(Vec::new());
-    }
+    // Git would split and hash all lines, although most edits touch few.
+    let start = common_length(old.chunks(64), new.chunks(64));
+    let start = old[..start].rfind_byte(b'\n').map_or(0, |newline| newline + 1);
+    let skipped = memchr::memchr_iter(b'\n', &old[..start]).count();
+    let (old, new) = (&old[start..], &new[start..]);
+    let end = common_length(old.rchunks(64), new.rchunks(64));
+    let end = old[old.len() - end..].find_byte(b'\n').map_or(0, |newline| end - newline - 1);
+    let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
     let patch = Patch::from_buffers(old, None, new, None, Some(DiffOptions::new().context_lines(0).force_text(true)))?;
-    (0..patch.num_hunks()).map(|position| Ok(Replacement::of(&patch.hunk(position)?.0))).collect()
+    let moved = |lines: Range<usize>| lines.start + skipped..lines.end + skipped;
+    let hunks = (0..patch.num_hunks()).map(|position| Ok(Replacement::of(&patch.hunk(position)?.0)));
+    hunks
+        .map(|lines: Result<Replacement>| {
+            lines.map(|Replacement { old, new }| Replacement { old: moved(old), new: moved(new) })
+        })
+        .collect()
+}
+
+fn common_length<'a>(first: impl Iterator<Item = &'a [u8]>, second: impl Iterator<Item = &'a [u8]>) -> usize {
+    first.zip(second).take_while(|(first, second)| first == second).map(|(part, _)| part.len()).sum()
 }
 
 /// The file `onto`, changed as `from` was to become `to`, if that touches other lines than its own changes.
@@ -157,6 +172,21 @@ fn edits<'a>(base: &[u8], lines: &[&[u8]], side: &'a [u8]) -> Result<Vec<Edit<'a
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn replacements_make_the_new_text_of_the_old(parts in proptest::array::uniform4("[ab\n]{0,150}")) {
+            let [start, ours, theirs, end] = parts;
+            let (old, new) = (format!("{start}{ours}{end}"), format!("{start}{theirs}{end}"));
+            let [mut lines, new_lines] = [&old, &new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+            for replaced in replacements(old.as_bytes(), new.as_bytes()).unwrap().into_iter().rev() {
+                lines.splice(replaced.old, new_lines[replaced.new].iter().copied());
+            }
+            proptest::prop_assert_eq!(&lines.concat(), &new);
+        }
+    }
 
     #[test]
     fn changes_merge_unless_they_share_a_line_or_have_no_order() {

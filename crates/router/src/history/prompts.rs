@@ -8,6 +8,7 @@ use std::path::Path;
 use alfred_base::activity::{Item, Log, Record, names, records};
 use alfred_base::text;
 use alfred_core::checkpoint::{Checkpoint, TurnFilter};
+use alfred_protocol::EventName;
 use jiff::{SignedDuration, Timestamp};
 
 use super::trees::Tree;
@@ -78,7 +79,9 @@ impl Run {
                 let is_new = is_wanted && !record.prompt_id.is_empty() && record.note(names::MEMORIES).is_some();
                 let new = || Turn::new(self.client.name(), record.session_id, record.prompt_id, record.time);
                 let place = place.or_else(|| is_new.then(|| reading.add(new())));
-                reading.learn(place, &record);
+                if place.is_some() || record.event == EventName::UserPromptSubmit.as_str() {
+                    reading.learn(place, &record);
+                }
                 takes_more
                     || !reading.awaited.is_empty() && oldest.is_some_and(|oldest| record.time > oldest - LONGEST_WAIT)
             })?;

@@ -10,10 +10,11 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
+use std::rc::Rc;
 
 use alfred_base::files;
 use bstr::{ByteSlice, Finder};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 pub(crate) use index::Heading;
 use index::{CHECKSUM_LENGTH, Index};
 use memmap2::Mmap;
@@ -90,12 +91,17 @@ pub(crate) fn remove_calls(folder: &Path, ids: &HashSet<String>) -> io::Result<(
 pub(crate) struct Journal {
     map: Option<Mmap>,
     index: RefCell<Index>,
+    shared: RefCell<HashMap<usize, Option<Rc<RecordedCall>>>>,
 }
 
 impl Journal {
     pub(crate) fn open(folder: &Path) -> io::Result<Self> {
         let file = files::if_present(File::open(folder.join(FILE)))?;
-        Ok(Self { map: file.as_ref().map(files::map).transpose()?, index: RefCell::default() })
+        Ok(Self {
+            map: file.as_ref().map(files::map).transpose()?,
+            index: RefCell::default(),
+            shared: RefCell::default(),
+        })
     }
 
     fn bytes(&self) -> &[u8] {
@@ -154,6 +160,12 @@ impl Journal {
     pub(crate) fn call(&self, id: &str) -> Option<RecordedCall> {
         let position = self.index.borrow_mut().position(self.bytes(), id)?;
         self.read_at(position)
+    }
+
+    /// As [`Self::call`], for one that many others ran beside, and that is decoded once.
+    pub(crate) fn shared_call(&self, id: &str) -> Option<Rc<RecordedCall>> {
+        let position = self.index.borrow_mut().position(self.bytes(), id)?;
+        self.shared.borrow_mut().entry(position).or_insert_with(|| self.read_at(position).map(Rc::new)).clone()
     }
 
     /// `None` if its first record is damaged.

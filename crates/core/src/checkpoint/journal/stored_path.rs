@@ -16,7 +16,8 @@ pub(crate) fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::
 }
 
 pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
-    Ok(sys::path_buf(Vec::unescape_bytes(String::deserialize(deserializer)?)))
+    let text = String::deserialize(deserializer)?;
+    Ok(if text.contains('\\') { sys::path_buf(Vec::unescape_bytes(text)) } else { text.into() })
 }
 
 impl std::ops::Deref for StoredPath {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -29,7 +30,7 @@ pub(super) struct Moment {
 }
 
 struct Actor {
-    call: RecordedCall,
+    call: Rc<RecordedCall>,
     /// It may answer for the changes that these moments show.
     moments: std::ops::RangeInclusive<usize>,
     named: BTreeSet<StoredPath>,
@@ -60,8 +61,8 @@ impl Timeline {
         }
         ids.sort();
         ids.dedup();
-        let others = ids.iter().filter(|id| **id != call.open.checkpoint.id).filter_map(|id| journal.call(id));
-        let actor = |call: RecordedCall| {
+        let others = ids.iter().filter(|id| **id != call.open.checkpoint.id).filter_map(|id| journal.shared_call(id));
+        let actor = |call: Rc<RecordedCall>| {
             let place = |wanted: bool, time: Timestamp| {
                 let is_it = |(id, is_open, at, _): &&_| (id, *is_open, *at) == (&call.open.checkpoint.id, wanted, time);
                 ends.iter().rfind(is_it).map(|(.., position)| *position)
@@ -70,9 +71,12 @@ impl Timeline {
             let closed = call.close.as_ref().map_or(Some(usize::MAX), |close| {
                 place(false, close.time).or((close.time > began).then_some(usize::MAX))
             });
-            Actor::new(call, opened + 1..=closed.unwrap_or(0))
+            let moments = opened + 1..=closed.unwrap_or(0);
+            (!moments.is_empty() || !call.open.missing_folders.is_empty()).then(|| Actor::new(call, moments))
         };
-        let actors = std::iter::once(Actor::new(call.clone(), 1..=usize::MAX)).chain(others.map(actor)).collect();
+        let actors = std::iter::once(Actor::new(Rc::new(call.clone()), 1..=usize::MAX))
+            .chain(others.filter_map(actor))
+            .collect();
         Ok(Self { moments, actors })
     }
 
@@ -109,7 +113,7 @@ impl Timeline {
 }
 
 impl Actor {
-    fn new(call: RecordedCall, moments: std::ops::RangeInclusive<usize>) -> Self {
+    fn new(call: Rc<RecordedCall>, moments: std::ops::RangeInclusive<usize>) -> Self {
         let named = call.open.named.iter().chain(&call.open.named_folders).chain(call.open.before.overrides.keys());
         let is_call = call.open.before.tree.is_some();
         // A whole checkpoint also has single files of crowded folders, which its call knows nothing of.

@@ -122,7 +122,9 @@ impl Objects {
         {
             return Ok(Some(bytes));
         }
-        self.find_packed(id, |odb| Ok(odb.read(id.to_git())?.data().to_vec()))
+        let bytes = self.find_packed(id, |odb| Ok(odb.read(id.to_git())?.data().to_vec()))?;
+        ensure!(bytes.as_deref().is_none_or(|bytes| ObjectId::of(bytes) == id), lost(id));
+        Ok(bytes)
     }
 
     fn find_packed<T>(&self, id: ObjectId, look: impl Fn(&Odb<'_>) -> Result<T, git2::Error>) -> Result<Option<T>> {
@@ -266,6 +268,11 @@ fn lost(id: ObjectId) -> String {
 
 /// Opens object folders of the store, and no others.
 pub(crate) fn open_odb(store: &Path, folders: &[&str]) -> Result<Odb<'static>> {
+    // `read_whole` checks the hash, ten times faster than libgit2 does.
+    static UNCHECKED: std::sync::Once = std::sync::Once::new();
+    #[expect(unsafe_code, reason = "libgit2's options are global variables")]
+    // SAFETY: it is set once, before any object database of ours exists from which another thread could read.
+    UNCHECKED.call_once(|| unsafe { git2::opts::strict_hash_verification(false) });
     let odb = Odb::new()?;
     for folder in folders.iter().map(|folder| store.join(folder)) {
         let path = folder.to_str();
