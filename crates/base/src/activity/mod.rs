@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 pub use log::{Log, Segment};
-pub use record::{Item, Record, Step, StepStatus, records};
+pub use record::{Item, Record, Step, StepStatus, records, records_of};
 pub use scrub::scrub;
 
 use crate::text;

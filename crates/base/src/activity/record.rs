@@ -99,6 +99,15 @@ pub fn records(bytes: &[u8]) -> impl DoubleEndedIterator<Item = Option<Record<'_
     })
 }
 
+/// Those of [`records`] that are of `event`, found without decoding the others.
+pub fn records_of<'a>(bytes: &'a [u8], event: &str) -> Vec<Record<'a>> {
+    let around = |at: usize| {
+        let start = memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |newline| newline + 1);
+        records(&bytes[start..]).next()?.filter(|record| record.event == event)
+    };
+    memchr::memmem::find_iter(bytes, &format!("\t{event}\t")).filter_map(around).collect()
+}
+
 impl<'a> Record<'a> {
     /// What the steps reported, in order, as far as the line makes sense.
     pub fn items(&self) -> impl Iterator<Item = Item<'a>> + use<'a> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::Path;
 
-use alfred_base::activity::{Item, Log, Record, names, records};
+use alfred_base::activity::{Item, Log, Record, names, records, records_of};
 use alfred_base::text;
 use alfred_core::checkpoint::{Checkpoint, TurnFilter};
 use alfred_protocol::EventName;
@@ -63,7 +63,7 @@ impl Run {
         let mut had_checkpoints = BTreeSet::new();
         for state in states {
             let mut reading = Reading::of(turns, &starts);
-            visit_newest_first(state, |record| {
+            visit_newest_first(state, filter.is_none(), |record| {
                 let takes_more = floor.is_some_and(|floor| record.time >= floor);
                 let is_wanted = takes_more
                     && filter
@@ -160,9 +160,14 @@ impl<'a> Reading<'a> {
 }
 
 /// For as long as `visit` says to go on.
-fn visit_newest_first(state: &Path, mut visit: impl FnMut(Record<'_>) -> bool) -> io::Result<()> {
+fn visit_newest_first(state: &Path, only_prompts: bool, mut visit: impl FnMut(Record<'_>) -> bool) -> io::Result<()> {
     for segment in Log::open(state)?.segments.iter().rev() {
-        if !records(&segment.map()?).rev().flatten().all(&mut visit) {
+        let bytes = segment.map()?;
+        let goes_on = match only_prompts {
+            true => records_of(&bytes, EventName::UserPromptSubmit.as_str()).into_iter().rev().all(&mut visit),
+            false => records(&bytes).rev().flatten().all(&mut visit),
+        };
+        if !goes_on {
             break;
         }
     }

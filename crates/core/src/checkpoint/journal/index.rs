@@ -30,11 +30,15 @@ impl<'a> Heading<'a> {
     /// Of these fields, only the session and the prompt can hold a quote, and that is escaped.
     pub(super) fn parse(position: usize, line: &'a [u8]) -> Option<Self> {
         let fields = line.get(CHECKSUM_LENGTH..)?.strip_prefix(br#"{"open":{"checkpoint":{"#)?;
-        let mut parts = fields.splitn(17, |byte| *byte == b'"');
-        let mut value = || parts.nth(3)?.to_str().ok();
+        let (mut quotes, mut done) = (memchr::memchr_iter(b'"', fields), 0);
+        let mut value = || {
+            let start = quotes.nth(2)? + 1;
+            done = quotes.next()?;
+            fields[start..done].to_str().ok()
+        };
         let (id, name, time) = (value()?, value()?, value()?);
         let operation = Operation::deserialize(BorrowedStrDeserializer::<Error>::new(value()?)).ok()?;
-        let rest = parts.next()?.strip_prefix(b",")?;
+        let rest = fields[done + 1..].strip_prefix(b",")?;
         let end = memchr::memchr_iter(b',', rest).find(|at| rest[*at..].starts_with(br#","tool":""#))?;
         Some(Self { position, id, name, time, operation, turn: &rest[..end] })
     }
