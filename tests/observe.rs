@@ -100,6 +100,39 @@ fn stats_gives_exact_figures_across_segments() {
 }
 
 #[test]
+fn stats_keeps_chains_apart_and_shows_the_slowest_run() {
+    let sandbox = Sandbox::new();
+    for (chain, milliseconds) in [("edit", 4); 200].into_iter().chain([("edit", 3000), ("commit", 4)]) {
+        let duration = Duration::from_millis(milliseconds);
+        sandbox.invent("Stop", 1, 0, |trace| {
+            trace.step(Step { chain, duration, ..step("lint", StepStatus::Failed, "exit 1") })
+        });
+    }
+    let failures = &sandbox.stats()["failures"];
+    assert_eq!([&failures[0]["chain"], &failures[1]["chain"], &failures[1]["source"]], ["edit", "commit", "lint"]);
+    let text = Vec::from_iter(sandbox.run(&["stats"]).success().split_whitespace()).join(" ");
+    assert!(
+        ["exit 1 edit/lint 201", "exit 1 commit/lint 1", "4.00 ms 0% 3.0 s"].iter().all(|row| text.contains(row)),
+        "{text}"
+    );
+}
+
+#[test]
+fn an_answer_is_found_in_a_later_segment_and_not_guessed_without_an_id() {
+    let sandbox = Sandbox::new();
+    for id in [Some("first"), Some("second"), None] {
+        sandbox.invent("PreToolUse", 1, 0, |trace| {
+            trace.call(names::CALL, id);
+            trace.step(step("review", StepStatus::Asked, ""));
+        });
+    }
+    fs::rename(sandbox.current_log(), sandbox.current_log().with_file_name("00000001.log")).unwrap();
+    sandbox.invent("PostToolUse", 1, 0, |trace| trace.call(names::RAN, Some("first")));
+    let fates = json!({"asked": 3, "ran": 1, "not_run": 1, "blocked": 0});
+    assert_eq!(sandbox.stats()["objections"]["sources"], json!({"checks/review": fates}));
+}
+
+#[test]
 fn since_narrows_both_commands_even_after_the_clock_went_back() {
     let sandbox = Sandbox::new();
     for hours_ago in [1, 100, 30, 0] {
@@ -118,6 +151,8 @@ fn a_project_without_events_is_no_error() {
     assert_eq!(sandbox.stats()["events"], json!({}));
     assert_eq!(sandbox.logged(&[]), [] as [Value; 0]);
     assert!(sandbox.run(&["log"]).success().contains("No events"));
+    assert!(sandbox.run(&["stats"]).success().contains("alfred-hooks init"));
+    assert!(sandbox.run(&["stats", "--since", "1h"]).success().contains("Leave out `--since`"));
 }
 
 #[test]

@@ -34,6 +34,7 @@ def run(bench: Bench) -> None:
     cases = {
         "stats": replace(project.command("stats"), expect="PreToolUse"),
         "stats --html": project.command("stats", "--html", bench.scratch() / "page.html"),
+        "stats --html --diffs": project.command("stats", "--html", bench.scratch() / "page.html", "--diffs"),
         "log": replace(project.command("log"), expect="Stop"),
         "log, with no match": project.command("log", "--session", "none"),
     }

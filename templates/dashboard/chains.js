@@ -8,7 +8,8 @@ function stepView(name, isCritical, runs) {
   const { passed, asked, blocked, skipped } = runs.outcomes;
   const counts = [["good", passed, "passed"], ["warn", asked, "asked"], ["warn", blocked, "blocked"], ["bad", runs.failures, "failed"], ["plain", skipped, "skipped"]];
   const words = counts.filter(([, count]) => count > 0).map(([, count, word]) => `${whole(count)} ${word}`);
-  return html("div.step", title, html("span.muted", `${words.join(", ")} · ${duration(runs.p50_ms)}`), shares(counts));
+  const times = runs.count > 1 ? `median ${duration(runs.p50_ms)}, slowest ${duration(runs.max_ms)}` : duration(runs.max_ms);
+  return html("div.step", title, html("span.muted", words.join(", ")), html("span.muted", times), shares(counts));
 }
 
 /** `recorded` holds each chain's figures by name. */
@@ -55,7 +56,7 @@ function chainsView(flows, chains) {
   const unused = views((flow) => !hasRun(flow));
   return card(
     "Flows",
-    "Each step with its outcomes and median time",
+    "Each step with its outcomes and times",
     views(hasRun),
     unused.length > 0 && html("details.unused", html("summary", `${counted(unused.length, "chain")} did not run`), unused),
   );

@@ -1,6 +1,8 @@
 // The plots.
 
-const PLOT = { width: 560, height: 190, left: 50, right: 550, top: 10, bottom: 164 };
+// A narrow screen gets a narrow plot, so that its labels keep their size.
+const PLOT_WIDTH = innerWidth < 560 ? 330 : 560;
+const PLOT = { width: PLOT_WIDTH, height: 190, left: 50, right: PLOT_WIDTH - 10, top: 10, bottom: 164 };
 const PERCENTILES = [["p50", "P50"], ["p95", "P95"], ["p99", "P99"]];
 
 const legend = (items) => html("span.legend", items.map(([tone, label]) => html("span", html(`i.${tone}`), label)));
@@ -32,7 +34,7 @@ function timePlot(periods, { label, scale, tickText, tooltip, draw }) {
   const x = (index) => PLOT.left + slot * (index + 0.5);
   const y = (value) => PLOT.bottom - scale.share(value) * (PLOT.bottom - PLOT.top);
   const when = (point) => (seconds >= 86400 ? day : seconds >= 60 ? dayAndTime : clock)(point.start * 1000);
-  const every = Math.ceil(points.length / 4);
+  const every = Math.ceil(points.length / Math.floor(PLOT.width / 140));
   const isLabelled = (index) => index % every === Math.floor(every / 2) && x(index) < PLOT.right - 30;
   return svg(
     "svg",
@@ -67,7 +69,7 @@ function latencyPlot(periods) {
         return [svg("polyline", { class: key, points: places.join(" ") }), dots];
       }),
   });
-  return card("Latency", legend(PERCENTILES), plot);
+  return card("Over time", legend(PERCENTILES), plot);
 }
 
 function failurePlot(periods) {

@@ -29,8 +29,10 @@ const message = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 
 const empty = (text) => html("p.empty", text);
 
 function table(heading, rows) {
-  const row = (tag, cells) => html("tr", cells.map((cell) => html(tag, cell)));
-  return html("div.scroll", html("table", html("thead", row("th", heading)), html("tbody", rows.map((cells) => row("td", cells)))));
+  // On a narrow screen each cell shows its own heading.
+  const cell = (content, index) => fill(html("td"), typeof heading[index] === "string" ? { "data-heading": heading[index] } : {}, [content]);
+  const body = rows.map((cells) => html("tr", cells.map(cell)));
+  return html("table", html("thead", html("tr", heading.map((content) => html("th", content)))), html("tbody", body));
 }
 
 const NONE = "–";

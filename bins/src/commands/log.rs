@@ -55,7 +55,7 @@ impl Arguments {
             return Ok(ExitCode::SUCCESS);
         }
         if entries.is_empty() && !self.follow {
-            explain_silence(&invocation.open(Authority::Event))?;
+            explain_silence(&invocation.open(Authority::Event), filter.since)?;
         }
         loop {
             for entry in &entries {

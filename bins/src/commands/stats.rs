@@ -1,11 +1,12 @@
 //! The `stats` command.
 
+use std::cmp::Reverse;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use alfred_admin::dashboard;
-use alfred_admin::stats::{Failure, MemoryStats, Runs, Stats, Store, parse_since};
+use alfred_admin::stats::{Activity, Fates, MemoryStats, Runs, Stats, Store, advice_on_silence, parse_since};
 use alfred_base::{files, text};
 use alfred_router::Run;
 use alfred_router::settings::Authority;
@@ -15,9 +16,9 @@ use jiff::{Timestamp, ZonedDateTime};
 use super::Invocation;
 use crate::terminal::{self, BOLD, paint};
 
-const FAILURES_SHOWN: usize = 10;
+const FAILURES_SHOWN: usize = 50;
 
-/// Show latency, failures, verdicts, checkpoints and memory use, or write a dashboard
+/// Show what the agent did, what was asked about, failures and latency, or write a dashboard
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  alfred-hooks stats --since 7d --html report.html")]
 pub(super) struct Arguments {
@@ -26,6 +27,9 @@ pub(super) struct Arguments {
     /// Write a dashboard with each conversation's timeline, as one page that needs no network
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Add each turn's diff to the dashboard, cleared of secrets and without ignored files
+    #[arg(long, requires = "html")]
+    diffs: bool,
 }
 
 #[derive(clap::Args)]
@@ -39,7 +43,7 @@ impl Arguments {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let (run, since) = (invocation.open(Authority::Event), self.period.since);
         if let Some(file) = self.html {
-            let page = terminal::with_spinner("Reading the log", || dashboard::render(&run, since))?;
+            let page = terminal::with_spinner("Reading the log", || dashboard::render(&run, since, self.diffs))?;
             write_page(invocation, &invocation.environment.cwd.join(file), &page)?;
             return Ok(ExitCode::SUCCESS);
         }
@@ -50,14 +54,18 @@ impl Arguments {
             return Ok(ExitCode::SUCCESS);
         }
         if stats.total.count == 0 {
-            explain_silence(&run)?;
+            explain_silence(&run, since)?;
         } else {
-            print_tables(&stats)?;
+            let period = since.map(|since| format!(" since {}", text::local_time(since))).unwrap_or_default();
+            terminal::line(format_args!("{}{period}", paint(BOLD, &stats.project)))?;
         }
         terminal::line("")?;
         for (label, figures) in features(&stats) {
             terminal::line(format_args!("{}{figures}", paint(BOLD, format_args!("{label:13}"))))?;
         }
+        print_objections(&stats)?;
+        print_failures(&stats)?;
+        print_latency(&stats)?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -77,50 +85,66 @@ fn write_page(invocation: &Invocation, file: &Path, page: &str) -> Result<()> {
 }
 
 /// Says why there may be no events to show.
-pub(super) fn explain_silence(run: &Run) -> io::Result<()> {
-    let reason = if run.settings().execution_settings.enable_performance_tracking {
-        "If you expected some, run `alfred-hooks doctor`."
-    } else {
-        "Only faults are recorded, because execution_settings.enable_performance_tracking is off."
-    };
-    terminal::line(format_args!("No events to show for {}. {reason}", run.project.name()))
+pub(super) fn explain_silence(run: &Run, since: Option<Timestamp>) -> io::Result<()> {
+    terminal::line(format_args!("No events to show for {}. {}", run.project.name(), advice_on_silence(run, since)))
 }
 
-fn print_tables(stats: &Stats) -> io::Result<()> {
-    const COLUMNS: [&str; 5] = ["Count", "P50", "P95", "P99", "Success"];
-    let cells = |name: String, runs: &Runs| {
-        let times = [runs.p50_ms, runs.p95_ms, runs.p99_ms].map(|time| or_dash(time, milliseconds));
-        [&[name, runs.count.to_string()], &times[..], &[or_dash(runs.success_rate, percent)]].concat()
-    };
-    let period = stats.since.map(|since| format!(" since {}", text::local_time(since))).unwrap_or_default();
-    let (events, time) = (text::count(stats.total.count as usize, "event"), milliseconds(stats.total.total_ms));
-    terminal::line(format_args!("{}: {events}{period}, {time} in all\n", paint(BOLD, &stats.project)))?;
-    let events = stats.events.iter().map(|(name, runs)| cells(name.clone(), runs));
-    terminal::table(&[&["Event"], &COLUMNS[..]].concat(), events)?;
+fn print_objections(stats: &Stats) -> io::Result<()> {
+    let mut sources = Vec::from_iter(&stats.objections.sources);
+    sources.sort_by_key(|(_, fates)| Reverse(fates.asked + fates.blocked));
+    let rows = sources.into_iter().map(|(source, &Fates { asked, ran, not_run, blocked })| {
+        [&[source.clone()], &[asked, ran, not_run, blocked].map(|count| count.to_string())[..]].concat()
+    });
+    table(&["Rule or step", "Asked", "Then ran", "Did not run", "Blocked"], rows.collect())
+}
 
-    if !stats.chains.is_empty() {
-        let steps = stats.chains.iter().flat_map(|(name, chain)| chain.steps.iter().map(move |step| (name, step)));
-        let rows = steps.map(|(chain, step)| {
-            let decisions = [step.statuses.asked, step.statuses.blocked, step.statuses.skipped];
-            [cells(format!("{chain}/{}", step.name), &step.runs), decisions.map(|count| count.to_string()).into()]
-                .concat()
-        });
-        terminal::line("")?;
-        terminal::table(&[&["Step"], &COLUMNS[..], &["Asked", "Blocked", "Skipped"]].concat(), rows)?;
+fn print_failures(stats: &Stats) -> io::Result<()> {
+    let rows = stats.failures.iter().take(FAILURES_SHOWN).map(|failure| {
+        vec![failure.cause.clone(), failure.place(), failure.count.to_string(), text::local_time(failure.last_time)]
+    });
+    table(&["Failure", "In", "Count", "Last"], rows.collect())?;
+    if stats.failures.len() > FAILURES_SHOWN {
+        terminal::line(format_args!("And {} more, which --json lists.", stats.failures.len() - FAILURES_SHOWN))?;
     }
     if !stats.failures.is_empty() {
-        let rows =
-            stats.failures.iter().take(FAILURES_SHOWN).map(|Failure { cause, source, count, last_time, .. }| {
-                vec![cause.clone(), source.clone(), count.to_string(), text::local_time(*last_time)]
-            });
-        terminal::line("")?;
-        terminal::table(&["Failure", "In", "Count", "Last"], rows)?;
         terminal::line("For each failure in full, run `alfred-hooks log --failures`.")?;
     }
     Ok(())
 }
 
-fn features(stats: &Stats) -> [(&'static str, String); 5] {
+fn print_latency(stats: &Stats) -> io::Result<()> {
+    const COLUMNS: [&str; 5] = ["Count", "P50", "P95", "P99", "Success"];
+    let cells = |name: String, runs: &Runs| {
+        let times = [runs.p50_ms, runs.p95_ms, runs.p99_ms].map(|time| or_dash(time, milliseconds));
+        [&[name, runs.count.to_string()], &times[..], &[or_dash(runs.success_rate, percent)]].concat()
+    };
+    let events = stats.events.iter().map(|(name, runs)| cells(name.clone(), runs));
+    table(&[&["Event"], &COLUMNS[..]].concat(), events.collect())?;
+
+    let steps = stats.chains.iter().flat_map(|(name, chain)| chain.steps.iter().map(move |step| (name, step)));
+    let rows = steps.map(|(chain, step)| {
+        let decisions =
+            [step.statuses.asked, step.statuses.blocked, step.statuses.skipped].map(|count| count.to_string());
+        let slowest = or_dash(step.runs.max_ms, milliseconds);
+        [cells(format!("{chain}/{}", step.name), &step.runs), vec![slowest], decisions.into()].concat()
+    });
+    table(&[&["Step"], &COLUMNS[..], &["Slowest", "Asked", "Blocked", "Skipped"]].concat(), rows.collect())
+}
+
+/// Prints nothing if there are no rows.
+fn table(heading: &[&str], rows: Vec<Vec<String>>) -> io::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    terminal::line("")?;
+    terminal::table(heading, rows)
+}
+
+fn features(stats: &Stats) -> [(&'static str, String); 8] {
+    let count = |number: u64, noun| text::count(number as usize, noun);
+    let Activity { prompts, calls, failed_calls } = stats.activity;
+    let Fates { asked, ran, not_run, blocked } = stats.objections.total;
+    let [in_all, slowest] = [Some(stats.total.total_ms), stats.total.max_ms].map(|time| or_dash(time, milliseconds));
     let Stats { guard, checkpoints, memory, injection, breakers, .. } = stats;
     let store = |&Store { stored, disk_bytes }: &Store| {
         format!("{} stored in {}", or_dash(stored, |count| count.to_string()), or_dash(disk_bytes, text::bytes))
@@ -137,11 +161,17 @@ fn features(stats: &Stats) -> [(&'static str, String); 5] {
     let latest =
         latest.map(|change| format!("; last {} {} at {}", change.step, change.state, text::local_time(change.time)));
     [
+        (
+            "Agent",
+            format!("{}, {}, of which {failed_calls} failed", count(prompts, "prompt"), count(calls, "tool call")),
+        ),
+        ("Objections", format!("{asked} asked about ({ran} then ran, {not_run} did not), {blocked} blocked")),
         ("Guard", format!("{} safe, {} undoable, {} irreversible", guard.safe, guard.undoable, guard.irreversible)),
         ("Checkpoints", format!("{} taken; {}", checkpoints.taken, store(&checkpoints.store))),
         ("Memory", format!("{captures} captured, {dropped} dropped, {recalled} recalled; {}", store(&memory.store))),
         ("Injection", injected),
         ("Breakers", text::count(breakers.changes, "change") + &latest.unwrap_or_default()),
+        ("Hooks", format!("{}, {in_all} in all; the slowest took {slowest}", count(stats.total.count, "event"))),
     ]
 }
 

@@ -1,158 +1,146 @@
-//! What happened in each conversation: the log's events, joined with their checkpoints.
+//! What happened in each conversation: the history's turns, with the log's events among their steps.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::HashSet;
 
-use alfred_base::activity::{Record, StepStatus, names};
-use alfred_base::text;
-use alfred_core::checkpoint::{CallReport, CallState, Change};
-use alfred_protocol::EventName;
-use alfred_router::Run;
+use alfred_base::activity::{Item, names};
+use alfred_core::checkpoint::{LineCounts, TurnFilter, Undone, turn_id};
+use alfred_router::{Run, history};
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::stats::{Entry, EntryStep, Filter, Named, Tail};
+use super::diffs::{Budget, Diff};
+use super::moment::{Moment, Work, is_notable};
+use crate::stats::{CallKey, Filter, Named, Tail};
 
-/// Keeps the page to a size that opens at once and can be sent by mail.
-const MOST_MOMENTS: usize = 2000;
-const MOST_CHANGES: usize = 50;
+/// These keep the page to a size that opens at once and can be sent by mail.
+const MOST_EVENTS: usize = 2000;
+const MOST_TURNS: usize = 200;
 
 #[derive(Serialize)]
 pub(super) struct Timeline {
-    /// The most recently active first.
-    conversations: Vec<Conversation>,
-    /// Whether older moments were left out.
+    /// The newest first.
+    turns: Vec<Turn>,
+    totals: Totals,
+    /// Whether older turns or events were left out.
     is_cut: bool,
 }
 
-#[derive(Serialize)]
-struct Conversation {
+#[derive(Default, Serialize)]
+struct Turn {
     id: String,
+    /// Empty for the events outside any conversation.
+    session: String,
+    prompt: String,
+    /// `None` if the history has no step of it.
+    work: Option<Work>,
+    #[serde(flatten)]
+    lines: LineCounts,
+    /// Oldest first, and never none.
     moments: Vec<Moment>,
+    diff: Option<Diff>,
 }
 
+/// Of the turns on the page.
 #[derive(Serialize)]
-struct Moment {
-    time: Timestamp,
-    event: String,
-    tool: String,
-    /// The prompt, the command or the file.
-    text: Option<String>,
-    verdict: Option<String>,
-    rule: Option<String>,
-    tool_error: Option<String>,
-    memories_recalled: f64,
-    /// The steps that asked, blocked or failed.
-    objections: Vec<EntryStep>,
-    faults: Vec<String>,
-    /// `None` also if the call was denied, or its checkpoint has been pruned.
-    checkpoint: Option<Saved>,
-}
-
-/// A checkpoint, and what changed after it. Only names go into the page, never a file's contents.
-#[derive(Serialize)]
-struct Saved {
-    restore: String,
-    is_undone: bool,
-    changes: Vec<(Change, String)>,
-    more_changes: usize,
-    /// Moved refs and the like, in words.
-    git: Vec<String>,
+struct Totals {
+    changing_turns: usize,
+    files: usize,
+    #[serde(flatten)]
+    lines: LineCounts,
+    changing_steps: usize,
+    undone_steps: usize,
 }
 
 impl Timeline {
     pub(super) fn read(run: &Run, since: Option<Timestamp>, warnings: &mut Vec<String>) -> Result<Self> {
-        let filter = Filter { since, ..Filter::default() };
-        let entries =
-            Tail::open(&run.project)?.read(MOST_MOMENTS + 1, |record| filter.accepts(record) && is_notable(record))?;
-        let is_cut = entries.len() > MOST_MOMENTS;
-        let mut checkpoints = checkpoints_of(run, &entries).unwrap_or_else(|error| {
-            warnings.push(format!("the timeline lacks its checkpoints: {error:#}"));
-            HashMap::new()
+        let (mut turns, has_more_events) = logged_turns(run, since)?;
+        let filter = TurnFilter { since, limit: Some(MOST_TURNS + 1), ..TurnFilter::default() };
+        let mut history = run.history(&filter).unwrap_or_else(|error| {
+            warnings.push(format!("the timeline lacks its changes: {error:#}"));
+            Vec::new()
         });
-        let mut newest_first: Named<Vec<Moment>> = Named::default();
-        for entry in entries.into_iter().rev().take(MOST_MOMENTS) {
-            newest_first.entry(&entry.session).push(Moment::new(entry, &mut checkpoints));
+        let is_cut = has_more_events || history.len() > MOST_TURNS;
+        history.truncate(MOST_TURNS);
+        history.retain(|recorded| !recorded.steps.is_empty());
+        history.iter().for_each(|recorded| turns.entry(&recorded.id).add(recorded));
+
+        let mut turns = Vec::from_iter(turns.entries.into_iter().map(|(id, turn)| Turn { id, ..turn }));
+        turns.reverse();
+        turns.sort_by_key(|turn| Reverse(turn.moments[0].time));
+        Ok(Self { turns, totals: Totals::of(&history), is_cut })
+    }
+
+    /// The newest turns come first, should there not be room for all.
+    pub(super) fn add_diffs(&mut self, run: &Run) {
+        let mut budget = Budget::default();
+        for turn in self.turns.iter_mut().filter(|turn| turn.work.is_some()) {
+            turn.diff = Some(budget.diff_of(run, &turn.id));
         }
-        let conversations = newest_first.entries.into_iter().map(|(id, moments)| {
-            moments.into_iter().rfold(Conversation { id, moments: Vec::new() }, Conversation::with)
-        });
-        Ok(Self { conversations: conversations.collect(), is_cut })
     }
 }
 
-impl Conversation {
-    /// A call's failure is an event of its own, but belongs in the call's row.
-    fn with(mut self, moment: Moment) -> Self {
-        let is_its_call = |call: &&mut Moment| {
-            is_call(&call.event) && call.tool_error.is_none() && call.tool == moment.tool && call.text == moment.text
-        };
-        if moment.tool_error.is_some()
-            && let Some(call) = self.moments.iter_mut().rfind(is_its_call)
-        {
-            call.tool_error = moment.tool_error;
-            call.objections.extend(moment.objections);
-            call.faults.extend(moment.faults);
-        } else {
-            self.moments.push(moment);
+/// The latest notable events by the id of their turn, and whether there are more.
+fn logged_turns(run: &Run, since: Option<Timestamp>) -> Result<(Named<Turn>, bool)> {
+    let (filter, mut ran) = (Filter { since, ..Filter::default() }, HashSet::new());
+    let mut entries = Tail::open(&run.project)?.read(MOST_EVENTS + 1, |record| {
+        ran.extend(record.items().filter_map(|item| match item {
+            Item::Note(names::RAN, call) => Some(CallKey::new(record.session_id, call)),
+            _ => None,
+        }));
+        filter.accepts(record) && is_notable(record)
+    })?;
+    let has_more = entries.drain(..entries.len().saturating_sub(MOST_EVENTS)).count() > 0;
+    let mut turns = Named::<Turn>::default();
+    for mut entry in entries {
+        let turn = turns.entry(&turn_id(&entry.session, &entry.prompt_id));
+        turn.session.clone_from(&entry.session);
+        if let Some(prompt) = entry.notes.get(names::PROMPT).filter(|_| turn.prompt.is_empty()) {
+            turn.prompt.clone_from(prompt);
         }
-        self
+        let ended = std::mem::take(&mut entry.ran);
+        let moment = Moment::new(entry, |call| ran.contains(call));
+        // A call's end is an event of its own, but belongs in the call's row.
+        match turn.moments.iter_mut().rfind(|call| call.is_ended_by(&moment, &ended)) {
+            Some(call) => call.end_with(moment),
+            None => turn.moments.push(moment),
+        }
+    }
+    Ok((turns, has_more))
+}
+
+impl Turn {
+    fn add(&mut self, recorded: &history::Turn) {
+        self.session.clone_from(&recorded.session);
+        if !recorded.prompt.is_empty() {
+            self.prompt.clone_from(&recorded.prompt);
+        }
+        self.lines = recorded.lines;
+        let has_changes = recorded.steps.iter().any(history::Step::has_changes);
+        self.work = Some(Work::new(&recorded.id, recorded.state, has_changes, &recorded.changes));
+        for step in &recorded.steps {
+            let logged = self.moments.iter().position(|moment| moment.checkpoint.as_ref() == Some(&step.id));
+            let place = logged.unwrap_or_else(|| {
+                self.moments.push(Moment::of_step(step));
+                self.moments.len() - 1
+            });
+            self.moments[place].set_step(step);
+        }
+        self.moments.sort_by_key(|moment| moment.time);
     }
 }
 
-/// By id.
-fn checkpoints_of(run: &Run, entries: &[Entry]) -> Result<HashMap<String, Saved>> {
-    let ids: HashSet<&String> = entries.iter().filter_map(|entry| entry.notes.get(names::CHECKPOINT)).collect();
-    let reports = run.checkpoints().list(ids.len(), |checkpoint| ids.contains(&checkpoint.id))?;
-    Ok(reports.iter().map(|report| (report.checkpoint.id.clone(), report.into())).collect())
-}
-
-impl From<&CallReport> for Saved {
-    fn from(report: &CallReport) -> Self {
-        let cleared = |text: &str| text::excerpt(text, 300);
-        let files = report.files.iter().take(MOST_CHANGES);
+impl Totals {
+    fn of(history: &[history::Turn]) -> Self {
+        let changing = || history.iter().flat_map(|turn| &turn.steps).filter(|step| step.has_changes());
+        let files = history.iter().flat_map(|turn| &turn.changes).map(|file| (&file.worktree, &file.path));
         Self {
-            restore: format!("alfred-hooks checkpoint restore {}", report.checkpoint.id),
-            is_undone: report.state == CallState::Undone,
-            changes: files.map(|file| (file.change, cleared(&file.path.to_string_lossy()))).collect(),
-            more_changes: report.files.len().saturating_sub(MOST_CHANGES),
-            git: report.git.iter().take(MOST_CHANGES).map(|change| cleared(change)).collect(),
-        }
-    }
-}
-
-fn is_notable(record: &Record<'_>) -> bool {
-    !record.session_id.is_empty()
-        && (is_call(record.event)
-            || [names::PROMPT, names::SOURCE, names::TOOL_ERROR].iter().any(|name| record.note(name).is_some())
-            || record.has_failure()
-            || record.steps().any(|step| is_objection(step.status)))
-}
-
-fn is_call(event: &str) -> bool {
-    EventName::parse(event).is_some_and(EventName::precedes_tool)
-}
-
-fn is_objection(status: StepStatus) -> bool {
-    !matches!(status, StepStatus::Passed | StepStatus::Skipped)
-}
-
-impl Moment {
-    fn new(mut entry: Entry, checkpoints: &mut HashMap<String, Saved>) -> Self {
-        let mut note = |name| entry.notes.remove(name);
-        entry.steps.retain(|step| is_objection(step.status));
-        Self {
-            text: note(names::PROMPT).or(note(names::SUBJECT)).or(note(names::SOURCE)),
-            verdict: note(names::VERDICT),
-            rule: note(names::RULE),
-            tool_error: note(names::TOOL_ERROR),
-            checkpoint: note(names::CHECKPOINT).and_then(|id| checkpoints.remove(&id)),
-            memories_recalled: entry.counts.remove(names::MEMORY_RECALLED).unwrap_or_default(),
-            time: entry.time,
-            event: entry.event,
-            tool: entry.tool,
-            objections: entry.steps,
-            faults: entry.faults,
+            changing_turns: history.iter().filter(|turn| turn.steps.iter().any(history::Step::has_changes)).count(),
+            files: HashSet::<_>::from_iter(files).len(),
+            lines: history.iter().map(|turn| turn.lines).sum(),
+            changing_steps: changing().count(),
+            undone_steps: changing().filter(|step| step.state == Undone::Wholly).count(),
         }
     }
 }

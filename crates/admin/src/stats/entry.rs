@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use alfred_base::activity::{Item, Log, Record, StepStatus, records};
+use alfred_base::activity::{Item, Log, Record, StepStatus, names, records};
 use alfred_core::Project;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::fate::CallKey;
 use super::tally::open_log;
 
 /// One event, in the shape of `log --json`.
@@ -24,6 +25,12 @@ pub struct Entry {
     pub notes: BTreeMap<String, String>,
     pub counts: BTreeMap<String, f64>,
     pub faults: Vec<String>,
+    /// The call that is about to run.
+    #[serde(skip)]
+    pub(crate) call: Option<CallKey>,
+    /// The calls that have run.
+    #[serde(skip)]
+    pub(crate) ran: Vec<CallKey>,
 }
 
 #[derive(Debug, Serialize)]
@@ -51,6 +58,8 @@ impl From<Record<'_>> for Entry {
             notes: BTreeMap::new(),
             counts: BTreeMap::new(),
             faults: Vec::new(),
+            call: None,
+            ran: Vec::new(),
         };
         for item in record.items() {
             match item {
@@ -61,6 +70,8 @@ impl From<Record<'_>> for Entry {
                     duration_ms: milliseconds(step.duration),
                     detail: owned(step.detail),
                 }),
+                Item::Note(names::CALL, call) => entry.call = Some(CallKey::new(record.session_id, call)),
+                Item::Note(names::RAN, call) => entry.ran.push(CallKey::new(record.session_id, call)),
                 Item::Note(name, text) => {
                     let note = entry.notes.entry(owned(name)).or_default();
                     *note += if note.is_empty() { "" } else { ", " };
@@ -109,7 +120,7 @@ impl Tail {
     }
 
     /// The last `limit` wanted events among those that no earlier call saw, oldest first.
-    pub fn read(&mut self, limit: usize, is_wanted: impl Fn(&Record<'_>) -> bool) -> Result<Vec<Entry>> {
+    pub fn read(&mut self, limit: usize, mut is_wanted: impl FnMut(&Record<'_>) -> bool) -> Result<Vec<Entry>> {
         const FAILURE: &str = "cannot read the activity log";
         self.log.refresh().context(FAILURE)?;
         let mut entries = Vec::new();
@@ -120,7 +131,7 @@ impl Tail {
                 continue;
             }
             segment.read_new(&mut self.bytes).context(FAILURE)?;
-            entries.extend(records(&self.bytes).rev().flatten().filter(&is_wanted).take(missing).map(Entry::from));
+            entries.extend(records(&self.bytes).rev().flatten().filter(&mut is_wanted).take(missing).map(Entry::from));
         }
         entries.reverse();
         Ok(entries)

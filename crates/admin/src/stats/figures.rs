@@ -10,6 +10,8 @@ use serde::Serialize;
 pub struct Stats {
     pub project: String,
     pub since: Option<Timestamp>,
+    pub activity: Activity,
+    pub objections: Objections,
     /// All events together.
     pub total: Runs,
     pub events: BTreeMap<String, Runs>,
@@ -25,6 +27,34 @@ pub struct Stats {
     pub log_bytes: u64,
     /// What could not be read, and is missing from the figures.
     pub warnings: Vec<String>,
+}
+
+/// What the agent was asked for, and did.
+#[derive(Debug, Serialize)]
+pub struct Activity {
+    pub prompts: u64,
+    pub calls: u64,
+    /// Those that ended in an error.
+    pub failed_calls: u64,
+}
+
+/// The calls that a step asked about or blocked.
+#[derive(Debug, Default, Serialize)]
+pub struct Objections {
+    #[serde(flatten)]
+    pub total: Fates,
+    /// By the guard's rule, or by `chain/step`. A call counts once for each that objected to it.
+    pub sources: BTreeMap<String, Fates>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Fates {
+    pub asked: u64,
+    /// Of those asked about.
+    pub ran: u64,
+    /// Of those asked about: refused, or not ended yet. Of any that are in neither count, the log does not tell.
+    pub not_run: u64,
+    pub blocked: u64,
 }
 
 /// How long some runs took, and how many ended without a failure.
@@ -70,11 +100,20 @@ pub struct StatusCounts {
 #[derive(Debug, Default, Serialize)]
 pub struct Failure {
     pub cause: String,
+    /// The step's chain.
+    pub chain: Option<String>,
     /// The step, or the event if no step was at fault.
     pub source: String,
     pub count: u64,
     pub last_time: Timestamp,
     pub last_detail: String,
+}
+
+impl Failure {
+    /// `chain/step`, or the event.
+    pub fn place(&self) -> String {
+        self.chain.as_ref().map_or_else(|| self.source.clone(), |chain| format!("{chain}/{}", self.source))
+    }
 }
 
 #[derive(Debug, Serialize)]

@@ -1,11 +1,16 @@
 //! Reads the activity log: as figures for `stats`, and event by event for `log`.
 
 mod entry;
+mod fate;
 mod figures;
+mod named;
 mod summary;
 mod tally;
 
 pub use alfred_base::since::parse_since;
 pub use entry::{Entry, EntryStep, Filter, Tail};
+pub(crate) use fate::{CallKey, Fate};
 pub use figures::*;
-pub(crate) use tally::{Named, Sample, Tally};
+pub(crate) use named::Named;
+pub use summary::advice_on_silence;
+pub(crate) use tally::{Sample, Tally, is_call};

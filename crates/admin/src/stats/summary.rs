@@ -1,15 +1,16 @@
 //! Turns a tally into figures.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use alfred_base::activity::{Log, names};
 use alfred_router::Run;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::fate::{CallKey, Fate, Objection};
 use super::figures::*;
-use super::tally::{ChainTally, Sample, Tally};
+use super::tally::{ChainTally, Sample, Tally, is_call};
 
 const BREAKER_CHANGES_SHOWN: usize = 20;
 
@@ -50,6 +51,12 @@ impl Stats {
         Self {
             project: run.project.name(),
             since,
+            activity: Activity {
+                prompts: tally.prompts,
+                calls: events.iter().filter(|(name, _)| is_call(name)).map(|(_, samples)| samples.len() as u64).sum(),
+                failed_calls: tally.failed_calls,
+            },
+            objections: Objections::new(tally.objections, &tally.ran),
             total: Runs::of_events(events.iter().flat_map(|(_, samples)| samples)),
             events: events.iter().map(|(name, samples)| (name.clone(), Runs::of_events(samples))).collect(),
             chains: tally.chains.entries.into_iter().map(|(name, chain)| (name, chain.into())).collect(),
@@ -79,6 +86,44 @@ impl Stats {
             log_bytes: log.bytes(),
             warnings,
         }
+    }
+}
+
+/// What to do about a period without events.
+pub fn advice_on_silence(run: &Run, since: Option<Timestamp>) -> &'static str {
+    if !run.settings().execution_settings.enable_performance_tracking {
+        "Only faults are recorded, because execution_settings.enable_performance_tracking is off."
+    } else if since.is_some() {
+        "Leave out `--since` to see older ones. If you expected some, run `alfred-hooks doctor`."
+    } else {
+        "Run `alfred-hooks init` if you have not, then start your agent in this project and give it a task. \
+         If you expected some, run `alfred-hooks doctor`."
+    }
+}
+
+impl Objections {
+    fn new(objections: Vec<Objection>, ran: &[CallKey]) -> Self {
+        let mut has_run: HashMap<CallKey, bool> =
+            objections.iter().filter_map(|objection| Some((objection.call?, false))).collect();
+        for call in ran {
+            has_run.entry(*call).and_modify(|has_run| *has_run = true);
+        }
+        let mut all = Self::default();
+        for Objection { call, is_blocked, sources } in objections {
+            let fate = Fate::of(call, is_blocked, |call| has_run[call]);
+            all.total.add(fate);
+            sources.into_iter().for_each(|source| all.sources.entry(source).or_default().add(fate));
+        }
+        all
+    }
+}
+
+impl Fates {
+    fn add(&mut self, fate: Fate) {
+        self.asked += u64::from(fate != Fate::Blocked);
+        self.ran += u64::from(fate == Fate::Ran);
+        self.not_run += u64::from(fate == Fate::NotRun);
+        self.blocked += u64::from(fate == Fate::Blocked);
     }
 }
 

@@ -1,22 +1,28 @@
 //! One pass over the log, its segments in parallel, that keeps every duration for exact percentiles.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use alfred_base::activity::{Item, Log, Record, Step, StepStatus, names, records};
 use alfred_base::text;
 use alfred_core::Project;
+use alfred_protocol::EventName;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
+use super::fate::{CallKey, Objection};
+use super::named::{Merge, Named, merge_fields};
 use super::{BreakerChange, Failure, StatusCounts};
 
 #[derive(Default)]
 pub(crate) struct Tally {
     pub(crate) events: Named<Vec<Sample>>,
     pub(super) chains: Named<ChainTally>,
-    /// By the step or the event that failed, then by cause.
+    pub(super) prompts: u64,
+    pub(super) failed_calls: u64,
+    pub(super) objections: Vec<Objection>,
+    pub(super) ran: Vec<CallKey>,
+    /// By the `chain/step` or the event that failed, then by cause.
     pub(super) failures: Named<Named<Failure>>,
     pub(super) verdicts: Named<u64>,
     pub(super) rules: Named<u64>,
@@ -51,6 +57,10 @@ pub(super) fn open_log(project: &Project) -> Result<Log> {
     Log::open(&project.state).with_context(|| format!("cannot open the activity log in {}", project.state.display()))
 }
 
+pub(crate) fn is_call(event: &str) -> bool {
+    EventName::parse(event).is_some_and(EventName::precedes_tool)
+}
+
 impl Tally {
     pub(crate) fn read(project: &Project, since: Option<Timestamp>) -> Result<(Self, Log)> {
         let mut log = open_log(project)?;
@@ -74,7 +84,7 @@ impl Tally {
     }
 
     fn add(&mut self, record: &Record<'_>) {
-        let mut has_failure = false;
+        let (mut has_failure, mut has_objection) = (false, false);
         let mut chains_seen = Vec::new();
         for item in record.items() {
             match item {
@@ -85,15 +95,19 @@ impl Tally {
                         *chain.events.entry(record.event) += 1;
                     }
                     chain.steps.entry(step.name).add(&step);
+                    has_objection |= step.status.is_objection();
                     if step.status.is_failure() {
                         has_failure = true;
-                        self.add_failure(record.time, step.name, step.detail, step.status);
+                        self.add_failure(record.time, Some(step.chain), step.name, step.detail, step.status);
                     }
                 }
                 Item::Fault(cause) => {
                     has_failure = true;
-                    self.add_failure(record.time, record.event, cause, StepStatus::Failed);
+                    self.add_failure(record.time, None, record.event, cause, StepStatus::Failed);
                 }
+                Item::Note(names::PROMPT, _) => self.prompts += 1,
+                Item::Note(names::TOOL_ERROR, _) => self.failed_calls += 1,
+                Item::Note(names::RAN, call) => self.ran.push(CallKey::new(record.session_id, call)),
                 Item::Note(names::VERDICT, verdict) => *self.verdicts.entry(verdict) += 1,
                 Item::Note(names::RULE, rule) => *self.rules.entry(rule) += 1,
                 Item::Note(names::BREAKER, change) if let Some((step, state)) = change.rsplit_once(' ') => self
@@ -103,6 +117,9 @@ impl Tally {
                 Item::Count(name, number) => self.counts.entry(name).push(number),
             }
         }
+        if has_objection && is_call(record.event) {
+            self.objections.push(Objection::in_record(record));
+        }
         // Nobody waits for a background job, so it has no part in the latency of events.
         if record.event == names::BACKGROUND_EVENT {
             return;
@@ -111,15 +128,29 @@ impl Tally {
         self.events.entry(record.event).push(Sample { second, microseconds, has_failure });
     }
 
-    fn add_failure(&mut self, last_time: Timestamp, source: &str, detail: &str, status: StepStatus) {
+    fn add_failure(
+        &mut self,
+        last_time: Timestamp,
+        chain: Option<&str>,
+        source: &str,
+        detail: &str,
+        status: StepStatus,
+    ) {
         let cause = match detail.split(':').next() {
             _ if status == StepStatus::TimedOut => "timeout".to_owned(),
             Some("") | None => "unknown".to_owned(),
             Some(cause) => text::one_line(cause, 60),
         };
         let last_detail = detail.trim_end().to_owned();
-        let failure = Failure { cause: cause.clone(), source: source.to_owned(), count: 1, last_time, last_detail };
-        self.failures.entry(source).entry(&cause).merge(failure);
+        let failure = Failure {
+            cause: cause.clone(),
+            chain: chain.map(str::to_owned),
+            source: source.to_owned(),
+            count: 1,
+            last_time,
+            last_detail,
+        };
+        self.failures.entry(&failure.place()).entry(&cause).merge(failure);
     }
 }
 
@@ -144,64 +175,10 @@ fn microseconds(duration: Duration) -> u32 {
     duration.as_micros().try_into().unwrap_or(u32::MAX)
 }
 
-/// Values by name, in the order in which the names first came up: a chain's steps as they run.
-#[derive(Default)]
-pub(crate) struct Named<T> {
-    positions: BTreeMap<String, usize>,
-    pub(crate) entries: Vec<(String, T)>,
-}
-
-impl<T: Default> Named<T> {
-    pub(crate) fn entry(&mut self, name: &str) -> &mut T {
-        // There are usually a handful of names, which differ in length and so compare at once.
-        let near = self.entries.iter().take(16).position(|(known, _)| known == name);
-        let position = near.or_else(|| self.positions.get(name).copied()).unwrap_or_else(|| {
-            self.positions.insert(name.to_owned(), self.entries.len());
-            self.entries.push((name.to_owned(), T::default()));
-            self.entries.len() - 1
-        });
-        &mut self.entries[position].1
-    }
-}
-
-/// Adds what a later part of the log gave.
-trait Merge {
-    fn merge(&mut self, later: Self);
-}
-
-/// For a struct that merges field by field. Leaving a field out does not compile.
-macro_rules! merge_fields {
-    ($type:ty: $($field:ident),*) => {
-        impl Merge for $type {
-            fn merge(&mut self, Self { $($field),* }: Self) {
-                $(self.$field.merge($field);)*
-            }
-        }
-    };
-}
-
-merge_fields!(Tally: events, chains, failures, verdicts, rules, breaker_changes, counts, damaged_lines);
+merge_fields!(Tally: events, chains, prompts, failed_calls, objections, ran, failures, verdicts, rules, breaker_changes, counts, damaged_lines);
 merge_fields!(ChainTally: steps, events);
 merge_fields!(StepTally: microseconds, statuses);
 merge_fields!(StatusCounts: passed, asked, blocked, failed, timed_out, skipped);
-
-impl Merge for u64 {
-    fn merge(&mut self, later: Self) {
-        *self += later;
-    }
-}
-
-impl<T> Merge for Vec<T> {
-    fn merge(&mut self, later: Self) {
-        self.extend(later);
-    }
-}
-
-impl<T: Default + Merge> Merge for Named<T> {
-    fn merge(&mut self, later: Self) {
-        later.entries.into_iter().for_each(|(name, value)| self.entry(&name).merge(value));
-    }
-}
 
 impl Merge for Failure {
     fn merge(&mut self, later: Self) {

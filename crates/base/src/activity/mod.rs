@@ -60,6 +60,11 @@ impl Trace {
         self.add(Item::Note(name, &cleared(value)));
     }
 
+    /// Notes a tool call under `name`. The end of its `id` is enough to tell it from the others of its conversation.
+    pub fn call(&self, name: &'static str, id: Option<&str>) {
+        id.inspect(|id| self.add(Item::Note(name, &id[id.ceil_char_boundary(id.len().saturating_sub(10))..])));
+    }
+
     /// A number for `stats`, such as how many memories were injected.
     pub fn count(&self, name: &'static str, value: f64) {
         self.add(Item::Count(name, value));

@@ -17,6 +17,10 @@ pub const VERDICT: &str = "verdict";
 pub const RULE: &str = "rule";
 /// Note: the short id of the checkpoint taken.
 pub const CHECKPOINT: &str = "checkpoint";
+/// Note: a call that is about to run, by the end of its id. Only a client that reports the end of each call has it.
+pub const CALL: &str = "call";
+/// Note: that call has run.
+pub const RAN: &str = "ran";
 /// Note: a step's name, a space, and its circuit breaker's new state.
 pub const BREAKER: &str = "breaker";
 /// Note: the ids of the memories injected.
@@ -40,5 +44,5 @@ pub const MEMORY_DROPPED: &str = "memory.dropped";
 
 /// Whether a note holds only our own words and ids, and so nothing that anyone could want forgotten.
 pub(super) fn is_impersonal(note: &str) -> bool {
-    matches!(note, SOURCE | VERDICT | RULE | CHECKPOINT | BREAKER | MEMORIES)
+    matches!(note, SOURCE | VERDICT | RULE | CHECKPOINT | CALL | RAN | BREAKER | MEMORIES)
 }

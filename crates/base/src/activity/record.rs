@@ -74,6 +74,10 @@ impl StepStatus {
         matches!(self, Self::Passed | Self::Asked)
     }
 
+    pub fn is_objection(self) -> bool {
+        matches!(self, Self::Asked | Self::Blocked)
+    }
+
     /// A step that asks or blocks has done its job, and one that is skipped has not run.
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::TimedOut)

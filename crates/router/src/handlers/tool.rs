@@ -10,6 +10,7 @@ use crate::safety;
 /// Safety comes last, so that it sees the input that the tool will get.
 pub(super) fn before(run: &Run, event: &Event<'_>) -> Outcome {
     note_subject(run, event);
+    run.trace().call(names::CALL, call_id(event).filter(|_| run.client.abilities().reports_end));
     let mut chains = Chains::bound_to(run, event, Outcome::default());
     chains.run();
     if !chains.outcome.is_denied() {
@@ -31,11 +32,16 @@ pub(super) fn asking(run: &Run, event: &Event<'_>) -> Outcome {
 /// The call is closed first, so that what a script changes is not taken for the agent's work. Only the
 /// formatting of the call's own files is.
 pub(super) fn after(run: &Run, event: &Event<'_>) -> Outcome {
+    run.trace().call(names::RAN, call_id(event));
     if event.name == EventName::PostToolUseFailure {
         note_subject(run, event);
         event.result.error.iter().for_each(|error| run.trace().note(names::TOOL_ERROR, error));
     }
     Chains::bound_to(run, event, safety::close_calls(run, event)).run_to_end()
+}
+
+fn call_id<'a>(event: &'a Event<'_>) -> Option<&'a str> {
+    event.tool.as_ref()?.id.as_deref()
 }
 
 fn note_subject(run: &Run, event: &Event<'_>) {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use alfred_base::activity::names;
 use alfred_base::{sys, text};
 use alfred_core::checkpoint::{Ending, OpenCall};
 use alfred_protocol::{Event, EventName, Outcome, Prompt};
@@ -78,6 +79,10 @@ fn open_calls(run: &Run, event: &Event<'_>) -> Result<Vec<OpenCall>> {
 fn finish(run: &Run, event: &Event<'_>, open: &OpenCall, ending: Ending, is_provisional: bool) -> Result<Outcome> {
     let is_reported = matches!(ending, Ending::Reported { .. });
     let closed = run.checkpoints().until(run.deadline()).close(&open.id, ending, is_provisional)?;
+    // An interrupted call has no event of its own to say that it ran.
+    if matches!(ending, Ending::Unreported { ended: Some(_), .. }) {
+        run.trace().call(names::RAN, open.call.as_deref());
+    }
     if let Err(error) = super::conversation::note_end(run, event, &open.id, is_reported) {
         run.trace().fault(&format!("guard: {error:#}"));
     }
