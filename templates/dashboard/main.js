@@ -30,7 +30,7 @@ function latencyView(title, note, heading, rows) {
     html(runs.failures ? "span.failing" : "span", percent(runs.success_rate)),
   ].flat();
   const view = table([heading, spreadAxis(scale), "Count", "P50", "P95", "P99", "Slowest", "Success"], rows.map(cells));
-  return card(title, [note, " ", legend(PERCENTILES)], html("div.latency", view));
+  return card(title, [html("span.note", note), legend(PERCENTILES)], html("div.latency", view));
 }
 
 function latencyViews({ total, events, chains }) {
@@ -64,8 +64,8 @@ function failuresView({ failures, retries }) {
       styled(shares([["bad", 1]]), { width: `${(failure.count / failures[0].count) * 100}%` }),
       html("p.muted", `${dayAndTime(failure.last_time)} · `, message(failure.last_detail)),
     );
-  const list = failures.length ? html("ul.list", failures.map(row)) : empty("Nothing failed.");
-  return card("Failures by cause", counted(retries, "retry", "retries"), list);
+  const list = failures.length ? html("ul.list", failures.map(row)) : empty("No hook failed.");
+  return card("Hook failures by cause", counted(retries, "retry", "retries"), list);
 }
 
 function breakersView({ breakers }) {
@@ -99,13 +99,10 @@ function storesView({ memory, injection, checkpoints }) {
 /** In place of figures that would all be zero. */
 function drawWelcome(advice) {
   const promise = "Write this page again afterwards: it will show each prompt with the files that it changed, and the command that takes it back.";
-  document.querySelectorAll("nav, section:not(#conversations)").forEach((part) => part.remove());
   add("#conversations", html("div.card.welcome", html("h3", "No conversation has been recorded"), html("p", message(advice)), html("p.muted", promise)));
 }
 
-function drawFigures({ stats, periods, timeline, flows }) {
-  add("#tiles", tiles(stats, timeline));
-  add("#conversations", timelineView(timeline));
+function drawFigures({ stats, periods, flows }) {
   add("#features", html("div.columns", html("div.stack", objectionsView(stats), failuresView(stats), breakersView(stats)), html("div.stack", storesView(stats))));
   add("#latency", periods.points.length > 0 && html("div.columns", latencyPlot(periods), failurePlot(periods)), latencyViews(stats));
   add("#chains", chainsView(flows, stats.chains));
@@ -118,8 +115,12 @@ function drawPage(data) {
   add("#project", stats.project);
   add("#period", start !== generated && `${dayAndTime(start)} to `, dayAndTime(generated));
   add("#notices", stats.warnings.map((warning) => html("p.notice", `Warning: ${warning}`)));
-  if (stats.total.count > 0 || timeline.turns.length > 0) drawFigures(data);
-  else drawWelcome(data.advice);
+  if (timeline.turns.length > 0) {
+    add("#tiles", tiles(stats, timeline));
+    add("#conversations", timelineView(timeline));
+  } else drawWelcome(data.advice);
+  if (stats.total.count > 0) drawFigures(data);
+  else document.querySelectorAll("nav, section:not(#conversations)").forEach((part) => part.remove());
   const held = data.has_diffs ? "prompts, commands and the project's code" : "prompts, commands and file names";
   add("footer", `Written by alfred-hooks ${data.version}. This page holds ${held}, cleared of secrets.`);
 }

@@ -22,9 +22,10 @@ function outcomeOf(moment) {
   if (work?.has_ended === false) return ["plain", "has not ended"];
   if (fate === "not_run") return ["plain", "did not run"];
   if (!isCall(moment) || hasChanges(moment)) return null;
+  if (moment.unsaved) return ["plain", moment.unsaved];
   if (!work && checkpoint) return ["plain", "changes not on this page"];
   // Without a checkpoint, only the verdict on a call that met no trouble shows that it just read.
-  return work || (verdict === "safe" && !moment.objections.length && !moment.faults.length) ? ["plain", "changed nothing"] : null;
+  return work || (verdict === "safe" && !moment.objections.length && !moment.faults.length) ? ["plain", "changed no file"] : null;
 }
 
 function copyable(command, title) {

@@ -37,7 +37,7 @@ function table(heading, rows) {
 
 const NONE = "–";
 const orNone = (format) => (value) => (value == null ? NONE : format(value));
-const digits = (value) => value.toLocaleString("en", { maximumSignificantDigits: value < 1 ? 2 : 3 });
+const digits = (value) => value.toLocaleString("en", value < 1 ? { maximumFractionDigits: 2 } : { maximumSignificantDigits: 3 });
 const whole = orNone((value) => Math.round(value).toLocaleString("en"));
 const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
 const duration = orNone((ms) => (ms < 1000 ? `${digits(ms)} ms` : `${digits(ms / 1000)} s`));

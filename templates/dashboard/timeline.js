@@ -36,7 +36,6 @@ function conversationButton({ id, turns }) {
 }
 
 function timelineView({ turns, is_cut }) {
-  if (!turns.length) return html("div.card", empty("No conversation has been recorded in this period."));
   const conversations = conversationsOf(turns);
   const box = fill(html("input"), { type: "search", placeholder: "Find a prompt, file, error, rule or id", "aria-label": "Find" }, []);
   const onlyNotable = fill(html("input"), { type: "checkbox" }, []);

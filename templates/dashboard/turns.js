@@ -46,7 +46,7 @@ function turnView(turn, moments, isOpen, search) {
   const facts = [
     html("span", dayAndTime(turn.moments[0].time)),
     calls > 0 && html("span", counted(calls, "call")),
-    filesOf(turn) > 0 ? html("span", counted(filesOf(turn), "file")) : turn.work && !isChanging(turn) && html("span", "changed nothing"),
+    filesOf(turn) > 0 ? html("span", counted(filesOf(turn), "file")) : turn.work && !isChanging(turn) && html("span", "changed no file"),
     lineCounts(turn),
     stateBadge(turn.work),
     troublesOf(turn.moments).map((trouble) => badge(...trouble)),

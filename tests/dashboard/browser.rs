@@ -85,16 +85,22 @@ fn busy_project() -> Sandbox {
 fn users_text_stays_text() {
     let sandbox = with_markup_everywhere();
     sandbox.agent_writes("page.html", MARKUP);
-    let seen =
-        sandbox.in_browser(1280, "[texts('.patch .added'), texts('.picker b')[1], texts('img'), texts('svg').length]");
+    let seen = sandbox.in_browser(
+        1280,
+        "[texts('.patch .added'), texts('.picker b')[1], texts('img'), document.querySelectorAll('svg').length]",
+    );
     assert_eq!(seen, json!([[format!("+{MARKUP}")], MARKUP, [], 2]));
 }
 
 #[test]
 #[ignore = "needs Chromium"]
 fn a_new_project_is_told_what_to_do() {
-    let seen = Sandbox::new().in_browser(1280, "[texts('.welcome code'), texts('.tile')]");
-    assert_eq!(seen, json!([["alfred-hooks init", "alfred-hooks doctor"], []]));
+    let sandbox = Sandbox::new();
+    for _ in ["before any event", "before any prompt"] {
+        let seen = sandbox.in_browser(1280, "[texts('.welcome code'), texts('.tile')]");
+        assert_eq!(seen, json!([["alfred-hooks init", "alfred-hooks doctor"], []]));
+        sandbox.hook("SessionStart", &json!({"source": "startup"}));
+    }
 }
 
 #[test]
@@ -109,9 +115,9 @@ fn the_search_finds_whatever_the_turns_show() {
         ("lib.rs", removal.clone()),
         (first["id"].as_str().unwrap(), removal.clone()),
         (first["moments"][1]["checkpoint"].as_str().unwrap(), removal),
-        ("coupon add", json!([coupon, "Bash ls changed nothing"])),
-        ("+discount", json!([coupon, "Bash ls changed nothing"])),
-        ("econnrefused", json!(["Bash make changed nothing"])),
+        ("coupon add", json!([coupon, "Bash ls changed no file"])),
+        ("+discount", json!([coupon, "Bash ls changed no file"])),
+        ("econnrefused", json!(["Bash make changed no file"])),
         ("git-force-push", json!(["Bash git push --force origin main irreversible asked, then ran"])),
         ("bad input", json!(["Stop"])),
         ("no such thing", json!([])),
@@ -129,7 +135,16 @@ fn steps_that_changed_nothing_say_so_and_offer_no_command() {
     let click = "document.querySelector('.picker button:not([hidden])').click()";
     let seen =
         busy_project().in_browser(1280, &format!("(search('src'), {click}, [texts('.marks'), texts('.command')])"));
-    assert_eq!(seen, json!([["changed nothing", "changed nothing"], []]));
+    assert_eq!(seen, json!([["changed no file", "changed no file"], []]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn without_checkpoints_no_call_is_said_to_have_changed_nothing() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.configure(&json!({"checkpoints": {"enabled": false}}));
+    sandbox.agent_writes("notes.txt", "one\n");
+    assert_eq!(sandbox.in_browser(1280, "texts('.marks')"), json!(["checkpoints are off"]));
 }
 
 #[test]

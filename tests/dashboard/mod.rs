@@ -101,7 +101,7 @@ fn the_commands_of_a_step_and_of_a_turn_take_back_only_that() {
     let timeline = sandbox.dashboard_data(&[])["timeline"].take();
     let turns = &timeline["turns"];
     assert_eq!(column(turns, "prompt"), ["Add a third", "Take notes", "Clear out the sources"]);
-    assert_eq!([&timeline["totals"]["added"], &timeline["totals"]["removed"]], [3, 1]);
+    assert_eq!([&timeline["totals"]["added"], &timeline["totals"]["removed"]], [3, 2]);
     let work = column(&turns[2]["moments"], "work");
     assert_eq!(Vec::from_iter(work.iter().map(|work| work["undo"].is_string())), [false, false, true, false]);
 
@@ -183,7 +183,7 @@ fn diffs_are_bounded_and_say_what_they_leave_out() {
     assert!(diff.to_string().len() < 700_000);
     assert!(column(&diff["files"], "is_cut").iter().all(|is_cut| **is_cut == true));
     assert!(
-        diff["notes"][0].as_str().unwrap().starts_with("no room for 1 more file; run `alfred-hooks diff "),
+        diff["notes"][0].as_str().unwrap().starts_with("no room for 2 more files; run `alfred-hooks diff "),
         "{}",
         diff["notes"]
     );

@@ -93,7 +93,7 @@ fn print_objections(stats: &Stats) -> io::Result<()> {
     let mut sources = Vec::from_iter(&stats.objections.sources);
     sources.sort_by_key(|(_, fates)| Reverse(fates.asked + fates.blocked));
     let rows = sources.into_iter().map(|(source, &Fates { asked, ran, not_run, blocked })| {
-        [&[source.clone()], &[asked, ran, not_run, blocked].map(|count| count.to_string())[..]].concat()
+        [vec![source.clone()], [asked, ran, not_run, blocked].map(|count| count.to_string()).into()].concat()
     });
     table(&["Rule or step", "Asked", "Then ran", "Did not run", "Blocked"], rows.collect())
 }

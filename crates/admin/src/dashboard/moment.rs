@@ -30,6 +30,8 @@ pub(super) struct Moment {
     faults: Vec<String>,
     /// The id of the checkpoint that was taken.
     pub(super) checkpoint: Option<String>,
+    /// Why none was taken, although the call may have written.
+    unsaved: Option<String>,
     /// `None` also if the call was denied, or its checkpoint has been pruned.
     work: Option<Work>,
     #[serde(skip)]
@@ -80,6 +82,7 @@ impl Moment {
             rule: note(names::RULE),
             tool_error: note(names::TOOL_ERROR),
             checkpoint: note(names::CHECKPOINT),
+            unsaved: note(names::UNSAVED),
             memories_recalled: entry.counts.remove(names::MEMORY_RECALLED).unwrap_or_default(),
             fate: is_call(&entry.event).then(|| Fate::of(entry.call, is_blocked, has_run)),
             call: entry.call,

@@ -6,7 +6,7 @@ use alfred_base::activity::{Item, Record, StepStatus, names};
 use serde::Serialize;
 
 /// Stands for one call of one conversation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct CallKey(u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

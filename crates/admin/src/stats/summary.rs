@@ -1,7 +1,7 @@
 //! Turns a tally into figures.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use alfred_base::activity::{Log, names};
 use alfred_router::Run;
@@ -103,7 +103,7 @@ pub fn advice_on_silence(run: &Run, since: Option<Timestamp>) -> &'static str {
 
 impl Objections {
     fn new(objections: Vec<Objection>, ran: &[CallKey]) -> Self {
-        let mut has_run: HashMap<CallKey, bool> =
+        let mut has_run: BTreeMap<CallKey, bool> =
             objections.iter().filter_map(|objection| Some((objection.call?, false))).collect();
         for call in ran {
             has_run.entry(*call).and_modify(|has_run| *has_run = true);

@@ -17,6 +17,8 @@ pub const VERDICT: &str = "verdict";
 pub const RULE: &str = "rule";
 /// Note: the short id of the checkpoint taken.
 pub const CHECKPOINT: &str = "checkpoint";
+/// Note: why a call that may write has no checkpoint.
+pub const UNSAVED: &str = "unsaved";
 /// Note: a call that is about to run, by the end of its id. Only a client that reports the end of each call has it.
 pub const CALL: &str = "call";
 /// Note: that call has run.
@@ -44,5 +46,5 @@ pub const MEMORY_DROPPED: &str = "memory.dropped";
 
 /// Whether a note holds only our own words and ids, and so nothing that anyone could want forgotten.
 pub(super) fn is_impersonal(note: &str) -> bool {
-    matches!(note, SOURCE | VERDICT | RULE | CHECKPOINT | CALL | RAN | BREAKER | MEMORIES)
+    matches!(note, SOURCE | VERDICT | RULE | CHECKPOINT | UNSAVED | CALL | RAN | BREAKER | MEMORIES)
 }

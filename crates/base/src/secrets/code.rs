@@ -20,6 +20,9 @@ const LEADS: &[&str] = &[
 /// The literal in `SECRET || "…"`, `var("SECRET").unwrap_or("…")` and `variable "secret" { default = "…" }`.
 pub(super) fn default_after(bytes: &[u8], name: Range<usize>, level: Sensitivity) -> Option<Secret> {
     let near = window(bytes, name.end, REACH);
+    if matches!(rest(near, name.end), [b':', b'\n' | b'\r', ..]) {
+        return secret_at(bytes, &bytes[name.clone()], level, Link::Colon, yaml_default(near, name.end + 1)?);
+    }
     let is_block = matches!(rest(near, name.end), [b'"' | b'\'', b' ', b'{', ..] | [b':', b' ', b'{', ..]);
     let is_declared = is_block || matches!(rest(near, name.end), [b'"' | b'\'', ..] | [b']', b'"' | b'\'', ..]);
     let is_assigned = matches!(rest(near, name.end), [b':' | b'=', ..] | [b' ', b'=' | b':', ..]);
@@ -50,6 +53,20 @@ pub(super) fn default_after(bytes: &[u8], name: Range<usize>, level: Sensitivity
         }
     };
     secret_at(bytes, &bytes[name], level, Link::Equals, start)
+}
+
+/// Where the value of `default` starts, among the keys on the lines that follow `position`.
+fn yaml_default(bytes: &[u8], mut position: usize) -> Option<usize> {
+    let mut first_indent = None;
+    loop {
+        position += memchr::memchr(b'\n', rest(bytes, position))? + 1;
+        let key = skip_blanks(bytes, position);
+        let indent = key - position;
+        (indent > 0 && indent >= *first_indent.get_or_insert(indent)).then_some(())?;
+        if bytes.get(key..key + "default: ".len())?.eq_ignore_ascii_case(b"default: ") {
+            return Some(key + "default: ".len());
+        }
+    }
 }
 
 /// Where the string opens, if only signs lie between: ` = "`, `(|_| "`.
@@ -92,6 +109,7 @@ pub(super) fn login_after(bytes: &[u8], callee: Range<usize>) -> Option<Secret> 
     };
     let arguments = arguments(bytes, open)?;
     let start = *arguments.get(index.unwrap_or(arguments.len().max(2) - 1))?;
+    let start = if rest(bytes, start).starts_with(b"Some(") { start + "Some(".len() } else { start };
     // A label such as "Sign in" is no password.
     value::read(bytes, start)
         .filter(|value| is_literal(bytes, start) && !bytes[value.range.clone()].contains(&b' '))?;

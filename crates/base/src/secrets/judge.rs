@@ -84,7 +84,9 @@ fn is_bare_secret(text: &[u8], after: &[u8], level: Sensitivity, link: Link) -> 
         {
             false
         }
-        Link::Apart if text.contains(&b'=') && !looks_random(text) => false,
+        Link::Apart | Link::Argument if text.contains(&b'=') && !looks_random(text) => false,
+        Link::Apart if level < Sensitivity::Key && !looks_random(text) => false,
+        Link::Colon if is_variable && is_in_code && level < Sensitivity::Password && is_telling_variable(text) => false,
         Link::Apart if is_variable && text.contains(&b'_') && !text.iter().any(u8::is_ascii_lowercase) => false,
         Link::Adjacent | Link::Apart if text[0] == b'(' => false,
         Link::Adjacent | Link::Apart if text.iter().all(|byte| !byte.is_ascii_alphabetic()) => false,

@@ -15,7 +15,7 @@ pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
         (b'l', b"ogin") | (b'c', b"redentials" | b"reds") | (b'a', b"ccount") => {}
         (b'i', b"n") if [&b"og "[..], b"ogged ", b"ign ", b"igned "].iter().any(|verb| before.ends_with(verb)) => {}
         (b'p', b"assword" | b"ass") if before.ends_with(b"/") || before.ends_with(b"/ ") => {}
-        (b'p', b"assword") => return named_afterwards(bytes, word.start),
+        (b'p', b"assword") => return named_afterwards(bytes, word),
         _ => return None,
     }
     let near = window(bytes, word.end, 128);
@@ -47,9 +47,13 @@ pub(super) fn after_word(bytes: &[u8], word: Range<usize>) -> Option<Secret> {
 }
 
 /// "Use … as the password", "… is my password".
-fn named_afterwards(bytes: &[u8], name: usize) -> Option<Secret> {
+fn named_afterwards(bytes: &[u8], name: Range<usize>) -> Option<Secret> {
+    // Another noun may follow, as in "the password hasher".
+    let after = rest(bytes, name.end);
+    (!after.starts_with(b" ") || [&b" for "[..], b" and ", b" to "].iter().any(|word| after.starts_with(word)))
+        .then_some(())?;
     let links = [" as the ", " as my ", " as your ", " as ", " is the ", " is my "];
-    let before = links.iter().find_map(|link| bytes[..name].strip_suffix(link.as_bytes()))?;
+    let before = links.iter().find_map(|link| bytes[..name.start].strip_suffix(link.as_bytes()))?;
     let length = before.iter().rev().take(128).take_while(|byte| !byte.is_ascii_whitespace()).count();
     secret_at(before, b"", Sensitivity::Password, Link::Apart, before.len() - length)
 }

@@ -93,6 +93,7 @@ fn awkward_values_go_whole() {
         ("{\"password\": \"§\"}", "a\\\"b9cdef"),
         ("PASSWORD=§", "a&b;c9,d"),
         ("PASSWORD=§", "testing"),
+        ("password: §", "DragonV2"),
         ("PASSWORD=§", "Pa$$w0rd(1)"),
         ("password: §", "비밀번호123abc!"),
         ("API_KEY=§ next", &long),

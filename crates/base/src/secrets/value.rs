@@ -191,7 +191,9 @@ pub(super) fn is_technical_name(value: &[u8]) -> bool {
     let mut parts = name.chunk_by(|first, second| first.is_ascii_digit() == second.is_ascii_digit());
     let mut numbers = 0;
     while let (Some(letters), Some(digits)) = (parts.next(), parts.next()) {
-        if !is_one_of(split_last_word(letters).1, NUMBERED) || !is_one_of(digits, NUMBERS) {
+        // People end a password with such as `V2` too.
+        let (front, word) = split_last_word(letters);
+        if (word.len() == 1 && !front.is_empty()) || !is_one_of(word, NUMBERED) || !is_one_of(digits, NUMBERS) {
             return false;
         }
         numbers += 1;

@@ -40,6 +40,9 @@ pub(crate) fn before_call(run: &Run, event: &Event<'_>) -> Outcome {
         if tool.action == ToolAction::Read {
             return Ok(Outcome::default());
         }
+        if !run.settings().checkpoints.enabled {
+            run.trace().note(names::UNSAVED, "checkpoints are off");
+        }
         // Should the guard have broken, a command that looks destructive is asked about.
         let is_judged = analysis.is_some() || !event.command().is_some_and(alfred_guard::may_be_destructive);
         let analysis = analysis.unwrap_or_default();

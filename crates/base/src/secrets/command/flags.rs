@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 use super::line;
 use crate::secrets::judge::secret_at;
 use crate::secrets::link::Link;
@@ -48,6 +50,7 @@ impl Style {
             b"lftp" => Self::UserAnd(b"u", b','),
             b"smbclient" | b"rpcclient" => Self::UserAnd(b"U", b'%'),
             b"set" | b"put" | b"create" | b"add" if follows(&["secret ", "secrets ", "secrets:", "kv "]) => Self::Store,
+            b"set" if follows(&["functions:config:"]) => Self::Store,
             b"secret" if follows(&["create "]) => Self::Store,
             _ => return None,
         })
@@ -63,7 +66,11 @@ pub(super) fn after_flag(style: Option<Style>, bytes: &[u8], flag: Range<usize>)
         // A JSON document is not taken whole: its members have names.
         (_, b"--secret-string") if line::is_document(rest(bytes, flag.end + 1)) => return None,
         (_, b"--secret-string") | (Some(Style::Store), b"--body" | b"-b" | b"--value" | b"--data") => return stored(),
-        (_, b"--value") => return stored().filter(|_| line::takes_secret(line::around(bytes, flag.start))),
+        (_, name @ (b"--value" | b"--body"))
+            if name == b"--value" || memmem::find(line::around(bytes, flag.start), b" set ").is_some() =>
+        {
+            return stored().filter(|_| line::takes_secret(line::around(bytes, flag.start)));
+        }
         (_, b"-passin" | b"-passout" | b"-pass" | b"-password") if rest(bytes, flag.end).starts_with(b" pass:") => {
             flag.end + " pass:".len()
         }
@@ -90,7 +97,7 @@ pub(super) fn after_flag(style: Option<Style>, bytes: &[u8], flag: Range<usize>)
 /// The value of `name=value`, given to a [`Style::Store`].
 pub(super) fn stored_pair(bytes: &[u8], name: Range<usize>) -> Option<Secret> {
     let before = &bytes[..name.start];
-    let is_operand = matches!(before, [.., b' ' | b'"' | b'\'']) || before.ends_with(b"literal=");
+    let is_operand = matches!(before, [.., b' ' | b'"' | b'\'' | b'.']) || before.ends_with(b"literal=");
     (is_operand && bytes.get(name.end + 1) != Some(&b'@')).then_some(())?;
     secret_at(bytes, b"", Sensitivity::Key, Link::Literal, name.end + 1)
 }

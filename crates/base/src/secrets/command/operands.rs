@@ -28,6 +28,7 @@ pub(super) fn after_program(bytes: &[u8], program: Range<usize>) -> Option<Secre
         b"mysqladmin" => Place::After(&["password"], 1),
         b"rabbitmqctl" => Place::After(&["add_user", "change_password", "authenticate_user"], 2),
         b"cf" => Place::After(&["auth"], 2),
+        b"vault" | b"wandb" | b"snyk" => Place::After(&["login", "auth"], 1),
         b"openssl" => Place::After(&["passwd"], 1),
         b"mc" => Place::After(&["set"], 4),
         b"htpasswd" | b"mosquitto_passwd" | b"wpa_passphrase" => Place::Last(2),
