@@ -55,9 +55,9 @@ impl Sandbox {
 
 fn busy_project() -> Sandbox {
     let sandbox = Sandbox::with_repository();
-    sandbox.turn_of_commands("a", "Drop the sources", &["rm -rf src"]);
-    sandbox.turn_of_commands("b", "Look for them", &["ls src || true", "sh -c 'mkdir -p src; rmdir src'"]);
-    sandbox.turn_of_commands("b", "Add the coupon", &["echo discount > coupon.txt", "ls"]);
+    sandbox.prompted_commands("a", "Drop the sources", &["rm -rf src"]);
+    sandbox.prompted_commands("b", "Look for them", &["ls src || true", "sh -c 'mkdir -p src; rmdir src'"]);
+    sandbox.prompted_commands("b", "Add the coupon", &["echo discount > coupon.txt", "ls"]);
     sandbox.question_about("git push --force origin main", true);
     let mut call = Sandbox::call("Bash", &json!({"command": "make"}));
     sandbox.hook("PreToolUse", &call);

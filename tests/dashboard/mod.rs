@@ -28,7 +28,7 @@ impl Sandbox {
     }
 
     /// A turn in which the agent really runs each of `commands`.
-    fn turn_of_commands(&self, session: &str, prompt: &str, commands: &[&str]) {
+    fn prompted_commands(&self, session: &str, prompt: &str, commands: &[&str]) {
         let ids = json!({"session_id": session, "prompt_id": prompt.replace(' ', "-")});
         let with_ids = |mut fields: Value| {
             fields.as_object_mut().unwrap().extend(ids.as_object().unwrap().clone());
@@ -93,9 +93,9 @@ fn plots_keep_only_periods_with_events_when_the_clock_has_jumped() {
 #[test]
 fn the_commands_of_a_step_and_of_a_turn_take_back_only_that() {
     let sandbox = Sandbox::with_repository();
-    sandbox.turn_of_commands("a", "Clear out the sources", &["ls src", "rm -rf src", "touch README.md"]);
-    sandbox.turn_of_commands("a", "Take notes", &["echo one > one.txt", "echo two > two.txt"]);
-    sandbox.turn_of_commands("b", "Add a third", &["echo three > three.txt"]);
+    sandbox.prompted_commands("a", "Clear out the sources", &["ls src", "rm -rf src", "touch README.md"]);
+    sandbox.prompted_commands("a", "Take notes", &["echo one > one.txt", "echo two > two.txt"]);
+    sandbox.prompted_commands("b", "Add a third", &["echo three > three.txt"]);
     sandbox.write("mine.txt", "the user's\n");
 
     let timeline = sandbox.dashboard_data(&[])["timeline"].take();
@@ -178,7 +178,7 @@ fn diffs_come_on_request_without_secrets_or_ignored_files() {
 #[test]
 fn diffs_are_bounded_and_say_what_they_leave_out() {
     let sandbox = Sandbox::with_repository();
-    sandbox.turn_of_commands("a", "Count", &["for n in $(seq 12); do seq $n 30000 > $n.txt; done"]);
+    sandbox.prompted_commands("a", "Count", &["for n in $(seq 12); do seq $n 30000 > $n.txt; done"]);
     let diff = sandbox.dashboard_data(&["--diffs"])["timeline"]["turns"][0]["diff"].take();
     assert!(diff.to_string().len() < 700_000);
     assert!(column(&diff["files"], "is_cut").iter().all(|is_cut| **is_cut == true));
