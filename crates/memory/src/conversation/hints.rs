@@ -134,7 +134,7 @@ fn latest_fix(memories: &Memories<'_>, store: &Store, signature: &str) -> Result
         let memory = store.memory(key)?;
         let fixes =
             memory.turn.iter().filter(|turn| !turn.undone).flat_map(|turn| turn.fixes.iter().cloned().enumerate());
-        if let Some((place, fix)) = fixes.filter(|(_, fix)| signature::of_fix(fix).any(|it| it == signature)).last() {
+        if let Some((place, fix)) = fixes.rev().find(|(_, fix)| signature::of_fix(fix).any(|it| it == signature)) {
             let quick = store.look_up(Lookup::QuickFix(signature), memories.cutoff(), ROUTINE)?;
             return Ok((!fix.was_quick || quick.len() < ROUTINE).then_some((memory, place, fix)));
         }

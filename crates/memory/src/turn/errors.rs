@@ -22,13 +22,17 @@ const MARKS: &[&str] = &[
     "error:", "error[", "error ts", "fatal:", "panic:", "exception:", "failed:", "failed to ", "not found", "no such ",
     "permission denied", "connection refused", "already in use", "cannot find", "could not ", "unable to ",
 ];
-const OPENINGS: &[&str] = &["--- fail", "(fail)", "failed ", "error ", "err_", "npm err", "× ", "✖ ", "✗ "];
+#[rustfmt::skip]
+const OPENINGS: &[&str] = &[
+    "--- fail", "(fail)", "failed ", "error ", "err_", "npm err", "conflict (", "× ", "✖ ", "✗ ",
+];
 /// What tools say of any failure, whatever its cause.
 #[rustfmt::skip]
 const SUMMARIES: &[&str] = &[
     "exit code", "exit status", "exited with", "(code ", "errors were", "warnings were", "aborting due", " problem",
     "could not compile", "some refs", "run_first_fail", "command failed", "test failed", "log of this run", "make: ***",
 ];
+const SUMMARY_ENDS: [&str; 5] = ["task failed", "build failed", "tests failed", "job failed", "script failed"];
 
 /// The errors that a command printed, cleared of secrets and with paths from `root` on. `None` if it worked.
 pub(crate) fn of(result: &ToolResult<'_>, root: &Path) -> Option<Vec<String>> {
@@ -44,7 +48,9 @@ fn in_output(output: &str, has_failed: bool, root: &Path) -> Option<Vec<String>>
     let lines = || output.lines().map(str::trim).filter(|line| !line.is_empty());
     let is_telling = |line: &&str| {
         let lower_case = line.to_lowercase();
-        signature::words(line).count() >= FEWEST_WORDS && !SUMMARIES.iter().any(|it| lower_case.contains(it))
+        signature::words(line).count() >= FEWEST_WORDS
+            && !SUMMARY_ENDS.iter().any(|it| lower_case.ends_with(it))
+            && !SUMMARIES.iter().any(|it| lower_case.contains(it))
     };
     let mut found: Vec<&str> = lines().filter(|line| is_error(line)).filter(is_telling).collect();
     if found.is_empty() && has_failed {
@@ -104,6 +110,7 @@ mod tests {
         assert_eq!(of(&format!("{output}error: script exited with code 1"), false), error);
         assert_eq!(of(&format!("{output}4 passed, 0 failed"), false), None);
         assert_eq!(of("Exit code 1\nThe schema is stale", true), Some(vec!["The schema is stale".to_owned()]));
+        assert_eq!(of("Exit code 1\n[lint] ERROR task failed", true), Some(Vec::new()));
         assert_eq!(of("Exit code 1", true), Some(Vec::new()));
     }
 }

@@ -59,7 +59,8 @@ pub(super) fn of(draft: &Draft, answer: &str, shell: &dyn Shell) -> Vec<Fix> {
 fn fix_of(draft: &Draft, answer: &str, place: usize, shell: &dyn Shell) -> Option<Fix> {
     let (earlier, (failure, later)) = (&draft.calls[..place], draft.calls[place..].split_first()?);
     let (command, printed) = (failure.command.as_deref()?, failure.errors.as_ref()?);
-    let attempt = attempt(command, printed, later).filter(|_| !shell.only_reads(command))?;
+    // A command that shows a log has not failed.
+    let attempt = attempt(command, printed, later).filter(|_| failure.error.is_some() || !shell.only_reads(command))?;
     let mut commands = attempt.commands(command, shell);
     let mut files = BTreeSet::from_iter(attempt.between.iter().filter(|it| it.has_worked()).flat_map(ToolUse::files));
     let Attempt { mut errors, between, retry } = attempt;
@@ -110,6 +111,8 @@ impl<'a> Attempt<'a> {
         } else {
             commands.extend(self.retry.filter(|retry| differs(failed, retry, is_alone)));
         }
+        // One that was cut short cannot be run again.
+        commands.retain(|command| !command.ends_with('…'));
         commands
     }
 }
