@@ -84,9 +84,11 @@ fn fix_of(draft: &Draft, answer: &str, place: usize, shell: &dyn Shell) -> Optio
     let conclusion = if is_whole_turn && failure.error.is_some() { draft.turn.conclusion.as_str() } else { "" };
     let explanation = explanation(answer, errors.first()?, &commands, &files)
         .unwrap_or_else(|| text::one_line(conclusion, EXPLANATION_LENGTH));
-    // That files were edited says nothing without the why, and without a retry the agent must vouch for the fix.
+    // Without a retry the agent must vouch for the fix, and edits, as in a merge, are the work of that moment.
+    let is_vouched_for = says_solved(&explanation) && between.iter().all(|call| call.command.is_some());
+    // That files were edited says nothing without the why.
     let says_how = !commands.is_empty() || !files.is_empty() && !explanation.is_empty();
-    (says_how && (retry.is_some() || says_solved(&explanation))).then(|| Fix {
+    (says_how && (retry.is_some() || is_vouched_for)).then(|| Fix {
         folder: errors.iter().find_map(|line| commands.iter().find_map(|it| shared_place(it, line))).map(str::to_owned),
         errors: errors.into_iter().cloned().collect(),
         was_quick: files.is_empty() && between.iter().all(|call| call.command.as_deref() == commands.first().copied()),
@@ -111,6 +113,7 @@ impl<'a> Attempt<'a> {
         } else {
             commands.extend(self.retry.filter(|retry| differs(failed, retry, is_alone)));
         }
+        commands.dedup();
         // One that was cut short cannot be run again.
         commands.retain(|command| !command.ends_with('…'));
         commands
