@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use alfred_admin::dashboard;
-use alfred_admin::stats::{Activity, Fates, MemoryStats, Runs, Stats, Store, advice_on_silence, parse_since};
+use alfred_admin::stats::{Activity, Fates, MemoryStats, Runs, Stats, Store, advice_on_silence};
+use alfred_base::since::parse_since;
 use alfred_base::{files, text};
 use alfred_router::Run;
 use alfred_router::settings::Authority;

@@ -10,7 +10,7 @@ use super::Cli;
 const CLASSES: [(&str, &str); 3] = [
     (
         "needs no checkpoint",
-        "status, doctor, undo, redo, slash, checkpoint list, checkpoint create, checkpoint show, checkpoint diff, \
+        "status, doctor, history, diff, blame, undo, redo, slash, checkpoint list, checkpoint create, checkpoint show, checkpoint diff, \
          checkpoint restore, checkpoint prune --dry-run, guard explain, guard rules, chain list, chain validate, \
          chain show, chain status, memory search, memory list, memory show, memory export, spec list, tag search, \
          tag verify, tag list, tag suggest, context docs, context load, library get, stats, log, config show, \
@@ -21,9 +21,13 @@ const CLASSES: [(&str, &str); 3] = [
         "sync, doctor --fix, checkpoint branch, checkpoint git, chain execute, chain replay, chain reset, \
          chain helper field, chain helper set, chain helper enabled, chain helper config, chain helper status, \
          chain helper log, chain helper rotate, chain helper count, memory add, memory import, memory embed, mcp, \
-         context save, context clear, library set, stats --html, manual",
+         context save, context clear, library set, stats --html, manual, review",
     ),
-    ("is asked about", "init, uninstall, trust, checkpoint prune, doctor --drop-broken-checkpoints, memory forget"),
+    (
+        "is asked about",
+        "init, uninstall, trust, checkpoint prune, doctor --drop-broken-checkpoints, memory forget, memory pin, \
+         memory unpin, memory edit, memory add --pin, memory add --user",
+    ),
 ];
 
 fn listed_class(command: &str) -> Option<&'static str> {

@@ -1,6 +1,6 @@
 //! The options by which `list`, `export` and `forget` pick memories.
 
-use alfred_admin::stats::parse_since;
+use alfred_base::since::parse_since;
 use alfred_memory::{Filter, Kind, Memories};
 use alfred_router::Run;
 use jiff::{Timestamp, ZonedDateTime};

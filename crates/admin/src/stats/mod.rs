@@ -7,7 +7,6 @@ mod named;
 mod summary;
 mod tally;
 
-pub use alfred_base::since::parse_since;
 pub use entry::{Entry, EntryStep, Filter, Tail};
 pub(crate) use fate::{CallKey, Fate};
 pub use figures::*;

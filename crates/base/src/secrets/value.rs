@@ -183,7 +183,7 @@ pub(super) fn is_technical_name(value: &[u8]) -> bool {
     #[rustfmt::skip]
     const NUMBERED: &[&str] = &[
         "uint", "int", "u", "i", "float", "bytes", "base", "utf", "sha", "md", "aes", "rsa", "ed", "x", "curve", "secp",
-        "p", "k", "pkcs", "oauth", "argon", "pbkdf", "bip", "v", "s",
+        "p", "k", "pkcs", "oauth", "argon", "pbkdf", "bip", "v", "s", "es", "hs", "rs", "ps",
     ];
     const NUMBERS: &[&str] =
         &["1", "2", "3", "5", "8", "16", "32", "39", "58", "64", "128", "256", "384", "509", "512", "2048", "25519"];

@@ -7,10 +7,10 @@ use crate::shell::Shell;
 
 pub(super) const PROGRAM: &str = "alfred-hooks";
 
-const VALUES: &str = "--scope --html --since --event --session -n --limit --type";
+const VALUES: &str = "--scope --html --since --event --session -n --limit --type --tag --kind --before";
 /// With any other option, a command that reads may write.
 const READING_OPTIONS: &str = "-fnV --json --version --since --event --session --limit --type --all --mermaid --follow --failures \
-    --turn --stat";
+    --turn --stat --steps --verbose --diffs --tag --kind --before --pinned --user";
 const CHANGES_NOTES: &str = "changes the user's standing notes, which steer later conversations";
 
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
