@@ -140,6 +140,21 @@ fn in_the_real_client_a_stopped_command_does_not_run_and_the_model_reads_why() {
     let conversation = sandbox.client().converse("Tidy up.", [bash("cd .. && rm -r neighbour"), say("Stopped.")]);
     assert_eq!(sandbox.read(&neighbour), "kept");
     assert!(conversation.model_saw("no checkpoint can bring it back"));
+    // The client has a check of its own for the second half, which this mode waives.
+    let script = [bash("rm -r ../neighbour; echo > .claude/note"), say("Stopped.")];
+    let conversation = sandbox.client().bypassing_permissions().converse("Tidy up.", script);
+    assert_eq!(sandbox.read(&neighbour), "kept");
+    assert!(conversation.model_saw("change the mode to be asked"));
+}
+
+#[test]
+fn a_question_that_the_clients_mode_could_skip_is_a_refusal() {
+    let sandbox = Sandbox::with_repository();
+    let mut call = Sandbox::call("Bash", &json!({"command": "git push --force"}));
+    for (mode, decision) in [("acceptEdits", "ask"), ("bypassPermissions", "deny")] {
+        call["permission_mode"] = json!(mode);
+        assert_eq!(sandbox.hook("PreToolUse", &call)["hookSpecificOutput"]["permissionDecision"], decision);
+    }
 }
 
 #[test]

@@ -33,6 +33,7 @@ pub(crate) struct Client<'a> {
     command: Command,
     model: Model,
     allowed_tools: String,
+    mode: &'static str,
 }
 
 impl Sandbox {
@@ -46,7 +47,13 @@ impl Sandbox {
             ("LANG", "C.UTF-8"),
             ("SHELL", "/bin/bash"),
         ]);
-        Client { sandbox: self, command, model: Model::default(), allowed_tools: ALLOWED_TOOLS.to_owned() }
+        Client {
+            sandbox: self,
+            command,
+            model: Model::default(),
+            allowed_tools: ALLOWED_TOOLS.to_owned(),
+            mode: "default",
+        }
     }
 }
 
@@ -55,6 +62,11 @@ impl Client<'_> {
     pub(crate) fn allow(mut self, tool: &str) -> Self {
         self.allowed_tools += &format!(",{tool}");
         self
+    }
+
+    /// As root, the client does that only if it is told that it is in a sandbox.
+    pub(crate) fn bypassing_permissions(self) -> Self {
+        Self { mode: "bypassPermissions", ..self.with(|command| command.env("IS_SANDBOX", "1")) }
     }
 
     /// The script of the subagent whose prompt contains `prompt`.
@@ -73,7 +85,7 @@ impl Client<'_> {
     #[track_caller]
     pub(crate) fn converse(mut self, prompt: &str, script: impl IntoIterator<Item = Reply>) -> Conversation {
         self.model.main = script.into_iter().collect();
-        self.command.args(["--permission-mode", "default", "--allowedTools", &self.allowed_tools]);
+        self.command.args(["--permission-mode", self.mode, "--allowedTools", &self.allowed_tools]);
         self.run(&["--output-format", "stream-json", "--verbose", "--include-hook-events", "-p", prompt]).completed()
     }
 

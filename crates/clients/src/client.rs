@@ -69,12 +69,12 @@ pub enum Addressee {
 
 impl Abilities {
     /// Makes `outcome` one that the client can carry out: what it cannot ask about is denied.
-    pub fn fit(self, outcome: &mut Outcome) {
+    pub fn fit(self, event: Option<&Event<'_>>, outcome: &mut Outcome) {
         outcome.updated_input.take_if(|_| !self.rewrites);
-        if let Some(Decision::Ask(reason)) =
-            outcome.decision.take_if(|asked| !self.asks && matches!(asked, Decision::Ask(_)))
-        {
-            outcome.decision = Some(Decision::Deny(reason));
+        let advice = event.and_then(|event| event.cannot_ask);
+        if let Some(Decision::Ask(reason)) = outcome.decision.as_ref().filter(|_| !self.asks || advice.is_some()) {
+            outcome.decision =
+                Some(Decision::Deny(advice.map_or(reason.clone(), |advice| format!("{reason}\n{advice}"))));
         }
     }
 }
@@ -88,9 +88,9 @@ mod tests {
         let able = Abilities { asks: true, rewrites: true, reports_end: true, context_limit: 0 };
         let said = Outcome { updated_input: Some(Default::default()), ..Outcome::ask("why") };
         let mut outcome = said.clone();
-        able.fit(&mut outcome);
+        able.fit(None, &mut outcome);
         assert_eq!(outcome, said);
-        Abilities { asks: false, rewrites: false, ..able }.fit(&mut outcome);
+        Abilities { asks: false, rewrites: false, ..able }.fit(None, &mut outcome);
         assert_eq!(outcome, Outcome::deny("why"));
     }
 }

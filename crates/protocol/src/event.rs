@@ -43,6 +43,8 @@ pub struct Event<'a> {
     /// Whether a hook has already sent the agent back to work in this turn.
     pub was_sent_back: bool,
     pub notification: Option<Notification>,
+    /// If the client is in a mode in which it may run a call that it was told to ask about: what the user can do.
+    pub cannot_ask: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

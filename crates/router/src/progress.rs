@@ -181,7 +181,7 @@ impl Progress {
                 ));
             }
             let client = alfred_clients::current();
-            client.abilities().fit(&mut outcome);
+            client.abilities().fit(self.event.get().copied(), &mut outcome);
             let _ = std::io::stdout().write_all(&client.answer(name, outcome));
         });
     }

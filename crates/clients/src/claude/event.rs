@@ -61,6 +61,11 @@ pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>>
                 Some("permission_prompt" | "idle_prompt")
             ),
         }),
+        // A check of the client's own, as of a write to `.claude` or of a `&`, takes the place of our question, and
+        // this mode then waives it.
+        cannot_ask: (fields.text("permission_mode").as_deref() == Some("bypassPermissions")).then_some(
+            "It is refused because bypassPermissions mode can skip a question. The user can run it, or change the mode to be asked.",
+        ),
         agent_kind: agent_id.as_ref().and_then(|_| named("agent_type")),
         agent_id,
         transcript,
