@@ -79,6 +79,18 @@ fn after_a_call_it_is_that_calls_files_even_if_it_failed() {
 }
 
 #[test]
+fn what_git_puts_in_place_counts_and_is_not_handed_over() {
+    let sandbox = recording("PostToolUse", &json!(true));
+    sandbox.write("README.md", "mine\n");
+    for command in ["git stash -q", "git stash pop -q", "git restore README.md", "git worktree add -q trees/side"] {
+        sandbox.agent_runs(command);
+        assert_eq!(seen(&sandbox), "ran", "{command}");
+    }
+    sandbox.agent_runs("git rm -q README.md && echo new > src/new.rs");
+    assert_eq!(seen(&sandbox), "ran[src/new.rs]");
+}
+
+#[test]
 fn a_subagent_answers_for_its_own_files() {
     let sandbox = recording("SubagentStop", &json!(true));
     sandbox.agent_writes("main", "");

@@ -23,6 +23,8 @@ fn each_line_goes_to_its_prompt_or_to_the_user_through_renames() {
     assert_eq!(sandbox.authors("src/items"), ["Second", "you", "First", "you", "you", "you", "you"]);
     let page = sandbox.run(&["blame", "src/items"]).success();
     assert!(page.lines().nth(2).unwrap().ends_with(" First  3│ two"), "{page}");
+    sandbox.turn("Move again").runs("mv src/items other && echo end >> other && rm README.md");
+    assert_eq!(sandbox.authors("other"), ["Second", "you", "First", "you", "you", "you", "you", "Move again"]);
 }
 
 #[test]

@@ -69,6 +69,8 @@ fn a_commit_that_later_ones_build_on_stays_and_is_named() {
     let report = sandbox.run(&["undo", &first]).failure();
     assert!(report.contains(&format!("branch main has been changed since, by turn {second}")), "{report}");
     assert_eq!(sandbox.shell("git log -1 --format=%s; cat README.md src/lib.rs"), "Second\n# Sample\nsecond\n");
+    let (tip, report) = (sandbox.shell("git rev-parse HEAD"), sandbox.run(&["undo", &first, "--force"]).success());
+    assert!(report.contains(&format!("branch main had moved on to {}", tip.trim())), "{report}");
 }
 
 #[test]
@@ -140,4 +142,39 @@ proptest! {
         sandbox.run(&["redo"]).success();
         prop_assert_eq!(sandbox.tree(), all);
     }
+}
+
+#[test]
+fn a_file_with_a_conflict_stays_whole_and_force_overwrites_only_what_is_in_the_way() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write("list", numbered(9));
+    let turn = sandbox.turn("First");
+    let first = turn.replaces("list", "line 1", "one").replaces("list", "line 9", "nine").writes("made", "").id();
+    sandbox.write("list", sandbox.read("list").replace("line 3", "mine"));
+    sandbox.turn("Second").replaces("list", "line 6", "six").replaces("list", "nine", "NINE");
+    let before = sandbox.read("list");
+    let report = sandbox.run(&["undo", &first]).failure();
+    assert_eq!((sandbox.read("list"), sandbox.exists("made")), (before, false));
+    assert!(report.contains(" in part: list") && !report.contains(" in part: made"), "{report}");
+    sandbox.run(&["undo", &first, "--force"]).success();
+    assert_eq!(sandbox.read("list"), numbered(9).replace("line 3", "mine").replace("line 6", "six"));
+}
+
+#[test]
+fn a_turn_that_made_a_worktree_and_worked_in_it_is_one_piece() {
+    let sandbox = Sandbox::with_repository();
+    let mut turn = sandbox.turn("Work aside");
+    turn.runs("git worktree add -q trees/side");
+    turn.fields["cwd"] = serde_json::json!(sandbox.project.join("trees/side"));
+    let id = turn.writes("trees/side/src/lib.rs", "aside\n").id();
+    let patch = sandbox.run(&["diff", &id]).success();
+    let headers = Vec::from_iter(patch.lines().filter(|line| line.starts_with("diff --git")));
+    assert_eq!(headers, ["diff --git a/trees/side/src/lib.rs b/trees/side/src/lib.rs"]);
+    assert_eq!(sandbox.history(&[])[0]["added"], 1);
+
+    sandbox.run(&["undo", &id, "--dry-run"]).success();
+    sandbox.run(&["undo", &id]).success();
+    assert!(!sandbox.exists("trees"));
+    sandbox.run(&["redo"]).success();
+    assert_eq!(sandbox.read("trees/side/src/lib.rs"), "aside\n");
 }

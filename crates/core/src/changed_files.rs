@@ -15,7 +15,7 @@ pub struct ChangedFile {
     pub root: PathBuf,
     /// From that root.
     pub path: PathBuf,
-    /// Otherwise the change may be somebody else's.
+    /// Otherwise the change may be somebody else's, or git put the file in place.
     pub is_certain: bool,
 }
 

@@ -1,7 +1,7 @@
 //! Patches as rows that can be scrolled through, with the files and hunks that can be picked.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use alfred_base::text;
 use alfred_core::checkpoint::{AgentDiff, FileChange, LineCounts, Patch};
@@ -46,7 +46,6 @@ pub(crate) enum Row {
 pub(crate) struct File {
     pub(crate) change: FileChange,
     pub(crate) lines: Option<LineCounts>,
-    pub(crate) worktree: Option<PathBuf>,
     pub(crate) is_undone: bool,
     pub(crate) row: usize,
 }
@@ -77,21 +76,15 @@ impl Page {
             page.warnings.extend(caveats(worktree.as_deref(), diff));
             for patch in &diff.patches {
                 let is_undone = diff.undone_files.binary_search(&patch.file.path).is_ok();
-                page.add(patch, worktree.as_deref(), is_undone, &diff.undone_hunks);
+                page.add(patch, is_undone, &diff.undone_hunks);
             }
         }
         page
     }
 
-    pub(crate) fn add(&mut self, patch: &Patch, worktree: Option<&Path>, is_undone: bool, undone_hunks: &[String]) {
+    pub(crate) fn add(&mut self, patch: &Patch, is_undone: bool, undone_hunks: &[String]) {
         let (file, row) = (self.files.len(), self.rows.len());
-        self.files.push(File {
-            change: patch.file.clone(),
-            lines: patch.lines,
-            worktree: worktree.map(Path::to_owned),
-            is_undone,
-            row,
-        });
+        self.files.push(File { change: patch.file.clone(), lines: patch.lines, is_undone, row });
         self.rows.push(Row::File(file));
         let header =
             text::decode(&patch.bytes[..patch.hunks.first().map_or(patch.bytes.len(), |first| first.span.start)]);

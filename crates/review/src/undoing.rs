@@ -52,7 +52,8 @@ impl Undoing {
             }
             (Action::Confirm, Some(Preview { subject, options, .. })) => run.undo(false, &options).map(|reverted| {
                 self.taken_back.extend(options.selection);
-                tell("Took back", &subject, &reverted) + " r redoes it."
+                let has_written = !reverted.reversal.files.is_empty() || !reverted.reversal.git.is_empty();
+                tell("Took back", &subject, &reverted) + if has_written { " r redoes it." } else { "" }
             }),
             (Action::Redo, _) => self.redo(run, view),
             (_, None) => Ok(String::new()),
@@ -68,7 +69,7 @@ impl Undoing {
         let mut page = Page::default();
         page.warnings = remarks(&reversal);
         page.rows.extend(reversal.git.iter().map(|part| Row::Note(printable(&format!("git: {part}")))));
-        reversal.patches.iter().for_each(|patch| page.add(patch, None, false, &[]));
+        reversal.patches.iter().for_each(|patch| page.add(patch, false, &[]));
         self.preview =
             Some(Preview { subject, page, options, has_conflicts: reversal.left.iter().any(|left| left.is_conflict) });
         Ok(String::new())
@@ -101,7 +102,7 @@ fn picked(run: &Run, view: &View) -> Result<(String, RevertOptions)> {
     if matches!(view.focus, Panel::Files | Panel::Diff) {
         let hunk = view.page.hunks.get(view.cursor(Panel::Diff)).context("There is no file to take back.")?;
         let file = &view.page.files[hunk.file];
-        options.paths.push(file.worktree.as_ref().unwrap_or(&run.project.root).join(&file.change.path));
+        options.paths.push(run.project.root.join(&file.change.path));
         // A file's only hunk stands for it, so that the file then counts as undone.
         let has_others =
             view.page.hunks.iter().filter(|other| view.page.files[other.file].change.path == file.change.path).count()

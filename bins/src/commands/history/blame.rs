@@ -46,6 +46,9 @@ impl Blame {
             format!("{origin} {} {}\n", paint(DIM, format_args!("{:digits$}│", line.line)), text::inert(&line.text))
         };
         pager::show(&invocation.environment, &String::from_iter(lines.iter().zip(&authors).map(row)))?;
+        if lines.len() > 1 && lines.iter().all(|line| line.text.is_empty()) {
+            terminal::notice("note: the text of a file that git ignores is not shown");
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

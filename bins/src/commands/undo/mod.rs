@@ -47,7 +47,7 @@ struct Options {
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// On a conflict, overwrite the later changes; they are saved first
+    /// On a conflict, overwrite the later changes that are in the way; they are saved first
     #[arg(long, conflicts_with = "keep")]
     force: bool,
     /// On a conflict, keep the later changes and count the step as done with

@@ -44,10 +44,13 @@ pub(crate) fn report(
             (_, true) => would,
             _ => done,
         };
-        let is_partial = has_conflicts || has_losses || reversal.standing.contains(&step.id);
+        let is_hindered = (has_conflicts || has_losses) && !reversal.unhindered.contains(&step.id);
+        let is_partial = is_hindered || reversal.standing.contains(&step.id);
         let partly = if is_partial && !is_in_vain { " in part" } else { "" };
         let what = if !step.summary.is_empty() { &step.summary } else { &step.name };
-        terminal::line(format_args!("{verb} {}{partly}: {}", paint(CYAN, &step.id), text::one_line(what, 100)))?;
+        // An undo is not in the history, so a redo goes by the last step that it brings back.
+        let id = reversal.brought_back.first().filter(|_| reversal.steps.len() == 1).unwrap_or(&step.id);
+        terminal::line(format_args!("{verb} {}{partly}: {}", paint(CYAN, id), text::one_line(what, 100)))?;
     }
     if let [_, earlier @ ..] = &reversal.brought_back[..]
         && !earlier.is_empty()
@@ -78,9 +81,10 @@ pub(crate) fn report(
         terminal::line(paint(DIM, way_back))?;
     }
     if has_conflicts && on_conflict == OnConflict::Report {
-        terminal::notice(
-            "Conflicts were left as they are. Run it again with --force to overwrite them, or with --keep to leave them and move on.",
-        );
+        let were = if reversal.is_dry_run { "would be" } else { "were" };
+        terminal::notice(format_args!(
+            "Conflicts {were} left as they are. Run it again with --force to overwrite them, or with --keep to leave them and move on.",
+        ));
     } else if (code == ExitCode::FAILURE || reversal.was_undone_already)
         && reversal.saved.as_ref().is_some_and(|saved| saved.operation == Operation::Undo)
     {

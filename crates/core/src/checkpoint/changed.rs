@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::entry::Entry;
+use super::git::Checkouts;
 use super::journal::{Heading, Journal, RecordedCall, TURN_GAP};
 use super::ownership::{Doubt, Judge, Work};
 use super::snapshot::{Difference, Reader};
@@ -23,7 +24,7 @@ pub struct Changed {
     pub checkpoint: Checkpoint,
     /// Added, modified or deleted, in order.
     pub files: Vec<PathBuf>,
-    /// Those that may as well be somebody else's work.
+    /// Those that may as well be somebody else's work, or that git put in place.
     pub unsure: Vec<PathBuf>,
     /// Whether all of the calls are over, and all that they could reach was looked at.
     pub is_complete: bool,
@@ -137,6 +138,8 @@ struct Tally {
     net: Net,
     /// All that the calls have touched.
     paths: BTreeSet<PathBuf>,
+    /// Those to which a call gave other content than git has, or that it deleted.
+    written: BTreeSet<PathBuf>,
     /// The paths in doubt, and how many calls blame another that was running.
     doubts: BTreeMap<PathBuf, usize>,
     has_gaps: bool,
@@ -145,9 +148,13 @@ struct Tally {
 impl Tally {
     fn add(&mut self, work: &Work, counts: impl Fn(&Difference) -> bool) {
         self.net.add(work, &counts);
+        let checkouts = Checkouts::of(work.repositories.iter().filter(|_| !work.files.is_empty()));
         for file in work.files.iter().filter(|file| counts(file)) {
             self.has_gaps |= file.after.is_some_and(|entry| entry.is_any_folder() && entry.gap() == Some(Gap::NoTime));
             self.paths.insert(file.path.clone());
+            if !file.after.is_some_and(|entry| checkouts.supply(&file.path, entry)) {
+                self.written.insert(file.path.clone());
+            }
         }
     }
 
@@ -160,16 +167,17 @@ impl Tally {
 
     fn finish(self, reader: &Reader<'_>, checkpoint: Checkpoint) -> Result<Changed> {
         let files = self.net.sum(reader)?.into_iter().filter(|file| !file.ends().all(Entry::is_folder));
-        let mut files: BTreeSet<PathBuf> = files.map(|file| file.path).collect();
-        let mut unsure = Vec::new();
+        let (mut files, mut unsure): (BTreeSet<_>, _) =
+            files.map(|file| file.path).partition(|path| self.written.contains(path));
         for (path, rivals) in self.doubts {
             // Of two subagents that ran side by side, it does not matter which.
             if rivals > 1 {
                 files.insert(path);
             } else if !files.contains(&path) {
-                unsure.push(path);
+                unsure.insert(path);
             }
         }
-        Ok(Changed { checkpoint, files: files.into_iter().collect(), unsure, is_complete: !self.has_gaps })
+        let [files, unsure] = [files, unsure].map(Vec::from_iter);
+        Ok(Changed { checkpoint, files, unsure, is_complete: !self.has_gaps })
     }
 }

@@ -54,12 +54,19 @@ fn common_length<'a>(first: impl Iterator<Item = &'a [u8]>, second: impl Iterato
     first.zip(second).take_while(|(first, second)| first == second).map(|(part, _)| part.len()).sum()
 }
 
-/// The file `onto`, changed as `from` was to become `to`, if that touches other lines than its own changes.
-/// `keep` is given the content if it is new.
+/// What becomes of a file's own changes where others that are carried onto it overlap them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Overlap {
+    Refused,
+    Overwritten,
+}
+
+/// The file `onto`, changed as `from` was to become `to`. `keep` is given the content if it is new.
 pub(super) fn carry(
     reader: &Reader<'_>,
     [from, to]: [Entry; 2],
     onto: Entry,
+    overlap: Overlap,
     keep: impl FnOnce(Vec<u8>) -> Result<ObjectId>,
 ) -> Result<Option<Entry>> {
     if [from, to, onto].iter().any(|entry| entry.kind != Kind::File) {
@@ -72,7 +79,7 @@ pub(super) fn carry(
     let [Some(base), Some(ours), Some(theirs)] = [reader.text(from)?, reader.text(to)?, reader.text(onto)?] else {
         return Ok(None);
     };
-    let merged = merge(&base, [&theirs, &ours])?.map(keep).transpose()?;
+    let merged = merge(&base, [&ours, &theirs], overlap)?.map(keep).transpose()?;
     Ok(merged.map(|id| Entry { mode, id, flags: onto.flags & Entry::STANDING, ..onto }))
 }
 
@@ -90,6 +97,12 @@ impl Edit<'_> {
         self != other && (ours == theirs || ours.start < theirs.end && theirs.start < ours.end)
     }
 
+    /// `others` are in order.
+    fn clashes_with_any(&self, others: &[Self]) -> bool {
+        let near = &others[others.partition_point(|other| other.lines.end < self.lines.start)..];
+        near.iter().take_while(|other| other.lines.start <= self.lines.end).any(|other| other.clashes_with(self))
+    }
+
     /// New lines that end as the lines before them do could as well have been put before those, as with a function
     /// and a blank line. If an insertion can get out of `range` in that way, or downwards, it does.
     fn slide_out_of(&mut self, range: &Range<usize>, base: &[&[u8]]) {
@@ -104,10 +117,13 @@ impl Edit<'_> {
     }
 }
 
-/// `base` with the changes that lead to each of `sides`, or `None` if they overlap.
-fn merge(base: &[u8], sides: [&[u8]; 2]) -> Result<Option<Vec<u8>>> {
+/// `base` with the changes that lead to each of `sides`, or `None` if they cannot be joined. It is the second side's
+/// that may be overwritten.
+fn merge(base: &[u8], sides: [&[u8]; 2], overlap: Overlap) -> Result<Option<Vec<u8>>> {
     let lines: Vec<&[u8]> = base.lines_with_terminator().collect();
-    let mut all = edits_of_both(base, &lines, sides)?.concat();
+    let [ours, mut all] = edits_of_both(base, &lines, sides)?;
+    all.retain(|edit| overlap == Overlap::Refused || !edit.clashes_with_any(&ours));
+    all.extend(ours);
     all.sort_by_key(|edit| (edit.lines.start, edit.lines.end));
     all.dedup();
     if all.windows(2).any(|pair| pair[0].clashes_with(&pair[1])) {
@@ -128,11 +144,8 @@ fn merge(base: &[u8], sides: [&[u8]; 2]) -> Result<Option<Vec<u8>>> {
 pub(super) fn clashes(base: &[u8], [ours, theirs]: [&[u8]; 2]) -> Result<Vec<(Range<usize>, Vec<u8>)>> {
     let lines: Vec<&[u8]> = base.lines_with_terminator().collect();
     let [ours, theirs] = edits_of_both(base, &lines, [ours, theirs])?;
-    let is_in_the_way = |edit: &Edit<'_>| {
-        let near = &ours[ours.partition_point(|own| own.lines.end < edit.lines.start)..];
-        near.iter().take_while(|own| own.lines.start <= edit.lines.end).any(|own| own.clashes_with(edit))
-    };
-    Ok(theirs.into_iter().filter(is_in_the_way).map(|edit| (edit.lines, edit.text.concat())).collect())
+    let in_the_way = theirs.into_iter().filter(|edit| edit.clashes_with_any(&ours));
+    Ok(in_the_way.map(|edit| (edit.lines, edit.text.concat())).collect())
 }
 
 fn edits_of_both<'a>(base: &[u8], lines: &[&[u8]], sides: [&'a [u8]; 2]) -> Result<[Vec<Edit<'a>>; 2]> {
@@ -204,7 +217,7 @@ mod tests {
             ("", "x\n", "y\n", None),
         ] {
             for sides in [[ours, theirs], [theirs, ours]] {
-                let merged = merge(base.as_bytes(), sides.map(str::as_bytes)).unwrap();
+                let merged = merge(base.as_bytes(), sides.map(str::as_bytes), Overlap::Refused).unwrap();
                 assert_eq!(merged.as_deref(), expected.map(str::as_bytes), "{base:?} {sides:?}");
             }
         }

@@ -22,6 +22,17 @@ impl Checkpoints<'_> {
         differences: &[Difference],
         binaries: Binaries,
     ) -> Result<Vec<Patch>> {
+        self.patches_at(Path::new(""), reader, differences, binaries)
+    }
+
+    /// With paths that start at `place`.
+    pub(super) fn patches_at(
+        &self,
+        place: &Path,
+        reader: &Reader<'_>,
+        differences: &[Difference],
+        binaries: Binaries,
+    ) -> Result<Vec<Patch>> {
         let ignored = Ignored::new(self.environment, self.project);
         let files: Vec<&Difference> = changes::without_implied_folders(differences).collect();
         let mut notes = files.iter().map(|file| why_not_shown(reader, &ignored, file)).collect::<Result<Vec<_>>>()?;
@@ -35,9 +46,9 @@ impl Checkpoints<'_> {
         for (note, reason) in open.into_iter().zip(reasons) {
             *note = reason.map(withheld);
         }
-        let patch = |(file, note): (&Difference, Option<String>)| match note {
-            Some(note) => Ok(Patch::note(file, &note)),
-            None => Patch::of(reader, file, binaries),
+        let patch = |(file, note): (&Difference, Option<String>)| {
+            let file = &Difference { path: place.join(&file.path), ..*file };
+            note.map_or_else(|| Patch::of(reader, file, binaries), |note| Ok(Patch::note(file, &note)))
         };
         files.into_iter().zip(notes).map(patch).collect()
     }

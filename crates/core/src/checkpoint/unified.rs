@@ -134,7 +134,8 @@ impl Patch {
         let mut start = 0;
         for position in 0..diff.num_hunks() {
             let end = body[start..].find("\n@@").map_or(body.len(), |length| start + length + 1);
-            let id = XxHash3_64::oneshot(&[names[1].as_bytes(), &body[start..end]].concat());
+            let name = self.file.path.file_name().unwrap_or_default();
+            let id = XxHash3_64::oneshot(&[name.as_encoded_bytes(), &body[start..end]].concat());
             let lines = Replacement::of(&diff.hunk(position)?.0);
             self.hunks.push(Hunk { id: format!("{id:016x}"), span: offset + start..offset + end, lines });
             start = end;

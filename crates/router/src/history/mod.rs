@@ -126,7 +126,7 @@ impl Run {
     }
 
     /// The changes of `selection` in each working tree that has any, with its root if that is not the project's.
-    /// `paths` are absolute.
+    /// `paths` are absolute, and those of the result start at the project's root if they lie beneath it.
     pub fn agent_diffs(
         &self,
         selection: &Selection,
@@ -138,6 +138,7 @@ impl Run {
             let diff = self.settled_checkpoints_of(&tree).agent_patches(
                 selection,
                 &tree.own_paths(&self.project, paths),
+                tree.place(&self.project),
                 binaries,
             )?;
             if !(diff.patches.is_empty() && diff.doubtful.is_empty() && diff.unfinished.is_empty()) {
@@ -193,7 +194,7 @@ pub fn caveats(worktree: Option<&Path>, diff: &AgentDiff) -> Vec<String> {
             .then(|| format!("step {} has not ended, so its changes are not shown", text::list(&diff.unfinished, 5))),
         (!diff.doubtful.is_empty()).then(|| {
             format!(
-                "not shown, as it may be somebody else's change: {}",
+                "not shown, as it may be somebody else's: a change to {}",
                 names(&mut diff.doubtful.iter().map(|file| &file.path))
             )
         }),

@@ -86,8 +86,11 @@ impl Run {
                     || !reading.awaited.is_empty() && oldest.is_some_and(|oldest| record.time > oldest - LONGEST_WAIT)
             })?;
         }
-        // Such a turn did have steps, which are older than those listed or have been pruned.
-        turns.retain(|turn| !turn.steps.is_empty() || !had_checkpoints.contains(&turn.prompt_id));
+        // A turn that had checkpoints did have steps, which are older than those listed or have been pruned. One
+        // without a prompt is a hand-over after a compaction.
+        turns.retain(|turn| {
+            !turn.steps.is_empty() || !turn.prompt.is_empty() && !had_checkpoints.contains(&turn.prompt_id)
+        });
         Ok(())
     }
 

@@ -54,17 +54,31 @@ impl Run {
 
     /// Reverses the last undo that was asked for here, wherever that wrote.
     pub fn redo(&self, options: &RevertOptions) -> Result<Reverted> {
+        let (gone, there): (Vec<_>, Vec<_>) = self.trees().into_iter().partition(|tree| tree.is_gone);
+        let undos = self.next_redos(there, options)?;
+        let newest = undos.iter().map(|(undo, _)| undo).max_by_key(|undo| undo.time).map(Checkpoint::turn_id);
+        let of_newest = |undos: Vec<(Checkpoint, Tree)>| {
+            Vec::from_iter(undos.into_iter().filter(|(undo, _)| Some(undo.turn_id()) == newest).map(|(_, tree)| tree))
+        };
+        let redo = |trees| self.in_each(trees, options, |run, options| run.checkpoints().redo(options));
+        let mut reverted = redo(of_newest(undos))?;
+        // It may have brought back worktrees, in which the same undo had first taken the work back.
+        let is_back = |tree: &Tree| !tree.is_gone && gone.iter().any(|gone| gone.worktree == tree.worktree);
+        let back = of_newest(self.next_redos(self.trees().into_iter().filter(is_back).collect(), options)?);
+        if !back.is_empty() {
+            reverted.add(redo(back)?, Path::new(""));
+        }
+        Ok(reverted)
+    }
+
+    /// The undo that a redo would reverse in each of `trees` that has one.
+    fn next_redos(&self, trees: Vec<Tree>, options: &RevertOptions) -> Result<Vec<(Checkpoint, Tree)>> {
         let mut undos = Vec::new();
-        for tree in self.trees().into_iter().filter(|tree| !tree.is_gone) {
+        for tree in trees {
             let next = self.checkpoints_of(&tree).next_redo(&self.options_for(&tree, options))?;
             undos.extend(next.map(|undo| (undo, tree)));
         }
-        let newest = undos.iter().map(|(undo, _)| undo).max_by_key(|undo| undo.time).map(Checkpoint::turn_id);
-        // An undo that was killed shows only once this tree's redo has closed it.
-        let is_elsewhere = undos.iter().any(|(_, tree)| tree.worktree.is_some());
-        let trees =
-            undos.into_iter().filter(|(undo, _)| is_elsewhere && Some(undo.turn_id()) == newest).map(|(_, tree)| tree);
-        self.in_each(trees.collect(), options, |run, options| run.checkpoints().redo(options))
+        Ok(undos)
     }
 
     /// Tells the conversations of `reversal`, and names what stands in its way.
@@ -92,13 +106,16 @@ impl Run {
         if trees.iter().all(|tree| tree.worktree.is_none()) {
             return Ok(self.reverted(revert(self, options)?));
         }
-        let (mut all, mut failures) = (None::<Reverted>, Vec::new());
+        let (mut all, mut failures, mut done) = (None::<Reverted>, Vec::new(), Vec::<PathBuf>::new());
         for tree in trees {
-            let (options, place) =
-                (self.options_for(&tree, options), self.project.relative(&tree.project.root).to_owned());
+            let (options, place) = (self.options_for(&tree, options), tree.place(&self.project).to_owned());
             let run = Self::new(self.environment.clone(), tree.project, Authority::Event);
             match revert(&run, &options) {
-                Ok(reversal) => all.get_or_insert_default().add(run.reverted(reversal), &place),
+                Ok(mut reversal) => {
+                    done.iter().filter(|_| options.dry_run).for_each(|tree| foresee_removal(&mut reversal.left, tree));
+                    all.get_or_insert_default().add(run.reverted(reversal), &place);
+                    done.push(place);
+                }
                 Err(error) => failures.push((place, error)),
             }
         }
@@ -129,6 +146,14 @@ impl Run {
     }
 }
 
+/// In a dry run the work in the worktree at `place` is still there, and seems to keep that from being removed.
+fn foresee_removal(left: &mut Vec<Skipped>, place: &Path) {
+    if left.iter().any(|left| left.is_conflict && left.path == place) {
+        left.retain(|left| !left.path.starts_with(place));
+        left.push(Skipped::beyond_reach(place, "it goes too, if it has no other work than these steps'"));
+    }
+}
+
 impl Reverted {
     /// Adds what was done in the working tree at `place`.
     fn add(&mut self, Self { reversal: mut more, warnings }: Self, place: &Path) {
@@ -147,6 +172,7 @@ impl Reverted {
         all.left.append(&mut more.left);
         all.stands.append(&mut more.stands);
         all.standing.append(&mut more.standing);
+        all.unhindered.append(&mut more.unhindered);
         all.brought_back.append(&mut more.brought_back);
         self.warnings.extend(warnings);
     }

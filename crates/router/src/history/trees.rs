@@ -1,6 +1,6 @@
 //! The working trees whose history a project shows. Each has a store of its own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use alfred_core::Project;
 use alfred_core::checkpoint::Checkpoints;
@@ -16,6 +16,11 @@ pub(super) struct Tree {
 }
 
 impl Tree {
+    /// Its root from that of the `main` checkout, or absolute if it lies outside.
+    pub(super) fn place<'a>(&'a self, main: &Project) -> &'a Path {
+        self.worktree.as_ref().map_or(Path::new(""), |root| main.relative(root))
+    }
+
     /// Absolute `paths` from this tree's root. One in the `main` checkout stands for the same place here.
     pub(super) fn own_paths(&self, main: &Project, paths: &[PathBuf]) -> Vec<PathBuf> {
         let here = |path: &PathBuf| Some(path.strip_prefix(self.worktree.as_ref()?).ok()?.to_owned());

@@ -2,6 +2,7 @@
 
 mod apply;
 mod capture;
+mod checkouts;
 mod index;
 mod link;
 mod plan;
@@ -14,6 +15,7 @@ mod shallow;
 
 pub(super) use apply::wait_for_git;
 pub(super) use capture::{GitSaver, history_of};
+pub(super) use checkouts::Checkouts;
 pub(super) use index::{GITLINK, IndexEntry};
 pub(super) use link::{SLACK, dropped_files, object_files, retire_dropped};
 pub(super) use plan::{Exemptions, GitPlan};

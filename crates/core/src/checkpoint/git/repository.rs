@@ -25,7 +25,7 @@ pub(crate) struct Repository {
     pub(super) folders: GitFolders,
     pub(crate) work_tree: Option<PathBuf>,
     /// It is a worktree of another one in the snapshot, which answers for the refs that they share.
-    pub(super) is_guest: bool,
+    pub(crate) is_guest: bool,
     /// The store's folders that hold its objects.
     pub(super) histories: Vec<PathBuf>,
     /// The files of its git folders that somebody else changed during the call at hand.

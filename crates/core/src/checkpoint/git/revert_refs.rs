@@ -45,11 +45,17 @@ impl GitPlan<'_> {
                 old.is_none() && head == Some(&format!("ref: {name}")) && head != before.targets.get("HEAD");
             if (new != now || is_in_use) && self.on_conflict != OnConflict::Overwrite {
                 self.left.push(Skipped::changed_in(label, describe_ref(name)));
-            } else if let Some(old) = old {
-                wanted.targets.insert(name.clone(), old.clone());
-            } else {
-                wanted.targets.remove(name);
+                continue;
             }
+            if let Some(now) = now.filter(|_| new != now && !exempt.everything_new) {
+                let later =
+                    format!("{} had moved on to {now}, whose later commits it no longer has", describe_ref(name));
+                self.left.extend(name.starts_with("refs/heads/").then(|| Skipped::beyond_reach(label, later)));
+            }
+            match old {
+                Some(old) => wanted.targets.insert(name.clone(), old.clone()),
+                None => wanted.targets.remove(name),
+            };
         }
         let has = |stash: &[(String, String)], commit: &String| stash.iter().any(|(other, _)| other == commit);
         let kept = before.stash.iter().filter(|(commit, _)| !has(&after.stash, commit) || has(&wanted.stash, commit));

@@ -14,6 +14,9 @@ use crate::checkpoint::ownership::{Judge, Work};
 use crate::checkpoint::snapshot::{Difference, TEXT_LIMIT, is_text};
 use crate::checkpoint::{Checkpoint, Checkpoints};
 
+/// So many of a call's deleted files are compared with one that it made.
+const RENAMES_TRIED: usize = 50;
+
 /// A file as it is now, with the author of each line.
 #[derive(Clone, Debug)]
 pub struct Blame {
@@ -92,7 +95,7 @@ impl Judge<'_> {
             let (time, own) = (work.time_of(&name[0]), work.files.iter().find(|file| file.path == name[0]));
             let ends = match (own, call.after()) {
                 (Some(file), _) => {
-                    let source = renamed_from(&work, file).unwrap_or(file);
+                    let source = self.renamed_from(&work, file)?.unwrap_or(file);
                     name = [PathBuf::clone(&source.path)];
                     [source.before, file.after]
                 }
@@ -113,6 +116,27 @@ impl Judge<'_> {
         }
         rewrites.sort_by_key(|rewrite| std::cmp::Reverse(rewrite.time));
         Ok(rewrites)
+    }
+
+    /// The file that the call deleted in making `file`: one with its content, or else the one that has most of its
+    /// lines, if that is half of them. Namesakes come first.
+    fn renamed_from<'w>(&self, work: &'w Work, file: &Difference) -> Result<Option<&'w Difference>> {
+        let Some(made) = file.after.filter(|_| file.before.is_none()) else { return Ok(None) };
+        let deleted = work.files.iter().filter(|other| other.after.is_none());
+        let mut deleted = Vec::from_iter(
+            deleted.filter_map(|other| Some((other, other.before.filter(|old| old.kind == Kind::File)?))),
+        );
+        deleted.sort_by_key(|(other, old)| (old.id != made.id, other.path.file_name() != file.path.file_name()));
+        let Some(text) = self.reader.text(made)?.filter(|_| !deleted.is_empty()) else { return Ok(None) };
+        let (mut source, mut fewest_new) = (None, text.lines().count() / 2 + 1);
+        for (other, old) in deleted.into_iter().take(RENAMES_TRIED) {
+            let Some(old) = self.reader.text(old)? else { continue };
+            let new = replacements(&old, &text)?.iter().map(|lines| lines.new.len()).sum();
+            if new < fewest_new {
+                (source, fewest_new) = (Some(other), new);
+            }
+        }
+        Ok(source)
     }
 
     /// Gives each of `lines`, which are those of `text`, to the rewrite that brought it in.
@@ -150,20 +174,6 @@ impl Judge<'_> {
         }
         Ok(())
     }
-}
-
-/// The file that the call deleted in making `file`: one with its content, or else the only one with its name.
-fn renamed_from<'w>(work: &'w Work, file: &Difference) -> Option<&'w Difference> {
-    let made = file.after.filter(|_| file.before.is_none())?;
-    let deleted = || {
-        work.files
-            .iter()
-            .filter(|other| other.after.is_none() && other.before.is_some_and(|old| old.kind == Kind::File))
-    };
-    let is_namesake = |other: &&Difference| other.path.file_name() == file.path.file_name();
-    let copies = || deleted().filter(|other| other.before.is_some_and(|old| old.id == made.id));
-    let only_namesake = || deleted().find(is_namesake).filter(|_| deleted().filter(is_namesake).count() == 1);
-    copies().find(is_namesake).or_else(|| copies().next()).or_else(only_namesake)
 }
 
 /// Follows `trails` from the new text to the old. Returns those that reach it, and those that end in the new one.

@@ -14,6 +14,7 @@ pub(super) use net::Net;
 pub(super) use touched::Touched;
 
 use super::entry::Entry;
+use super::git::{Checkouts, Repository};
 use super::history::Thoroughness;
 use super::journal::{Heading, Journal, RecordedCall};
 use super::ownership::{Judge, Work};
@@ -109,8 +110,14 @@ impl Checkpoints<'_> {
     }
 
     /// What the calls of `selection` changed at or beneath `paths`, which start at the root. A period leaves out
-    /// what has been taken back.
-    pub fn agent_patches(&self, selection: &Selection, paths: &[PathBuf], binaries: Binaries) -> Result<AgentDiff> {
+    /// what has been taken back. In the result, the root is called `place`.
+    pub fn agent_patches(
+        &self,
+        selection: &Selection,
+        paths: &[PathBuf],
+        place: &Path,
+        binaries: Binaries,
+    ) -> Result<AgentDiff> {
         self.judging(|judge| {
             let (mut reversals, mut net, mut diff) = (Reversals::default(), Net::default(), AgentDiff::default());
             let mut in_effect = foldhash::HashSet::default();
@@ -122,13 +129,14 @@ impl Checkpoints<'_> {
                 let is_shown =
                     |path: &Path| is_among(path, paths) && (stands(path) || !matches!(selection, Selection::Since(_)));
                 net.add(&work, |file| is_shown(&file.path));
-                in_effect.extend(work.files.into_iter().map(|file| file.path).filter(|path| stands(path)));
-                diff.doubtful
-                    .extend(work.doubtful.into_iter().map(|(file, _)| file).filter(|file| is_shown(&file.path)));
+                in_effect
+                    .extend(work.files.into_iter().filter(|file| stands(&file.path)).map(|file| place.join(file.path)));
+                let doubtful = work.doubtful.into_iter().map(|(file, _)| file).filter(|file| is_shown(&file.path));
+                diff.doubtful.extend(doubtful.map(|file| FileChange { path: place.join(file.path), ..file }));
                 diff.undone_hunks.extend(reversals.hunks_of(&call));
                 judge.reader.forget_listings_if_many();
             }
-            diff.patches = self.patches(judge.reader, &net.sum(judge.reader)?, binaries)?;
+            diff.patches = self.patches_at(place, judge.reader, &net.sum(judge.reader)?, binaries)?;
             let shown = diff.patches.iter().map(|patch| &patch.file.path);
             diff.undone_files = shown.filter(|path| !in_effect.contains(*path)).cloned().collect();
             diff.doubtful.sort_by(|first, second| first.path.cmp(&second.path));
@@ -165,10 +173,18 @@ impl Checkpoints<'_> {
 }
 
 impl Judge<'_> {
-    /// `None` if the call was denied, or its record is damaged.
+    /// `None` if the call was denied, or its record is damaged. A worktree that it made or removed is one folder,
+    /// without the files that git has.
     pub(crate) fn read(&self, heading: Heading<'_>) -> Result<Option<(RecordedCall, Work)>> {
         let call = self.journal.read(heading).filter(|call| !call.was_denied());
-        call.map(|call| self.work_of(&call).map(|work| (call, work))).transpose()
+        let Some(call) = call else { return Ok(None) };
+        let mut work = self.work_of(&call)?;
+        let comes_or_goes = |repository: &&Repository| {
+            repository.is_guest && work.git_ends.iter().any(|end| repository.in_snapshot(end).is_none())
+        };
+        let checkouts = Checkouts::of(work.repositories.iter().filter(comes_or_goes));
+        work.files.retain(|file| !file.ends().all(|entry| checkouts.supply(&file.path, entry)));
+        Ok(Some((call, work)))
     }
 
     fn have_changed(

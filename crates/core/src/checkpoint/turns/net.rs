@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::checkpoint::entry::{Entry, same};
-use crate::checkpoint::merge;
+use crate::checkpoint::merge::{self, Overlap};
 use crate::checkpoint::ownership::Work;
 use crate::checkpoint::snapshot::{Difference, Reader};
 
@@ -31,7 +31,7 @@ impl Net {
             let is_whole = next.after.is_none_or(Entry::is_folder) || same(sum.after, next.before);
             match (next.before, next.after, sum.after) {
                 (Some(from), Some(to), Some(onto)) if !is_whole => {
-                    match merge::carry(reader, [from, to], onto, |text| Ok(reader.imagine(text)))? {
+                    match merge::carry(reader, [from, to], onto, Overlap::Refused, |text| Ok(reader.imagine(text)))? {
                         Some(merged) => sum.after = Some(merged),
                         None => sums.push(next),
                     }

@@ -63,6 +63,7 @@ impl Checkpoints<'_> {
         let ended = selected.last().and_then(|oldest| oldest.call.close.as_ref()).map(|close| close.time);
         let may_be_staged =
             operation == Operation::Undo && !options.dry_run && ended.is_some_and(|time| self.has_staged_since(time));
+        let reaches = Vec::from_iter(selected.iter().map(Selected::paths));
         let reader = Reader::new(&store.objects);
         let mut plan = self.plan(&reader, selected, &current, options, left)?;
         let differences = plan.files.differences()?;
@@ -96,6 +97,7 @@ impl Checkpoints<'_> {
         reversal.left = plan.left.into_iter().chain(plan.files.left).chain(git_left).collect();
         reversal.left.dedup_by(|later, earlier| (&later.path, &later.reason) == (&earlier.path, &earlier.reason));
 
+        reversal.note_unhindered(&reaches);
         let Reversal { files, git, left, stands, .. } = &reversal;
         reversal.was_undone_already =
             operation == Operation::Undo && files.is_empty() && git.is_empty() && left.is_empty() && stands.is_empty();

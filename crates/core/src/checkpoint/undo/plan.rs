@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::write::{Twin, Writer};
 use super::{OnConflict, Skipped};
 use crate::checkpoint::entry::{Entry, Kind, same};
+use crate::checkpoint::merge::Overlap;
 use crate::checkpoint::snapshot::{Difference, Reader, Snapshot};
 use crate::checkpoint::{Gap, merge, twins};
 
@@ -17,6 +18,8 @@ pub(crate) struct FilePlan<'a> {
     current: Snapshot,
     on_conflict: OnConflict,
     wanted: BTreeMap<PathBuf, Option<Entry>>,
+    /// The paths that have a conflict with one call, and so are left as they are by all.
+    stuck: BTreeSet<PathBuf>,
     /// The inodes of the files that had hard links in the state to go back to.
     twins: BTreeMap<PathBuf, u64>,
     /// The databases that are in use, or have changes in a log.
@@ -31,6 +34,7 @@ impl<'a> FilePlan<'a> {
             current,
             on_conflict,
             wanted: BTreeMap::new(),
+            stuck: BTreeSet::new(),
             twins: BTreeMap::new(),
             through_sqlite: BTreeSet::new(),
             left: Vec::new(),
@@ -40,8 +44,15 @@ impl<'a> FilePlan<'a> {
     /// Plans to take back one call's `differences`. The newest call comes first.
     pub(crate) fn revert(&mut self, differences: Vec<Difference>) -> Result<()> {
         for change in differences {
+            if self.stuck.contains(&change.path) {
+                continue;
+            }
             match self.resolve(&change)? {
                 Ok(wanted) => drop(self.wanted.insert(change.path, wanted)),
+                Err(left) if left.is_conflict => {
+                    self.leave(&change.path, left);
+                    self.stuck.insert(change.path);
+                }
                 Err(left) => self.left.push(left),
             }
         }
@@ -118,20 +129,21 @@ impl<'a> FilePlan<'a> {
         }
         // An undo that was killed may have removed a file, and not yet made the folder in its place.
         let is_half_replaced = now.is_none() && after.is_some() && kind(before) != kind(after);
-        if overwrites || is_half_replaced || is_equivalent(after)? {
+        if is_half_replaced || is_equivalent(after)? {
             return Ok(Ok(before));
         }
         if is_folder(before) && is_folder(now) {
-            return Ok(Ok(if is_folder(after) { now } else { before }));
+            return Ok(Ok(if is_folder(after) && !overwrites { now } else { before }));
         }
         let merged = match (before, after, now) {
             (Some(before), Some(after), Some(now)) => {
-                merge::carry(self.reader, [after, before], now, |text| Ok(objects.store(&text)?))?
+                let overlap = if overwrites { Overlap::Overwritten } else { Overlap::Refused };
+                merge::carry(self.reader, [after, before], now, overlap, |text| Ok(objects.store(&text)?))?
             }
             _ => None,
         };
         let reason = if now.is_none() { "it has been deleted since" } else { "it has been changed since" };
-        Ok(merged.map(Some).ok_or_else(|| Skipped::conflict(path, reason)))
+        Ok(merged.map(Some).or(overwrites.then_some(before)).ok_or_else(|| Skipped::conflict(path, reason)))
     }
 
     /// From what is there to what is wanted, in order.
@@ -200,7 +212,8 @@ mod tests {
         for (states, plain, forced) in [
             (["abc", "Abc", "Abc"], "abc", "abc"),
             (["abc", "Abc", "abc"], "abc", "abc"),
-            (["abc", "Abc", "ABc"], "aBc", "abc"),
+            (["abc", "Abc", "ABc"], "aBc", "aBc"),
+            (["abcde", "AbcdE", "XbCdE"], "conflict", "abCde"),
             (["abc", "Abc", "Xbc"], "conflict", "abc"),
             (["abc", "Abc", "-"], "conflict", "abc"),
             (["abc", "-", "-"], "abc", "abc"),

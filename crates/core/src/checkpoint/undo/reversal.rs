@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
 use serde::Serialize;
 
 use crate::checkpoint::{Checkpoint, FileChange, Gap, Patch, Selection, changes};
@@ -63,6 +64,9 @@ pub struct Reversal {
     /// The ids of the calls that did those things.
     #[serde(skip)]
     pub standing: Vec<String>,
+    /// The ids of the calls that have no part in a conflict or a loss.
+    #[serde(skip)]
+    pub unhindered: Vec<String>,
     /// It is an undo, and all that its calls changed was already as before them.
     #[serde(skip)]
     pub was_undone_already: bool,
@@ -74,6 +78,18 @@ pub struct Reversal {
     pub patches: Vec<Patch>,
     /// The checkpoint of the state just before.
     pub saved: Option<Checkpoint>,
+}
+
+impl Reversal {
+    /// `reaches` has the paths of each of its steps. What is in nobody's may hinder any.
+    pub(super) fn note_unhindered(&mut self, reaches: &[HashSet<PathBuf>]) {
+        let hindrances = || self.left.iter().filter(|left| left.is_conflict || left.is_lost).map(|left| &left.path);
+        if hindrances().all(|path| reaches.iter().any(|reach| reach.contains(path))) {
+            let free =
+                self.steps.iter().zip(reaches).filter(|(_, reach)| !hindrances().any(|path| reach.contains(path)));
+            self.unhindered = free.map(|(step, _)| step.id.clone()).collect();
+        }
+    }
 }
 
 /// Something that stays as it is.

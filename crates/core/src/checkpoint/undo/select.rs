@@ -155,6 +155,12 @@ impl Findings {
 }
 
 impl Selected {
+    /// Its files, and the paths that stand for its repositories.
+    pub(super) fn paths(&self) -> HashSet<PathBuf> {
+        let repositories = self.work.repositories.iter().map(|repository| &repository.label);
+        self.work.files.iter().map(|file| &file.path).chain(repositories).cloned().collect()
+    }
+
     fn may_have_changed_busy_file(&self) -> bool {
         let Facts { only_checks, names_all, .. } = self.call.open.facts;
         !only_checks
@@ -203,7 +209,7 @@ fn explain(checkpoints: &Checkpoints<'_>, id: &str, path: &Path, doubt: Doubt) -
     };
     match path.ends_with(".git") {
         true => format!("{evidence}; `alfred-hooks checkpoint restore {id}` puts it back, and the files with it"),
-        false => format!("{evidence}; `{command}` puts it back as it was before the step"),
+        false => format!("{evidence}; `{command}` puts it back as it was before the step, without later changes"),
     }
 }
 
