@@ -24,6 +24,17 @@ fn a_throwaway_goes_unasked_and_comes_back_unless_the_user_has_worked_in_it() {
 }
 
 #[test]
+fn the_agents_list_of_tasks_goes_unasked_and_comes_back() {
+    let sandbox = Sandbox::with_repository();
+    let task = sandbox.home.join(".claude/tasks/review/1.json");
+    sandbox.write(&task, "{}");
+    sandbox.agent_runs("rm -r ~/.claude/tasks/review");
+    assert!(!task.exists());
+    sandbox.undo();
+    assert_eq!(sandbox.read(&task), "{}");
+}
+
+#[test]
 fn another_tools_state_in_the_git_folder_goes_unasked_and_comes_back() {
     let sandbox = Sandbox::with_repository();
     sandbox.write(".git/review/draft.json", "{}");

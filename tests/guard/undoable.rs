@@ -56,6 +56,19 @@ fn local_refs() {
 }
 
 #[test]
+fn filtering_a_range_of_commits() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.agent_runs("echo 1 > dump.txt && echo 2 > kept.txt && git add . && git commit -m Dump");
+    let before = sandbox.tree();
+    sandbox.agent_runs(
+        "FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch --index-filter 'git rm --cached dump.txt' HEAD~1..HEAD",
+    );
+    assert_ne!(sandbox.tree(), before);
+    sandbox.undo();
+    assert_eq!(sandbox.tree(), before);
+}
+
+#[test]
 fn edits_in_place() {
     assert_runs_unasked_and_undoes(&["sed -i -e 's/[a-zA-Z]/x/g' src/main.rs src/.env data/orders.csv"]);
 }

@@ -1,7 +1,7 @@
 //! A judgement from words alone, for when a command cannot be analysed.
 
 const PROGRAMS: &str = "rm rmdir unlink shred dd mv cp rsync truncate tee wipefs blkdiscard fdisk sgdisk parted diskutil \
-    lvremove vgremove dropdb rimraf rmtree rmsync flushall flushdb filter rb";
+    lvremove vgremove dropdb rimraf rmtree rmsync flushall flushdb rb";
 /// These count at the start of a word too, as in `deleteMany` or `mkfs`.
 const STEMS: &str = "delete destroy drop remove purge prune wipe erase reset flush force mkfs uninstall unpublish terminate clean expire";
 
@@ -17,4 +17,5 @@ pub fn may_be_destructive(command: &str) -> bool {
     words.any(|word| word.len() > 1 && seen.insert(word) && is_destructive(word))
         || forces("push", " -f")
         || forces("down", " -v")
+        || forces("git", "filter-")
 }

@@ -15,6 +15,8 @@ use crate::value::{self, is_listed};
 /// What a file manager, an interpreter or a running program leaves in a folder, and makes again.
 const LITTER: &str = ".DS_Store .metadata_never_index .localized Thumbs.db __pycache__ .pytest_cache SingletonLock \
     SingletonCookie SingletonSocket";
+/// Where, in its own folder, an agent keeps an entry for each team and each list of tasks that it is working on.
+const AGENT_STATE: [&str; 3] = ["teams", "tasks", "todos"];
 /// The scratch folders of another machine or a container.
 const REMOTE_SCRATCH: [&str; 4] = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"];
 /// Files that mark a process, or that are on their way to another name.
@@ -61,6 +63,7 @@ impl Judge<'_> {
         let is_saved = self.analysis.outside.last().is_some_and(|last| last == path);
         let is_expendable = is_saved
             && (self.relies_on_copy(path)
+                || self.is_agent_state(path)
                 || self.is_throwaway(path)
                 || (!change.deletes() && self.was_backed_up(path))
                 || self.is_kept_by_git(path));
@@ -71,6 +74,11 @@ impl Judge<'_> {
             self.analysis.overwrites.extend((!change.deletes()).then(|| path.to_owned()));
         }
         is_expendable
+    }
+
+    fn is_agent_state(&self, path: &Path) -> bool {
+        let folder = alfred_base::files::resolve(&self.context.environment.agent.user_folder);
+        path.parent().is_some_and(|parent| AGENT_STATE.iter().any(|name| parent.starts_with(folder.join(name))))
     }
 
     pub(super) fn is_created(&self, path: &Path) -> bool {

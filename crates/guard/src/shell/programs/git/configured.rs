@@ -27,8 +27,9 @@ pub(super) fn follow(shell: &mut Shell<'_>, call: Call<'_>, global: &Arguments<'
         }
         // Managers of worktrees.
         ("gtr" | "wt", _) => drop(table::apply(shell, Call { program: subcommand, words, ..call })),
-        ("rebase", _) => {
-            Arguments::parse(words, "-x --exec").values("-x --exec").for_each(|text| suspect_script(shell, text, call));
+        ("rebase" | "filter-branch", _) => {
+            let options = if subcommand == "rebase" { "-x --exec" } else { super::FILTERS };
+            Arguments::parse(words, options).values(options).for_each(|text| suspect_script(shell, text, call));
         }
         _ => {}
     }

@@ -18,6 +18,9 @@ use crate::shell::{Machine, Shell, State};
 use crate::value::{self, NAME};
 
 const GLOBAL_VALUES: &str = "-C -c --git-dir --work-tree --namespace --config-env";
+/// The options of `filter-branch` whose value is shell text.
+const FILTERS: &str = "--setup --env-filter --tree-filter --index-filter --parent-filter --msg-filter --commit-filter \
+    --tag-name-filter";
 
 pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     let (global, rest) = Arguments::leading(call.words, GLOBAL_VALUES);
@@ -106,6 +109,8 @@ fn values_of(subcommand: &str) -> &'static str {
         "branch" => "--contains --merged --no-merged --points-at --sort --format",
         "clone" | "init" => "-b -o -c --branch --origin --depth --filter --reference --initial-branch --template",
         "rebase" => "-x --exec --onto",
+        "filter-branch" => FILTERS,
+        "filter-repo" => "--refs --path --path-glob --path-regex --path-rename --replace-text --mailmap",
         "gc" | "repack" => "",
         "diff" | "log" | "show" | "archive" => "--output",
         _ => "--expire -e",
@@ -127,7 +132,9 @@ fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) 
         _ => false,
     };
     let rewrites = match subcommand {
-        "filter-branch" | "filter-repo" => !arguments.has("--analyze -h --version"),
+        "filter-branch" | "filter-repo" => {
+            !arguments.has("--analyze -h --version") && !filters_range(subcommand, arguments)
+        }
         "lfs" => {
             matches!(arguments.operands[..], ["migrate", "import" | "export", ..]) && !arguments.has("--no-rewrite")
         }
@@ -140,6 +147,16 @@ fn history_loss(subcommand: &str, arguments: &Arguments<'_>, expires_now: bool) 
         let does = "rewrites the repository's whole history";
         rewrites.then(|| Hazard::new("git-rewrite", does, "Run it in a fresh clone under /tmp."))
     }
+}
+
+/// Whether it rewrites one range of commits and keeps the old ones, as a rebase does.
+fn filters_range(subcommand: &str, arguments: &Arguments<'_>) -> bool {
+    let (range, flags) = match (subcommand, &arguments.operands[..]) {
+        ("filter-branch", [range]) => (*range, "-f --force --prune-empty"),
+        ("filter-repo", []) => (arguments.value("--refs").unwrap_or_default(), "-f --force --invert-paths --partial"),
+        _ => return false,
+    };
+    range.contains("..") && arguments.has_only(&format!("{flags} {}", values_of(subcommand)))
 }
 
 /// What happens to the working tree and the refs.
@@ -163,7 +180,7 @@ fn local_changes(shell: &mut Shell<'_>, subcommand: &str, arguments: &Arguments<
         "tag" => forced || arguments.has("-d --delete"),
         "stash" => matches!(arguments.first(), "drop" | "clear"),
         "update-ref" => true,
-        _ => false,
+        _ => filters_range(subcommand, arguments),
     };
     if discards {
         discard(shell, state);
