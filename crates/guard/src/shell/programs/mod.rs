@@ -104,7 +104,7 @@ impl Shell<'_> {
         unknown::suspect_variables(self, call);
         match call.program {
             name if matches!(call.words, [only] if only == "--help") && unknown::is_known(name) => None,
-            "python" if python::only_reads(call) => {
+            "python" if python::only_reads(call, &self.input) => {
                 unknown::suspect(self, |shell| interpreters::run(shell, call).unwrap_or_default());
                 None
             }

@@ -2,7 +2,7 @@
 
 use super::credentials::SECRET;
 use super::{Call, databases, scripts, tasks, things, unknown};
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, split_while};
 use crate::effects::{Change, Hazard};
 use crate::rules::hazard_of;
 use crate::rules::pattern::{DRY_RUN, Words, matches_term};
@@ -41,10 +41,8 @@ pub(super) fn apply(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
     if tool.lines("reveals").any(|pattern| words.may_match(pattern)) && !words.has(DRY_RUN) {
         return Some(format!("{SECRET}\n"));
     }
-    let is_plain = !call.words.iter().any(|word| value::starts_unknown(word));
     let asks_version = call.words.len() == 1 && unknown::asks_for_usage(call);
-    let reads = is_plain && tool.lines("reads").any(|pattern| words.must_match(pattern));
-    if asks_version || (reads && has_known_options(tool, call.words)) {
+    if asks_version || only_reads(tool, call.words, &words) {
         let mut prints = tool.lines("prints").filter_map(|line| line.split_once(' '));
         let (prefix, _) = prints.find(|(_, pattern)| words.must_match(pattern))?;
         return Some(format!("{prefix}{}\n", value::NAME));
@@ -81,6 +79,18 @@ pub(super) fn apply(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
         shell.may_write();
     }
     output
+}
+
+/// A word that is not known may be any option. That is no matter after a subcommand which reads whatever its options.
+fn only_reads(tool: Tool, given: &[String], words: &Words) -> bool {
+    let (known, rest) = split_while(given, |word| !value::starts_unknown(word));
+    let holds_anyway = |pattern: &str| {
+        !pattern.contains('!')
+            && tool.line("only").is_empty()
+            && Words::new(known, tool.line("values")).must_match(pattern)
+    };
+    tool.lines("reads").any(|pattern| words.must_match(pattern) && (rest.is_empty() || holds_anyway(pattern)))
+        && has_known_options(tool, given)
 }
 
 /// The words with `-Fc` as `-F=c`, if `-F` is one of the `options`.

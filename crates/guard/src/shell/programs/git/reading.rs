@@ -6,15 +6,18 @@ use crate::arguments::Arguments;
 use crate::shell::State;
 use crate::value::{self, NAME, is_listed};
 
-const READING: &str = "status log diff show blame annotate grep shortlog describe rev-parse rev-list ls-files ls-tree \
-    ls-remote cat-file merge-base name-rev for-each-ref show-ref show-branch diff-tree diff-files diff-index \
-    range-diff cherry count-objects check-ignore check-attr check-ref-format whatchanged version help var verify-commit verify-tag \
-    verify-pack check-mailmap patch-id";
+/// No option makes one of these write.
+const ALWAYS_READING: &str =
+    "rev-parse ls-files ls-tree cat-file merge-base name-rev for-each-ref show-ref check-ignore";
+const READING: &str = "status log diff show blame annotate grep shortlog describe rev-list ls-remote show-branch \
+    diff-tree diff-files diff-index range-diff cherry count-objects check-attr check-ref-format whatchanged version \
+    help var verify-commit verify-tag verify-pack check-mailmap patch-id";
 const BRANCH_LISTING: &str = "-a -r -v -l --all --remotes --verbose --list --show-current --contains --merged \
     --no-merged --points-at --sort --format --no-color";
 
 pub(super) fn only_reads(subcommand: &str, arguments: &Arguments<'_>) -> bool {
-    if arguments.has("--output -O --open-files-in-pager --upload-pack") || arguments.may_hide_option() {
+    let may_hide_option = arguments.may_hide_option() && !is_listed(subcommand, ALWAYS_READING);
+    if arguments.has("--output -O --open-files-in-pager --upload-pack") || may_hide_option {
         return false;
     }
     let first = arguments.first();
@@ -35,7 +38,7 @@ pub(super) fn only_reads(subcommand: &str, arguments: &Arguments<'_>) -> bool {
                 arguments.operands.len() == 1 && first.contains('.') && only_options("--global --local --system");
             reads_one || matches!(first, "get" | "list") || arguments.has("--get --get-all --get-regexp -l --list")
         }
-        _ => is_listed(subcommand, READING),
+        _ => is_listed(subcommand, READING) || is_listed(subcommand, ALWAYS_READING),
     }
 }
 
