@@ -46,6 +46,12 @@ const FOREIGN_NAMES: [(&[&str], Sensitivity); 4] = [
     (&["키", "キー", "鍵"], Sensitivity::Possible),
 ];
 
+/// Of the surest such word anywhere in `text`.
+pub(super) fn foreign_sensitivity(text: &str) -> Option<Sensitivity> {
+    let has = |&name: &&str| text.contains(if name == "ña" { "ontraseña" } else { name });
+    FOREIGN_NAMES.iter().find(|(names, _)| names.iter().any(has)).map(|&(_, level)| level)
+}
+
 /// The particles and signs that lead from such a word to its value.
 const FOREIGN_LINKS: [&str; 23] = [
     ":", "=", "：", "는", "은", "가", "이", "를", "을", "값", "は", "が", "を", "の値", "、", "是", "就是", "为", "為",

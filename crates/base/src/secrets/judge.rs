@@ -3,8 +3,8 @@
 use super::link::Link;
 use super::name::{Sensitivity, sensitivity, split_last_word};
 use super::value::{
-    self, is_common_word, is_digest, is_expression, is_path, is_placeholder, is_plain_word, is_technical_name,
-    looks_chosen, looks_random,
+    self, is_common_word, is_description, is_digest, is_expression, is_path, is_placeholder, is_plain_word,
+    is_technical_name, looks_chosen, looks_random,
 };
 use super::{Secret, is_one_of, is_word, rest, run_end, window};
 
@@ -31,6 +31,7 @@ pub(super) fn secret_at(
 fn looks_secret(text: &[u8], sensitivity: Sensitivity) -> bool {
     match sensitivity {
         Sensitivity::Possible => text.len() >= 16 && looks_random(text) && !is_digest(text),
+        Sensitivity::Offered => is_long_hex(text) || looks_secret(text, Sensitivity::Possible),
         Sensitivity::Likely => {
             text.len() >= 8 && (looks_random(text) || (looks_chosen(text) && text.iter().any(u8::is_ascii_alphabetic)))
         }
@@ -63,7 +64,7 @@ fn is_quoted_secret(text: &[u8], name: &[u8], level: Sensitivity, link: Link) ->
 fn is_bare_secret(text: &[u8], after: &[u8], level: Sensitivity, link: Link) -> bool {
     let is_call = text.iter().any(|byte| b"([".contains(byte)) && !looks_random(text);
     if text.starts_with(if link == Link::Argument { b"-" } else { b"--" })
-        || (link != Link::Literal && is_technical_name(text))
+        || (link != Link::Literal && (is_technical_name(text) || is_description(text)))
         || ((link != Link::Literal || is_call || text.contains(&b'.'))
             && is_expression(text)
             && (link != Link::Literal || text.contains(&b'[') || !looks_chosen(text)))
@@ -99,7 +100,7 @@ fn is_bare_secret(text: &[u8], after: &[u8], level: Sensitivity, link: Link) -> 
         _ if looks_secret(text, level) => true,
         Link::Literal => {
             let least = match level {
-                Sensitivity::Possible => return false,
+                Sensitivity::Possible | Sensitivity::Offered => return false,
                 Sensitivity::Likely => 12,
                 Sensitivity::Key | Sensitivity::Password => 4,
             };

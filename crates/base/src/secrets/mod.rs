@@ -3,6 +3,7 @@
 //! One pass over the words of the text drives every rule. The rules are plain tables and code, so
 //! nothing is compiled at start-up, and each looks only a bounded way past what it consumes.
 
+mod answer;
 mod assignment;
 mod code;
 mod command;
@@ -86,6 +87,16 @@ pub fn redact_diff(diff: &str) -> Cow<'_, str> {
         secrets.extend(find(&side.text).iter().map(|secret| Secret::named(side.in_whole(&secret.range))));
     }
     replace(diff, secrets)
+}
+
+/// [`redact`] for the answer to `question`, which may be all that gives a secret away.
+pub fn redact_answer<'a>(question: &str, answer: &'a str) -> Cow<'a, str> {
+    replace(answer, [find(answer), answer::find(question, answer)].concat())
+}
+
+/// Whether `question` asks for a secret itself, and not just about one.
+pub fn is_asked_for(question: &str) -> bool {
+    answer::Question::of(question).is_some_and(|question| question.wants_value)
 }
 
 fn replace(text: &str, mut secrets: Vec<Secret>) -> Cow<'_, str> {
@@ -176,6 +187,7 @@ fn scan(bytes: &[u8]) -> Vec<Secret> {
                     command.at_separator(bytes, start);
                     if byte == b'\n' {
                         table.at_line(bytes, position, &mut secrets);
+                        secrets.extend(command::at_line_break(bytes, start));
                     }
                     None
                 }

@@ -9,6 +9,8 @@ use super::{ends_with_ignoring_case, is_one_of};
 pub(super) enum Sensitivity {
     /// `key`, `auth`: mostly harmless, so the value must look random and not be a hash.
     Possible,
+    /// `?key=`, `X-Shop-Key`, "my key": the value must look random, and may be hexadecimal as a hash is.
+    Offered,
     /// `token`: a parser has them too, so the value must not read as words.
     Likely,
     /// `api_key`, `client_secret`.
@@ -65,13 +67,29 @@ pub(super) fn may_end_telling_name(name: &[u8]) -> bool {
 
 /// Of a word in a text, where a name may be two words: "API key", "access token".
 pub(super) fn sensitivity_at(bytes: &[u8], word: &Range<usize>) -> Option<Sensitivity> {
-    let alone = sensitivity(&bytes[word.clone()])?;
-    let before = bytes[..word.start].strip_suffix(b" ").filter(|_| is_one_of(&bytes[word.clone()], &["key", "token"]));
+    let name = &bytes[word.clone()];
+    let is_parameter = matches!(bytes[..word.start], [.., b'?' | b'&']);
+    if is_parameter && is_one_of(name, &["key", "appid", "appkey", "auth"]) {
+        return Some(Sensitivity::Offered);
+    }
+    let mut alone = sensitivity(name)?;
+    if ends_with_ignoring_case(name, "key")
+        && (matches!(name, [b'x' | b'X', b'-', ..]) || is_owned(&bytes[..word.start]))
+    {
+        alone = alone.max(Sensitivity::Offered);
+    }
+    let before = bytes[..word.start].strip_suffix(b" ").filter(|_| is_one_of(name, &["key", "token"]));
     let pair = before.and_then(|before| {
         let length = before.iter().rev().take(16).take_while(|byte| byte.is_ascii_alphabetic()).count();
         sensitivity(&bytes[before.len() - length..word.end])
     });
     pair.max(Some(alone))
+}
+
+/// Whether the key that follows is somebody's: "my key", "our weather key", but not "my cache key".
+fn is_owned(before: &[u8]) -> bool {
+    let words = before[before.len().saturating_sub(32)..].rsplit(u8::is_ascii_whitespace).skip(1).take(2);
+    words.take_while(|word| !is_one_of(word, PLAIN_KEY_OWNERS)).any(|word| is_one_of(word, &["my", "our", "your"]))
 }
 
 pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
@@ -98,7 +116,7 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
         b"pass" | b"pw" | b"pwd" => Sensitivity::Password,
         b"apikey" | b"secretkey" | b"accesskey" | b"privatekey" | b"authtoken" | b"accesstoken" | b"psk"
         | b"mnemonic" => Sensitivity::Key,
-        b"key" if is_one_of(owner(), SECRET_KEY_OWNERS) => Sensitivity::Key,
+        b"key" if is_one_of(owner(), SECRET_KEY_OWNERS) || ends_with_ignoring_case(owner(), "api") => Sensitivity::Key,
         b"key" if is_one_of(owner(), PLAIN_KEY_OWNERS) => {
             return None;
         }
@@ -130,7 +148,7 @@ pub(super) fn inner_sensitivity(name: &[u8]) -> Option<Sensitivity> {
     match sensitivity(front).filter(|_| !is_one_of(last, ABOUT_A_SECRET))? {
         Sensitivity::Password | Sensitivity::Key => Some(Sensitivity::Likely),
         Sensitivity::Likely => Some(Sensitivity::Possible),
-        Sensitivity::Possible => None,
+        Sensitivity::Possible | Sensitivity::Offered => None,
     }
 }
 

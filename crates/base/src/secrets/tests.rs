@@ -263,6 +263,58 @@ fn a_key_with_no_form_goes_after_a_word_that_asks_for_one() {
 }
 
 #[test]
+fn a_hexadecimal_key_goes_where_it_is_offered_or_printed() {
+    for form in [
+        "x-rapidapi-key: §",
+        "X-Shop-Key: §",
+        "curl 'https://api.example/w?key=§'",
+        "https://api.example/w?q=Porto&appid=§&units=metric",
+        "here is my key: §",
+        "our weather key is §",
+        "$ printenv API_KEY\n§",
+        "$ echo $API_TOKEN\r\n§\r\n$ ls",
+        "echo \"${DB_PASSWORD}\"\n§",
+        "$ cat config/master.key\n§\n",
+        "  $ cat token.txt\n  §",
+        "$ gh auth token\n§",
+    ] {
+        assert_eq!(redact(&form.replace('§', &random(HEX, 32, 5))), form.replace('§', REDACTED));
+    }
+}
+
+#[test]
+fn a_question_gives_its_answer_away() {
+    const PASSWORD: &str = "What is the password for the staging database?";
+    for (question, form, value) in [
+        (PASSWORD, "§", "Tr0ub4dor-x9Qz"),
+        (PASSWORD, "§", "swordfish"),
+        (PASSWORD, "§", "483920"),
+        (PASSWORD, "§\nIt changes on Monday", "correct horse battery staple"),
+        (PASSWORD, "It is §, for now", "Summer2024!x"),
+        ("Admin password?", "§", "swordfish"),
+        ("Do you have an API key I can use?", "yes: §", &random(HEX, 32, 5)),
+        ("Which key should I use?", "§", &random(HEX, 32, 5)),
+        ("Please paste DEPLOY_TOKEN.", "§", &random(ALPHANUMERIC, 24, 5)),
+        ("DB 비밀번호가 무엇인가요?", "§입니다", "tiger9912"),
+    ] {
+        assert_eq!(redact_answer(question, &form.replace('§', value)), form.replace('§', REDACTED), "{question}");
+    }
+    for (question, answer) in [
+        (PASSWORD, "Skip"),
+        (PASSWORD, "Use .env"),
+        (PASSWORD, "It is in 1Password"),
+        (PASSWORD, "$PGPASSWORD"),
+        (PASSWORD, ""),
+        ("Where should I store the password?", "Vault"),
+        ("Which password hashing scheme?", "scrypt"),
+        ("Which key should the index use?", "customer_id2"),
+        ("Which release?", "Summer2024"),
+    ] {
+        assert_eq!(redact_answer(question, answer), answer, "{question}");
+    }
+}
+
+#[test]
 fn both_sides_of_a_diff_are_cleared() {
     let form = "@@ -1,4 +1,4 @@\n password:\n-  §\n+  §\n \n name,api_key\n+bob,§\n";
     assert_eq!(redact_diff(&form.replace('§', &random(ALPHANUMERIC, 12, 1))), form.replace('§', REDACTED));
@@ -297,6 +349,8 @@ proptest! {
         line_break in "\r?\n",
     ) {
         let mut text = form.trim_start_matches('+').replace('¶', &line_break).replace('§', &value);
+        // A code within a code is no colour.
+        let places = if form.contains("\\u001b") || form.contains('\x1b') { Vec::new() } else { places };
         let mut places: Vec<_> = places.iter().map(|place| text.floor_char_boundary(place.index(text.len()))).collect();
         places.sort_unstable();
         places.iter().rev().for_each(|&place| text.insert_str(place, code));

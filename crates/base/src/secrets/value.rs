@@ -127,7 +127,19 @@ pub(super) fn looks_chosen(text: &[u8]) -> bool {
         && inner.iter().any(|byte| byte.is_ascii_digit() || b"!@#$%^&+".contains(byte))
         && !is_one_of(
             inner,
-            &["base64", "sha256", "sha512", "sha-256", "argon2", "argon2id", "pbkdf2", "oauth2", "aes-256", "ed25519"],
+            &[
+                "1password",
+                "base64",
+                "sha256",
+                "sha512",
+                "sha-256",
+                "argon2",
+                "argon2id",
+                "pbkdf2",
+                "oauth2",
+                "aes-256",
+                "ed25519",
+            ],
         )
 }
 
@@ -209,6 +221,20 @@ pub(super) fn is_technical_name(value: &[u8]) -> bool {
         && matches!(value[name.len()..], [] | [b'.' | b'[' | b'<' | b'>' | b'(' | b')' | b'?' | b'|' | b':', ..])
 }
 
+/// Whether the value says what form a secret has: `base64url-encoded`, `256-bit`.
+pub(super) fn is_description(value: &[u8]) -> bool {
+    #[rustfmt::skip]
+    const ENDINGS: &[&str] = &[
+        "encoded", "hashed", "encrypted", "signed", "salted", "based", "derived", "generated", "protected", "escaped",
+        "formatted", "prefixed", "scoped", "wrapped", "lived", "safe", "compatible", "only", "bit", "byte", "character",
+        "digit",
+    ];
+    value
+        .iter()
+        .rposition(|&byte| byte == b'-')
+        .is_some_and(|dash| dash <= 16 && is_one_of(&value[dash + 1..], ENDINGS))
+}
+
 /// Whether the value is a keyword, a type, or a word that describes a secret rather than being one.
 pub(super) fn is_plain_word(value: &[u8]) -> bool {
     let is_lower_case = value.iter().skip(1).all(u8::is_ascii_lowercase);
@@ -235,7 +261,9 @@ pub(super) fn is_common_word(value: &[u8]) -> bool {
         "error", "failure", "mismatch", "match", "lost", "forgotten", "known", "gone", "random", "unique", "sensitive",
         "case-sensitive", "password", "passwd", "token", "secret", "key", "value", "field", "input", "include", "omit",
         "inherit", "write", "does", "did", "has", "have", "one", "some", "ask", "prompt", "env", "file", "stdin",
-        "options", "flag", "argument", "values", "passphrase", "credentials",
+        "options", "flag", "argument", "values", "passphrase", "credentials", "done", "todo", "tbd", "wip", "n/a",
+        "complete", "ready", "works", "broken", "fails", "success", "successful", "skip", "later", "cancel",
+        "continue", "proceed",
     ];
     let value = value.strip_suffix(b"?").or(value.strip_suffix(b":")).or(value.strip_suffix(b"!")).unwrap_or(value);
     is_one_of(value, WORDS)

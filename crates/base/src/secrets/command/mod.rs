@@ -1,14 +1,16 @@
-//! Secrets that are given to a command which stores them or logs in with them.
+//! Secrets that a command stores, logs in with or prints.
 
 mod flags;
 mod input;
 mod line;
 mod operands;
+mod output;
 
 use std::ops::Range;
 
 pub(super) use input::at_here_string;
 pub(super) use operands::oracle_password;
+pub(super) use output::at_line_break;
 
 use self::flags::Style;
 use super::Secret;
