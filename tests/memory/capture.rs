@@ -186,7 +186,7 @@ fn a_turn_is_cut_to_the_size_of_one_memory() {
 }
 
 #[test]
-fn a_turn_is_marked_while_all_its_work_is_undone() {
+fn a_turn_is_marked_with_how_much_of_its_work_is_undone() {
     for is_in_buffer in [false, true] {
         let sandbox = Sandbox::with_repository();
         sandbox.prompt_in("a", "1", QUESTION);
@@ -194,17 +194,18 @@ fn a_turn_is_marked_while_all_its_work_is_undone() {
             let write = Sandbox::call("Write", &json!({"file_path": sandbox.project.join(name), "content": name}));
             sandbox.play(&of("a", "1", write), || sandbox.write(name, name));
         }
-        let is_undone_after = |command: &[&str]| {
+        let mark_after = |command: &[&str]| {
             sandbox.run(command).success();
             sandbox.hook("SessionEnd", &of("a", "1", json!({})));
-            sandbox.only_memory()["turn"]["undone"] == true
+            sandbox.only_memory()["turn"]["undone"].clone()
         };
         if is_in_buffer {
-            assert!(is_undone_after(&["undo", "--turn"]));
+            assert_eq!(mark_after(&["undo", "--turn"]), "undone");
         } else {
             sandbox.stop_with("a", "1", ANSWER);
-            assert_eq!([is_undone_after(&["undo"]), is_undone_after(&["undo"])], [false, true]);
+            assert_eq!([mark_after(&["undo"]), mark_after(&["undo"])], ["partly-undone", "undone"]);
+            assert_eq!(mark_after(&["redo"]), "partly-undone");
         }
-        assert!(!is_undone_after(&["redo"]));
+        assert!(mark_after(&["redo"]).is_null());
     }
 }

@@ -72,9 +72,37 @@ fn what_this_conversation_has_corrected_is_left_out() {
 }
 
 #[test]
-fn undone_work_is_marked() {
-    let sandbox = Sandbox::new();
-    let turn = json!({"prompt": QUESTION, "answer": ANSWER, "outcome": "completed", "undone": true});
-    sandbox.import_lines(&[json!({"id": "m", "text": "-", "turn": turn})]);
-    assert!(sandbox.prompt_in("a", "1", FOLLOW_UP).contains("[m] 1 minute ago, undone by the user: Asked"));
+fn a_brief_correction_in_the_next_turn_comes_with_what_it_corrects() {
+    const FACT: &str = "The reporting service uses MySQL.";
+    for (prompt, answer) in [
+        ("Actually it is Postgres.", "Understood."),
+        ("No, it is 6390.", "OK."),
+        ("No, we upgraded to 22.", "Understood."),
+        ("Actually no, we moved it to Postgres last week.", "Understood, it is Postgres now."),
+        ("We switched to Postgres", "Noted."),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.whole_turn("a", "1", "Which database does the reporting service use?", FACT);
+        sandbox.whole_turn("a", "2", prompt, answer);
+        sandbox.whole_turn("a", "3", "No, thanks", "OK.");
+        assert_eq!(sandbox.memories().len(), 2, "{prompt}");
+        assert_first_or_alone(
+            &sandbox.prompt_in("b", "1", "which database does the reporting service use?"),
+            prompt,
+            FACT,
+        );
+    }
+}
+
+#[test]
+fn undone_work_is_marked_for_the_model_and_the_user() {
+    for (state, mark) in [("undone", "undone"), ("partly-undone", "partly undone")] {
+        let sandbox = Sandbox::new();
+        let turn = json!({"prompt": QUESTION, "answer": ANSWER, "outcome": "completed", "undone": state});
+        sandbox.import_lines(&[json!({"id": "m", "text": "-", "turn": turn})]);
+        let answer = sandbox.hook("UserPromptSubmit", &json!({"prompt": FOLLOW_UP})).to_string();
+        assert!(answer.contains(&format!("[m] 1 minute ago, {mark} by the user: Asked")), "{answer}");
+        assert!(answer.contains(&format!("(1 minute ago, {mark}).")), "{answer}");
+        assert!(sandbox.run(&["memory", "list"]).success().contains(&format!("({mark})")));
+    }
 }

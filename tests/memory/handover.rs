@@ -36,6 +36,22 @@ fn a_new_conversation_that_asks_is_told_where_the_last_one_ended() {
 }
 
 #[test]
+fn a_subject_that_no_conversation_has_gets_no_other() {
+    let sandbox = after_some_work();
+    for prompt in [
+        "continue with the kubernetes upgrade",
+        "Resume upgrading kubernetes",
+        "pick up where we left off on kubernetes",
+        "继续 kubernetes 升级",
+    ] {
+        assert_eq!(sandbox.prompt_in(prompt, "1", prompt), "", "{prompt}");
+    }
+    for prompt in ["Where were we? I was on vacation", "continue with the implementation", "Wo waren wir gestern?"] {
+        assert!(sandbox.prompt_in(prompt, "1", prompt).contains(RETRIES), "{prompt}");
+    }
+}
+
+#[test]
 fn a_conversation_that_has_begun_goes_on_with_its_own_work() {
     let sandbox = after_some_work();
     assert_eq!(sandbox.prompt_in("b", "1", "run the tests"), "");

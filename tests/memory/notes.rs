@@ -92,6 +92,7 @@ fn an_import_says_what_was_pinned_and_pins_nothing() {
 fn an_edited_note_keeps_its_id_and_pin_and_nothing_of_its_old_text() {
     let sandbox = Sandbox::new();
     let id = sandbox.note(&["--pin", "--tag", "ops", "The okapi host is retired"]);
+    sandbox.hook("PreToolUse", &Sandbox::call("Bash", &json!({"command": "echo The okapi host is retired >notes"})));
     let edited = sandbox.memory(&["edit", &id, "The quagga host takes", &token()]).json();
     assert_eq!([&edited["id"], &edited["pinned"], &edited["tags"]], [&json!(id), &json!(true), &json!(["ops"])]);
     assert_eq!((sandbox.state_files_with("okapi"), sandbox.state_files_with(&token())), (vec![], vec![]));
@@ -192,4 +193,90 @@ fn forgetting_most_of_a_store_gives_its_space_back() {
     sandbox.memory(&["forget", "--kind", "other"]).success();
     assert!(size() < before / 4);
     assert_eq!((sandbox.found_ids("pnpm"), sandbox.state_files_with("okapi")), (vec![id], vec![]));
+}
+
+#[test]
+fn an_id_that_both_stores_have_is_forgotten_in_both_but_options_pick_from_one() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.note(&["--user", "The okapi is shy"]);
+    sandbox.memory(&["export", "--user", "notes.jsonl"]).success();
+    sandbox.memory(&["import", "notes.jsonl"]).success();
+    sandbox.memory(&["forget", "--kind", "note"]).success();
+    assert_eq!(sandbox.only_memory()["user"], true);
+    sandbox.memory(&["import", "notes.jsonl"]).success();
+    sandbox.memory(&["forget", "--kind", "note", "--user"]).success();
+    assert!(sandbox.only_memory()["user"].is_null());
+    sandbox.memory(&["import", "--user", "notes.jsonl"]).success();
+    assert_eq!(sandbox.memory(&["forget", &id]).json()["forgotten"], json!([id]));
+    assert_eq!(sandbox.state_files_with("okapi"), NOWHERE);
+}
+
+#[test]
+fn the_first_digits_of_an_id_will_do() {
+    let sandbox = Sandbox::new();
+    let ids = ["abcd01234567", "abcd11234567", "abcd1", "note10"];
+    sandbox.import_lines(&ids.map(|id| json!({"id": id, "text": id, "source": "added"})));
+    for arguments in [["show", "abcd0"].as_slice(), &["pin", "abcd0"], &["edit", "[abcd012]", RULE]] {
+        assert_eq!(sandbox.memory(arguments).json()["id"], ids[0]);
+    }
+    assert!(sandbox.memory(&["forget", "abcd"]).failure().contains("abcd01234567, abcd11234567"));
+    for unknown in ["abc", "note1"] {
+        assert!(sandbox.memory(&["forget", unknown]).failure().contains("no memory"));
+    }
+    assert_eq!(sandbox.memory(&["forget", "abcd0", "abcd1"]).json()["forgotten"], json!([ids[0], ids[2]]));
+}
+
+#[test]
+fn an_export_replaces_only_an_export_and_only_with_something() {
+    let sandbox = Sandbox::new();
+    sandbox.note(&[RULE]);
+    for text in ["# Shop\n", r#"{"id": "a1", "text": "My own line"}"#] {
+        sandbox.write("mine", text);
+        assert!(sandbox.memory(&["export", "mine"]).failure().contains("not an export"));
+        assert_eq!(sandbox.read("mine"), text);
+    }
+    sandbox.memory(&["export", "notes.jsonl"]).success();
+    sandbox.note(&["Deploy on Tuesdays"]);
+    sandbox.memory(&["export", "notes.jsonl"]).success();
+    for file in ["notes.jsonl", "new.jsonl"] {
+        assert_eq!(sandbox.memory(&["export", "--tag", "typo", file]).json()["exported"], 0);
+    }
+    assert!(sandbox.read("notes.jsonl").lines().count() == 2 && !sandbox.project.join("new.jsonl").exists());
+}
+
+#[test]
+fn a_shared_note_stays_one_note_with_the_later_text_unless_it_is_pinned() {
+    let (ours, theirs) = (Sandbox::new(), Sandbox::new());
+    let export = |sandbox: &Sandbox| [sandbox.memory(&["export"]).json()];
+    let id = ours.note(&["Deploys need the okapi VPN"]);
+    let first = export(&ours);
+    theirs.import_lines(&first);
+    theirs.hook("PreToolUse", &Sandbox::call("Bash", &json!({"command": "echo Deploys need the okapi VPN >notes"})));
+    ours.memory(&["edit", &id, "Deploys need WireGuard"]).success();
+    assert_eq!(ours.import_lines(&first)["known"], 1);
+
+    theirs.memory(&["pin", &id]).success();
+    assert_eq!(theirs.import_lines(&export(&ours))["withheld"], json!([id]));
+    assert_eq!(theirs.opening("startup"), ["- Deploys need the okapi VPN"]);
+    theirs.memory(&["unpin", &id]).success();
+    assert_eq!(theirs.import_lines(&export(&ours))["updated"], json!([id]));
+    ours.import_lines(&export(&theirs));
+    ours.import_lines(&[json!({"id": "other", "text": "Deploys need WireGuard", "source": "added"})]);
+    for sandbox in [ours, theirs] {
+        assert_eq!(sandbox.only_memory()["text"], "Deploys need WireGuard");
+        assert_eq!(sandbox.state_files_with("okapi"), NOWHERE);
+    }
+}
+
+#[test]
+fn the_writer_hears_what_was_removed_from_a_note() {
+    let sandbox = Sandbox::new();
+    for text in ["<private>all</private>.", &token()] {
+        assert!(sandbox.memory(&["add", text]).failure().contains("never stored"));
+    }
+    let added = sandbox.memory(&["add", "Wrap names in <private> tags. Rotate logs weekly"]);
+    assert!(added.stderr.contains("was removed, which leaves: Wrap names in [REDACTED]"), "{}", added.stderr);
+    let id = &sandbox.listed(&[])[0];
+    assert!(sandbox.memory(&["edit", id, "Use", &token()]).stderr.contains("was removed"));
+    assert_eq!(sandbox.memory(&["edit", id, "Still use [REDACTED]"]).stderr, "");
 }

@@ -230,3 +230,12 @@ fn the_user_is_told_in_one_line() {
         "alfred-hooks: recalled \"Staging deploys need the VPN\" (1 minute ago)."
     );
 }
+
+#[test]
+fn usual_folders_and_extensions_are_no_subject() {
+    let sandbox = Sandbox::new();
+    let prompt = "Don't touch src/lib/legacy.ts, but fix the VAT rate in src/lib/tax.ts";
+    sandbox.whole_turn("a", "1", prompt, "The VAT rate is now 23 percent.");
+    assert_eq!(sandbox.prompt_in("b", "1", "Don't forget to update src/lib/config.ts when you add flags"), "");
+    assert!(sandbox.prompt_in("c", "1", "What happened to src/lib/tax.ts?").contains("23 percent"));
+}

@@ -56,7 +56,7 @@ fn remarks_and_the_conclusion_are_the_same_live_and_imported() {
             {"kind": "rejection", "about": "Edit pool.rs", "text": "Change the settings instead"},
             {"kind": "answer", "about": "Which pool?", "text": "Reports\nnot billing"},
             {"kind": "aside", "text": "Staging only"},
-            {"kind": "answer", "about": "ExitPlanMode", "text": "Yes, and add a test"},
+            {"kind": "aside", "about": "ExitPlanMode", "text": "Yes, and add a test"},
             {"kind": "aside", "text": "Keep it under twenty"},
         ]);
         assert_eq!([&turn["remarks"], &turn["conclusion"]], [&remarks, &json!(conclusion)]);
@@ -80,6 +80,64 @@ fn events_alone_give_the_remarks_and_a_blocked_one_is_left_out() {
     let memory = sandbox.only_memory();
     assert_eq!(memory["text"], "go on\n\nWe use pnpm\n\nAnd be quick\n\nDone.");
     assert_eq!(memory["turn"]["remarks"][0]["about"], "Bash npm install");
+}
+
+fn answered(question: &str, answer: &str) -> Value {
+    json!({"questions": [], "answers": {question: answer}})
+}
+
+#[test]
+fn a_secret_that_the_agent_asked_for_reaches_no_file() {
+    const ASKING: &str = "What is the password for the staging database?";
+    let (live, imported) = (Sandbox::new(), Sandbox::new());
+    let mut call = Sandbox::call("AskUserQuestion", &json!({}));
+    call["tool_response"] = answered(ASKING, "okapi-x9Qz");
+    live.prompt_in("a", "1", QUESTION);
+    live.hook("PostToolUse", &of("a", "1", call));
+    assert_eq!(live.state_files_with("okapi"), NOWHERE);
+    let closing = format!("{ANSWER}\n\nCould you paste the admin password?");
+    live.stop_with("a", "1", &closing);
+    live.whole_turn("a", "2", "okapis", "The reports job now reaches the warehouse.");
+    live.whole_turn("a", "3", "Ship Summer2024", "The release is tagged and on the registry.");
+
+    let mut row = result("q", false, "Answered.");
+    row["toolUseResult"] = answered(ASKING, "okapi-x9Qz");
+    imported.import_lines(&[
+        user("1", QUESTION),
+        calls("q", "AskUserQuestion", json!({})),
+        row,
+        says("m", &closing),
+        user("2", "okapis"),
+        says("n", "The reports job now reaches the warehouse."),
+        user("3", "Ship Summer2024"),
+        says("o", "The release is tagged and on the registry."),
+    ]);
+    for sandbox in [live, imported] {
+        let memories = sandbox.memories();
+        let prompts = Vec::from_iter(memories.iter().map(|memory| &memory["turn"]["prompt"]));
+        assert_eq!(prompts, ["Ship Summer2024", r#"[REDACTED] (to "Could you paste the admin password?")"#, QUESTION]);
+        assert_eq!(memories[2]["turn"]["remarks"][0]["text"], "[REDACTED]");
+        assert_eq!(sandbox.state_files_with("okapi"), NOWHERE);
+    }
+}
+
+#[test]
+fn an_answer_is_found_and_shown_with_its_question() {
+    const ASKING: &str = "Which timezone should receipts use?";
+    let sandbox = Sandbox::new();
+    let mut call = Sandbox::call("AskUserQuestion", &json!({}));
+    call["tool_response"] = answered(ASKING, "Europe/Lisbon");
+    sandbox.prompt_in("a", "1", "Add a printed date");
+    sandbox.hook("PostToolUse", &of("a", "1", call));
+    sandbox.stop_with("a", "1", "The date is printed.");
+    let [id] = sandbox.found_ids("timezone").try_into().unwrap();
+    for shown in [
+        sandbox.run(&["memory", "search", "timezone"]).success(),
+        sandbox.run(&["memory", "show", &id]).success(),
+        sandbox.prompt_in("b", "1", ASKING),
+    ] {
+        assert!(shown.contains(&format!("Europe/Lisbon (to \"{ASKING}\")")), "{shown}");
+    }
 }
 
 #[test]

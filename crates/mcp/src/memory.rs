@@ -54,7 +54,12 @@ pub(crate) struct Add {
 }
 
 pub(crate) fn add(run: &Run, Add { text, tags }: Add) -> Result<Value> {
-    Ok(json!({"id": run.memories().add(&text, &tags)?.id}))
+    let note = run.memories().add(&text, &tags)?;
+    let mut reply = json!({"id": note.id});
+    if let Some(notice) = note.removal_notice(&text) {
+        reply["warning"] = notice.into();
+    }
+    Ok(reply)
 }
 
 /// Remove one memory from the disk for good. A note that the user has pinned is refused.
@@ -65,6 +70,6 @@ pub(crate) struct Forget {
 }
 
 pub(crate) fn forget(run: &Run, Forget { id }: Forget) -> Result<Value> {
-    run.forget(std::slice::from_ref(&id), Asker::Model)?;
-    Ok(json!({"forgotten": id}))
+    let forgotten = run.forget(std::slice::from_ref(&id), Asker::Model)?;
+    Ok(json!({"forgotten": forgotten.first().map_or(&id, |memory| &memory.id)}))
 }

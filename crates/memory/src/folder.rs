@@ -58,6 +58,11 @@ impl Folder {
         self.0.join("shown")
     }
 
+    /// Holds the question with which a conversation's last turn asked for a secret, if it did.
+    pub(crate) fn question(&self, conversation: &str) -> PathBuf {
+        self.shown().join(format!("{conversation}.question"))
+    }
+
     /// The lock that writers of the store take, which also covers the queue and repairs.
     pub(crate) fn lock(&self, deadline: Instant) -> io::Result<File> {
         let file = files::open_private(&self.0.join("lock"), OpenOptions::new().append(true))?;

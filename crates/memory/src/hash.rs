@@ -1,5 +1,8 @@
 //! A hash whose values are stored, and so must be the same in every version and on every machine.
 
+/// Of a [`short_id`].
+pub(crate) const ID_LENGTH: usize = 12;
+
 /// FNV-1a over `parts`, with a final mix so that any run of its bits can serve as an id.
 pub(crate) fn stable_hash(parts: &[&[u8]]) -> i64 {
     const PRIME: u64 = 0x100_0000_01b3;
@@ -14,5 +17,5 @@ pub(crate) fn stable_hash(parts: &[&[u8]]) -> i64 {
 /// Twelve hexadecimal digits that stand for `parts`.
 pub(crate) fn short_id(parts: &[&str]) -> String {
     let parts: Vec<&[u8]> = parts.iter().map(|part| part.as_bytes()).collect();
-    format!("{:012x}", stable_hash(&parts).cast_unsigned() >> 16)
+    format!("{:0ID_LENGTH$x}", stable_hash(&parts).cast_unsigned() >> 16)
 }

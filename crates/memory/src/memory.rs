@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Not;
 
 use alfred_base::text;
+use alfred_core::checkpoint::Undone;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -73,9 +74,9 @@ pub struct Turn {
     pub conclusion: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fixes: Vec<Fix>,
-    /// Whether the user has taken back its changes. `Memories::set_undone` decides it.
-    #[serde(skip_serializing_if = "Not::not")]
-    pub undone: bool,
+    /// How much of its changes the user has taken back. `Memories::set_undone` decides it.
+    #[serde(skip_serializing_if = "stands")]
+    pub undone: Undone,
     pub priority: Priority,
     pub outcome: TurnEnd,
     pub artifacts: Artifacts,
@@ -108,7 +109,7 @@ pub struct Fix {
 #[serde(default)]
 pub struct Remark {
     pub kind: RemarkKind,
-    /// The call that was rejected, or the question that was answered. These are not the user's words.
+    /// The call that was rejected or approved, or the question that was answered. These are not the user's words.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub about: String,
     pub text: String,
@@ -121,7 +122,7 @@ pub enum RemarkKind {
     Rejection,
     /// Given to a question of the agent's.
     Answer,
-    /// Typed while the agent worked.
+    /// Typed while the agent worked, or with the approval of a call.
     #[default]
     Aside,
 }
@@ -195,6 +196,22 @@ pub struct QualityFactors {
     pub priority: f64,
 }
 
+fn stands(undone: &Undone) -> bool {
+    *undone == Undone::No
+}
+
+impl Remark {
+    /// The question that it answers, if it does.
+    pub(crate) fn question(&self) -> Option<&str> {
+        Some(&*self.about).filter(|about| self.kind == RemarkKind::Answer && !about.is_empty())
+    }
+
+    /// As it is searched and shown. The question comes last, so that a cut spares the user's words.
+    pub(crate) fn in_full(&self) -> String {
+        self.question().map_or_else(|| self.text.clone(), |question| format!("{} (to \"{question}\")", self.text))
+    }
+}
+
 impl Turn {
     /// `message` is cleared of secrets already.
     pub(crate) fn set_conclusion(&mut self, message: &str) {
@@ -208,6 +225,15 @@ impl Memory {
             (Some(_), _) => Kind::Turn,
             (None, Source::Added) => Kind::Note,
             (None, _) => Kind::Other,
+        }
+    }
+
+    /// What a turn is marked with while the user has taken back its work, or some of it.
+    pub fn undone_mark(&self) -> Option<&'static str> {
+        match self.turn.as_ref()?.undone {
+            Undone::No => None,
+            Undone::Partly => Some("partly undone"),
+            Undone::Wholly => Some("undone"),
         }
     }
 
@@ -232,7 +258,8 @@ impl Memory {
     /// Fills in the text of a turn, and the summary if there is none.
     pub(crate) fn completed(mut self) -> Self {
         if let Some(turn) = &self.turn {
-            let remarks: String = turn.remarks.iter().flat_map(|remark| ["\n\n", &remark.text]).collect();
+            let remarks: String =
+                turn.remarks.iter().flat_map(|remark| ["\n\n".to_owned(), remark.in_full()]).collect();
             self.text = format!("{}{remarks}\n\n{}", turn.prompt, turn.answer).trim().to_owned();
         }
         if self.summary.is_empty() {

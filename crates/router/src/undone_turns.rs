@@ -14,7 +14,7 @@ pub(crate) fn mark(run: &Run, reversal: &Reversal) -> Result<()> {
     }
     let turns = BTreeSet::from_iter(reversal.steps.iter().map(|step| (&step.session, &step.prompt)));
     for (session, prompt) in turns.into_iter().filter(|(_, prompt)| !prompt.is_empty()) {
-        run.memories().set_undone(session, prompt, run.checkpoints().is_turn_undone(session, prompt)?)?;
+        run.memories().set_undone(session, prompt, run.checkpoints().turn_undone(session, prompt)?)?;
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! `memory forget`.
 
+use std::collections::BTreeSet;
+
 use alfred_base::text;
 use alfred_memory::Asker;
 use alfred_router::Run;
@@ -28,9 +30,12 @@ pub(in crate::commands) struct Forget {
 
 impl Forget {
     pub(super) fn run(self, run: &Run, invocation: &Invocation) -> Result<()> {
-        let ids = if self.ids.is_empty() { self.pick(run)? } else { self.ids };
-        let forgotten = terminal::with_spinner("Forgetting", || run.forget(&ids, Asker::User))?;
-        let ids: Vec<&str> = forgotten.iter().map(|memory| memory.id.as_str()).collect();
+        let picked = self.ids.is_empty().then(|| self.pick(run)).transpose()?;
+        let forgotten = terminal::with_spinner("Forgetting", || match &picked {
+            Some(ids) => self.selection.memories(run).forget_own(ids, Asker::User, &|gone| run.clear_traces(gone)),
+            None => run.forget(&self.ids, Asker::User),
+        })?;
+        let ids = Vec::from_iter(BTreeSet::from_iter(forgotten.iter().map(|memory| memory.id.as_str())));
         let line = match ids.len() {
             0 => "No memory matches.".to_owned(),
             1..=10 => format!("Forgot {}", text::one_line(&ids.join(", "), usize::MAX)),

@@ -43,6 +43,7 @@ impl Add {
     pub(super) fn run(self, run: &Run, invocation: &Invocation) -> Result<()> {
         let (memories, text) = (store(run, self.user), given_text(run, &self.text)?);
         let note = if self.pin { memories.add_pinned(&text, &self.tags) } else { memories.add(&text, &self.tags) }?;
+        warn_of_removal(&note, &text);
         let marks = [(note.user, ", for all projects"), (note.pinned, ", and pinned")];
         let marks: String = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
         invocation.say(&note, format!("Remembered as {}{marks}", label(&note)))
@@ -51,13 +52,12 @@ impl Add {
 
 impl Edit {
     pub(super) fn run(self, run: &Run, invocation: &Invocation) -> Result<()> {
-        let memories = run.memories();
-        let old = memories.note(&self.id)?;
+        let old = run.memories().note(&self.id)?;
         let note = if self.text.is_empty() && self.tags.is_none() {
             edit_in_editor(run, &old)?
         } else {
             let text = (!self.text.is_empty()).then(|| given_text(run, &self.text)).transpose()?;
-            memories.edit(&old.id, text.as_deref(), self.tags.as_deref())?
+            edit(run, &old.id, text.as_deref(), self.tags.as_deref())?
         };
         invocation.say(&note, format!("{} {}", if note == old { "No change to" } else { "Edited" }, label(&note)))
     }
@@ -67,6 +67,18 @@ pub(super) fn set_pinned(memories: &Memories<'_>, id: &str, is_pinned: bool, inv
     let note = memories.set_pinned(id, is_pinned)?;
     let done = if is_pinned { "Pinned" } else { "Unpinned" };
     invocation.say(&note, format!("{done} {} {}", label(&note), text::one_line(&note.text, usize::MAX)))
+}
+
+fn edit(run: &Run, id: &str, text: Option<&str>, tags: Option<&[String]>) -> Result<Memory> {
+    let note = run.memories().edit(id, text, tags, &|replaced| run.clear_traces(replaced))?;
+    warn_of_removal(&note, text.unwrap_or(&note.text));
+    Ok(note)
+}
+
+fn warn_of_removal(note: &Memory, given: &str) {
+    if let Some(notice) = note.removal_notice(given) {
+        terminal::warning(&notice);
+    }
 }
 
 fn label(note: &Memory) -> String {
@@ -101,7 +113,7 @@ fn edit_in_editor(run: &Run, note: &Memory) -> Result<Memory> {
     let text = read_text(run, fs::File::open(&path)?);
     let is_blank = text.as_ref().is_ok_and(|text| text.trim().is_empty());
     ensure!(!is_blank, "the text is empty, so the note stays as it was; `alfred-hooks memory forget` removes one");
-    text.and_then(|text| run.memories().edit(&note.id, Some(&text), None)).map_err(|error| {
+    text.and_then(|text| edit(run, &note.id, Some(&text), None)).map_err(|error| {
         let _kept = folder.keep();
         anyhow!("{error:#}\nYour text is in {}", path.display())
     })

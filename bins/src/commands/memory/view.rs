@@ -45,7 +45,7 @@ pub(super) fn list(run: &Run, selection: &Selection, limit: Option<usize>, invoc
 
 pub(super) fn show(memories: &Memories<'_>, id: &str, invocation: &Invocation) -> Result<()> {
     let memory = memories.get(id)?.with_context(|| Memories::unknown(id))?;
-    let expires = memories.expiry(id)?;
+    let expires = memories.expiry(&memory.id)?;
     let mut value = serde_json::to_value(&memory)?;
     value["expires"] = json!(expires);
     if invocation.json {
@@ -90,9 +90,8 @@ fn local(time: Timestamp) -> String {
 }
 
 fn heading(memory: &Memory) -> String {
-    let is_undone = memory.turn.as_ref().is_some_and(|turn| turn.undone);
-    let marks = [(memory.pinned, "pinned"), (memory.user, "all projects"), (is_undone, "undone")];
-    let marks = marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| paint(YELLOW, format!(" ({mark})")));
+    let marks = [memory.pinned.then_some("pinned"), memory.user.then_some("all projects"), memory.undone_mark()];
+    let marks = marks.into_iter().flatten().map(|mark| paint(YELLOW, format!(" ({mark})")));
     let id = paint(CYAN, format!("[{}]", text::one_line(&memory.id, 200)));
     format!("{id} {}{}", paint(DIM, local(memory.time)), marks.collect::<String>())
 }

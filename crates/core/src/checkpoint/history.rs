@@ -39,8 +39,9 @@ pub struct CallReport {
 }
 
 /// How much of some work has been taken back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, Serialize)]
 pub enum Undone {
+    #[default]
     #[serde(rename = "done")]
     No,
     #[serde(rename = "partly-undone")]

@@ -132,8 +132,11 @@ fn open_if(is_needed: bool, memories: &Memories<'_>) -> Result<Option<Store>> {
 fn latest_fix(memories: &Memories<'_>, store: &Store, signature: &str) -> Result<Option<(Memory, usize, Fix)>> {
     for key in store.look_up(Lookup::Error(signature), memories.cutoff(), CONSIDERED)? {
         let memory = store.memory(key)?;
-        let fixes =
-            memory.turn.iter().filter(|turn| !turn.undone).flat_map(|turn| turn.fixes.iter().cloned().enumerate());
+        let fixes = memory
+            .turn
+            .iter()
+            .filter(|_| memory.undone_mark().is_none())
+            .flat_map(|turn| turn.fixes.iter().cloned().enumerate());
         if let Some((place, fix)) = fixes.rev().find(|(_, fix)| signature::of_fix(fix).any(|it| it == signature)) {
             let quick = store.look_up(Lookup::QuickFix(signature), memories.cutoff(), ROUTINE)?;
             return Ok((!fix.was_quick || quick.len() < ROUTINE).then_some((memory, place, fix)));

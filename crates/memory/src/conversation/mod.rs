@@ -3,6 +3,7 @@
 mod hints;
 mod recall;
 
+use std::borrow::Cow;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -19,6 +20,7 @@ use crate::memories::Memories;
 use crate::memory::TurnEnd;
 use crate::turn::buffer::{Entry, Origin, cut_at, start_of};
 use crate::turn::call::{ToolUse, aside};
+use crate::turn::conclusion::{request_for_secret, without_requested_secret};
 use crate::turn::draft::turn_id;
 use crate::turn::{Prompt, chunk, clean};
 
@@ -69,12 +71,18 @@ impl<'a> Conversation<'a> {
         }
     }
 
+    /// What the user typed, less a secret that only the last turn's closing question gives away.
+    pub fn typed_prompt(&self) -> Option<Cow<'a, str>> {
+        let typed = self.event.typed_prompt()?;
+        let question = fs::read_to_string(self.memories.folder.question(&self.key)).ok();
+        Some(question.and_then(|question| without_requested_secret(&question, typed)).map_or(typed.into(), Cow::Owned))
+    }
+
     /// Opens a turn with the event's prompt, or adds it to the one that goes on. Returns what was noted of it.
     pub fn begin_turn(&self) -> io::Result<Option<Prompt>> {
-        let typed = self.event.typed_prompt();
-        let prompt = typed.and_then(|typed| Prompt::new(typed, self.memories.settings.max_bytes() / 2));
+        let prompt = self.typed_prompt().and_then(|typed| Prompt::new(&typed, self.memories.settings.max_bytes() / 2));
         if self.goes_on() {
-            match typed {
+            match self.event.typed_prompt() {
                 Some(typed) => self.append(&Entry::Remark(aside(typed)))?,
                 None => [Entry::Notice, Entry::Woken(self.start())].iter().try_for_each(|entry| self.append(entry))?,
             }
@@ -124,6 +132,11 @@ impl<'a> Conversation<'a> {
             return Ok(None);
         };
         let answer = clean(self.event.answer.as_deref().unwrap_or_default());
+        let question = self.memories.folder.question(&self.key);
+        match request_for_secret(&answer) {
+            Some(request) => files::replace_private_unsynced(&question, request.as_bytes())?,
+            None => drop(files::if_present(fs::remove_file(question))?),
+        }
         let answer = text::clip(&answer, self.memories.settings.max_bytes()).into_owned();
         let entry = Entry::End { origin: self.origin(), outcome, answer, model: self.event.model.clone() };
         file.write_all(&entry.to_line()?)?;

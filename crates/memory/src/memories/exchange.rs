@@ -11,12 +11,14 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::forget::Scrubber;
 use super::{Memories, TIMEOUT};
 use crate::hash::short_id;
+use crate::lookup::Lookup;
 use crate::memory::{Kind, Memory, Source};
 use crate::store::{Batch, Filter, Lifetime};
 use crate::turn::transcript::Reader;
-use crate::turn::without_controls;
+use crate::turn::{clean_answer, is_void, without_controls};
 
 /// Hooks wait for no more than one commit, so a commit stays short.
 const MEMORIES_PER_BATCH: usize = 4000;
@@ -34,6 +36,21 @@ pub struct Imported {
     /// The ids of added notes that were pinned where they come from. A file cannot pin.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unpinned: Vec<String>,
+    /// The ids of notes that got a later text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub updated: Vec<String>,
+    /// The ids of notes that did not, because they are pinned here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<String>,
+}
+
+enum Admission {
+    /// Under this id.
+    Added(String),
+    /// In place of this note.
+    Replaced(Box<Memory>),
+    Withheld,
+    Known,
 }
 
 /// A memory on its way in.
@@ -46,7 +63,7 @@ struct Incoming {
 impl Memories<'_> {
     /// Imports transcripts and files of JSON lines. Nothing is stored unless all can be read.
     /// `progress` hears the share of the work that is done.
-    pub fn import(&self, paths: &[PathBuf], progress: &dyn Fn(f64)) -> Result<Imported> {
+    pub fn import(&self, paths: &[PathBuf], scrub_others: Scrubber<'_>, progress: &dyn Fn(f64)) -> Result<Imported> {
         let mut imported = Imported::default();
         let mut incoming = Vec::new();
         for (place, path) in paths.iter().enumerate() {
@@ -57,24 +74,31 @@ impl Memories<'_> {
         incoming.retain(|Incoming { memory, is_from_transcript, .. }| {
             let is_poor = memory.turn.as_ref().is_some_and(|turn| turn.quality.score < self.settings.quality_threshold);
             let is_misplaced = self.is_users && memory.kind() != Kind::Note;
-            !(memory.text.trim().is_empty() || *is_from_transcript && is_poor || is_misplaced)
+            !(is_void(&memory.text) || *is_from_transcript && is_poor || is_misplaced)
         });
         imported.dropped = before - incoming.len();
-        for part in incoming.chunks(MEMORIES_PER_BATCH) {
+        for (place, part) in incoming.chunks(MEMORIES_PER_BATCH).enumerate() {
             let deadline = Instant::now() + TIMEOUT;
-            let added = self.write(deadline, |store| {
+            imported = self.write(deadline, |store| {
                 self.settle_into(store, deadline)?;
                 let mut batch = store.batch()?;
-                let mut added = Vec::new();
+                let (mut imported, mut replaced) = (imported.clone(), Vec::new());
                 for incoming in part {
-                    added.extend(admit(&mut batch, incoming)?.map(|id| (id, incoming.was_pinned)));
+                    match admit(&mut batch, incoming)? {
+                        Admission::Added(id) => {
+                            imported.added += 1;
+                            imported.unpinned.extend(incoming.was_pinned.then_some(id));
+                        }
+                        Admission::Replaced(old) => replaced.push(*old),
+                        Admission::Withheld => imported.withheld.push(incoming.memory.id.clone()),
+                        Admission::Known => imported.known += 1,
+                    }
                 }
-                batch.commit().map(|()| added)
+                imported.updated.extend(replaced.iter().map(|old| old.id.clone()));
+                self.scrub_copies(&replaced, scrub_others)?;
+                batch.commit().map(|()| imported)
             })?;
-            imported.added += added.len();
-            imported.known += part.len() - added.len();
-            imported.unpinned.extend(added.into_iter().filter_map(|(id, was_pinned)| was_pinned.then_some(id)));
-            progress(0.5 + (imported.added + imported.known) as f64 / incoming.len() as f64 / 2.0);
+            progress(0.5 + (place * MEMORIES_PER_BATCH + part.len()) as f64 / incoming.len() as f64 / 2.0);
         }
         self.embed_in_background();
         Ok(imported)
@@ -165,7 +189,11 @@ impl Memories<'_> {
         );
         redact_all(&mut value);
         let has_conclusion = value["turn"].get("conclusion").is_some();
-        let mut memory = Memory { user: self.is_users, ..serde_json::from_value(value)? }.completed();
+        let mut memory = Memory { user: self.is_users, ..serde_json::from_value(value)? };
+        for remark in memory.turn.iter_mut().flat_map(|turn| &mut turn.remarks) {
+            remark.text = clean_answer(remark.question().unwrap_or_default(), &remark.text);
+        }
+        let mut memory = memory.completed();
         if !has_conclusion {
             memory.derive_conclusion();
         }
@@ -176,27 +204,42 @@ impl Memories<'_> {
     }
 }
 
-/// Stores a memory unless it is known. If it did, returns its id.
-fn admit(batch: &mut Batch<'_>, Incoming { memory, is_from_transcript, .. }: &Incoming) -> Result<Option<String>> {
+/// Stores a memory unless it is known, or gives a known note its later text.
+fn admit(batch: &mut Batch<'_>, Incoming { memory, is_from_transcript, .. }: &Incoming) -> Result<Admission> {
     let store = batch.store;
     if let Some(turn) = memory.turn.as_ref().filter(|turn| *is_from_transcript && !turn.prompt_id.is_empty())
         && (store.was_forgotten(&memory.session, &turn.prompt_id)?
             || store.last_turn(&memory.session, Some(&turn.prompt_id))?.is_some())
     {
-        return Ok(None);
+        return Ok(Admission::Known);
     }
+    let is_note = memory.kind() == Kind::Note;
     let Some(key) = store.key_of(&memory.id)? else {
-        return batch.insert(memory, Lifetime::Permanent).map(|()| Some(memory.id.clone()));
+        if is_note && !store.look_up(Lookup::Note(&memory.text), i64::MIN, 1)?.is_empty() {
+            return Ok(Admission::Known);
+        }
+        return batch.insert(memory, Lifetime::Permanent).map(|()| Admission::Added(memory.id.clone()));
     };
-    // Files from different places may use one id for different texts, and both are kept.
-    let id = format!("{}-{}", memory.id, &short_id(&[&memory.text])[..6]);
-    if *is_from_transcript
-        || store.header(key)?.is_some_and(|header| header.digest == memory.digest())
-        || store.key_of(&id)?.is_some()
-    {
-        return Ok(None);
+    if *is_from_transcript || store.header(key)?.is_some_and(|header| header.digest == memory.digest()) {
+        return Ok(Admission::Known);
     }
-    batch.insert(&Memory { id: id.clone(), ..memory.clone() }, Lifetime::Permanent).map(|()| Some(id))
+    let stored = store.memory(key)?;
+    if is_note && stored.kind() == Kind::Note {
+        if memory.time <= stored.time {
+            return Ok(Admission::Known);
+        }
+        if stored.pinned {
+            return Ok(Admission::Withheld);
+        }
+        let note = Memory { tags: &stored.tags | &memory.tags, session: stored.session.clone(), ..memory.clone() };
+        return batch.replace(key, &note, Lifetime::Permanent).map(|()| Admission::Replaced(Box::new(stored)));
+    }
+    // Other programs may use one id for different texts, and both are kept.
+    let id = format!("{}-{}", memory.id, &short_id(&[&memory.text])[..6]);
+    if store.key_of(&id)?.is_some() {
+        return Ok(Admission::Known);
+    }
+    batch.insert(&Memory { id: id.clone(), ..memory.clone() }, Lifetime::Permanent).map(|()| Admission::Added(id))
 }
 
 fn redact_all(value: &mut Value) {

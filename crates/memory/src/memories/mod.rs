@@ -10,11 +10,13 @@ mod settle;
 pub(crate) mod user;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use alfred_base::{Environment, files, text};
 use alfred_core::Project;
+use alfred_core::checkpoint::Undone;
 use alfred_protocol::transcript::RowReader;
 use anyhow::{Context, Result, ensure};
 pub use embedding::Embedder;
@@ -26,6 +28,7 @@ use serde::Serialize;
 pub use settle::Settled;
 
 use crate::folder::Folder;
+use crate::hash::ID_LENGTH;
 use crate::memory::Memory;
 use crate::model::Meaning;
 use crate::search::{self, Query};
@@ -38,6 +41,7 @@ use crate::turn::{Shell, UnknownShell};
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long it waits to store what is queued, which can as well be left to the next.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(1);
+const SHORTEST_PREFIX: usize = 4;
 
 /// Making one costs nothing: each call opens what it needs and closes it again.
 #[derive(Clone)]
@@ -125,10 +129,28 @@ impl<'a> Memories<'a> {
         Ok(second.and_then(|second| Timestamp::from_second(second).ok()))
     }
 
+    /// The id that `given` stands for. It may come with the brackets that it is shown in, or be the first
+    /// digits of one. Another program's ids must be given whole, or `note1` would pass for `note10`.
+    fn whole_id(&self, given: &str) -> Result<String> {
+        let given = given.strip_prefix('[').and_then(|id| id.strip_suffix(']')).unwrap_or(given);
+        let mut ids = BTreeSet::new();
+        if (SHORTEST_PREFIX..ID_LENGTH).contains(&given.len()) && given.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            for memories in self.with_user() {
+                if memories.read(|store| store.key_of(given))?.is_some() {
+                    return Ok(given.to_owned());
+                }
+                ids.extend(memories.read(|store| store.ids_from(&given.to_ascii_lowercase()))?);
+            }
+        }
+        ensure!(ids.len() < 2, "{given} starts several ids ({}); give more digits", Vec::from_iter(ids).join(", "));
+        Ok(ids.pop_first().unwrap_or_else(|| given.to_owned()))
+    }
+
     fn find(&self, id: &str) -> Result<Option<(Memory, Header)>> {
+        let id = self.whole_id(id)?;
         for memories in self.with_user() {
             let found = memories.read(|store| {
-                let Some(key) = store.key_of(bare(id))? else { return Ok(None) };
+                let Some(key) = store.key_of(&id)? else { return Ok(None) };
                 let header = store.header(key)?.filter(|header| self.is_live(header));
                 header.map(|header| Ok((store.memory(key)?, header))).transpose()
             })?;
@@ -151,17 +173,17 @@ impl<'a> Memories<'a> {
 
     /// Puts off the expiry of a memory that the model has fetched.
     pub fn mark_used(&self, id: &str) -> Result<()> {
-        self.queue(&Entry::Recalled(Timestamp::now(), vec![bare(id).to_owned()]))
+        self.queue(&Entry::Recalled(Timestamp::now(), vec![self.whole_id(id)?]))
     }
 
-    /// Marks a turn as one whose changes the user has taken back, or clears the mark. The turn need not
+    /// Marks a turn with how much of its changes the user has taken back. The turn need not
     /// be stored yet. If the store is busy, the mark waits in the queue.
-    pub fn set_undone(&self, session: &str, prompt_id: &str, is_undone: bool) -> Result<()> {
+    pub fn set_undone(&self, session: &str, prompt_id: &str, undone: Undone) -> Result<()> {
         // Without an id, every turn of the conversation would pass for this one.
         if prompt_id.is_empty() || !self.folder.0.is_dir() {
             return Ok(());
         }
-        self.queue(&Entry::Undone(session.to_owned(), prompt_id.to_owned(), is_undone))
+        self.queue(&Entry::Undone(session.to_owned(), prompt_id.to_owned(), undone))
     }
 
     /// The error for an id that no memory has.
@@ -247,9 +269,4 @@ impl<'a> Memories<'a> {
             result => result,
         }
     }
-}
-
-/// An id may be copied with the brackets that it is shown in.
-fn bare(id: &str) -> &str {
-    id.strip_prefix('[').and_then(|id| id.strip_suffix(']')).unwrap_or(id)
 }

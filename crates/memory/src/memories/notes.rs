@@ -3,16 +3,19 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use alfred_base::secrets::REDACTED;
+use alfred_base::text;
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{Memories, QUEUE_TIMEOUT, TIMEOUT, bare, pins};
+use super::forget::Scrubber;
+use super::{Memories, QUEUE_TIMEOUT, TIMEOUT, pins};
 use crate::hash::short_id;
 use crate::lookup::Lookup;
 use crate::memory::{Kind, Memory, Source};
 use crate::store::{Batch, Lifetime};
 use crate::turn::buffer::Entry;
-use crate::turn::clean;
+use crate::turn::{clean, is_void};
 
 impl Memories<'_> {
     /// Keeps `text`, cleared of secrets, for good. Adding it again only adds tags. If the store is
@@ -51,11 +54,20 @@ impl Memories<'_> {
     }
 
     /// Gives a note another text, other tags, or both. It keeps its id, and a new text dates from now.
-    pub fn edit(&self, id: &str, text: Option<&str>, tags: Option<&[String]>) -> Result<Memory> {
+    /// The old text is forgotten.
+    pub fn edit(
+        &self,
+        id: &str,
+        text: Option<&str>,
+        tags: Option<&[String]>,
+        scrub_others: Scrubber<'_>,
+    ) -> Result<Memory> {
         let text = text.map(|text| self.cleared(text)).transpose()?;
-        self.revise(id, |note| {
+        self.revise(id, scrub_others, |note| {
             if let Some(text) = text.as_ref().filter(|text| **text != note.text) {
-                (note.text, note.summary, note.time) = (text.clone(), String::new(), Timestamp::now());
+                // The later text wins an import, and the old one may be from a clock that is ahead.
+                let after = note.time.checked_add(SignedDuration::from_millis(1)).unwrap_or(note.time);
+                (note.text, note.summary, note.time) = (text.clone(), String::new(), after.max(Timestamp::now()));
             }
             if let Some(tags) = tags {
                 note.tags = cleared_tags(tags);
@@ -64,19 +76,24 @@ impl Memories<'_> {
     }
 
     pub fn set_pinned(&self, id: &str, is_pinned: bool) -> Result<Memory> {
-        self.revise(id, |note| note.pinned = is_pinned)
+        self.revise(id, &|_| Ok(()), |note| note.pinned = is_pinned)
     }
 
-    fn revise(&self, id: &str, revise: impl Fn(&mut Memory)) -> Result<Memory> {
-        let owner = if self.note(id)?.user { &self.of_user() } else { self };
+    fn revise(&self, id: &str, scrub_others: Scrubber<'_>, revise: impl Fn(&mut Memory)) -> Result<Memory> {
+        let Memory { id, user, .. } = self.note(id)?;
+        let owner = if user { &self.of_user() } else { self };
         owner.change(Instant::now() + TIMEOUT, |batch| {
-            let key = batch.store.key_of(bare(id))?.with_context(|| Self::unknown(id))?;
-            let mut note = batch.store.memory(key)?;
+            let key = batch.store.key_of(&id)?.with_context(|| Self::unknown(&id))?;
+            let old = batch.store.memory(key)?;
+            let mut note = old.clone();
             revise(&mut note);
             let note = note.completed();
             batch.replace(key, &note, Lifetime::Permanent)?;
             if note.pinned {
                 pins::ensure_within_limit(batch.store)?;
+            }
+            if note.text != old.text {
+                owner.scrub_copies(&[old], scrub_others)?;
             }
             Ok(note)
         })
@@ -111,7 +128,22 @@ impl Memories<'_> {
 
     fn cleared(&self, text: &str) -> Result<String> {
         self.ensure_fits(text)?;
-        Some(clean(text)).filter(|text| !text.is_empty()).context("there is no text to remember")
+        let text = clean(text);
+        ensure!(!text.is_empty(), "there is no text to remember");
+        ensure!(
+            !is_void(&text),
+            "all of the text is secret or <private>, which is never stored; write where it is kept instead"
+        );
+        Ok(text)
+    }
+}
+
+impl Memory {
+    /// What to tell whoever wrote this note as `given`, if it was not kept whole.
+    pub fn removal_notice(&self, given: &str) -> Option<String> {
+        (self.text.matches(REDACTED).count() > given.matches(REDACTED).count()).then(|| {
+            format!("a secret or a <private> section was removed, which leaves: {}", text::one_line(&self.text, 300))
+        })
     }
 }
 

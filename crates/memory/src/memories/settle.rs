@@ -78,8 +78,8 @@ impl Memories<'_> {
         for (time, ids) in recalled {
             ids.iter().try_for_each(|id| batch.mark_used(id, time))?;
         }
-        for (session, prompt_id, is_undone) in undone {
-            batch.set_undone(&session, &prompt_id, is_undone)?;
+        for (session, prompt_id, how_much) in undone {
+            batch.set_undone(&session, &prompt_id, how_much)?;
         }
         for note in added {
             notes::keep(batch, note)?;

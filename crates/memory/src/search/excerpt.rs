@@ -19,7 +19,8 @@ pub(crate) fn excerpt(memory: &Memory, query: &Query, limit: usize) -> String {
         return passage(&memory.text, query, limit);
     };
     let room = limit.saturating_sub(ASKED.len() + ANSWERED.len());
-    let prompt = passage(&turn.prompt, query, room.saturating_sub(turn.answer.len()).max(room / 3));
+    let with_remarks = memory.text.strip_suffix(&turn.answer).unwrap_or(&turn.prompt).trim_end();
+    let prompt = passage(with_remarks, query, room.saturating_sub(turn.answer.len()).max(room / 3));
     let answer = passage(&turn.answer, query, room.saturating_sub(prompt.len()));
     format!("{ASKED}{prompt}{ANSWERED}{answer}")
 }

@@ -24,7 +24,7 @@ pub(super) const UPGRADES: &[Upgrade] = &[
 
 /// SQLite parses this in every process that opens the file, so it is kept short.
 const SCHEMA: &str = "
-CREATE TABLE memories(key INTEGER PRIMARY KEY, id TEXT UNIQUE, time, used, expires, digest, terms, prompt_id, record);
+CREATE TABLE memories(key INTEGER PRIMARY KEY, id TEXT UNIQUE, time, used, expires, digest, prompt_id, record);
 CREATE INDEX by_time ON memories(time);
 CREATE TABLE postings(term, start, total, block, PRIMARY KEY(term, start)) WITHOUT ROWID;
 CREATE TABLE sessions(number INTEGER PRIMARY KEY, name UNIQUE, positions, length);
@@ -38,7 +38,7 @@ INSERT INTO totals VALUES (0, 0, 0, 0, '');
 const TABLES_OF_FORMAT_3: &str = "
 CREATE TABLE lookups(key, hash, time, PRIMARY KEY(key, hash)) WITHOUT ROWID;
 CREATE INDEX by_lookup ON lookups(hash, time);
-CREATE TABLE undone(turn INTEGER PRIMARY KEY);
+CREATE TABLE undone(turn INTEGER PRIMARY KEY, wholly);
 ";
 
 pub(super) fn create(connection: &Connection) -> Result<()> {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, params};
 
 use super::{Damaged, Key, Store};
-use crate::hash::stable_hash;
+use crate::hash::{ID_LENGTH, stable_hash};
 use crate::lookup::Lookup;
 use crate::memory::Memory;
 
@@ -78,6 +78,14 @@ impl Store {
 
     pub(crate) fn key_of(&self, id: &str) -> Result<Option<Key>> {
         Ok(self.keys("SELECT key FROM memories WHERE id=?", [id])?.pop())
+    }
+
+    /// A few of the ids that we made and that start with the digits `prefix`.
+    pub(crate) fn ids_from(&self, prefix: &str) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM memories WHERE id>?1 AND id<?1 || 'g' AND length(id)=?2 LIMIT 5";
+        let mut select = self.connection.prepare_cached(sql)?;
+        let ids = select.query_map(params![prefix, ID_LENGTH as i64], |row| row.get(0))?;
+        Ok(ids.collect::<Result<_, _>>()?)
     }
 
     pub(crate) fn session_number(&self, name: &str) -> Result<Option<u32>> {

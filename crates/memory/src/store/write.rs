@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use alfred_core::checkpoint::Undone;
 use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Transaction, TransactionBehavior, params};
@@ -75,12 +76,15 @@ impl Batch<'_> {
     }
 
     /// The mark also holds for a turn that is stored later, as one that was interrupted is.
-    pub(crate) fn set_undone(&self, session: &str, prompt_id: &str, is_undone: bool) -> Result<()> {
-        let sql = if is_undone { "INSERT OR IGNORE INTO undone VALUES (?)" } else { "DELETE FROM undone WHERE turn=?" };
-        self.execute(sql, [turn_hash(session, prompt_id)])?;
+    pub(crate) fn set_undone(&self, session: &str, prompt_id: &str, undone: Undone) -> Result<()> {
+        let turn = turn_hash(session, prompt_id);
+        match undone {
+            Undone::No => self.execute("DELETE FROM undone WHERE turn=?", [turn])?,
+            _ => self.execute("REPLACE INTO undone VALUES (?, ?)", params![turn, undone == Undone::Wholly])?,
+        }
         let Some(key) = self.store.last_turn(session, Some(prompt_id))? else { return Ok(()) };
         let mut memory = self.store.memory(key)?;
-        memory.turn.iter_mut().for_each(|turn| turn.undone = is_undone);
+        memory.turn.iter_mut().for_each(|turn| turn.undone = undone);
         self.amend(key, &memory)
     }
 
@@ -117,7 +121,6 @@ impl Batch<'_> {
         self.execute("DELETE FROM postings", [])?;
         for key in self.store.all(i64::MIN)? {
             let postings = Analysis::of(&self.store.memory(key)?, key).postings;
-            self.execute("UPDATE memories SET terms=? WHERE key=?", [postings.len() as i64, key.0])?;
             postings.into_iter().for_each(|(term, posting)| self.postings.entry(term).or_default().push(posting));
         }
         Ok(())
@@ -149,7 +152,8 @@ impl Batch<'_> {
         let analysis = Analysis::of(memory, key);
         self.insert_lookups(key, memory)?;
         self.execute(
-            "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            // A store that was upgraded has one more column, which nothing reads.
+            "INSERT INTO memories(key, id, time, used, expires, digest, prompt_id, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 key.0,
                 memory.id,
@@ -157,7 +161,6 @@ impl Batch<'_> {
                 memory.last_used.map(Timestamp::as_second),
                 lifetime == Lifetime::Expires,
                 memory.digest(),
-                analysis.postings.len() as i64,
                 memory.turn.as_ref().map(|turn| &turn.prompt_id),
                 self.record(memory)?,
             ],
@@ -174,8 +177,10 @@ impl Batch<'_> {
         let mut record = Memory { last_used: None, ..memory.clone() };
         if let Some(turn) = &mut record.turn {
             record.text.clear();
-            let mut select = self.transaction.prepare_cached("SELECT 1 FROM undone WHERE turn=?")?;
-            turn.undone |= select.exists([turn_hash(&memory.session, &turn.prompt_id)])?;
+            let mut select = self.transaction.prepare_cached("SELECT wholly FROM undone WHERE turn=?")?;
+            let wholly =
+                select.query_row([turn_hash(&memory.session, &turn.prompt_id)], |row| row.get(0)).optional()?;
+            turn.undone = wholly.map_or(turn.undone, |wholly| if wholly { Undone::Wholly } else { Undone::Partly });
         }
         Ok(serde_json::to_string(&record)?)
     }

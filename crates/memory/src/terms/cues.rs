@@ -26,7 +26,15 @@ const NEUTRAL: &str = "a|about|after|ahead|all|already|alright|am|and|any|anythi
     thing|this|thread|time|to|today|todo|up|us|ve|was|week|weekend|were|what|whats|where|which|while|with|work|\
     worked|would|yes|yet|you";
 
-const DENIALS: &str = "no|nope|wrong|wait|actually|correction|sorry|oops|not quite|that s not|that is not|\
+/// These open a correction, or a change of subject.
+const HESITATIONS: &str = "actually|wait|sorry|oops";
+const INTERJECTIONS: &str = "oh|ah|hm|hmm|um|well|but|ok|okay";
+/// A statement about what was just said opens with one of these, unless one of [`WISHES`] follows.
+const REFERENCES: &str = "it|its|that|thats|they|those|we|i meant";
+const WISHES: &str = "should|need|needs|can|could|would|d|will|ll|want|might|must|have to|also";
+/// A longer prompt that opens with no denial has a subject of its own.
+const LONGEST_RESTATEMENT: usize = 160;
+const DENIALS: &str = "no|nope|nah|wrong|incorrect|correction|not quite|not anymore|not any more|that s not|that is not|\
     that s wrong|that is wrong|that didn t|that did not|scratch that|never mind|undo|revert";
 const SPOKEN_DENIALS: &str = "no it|no that|no the|no i|no we|no you|no use|no not|no don t|no this";
 const RETRACTIONS: &str = "actually|correction|wrong|incorrect|mistake|mistaken|outdated|obsolete|turns out|\
@@ -60,8 +68,13 @@ impl Words {
     }
 
     fn opens_with(&self, phrases: &'static str) -> bool {
-        let opens = |phrase| self.0[1..].strip_prefix(phrase).is_some_and(|rest| rest.starts_with(' '));
-        phrases.split('|').any(opens)
+        self.after(phrases).is_some()
+    }
+
+    /// The rest, if it opens with one of `phrases`.
+    fn after(&self, phrases: &'static str) -> Option<Self> {
+        let rest = |phrase| self.0[1..].strip_prefix(phrase).filter(|rest| rest.starts_with(' '));
+        phrases.split('|').find_map(rest).map(|rest| Self(rest.to_owned()))
     }
 }
 
@@ -91,6 +104,25 @@ pub(crate) fn subject_of_going_on(prompt: &str) -> String {
     Words::of(prompt).0.split_whitespace().filter(|word| !is_about_going_on(word)).collect::<Vec<_>>().join(" ")
 }
 
+/// The words that such a request cannot mean as anything but its subject: "continue with *the upgrade*", but
+/// not "where were we? I was *on holiday*". Among Chinese, Japanese or Korean, those in Latin letters.
+pub(crate) fn object_of_going_on(prompt: &str) -> String {
+    if GOING_ON_UNSPACED.split('|').any(|phrase| prompt.contains(phrase)) {
+        return subject_of_going_on(&prompt.replace(|character: char| !character.is_ascii(), " "));
+    }
+    let mut objects = String::new();
+    for clause in prompt.split([',', ';', '?', '!', '\n']).flat_map(|clause| clause.split(". ")).map(Words::of) {
+        for (_, after) in clause.around(VERBS).chain(clause.around(GOING_ON)) {
+            let after = Words::of(after);
+            let first = after.0.split_whitespace().next().unwrap_or_default();
+            if first.ends_with("ing") || after.opens_with("with|on|about|the|our|my|work on") {
+                objects += &after.0;
+            }
+        }
+    }
+    subject_of_going_on(&objects)
+}
+
 fn is_about_going_on(word: &str) -> bool {
     is_among(NEUTRAL, word) || is_among(HINTS, word)
 }
@@ -99,12 +131,25 @@ fn is_about_going_on(word: &str) -> bool {
 pub(crate) fn denies(text: &str) -> bool {
     // "No tests fail" denies nothing.
     let is_determiner = text.split_whitespace().next().is_some_and(|first| first.eq_ignore_ascii_case("no"));
-    Words::of(text).opens_with(DENIALS) && !is_determiner || Words::of(text).opens_with(SPOKEN_DENIALS)
+    let words = Words::of(text);
+    words.opens_with(DENIALS) && !is_determiner || words.opens_with(SPOKEN_DENIALS) || words.opens_with(HESITATIONS)
 }
 
-/// Whether `text` opens with a denial that may only be a change of subject.
-pub(crate) fn digresses(text: &str) -> bool {
-    Words::of(text).opens_with("actually|wait|sorry|oops")
+/// Whether `prompt` corrects the turn before it, whatever that was about.
+pub(crate) fn corrects(prompt: &str) -> bool {
+    let start = &prompt[..prompt.floor_char_boundary(LONGEST_RESTATEMENT)];
+    let (mut words, mut is_lead_in) = (Words::of(start), false);
+    while let Some(rest) = words.after(HESITATIONS).or_else(|| words.after(INTERJECTIONS)) {
+        (words, is_lead_in) = (rest, true);
+    }
+    if if is_lead_in { words.opens_with(DENIALS) } else { denies(start) } {
+        return true;
+    }
+    let refers_back =
+        words.after(REFERENCES).is_some_and(|rest| !rest.opens_with(WISHES) || rest.opens_with("should be"));
+    let is_bare_value = words.0.split_whitespace().count() == 1 && denies(start);
+    let is_so_now = words.opens_with("it is|it s|its") && words.0.ends_with(" now ");
+    start == prompt && !prompt.contains('?') && (is_bare_value || is_so_now || refers_back && revises(prompt))
 }
 
 /// Whether `text` says that something was wrong.
@@ -151,6 +196,21 @@ mod tests {
             why does the loop continue after an error?|resume is broken on Windows|set up continuous integration|";
         for prompt in other.split('|') {
             assert!(!asks_to_go_on(prompt), "{prompt}");
+        }
+    }
+
+    #[test]
+    fn a_correction_is_told_from_a_change_of_subject() {
+        let correcting = "Actually it is Postgres.|No, it is 6390.|Actually no, we moved it last week|Oh, no: Postgres|\
+            Actually, Postgres|We moved it to Postgres|It's Postgres now.|Sorry, I meant 22|Not anymore|\
+            Wait, it should be 6390|It is Postgres, actually";
+        for prompt in correcting.split('|') {
+            assert!(corrects(prompt), "{prompt}");
+        }
+        let other = "Actually, repaint the banner|Actually we should add a banner|Wait, it is down?|No tests fail.|\
+            It works, thanks|We have a new customer|Sorry|Oh|";
+        for prompt in other.split('|') {
+            assert!(!corrects(prompt), "{prompt}");
         }
     }
 

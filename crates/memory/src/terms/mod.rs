@@ -4,7 +4,7 @@ pub(crate) mod cues;
 mod words;
 
 use rust_stemmers::{Algorithm, Stemmer};
-pub(crate) use words::Rarity;
+pub(crate) use words::{Rarity, is_extension};
 
 use crate::hash::stable_hash;
 
@@ -23,6 +23,8 @@ pub(crate) struct Term<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Shape {
     Word,
+    /// A usual folder or an extension, in a path.
+    PathPart,
     /// Two characters of a script that does not set its words apart.
     Pair,
     /// One such character, kana that mostly spell grammar, or `well-known` beside its two words.
@@ -48,7 +50,8 @@ impl Term<'_> {
     pub(crate) fn rarity(&self) -> Rarity {
         match self.shape {
             Shape::Fragment => Rarity::Filler,
-            Shape::Word | Shape::Pair => words::listed_rarity(self.hash()),
+            Shape::PathPart if words::listed_rarity(self.hash()) == Rarity::Specific => Rarity::Common,
+            Shape::Word | Shape::PathPart | Shape::Pair => words::listed_rarity(self.hash()),
         }
     }
 
@@ -96,12 +99,16 @@ fn visit_compound(text: &str, offset: usize, buffer: &mut String, visit: &mut im
     let mut start = 0;
     let end = loop {
         let word = leading(&text[start..], is_letter);
-        if word.len() <= LONGEST_WORD {
+        let end = start + word.len();
+        let rest = &text[end..];
+        if text[..start].ends_with('.') && is_extension(word)
+            || rest.starts_with(['/', '\\']) && words::is_usual_folder(word)
+        {
+            visit_word(word, offset + start, buffer, &mut |term| visit(Term { shape: Shape::PathPart, ..term }));
+        } else if word.len() <= LONGEST_WORD {
             visit_word(word, offset + start, buffer, visit);
             visit_camel_parts(word, offset + start, buffer, visit);
         }
-        let end = start + word.len();
-        let rest = &text[end..];
         match rest.strip_prefix(['.', '_', '-', '/']).or_else(|| rest.strip_prefix("::")) {
             Some(next) if next.starts_with(is_letter) => start = text.len() - next.len(),
             _ => break end,

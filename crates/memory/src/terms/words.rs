@@ -61,7 +61,7 @@ const COMMON: &str = "\
     reason rebase reduce refactor reference release remove rename replace repo repository request \
     require rerun reset resolve response restart restore result retry return revert review rewrite \
     row run save script section select send separate server set setting short show simple simplify \
-    single size skip slow small sort source space split squash stack stash state statement status \
+    single size skip slow small sort source space split squash src stack stash state statement status \
     step string structure style suite summary support swap switch system table tag task temporary \
     test text throw time tool top touch trace tree turn type typo undo unit unused update upgrade \
     user value variable verbose verify version view warning whole wrap write wrong";
@@ -70,6 +70,29 @@ const COMMON_UNSPACED: &str = "\
     테스트를 실행해 파일을 코드를 커밋해 수정해 추가해 삭제해 함수를 오류 에러 빌드 변경 확인해 \
     测试 运行 文件 代码 提交 修改 修复 添加 删除 函数 错误 检查 行测 テスト 実行 ファイル \
     コード コミット 修正 追加 削除 関数 エラー ビルド 変更 確認";
+
+/// In a path these are as common as the words above, although "CSV" or "the vendor" may be a subject.
+#[rustfmt::skip]
+const EXTENSIONS: &[&str] = &[
+    "c", "cc", "cfg", "cjs", "conf", "cpp", "cs", "css", "csv", "dart", "env", "ex", "exs", "go", "h", "hpp", "html",
+    "ini", "ipynb", "java", "js", "json", "jsx", "kt", "lock", "log", "lua", "md", "mjs", "php", "proto", "py", "rb",
+    "rs", "scala", "scss", "sh", "sql", "svelte", "swift", "tf", "toml", "ts", "tsx", "txt", "vue", "xml", "yaml",
+    "yml",
+];
+#[rustfmt::skip]
+const FOLDERS: &[&str] = &[
+    "assets", "bin", "cmd", "com", "common", "components", "core", "crates", "dist", "etc", "home", "internal", "java",
+    "lib", "libs", "org", "pkg", "resources", "shared", "spec", "specs", "static", "target", "tmp", "users", "usr", "util",
+    "utils", "var", "vendor",
+];
+
+pub(crate) fn is_extension(word: &str) -> bool {
+    EXTENSIONS.contains(&word)
+}
+
+pub(super) fn is_usual_folder(word: &str) -> bool {
+    FOLDERS.contains(&word)
+}
 
 /// How much a term says about what a text is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

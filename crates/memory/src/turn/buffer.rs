@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use alfred_base::secrets::REDACTED;
+use alfred_core::checkpoint::Undone;
 use alfred_protocol::transcript::RowReader;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -41,8 +42,8 @@ pub(crate) enum Entry {
     },
     /// A memory that was added by hand.
     Added(Box<Memory>),
-    /// A session, a prompt id, and whether that turn's changes are taken back.
-    Undone(String, String, bool),
+    /// A session, a prompt id, and how much of that turn's changes is taken back.
+    Undone(String, String, Undone),
 }
 
 /// Where and when an event happened.
@@ -68,7 +69,7 @@ pub(crate) struct Buffer {
     pub(crate) answers_notice: bool,
     pub(crate) recalled: Vec<(Timestamp, Vec<String>)>,
     pub(crate) added: Vec<Memory>,
-    pub(crate) undone: Vec<(String, String, bool)>,
+    pub(crate) undone: Vec<(String, String, Undone)>,
 }
 
 impl Entry {
@@ -134,7 +135,7 @@ impl Buffer {
                     (draft.turn.outcome, draft.turn.model, last_message) = (outcome, model, answer);
                 }
                 Entry::Added(memory) => buffer.added.push(*memory),
-                Entry::Undone(session, prompt_id, is_undone) => buffer.undone.push((session, prompt_id, is_undone)),
+                Entry::Undone(session, prompt_id, undone) => buffer.undone.push((session, prompt_id, undone)),
             }
         }
         let Some(origin) = &buffer.origin else {

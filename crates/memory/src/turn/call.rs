@@ -6,7 +6,7 @@ use alfred_base::text;
 use alfred_protocol::{ToolAction, ToolCall, ToolResult};
 use serde::{Deserialize, Serialize};
 
-use super::{clean, errors, from_root};
+use super::{clean, clean_answer, errors, from_root};
 use crate::memory::{Remark, RemarkKind};
 
 const COMMAND_LENGTH: usize = 300;
@@ -70,15 +70,17 @@ impl ToolUse {
     pub(crate) fn remark(&self, remark: &alfred_protocol::Remark) -> Remark {
         let subject = self.command.as_ref().or(self.edited.as_ref());
         let call = subject.map_or_else(|| self.name.clone(), |subject| format!("{} {subject}", self.name));
-        let (kind, about, text) = match remark {
-            alfred_protocol::Remark::Rejection(text) => (RemarkKind::Rejection, call, text),
-            alfred_protocol::Remark::Answer { question, text } => (
-                RemarkKind::Answer,
-                question.as_ref().map_or(call, |asked| text::excerpt(asked, QUESTION_LENGTH)),
-                text,
-            ),
-        };
-        Remark { kind, about, ..aside(text) }
+        match remark {
+            alfred_protocol::Remark::Rejection(text) => {
+                Remark { kind: RemarkKind::Rejection, about: call, ..aside(text) }
+            }
+            alfred_protocol::Remark::Answer { question: None, text } => Remark { about: call, ..aside(text) },
+            alfred_protocol::Remark::Answer { question: Some(question), text } => Remark {
+                kind: RemarkKind::Answer,
+                about: text::excerpt(question, QUESTION_LENGTH),
+                ..aside(&clean_answer(question, text))
+            },
+        }
     }
 }
 

@@ -1,11 +1,14 @@
 //! Which of the agent's words are what a turn came to.
 
-use super::clean;
-use crate::memory::Turn;
+use alfred_base::{secrets, text};
+
+use super::{clean, clean_answer};
+use crate::memory::{Remark, RemarkKind, Turn};
 use crate::terms::cues;
 
 /// A final message of this many bytes stands on its own.
 const SUBSTANTIAL: usize = 300;
+const QUESTION_LENGTH: usize = 300;
 const CHEERS: [&str; 7] = ["Perfect", "Great", "Excellent", "Good", "Awesome", "Okay", "OK"];
 
 /// Notes a message with which the agent stopped. It can stop again after a notice or a hook has woken
@@ -16,6 +19,21 @@ pub(super) fn conclude(turn: &mut Turn, message: &str) {
     if message.len() >= turn.conclusion.len().min(SUBSTANTIAL) {
         turn.set_conclusion(message);
     }
+}
+
+/// The last line of `message`, if it asks the user for a secret.
+pub(crate) fn request_for_secret(message: &str) -> Option<String> {
+    let line = message.trim_end().lines().next_back()?;
+    let line = &line[line.ceil_char_boundary(line.len().saturating_sub(QUESTION_LENGTH))..];
+    let is_request = line.contains('?') || line.to_ascii_lowercase().contains("please");
+    (is_request && secrets::is_asked_for(line)).then(|| text::one_line(line, QUESTION_LENGTH))
+}
+
+/// `prompt` without the secret that `question` asked for, if it has one. The question goes with it, since
+/// a turn is not kept without a prompt.
+pub(crate) fn without_requested_secret(question: &str, prompt: &str) -> Option<String> {
+    let text = Some(clean_answer(question, prompt)).filter(|text| *text != clean(prompt))?;
+    Some(Remark { kind: RemarkKind::Answer, about: question.to_owned(), text }.in_full())
 }
 
 /// `message` from its first sentence that says something.

@@ -114,7 +114,7 @@ impl Draft {
         turn.fixes.truncate(MOST_FAILURES);
         let mut room = limit.saturating_sub(turn.prompt.len() + SEPARATORS);
         turn.remarks.retain(|remark| {
-            let left = room.checked_sub(remark.about.len() + remark.text.len() + SEPARATORS);
+            let left = room.checked_sub(remark.about.len() + remark.text.len() + 2 * SEPARATORS);
             left.inspect(|left| room = *left).is_some()
         });
         turn.answer = text::clip(&answer, room).into_owned();

@@ -3,7 +3,7 @@
 pub(crate) mod buffer;
 pub(crate) mod call;
 pub(crate) mod chunk;
-mod conclusion;
+pub(crate) mod conclusion;
 pub(crate) mod draft;
 pub(crate) mod errors;
 mod fixes;
@@ -25,6 +25,17 @@ pub use prompt::Prompt;
 /// `text` as it may be kept: without secrets, terminal codes or memories that we injected.
 pub(crate) fn clean(text: &str) -> String {
     secrets::redact(injected::without_injected(&without_controls(text)).trim()).into_owned()
+}
+
+/// As [`clean`], for what the user answered to `question`.
+pub(crate) fn clean_answer(question: &str, text: &str) -> String {
+    secrets::redact_answer(question, injected::without_injected(&without_controls(text)).trim()).into_owned()
+}
+
+/// Whether nothing is left of a text that has been cleared.
+pub(crate) fn is_void(text: &str) -> bool {
+    let is_left = |part: &str| part.contains(|sign: char| !sign.is_whitespace() && !".,;".contains(sign));
+    text.trim().is_empty() || text.contains(secrets::REDACTED) && !text.split(secrets::REDACTED).any(is_left)
 }
 
 /// Pasted output comes with colour codes, which would stick to the words after them.

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use alfred_base::secrets::REDACTED;
 use alfred_base::text;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::Priority;
+use crate::terms::is_extension;
 
 /// Names are looked for in this much of a prompt, and this many of each kind are kept.
 const SCANNED: usize = 4000;
@@ -51,7 +51,7 @@ impl Prompt {
         } else {
             Priority::Normal
         };
-        (!text.is_empty() && text != REDACTED).then_some(Self { text, ..prompt })
+        (!super::is_void(&text)).then_some(Self { text, ..prompt })
     }
 
     fn note_name(&mut self, name: &str, is_marked_as_code: bool) {
@@ -77,15 +77,9 @@ impl Prompt {
 }
 
 fn is_path(name: &str) -> bool {
-    const EXTENSIONS: &[&str] = &[
-        "c", "cc", "cfg", "conf", "cpp", "cs", "css", "csv", "dart", "env", "ex", "exs", "go", "h", "hpp", "html",
-        "ini", "ipynb", "java", "js", "json", "jsx", "kt", "lock", "log", "lua", "md", "php", "proto", "py", "rb",
-        "rs", "scala", "scss", "sh", "sql", "svelte", "swift", "tf", "toml", "ts", "tsx", "txt", "vue", "xml", "yaml",
-        "yml",
-    ];
     let extension = name.rsplit_once('.').map(|(_, extension)| extension);
     match name.matches('/').count() {
-        0 => extension.is_some_and(|extension| EXTENSIONS.contains(&extension)),
+        0 => extension.is_some_and(is_extension),
         // Neither `and/or` nor a slash command.
         1 => extension.is_some() || name.ends_with('/'),
         _ => true,

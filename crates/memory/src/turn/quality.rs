@@ -4,7 +4,7 @@ use alfred_base::text;
 use foldhash::HashSet;
 
 use crate::memory::{Priority, Quality, QualityFactors, Turn, TurnEnd};
-use crate::terms::for_each_term;
+use crate::terms::{cues, for_each_term};
 use crate::warning;
 
 /// A turn that scores this much never expires.
@@ -25,7 +25,9 @@ pub(super) fn assess(turn: &Turn) -> Quality {
     }
     let rounded = |number: f64| (number.min(1.0) * 100.0).round() / 100.0;
     // However few its words, such a turn has something that a later one can use.
-    let has_lesson = !(turn.remarks.is_empty() && turn.fixes.is_empty() && warning::in_turn(turn).is_empty());
+    let is_correction = evidence > 0.0 && cues::corrects(&turn.prompt);
+    let has_lesson =
+        is_correction || !(turn.remarks.is_empty() && turn.fixes.is_empty() && warning::in_turn(turn).is_empty());
     let factors = QualityFactors {
         substance: if has_lesson { 1.0 } else { rounded(evidence / FULL_SUBSTANCE) },
         depth: rounded(seen.len() as f64 / FULL_DEPTH),

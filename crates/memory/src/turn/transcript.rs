@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use super::buffer::Origin;
 use super::call::{ToolUse, aside};
-use super::conclusion::conclude;
+use super::conclusion::{conclude, request_for_secret, without_requested_secret};
 use super::{Draft, Prompt};
 use crate::memory::{Tokens, TurnEnd};
 
@@ -82,7 +82,11 @@ impl Reader {
                 draft.turn.prompt_id = prompt_id;
                 if let alfred_protocol::Prompt::Typed(typed) = prompt {
                     self.queued.retain(|queued| !typed.contains(queued.trim()));
-                    draft.set_prompt(Prompt::new(&typed, self.limit / 2).unwrap_or_default());
+                    let question = self.draft.messages.last().and_then(|last| request_for_secret(&super::clean(last)));
+                    let cleared = question.and_then(|question| without_requested_secret(&question, &typed));
+                    draft.set_prompt(
+                        Prompt::new(cleared.as_deref().unwrap_or(&typed), self.limit / 2).unwrap_or_default(),
+                    );
                 }
                 self.begin(draft);
             }

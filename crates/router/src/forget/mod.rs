@@ -19,20 +19,19 @@ use crate::run::Run;
 impl Run {
     /// Removes these memories from the disk, in every worktree. If an id is unknown, it fails and removes none.
     pub fn forget(&self, ids: &[String], asker: Asker) -> Result<Vec<Memory>> {
-        self.memories().forget(ids, asker, &|forgotten| {
-            let mut projects = self.project.with_related(&self.environment);
-            if forgotten.iter().any(|memory| memory.user) {
-                let mut others = known_projects(&self.environment);
-                others.retain(|(_, state)| projects.iter().all(|project| project.state != *state));
-                projects.extend(others.into_iter().map(|(root, state)| Project {
-                    root,
-                    state,
-                    ..self.project.clone()
-                }));
-            }
-            let traces = Traces::of(forgotten);
-            projects.iter().try_for_each(|project| self.scrub(project, &traces))
-        })
+        self.memories().forget(ids, asker, &|forgotten| self.clear_traces(forgotten))
+    }
+
+    /// Clears the logs of memories that are being forgotten, or whose text is being replaced.
+    pub fn clear_traces(&self, forgotten: &[Memory]) -> Result<()> {
+        let mut projects = self.project.with_related(&self.environment);
+        if forgotten.iter().any(|memory| memory.user) {
+            let mut others = known_projects(&self.environment);
+            others.retain(|(_, state)| projects.iter().all(|project| project.state != *state));
+            projects.extend(others.into_iter().map(|(root, state)| Project { root, state, ..self.project.clone() }));
+        }
+        let traces = Traces::of(forgotten);
+        projects.iter().try_for_each(|project| self.scrub(project, &traces))
     }
 
     fn scrub(&self, project: &Project, traces: &Traces<'_>) -> Result<()> {

@@ -13,7 +13,9 @@ use crate::steps::recall;
 /// A prompt that a chain of the user's blocks never reaches the model, so nothing may count as said or shown.
 /// Memory passes data on to those chains, and is taken back; the other default chains wait for them.
 pub(super) fn submit(run: &Run, event: &Event<'_>) -> Outcome {
-    event.typed_prompt().iter().for_each(|prompt| run.trace().note(names::PROMPT, prompt));
+    let memories = run.memories();
+    let conversation = Conversation::new(&memories, event);
+    conversation.typed_prompt().iter().for_each(|prompt| run.trace().note(names::PROMPT, prompt));
     let mut chains = Chains::bound_to(run, event, safety::close_calls(run, event));
     // A broken settings file is shown once a turn.
     chains
@@ -24,8 +26,6 @@ pub(super) fn submit(run: &Run, event: &Event<'_>) -> Outcome {
         return chains.run_to_end();
     }
 
-    let memories = run.memories();
-    let conversation = Conversation::new(&memories, event);
     let mark = conversation.mark();
     chains.run_defaults(|chain| chain.has_only(is_memory_step));
     chains.run_users();

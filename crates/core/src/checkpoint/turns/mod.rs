@@ -84,14 +84,14 @@ impl Checkpoints<'_> {
         })
     }
 
-    /// Whether the turn changed something here, and all of that has been taken back.
-    pub fn is_turn_undone(&self, session: &str, prompt: &str) -> Result<bool> {
+    /// How much of what the turn changed here has been taken back.
+    pub fn turn_undone(&self, session: &str, prompt: &str) -> Result<Undone> {
         self.judging(|judge| {
             let calls = judge.journal.select(&Selection::Turn(turn_id(session, prompt)));
             let turn = judge.turn_report(&calls, &mut Reversals::default())?;
             let changing =
                 turn.iter().flat_map(|turn| &turn.calls).filter(|call| !call.files.is_empty() || !call.git.is_empty());
-            Ok(Undone::of_all(changing.map(|call| call.undone)) == Undone::Wholly)
+            Ok(Undone::of_all(changing.map(|call| call.undone)))
         })
     }
 

@@ -2,6 +2,7 @@
 //! what is open.
 
 use alfred_base::text;
+use alfred_core::checkpoint::Undone;
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -23,7 +24,7 @@ const FILES: usize = 3;
 const OPEN_LENGTH: usize = 120;
 
 /// The last turn of the conversation that a request to go on means: the one whose subject it names,
-/// or else the latest in which something was done.
+/// or, if it names none, the latest in which something was done.
 pub(super) fn where_to_go_on(memories: &Memories<'_>, store: &Store, prompt: &str) -> Result<Option<Key>> {
     let is_work = |memory: &Memory| {
         let turn = memory.turn.as_ref();
@@ -38,6 +39,9 @@ pub(super) fn where_to_go_on(memories: &Memories<'_>, store: &Store, prompt: &st
     }
     if let Some(memory) = named.into_iter().max_by_key(|memory| memory.time) {
         return store.last_turn(&memory.session, None);
+    }
+    if Query::new(&cues::object_of_going_on(prompt), Timestamp::UNIX_EPOCH).has_subject() {
+        return Ok(None);
     }
     for key in store.look_up(Lookup::Kind(Kind::Turn), memories.cutoff(), TURNS.into())? {
         if is_work(&store.memory(key)?) {
@@ -66,7 +70,7 @@ pub(super) fn ending_with(
     };
     let mut standing = String::new();
     let mut files = Vec::new();
-    for turn in turns.iter().flat_map(|memory| &memory.turn).filter(|turn| !turn.undone) {
+    for turn in turns.iter().flat_map(|memory| &memory.turn).filter(|turn| turn.undone != Undone::Wholly) {
         files.extend(turn.artifacts.files_changed.iter().filter(|file| !files.contains(file)).collect::<Vec<_>>());
     }
     if !files.is_empty() {

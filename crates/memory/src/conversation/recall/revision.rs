@@ -1,5 +1,6 @@
 //! Whether a later memory changes an earlier one, or says it again.
 
+use alfred_core::checkpoint::Undone;
 use anyhow::Result;
 
 use crate::search::Reading;
@@ -29,7 +30,7 @@ pub(super) enum Revision {
 }
 
 pub(super) fn of(earlier: &Reading, later: &Reading) -> Option<Revision> {
-    let is_undone = later.memory.turn.as_ref().is_some_and(|turn| turn.undone);
+    let is_undone = later.memory.turn.as_ref().is_some_and(|turn| turn.undone == Undone::Wholly);
     if is_undone {
         return None;
     }
@@ -50,8 +51,7 @@ fn changes(earlier: &Reading, later: &Reading, shared: usize, is_alike: bool, fi
     let is_next = memory.turn.is_some() && key.0 == earlier.key.0 + 1;
     let size = earlier.gist.subject().count();
     let are_facts = size <= ONE_FACT && gist.subject().count() <= ONE_FACT;
-    // A prompt that opens with "actually" may as well turn to something else.
-    let is_denial = cues::denies(&gist.request) && (shared > 0 || !cues::digresses(&gist.request));
+    let is_denial = cues::corrects(&gist.request) || shared > 0 && cues::denies(&gist.request);
     if is_next && (is_denial || are_facts && shared > 0) || are_facts && is_alike && fits_prompt {
         return true;
     }

@@ -23,7 +23,7 @@ const TITLE_LENGTH: usize = 60;
 pub struct Recalled {
     /// For the model.
     pub context: String,
-    /// For the user: what the first memory is about, and its age.
+    /// For the user: what the first memory is about, its age, and whether it is undone.
     pub title: String,
     pub ids: Vec<String>,
     /// That of the most relevant.
@@ -45,7 +45,8 @@ impl Recalled {
         }
         if self.ids.is_empty() {
             let subject = text::one_line(memory.turn.as_ref().map_or(&memory.text, |turn| &turn.prompt), TITLE_LENGTH);
-            self.title = format!("\"{subject}\" ({})", age(memory.time, Timestamp::now()));
+            let mark = memory.undone_mark().map(|mark| format!(", {mark}")).unwrap_or_default();
+            self.title = format!("\"{subject}\" ({}{mark})", age(memory.time, Timestamp::now()));
         }
         self.context += entry;
         self.ids.push(memory.id.clone());
@@ -106,7 +107,7 @@ pub(super) fn entry(
     let mut label = label(memory);
     let mut body = String::new();
     if let Some(turn) = &memory.turn {
-        label += if turn.undone { ", undone by the user" } else { "" };
+        label.extend(memory.undone_mark().map(|mark| format!(", {mark} by the user")));
         label += if turn.outcome == TurnEnd::Completed { "" } else { ", unfinished" };
         let spare = length.saturating_sub(turn.conclusion.len());
         body = format!("Asked: {}", text::one_line(&gist.request, spare.max((length / 2).min(SHORT_REQUEST))));

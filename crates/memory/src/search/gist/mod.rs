@@ -73,7 +73,7 @@ impl Gist {
         // It announced a call that never came.
         gist.sentences.pop_if(|last| last.text.ends_with(':'));
         for remark in turn.remarks.iter().rev().take(MOST_REMARKS).rev() {
-            let sentence = gist.note(text::one_line(&remark.text, REMARK_LENGTH), 1.0);
+            let sentence = gist.note(text::one_line(&remark.in_full(), REMARK_LENGTH), 1.0);
             gist.remarks.push(sentence);
         }
         for path in turn.artifacts.files_changed.iter().take(MOST_FILES) {
