@@ -53,7 +53,8 @@ pub(super) fn import(
         ),
         (
             &imported.unpinned,
-            "An import pins nothing. Read the notes that the file has as pinned, and then `alfred-hooks memory pin` those that you want",
+            "An import pins nothing. Read the notes that the file has as pinned, and then \
+             `alfred-hooks memory pin` those that you want",
         ),
     ] {
         if !ids.is_empty() {

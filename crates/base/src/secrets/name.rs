@@ -9,7 +9,7 @@ use super::{ends_with_ignoring_case, is_one_of};
 pub(super) enum Sensitivity {
     /// `key`, `auth`: mostly harmless, so the value must look random and not be a hash.
     Possible,
-    /// `?key=`, `X-Shop-Key`, "my key": the value must look random, and may be hexadecimal as a hash is.
+    /// `KEY`, `?key=`, `X-Shop-Key`, "my key": the value must look random, and may be hexadecimal as a hash is.
     Offered,
     /// `token`: a parser has them too, so the value must not read as words.
     Likely,
@@ -121,6 +121,7 @@ pub(super) fn sensitivity(name: &[u8]) -> Option<Sensitivity> {
             return None;
         }
         b"key" | b"auth" | b"salt" if is_variable() => Sensitivity::Likely,
+        b"key" if name == b"KEY" => Sensitivity::Offered,
         b"token" if is_one_of(owner(), PLAIN_TOKEN_OWNERS) => {
             return None;
         }

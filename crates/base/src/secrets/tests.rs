@@ -267,6 +267,7 @@ fn a_hexadecimal_key_goes_where_it_is_offered_or_printed() {
     for form in [
         "x-rapidapi-key: §",
         "X-Shop-Key: §",
+        "const KEY = \"§\"",
         "curl 'https://api.example/w?key=§'",
         "https://api.example/w?q=Porto&appid=§&units=metric",
         "here is my key: §",

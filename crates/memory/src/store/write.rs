@@ -153,7 +153,8 @@ impl Batch<'_> {
         self.insert_lookups(key, memory)?;
         self.execute(
             // A store that was upgraded has one more column, which nothing reads.
-            "INSERT INTO memories(key, id, time, used, expires, digest, prompt_id, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO memories(key, id, time, used, expires, digest, prompt_id, record)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 key.0,
                 memory.id,

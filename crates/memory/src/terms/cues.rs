@@ -34,8 +34,8 @@ const REFERENCES: &str = "it|its|that|thats|they|those|we|i meant";
 const WISHES: &str = "should|need|needs|can|could|would|d|will|ll|want|might|must|have to|also";
 /// A longer prompt that opens with no denial has a subject of its own.
 const LONGEST_RESTATEMENT: usize = 160;
-const DENIALS: &str = "no|nope|nah|wrong|incorrect|correction|not quite|not anymore|not any more|that s not|that is not|\
-    that s wrong|that is wrong|that didn t|that did not|scratch that|never mind|undo|revert";
+const DENIALS: &str = "no|nope|nah|wrong|incorrect|correction|not quite|not anymore|not any more|that s not|\
+    that is not|that s wrong|that is wrong|that didn t|that did not|scratch that|never mind|undo|revert";
 const SPOKEN_DENIALS: &str = "no it|no that|no the|no i|no we|no you|no use|no not|no don t|no this";
 const RETRACTIONS: &str = "actually|correction|wrong|incorrect|mistake|mistaken|outdated|obsolete|turns out|\
     turned out|you re right|real cause|wasn t|was not|not the cause|not the problem";

@@ -82,8 +82,8 @@ const EXTENSIONS: &[&str] = &[
 #[rustfmt::skip]
 const FOLDERS: &[&str] = &[
     "assets", "bin", "cmd", "com", "common", "components", "core", "crates", "dist", "etc", "home", "internal", "java",
-    "lib", "libs", "org", "pkg", "resources", "shared", "spec", "specs", "static", "target", "tmp", "users", "usr", "util",
-    "utils", "var", "vendor",
+    "lib", "libs", "org", "pkg", "resources", "shared", "spec", "specs", "static", "target", "tmp", "users", "usr",
+    "util", "utils", "var", "vendor",
 ];
 
 pub(crate) fn is_extension(word: &str) -> bool {
