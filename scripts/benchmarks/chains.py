@@ -87,11 +87,12 @@ def large_payloads(bench: Bench) -> None:
 def changed_files(bench: Bench) -> None:
     """What Stop pays for knowing the turn, and for keeping track of a step that may format it."""
     cases = {}
+    chains: dict[str, dict[str, object]] = {
+        "no file fits": {"when": {"changed": ["*.none"]}, "sequence": [{"command": "true"}]},
+        "a step gets them": {"sequence": [{"command": "true {changed_files}"}]},
+    }
     for calls in (1, 50):
-        for name, chain in {
-            "no file fits": {"when": {"changed": ["*.none"]}, "sequence": [{"command": "true"}]},
-            "a step gets them": {"sequence": [{"command": "true {changed_files}"}]},
-        }.items():
+        for name, chain in chains.items():
             project = bench.empty_project()
             project.write(".claude/alfred.json", json.dumps({"chains": {"main": {**chain, "on": ["Stop"]}}}))
             project.run("trust")

@@ -68,12 +68,12 @@ pub fn local_time(time: jiff::Timestamp) -> String {
     jiff::tz::TimeZone::system().to_datetime(time).strftime("%F %T").to_string()
 }
 
-/// `3 hours ago`.
+/// `3 hours ago`. A unit is used from two of it on, and the least is a minute.
 pub fn ago(time: jiff::Timestamp) -> String {
-    let seconds = jiff::Timestamp::now().duration_since(time).as_secs().max(0) as usize;
-    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
-    let (length, unit) = units.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1, "second"));
-    count(seconds / length, unit) + " ago"
+    let minutes = jiff::Timestamp::now().duration_since(time).as_mins().max(1) as usize;
+    let units = [(24 * 60, "day"), (60, "hour")];
+    let (length, unit) = units.into_iter().find(|(length, _)| minutes >= 2 * length).unwrap_or((1, "minute"));
+    count(minutes / length, unit) + " ago"
 }
 
 /// Whether a terminal acts on `character`: it is a control code, or turns the direction of the text around.
@@ -114,6 +114,13 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ages_are_rounded_down_and_never_negative() {
+        let age = |minutes| ago(jiff::Timestamp::now() - jiff::SignedDuration::from_mins(minutes));
+        let expected = ["1 minute ago", "90 minutes ago", "47 hours ago", "2 days ago"];
+        assert_eq!([-5, 90, 2870, 2880].map(age), expected);
+    }
 
     #[test]
     fn one_line_folds_space_and_drops_escape_codes() {

@@ -1,12 +1,11 @@
 //! Memories as the model reads them, and the line that tells the user.
 
 use alfred_base::text;
-use jiff::Timestamp;
 
 use super::{Chosen, Limits};
 use crate::memory::{Memory, TurnEnd};
 use crate::search::{Gist, Query};
-use crate::turn::injected::{CLOSING, FRAME, INDENT, OPENING, age};
+use crate::turn::injected::{CLOSING, FRAME, INDENT, OPENING};
 
 /// The bytes that one memory may take, and the fewest that are worth showing.
 const LONGEST_ENTRY: usize = 720;
@@ -46,7 +45,7 @@ impl Recalled {
         if self.ids.is_empty() {
             let subject = text::one_line(memory.turn.as_ref().map_or(&memory.text, |turn| &turn.prompt), TITLE_LENGTH);
             let mark = memory.undone_mark().map(|mark| format!(", {mark}")).unwrap_or_default();
-            self.title = format!("\"{subject}\" ({}{mark})", age(memory.time, Timestamp::now()));
+            self.title = format!("\"{subject}\" ({}{mark})", text::ago(memory.time));
         }
         self.context += entry;
         self.ids.push(memory.id.clone());
@@ -92,7 +91,7 @@ pub(in crate::conversation) fn of_line(memory: &Memory, line: &str, limits: Limi
 }
 
 fn label(memory: &Memory) -> String {
-    format!("[{}] {}", text::one_line(&memory.id, usize::MAX), age(memory.time, Timestamp::now()))
+    format!("[{}] {}", text::one_line(&memory.id, usize::MAX), text::ago(memory.time))
 }
 
 /// The lines of one memory: its label, then about `length` bytes.
