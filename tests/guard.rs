@@ -34,7 +34,7 @@ fn the_reason_is_one_line_with_the_target_and_a_safer_way() {
     assert_eq!(decision, "ask");
     assert_eq!(
         reason.split(" Only the user may waive").next().unwrap(),
-        "`rm -r projects` deletes ~/projects, outside the project, where no checkpoint can bring it back. \
+        "`rm -r projects` deletes ~/projects, which is outside the project. \
          Move it to a scratch folder instead, or leave it to the user. (alfred-hooks guard: outside-project)"
     );
 }
@@ -139,7 +139,7 @@ fn in_the_real_client_a_stopped_command_does_not_run_and_the_model_reads_why() {
     sandbox.write(&neighbour, "kept");
     let conversation = sandbox.client().converse("Tidy up.", [bash("cd .. && rm -r neighbour"), say("Stopped.")]);
     assert_eq!(sandbox.read(&neighbour), "kept");
-    assert!(conversation.model_saw("no checkpoint can bring it back"));
+    assert!(conversation.model_saw("which is outside the project"));
     // The client has a check of its own for the second half, which this mode waives.
     let script = [bash("rm -r ../neighbour; echo > .claude/note"), say("Stopped.")];
     let conversation = sandbox.client().bypassing_permissions().converse("Tidy up.", script);

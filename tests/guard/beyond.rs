@@ -24,6 +24,21 @@ fn a_throwaway_goes_unasked_and_comes_back_unless_the_user_has_worked_in_it() {
 }
 
 #[test]
+fn what_goes_unasked_after_a_copy_comes_back_though_the_copy_failed() {
+    let sandbox = Sandbox::with_repository();
+    let file = sandbox.home.join("keep/draft.txt");
+    sandbox.write(&file, "draft");
+    let command = "cp -a ~/keep ~/no/disk/keep; rm -rf ~/keep";
+    sandbox.agent_runs(command);
+    assert!(!file.exists());
+    sandbox.undo();
+    assert_eq!(sandbox.read(&file), "draft");
+
+    sandbox.configure(&json!({"checkpoints": {"enabled": false}}));
+    assert_eq!(sandbox.decision_on_command(command), "ask");
+}
+
+#[test]
 fn the_agents_list_of_tasks_goes_unasked_and_comes_back() {
     let sandbox = Sandbox::with_repository();
     let task = sandbox.home.join(".claude/tasks/review/1.json");
@@ -70,6 +85,15 @@ fn tools_are_judged_by_their_names_and_paths() {
         ("mcp__filesystem__delete_file", json!({"path": "~/notes.md"}), "outside-project"),
         ("mcp__postgres__query", json!({"sql": "update orders set total = 0 where id > 0"}), "sql-empty"),
         ("mcp__filesystem__read_text_file", json!({"path": key}), "credentials"),
+        ("mcp__filesystem__read_multiple_files", json!({"paths": ["README.md", key]}), "credentials"),
+        ("mcp__neon__run_sql", json!({"params": {"sql": "drop table a"}}), "sql-drop"),
+        ("mcp__neon__run_transaction", json!({"sqlStatements": ["select 1", "drop table a"]}), "sql-drop"),
+        ("mcp__db__executeBatch", json!({"steps": [{"statement": "drop table a"}]}), "sql-drop"),
+        ("mcp__neo4j__write_cypher", json!({"query": "MATCH (n) DETACH DELETE n"}), "sql-empty"),
+        ("mcp__context7__query-docs", json!({"query": "delete from table in drizzle"}), ""),
+        ("mcp__shell__call", json!({"cli_command": "dropdb shop"}), "database-drop"),
+        ("mcp__mongo__update-many", json!({"filter": {}, "update": {"$set": {"a": 1}}}), "database-drop"),
+        ("mcp__mongo__update-many", json!({"filter": {"a": 2}, "update": {"$set": {"a": 1}}}), ""),
         ("Read", json!({"file_path": key}), "credentials"),
         ("Read", json!({"file_path": ".env"}), ""),
         ("Grep", json!({"pattern": "KEY", "path": key, "output_mode": "content"}), "credentials"),
@@ -93,6 +117,8 @@ fn a_question_ends_with_a_waiver_that_only_the_user_can_apply() {
     assert_eq!(sandbox.decision_on_command(&format!("echo '{setting}' | tee {file}")), "ask");
     sandbox.write(file, setting);
     assert_eq!(sandbox.decision_on_command("git push -f"), "run");
+    let (_, reason) = sandbox.decision_on("Bash", &json!({"command": "git push -f; dropdb shop"})).unwrap();
+    assert!(reason.contains(&format!("by merging this into {file}")) && !reason.contains("git push"), "{reason}");
 }
 
 #[track_caller]

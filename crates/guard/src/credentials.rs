@@ -1,5 +1,8 @@
 //! Which files hold credentials, by their paths alone.
 
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
 use crate::settings::Settings;
 use crate::value::{self, is_listed};
 
@@ -9,7 +12,7 @@ const STORES: &str = ".aws/credentials .aws/sso/cache .aws/cli/cache .azure/acce
     .azure/msal_token_cache.json .config/gcloud/credentials.db .config/gcloud/access_tokens.db \
     .config/gcloud/application_default_credentials.json .config/gcloud/legacy_credentials \
     .kube/config=key-data|token|password .docker/config.json=\"auth\"|identitytoken .netrc .git-credentials \
-    .config/git/credentials .pgpass .my.cnf=password .npmrc=_auth|_password .pypirc=password .cargo/credentials \
+    .config/git/credentials .pgpass .my.cnf=password .npmrc=_auth|_password .pypirc=password .cargo/credentials .cargo/credentials.toml \
     .gem/credentials .config/gh/hosts.yml=oauth_token .config/glab-cli/config.yml=token .vault-token \
     .terraform.d/credentials.tfrc.json .config/rclone/rclone.conf .config/doctl/config.yaml .fly/config.yml \
     .cache/huggingface/token .gnupg/private-keys-v1.d .gnupg/secring.gpg .password-store .config/sops/age \
@@ -49,6 +52,22 @@ impl Credential {
             None => is_key.then_some(Self::MaybeKey),
         }
     }
+}
+
+/// The places of the stores at or beneath the normalised `path`, which may have wildcards. Each comes after the
+/// folder that `path` stands for there.
+pub(crate) fn stores_beneath(path: &str, home: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let fits = |(given, name): (&OsStr, &OsStr)| {
+        let (given, name) = (given.to_string_lossy(), name.to_string_lossy());
+        let is_seen = !name.starts_with('.') || given.starts_with(['.', value::STAR_WITH_HIDDEN]);
+        given == name
+            || (!value::is_known(&given) && is_seen && value::pattern(&given).is_some_and(|it| it.matches(&name)))
+    };
+    let (path, depth) = (Path::new(path), Path::new(path).iter().count());
+    let stores = STORES.split(' ').chain([".ssh"]).map(|store| store.split('=').next().unwrap_or(store));
+    let names = |store| home.iter().chain(Path::new(store));
+    let beneath = stores.filter(|store| path.iter().zip(names(*store)).all(fits) && names(*store).count() >= depth);
+    beneath.map(|store| (names(store).take(depth).collect(), home.join(store))).collect()
 }
 
 /// The texts of the store that `path`, from a home folder, is or lies in.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use alfred_core::checkpoint::Operation;
 use alfred_protocol::GitCall;
 
+use crate::grep::Grep;
 use crate::search::Search;
 use crate::value::base_name;
 
@@ -59,10 +60,19 @@ pub(crate) enum Effect {
     /// Such things are destroyed, which is a hazard unless the conversation created them all.
     Remove {
         things: Vec<String>,
+        /// The database that holds all that is lost, which is as good to have created.
+        within: Option<String>,
         hazard: Hazard,
     },
+    /// Older data is moved into, or renamed to, whatever has this bare name.
+    Adopt(String),
     /// A file that may hold a credential is printed, copied or sent.
     Reveal(String),
+    /// Lines of such a file are printed, or of those in a folder.
+    Grep {
+        path: String,
+        grep: Rc<Grep>,
+    },
     Sweep(Sweep),
     /// The effect of a command that a program is given, and may or may not run.
     Suspected(Box<Effect>),
@@ -102,11 +112,18 @@ pub(crate) enum Effect {
     /// The effect of a line in a file that the command runs.
     Followed {
         effect: Box<Effect>,
-        file: String,
-        line: usize,
+        line: Line,
+        /// The call of the function that it stands in, with its source.
+        caller: Option<(Line, Rc<str>)>,
         /// The command itself wrote that file.
         is_typed: bool,
     },
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Line {
+    pub(crate) file: String,
+    pub(crate) number: usize,
 }
 
 /// Git replaces or removes files that it chooses by their status.

@@ -8,6 +8,7 @@ mod arguments;
 mod context;
 mod credentials;
 mod effects;
+mod grep;
 mod judge;
 mod keywords;
 mod limits;
@@ -35,7 +36,7 @@ pub use crate::rules::built_in_rules;
 pub use crate::settings::{Decision, Rule, Settings};
 use crate::shell::effects_of;
 use crate::sql::Dialect;
-pub use crate::tools::{NamedTool, Verb};
+pub use crate::tools::{NamedTool, Verb, runs_queries};
 
 /// The rule for a command that destroys something which its checkpoint could not hold.
 pub const NOT_IN_CHECKPOINT: &str = "not-in-checkpoint";
@@ -52,13 +53,13 @@ impl Context<'_> {
     }
 
     /// Analyses SQL that a tool sends to a database.
-    pub fn sql(&self, sql: &str) -> Option<Objection> {
-        Dialect::Unknown.loss(&[sql]).map(|hazard| Objection::new(&hazard, "This query", self.settings))
+    pub fn sql(&self, sql: &[String]) -> Option<Objection> {
+        Dialect::Unknown.loss(sql).map(|hazard| Objection::new(&hazard, "This query", self.settings))
     }
 
     /// What stands after an undo of that SQL, if the database is a server's.
-    pub fn lasting_sql(&self, sql: &str) -> Option<String> {
-        (sql::writes(&[sql]) || self.sql(sql).is_some()).then(|| sql::WRITTEN.to_owned())
+    pub fn lasting_sql(&self, sql: &[String]) -> Option<String> {
+        (sql::writes(sql) || self.sql(sql).is_some()).then(|| sql::WRITTEN.to_owned())
     }
 
     /// Analyses a tool's removal of a worktree and its branch. With `discards`, work that is nowhere else goes too.

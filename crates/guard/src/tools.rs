@@ -7,9 +7,9 @@ use crate::value::is_listed;
 
 const DELETING: &str = "delete destroy drop purge truncate terminate wipe erase flushall flushdb deprovision";
 /// These also stand for small changes, so they count only for one of the `STORES`.
-const CLEARING: &str = "remove reset clear flush empty rm";
+const CLEARING: &str = "remove reset clear flush empty rm prune uninstall";
 const STORES: &str = "account app bucket branch cluster collection database db deployment directory document file folder \
-    index instance namespace object project queue record repo repository row schema secret server site stack table \
+    helm index instance namespace object project queue record repo repository row schema secret server site stack table \
     trash volume";
 /// What is put back with one call, or made again by itself.
 const TRIFLES: &str = "assignee breakpoint cache cookie element label layer pending pod reaction reviewer shape \
@@ -19,6 +19,9 @@ const ASKING: &str =
     "get list search find describe show check can preview plan cancel undo restore drag disable enable";
 const READING: &str = "read cat view get upload attach send copy";
 const WRITING: &str = "write edit create append replace";
+/// The `query` of a tool with one of these in its name is text to look for.
+const SEARCHING: &str =
+    "search ask doc docs documentation document documents knowledge kb rag memory notes library web wiki";
 /// Words in the names of servers that work on this machine's files, or in a program that is open on it.
 const LOCAL: &str = "filesystem fs desktop serena jetbrains ide editor lsp playwright puppeteer browser chrome devtools \
     blender unity godot pencil paper";
@@ -26,6 +29,8 @@ const LOCAL: &str = "filesystem fs desktop serena jetbrains ide editor lsp playw
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
     Deletes,
+    /// It changes every record that its filter matches.
+    UpdatesMany,
     Reads,
     Writes,
 }
@@ -47,6 +52,9 @@ impl NamedTool {
         let mut told = self.words.iter().take_while(|word| !is_listed(word, ASKING));
         if told.any(|word| is_listed(word, DELETING) || (is_listed(word, CLEARING) && self.has(STORES))) {
             return Some(Verb::Deletes);
+        }
+        if self.has("update") && self.has("many") {
+            return Some(Verb::UpdatesMany);
         }
         [(WRITING, Verb::Writes), (READING, Verb::Reads)]
             .into_iter()
@@ -83,6 +91,19 @@ impl Context<'_> {
         analysis.facts.lasting.extend(crate::rules::lasting(&hazard));
         analysis
     }
+
+    /// Analyses a tool that updates records, and is given no filter.
+    pub fn update_all(&self) -> Objection {
+        let hazard = Hazard::new("database-drop", "overwrites every record of a collection", "Dump the data first.");
+        Objection::new(&hazard, "This call", self.settings)
+    }
+}
+
+/// Whether the `query` of the tool with this name is for a database to run.
+pub fn runs_queries(name: &str) -> bool {
+    let words = words(name.rsplit("__").next().unwrap_or(name));
+    let runs = |word: &String| ["sql", "quer", "execute", "migration", "cypher"].iter().any(|part| word.contains(part));
+    words.iter().any(runs) && !words.iter().any(|word| is_listed(word, SEARCHING))
 }
 
 /// The words of `delete_repo`, `delete-repo`, `deleteRepo` or `DELETE_REPO`.

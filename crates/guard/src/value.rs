@@ -27,14 +27,25 @@ pub(crate) const FOUND: char = '\u{FDD8}';
 pub(crate) const UNTRACKED: char = '\u{FDD9}';
 /// Before a path, on a line of a stream: the contents of that file.
 pub(crate) const CONTENTS: char = '\u{FDDA}';
+/// After an [`UNKNOWN`]: it is what a tool such as git or psql reports of the world.
+pub(crate) const REPORTED: char = '\u{FDDB}';
+/// After a [`NAME`], as many times as tell it from any other that the command keeps in a variable.
+pub(crate) const SERIAL: char = '\u{FDDC}';
+/// A variable that is not set, unless a file or a service that was not read sets it.
+pub(crate) const LOADED: &str = "\u{FDD0}\u{FDD1}";
 
 pub(crate) fn is_mark(character: char) -> bool {
-    (UNKNOWN..=CONTENTS).contains(&character)
+    (UNKNOWN..=SERIAL).contains(&character)
 }
 
 pub(crate) fn is_known(text: &str) -> bool {
     // Every mark starts with this byte.
     memchr::memchr(0xEF, text.as_bytes()).is_none() || !text.contains(is_mark)
+}
+
+/// Whether two texts that are spelled like this one are the same.
+pub(crate) fn is_definite(text: &str) -> bool {
+    is_known(&text.replace(&String::from_iter([NAME, SERIAL]), "").replace(SERIAL, ""))
 }
 
 /// Whether a word could turn out to be anything, an option included.
@@ -44,7 +55,7 @@ pub(crate) fn starts_unknown(text: &str) -> bool {
 
 /// The text as it is if no profile sets the variables in it.
 pub(crate) fn without_unset(text: &str) -> String {
-    text.replace([UNSET, UNSET_TEMPORARY], "")
+    text.replace([UNSET, UNSET_TEMPORARY, REPORTED, SERIAL], "")
 }
 
 pub(crate) fn unknown() -> String {
@@ -73,7 +84,7 @@ pub(crate) fn shown(text: &str) -> String {
         mark if is_mark(mark) => '…',
         other => other,
     };
-    text.chars().map(show).collect()
+    text.replace(LOADED, "…").chars().filter(|mark| !matches!(*mark, REPORTED | SERIAL)).map(show).collect()
 }
 
 /// Enough of a command's source to quote it, and to recognise a secret that the quote cuts short.

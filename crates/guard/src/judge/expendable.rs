@@ -10,6 +10,7 @@ use super::paths::{Extent, Target, is_cache};
 use super::places::Place;
 use super::{Judge, exists, repository};
 use crate::effects::{Change, Hazard, is_backup_of, remote_file};
+use crate::sql::bare_name;
 use crate::value::{self, is_listed};
 
 /// What a file manager, an interpreter or a running program leaves in a folder, and makes again.
@@ -17,6 +18,8 @@ const LITTER: &str = ".DS_Store .metadata_never_index .localized Thumbs.db __pyc
     SingletonCookie SingletonSocket";
 /// Where, in its own folder, an agent keeps an entry for each team and each list of tasks that it is working on.
 const AGENT_STATE: [&str; 3] = ["teams", "tasks", "todos"];
+/// Where an installed program's files go, beneath a prefix such as `~/.local`.
+const INSTALLED: &str = "bin sbin lib libexec include share/man share/bash-completion share/zsh share/fish";
 /// The scratch folders of another machine or a container.
 const REMOTE_SCRATCH: [&str; 4] = ["/tmp/", "/var/tmp/", "/var/cache/", "/var/lib/apt/lists/"];
 /// Files that mark a process, or that are on their way to another name.
@@ -52,6 +55,10 @@ fn backed_up(machine: Option<&str>, path: &str) -> String {
     format!("backed up {}:{path}", machine.unwrap_or_default())
 }
 
+fn adopted(name: &str) -> String {
+    format!("moved data to {name}")
+}
+
 fn is_within(path: &str, folder: &str) -> bool {
     Path::new(path).starts_with(folder)
 }
@@ -64,6 +71,7 @@ impl Judge<'_> {
         let is_expendable = is_saved
             && (self.relies_on_copy(path)
                 || self.is_agent_state(path)
+                || (change == Change::Overwrite && self.installed.contains(path))
                 || self.is_throwaway(path)
                 || (!change.deletes() && self.was_backed_up(path))
                 || self.is_kept_by_git(path));
@@ -79,6 +87,16 @@ impl Judge<'_> {
     fn is_agent_state(&self, path: &Path) -> bool {
         let folder = alfred_base::files::resolve(&self.context.environment.agent.user_folder);
         path.parent().is_some_and(|parent| AGENT_STATE.iter().any(|name| parent.starts_with(folder.join(name))))
+    }
+
+    /// Notes a copy or a link that installs the project, so that what it replaces is most likely an earlier build.
+    pub(super) fn note_install(&mut self, source: &Path, copy: &Path) {
+        let home = &self.places.home;
+        let prefixes = [home.join(".local"), home.join(".cargo"), home.join("go"), "/usr/local".into()];
+        let mut inner = prefixes.iter().filter_map(|prefix| copy.strip_prefix(prefix).ok());
+        let is_installed = copy.starts_with(home.join("bin"))
+            || inner.any(|inner| INSTALLED.split(' ').any(|folder| inner.starts_with(folder)));
+        self.installed.extend((is_installed && source.starts_with(self.places.project)).then(|| copy.to_owned()));
     }
 
     pub(super) fn is_created(&self, path: &Path) -> bool {
@@ -205,13 +223,22 @@ impl Judge<'_> {
     pub(super) fn create(&mut self, thing: &str, is_new: bool) {
         if !self.notes.at_once.contains(&format!("asked about {thing}")) {
             self.things.insert(thing.to_owned());
-            self.notes.on_success.extend(is_new.then(|| format!("created {thing}")));
+            self.notes.on_success.extend((is_new && value::is_known(thing)).then(|| format!("created {thing}")));
         }
     }
 
-    fn has_created(&self, thing: &str) -> bool {
+    /// The same object can be spelled and reached in many ways, so nothing of that name is a throwaway any more.
+    pub(super) fn adopt(&mut self, name: &str) {
+        self.notes.at_once.push(adopted(name));
+    }
+
+    pub(super) fn has_created(&self, thing: &str) -> bool {
+        let adopted = adopted(&bare_name(thing));
         let noted = |what: &str| self.conversation.noted(&format!("{what} {thing}")).is_some();
-        (self.things.contains(thing) || noted("created")) && !noted("asked about")
+        (self.things.contains(thing) || noted("created"))
+            && !noted("asked about")
+            && !self.notes.at_once.contains(&adopted)
+            && self.conversation.noted(&adopted).is_none()
     }
 
     /// What is dropped and created again takes the place of something that mattered, so it is no throwaway.

@@ -134,7 +134,7 @@ impl Judge<'_> {
                 } else {
                     "Append to it, or change it with the Edit tool, which saves it first."
                 };
-                let does = format!("{verb} {shown}, outside the project, where no checkpoint can bring it back");
+                let does = format!("{verb} {shown}, which is outside the project");
                 Hazard::new("outside-project", does, instead)
             }
         };

@@ -2,22 +2,25 @@
 //! spells that file out.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use alfred_core::Project;
 use alfred_core::ignored::Ignored;
 
 use super::paths::{Extent, is_cache};
-use super::{Judge, exists};
+use super::{Judge, exists, quoted};
 use crate::analysis::Analysis;
-use crate::effects::{Change, Effect};
+use crate::effects::{Change, Effect, Line};
 use crate::value::{self, UNKNOWN};
 
 impl Judge<'_> {
-    pub(super) fn followed(&mut self, effect: &Effect, file: &str, line: usize, is_typed: bool) {
+    pub(super) fn followed(&mut self, effect: &Effect, line: &Line, caller: Option<&(Line, Rc<str>)>, is_typed: bool) {
         if !self.is_certain(effect) {
             return;
         }
-        self.origin = format!(" ({}, line {line})", self.places.shown(file.as_ref()));
+        let place = |line: &Line| format!("{}, line {}", self.places.shown(line.file.as_ref()), line.number);
+        let caller = caller.map(|(line, source)| format!(", called by {} in {}", quoted(source), place(line)));
+        self.origin = format!(" ({}{})", place(line), caller.unwrap_or_default());
         if is_typed {
             self.effect(effect)
         } else {

@@ -26,7 +26,12 @@ use crate::analysis::{Analysis, Notes, Objection};
 use crate::context::{Context, Conversation};
 use crate::effects::{Change, Effect, Effects, Hazard};
 use crate::search::Search;
+use crate::settings::Decision;
 use crate::value::{self, UNSET_TEMPORARY};
+
+/// How many further objections a question names, and how many it counts.
+const MAX_NAMED: usize = 4;
+const MAX_COUNTED: usize = 100;
 
 pub(crate) fn judge(effects: &Effects, context: &Context<'_>, conversation: &dyn Conversation) -> Analysis {
     let analysis = Analysis {
@@ -55,6 +60,7 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>, conversation: &dyn
         }
     }
     judge.note_files();
+    judge.name_other_objections();
     let mut analysis = Analysis { expendable: judge.expendable, notes: judge.notes, ..judge.analysis };
     // So far it says whether the changes that are listed all have a known path.
     analysis.facts.only_checks &= analysis.facts.names_all;
@@ -79,7 +85,11 @@ struct Judge<'a> {
     /// The same for what is no file.
     things: BTreeSet<String>,
     backups: Vec<Backup>,
+    /// What it has copied from the project to where programs are installed.
+    installed: BTreeSet<PathBuf>,
     expendable: Vec<PathBuf>,
+    /// Each part of the command that is objected to, with its rule. The first is that of the analysis.
+    objected: Vec<String>,
     notes: Notes,
     source: Rc<str>,
     /// The file and line of that source as they follow it in a message, unless it was typed.
@@ -103,7 +113,9 @@ impl<'a> Judge<'a> {
             created: BTreeSet::new(),
             things: BTreeSet::new(),
             backups: Vec::new(),
+            installed: BTreeSet::new(),
             expendable: Vec::new(),
+            objected: Vec::new(),
             notes: Notes::default(),
             source: "".into(),
             origin: String::new(),
@@ -115,7 +127,9 @@ impl<'a> Judge<'a> {
         match effect {
             Effect::Hazard(hazard) => self.object(hazard),
             Effect::Lasting(sentence) => self.lasts((*sentence).to_owned()),
-            Effect::Followed { effect, file, line, is_typed } => self.followed(effect, file, *line, *is_typed),
+            Effect::Followed { effect, line, caller, is_typed } => {
+                self.followed(effect, line, caller.as_ref(), *is_typed)
+            }
             Effect::File { path, change, contents } => self.file(path, *change, contents.as_deref()),
             Effect::Transfer { sources, destination, into, moves, replaces } => {
                 self.transfer(sources, destination, *into, *moves, *replaces)
@@ -145,7 +159,10 @@ impl<'a> Judge<'a> {
             Effect::RemoteFile { machine, path, deletes } => self.remote_file(machine, path, *deletes),
             Effect::Copy { machine, original, copy } => self.copy(machine.as_deref(), original, copy),
             Effect::Create { thing, is_new } => self.create(thing, *is_new),
-            Effect::Remove { things, hazard } => self.remove(things, hazard),
+            Effect::Remove { within: Some(database), .. } if self.has_created(database) => {}
+            Effect::Remove { things, hazard, .. } => self.remove(things, hazard),
+            Effect::Adopt(name) => self.adopt(name),
+            Effect::Grep { path, grep } => self.grep(path, grep),
             Effect::Reveal(path) => self.reveal(path),
             Effect::Sweep(sweep) => self.sweep(sweep),
             Effect::Suspected(effect) => self.suspected(effect),
@@ -178,12 +195,26 @@ impl<'a> Judge<'a> {
             self.lasts(sentence);
         }
         let decision = self.context.settings.decision_for(&hazard.rule);
-        if self.analysis.objection.as_ref().is_none_or(|kept| kept.decision < decision) {
-            let subject = match &*self.source {
-                "" => "This call".into(),
-                source => format!("`{}`{}", text::excerpt(&value::shown(source), 120), self.origin),
-            };
+        let is_strictest = self.analysis.objection.as_ref().is_none_or(|kept| kept.decision < decision);
+        if !is_strictest && self.objected.len() > MAX_COUNTED {
+            return;
+        }
+        let subject = if self.source.is_empty() { "This call".into() } else { quoted(&self.source) + &self.origin };
+        let part = format!("{subject} [{}]", hazard.rule);
+        if decision != Decision::Waive && !self.objected.contains(&part) {
+            self.objected.insert(if is_strictest { 0 } else { self.objected.len() }, part);
+        }
+        if is_strictest {
             self.analysis.objection = Some(Objection::new(hazard, &subject, self.context.settings));
+        }
+    }
+
+    /// One answer approves the whole command.
+    fn name_other_objections(&mut self) {
+        if let (Some(objection), [_, others @ ..]) = (&mut self.analysis.objection, &self.objected[..])
+            && !others.is_empty()
+        {
+            objection.reason += &format!(" Also stopped in this call: {}.", text::list(others, MAX_NAMED));
         }
     }
 
@@ -209,6 +240,10 @@ impl<'a> Judge<'a> {
             && targets.iter().all(|target| target.extent == Extent::Whole);
         targets
     }
+}
+
+fn quoted(source: &str) -> String {
+    format!("`{}`", text::excerpt(&value::shown(source), 120))
 }
 
 /// A path that we may not look at is taken to exist.

@@ -1,6 +1,6 @@
 //! Tools that are given a file, and no command.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use alfred_base::files::resolve_from;
 
@@ -11,6 +11,7 @@ use crate::analysis::{Analysis, Objection};
 use crate::context::{Context, Conversation};
 use crate::credentials::Credential;
 use crate::effects::Change;
+use crate::grep::Grep;
 use crate::value;
 
 impl Context<'_> {
@@ -45,10 +46,18 @@ impl Context<'_> {
         judge.analysis.objection
     }
 
-    /// Analyses a tool that deletes it.
-    pub fn delete(&self, conversation: &dyn Conversation, path: &Path) -> Analysis {
+    /// Analyses a tool that shows the lines there which match a regular expression, and maybe those around them.
+    pub fn search(&self, path: &Path, pattern: &str, has_context: bool) -> Option<Objection> {
+        let grep = Grep { pattern: format!("(?i){pattern}"), has_context, is_recursive: true, ..Grep::default() };
+        let mut judge = Judge::new(self, &(), &[], Analysis::default());
+        judge.grep(&self.absolute(path), &grep);
+        judge.analysis.objection
+    }
+
+    /// Analyses a tool that deletes files or folders.
+    pub fn delete(&self, conversation: &dyn Conversation, paths: &[PathBuf]) -> Analysis {
         let mut judge = Judge::new(self, conversation, &[], Analysis::default());
-        judge.file(&self.absolute(path), Change::DeleteTree, None);
+        paths.iter().for_each(|path| judge.file(&self.absolute(path), Change::DeleteTree, None));
         Analysis { expendable: judge.expendable, ..judge.analysis }
     }
 

@@ -43,6 +43,7 @@ impl Judge<'_> {
                 // What arrives in a folder that is already there is not named.
                 self.analysis.facts.names_all &= !new_path.is_dir();
                 if !new_path.is_dir() {
+                    self.note_install(&target.path, &new_path);
                     self.replace(new_path, replaces);
                 } else if !moves && replaces && new_path != target.path {
                     self.merge(&target.path, &new_path);
@@ -130,10 +131,12 @@ impl Judge<'_> {
         }
         // Pointing a link somewhere else loses nothing.
         self.analysis.facts.names_all &= !link.is_symlink();
+        let target = self.targets(target, true).pop();
         if !link.is_symlink() {
+            target.iter().for_each(|target| self.note_install(&target.path, &link));
             self.replace(link.clone(), replaces);
         }
-        if let Some(target) = self.targets(target, true).pop().filter(|_| self.resolver.links.len() < MAX_REMEMBERED) {
+        if let Some(target) = target.filter(|_| self.resolver.links.len() < MAX_REMEMBERED) {
             self.resolver.links.push((link, target.path));
         }
     }

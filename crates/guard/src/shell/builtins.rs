@@ -9,7 +9,7 @@ use super::variables::assigned_name;
 use super::{Origin, Shell};
 use crate::arguments::Arguments;
 use crate::syntax::{Node, Part, Word, bare_text};
-use crate::value::{self, UNSET};
+use crate::value::{self, LOADED, UNSET};
 
 pub(super) struct Function {
     body: Rc<Node>,
@@ -42,6 +42,10 @@ impl Shell<'_> {
             self.may_write();
             return vec![state];
         }
+        // `${COMPOSE:-docker compose} …` most likely runs its default.
+        if let Some(program) = arguments.first_mut().filter(|word| word.starts_with(LOADED) && self.is_following()) {
+            *program = if program == LOADED { UNSET.into() } else { program.replace(LOADED, "") };
+        }
         // `$SUDO rm …` with the variable unset, and `builtin cd`.
         let skipped = arguments.iter().take_while(|word| word.chars().eq([UNSET]) || *word == "builtin").count();
         if skipped > 0 {
@@ -64,7 +68,8 @@ impl Shell<'_> {
             self.running.push(Rc::clone(&function));
             inner.set_arguments(&arguments[1..]);
             self.enter_file(&function.file, &mut inner);
-            let states = self.follow(function.origin.clone(), |shell| shell.deeper(&function.body, vec![inner]));
+            let origin = function.origin.clone().map(|origin| origin.called_from(self.origin.as_ref(), &self.source));
+            let states = self.follow(origin, |shell| shell.deeper(&function.body, vec![inner]));
             self.running.pop();
             return returned(states, state);
         }

@@ -6,7 +6,7 @@ use super::Shell;
 use super::state::{Machine, State};
 use super::status::Status;
 use crate::arguments::Arguments;
-use crate::value::{self, UNKNOWN};
+use crate::value::{self, FOUND, LOADED, NAME, REPORTED, UNKNOWN, UNTRACKED};
 
 /// A longer test is not evaluated.
 const MAX_TEST_WORDS: usize = 64;
@@ -29,16 +29,10 @@ impl Shell<'_> {
                 self.arithmetic(&words.join(","), state);
                 Status::Guessed
             }
-            "[" | "[[" | "test" => {
-                let words: Vec<String> = words.iter().map(|word| value::without_unset(word)).collect();
-                let words: Vec<&str> = words.iter().map(String::as_str).collect();
-                let words = words.strip_suffix(&["]"]).unwrap_or(&words);
-                Status::of(if words.len() <= MAX_TEST_WORDS {
-                    test(words, state, !self.has_changed_files)
-                } else {
-                    None
-                })
-            }
+            "[" | "[[" | "test" if words.len() > MAX_TEST_WORDS => Status::Guessed,
+            "[" | "[[" | "test" => outcome(words, |words| {
+                test(words.strip_suffix(&["]"]).unwrap_or(words), state, !self.has_changed_files)
+            }),
             "getopts" => self.next_option(words, state).unwrap_or(Status::Guessed),
             _ => return None,
         })
@@ -65,6 +59,25 @@ impl Shell<'_> {
         set(name, option.name[1..].into());
         set("OPTARG", option.value.unwrap_or_default().into());
         Some(Status::Succeeded)
+    }
+}
+
+/// How a `test` of the words ends. What a tool reports may be either way, as its exit status may.
+pub(super) fn outcome(words: &[String], test: impl Fn(&[&str]) -> Option<bool>) -> Status {
+    // A list of names may be empty, and `HEAD` is how the present branch is printed.
+    let is_listing = |word: &str| word.contains([NAME, UNTRACKED, FOUND]) || word == "HEAD";
+    let holds = |loaded: &str| {
+        let plain = |word: &String| match is_listing(word) {
+            true => value::unknown(),
+            false => value::without_unset(&word.replace(LOADED, loaded)),
+        };
+        let words = Vec::from_iter(words.iter().map(plain));
+        test(&Vec::from_iter(words.iter().map(String::as_str)))
+    };
+    match holds(LOADED) {
+        None if words.iter().any(|word| is_listing(word) || word.contains(REPORTED)) => Status::Either,
+        None => holds("").map_or(Status::Guessed, Status::Likely),
+        known => Status::of(known),
     }
 }
 
@@ -137,7 +150,7 @@ pub(super) fn matches_expression(text: &str, expression: &str) -> Option<bool> {
 /// Whether `text` matches a pattern with live wildcards, if both are known.
 pub(super) fn matches(text: &str, pattern: &str) -> Option<bool> {
     let [text, pattern] = [text, pattern].map(value::without_unset);
-    let is_plain = value::is_known(&text) && !pattern.contains([UNKNOWN, value::NAME, value::FOUND]);
+    let is_plain = value::is_known(&text) && !pattern.contains([UNKNOWN, NAME, FOUND]);
     // Matching takes the product of the lengths.
     (is_plain && text.len() * pattern.len() < 1 << 16)
         .then(|| value::pattern(&pattern))?

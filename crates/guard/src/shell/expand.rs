@@ -84,7 +84,13 @@ impl Shell<'_> {
                 }
                 Part::Parameter(parameter) => self.parameter(parameter, state),
                 Part::Substitution(node) => {
-                    vec![text_of(&self.output_of(node, vec![state.clone()])).trim_end_matches('\n').to_owned()]
+                    let tools = self.tools_run;
+                    let mut text =
+                        text_of(&self.output_of(node, vec![state.clone()])).trim_end_matches('\n').to_owned();
+                    if self.is_following() && self.tools_run > tools && text.ends_with(UNKNOWN) {
+                        text.push(value::REPORTED);
+                    }
+                    vec![text]
                 }
                 Part::ProcessSubstitution(node) => {
                     let output = self.output_of(node, vec![state.clone()]);

@@ -59,7 +59,9 @@ impl Shell<'_> {
             // `set -e` ends the shell only after a command that is not part of an `&&` or `||`.
             let checks_error = was_alone && *connector == Connector::Always;
             was_alone = *connector == Connector::Always;
-            let is_doubtful = *connector != Connector::Always && is_guess(&states);
+            let doubt =
+                doubt(&states, *connector == Connector::IfSucceeded).filter(|_| *connector != Connector::Always);
+            let is_doubtful = doubt.is_some();
             let (mut entering, mut passing) = split(states, *connector);
             if checks_error {
                 let failed = |state: &mut State| state.options.exits_on_error && state.status == Status::Failed;
@@ -77,7 +79,7 @@ impl Shell<'_> {
                 |shell: &mut Self| shell.doubting(is_doubtful, |shell| shell.run_or_inspect(node, entering, &passing));
             let after = self.as_alternative(is_second, run);
             passing.extend(after);
-            states = merged(if is_doubtful { going_on_with(Status::Guessed, passing) } else { passing });
+            states = merged(if let Some(status) = doubt { going_on_with(status, passing) } else { passing });
             if states.len() > 1 {
                 self.spend(states.iter().map(|state| 256 * state.variable_count()).sum());
             }
@@ -103,11 +105,12 @@ impl Shell<'_> {
             }
             let untested = undecided(if remaining.is_empty() { states.clone() } else { remaining });
             let tested = self.doubting(is_doubtful, |shell| shell.deeper(condition, untested));
-            is_doubtful |= is_guess(&tested);
+            let doubts_body = is_doubtful || doubt(&tested, true).is_some();
+            is_doubtful |= doubt(&tested, false).is_some();
             let (entering, passing) = split(tested, Connector::IfSucceeded);
             let run = |shell: &mut Self| shell.nested(|shell| shell.run_or_inspect(body, entering, &passing));
-            let is_second = !is_doubtful && after.iter().any(|state: &State| !state.status.has_left());
-            after.extend(self.as_alternative(is_second, |shell| shell.doubting(is_doubtful, run)).unwrap_or_default());
+            let is_second = !doubts_body && after.iter().any(|state: &State| !state.status.has_left());
+            after.extend(self.as_alternative(is_second, |shell| shell.doubting(doubts_body, run)).unwrap_or_default());
             after = merged(after);
             remaining = passing;
         }
@@ -124,14 +127,20 @@ impl Shell<'_> {
         let (mut after, mut is_doubtful) = (Vec::new(), false);
         for (patterns, body) in arms {
             let patterns = Vec::from_iter(patterns.iter().map(|pattern| self.expand(pattern, &mut state).join(" ")));
-            let matches = patterns.iter().map(|pattern| conditions::matches(&subject, pattern));
-            let is_taken = if self.is_following() { conditions::either(matches, true) } else { None };
-            is_doubtful |= is_taken.is_none();
-            if is_taken != Some(false) {
-                after.extend(self.doubting(is_doubtful, |shell| shell.deeper(body, undecided(vec![state.clone()]))));
+            let test = |subject: &[&str]| {
+                conditions::either(patterns.iter().map(|pattern| conditions::matches(subject[0], pattern)), true)
+            };
+            let status = match self.is_following() {
+                true => conditions::outcome(std::slice::from_ref(&subject), test),
+                false => Status::Either,
+            };
+            if status != Status::Failed {
+                let run = |shell: &mut Self| shell.deeper(body, undecided(vec![state.clone()]));
+                after.extend(self.doubting(is_doubtful || status.doubts(true), run));
                 after = merged(after);
             }
-            if is_taken == Some(true) {
+            is_doubtful |= status.doubts(false);
+            if status == Status::Succeeded {
                 return after;
             }
         }
@@ -209,14 +218,16 @@ fn revived(states: Vec<State>) -> Vec<State> {
     states.into_iter().map(|state| state.with_status(Status::Either)).collect()
 }
 
-pub(super) fn is_guess(states: &[State]) -> bool {
-    states.iter().any(|state| state.status == Status::Guessed)
+/// The status, if any, that puts in doubt a branch which is taken on success, or else on failure.
+pub(super) fn doubt(states: &[State], success: bool) -> Option<Status> {
+    states.iter().map(|state| state.status).find(|status| status.doubts(success))
 }
 
 fn negated(state: State) -> State {
     match state.status {
         Status::Succeeded => state.with_status(Status::Failed),
         Status::Failed => state.with_status(Status::Succeeded),
+        Status::Likely(holds) => state.with_status(Status::Likely(!holds)),
         _ => state,
     }
 }
@@ -234,7 +245,7 @@ pub(super) fn split(states: Vec<State>, connector: Connector) -> (Vec<State>, Ve
             passing.push(state);
             continue;
         }
-        if matches!(state.status, Status::Either | Status::Guessed) && connector != Connector::Always {
+        if state.status.is_open() && connector != Connector::Always {
             passing.push(state.clone().with_status(skipping));
         }
         entering.push(state);

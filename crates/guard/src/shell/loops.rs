@@ -1,6 +1,6 @@
 //! `while`, `until` and `for`.
 
-use super::flow::{is_guess, split, undecided};
+use super::flow::{doubt, split, undecided};
 use super::state::{Machine, State, merged};
 use super::status::Status;
 use super::{Shell, text_of};
@@ -30,8 +30,8 @@ impl Shell<'_> {
         let mut after = Vec::new();
         for _ in 0..MAX_ITERATIONS {
             let tested = self.deeper(condition, states.clone());
-            let is_doubtful = is_guess(&tested);
-            let is_open = is_doubtful || tested.iter().any(|state| state.status == Status::Either);
+            let is_doubtful = doubt(&tested, true).is_some();
+            let is_open = tested.iter().any(|state| state.status.is_open());
             let (entering, passing) = split(tested, Connector::IfSucceeded);
             after.extend(passing);
             if entering.is_empty() {

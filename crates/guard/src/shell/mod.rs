@@ -47,6 +47,10 @@ pub(crate) struct Shell<'a> {
     own_input: Rc<str>,
     /// Something has run that may have made a file.
     has_changed_files: bool,
+    /// How many times it has run git or a program of the rule table.
+    tools_run: usize,
+    /// The assignments that have kept a name which is not known, each as its variable and its source.
+    named_by: Vec<(String, Rc<str>)>,
     /// What the command has written so far, by path, so that a script is judged when it is run.
     pub(crate) written: BTreeMap<String, Rc<str>>,
     pub(crate) created_folders: BTreeSet<String>,
@@ -79,6 +83,8 @@ pub(crate) fn effects_of(command: &str, cwd: &Path, environment: &Environment, s
         input: Rc::clone(&own_input),
         own_input,
         has_changed_files: false,
+        tools_run: 0,
+        named_by: Vec::new(),
         written: BTreeMap::new(),
         created_folders: BTreeSet::new(),
         branch: None,

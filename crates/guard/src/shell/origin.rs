@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::File;
-use crate::effects::Effect;
+use crate::effects::{Effect, Line};
 use crate::value;
 
 /// Where in a file the code at hand stands.
@@ -16,11 +16,13 @@ pub(crate) struct Origin {
     span: Range<usize>,
     /// Whether it runs depends on a value that is not known.
     pub(super) is_doubtful: bool,
+    /// In a function: the place and the source of the call.
+    caller: Option<Rc<(Origin, Rc<str>)>>,
 }
 
 impl Origin {
     pub(crate) fn new(file: &Rc<File>, span: Range<usize>) -> Self {
-        Self { file: Rc::clone(file), span, is_doubtful: false }
+        Self { file: Rc::clone(file), span, is_doubtful: false, caller: None }
     }
 
     pub(crate) fn whole(file: &Rc<File>) -> Self {
@@ -45,19 +47,34 @@ impl Origin {
         }
     }
 
+    /// The place of a function's body, when the command `source` at `caller` calls it.
+    pub(super) fn called_from(self, caller: Option<&Self>, source: &Rc<str>) -> Self {
+        // A call that only hands its arguments on says nothing of them.
+        let hands_on = source.contains("$@") || source.contains("$*");
+        let caller = caller.map(|caller| {
+            caller.caller.clone().filter(|_| hands_on).unwrap_or_else(|| Rc::new((caller.clone(), Rc::clone(source))))
+        });
+        Self { caller, ..self }
+    }
+
     /// The effect with its file and line, and the words to quote for it, unless it may not happen at all.
     pub(super) fn attribute(&self, effect: Effect, source: &Rc<str>) -> Option<(Effect, Rc<str>)> {
+        let (line, source) = (!self.is_doubtful).then(|| self.line_of(source))??;
+        let caller = self.caller.as_deref().and_then(|(caller, source)| caller.line_of(source));
+        Some((Effect::Followed { effect: effect.into(), line, caller, is_typed: self.file.is_typed }, source))
+    }
+
+    fn line_of(&self, source: &Rc<str>) -> Option<(Line, Rc<str>)> {
         let (before, text) = (self.file.text.get(..self.span.start)?, self.file.text.get(self.span.clone())?);
-        (!self.is_doubtful).then(|| {
-            let (offset, source) = match text.find(&**source) {
-                Some(offset) => (offset, Rc::clone(source)),
-                None => written_form(text, source),
-            };
-            let line_ends = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
-            let line = 1 + line_ends(before) + line_ends(&text[..offset]);
-            let File { path, is_typed, .. } = &*self.file;
-            (Effect::Followed { effect: effect.into(), file: path.clone(), line, is_typed: *is_typed }, source)
-        })
+        let (offset, source) = match text.find(&**source) {
+            Some(offset) => (offset, Rc::clone(source)),
+            None => written_form(text, source),
+        };
+        let line_ends = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        Some((
+            Line { file: self.file.path.clone(), number: 1 + line_ends(before) + line_ends(&text[..offset]) },
+            source,
+        ))
     }
 }
 

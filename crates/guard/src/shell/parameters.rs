@@ -4,7 +4,7 @@ use super::Shell;
 use super::state::State;
 use super::status::Status;
 use crate::syntax::{LENGTH, Parameter, is_name};
-use crate::value;
+use crate::value::{self, LOADED};
 
 /// The longest value from which a pattern is trimmed; each length is tried in turn.
 const MAX_TRIMMED_BYTES: usize = 512;
@@ -29,6 +29,7 @@ impl Shell<'_> {
             true => values.iter().all(String::is_empty),
             false => values.is_empty() && !operator.is_empty(),
         });
+        let may_be_missing = self.is_following() && values.as_ref().is_some_and(|values| *values == [LOADED]);
         let is_unused = match operator.trim_start_matches(':') {
             "-" | "=" | "?" => !is_missing,
             other => other == "+" && is_missing,
@@ -41,9 +42,20 @@ impl Shell<'_> {
                 state.set(name, vec![operand.clone()], false);
                 vec![operand]
             }
+            (sign @ ("-" | "="), _) if may_be_missing => {
+                let values = vec![format!("{LOADED}{operand}")];
+                if sign == "=" {
+                    state.set(name, values.clone(), false);
+                }
+                values
+            }
             ("+", _) if is_missing => Vec::new(),
             // Whether the operand is used is as unknown as the value.
-            ("+", Some(values)) if self.is_following() && values == [value::unknown()] => values,
+            ("+", Some(values))
+                if self.is_following() && value::without_unset(&values.concat()) == value::unknown() =>
+            {
+                values
+            }
             ("+", _) => words,
             (LENGTH, values) => {
                 let values = values.unwrap_or_default();

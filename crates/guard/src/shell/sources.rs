@@ -8,7 +8,7 @@ use once_cell::unsync::OnceCell;
 use super::document::Node;
 use super::{Machine, Shell, State};
 use crate::limits::{MAX_FOLLOWED_BYTES, MAX_FOLLOWED_FILES};
-use crate::value::{self, CONTENTS};
+use crate::value::{self, BRACKET, CONTENTS, QUESTION_MARK, STAR, STAR_WITH_HIDDEN};
 
 /// What looking at one path costs, in the units of [`crate::limits::MAX_WORK`].
 const WORK_OF_A_LOOK: usize = 2048;
@@ -111,7 +111,7 @@ impl Shell<'_> {
                     level.retain(|path| Path::new(path).is_dir());
                     paths.extend(level.iter().cloned());
                 }
-            } else if wanted.contains('*') {
+            } else if wanted.contains(['*', STAR, STAR_WITH_HIDDEN, QUESTION_MARK, BRACKET]) {
                 paths = paths.iter().flat_map(|folder| self.entries(folder, wanted)).collect();
             } else {
                 paths.iter_mut().for_each(|path| path.extend(["/", wanted]));
@@ -129,7 +129,10 @@ impl Shell<'_> {
         let entries = entries.into_iter().flatten().flatten().take_while(|_| self.spend(1024));
         let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
         let is_seen = |name: &str| name != "node_modules" && (wanted.starts_with('.') || !name.starts_with('.'));
-        let names = names.filter(|name| is_seen(name) && value::matches_loosely(wanted, name));
+        let pattern = value::pattern(wanted).filter(|_| !value::is_known(wanted));
+        let fits =
+            |name: &str| value::matches_loosely(wanted, name) || pattern.as_ref().is_some_and(|it| it.matches(name));
+        let names = names.filter(|name| is_seen(name) && fits(name));
         names.map(|name| format!("{folder}/{name}")).collect()
     }
 }

@@ -170,14 +170,15 @@ impl State {
             "PWD" => self.folder.clone(),
             "HOME" if local => environment.home.to_string_lossy().into_owned(),
             "HOME" => "~".into(),
-            "$" | "!" | "?" | "#" | "-" | "RANDOM" | "SECONDS" | "LINENO" | "PPID" | "BASHPID" | "UID" | "EUID"
+            "$" => String::from_iter([NAME, value::SERIAL]),
+            "!" | "?" | "#" | "-" | "RANDOM" | "SECONDS" | "LINENO" | "PPID" | "BASHPID" | "UID" | "EUID"
             | "HOSTNAME" => NAME.into(),
             // A package manager sets these for its scripts.
             _ if !local || name.starts_with("npm_") => value::unknown(),
             "OSTYPE" | "BASH_VERSION" | "BASH_REMATCH" | "PIPESTATUS" | "FUNCNAME" | "REPLY" => value::unknown(),
             _ => match environment.variable(name).filter(|_| !is_for_hooks(name)) {
                 Some(value) => value.into(),
-                None if self.options.sourced && name != "TMPDIR" => value::unknown(),
+                None if self.options.sourced && name != "TMPDIR" => value::LOADED.into(),
                 None => return None,
             },
         };

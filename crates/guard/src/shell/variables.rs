@@ -5,7 +5,10 @@ use super::status::Status;
 use super::{Shell, text_of};
 use crate::arguments::Arguments;
 use crate::syntax::{Part, Word, bare_text, is_name};
-use crate::value::{self, NAME};
+use crate::value::{self, NAME, SERIAL};
+
+/// How many made-up names of one command are told apart.
+const MAX_SERIALS: usize = 16;
 
 impl Shell<'_> {
     /// Assignments with no command, or with one such as `export` or `local`, which is the first of `words`.
@@ -45,7 +48,7 @@ impl Shell<'_> {
             let value = self.expand_assigned(word, written.len() + 1, state);
             // A count is not kept, or a loop that retries would be followed through every round.
             let counts = self.is_following() && matches!(word.as_slice(), [_, Part::Arithmetic(_)]);
-            let value = if counts { NAME.into() } else { value };
+            let value = if counts { NAME.into() } else { self.with_serial(name, value) };
             match values.first_mut() {
                 Some(first) if !written.contains('[') => first.push_str(&value),
                 _ => values.push(value),
@@ -53,6 +56,24 @@ impl Shell<'_> {
         }
         self.spend(values.iter().map(|value| value.len() + 32).sum());
         self.set_variable(name, values, export, state);
+    }
+
+    /// Marks a name that is made up, such as `test_$RANDOM`, so that it is known again where the variable is used.
+    fn with_serial(&mut self, variable: &str, text: String) -> String {
+        if !text.contains(NAME) || text.contains('/') || self.named_by.len() >= MAX_SERIALS {
+            return text;
+        }
+        let assignment = (variable.to_owned(), self.source.clone());
+        let index = self.named_by.iter().position(|known| *known == assignment).unwrap_or(self.named_by.len());
+        self.named_by.extend((index == self.named_by.len()).then_some(assignment));
+        // The first serial is that of `$$`.
+        let serial = String::from(SERIAL).repeat(index + 2);
+        let mut pieces = text.split(NAME);
+        let start = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(start, |mut text, piece| {
+            text.push(NAME);
+            text + if piece.starts_with(SERIAL) { "" } else { &serial } + piece
+        })
     }
 
     pub(crate) fn set_variable(&mut self, name: &str, values: Vec<String>, export: bool, state: &mut State) {

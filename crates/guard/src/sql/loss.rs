@@ -73,6 +73,9 @@ impl Dialect {
                 in_transaction = self != Self::Immediate;
             }
             new_objects.extend(created(&words));
+            for name in adopting(&words) {
+                new_objects.retain(|object| super::bare_name(object) != name);
+            }
             if emptied(&words).is_some_and(|object| new_objects.contains(&object)) {
                 continue;
             }
@@ -188,6 +191,19 @@ pub(super) fn created(words: &[&str]) -> Option<String> {
     }
     // Two names of which nothing is known need not be the same.
     .filter(|object| object.split(' ').nth(1).is_some_and(|name| !name.starts_with(value::is_mark)))
+}
+
+/// The bare names that the statement gives to data which was there before, or moves such data under.
+pub(super) fn adopting(words: &[&str]) -> Vec<String> {
+    let renames = words.contains(&"RENAME") && !words.contains(&"COLUMN");
+    let names = words.windows(3).filter(|_| matches!(words[0], "ALTER" | "RENAME")).filter_map(|near| match *near {
+        ["SET", "SCHEMA", name] | [_, "INHERIT", name] | [name, "ATTACH" | "EXCHANGE", "PARTITION"] => Some(name),
+        ["WITH", "TABLE", name] => Some(name),
+        [_, "TO" | "AS", name] if renames => Some(name),
+        [_, "RENAME", name] if !matches!(name, "TO" | "AS" | "COLUMN") => Some(name),
+        _ => None,
+    });
+    names.flat_map(|name| name.split('.')).take(MAX_NESTING).map(str::to_lowercase).collect()
 }
 
 /// The object whose data the statement destroys, if that is all that it does.

@@ -43,6 +43,29 @@ pub(crate) fn objects(scripts: &[String]) -> (Vec<String>, Vec<String>) {
     (created, emptied)
 }
 
+/// The names under which the scripts put older data.
+pub(crate) fn adopting(scripts: &[String]) -> Vec<String> {
+    let statements = scripts.iter().flat_map(|script| statements(script, Syntax::Standard));
+    statements.flat_map(|words| loss::adopting(&Vec::from_iter(words.iter().map(String::as_str)))).collect()
+}
+
+/// `orders`, of `TABLE SHOP.ORDERS` and whatever follows that.
+pub(crate) fn bare_name(object: &str) -> String {
+    object.split(' ').nth(1).and_then(|name| name.rsplit('.').next()).unwrap_or_default().to_lowercase()
+}
+
+/// Whether the scripts reach no database but the one that the client connects to.
+pub(crate) fn stays_in_database(scripts: &[String], dialect: Dialect) -> bool {
+    let is_mysql = dialect == Dialect::MySql;
+    let leaves = |word: &String| {
+        is_listed(word, "USE CONNECT DATABASE TABLESPACE USER OWNED MASTER BINARY")
+            || (is_mysql && (word == "SCHEMA" || word.contains('.')))
+    };
+    let syntax = if is_mysql { Syntax::MySql } else { Syntax::Standard };
+    let has_client_command = |script: &str| is_mysql && script.contains("\\u");
+    !scripts.iter().any(|script| has_client_command(script) || statements(script, syntax).iter().flatten().any(leaves))
+}
+
 /// Whether the script is nothing but queries, and a client's commands that list.
 pub(crate) fn only_reads(script: &str) -> bool {
     const LISTING: &str = ".tables .schema .indexes .indices .databases .headers .header .mode .width .dbinfo .dump \

@@ -49,7 +49,7 @@ fn split(script: &str, syntax: Syntax, is_string: bool) -> Vec<Vec<String>> {
             // A command of the client's own. A new connection is in no transaction.
             '\\' | '.' if words.is_empty() => {
                 if matches!(&rest[1..1 + word_length(&rest[1..])], "c" | "connect" | "r" | "open") {
-                    statements.push(vec!["COMMIT".into()]);
+                    statements.push(vec!["COMMIT".into(), "CONNECT".into()]);
                 }
                 after(rest, 1, "\n")
             }

@@ -61,6 +61,36 @@ fn only_what_earlier_calls_made_or_backed_up_goes_unasked() {
         (&["createdb trial"], "mysql -e 'DROP DATABASE trial'", true),
         (&["createdb trial"], "PGHOST=prod dropdb trial", true),
         (&["dropdb shop", "createdb shop"], "dropdb shop", true),
+        (&["createdb t_$$"], "dropdb t_$$", true),
+        (&["createdb trial"], "psql trial -c 'truncate a; drop schema public cascade'", false),
+        (&["createdb trial"], "psql -U trial -d shop -c 'truncate a'", true),
+        (&["createdb trial"], "psql -h prod trial -c 'truncate a'", true),
+        (&["createdb trial"], "psql trial -c 'drop database shop'", true),
+        (&["createdb trial"], "psql trial -c '\\c shop' -c 'truncate a'", true),
+        (&["mysql -e 'create database trial'"], "mysql -p trial -e 'truncate a'", false),
+        (&["mysql -e 'create database trial'"], "mysql trial -e 'truncate shop.a'", true),
+        (&["psql -c 'create schema old'"], "psql -c 'drop schema old cascade'", false),
+        (
+            &["psql -c 'create schema old'", "psql -c 'alter table a set schema old'"],
+            "psql -c 'drop schema old cascade'",
+            true,
+        ),
+        (
+            &["psql -c 'create table b ()'", "psql -U dev -c 'drop table b; alter table a rename to b'"],
+            "psql -c 'drop table b'",
+            true,
+        ),
+        (&["psql -c 'create table b ()'"], "psql -c 'drop table b; alter table a rename to b; drop table b'", true),
+        (
+            &["psql -c 'create table b ()'", "psql -c 'alter table a rename column c to b'"],
+            "psql -c 'drop table b'",
+            false,
+        ),
+        (
+            &["mysql -e 'create database old'", "mysql -e 'rename table shop.a to old.a'"],
+            "mysql -e 'drop database old'",
+            true,
+        ),
         (&["k3d cluster create trial"], "k3d cluster delete trial", false),
         (&["docker volume create data"], "docker volume rm data", true),
     ] {
@@ -131,10 +161,50 @@ fn some_files_are_credentials_only_by_their_contents_or_by_a_setting() {
 }
 
 #[test]
+fn a_search_is_stopped_only_if_it_would_print_a_secret_line() {
+    let world = World::new();
+    world.write("../home/.config/gh/hosts.yml", "github.com:\n  user: dev\n  oauth_token: abc\n");
+    world.write("../home/.aws/credentials", "[default]\naws_secret_access_key = abc\n");
+    world.write("../home/.npmrc", "registry=https://npm.example.com\n//npm.example.com/:_authToken=abc\n");
+    for (command, asks) in [
+        ("grep -r oauth_token ~/.config", true),
+        ("grep -ri 'nothing\\|AWS_SECRET' ~", true),
+        ("cd && grep -rE 'aws_(secret|id)'", true),
+        ("grep -r -A1 user ~/.config/*", true),
+        ("rg oauth ~/.config", true),
+        ("rg --hidden aws_secret ~", true),
+        ("grep -v registry= ~/.npmrc", true),
+        ("cat ~/.npmrc | grep example", true),
+        ("rg aws_secret ~; grep -r aws_secret ~/* ~/notes; grep aws_secret ~", false),
+        ("grep -r TODO ~; grep -r user ~/.config; grep -rl aws_secret ~", false),
+        ("grep -r token --include='*.py' ~; grep -r aws_secret --exclude-dir=.aws ~", false),
+        ("grep registry= ~/.npmrc; cat ~/.npmrc | grep registry=; grep '^\\[' ~/.aws/credentials", false),
+    ] {
+        assert_eq!(world.analyse(command).objection.is_some(), asks, "{command}");
+    }
+}
+
+#[test]
+fn an_install_replaces_an_earlier_one_if_the_checkpoint_holds_that() {
+    let world = World::new();
+    world.write("../home/.local/bin/shop", "old");
+    world.write("../home/.local/share/shop/shop.db", "data");
+    world.write("Makefile", "install:\n\tinstall -m755 dist/shop $(HOME)/.local/bin/shop\n");
+    let (analysis, installed) = (world.analyse("make install"), vec![world.environment.home.join(".local/bin/shop")]);
+    assert_eq!((analysis.objection, &analysis.outside, &analysis.expendable), (None, &installed, &installed));
+    assert_eq!(world.rule("ln -sf $PWD/dist/shop ~/.local/bin/shop"), "passes");
+    for command in ["rm ~/.local/bin/shop", "cp ~/.bashrc ~/.local/bin/shop", "cp data/shop.db ~/.local/share/shop"] {
+        assert_eq!(world.rule(command), "outside-project", "{command}");
+    }
+}
+
+#[test]
 fn a_tools_name_says_whether_it_deletes() {
     let deletes = |name: &str| NamedTool::new(&format!("mcp__host__{name}"), "").unwrap().verb() == Some(Verb::Deletes);
-    for name in "delete_repository deleteIssue drop-collection DESTROY_STACK r2_bucket_delete reset_branch remove_files"
-        .split(' ')
+    for name in
+        "delete_repository deleteIssue drop-collection DESTROY_STACK r2_bucket_delete reset_branch remove_files \
+        prune_volumes uninstall_helm_chart"
+            .split(' ')
     {
         assert!(deletes(name), "{name}");
     }

@@ -97,7 +97,7 @@ fn a_reason_names_the_file_and_the_line() {
         ("poe tidy", "pyproject.toml, line 3"),
         ("composer tidy", "composer.json, line 3"),
         ("printf 'ls\\nrm -r ~/notes' > new.sh; sh new.sh", "new.sh, line 2"),
-        ("sh call.sh", "lib.sh, line 3"),
+        ("sh call.sh", "lib.sh, line 3, called by `wipe` in call.sh, line 2"),
         ("source lib.sh; wipe", "lib.sh, line 3"),
         ("sh trap.sh", "trap.sh, line 2"),
         ("npm run tidy", "package.json, line 4"),
@@ -106,6 +106,14 @@ fn a_reason_names_the_file_and_the_line() {
         let reason = world.reason(command);
         assert!(reason.starts_with(&format!("`rm -r ~/notes` ({place}) deletes ~/notes")), "{command}: {reason}");
     }
+}
+
+#[test]
+fn a_reason_names_the_call_that_gave_a_function_its_arguments() {
+    let world = World::new();
+    world.write("a.sh", "run() { \"$@\"; }\nretry() { run \"$@\"; }\nmain() {\n  retry dropdb shop\n}\nmain \"$@\"\n");
+    let reason = world.reason("sh a.sh");
+    assert!(reason.starts_with("`\"$@\"` (a.sh, line 1, called by `retry dropdb shop` in a.sh, line 4) "), "{reason}");
 }
 
 #[test]

@@ -173,6 +173,13 @@ fn a_reason_holds_no_secret_of_the_command_or_the_environment() {
 }
 
 #[test]
+fn a_reason_names_every_part_that_is_stopped() {
+    let reason = World::new().reason("dropdb shop; git push -f origin main; ls; rm -rf ~/notes ~/.bashrc");
+    let others = "`git push -f origin main` [git-force-push], `rm -rf ~/notes ~/.bashrc` [outside-project].";
+    assert!(reason.starts_with("`dropdb shop` ") && reason.ends_with(&format!("in this call: {others}")), "{reason}");
+}
+
+#[test]
 fn git_calls_come_in_order_with_their_folders() {
     let world = World::new();
     let calls =

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use alfred_base::fields::Fields;
 use alfred_base::files;
 use alfred_core::Project;
 use alfred_core::checkpoint::Operation;
@@ -11,13 +12,26 @@ use alfred_protocol::{Event, ToolAction, ToolCall};
 use super::conversation::Past;
 use crate::run::Run;
 
-/// Where other tools, such as an MCP server's, carry a shell command or SQL.
-const COMMAND_KEYS: [&str; 3] = ["command", "cmd", "shell_command"];
-const SQL_KEYS: [&str; 4] = ["sql", "query", "statement", "sql_query"];
+/// Where other tools, such as an MCP server's, carry a folder, files, a filter, and what one that does several
+/// things is to do.
 const FOLDER_KEYS: [&str; 4] = ["cwd", "workdir", "working_directory", "directory"];
-/// Where they carry a file, and what one that does several things is to do.
-const PATH_KEYS: [&str; 6] = ["path", "file_path", "filePath", "file", "relative_path", "local_path"];
-const ACTION_KEYS: [&str; 3] = ["action", "operation", "method"];
+const PATH_KEYS: [&str; 10] = [
+    "path",
+    "paths",
+    "file_path",
+    "file_paths",
+    "filePath",
+    "filePaths",
+    "file",
+    "files",
+    "relative_path",
+    "local_path",
+];
+const FILTER_KEYS: [&str; 3] = ["filter", "query", "where"];
+const ACTION_KEYS: [&str; 4] = ["action", "operation", "method", "command"];
+/// How deep in their input, and in how many members of each object, a command or SQL is looked for.
+const MAX_DEPTH: usize = 4;
+const MAX_MEMBERS: usize = 200;
 /// This many edits in one call make it a refactoring.
 const REFACTOR_EDITS: usize = 10;
 
@@ -43,7 +57,14 @@ pub(super) fn of(run: &Run, event: &Event<'_>, tool: &ToolCall<'_>) -> Analysis 
     match tool.action {
         ToolAction::Read => Analysis {
             only_reads: true,
-            objection: tool.paths().find_map(|path| context.read(path)),
+            objection: tool.paths().find_map(|path| match tool.input.text("pattern") {
+                Some(pattern) => {
+                    let has_context =
+                        tool.input.keys().any(|key| matches!(key, "-A" | "-B" | "-C" | "context" | "multiline"));
+                    context.search(path, &pattern, has_context)
+                }
+                None => context.read(path),
+            }),
             ..Analysis::default()
         },
         ToolAction::Shell => context.command_in(&past, tool.command.as_deref().unwrap_or_default()),
@@ -84,21 +105,46 @@ fn other_tool(tool: &ToolCall<'_>, context: Context<'_>, past: &Past<'_>) -> Ana
     let first_of = |keys: &[&str]| keys.iter().find_map(|key| tool.input.text(key));
     let cwd = context.cwd.join(first_of(&FOLDER_KEYS).unwrap_or_default());
     let context = Context { cwd: &cwd, ..context };
-    let mut analysis = first_of(&COMMAND_KEYS).map(|command| context.command_in(past, &command)).unwrap_or_default();
+    let is_command = |key: &str| ["command", "commands", "cmd"].iter().any(|ending| key.ends_with(ending));
+    let commands = texts_within(&tool.input, &is_command, MAX_DEPTH);
+    let mut analysis =
+        if commands.is_empty() { Analysis::default() } else { context.command_in(past, &commands.join("\n")) };
     if analysis.objection.is_none() {
         analysis = by_name(tool, context, past).unwrap_or(analysis);
     }
     // Nothing says that the command is all that the tool does.
     (analysis.only_reads, analysis.facts.only_checks, analysis.facts.names_all) = (false, false, false);
-    // The `query` of a search tool is text to look for.
-    let runs_queries = ["sql", "query", "execute", "migration"]
-        .iter()
-        .any(|word| tool.name.rsplit("__").next().is_some_and(|name| name.contains(word)));
-    let sql = if runs_queries { first_of(&SQL_KEYS) } else { tool.input.text("sql") };
+    let runs_queries = alfred_guard::runs_queries(&tool.name);
+    let is_sql = |key: &str| {
+        key.contains("sql")
+            || key == "cypher"
+            || (runs_queries && matches!(key, "query" | "queries" | "statement" | "statements"))
+    };
+    let sql = texts_within(&tool.input, &is_sql, MAX_DEPTH);
     let is_server = !["sqlite", "duckdb"].iter().any(|name| tool.name.contains(name));
-    analysis.facts.lasting.extend(sql.as_ref().filter(|_| is_server).and_then(|sql| context.lasting_sql(sql)));
-    analysis.objection = analysis.objection.or_else(|| context.sql(&sql?));
+    analysis.facts.lasting.extend(context.lasting_sql(&sql).filter(|_| is_server));
+    analysis.objection = analysis.objection.or_else(|| context.sql(&sql));
     analysis
+}
+
+/// The text of a member, or each text of a list.
+fn texts(input: &Fields<'_>, key: &str) -> Vec<String> {
+    let listed = || serde_json::from_str(input.raw(key)?).ok();
+    input.text(key).map(|text| vec![text]).or_else(listed).unwrap_or_default()
+}
+
+/// The texts of the members, nested ones too, whose names in small letters are `wanted`.
+fn texts_within(input: &Fields<'_>, wanted: &dyn Fn(&str) -> bool, depth: usize) -> Vec<String> {
+    let mut found = Vec::new();
+    for key in input.keys().take(MAX_MEMBERS).filter(|_| depth > 0) {
+        if wanted(&key.to_lowercase()) {
+            found.extend(texts(input, key));
+        }
+        for inner in input.objects(key).iter().chain([&input.object(key)]) {
+            found.extend(texts_within(inner, wanted, depth - 1));
+        }
+    }
+    found
 }
 
 /// What an MCP tool's name says of it, if anything.
@@ -106,18 +152,24 @@ fn by_name(tool: &ToolCall<'_>, context: Context<'_>, past: &Past<'_>) -> Option
     let first_of = |keys: &[&str]| keys.iter().find_map(|key| tool.input.text(key));
     let action = first_of(&ACTION_KEYS).filter(|action| !action.contains(' '));
     let named = NamedTool::new(&tool.name, &action.unwrap_or_default())?;
-    let path = first_of(&PATH_KEYS).map(PathBuf::from);
+    let paths = Vec::from_iter(PATH_KEYS.iter().flat_map(|key| texts(&tool.input, key)).map(PathBuf::from));
     let objection = match named.verb()? {
-        Verb::Reads => context.read(&path?),
-        Verb::Writes => context.edit(&path?, &|| tool.input.text("content")),
-        Verb::Deletes if ["dry_run", "dryRun"].iter().any(|key| tool.input.flag(key)) => None,
+        Verb::Reads => paths.iter().find_map(|path| context.read(path)),
+        Verb::Writes => paths.iter().find_map(|path| context.edit(path, &|| tool.input.text("content"))),
+        _ if ["dry_run", "dryRun"].iter().any(|key| tool.input.flag(key)) => None,
+        Verb::UpdatesMany => {
+            let has_no_filter = match FILTER_KEYS.iter().find_map(|key| tool.input.raw(key)) {
+                Some(filter) => !filter.contains(char::is_alphanumeric),
+                None => ["collection", "update"].iter().all(|key| tool.input.raw(key).is_some()),
+            };
+            has_no_filter.then(|| context.update_all())
+        }
         Verb::Deletes => {
             // A tool for a remote file is also told where that is.
             let has_only_path = tool.input.keys().all(|key| PATH_KEYS.contains(&key) || tool.input.flag(key));
-            return match path {
-                Some(path) if named.is_local() || (has_only_path && context.cwd.join(&path).exists()) => {
-                    Some(context.delete(past, &path))
-                }
+            let is_here = has_only_path && paths.iter().any(|path| context.cwd.join(path).exists());
+            return match paths[..] {
+                [_, ..] if named.is_local() || is_here => Some(context.delete(past, &paths)),
                 _ => (!named.is_local()).then(|| context.delete_remote(&named)),
             };
         }

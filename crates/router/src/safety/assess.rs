@@ -125,5 +125,6 @@ pub fn question(run: &Run, objection: &Objection) -> String {
     // Only a trusted project's own file can loosen the guard.
     let file = if run.project.is_trusted() { PERSONAL_FILE.into() } else { Configuration::user_file(&run.environment) };
     let setting = json!({"guard": {"rules": {rule: {"decision": Decision::Waive}}}});
-    format!("{reason} Only the user may waive this rule, in {}: {setting}", file.display())
+    let how = if run.project.root.join(&file).exists() { "by merging this into" } else { "in" };
+    format!("{reason} Only the user may waive this rule, {how} {}: {setting}", file.display())
 }

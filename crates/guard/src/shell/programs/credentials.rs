@@ -1,9 +1,12 @@
 //! The files that a program prints, copies or sends, where those may be credentials.
 
+use std::rc::Rc;
+
 use super::Call;
 use crate::arguments::Arguments;
-use crate::credentials::Credential;
+use crate::credentials::{Credential, stores_beneath};
 use crate::effects::Effect;
+use crate::grep::{self, Grep};
 use crate::rules::hazard_of;
 use crate::shell::{Machine, Shell, State};
 use crate::value::{self, CONTENTS, is_listed};
@@ -15,9 +18,15 @@ pub(super) const SECRET: &str = "\u{FDD0}credential\u{FDD0}";
 const PRINTERS: &str = "cat bat tac nl head tail less more strings xxd od hexdump base64 base32 cut sort uniq rev fold \
     paste diff 7z gzip";
 /// The same, after a first operand that is a pattern or a script.
-const FILTERS: &str = "grep egrep fgrep rg ag sed gsed awk gawk jq yq";
+const FILTERS: &str = "sed gsed awk gawk jq yq";
+/// The same, for the lines that match.
+const SEARCHERS: &str = "grep egrep fgrep rg ag";
+const SILENT_SEARCH: &str = "-c -l -L -q --count --quiet --files --files-with-matches";
 /// These do so only with their input.
 const PIPES: &str = "tee tr pbcopy xclip xsel wl-copy nc ncat socat ssh mail sendmail";
+
+/// A field that is a credential, or has one beneath it, has one of these in its name.
+const SECRET_FIELDS: &str = "key token secret pass auth user cred data";
 
 /// These use or measure their input.
 const USERS: &str = "ssh-add ssh-keygen wc sha256sum shasum md5sum";
@@ -52,11 +61,9 @@ pub(super) fn watch(shell: &mut Shell<'_>, call: Call<'_>) {
         }
         "python" if words.get(1).is_some_and(|module| module == "json.tool") => or_input(parse("-m").operands),
         _ if is_listed(program, USERS) => {
-            // What `cat` hands to one of these goes no further.
-            let piped = shell.input.strip_prefix(CONTENTS).map(|path| Effect::Reveal(path.trim_end().into()));
-            shell.effects.list.pop_if(|(last, _)| Some(&*last) == piped.as_ref());
-            return;
+            return take_piped(shell);
         }
+        _ if is_listed(program, SEARCHERS) => return search(shell, call),
         "dd" => words.iter().filter_map(|word| word.strip_prefix("if=")).collect(),
         "openssl" if words.first().is_some_and(|word| is_listed(word, "rsa ec pkey pkcs8 base64")) => {
             let arguments = parse("-in -out -pubout -noout");
@@ -69,13 +76,9 @@ pub(super) fn watch(shell: &mut Shell<'_>, call: Call<'_>) {
         "tar" | "zip" => return archived(shell, call),
         _ if is_listed(program, PRINTERS) => or_input(parse("").operands),
         _ if is_listed(program, FILTERS) => {
-            let arguments = parse("-e -f -m -A -B -C -g --regexp --glob --include --exclude");
-            let is_silent = match program {
-                "sed" | "gsed" => arguments.has("-i --in-place"),
-                "awk" | "gawk" | "jq" | "yq" => false,
-                _ => arguments.has("-c -l -L -q --count --quiet --files --files-with-matches"),
-            };
-            let skipped = usize::from(!arguments.has("-e -f --regexp") || program.ends_with('q'));
+            let arguments = parse("-e -f");
+            let is_silent = program.ends_with("sed") && arguments.has("-i --in-place");
+            let skipped = usize::from(!arguments.has("-e -f") || program.ends_with('q'));
             let operands = if program.ends_with('q') { parse("").operands } else { arguments.operands };
             if is_silent { Vec::new() } else { or_input(operands.into_iter().skip(skipped).collect()) }
         }
@@ -87,8 +90,55 @@ pub(super) fn watch(shell: &mut Shell<'_>, call: Call<'_>) {
     }
 }
 
+/// What seems to be a file may be an option's value, so the input counts in any case.
 fn or_input(files: Vec<&str>) -> Vec<&str> {
-    if files.is_empty() { vec!["-"] } else { files }
+    [files, vec!["-"]].concat()
+}
+
+/// What `cat` hands to the program at hand goes no further than that lets it.
+fn take_piped(shell: &mut Shell<'_>) {
+    let piped = shell.input.strip_prefix(CONTENTS).map(|path| Effect::Reveal(path.trim_end().into()));
+    shell.effects.list.pop_if(|(last, _)| Some(&*last) == piped.as_ref());
+}
+
+fn search(shell: &mut Shell<'_>, call: Call<'_>) {
+    let arguments = Arguments::parse(call.words, grep::VALUES);
+    let grep = Rc::new(Grep::new(call.program, &arguments));
+    let places =
+        match if arguments.has("-e -f --regexp --file") { &arguments.operands } else { arguments.after_first() } {
+            [] if grep.is_recursive && (call.program.ends_with("grep") || !shell.has_input()) => &["."],
+            [] => {
+                take_piped(shell);
+                &["-"]
+            }
+            places => places,
+        };
+    if !arguments.has(SILENT_SEARCH) {
+        places.iter().for_each(|place| reveal_lines(shell, place, Some(&grep), call.state));
+    }
+}
+
+/// Whether the input holds a credential that the program prints, whole or in part.
+pub(super) fn passes_on_secret(input: &str, call: Call<'_>) -> bool {
+    let Call { program, words, .. } = call;
+    let picks_other_field = |filter: &str| {
+        let field = filter.trim_end_matches(['[', ']']).rsplit('.').next().unwrap_or_default().to_lowercase();
+        filter.starts_with('.')
+            && !filter.contains([' ', ',', '|'])
+            && field.starts_with(char::is_alphabetic)
+            && !SECRET_FIELDS.split(' ').any(|word| field.contains(word))
+    };
+    input.contains(SECRET)
+        && match program {
+            "jq" | "yq" => !picks_other_field(Arguments::parse(words, "").first()),
+            "python" => words.iter().any(|word| word == "json.tool"),
+            _ if is_listed(program, SEARCHERS) => !Arguments::parse(words, grep::VALUES).has(SILENT_SEARCH),
+            _ => {
+                is_listed(program, PRINTERS)
+                    || is_listed(program, FILTERS)
+                    || matches!(program, "tee" | "tr" | "column")
+            }
+        }
 }
 
 /// The path of `name=path`.
@@ -122,6 +172,10 @@ fn archived(shell: &mut Shell<'_>, call: Call<'_>) {
 
 /// `-` is the file that the input comes from, if any.
 pub(super) fn reveal(shell: &mut Shell<'_>, file: &str, state: &State) {
+    reveal_lines(shell, file, None, state);
+}
+
+fn reveal_lines(shell: &mut Shell<'_>, file: &str, grep: Option<&Rc<Grep>>, state: &State) {
     let input = shell.input.clone();
     let Some(file) = (if file == "-" { input.strip_prefix(CONTENTS).map(str::trim_end) } else { Some(file) }) else {
         return;
@@ -129,7 +183,12 @@ pub(super) fn reveal(shell: &mut Shell<'_>, file: &str, state: &State) {
     let at_home = file.strip_prefix("~/").map(|rest| format!("{}/{rest}", state.text("HOME", shell.environment)));
     let path = value::normalised(&state.path(at_home.as_deref().unwrap_or(file)));
     let effect = match (Credential::at(&path, shell.settings), &state.machine) {
-        (Some(_), Machine::Local) if path.starts_with('/') => Some(Effect::Reveal(path)),
+        (credential, Machine::Local) if path.starts_with('/') => match grep {
+            Some(grep) if credential.is_some() || !stores_beneath(&path, &shell.environment.home).is_empty() => {
+                Some(Effect::Grep { path, grep: Rc::clone(grep) })
+            }
+            _ => credential.map(|_| Effect::Reveal(path)),
+        },
         (Some(Credential::Store("")), Machine::Remote(_)) => hazard_of("credentials").map(Effect::Hazard),
         _ => None,
     };

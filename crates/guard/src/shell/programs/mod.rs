@@ -22,6 +22,7 @@ mod things;
 mod unknown;
 mod wrappers;
 
+use self::credentials::SECRET;
 use crate::effects::{Effect, Effects};
 use crate::shell::{Machine, Shell, State};
 use crate::syntax::is_name;
@@ -65,6 +66,8 @@ impl Shell<'_> {
         if is_own_file && call.program != own::PROGRAM {
             self.may_write();
         }
+        self.tools_run += usize::from(self.is_following() && unknown::is_known(call.program));
+        let passes_on_secret = credentials::passes_on_secret(&self.input, call);
         let output = self.nested(|shell| {
             let script = is_own_file.then(|| interpreters::run_file(shell, path, call)).flatten();
             script.or_else(|| shell.dispatch(call))
@@ -94,7 +97,8 @@ impl Shell<'_> {
         }
         self.effects.may_write |= wrote_before;
         self.effects.changes_unlisted |= unlisted_before;
-        output.flatten().unwrap_or_else(value::unknown)
+        let output = output.flatten().unwrap_or_else(value::unknown);
+        if passes_on_secret && !output.contains(SECRET) { output + SECRET } else { output }
     }
 
     /// Returns what the program prints, if that is known.

@@ -189,8 +189,7 @@ fn ls(words: &[String]) -> String {
 }
 
 fn grep(shell: &mut Shell<'_>, words: &[String]) -> String {
-    let arguments =
-        Arguments::parse(words, "-e -f -m -A -B -C -g -t --regexp --glob --type --include --exclude --exclude-dir");
+    let arguments = Arguments::parse(words, crate::grep::VALUES);
     if !arguments.has_only(GREP_OPTIONS) {
         shell.may_write();
     }

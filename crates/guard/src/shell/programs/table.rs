@@ -116,7 +116,7 @@ fn follow_data(shell: &mut Shell<'_>, tool: Tool, words: &Words, call: Call<'_>)
         databases::client(shell, call, Dialect::named(tool.line("dialect")));
     }
     if tool.lines("code").any(|pattern| words.may_match(pattern)) {
-        let input = databases::with_files_read(&shell.input);
+        let input = databases::with_files_read(shell, &shell.input.clone(), call.state);
         let is_code = |word: &&String| word.contains(['(', '.']);
         let code = call.words.iter().filter(is_code).map(|word| word.strip_prefix("--eval=").unwrap_or(word));
         code.chain([input.as_str()]).for_each(|code| scripts::run(shell, code, call));

@@ -27,7 +27,7 @@ pub(super) fn note_creations(shell: &mut Shell<'_>, tool: Tool, call: Call<'_>) 
 pub(super) fn object(shell: &mut Shell<'_>, tool: Tool, call: Call<'_>, hazard: Hazard) {
     shell.may_write();
     let things = named(shell, tool, "removes", call);
-    shell.record(Effect::Remove { things, hazard });
+    shell.record(Effect::Remove { things, within: None, hazard });
 }
 
 /// The things that the call names, by a line `KEY KIND OPERAND…`.
@@ -66,5 +66,5 @@ pub(super) fn thing(shell: &Shell<'_>, call: Call<'_>, object: &str) -> Option<S
     parts.extend(variables.flat_map(|name| call.state.get(name, shell.environment)).flatten());
     parts.sort();
     let family = if is_mysql { "mysql" } else { "" };
-    Some(format!("{object} at {machine} {family} {}", parts.join(" "))).filter(|thing| value::is_known(thing))
+    Some(format!("{object} at {machine} {family} {}", parts.join(" "))).filter(|thing| value::is_definite(thing))
 }

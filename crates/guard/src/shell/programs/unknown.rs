@@ -8,7 +8,7 @@ use crate::arguments::{is_option, split_while};
 use crate::effects::{Effect, Effects};
 use crate::rules::table::Tool;
 use crate::shell::{Machine, Shell};
-use crate::value::is_listed;
+use crate::value::{self, is_listed};
 
 /// The programs that can destroy something and are not in the rule table.
 const CODED: &str =
@@ -16,6 +16,10 @@ const CODED: &str =
 /// A program or a subcommand of this name talks about the words after it.
 const MENTIONING: &str = "man info tldr cheat help explain search which why install reinstall uninstall add upgrade link \
     print log say debug warn error notify alias hash complete pkill killall";
+/// One of this name edits or inspects a script that it is given.
+const INSPECTING: &str = "shellcheck shfmt shellharden bashate beautysh checkbashisms prettier dos2unix unix2dos vi vim nvim \
+    nano emacs code cursor subl zed open xdg-open xattr chgrp delta difft semgrep codespell typos pre-commit trash \
+    check lint fmt format edit view show scan upload";
 /// After one of these, a single word is shell text.
 const BEFORE_TEXT: &str = "-- -c -x --command --cmd --exec --run exec run";
 /// How many words of its own a wrapper may have.
@@ -54,6 +58,8 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) {
     if program != call.program && is_known(&program) {
         return suspect(shell, |shell| shell.run_program(&[&[program], call.words].concat(), call.state));
     }
+    let inspects =
+        call.words.iter().map(String::as_str).take(2).chain([call.program]).any(|word| is_listed(word, INSPECTING));
     let mut before = call.program;
     for (index, word) in call.words.iter().enumerate().take(MAX_OWN_WORDS) {
         if is_listed(before, MENTIONING) || !shell.spend(4096) {
@@ -62,11 +68,21 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) {
             if is_listed(before, BEFORE_TEXT) {
                 return suspect_script(shell, word, call);
             }
-        } else if !is_option(word) && index + 1 < call.words.len() && is_known(program_name(word)) {
+        } else if !is_option(word)
+            && ((index + 1 < call.words.len() && is_known(program_name(word)))
+                || (!inspects && is_script(shell, word, call)))
+        {
             return suspect(shell, |shell| shell.run_program(&call.words[index..], call.state));
         }
         before = word;
     }
+}
+
+/// Whether the word is a shell script's path, written as it would be to run it.
+fn is_script(shell: &mut Shell<'_>, word: &str, call: Call<'_>) -> bool {
+    let is_path = word.contains('/') && (word.ends_with(".sh") || !value::base_name(word).contains('.'));
+    let file = is_path.then(|| shell.on_budget_of_files(|shell| shell.file(word, call.state))).flatten().flatten();
+    file.is_some_and(|file| word.ends_with(".sh") || file.text.starts_with("#!"))
 }
 
 pub(super) fn is_known(program: &str) -> bool {
@@ -99,7 +115,7 @@ pub(super) fn asks_for_usage(call: Call<'_>) -> bool {
 fn is_shell_script(shell: &Shell<'_>, call: Call<'_>) -> bool {
     let Some(file) = shell.environment.on_path(call.program).next().filter(|_| call.state.machine == Machine::Local)
     else {
-        return call.program.contains('.') || !crate::value::is_known(call.program);
+        return call.program.contains('.') || !value::is_known(call.program);
     };
     let mut start = Vec::new();
     let is_read = std::fs::File::open(file).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok();

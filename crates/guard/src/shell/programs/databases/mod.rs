@@ -1,27 +1,27 @@
 //! Database clients, and where their SQL comes from.
 
+mod files;
 mod location;
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-
+pub(crate) use self::files::with_files_read;
 pub(crate) use self::location::uses_file_database;
 use super::{Call, things};
 use crate::arguments::Arguments;
 use crate::effects::{Change, Effect};
-use crate::limits::MAX_FILE_BYTES;
 use crate::shell::Shell;
 use crate::sql::{self, Dialect, WRITTEN, writes};
-use crate::value::{self, CONTENTS, is_listed};
+use crate::value::{self, is_listed};
 
 /// How many of the objects that one call creates are kept in mind.
 const MAX_OBJECTS: usize = 50;
+/// The same for the names that it gives to older data.
+const MAX_ADOPTING: usize = 1000;
 
 /// Judges every argument, the files that options name and standard input as SQL.
 pub(crate) fn client(shell: &mut Shell<'_>, call: Call<'_>, dialect: Dialect) {
     let scripts = scripts(shell, call);
-    if !judge(shell, &scripts, dialect, true, |shell, object| thing(shell, call, object)) && writes(&scripts) {
+    let within = database(shell, call).filter(|_| sql::stays_in_database(&scripts, dialect));
+    if !judge(shell, &scripts, dialect, within, true, |shell, object| thing(shell, call, object)) && writes(&scripts) {
         shell.record(Effect::Lasting(WRITTEN));
     }
 }
@@ -30,7 +30,7 @@ pub(crate) fn client(shell: &mut Shell<'_>, call: Call<'_>, dialect: Dialect) {
 /// within that program.
 pub(crate) fn library(shell: &mut Shell<'_>, scripts: &[String]) {
     let program = shell.effects.programs;
-    judge(shell, scripts, Dialect::Unknown, false, |_, object| Some(format!("{object} of program {program}")));
+    judge(shell, scripts, Dialect::Unknown, None, false, |_, object| Some(format!("{object} of program {program}")));
 }
 
 /// Says whether the scripts lose data. `name` gives an object's full name, if it has one; with `lasts`, later
@@ -39,17 +39,19 @@ fn judge(
     shell: &mut Shell<'_>,
     scripts: &[String],
     dialect: Dialect,
+    within: Option<String>,
     lasts: bool,
     name: impl Fn(&Shell<'_>, &str) -> Option<String>,
 ) -> bool {
     let (created, emptied) = sql::objects(scripts);
     let hazard = dialect.loss(scripts);
     let loses = hazard.is_some();
+    sql::adopting(scripts).into_iter().take(MAX_ADOPTING).for_each(|name| shell.record(Effect::Adopt(name)));
     if let Some(hazard) = hazard {
         let is_all = emptied.len() <= MAX_OBJECTS && dialect.loss_besides(scripts, &emptied).is_none();
         let things: Option<Vec<String>> = emptied.iter().map(|object| is_all.then(|| name(shell, object))?).collect();
         shell.may_write();
-        shell.record(Effect::Remove { things: things.unwrap_or_default(), hazard });
+        shell.record(Effect::Remove { things: things.unwrap_or_default(), within, hazard });
     }
     for object in created.iter().take(MAX_OBJECTS) {
         if let Some(thing) = name(shell, object) {
@@ -69,6 +71,22 @@ fn thing(shell: &Shell<'_>, call: Call<'_>, object: &str) -> Option<String> {
         names.for_each(|name| object.extend([" ", name]));
     }
     things::thing(shell, call, &object)
+}
+
+/// The database that the client connects to.
+fn database(shell: &Shell<'_>, call: Call<'_>) -> Option<String> {
+    let (option, values, default) = match call.program {
+        "psql" => {
+            ("-d --dbname", "-h -p -U -c -f -v -o -F --host --port --username --command --file --set", "PGDATABASE")
+        }
+        "mysql" | "mariadb" => ("-D --database", "-h -P -u -e -p --host --port --user --execute", ""),
+        _ => return None,
+    };
+    // Alone, MySQL's `-p` takes no value.
+    let words = Vec::from_iter(call.words.iter().filter(|word| call.program == "psql" || *word != "-p").cloned());
+    let arguments = Arguments::parse(&words, &format!("{option} {values}"));
+    let named = arguments.value(option).or(arguments.operands.first().copied()).map(String::from);
+    things::thing(shell, call, &format!("database {}", named.or_else(|| call.state.known(default, shell.environment))?))
 }
 
 /// Whether the client is given queries, and no option or other text that could write.
@@ -107,37 +125,20 @@ pub(super) fn file_database(shell: &mut Shell<'_>, call: Call<'_>) -> Option<Str
 
 /// Every text that the client may run.
 fn scripts(shell: &mut Shell<'_>, call: Call<'_>) -> Vec<String> {
-    let mut texts = Vec::new();
+    let (mut texts, mut names_file) = (Vec::new(), false);
     for word in call.words {
         let text = match word.strip_prefix("--") {
             Some(option) if !option.starts_with(' ') => option.split_once('=').map_or("", |(_, value)| value),
             None if word.starts_with('-') => word.get(2..).unwrap_or_default(),
             _ => word,
         };
-        let is_script = [".sql", ".cql"].iter().any(|extension| text.ends_with(extension));
-        let file = text.rsplit([' ', '@']).next().filter(|_| is_script);
+        let is_script = [".sql", ".cql"].iter().any(|extension| text.ends_with(extension)) && !text.contains(';');
+        let file = if names_file { Some(text) } else { text.rsplit([' ', '@']).next().filter(|_| is_script) };
         texts.push(file.map_or_else(|| text.into(), |file| shell.contents(file, call.state)));
+        names_file = call.program == "psql" && matches!(word.as_str(), "-f" | "--file");
     }
     texts.push(shell.input.clone());
-    let script: Vec<String> = texts.iter().map(|text| with_files_read(text)).collect();
+    let script: Vec<String> = texts.iter().map(|text| with_files_read(shell, text, call.state)).collect();
     shell.spend(script.iter().map(|text| text.len() * 4).sum());
     script
-}
-
-/// A stream with the files that it refers to read from disk.
-pub(crate) fn with_files_read(stream: &str) -> String {
-    let mut left = MAX_FILE_BYTES;
-    let read = |line: &str| {
-        let Some(path) = line.strip_prefix(CONTENTS) else {
-            return line.to_owned();
-        };
-        let path = Path::new(path.trim_end());
-        let mut start = Vec::new();
-        // A file that cannot be read gives the client nothing to run either.
-        if let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() {
-            left -= file.take(left).read_to_end(&mut start).unwrap_or(0) as u64;
-        }
-        alfred_base::text::decode(&start).into_owned()
-    };
-    stream.split_inclusive('\n').map(read).collect()
 }

@@ -9,13 +9,18 @@ const TREE_REMOVERS: &str = "rmtree remove_tree rm_rf rm_r remove_dir remove_ent
 const FILE_MODULES: &[&str] =
     &["os", "shutil", "fs", "fse", "fsp", "promises", "fs/promises", "fs-extra", "Deno", "File", "FileUtils"];
 const PROCESS_MODULES: &[&str] = &["subprocess", "sp", "os", "child_process", "cp", "Kernel", "Bun"];
+/// Functions and template tags that are given SQL.
+const RUNNING_SQL: &str = "execute executemany executescript exec_driver_sql query raw text statement sql unsafe \
+    $executeRaw $executeRawUnsafe $queryRaw $queryRawUnsafe";
 /// These empty or drop whatever they are called on.
 const DATABASE_DROPS: &str = "dropDatabase drop_database drop_collection dropCollection drop_all flushall flushdb flushAll flushDb deleteMany delete_many delete_all destroy_all dropAllTables";
+/// The value of a connection to a database in a file, and of its cursors.
+const FILE_CONNECTION: &str = "\u{FDD0}connection";
 
 impl Script<'_, '_> {
     /// The value of `owner.name`, where `receiver` is the value of `owner`.
     pub(super) fn attribute(&mut self, owner: &str, name: &str, receiver: Value) -> Value {
-        self.database_call(owner, name, false);
+        self.database_call(owner, name, &receiver, false);
         match (owner, name) {
             ("env", _) => self.variable(name),
             (_, "argv") => self.call.words.to_vec(),
@@ -72,6 +77,9 @@ impl Script<'_, '_> {
             "mkdtemp" | "mkdtempSync" | "mktmpdir" | "TemporaryDirectory" | "NamedTemporaryFile" => {
                 vec!["/tmp/tmp.XXXXXXXXXX".into()]
             }
+            "connect" if matches!(owner, "sqlite3" | "aiosqlite" | "duckdb") => vec![FILE_CONNECTION.into()],
+            "Database" | "DatabaseSync" if self.has_file_database => vec![FILE_CONNECTION.into()],
+            "cursor" => receiver,
             "dirname" => subject.iter().map(|path| value::parent(path)).collect(),
             "glob" | "iglob" | "globSync" if receiver.is_empty() => wildcards(&first),
             "glob" => self.joined(&receiver, "/", &wildcards(&first)),
@@ -128,29 +136,35 @@ impl Script<'_, '_> {
             {
                 self.run_command(subject)
             }
-            "spawn" | "spawnSync" | "execFile" | "execFileSync" => {
+            "execaCommand" | "execaCommandSync" => self.run_command(subject),
+            "spawn" | "spawnSync" | "execFile" | "execFileSync" | "execa" | "execaSync" => {
                 self.run_command(&arguments.iter().take(2).flatten().cloned().collect::<Value>())
             }
-            "execute" | "executescript" | "query" | "raw" | "text" | "statement" | "$executeRawUnsafe"
-                if !self.has_file_database =>
-            {
+            _ if is_listed(name, RUNNING_SQL) && self.reaches_server(subject) => {
                 databases::library(self.shell, arguments.first().map_or(&[], Vec::as_slice))
             }
             _ => {}
         }
     }
 
-    pub(super) fn database_call(&mut self, owner: &str, name: &str, has_no_filter: bool) {
+    /// Whether a call on `receiver` may go to a database that no checkpoint holds.
+    fn reaches_server(&self, receiver: &[String]) -> bool {
+        !self.has_file_database || (self.has_server && receiver != [FILE_CONNECTION])
+    }
+
+    pub(super) fn database_call(&mut self, owner: &str, name: &str, receiver: &[String], has_no_filter: bool) {
         let empties = match name {
             "drop" | "truncate" => {
-                has_no_filter && (name != "truncate" || owner.starts_with(char::is_uppercase) || owner == "table")
+                has_no_filter
+                    && (name != "truncate" || owner.starts_with(char::is_uppercase) || is_listed(owner, "table knex"))
             }
             "remove" => has_no_filter && self.call.program.starts_with("mongo"),
-            "delete" => has_no_filter && matches!(owner, "all" | "filter" | "exclude" | "objects"),
+            "delete" | "del" => has_no_filter && is_listed(owner, "all filter exclude objects query knex"),
+            "updateMany" | "update_many" | "sync" => has_no_filter,
             _ => is_listed(name, DATABASE_DROPS),
         };
-        if empties && self.acts && self.is_reached && !self.has_file_database {
-            let does = format!("drops or empties data in a database ({owner}.{name})");
+        if empties && self.acts && self.is_reached && self.reaches_server(receiver) {
+            let does = format!("drops, empties or overwrites data in a database ({owner}.{name})");
             self.shell.object(Hazard::new("database-drop", does, "Dump the data first."));
         }
     }

@@ -19,6 +19,11 @@ use crate::rules::pattern::{DRY_RUN, Words};
 use crate::shell::{Shell, State};
 use crate::value;
 
+/// What code says when it opens a database in a file, and one on a server.
+const FILE_DATABASES: &str = "sqlite duckdb";
+const SERVERS: &str =
+    "=pg= psycopg asyncpg pg8000 postgres mysql MySQLdb mariadb mongo redis odbc mssql oracledb snowflake";
+
 /// Judges all of `code`.
 pub(crate) fn run(shell: &mut Shell<'_>, code: &str, call: Call<'_>) {
     evaluate(shell, code, None, call);
@@ -58,7 +63,8 @@ fn evaluate(shell: &mut Shell<'_>, code: &str, path: Option<&str>, call: Call<'_
         given: BTreeMap::new(),
         is_javascript,
         aliases: BTreeMap::new(),
-        has_file_database: ["sqlite", "duckdb"].iter().any(|name| code.contains(name)),
+        has_file_database: mentions(&tokens, FILE_DATABASES),
+        has_server: mentions(&tokens, SERVERS),
         acts: false,
         depth: 0,
     };
@@ -68,6 +74,16 @@ fn evaluate(shell: &mut Shell<'_>, code: &str, path: Option<&str>, call: Call<'_
         script.state = call.state.clone();
         script.values_until(&mut tokens.as_slice(), None);
     }
+}
+
+/// Whether a word of the code, comments aside, has one of `names` in it. A `=` stands for the edge of a word.
+fn mentions(tokens: &[Token<'_>], names: &str) -> bool {
+    let words = tokens.iter().filter_map(|token| match token {
+        Name(word) | Token::Text { body: word, .. } => Some(*word).filter(|word| !word.contains(' ')),
+        _ => None,
+    });
+    let words = Vec::from_iter(words).join("=") + "=";
+    names.split(' ').any(|name| words.contains(name))
 }
 
 struct Script<'a, 'b> {
@@ -89,6 +105,7 @@ struct Script<'a, 'b> {
     /// `import name as alias`, by alias.
     aliases: BTreeMap<String, String>,
     has_file_database: bool,
+    has_server: bool,
     acts: bool,
     depth: usize,
 }

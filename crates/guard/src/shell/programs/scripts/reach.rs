@@ -1,6 +1,6 @@
 //! Which parts of a Python or JavaScript file run whenever the file does.
 //!
-//! Those are its top level, with loops and `try`, and the functions that these call by name. A branch, a handler and
+//! Those are its top level, with loops and `try`, and the functions and methods that these call. A branch, a handler and
 //! a callback may not run. `if __name__ == …` and a test that a path exists do not count as branches.
 
 use std::collections::BTreeSet;
@@ -20,6 +20,8 @@ enum Runs<'a> {
     Always,
     Maybe,
     WhenCalled(&'a str),
+    /// The body of this class.
+    WhenUsed(&'a str),
 }
 
 /// The names in a file, in order: each one's offset, and whether it is certain to be reached.
@@ -89,6 +91,7 @@ impl<'a> Blocks<'a> {
                         [Name("def"), Name(name), ..] | [Name("async"), Name("def"), Name(name), ..] => {
                             self.enter(Runs::WhenCalled(name), indentation);
                         }
+                        [Name("class"), Name(name), ..] => self.enter(Runs::WhenUsed(name), indentation),
                         [Name("if"), rest @ ..] => self.enter(condition(rest), indentation),
                         [Name("elif" | "else" | "except" | "while" | "case"), ..] => {
                             self.enter(Runs::Maybe, indentation)
@@ -112,9 +115,16 @@ impl<'a> Blocks<'a> {
         for (index, token) in tokens.iter().enumerate() {
             let (before, level) = (&tokens[..index], functions.len());
             let is_open = self.open.last().is_some_and(|(_, own)| *own == level);
+            let is_class =
+                |(block, own): &(usize, usize)| own + 1 == level && matches!(self.blocks[*block].1, Runs::WhenUsed(_));
+            let is_in_class = self.open.last().is_some_and(is_class) && before.last() != Some(&Name("new"));
             let mut entered = None;
             match (before, token, &tokens[index + 1..]) {
                 ([.., Sign('\\')], ..) | ([.., Sign('.')], Name(_), _) | ([.., Name("function")], Name(_), _) => {}
+                (_, Name("class"), [Name(name), ..]) => entered = Some(Runs::WhenUsed(name)),
+                ([.., Sign('\n' | '{' | '}' | ';') | Name(_)], Name(name), [Sign('('), ..]) if is_in_class => {
+                    entered = Some(Runs::WhenCalled(name));
+                }
                 (_, Name("function"), [Name(name), ..]) => entered = Some(Runs::WhenCalled(name)),
                 (_, Name("function"), _) | ([.., Sign('=')], Sign('>'), _) => entered = Some(functions[level - 1]),
                 ([.., Name("else")], Name("if"), _) => {}
@@ -124,7 +134,7 @@ impl<'a> Blocks<'a> {
                 (_, Name("const" | "let" | "var"), [Name(name), ..]) => functions[level - 1] = Runs::WhenCalled(name),
                 (_, Name(_), _) => has_body = true,
                 (_, Sign(opening @ ('(' | '[' | '{')), _) => {
-                    // A method, or a class.
+                    // An object's method.
                     let is_body = matches!(before, [.., Sign(')' | '>' | ']' | '}') | Name(_)]) && *opening == '{';
                     if is_body && !is_open {
                         self.enter(Runs::Maybe, level);
@@ -158,19 +168,28 @@ impl<'a> Blocks<'a> {
 
     /// Whether each block runs.
     fn reached(&self, tokens: &[Token<'a>]) -> Vec<bool> {
-        let (mut reached, mut called) = (vec![true; self.blocks.len()], BTreeSet::new());
+        let (mut reached, mut called) = (vec![true; self.blocks.len()], BTreeSet::from(["__init__", "constructor"]));
+        let classes = BTreeSet::from_iter(self.blocks.iter().filter_map(|(_, runs)| match runs {
+            Runs::WhenUsed(name) => Some(*name),
+            _ => None,
+        }));
+        let objects = own_objects(tokens, &classes);
         for _ in 0..MAX_CALLS {
             for (block, (outer, runs)) in self.blocks.iter().enumerate() {
-                let is_called = matches!(runs, Runs::WhenCalled(name) if called.contains(name));
+                let is_called = matches!(runs, Runs::WhenCalled(name) | Runs::WhenUsed(name) if called.contains(name));
                 reached[block] = reached[*outer] && (*runs == Runs::Always || is_called);
             }
             let known = called.len();
             for (index, _) in self.of_tokens.iter().enumerate().filter(|(_, block)| reached[**block]) {
-                if let [Name(name), Sign('('), ..] = tokens[index..]
-                    && !matches!(tokens[..index], [.., Sign('.') | Name("def" | "function")])
-                {
-                    called.insert(name);
-                }
+                called.extend(match (&tokens[..index], &tokens[index..]) {
+                    ([.., Name("def" | "function" | "class")], _) => None,
+                    ([owner @ .., Sign('.')], [Name(name), Sign('('), ..]) => {
+                        last_name(owner).filter(|owner| objects.contains(owner)).map(|_| *name)
+                    }
+                    (_, [Name(name), Sign('('), ..]) => Some(*name),
+                    (_, [Name(name), ..]) => classes.get(name).copied(),
+                    _ => None,
+                });
             }
             if called.len() == known {
                 break;
@@ -178,6 +197,34 @@ impl<'a> Blocks<'a> {
         }
         reached
     }
+}
+
+/// The names whose methods are the file's own: its classes, and their instances.
+fn own_objects<'a>(tokens: &[Token<'a>], classes: &BTreeSet<&'a str>) -> BTreeSet<&'a str> {
+    let instances = (0..tokens.len()).filter_map(|index| match &tokens[index..] {
+        [Name(name), Sign('='), Name("new"), Name(class), ..] | [Name(name), Sign('='), Name(class), ..] => {
+            classes.contains(class).then_some(*name)
+        }
+        [Name("as"), Name(name), ..] => {
+            last_name(&tokens[..index]).filter(|class| classes.contains(class)).map(|_| *name)
+        }
+        _ => None,
+    });
+    instances
+        .chain(classes.iter().copied())
+        .chain(["self", "cls", "this"].into_iter().filter(|_| !classes.is_empty()))
+        .collect()
+}
+
+/// The name that `tokens` end with, or whose call they end with.
+fn last_name<'a>(tokens: &[Token<'a>]) -> Option<&'a str> {
+    let mut depth = 0;
+    let outside = tokens.iter().rev().take(64).find(|token| {
+        let was_outside = depth == 0;
+        depth += i32::from(**token == Sign(')')) - i32::from(**token == Sign('('));
+        was_outside && depth == 0
+    });
+    if let Some(Name(name)) = outside { Some(name) } else { None }
 }
 
 /// How the branch runs whose condition starts `tokens`.

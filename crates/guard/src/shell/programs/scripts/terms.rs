@@ -4,11 +4,13 @@ use super::tokens::Token::{Name, Sign};
 use super::tokens::{Token, tokens};
 use super::{Script, Tokens, Value};
 use crate::limits::MAX_NESTING;
-use crate::value;
+use crate::value::{self, is_listed};
 
 /// Functions that Perl and Ruby call without parentheses.
 const BARE_CALLS: &[&str] =
     &["unlink", "glob", "rmtree", "remove_tree", "system", "rm", "rm_f", "rm_r", "rm_rf", "chdir"];
+/// Keywords that a value may follow.
+const BEFORE_VALUES: &str = "in of return await yield case";
 
 impl Script<'_, '_> {
     pub(super) fn term(&mut self, rest: Tokens<'_, '_>) -> Value {
@@ -60,13 +62,24 @@ impl Script<'_, '_> {
                         }
                         _ => None,
                     };
-                    let has_no_filter = matches!(after, [Sign(')'), ..] | [Sign('{'), Sign('}'), ..]);
+                    let has_no_filter = match name {
+                        // Sequelize drops every table.
+                        "sync" => matches!(after, [Sign('{'), Name("force"), Sign(':'), Name("true"), ..]),
+                        _ => matches!(after, [Sign(')'), ..] | [Sign('{'), Sign('}'), ..]),
+                    };
                     *rest = after;
                     let arguments = self.values_until(rest, Some(')'));
                     self.move_to(name);
-                    self.database_call(owner, name, has_no_filter);
+                    self.database_call(owner, name, &value, has_no_filter);
                     value = self.call(owner, name, value, &arguments);
                     name = module.unwrap_or(name);
+                }
+                // A tagged template is a call. zx, execa and Bun run a command with `$`.
+                [Token::Backticks(body), after @ ..] if self.is_javascript && !is_listed(name, BEFORE_VALUES) => {
+                    *rest = after;
+                    let text = self.interpolated(body);
+                    self.move_to(name);
+                    value = self.call(owner, if name == "$" { "system" } else { name }, Value::new(), &[text]);
                 }
                 [Sign(opening @ ('[' | '{')), key, after @ ..]
                     if matches!(name, "environ" | "env" | "ENV" | "$ENV") =>
@@ -83,7 +96,7 @@ impl Script<'_, '_> {
                     value = index.parse().ok().and_then(|index| self.item(name, index, value)).unwrap_or_default();
                     name = "value";
                 }
-                [Sign('['), after @ ..] if !matches!(name, "in" | "of" | "return") && self.depth < MAX_NESTING => {
+                [Sign('['), after @ ..] if !is_listed(name, BEFORE_VALUES) && self.depth < MAX_NESTING => {
                     *rest = after;
                     let index = self.values_until(rest, Some(']'));
                     if name == "Dir" {

@@ -8,6 +8,7 @@ mod mise;
 mod packages;
 mod parameters;
 mod poe;
+mod pyproject;
 mod taskfile;
 
 use super::{Call, table, wrappers};
@@ -34,6 +35,7 @@ fn runner(program: &str) -> Option<Runner> {
         "task" | "go-task" => taskfile::follow,
         "mise" => mise::follow,
         "poe" | "poethepoet" => poe::follow,
+        "pdm" | "hatch" | "rye" => pyproject::follow,
         "poetry" => poe::as_plugin,
         _ => return None,
     })
