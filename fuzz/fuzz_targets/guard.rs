@@ -17,7 +17,9 @@ libfuzzer_sys::fuzz_target!(|command: &str| {
         cwd: &project,
     };
     let analysis = context.command(command);
-    assert!(!analysis.only_reads || analysis.verdict() == "safe");
+    // To print a credential is still to only read.
+    let reveals = analysis.objection.as_ref().is_some_and(|objection| objection.rule == "credentials");
+    assert!(!analysis.only_reads || (!analysis.destructive && (reveals || analysis.objection.is_none())));
     assert!(analysis.destructive || analysis.destroys.is_empty());
     assert!(analysis.destroys.iter().all(|path| path.starts_with(&project)));
     assert!(analysis.objection.is_none_or(|objection| !objection.reason.contains('\n')));

@@ -62,6 +62,8 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>, conversation: &dyn
     judge.note_files();
     judge.name_other_objections();
     let mut analysis = Analysis { expendable: judge.expendable, notes: judge.notes, ..judge.analysis };
+    // A reader is not suspected of destroying anything. To print a credential is still to only read.
+    analysis.only_reads &= analysis.objection.as_ref().is_none_or(|objection| objection.rule == "credentials");
     // So far it says whether the changes that are listed all have a known path.
     analysis.facts.only_checks &= analysis.facts.names_all;
     analysis.facts.names_all &= !effects.changes_unlisted;

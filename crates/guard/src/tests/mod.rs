@@ -79,6 +79,7 @@ fn commands_get_their_verdicts() {
             wrong.push(format!("{line}: {found}, not {expected}"));
         }
         if let Some(objection) = &analysis.objection {
+            assert!(!analysis.only_reads || objection.rule == "credentials", "{line}");
             assert!(crate::built_in_rules().iter().any(|(name, _)| *name == objection.rule), "{objection:?}");
         }
     }
