@@ -39,7 +39,7 @@ def time_readers(bench: Bench, size: int) -> None:
     times = bench.measure(f"PreToolUse for a command that only reads, {size:,} files", cases, 4)
     for name in ours:
         bench.targets.within(f"{name}, {size:,} files", times[name], times["an empty Rust program"], 2)
-    bench.targets.faster(f"git status, {size:,} files", times["git status"], times["cc-safety-net, git status"], 25)
+    bench.targets.faster(f"git status, {size:,} files", times["git status"], times["cc-safety-net, git status"], 30)
 
 
 def time_package_scripts(bench: Bench) -> None:
