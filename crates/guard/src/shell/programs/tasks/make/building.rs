@@ -1,6 +1,6 @@
 //! Makes a target: its prerequisites, and then its recipe.
 
-use super::{Make, Rule, stem};
+use super::{DRY_RUN, Make, Rule, stem};
 use crate::shell::programs::interpreters::run_code;
 use crate::shell::{Origin, State};
 use crate::value;
@@ -67,12 +67,17 @@ impl Make<'_, '_> {
     fn run_recipe(&mut self, rule: &Rule) {
         // All lines are expanded before the first one runs, and one may expand to several.
         let mut commands: Vec<(Origin, bool, String)> = Vec::new();
+        let is_dry = self.state.known(DRY_RUN, self.shell.environment).is_some_and(|value| value == "yes");
         for (origin, line) in &rule.recipe {
             self.origin = origin.clone();
+            let starts_make = line.contains("$(MAKE)") || line.contains("${MAKE}");
             let text = self.expand(line, 0).replace("\\\n\t", "\\\n").replace("\\\n", "");
             for line in text.lines() {
                 let command = line.trim_start_matches([' ', '\t', '@', '-', '+', value::UNSET]);
-                commands.push((origin.clone(), line[..line.len() - command.len()].contains('-'), command.into()));
+                let marks = &line[..line.len() - command.len()];
+                if !is_dry || starts_make || marks.contains('+') {
+                    commands.push((origin.clone(), marks.contains('-'), command.into()));
+                }
             }
         }
         if self.rules.contains_key(".ONESHELL")

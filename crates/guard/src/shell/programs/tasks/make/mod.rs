@@ -51,10 +51,13 @@ struct Make<'a, 'b> {
 
 pub(super) fn follow(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
     let arguments = Arguments::parse(call.words, VALUES);
-    if arguments.has("-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version") {
+    if arguments.has("-h --help -v --version") {
         return None;
     }
-    let state = call.state.child(&[]).in_folders(arguments.values("-C --directory"));
+    let mut state = call.state.child(&[]).in_folders(arguments.values("-C --directory"));
+    if arguments.has("-n --dry-run --just-print --recon -q --question -t --touch") {
+        state.set(DRY_RUN, vec!["yes".into()], true);
+    }
     let mut files = Vec::from_iter(arguments.values("-f --file --makefile").map(|name| shell.file(name, &state)));
     if files.is_empty() {
         files.push(shell.file_among("GNUmakefile makefile Makefile", &state.folder, &state));
@@ -99,8 +102,9 @@ pub(super) fn follow(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
     Some(())
 }
 
-/// Holds the assignments of make's command line. No script can name it.
+/// These pass make's command line on to a make that it starts. No script can name them.
 const INHERITED: &str = "make's assignments";
+const DRY_RUN: &str = "make's dry run";
 
 impl Make<'_, '_> {
     /// Whether there is room for `bytes` more work at this depth of includes, variables or prerequisites.

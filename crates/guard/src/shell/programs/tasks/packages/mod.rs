@@ -7,6 +7,8 @@ mod workspace;
 
 use std::rc::Rc;
 
+use regex_lite::RegexBuilder;
+
 pub(super) use self::nx::nx;
 use self::request::{Action, Request};
 pub(super) use self::several::{lerna, run_all, server_and_test, turbo, without_shorthands};
@@ -14,6 +16,7 @@ use self::workspace::Workspace;
 use crate::arguments::Arguments;
 use crate::shell::programs::Call;
 use crate::shell::{File, Origin, Shell, State};
+use crate::value;
 
 /// A `package.json`.
 type Package = Rc<File>;
@@ -32,9 +35,7 @@ pub(super) fn manager(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
                 ignores_scripts || (call.program == "yarn" && shell.nearest_file(".yarnrc.yml", &start).is_some());
             let mut is_found = false;
             for package in &packages {
-                let names =
-                    if name == "restart" && !has_script(package, name) { &["stop", "start"][..] } else { &[name] };
-                for name in names.iter().filter(|name| has_script(package, name)) {
+                for name in scripts_meant(shell, call.program, package, name) {
                     is_found = true;
                     let run = if is_alone { run_script } else { run_with_hooks };
                     run(shell, package, name, &arguments, call.state);
@@ -52,6 +53,22 @@ pub(super) fn manager(shell: &mut Shell<'_>, call: Call<'_>) -> Option<()> {
             None
         }
         Action::Other => None,
+    }
+}
+
+/// The scripts of `package` that a manager runs when it is asked for `name`.
+fn scripts_meant<'a>(shell: &mut Shell<'_>, manager: &str, package: &'a Package, name: &'a str) -> Vec<&'a str> {
+    let shown = value::shown(name);
+    let pattern = shown.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')).filter(|_| manager == "pnpm");
+    if has_script(package, name) {
+        vec![name]
+    } else if name == "restart" {
+        ["stop", "start"].into_iter().filter(|name| has_script(package, name)).collect()
+    } else if let Some(Ok(pattern)) = pattern.map(|pattern| RegexBuilder::new(pattern).size_limit(1 << 14).build()) {
+        let names = package.document()["scripts"].entries().map(|(name, _)| name);
+        names.filter(|name| shell.spend(256 + 64 * name.len()) && pattern.is_match(name)).collect()
+    } else {
+        Vec::new()
     }
 }
 
@@ -102,7 +119,7 @@ fn run_script(shell: &mut Shell<'_>, package: &Package, name: &str, arguments: &
     let Some(text) = script.text() else { return true };
     let mut inner = state.in_folder(&package.folder).child(&[]);
     inner.set("INIT_CWD", vec![state.folder.clone()], true);
-    inner.set("PROJECT_CWD", vec![crate::value::unknown()], true);
+    inner.set("PROJECT_CWD", vec![value::unknown()], true);
     let document = package.document();
     let described = ["name", "version"].map(|key| (key.to_owned(), &document[key]));
     for (key, node) in
