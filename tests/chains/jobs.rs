@@ -43,6 +43,34 @@ fn a_background_failure_keeps_the_agent_from_stopping() {
     assert_has(answer["reason"].as_str().unwrap(), &["2 tests fail"]);
 }
 
+#[test]
+fn a_job_does_not_bring_back_state_that_was_removed_while_it_ran() {
+    for depth in 0..3 {
+        let chain = json!({"sequence": ["slow"], "background": true, "on": [{"event": "PostToolUse"}]});
+        let step = "echo $PPID > id; mv id job; until [ -e go ]; do sleep 0.02; done; echo late; exit 1";
+        let sandbox = project(&only(&chain), &[("slow", step)]);
+        sandbox.hook("PostToolUse", &bash_call("ls"));
+        eventually("the job runs", || sandbox.exists("job"));
+        let projects = sandbox.state.join("projects");
+        let own = projects.read_dir().unwrap().next().unwrap().unwrap().path();
+        let removed = [&sandbox.state, &projects, &own][depth];
+        std::fs::remove_dir_all(removed).unwrap();
+        sandbox.write("go", "");
+        let job = sandbox.read("job").trim().parse().unwrap();
+        // In a container, nothing may ever collect an orphan that has ended.
+        let is_zombie = || std::fs::read(format!("/proc/{job}/cmdline")).is_ok_and(|line| line.is_empty());
+        eventually("the job ends", || !alfred_base::sys::is_alive(job) || is_zombie());
+        assert!(!removed.exists(), "{:?}", sandbox.state_files());
+    }
+}
+
+#[test]
+fn a_job_that_starts_after_the_state_was_removed_does_nothing() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.run(&["--background", "checkpoints", sandbox.project.to_str().unwrap()]).success();
+    assert!(!sandbox.state.exists());
+}
+
 /// The next request's connection, head and body.
 fn receive(server: &TcpListener) -> (TcpStream, String, Value) {
     let mut accepted = None;

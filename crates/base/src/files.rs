@@ -3,6 +3,7 @@
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use memmap2::Mmap;
@@ -11,9 +12,22 @@ use tempfile::NamedTempFile;
 use crate::sys::{self, Kind, Stat};
 use crate::text;
 
+static FOUND_FOLDERS: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+/// From now on this process does not make one of `folders`, or of the folders that are now in them, again
+/// once it is gone. For work that goes on unseen, and must not bring back what the user has removed.
+pub fn respect_removal_of(folders: &[&Path]) {
+    let inside = folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    let found = folders.iter().map(|folder| folder.to_path_buf()).chain(inside.filter(|path| path.is_dir()));
+    FOUND_FOLDERS.get_or_init(|| found.collect());
+}
+
 /// Creates `path` and its parents with mode 0700.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    sys::create_folders(path, 0o700)
+    match FOUND_FOLDERS.get().into_iter().flatten().find(|found| path.starts_with(found) && !found.exists()) {
+        Some(gone) => Err(io::Error::new(ErrorKind::NotFound, format!("{} was removed", gone.display()))),
+        None => sys::create_folders(path, 0o700),
+    }
 }
 
 /// Opens `path`, creating it with mode 0600 and its folder with 0700 if they are missing.

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use alfred_base::activity::names;
+use alfred_base::files;
 use alfred_core::Project;
 use anyhow::anyhow;
 
@@ -18,8 +19,13 @@ pub(crate) fn run(arguments: &[OsString]) {
     let ([job, root, rest @ ..], Ok(environment)) = (arguments, alfred_clients::environment()) else {
         return;
     };
+    // The hook made this folder before it asked, so it has been removed since.
+    if !environment.state_home.exists() {
+        return;
+    }
     let started = Instant::now();
     let project = Project::at(&environment, Path::new(root));
+    files::respect_removal_of(&[&project.state, &project.workspace_state]);
     let run = Run::new(environment, project, Authority::Event);
     let result = match Job::named(job) {
         Some(Job::Checkpoints) => {

@@ -1,4 +1,4 @@
-//! Background chains and webhooks, which run in a detached and the results that wait for
+//! Background chains and webhooks, which run in a detached process, and the results that wait for
 //! the conversation's next event.
 
 use std::ffi::OsString;
