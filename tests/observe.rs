@@ -24,7 +24,7 @@ impl Sandbox {
         trace.write_at(time, &self.located().state, &summary, Detail::Normal).unwrap();
     }
 
-    fn located(&self) -> Project {
+    pub(crate) fn located(&self) -> Project {
         let mut environment = Environment::isolated(&self.home, &self.project);
         environment.state_home = self.state.clone();
         Project::at(&environment, &self.project)

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::processes::assert_all_ended;
 use super::{assert_has, bash_call, context, execute, only, project};
 use crate::support::{Sandbox, eventually};
 
@@ -47,19 +48,15 @@ fn a_background_failure_keeps_the_agent_from_stopping() {
 fn a_job_does_not_bring_back_state_that_was_removed_while_it_ran() {
     for depth in 0..3 {
         let chain = json!({"sequence": ["slow"], "background": true, "on": [{"event": "PostToolUse"}]});
-        let step = "echo $PPID > id; mv id job; until [ -e go ]; do sleep 0.02; done; echo late; exit 1";
+        let step = "echo $PPID > id; mv id pids; until [ -e go ]; do sleep 0.02; done; echo late; exit 1";
         let sandbox = project(&only(&chain), &[("slow", step)]);
         sandbox.hook("PostToolUse", &bash_call("ls"));
-        eventually("the job runs", || sandbox.exists("job"));
-        let projects = sandbox.state.join("projects");
-        let own = projects.read_dir().unwrap().next().unwrap().unwrap().path();
-        let removed = [&sandbox.state, &projects, &own][depth];
+        eventually("the job runs", || sandbox.exists("pids"));
+        let own = sandbox.located().state;
+        let removed = own.ancestors().nth(depth).unwrap();
         std::fs::remove_dir_all(removed).unwrap();
         sandbox.write("go", "");
-        let job = sandbox.read("job").trim().parse().unwrap();
-        // In a container, nothing may ever collect an orphan that has ended.
-        let is_zombie = || std::fs::read(format!("/proc/{job}/cmdline")).is_ok_and(|line| line.is_empty());
-        eventually("the job ends", || !alfred_base::sys::is_alive(job) || is_zombie());
+        assert_all_ended(&sandbox);
         assert!(!removed.exists(), "{:?}", sandbox.state_files());
     }
 }

@@ -13,7 +13,8 @@ use crate::support::{BINARY, Output, Sandbox, eventually};
 const STUBBORN: &str =
     "trap '' TERM; sleep 120 & echo $! >>pids; set -m; sleep 120 & echo $! $$ >>pids; touch started; wait";
 
-fn assert_all_ended(sandbox: &Sandbox) {
+/// Waits for the processes that the file `pids` lists.
+pub(super) fn assert_all_ended(sandbox: &Sandbox) {
     // A minimal Linux has no `ps`, and macOS no `/proc`.
     let state = if cfg!(target_os = "linux") { "cut -d' ' -f3 /proc/$pid/stat" } else { "ps -o stat= -p $pid" };
     let states = &format!("for pid in $(cat pids); do {state}; done | grep -v Z");
