@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking, in its helpers too")]
 #![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "tests read variables, and set up Unix files")]
 
+mod agents;
 mod card;
 mod chains;
 mod checkpoints;

@@ -12,5 +12,5 @@ pub(crate) fn hand_over(event: EventName) {
     let error = process::sibling("alfred-hooks").map_or_else(|error| error, run);
     let cause =
         format!("alfred-hooks cannot start ({error}); install it again, with all of its binaries in one folder.");
-    let _ = std::io::stdout().write_all(&alfred_clients::current().answer(Some(event), Outcome::ask(cause)));
+    let _ = std::io::stdout().write_all(&alfred_clients::DEFAULT.answer(Some(event), None, Outcome::ask(cause)));
 }

@@ -35,6 +35,16 @@ impl Conversation {
         self.messages().any(|message| message["role"] != "assistant" && text_of(message).contains(text))
     }
 
+    /// The same for any client, and with its system prompt.
+    pub(crate) fn times_told(&self, text: &str) -> usize {
+        self.requests.iter().map(|request| told(request).matches(text).count()).max().unwrap_or_default()
+    }
+
+    /// All that the last request told the model.
+    pub(crate) fn last_told(&self) -> String {
+        self.requests.iter().map(told).max_by_key(String::len).unwrap_or_default()
+    }
+
     /// One result per tool call, in the order in which they reached the model.
     pub(crate) fn tool_results(&self) -> Vec<ToolResult> {
         let mut seen = std::collections::HashSet::new();
@@ -74,6 +84,20 @@ pub(super) fn text_of(node: &Value) -> String {
         Value::String(text) => text.clone(),
         Value::Array(blocks) => blocks.iter().map(text_of).collect::<Vec<_>>().join("\n"),
         Value::Object(fields) => fields.get("text").or(fields.get("content")).map(text_of).unwrap_or_default(),
+        _ => String::new(),
+    }
+}
+
+/// All the text of a request to any API, but for the model's own and the tools' descriptions.
+pub(super) fn told(node: &Value) -> String {
+    let is_models =
+        |key| ["assistant", "model", "function_call", "custom_tool_call"].iter().any(|own| node[key] == *own);
+    match node {
+        Value::String(text) => format!("{text}\n"),
+        Value::Array(items) => items.iter().map(told).collect(),
+        Value::Object(fields) if !is_models("role") && !is_models("type") => {
+            fields.iter().filter(|(name, _)| *name != "tools").map(|(_, value)| told(value)).collect()
+        }
         _ => String::new(),
     }
 }

@@ -1,4 +1,4 @@
-//! Drives the real Claude Code client against a scripted model: no account and no network.
+//! Drives the real clients against a scripted model: no account and no network. `others` has all but Claude Code.
 //!
 //! Mark such a test `#[ignore = "needs the real client"]`, and run it with
 //! `ALFRED_TEST_CLIENT="$(scripts/install-client)" cargo test -- --include-ignored`.
@@ -7,17 +7,20 @@
 mod conversation;
 mod model;
 mod network;
+mod other_apis;
+mod others;
 mod script;
 
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 pub(crate) use conversation::Conversation;
 use model::Model;
 pub(crate) use network::with_only_loopback;
+pub(crate) use others::Agent;
 use rustix::process::{Pid, Signal, kill_process_group};
 pub(crate) use script::{Reply, bash, call, say};
 
@@ -39,7 +42,7 @@ pub(crate) struct Client<'a> {
 impl Sandbox {
     /// Settings, plugins and transcripts last from one run to the next in the sandbox's home.
     pub(crate) fn client(&self) -> Client<'_> {
-        let mut command = self.command(installed_client());
+        let mut command = self.command(installed("@anthropic-ai/*/claude"));
         command.envs([
             ("ANTHROPIC_API_KEY", "not-a-key"),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
@@ -91,24 +94,33 @@ impl Client<'_> {
 
     /// Runs `claude arguments…`, such as `["mcp", "list"]`, whatever comes of it.
     pub(crate) fn run(mut self, arguments: &[&str]) -> Conversation {
-        let scratch = tempfile::tempdir_in(&self.sandbox.base).unwrap();
-        // Files, unlike pipes, are not held open by what the client leaves running.
-        let [stdout, stderr] = ["stdout", "stderr"].map(|name| scratch.path().join(name));
-        self.command
-            .args(arguments)
-            .env("TMPDIR", scratch.path())
-            .stdin(Stdio::null())
-            .stdout(File::create(&stdout).unwrap())
-            .stderr(File::create(&stderr).unwrap());
-        let status =
-            with_only_loopback(|| self.model.serve(|url| run_to_end(self.command.env("ANTHROPIC_BASE_URL", url))));
-        Conversation {
-            succeeded: status.success(),
-            stdout: fs::read_to_string(stdout).unwrap(),
-            stderr: fs::read_to_string(stderr).unwrap(),
-            unplayed: self.model.unplayed(),
-            requests: self.model.requests,
-        }
+        self.command.args(arguments);
+        run_against(self.sandbox, self.command, self.model, |command, url| command.env("ANTHROPIC_BASE_URL", url))
+    }
+}
+
+/// `point` tells the client where the model is.
+fn run_against(
+    sandbox: &Sandbox,
+    mut command: Command,
+    mut model: Model,
+    point: impl for<'c> FnOnce(&'c mut Command, &str) -> &'c mut Command + Send,
+) -> Conversation {
+    let scratch = tempfile::tempdir_in(&sandbox.base).unwrap();
+    // Files, unlike pipes, are not held open by what the client leaves running.
+    let [stdout, stderr] = ["stdout", "stderr"].map(|name| scratch.path().join(name));
+    command
+        .env("TMPDIR", scratch.path())
+        .stdin(Stdio::null())
+        .stdout(File::create(&stdout).unwrap())
+        .stderr(File::create(&stderr).unwrap());
+    let status = with_only_loopback(|| model.serve(|url| run_to_end(point(&mut command, url))));
+    Conversation {
+        succeeded: status.success(),
+        stdout: fs::read_to_string(stdout).unwrap(),
+        stderr: fs::read_to_string(stderr).unwrap(),
+        unplayed: model.unplayed(),
+        requests: model.requests,
     }
 }
 
@@ -126,13 +138,13 @@ fn run_to_end(command: &mut Command) -> ExitStatus {
     }
 }
 
-/// The binary in npm's package for this platform. A client that the developer uses is never picked.
-fn installed_client() -> PathBuf {
+/// What `pattern` matches among npm's packages. A client that the developer uses is never picked.
+fn installed(pattern: &str) -> PathBuf {
     const FIX: &str = "run `export ALFRED_TEST_CLIENT=\"$(scripts/install-client)\"`";
-    let folder = std::env::var_os("ALFRED_TEST_CLIENT").unwrap_or_else(|| panic!("no client to test with: {FIX}"));
-    let packages = fs::read_dir(Path::new(&folder).join("node_modules/@anthropic-ai")).into_iter().flatten().flatten();
-    let binary = packages.filter_map(|package| package.path().join("claude").canonicalize().ok()).min();
-    binary.unwrap_or_else(|| panic!("no client in {folder:?}: {FIX}"))
+    let folder = std::env::var("ALFRED_TEST_CLIENT").unwrap_or_else(|_| panic!("no client to test with: {FIX}"));
+    let found =
+        glob::glob(&format!("{}/node_modules/{pattern}", glob::Pattern::escape(&folder))).unwrap().flatten().next();
+    found.unwrap_or_else(|| panic!("no {pattern} in {folder:?}: {FIX}")).canonicalize().unwrap()
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A mock of the Messages API that plays a script.
+//! A mock of the models' APIs that plays a script.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -9,7 +9,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
 
-use super::conversation::text_of;
+use super::conversation::{text_of, told};
 use super::{Reply, say};
 
 /// The replies that are still to be played, and what the model has been sent.
@@ -22,7 +22,8 @@ pub(super) struct Model {
 }
 
 struct Request {
-    is_for_messages: bool,
+    /// Its first line, in small letters.
+    target: String,
     is_from_subagent: bool,
     body: Value,
 }
@@ -54,18 +55,25 @@ impl Model {
 
     fn next_reply(&mut self, request: &Request) -> Option<Reply> {
         // A request without tools is a chore of the client's own, such as titling the conversation.
-        request.body["tools"].get(0)?;
-        if !request.is_from_subagent {
-            return self.main.pop_front();
+        let mut holders = request.body["input"].as_array().into_iter().flatten().chain([&request.body]);
+        holders.find_map(|holder| holder["tools"].get(0))?;
+        let task = match request.target.contains("/v1/messages") {
+            true if !request.is_from_subagent => String::new(),
+            true => text_of(&request.body["messages"][0]),
+            false => told(&request.body),
+        };
+        match self.subagents.iter_mut().find(|(prompt, _)| task.contains(prompt)) {
+            Some((_, script)) => script.pop_front(),
+            None => (!request.is_from_subagent).then(|| self.main.pop_front())?,
         }
-        let task = text_of(&request.body["messages"][0]);
-        self.subagents.iter_mut().find(|(prompt, _)| task.contains(prompt))?.1.pop_front()
     }
 }
 
 fn answer(mut connection: &TcpStream, model: &Mutex<&mut Model>) -> io::Result<()> {
     let request = read_request(connection)?;
-    if !request.is_for_messages || request.body["stream"] != true {
+    let apis = ["/v1/messages ", "/v1/messages?", "/responses ", "/chat/completions "];
+    let is_streamed = apis.iter().any(|api| request.target.contains(api)) && request.body["stream"] == true;
+    if !is_streamed && !request.target.contains(":streamgeneratecontent") {
         return connection.write_all(b"HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
     }
     let mut model = model.lock().expect("no server thread panics");
@@ -73,9 +81,17 @@ fn answer(mut connection: &TcpStream, model: &Mutex<&mut Model>) -> io::Result<(
     // A resumed conversation holds the ids of an earlier run, so a counter alone would repeat them.
     let id = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().to_string();
     let mut response = String::from("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: text/event-stream\r\n\r\n");
-    for event in reply.stream(&id, &request.body["model"]) {
-        response += &format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default());
+    let (events, end) = match &request.target {
+        target if target.contains("/responses") => (reply.as_responses(&id), ""),
+        target if target.contains("/chat/completions") => (reply.as_chat(&id), "data: [DONE]\n\n"),
+        _ if !is_streamed => (reply.as_gemini(&id), ""),
+        _ => (reply.stream(&id, &request.body["model"]), ""),
+    };
+    for event in events {
+        let name = event["type"].as_str().map(|name| format!("event: {name}\n"));
+        response += &format!("{}data: {event}\n\n", name.unwrap_or_default());
     }
+    response += end;
     model.requests.push(request.body);
     connection.write_all(response.as_bytes())
 }
@@ -88,7 +104,7 @@ fn read_request(connection: &TcpStream) -> io::Result<Request> {
     let mut body = vec![0; header("content-length:").and_then(|length| length.parse().ok()).unwrap_or(0)];
     reader.read_exact(&mut body)?;
     Ok(Request {
-        is_for_messages: header("post /v1/messages").is_some_and(|rest| !rest.starts_with('/')),
+        target: head.first().cloned().unwrap_or_default(),
         is_from_subagent: header("x-claude-code-agent-id:").is_some(),
         body: serde_json::from_slice(&body).unwrap_or_default(),
     })

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 /// One response of the model.
 #[derive(Clone, Debug)]
-pub(crate) struct Reply(Vec<Block>);
+pub(crate) struct Reply(pub(super) Vec<Block>);
 
 #[derive(Clone, Debug)]
-enum Block {
+pub(super) enum Block {
     Text(String),
     Call { tool: String, input: Value },
 }
@@ -17,7 +17,7 @@ pub(crate) fn say(text: &str) -> Reply {
     Reply(vec![Block::Text(text.to_owned())])
 }
 
-/// A call of `tool`. It really runs, so aim it at the sandbox.
+/// A call of `tool`. It really runs, so aim it at the sandbox. An input that is a string is free text.
 pub(crate) fn call(tool: &str, input: Value) -> Reply {
     Reply(vec![Block::Call { tool: tool.to_owned(), input }])
 }

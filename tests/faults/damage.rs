@@ -31,6 +31,7 @@ fn after_any_state_file_is_truncated_or_garbled_new_checkpoints_restore() {
     original.hook("SessionStart", &json!({}));
     eventually("the first snapshot", || original.state_files().iter().any(|file| file.ends_with("maintained")));
     converse(&original);
+    original.await_background_jobs();
     original.shell("cp -a ../state ../intact");
     let own = original.state_files().into_iter().filter(|file| !file.to_string_lossy().contains("/linked/"));
     let damages: [fn(&mut Vec<u8>); 2] = [
@@ -38,6 +39,7 @@ fn after_any_state_file_is_truncated_or_garbled_new_checkpoints_restore() {
         |bytes| bytes.iter_mut().skip(9).step_by(23).for_each(|byte| *byte ^= 0x55),
     ];
     for (file, damage) in own.flat_map(|file| damages.map(|damage| (file.clone(), damage))) {
+        original.await_background_jobs();
         original.shell("rm -rf ../state; cp -a ../intact ../state");
         let Ok(mut bytes) = fs::read(&file) else {
             continue;

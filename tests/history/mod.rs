@@ -30,7 +30,7 @@ impl Sandbox {
         turn
     }
 
-    fn history(&self, arguments: &[&str]) -> Vec<Value> {
+    pub(crate) fn history(&self, arguments: &[&str]) -> Vec<Value> {
         self.run(&[&["history", "--json"], arguments].concat()).json().as_array().unwrap().clone()
     }
 

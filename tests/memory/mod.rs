@@ -53,7 +53,7 @@ impl Sandbox {
         self.stop_with(session, turn, answer);
     }
 
-    fn memories(&self) -> Vec<Value> {
+    pub(crate) fn memories(&self) -> Vec<Value> {
         serde_json::from_value(self.run(&["memory", "list", "--json"]).json()).unwrap()
     }
 

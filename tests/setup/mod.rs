@@ -45,7 +45,7 @@ impl Sandbox {
         folder.join("alfred-hooks")
     }
 
-    fn git_status(&self) -> String {
+    pub(crate) fn git_status(&self) -> String {
         self.shell("git status --porcelain --untracked-files=all")
     }
 }

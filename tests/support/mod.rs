@@ -9,6 +9,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub(crate) use killer::Killer;
@@ -16,6 +17,28 @@ use serde_json::Value;
 pub(crate) use tree::Tree;
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_alfred-hooks");
+
+/// The developer's, less their own clients, which `init` would find. A folder that has one is replaced by links to the rest.
+static PATH: LazyLock<String> = LazyLock::new(|| {
+    const CLIENTS: [&str; 7] = ["claude", "codex", "gemini", "copilot", "opencode", "cursor", "cursor-agent"];
+    let without_clients = |folder: PathBuf| {
+        if !CLIENTS.iter().any(|client| folder.join(client).exists()) {
+            return folder;
+        }
+        let links = Path::new(env!("CARGO_TARGET_TMPDIR")).join(folder.to_string_lossy().replace('/', "-"));
+        fs::create_dir_all(&links).unwrap();
+        for entry in fs::read_dir(folder)
+            .unwrap()
+            .flatten()
+            .filter(|entry| CLIENTS.iter().all(|client| entry.file_name() != *client))
+        {
+            let _ = std::os::unix::fs::symlink(entry.path(), links.join(entry.file_name()));
+        }
+        links
+    };
+    let path = std::env::var("PATH").unwrap();
+    std::env::join_paths(std::env::split_paths(&path).map(without_clients)).unwrap().into_string().unwrap()
+});
 
 pub(crate) struct Sandbox {
     _folder: tempfile::TempDir,
@@ -113,7 +136,7 @@ impl Sandbox {
         command
             .current_dir(&self.project)
             .env_clear()
-            .env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()))
+            .env("PATH", format!("{binaries}:{}", *PATH))
             .env("HOME", &self.home)
             .env("ALFRED_HOME", &self.state)
             .env("GIT_CONFIG_NOSYSTEM", "1")
@@ -163,6 +186,19 @@ impl Sandbox {
     pub(crate) fn can_clone(&self) -> bool {
         let clone = "echo x > ../original; cp --reflink=always ../original ../clone || cp -c ../original ../clone";
         Output::of(self.command("bash").args(["-c", clone]), b"").code == Some(0)
+    }
+
+    /// Waits until no job that a hook has left to the background works on the project.
+    pub(crate) fn await_background_jobs(&self) {
+        let is_ours = |line: &str| line.contains("--background") && line.contains(self.project.to_str().unwrap());
+        // A minimal Linux has no `ps`, and macOS no `/proc`.
+        let is_running = || match fs::read_dir("/proc") {
+            Ok(processes) => processes
+                .flatten()
+                .any(|process| fs::read_to_string(process.path().join("cmdline")).is_ok_and(|line| is_ours(&line))),
+            Err(_) => self.shell("ps -Ao command=").lines().any(is_ours),
+        };
+        eventually("the background jobs end", || !is_running());
     }
 
     /// Every file in the state folder.

@@ -55,7 +55,7 @@ fn with_memories(root: &Path, work: impl FnOnce(&Environment, &Memories<'_>) -> 
     let environment = alfred_clients::environment()?;
     let project = Project::at(&environment, root);
     // Embedding neither stores nor expires anything, so no setting or transcript bears on it.
-    work(&environment, &Memories::new(&environment, &project, &Settings::default(), |_| None))
+    work(&environment, &Memories::new(&environment, &project, &Settings::default(), alfred_clients::row_reader))
 }
 
 fn setup(environment: &Environment, memories: &Memories<'_>, choice: Option<PathBuf>, json: bool) -> Result<()> {

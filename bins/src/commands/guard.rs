@@ -1,11 +1,13 @@
-//! `guard explain` and `guard rules`.
+//! `guard explain`, `guard rules` and `guard allow`.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use alfred_base::text;
 use alfred_core::checkpoint::Gap;
 use alfred_guard::{Analysis, Decision};
 use alfred_router::Run;
+use alfred_router::safety::passes::{self, Refusal};
 use alfred_router::safety::{self, Assessment};
 use alfred_router::settings::Authority;
 use anyhow::Result;
@@ -14,7 +16,7 @@ use serde::Serialize;
 use super::Invocation;
 use crate::terminal::{self, BOLD, GREEN, RED, YELLOW, paint};
 
-/// Show how the guard judges commands
+/// Show how the guard judges commands, or let a refused one pass
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  alfred-hooks guard explain 'cd .. && rm -r backups'")]
 pub(super) enum Command {
@@ -28,6 +30,14 @@ pub(super) enum Command {
     /// List the rules, and what each decides
     #[command(after_help = "Example:\n  alfred-hooks guard rules --json")]
     Rules,
+    /// Let a call pass once that was refused because its client cannot ask
+    ///
+    /// The agent then has an hour to repeat that very call, in the same folder. It cannot run this command itself.
+    #[command(after_help = "Example:\n  alfred-hooks guard allow 3fa2c1d9")]
+    Allow {
+        /// The id in the refusal
+        id: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -59,17 +69,25 @@ struct RuleReport {
 impl Command {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         // The answer has to be the one that a hook would give, so an untrusted project counts as such.
-        let run = invocation.open(Authority::Event);
+        let open = || invocation.open(Authority::Event);
         match self {
+            Self::Allow { id } => {
+                let Refusal { call, folder, .. } = passes::allow(&invocation.environment, &id)?;
+                let text = format!(
+                    "This may run once in the next hour, in {}:\n  {call}\nTell the agent to try it again.",
+                    text::inert(&folder)
+                );
+                invocation.say(&serde_json::json!({"call": call, "folder": folder}), text)?;
+            }
             Self::Explain { mut command } => {
                 let json = command.len() == 2 && command.pop_if(|last| last == "--json").is_some();
-                let explanation = explain(&run, &shell_text(&command)?)?;
+                let explanation = explain(&open(), &shell_text(&command)?)?;
                 if invocation.json || json { terminal::json(&explanation)? } else { print(&explanation)? }
             }
-            Self::Rules if invocation.json => terminal::json(&rules(&run))?,
+            Self::Rules if invocation.json => terminal::json(&rules(&open()))?,
             Self::Rules => {
                 let row = |rule: RuleReport| vec![rule.name, rule.decision.as_str().into(), rule.stops];
-                terminal::table(&["Rule", "Decision", "Stops a command that"], rules(&run).into_iter().map(row))?;
+                terminal::table(&["Rule", "Decision", "Stops a command that"], rules(&open()).into_iter().map(row))?;
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -13,6 +13,7 @@ mod log;
 mod mcp;
 mod memory;
 mod patches;
+mod run;
 mod setup;
 mod spec;
 mod stats;
@@ -40,10 +41,10 @@ Hook events:
 Example:
   alfred-hooks init";
 
-const IN_SANDBOX: &str = "Claude Code's sandbox keeps commands from writing to alfred-hooks' state, as it should. \
+const IN_SANDBOX: &str = "The agent's sandbox keeps commands from writing to alfred-hooks' state, as it should. \
     Ask the user to type /alfred:undo or /alfred:checkpoints, or to run this command in a terminal.";
 
-/// Undo, a guard, memory, project context and hook chains for Claude Code
+/// Undo, a guard, memory, project context and hook chains for coding agents
 #[derive(Parser)]
 #[command(name = "alfred-hooks", version, after_help = AFTER_HELP)]
 pub(crate) struct Cli {
@@ -69,6 +70,7 @@ enum Command {
     Review(history::Review),
     Undo(undo::Undo),
     Redo(undo::Redo),
+    Run(run::Arguments),
     #[command(subcommand)]
     Checkpoint(checkpoint::Command),
     #[command(subcommand)]
@@ -139,6 +141,7 @@ impl Cli {
             Command::Review(command) => command.run(invocation),
             Command::Undo(command) => command.run(invocation),
             Command::Redo(command) => command.run(invocation),
+            Command::Run(command) => command.run(invocation),
             Command::Checkpoint(command) => command.run(invocation),
             Command::Guard(command) => command.run(invocation),
             Command::Chain(command) => command.run(invocation),

@@ -141,9 +141,13 @@ fn table(heading: &[&str], rows: Vec<Vec<String>>) -> io::Result<()> {
     terminal::table(heading, rows)
 }
 
-fn features(stats: &Stats) -> [(&'static str, String); 8] {
+fn features(stats: &Stats) -> [(&'static str, String); 9] {
     let count = |number: u64, noun| text::count(number as usize, noun);
     let Activity { prompts, calls, failed_calls } = stats.activity;
+    let clients = stats
+        .clients
+        .iter()
+        .map(|(name, own)| format!("{name}: {}, {}", count(own.prompts, "prompt"), count(own.calls, "tool call")));
     let Fates { asked, ran, not_run, blocked } = stats.objections.total;
     let [in_all, slowest] = [Some(stats.total.total_ms), stats.total.max_ms].map(|time| or_dash(time, milliseconds));
     let Stats { guard, checkpoints, memory, injection, breakers, .. } = stats;
@@ -166,6 +170,7 @@ fn features(stats: &Stats) -> [(&'static str, String); 8] {
             "Agent",
             format!("{}, {}, of which {failed_calls} failed", count(prompts, "prompt"), count(calls, "tool call")),
         ),
+        ("Clients", or_dash(clients.reduce(|all, one| all + "; " + &one), String::from)),
         ("Objections", format!("{asked} asked about ({ran} then ran, {not_run} did not), {blocked} blocked")),
         ("Guard", format!("{} safe, {} undoable, {} irreversible", guard.safe, guard.undoable, guard.irreversible)),
         ("Checkpoints", format!("{} taken; {}", checkpoints.taken, store(&checkpoints.store))),

@@ -21,11 +21,11 @@ const CLASSES: [(&str, &str); 3] = [
         "sync, doctor --fix, checkpoint branch, checkpoint git, chain execute, chain replay, chain reset, \
          chain helper field, chain helper set, chain helper enabled, chain helper config, chain helper status, \
          chain helper log, chain helper rotate, chain helper count, memory add, memory import, memory embed, mcp, \
-         context save, context clear, library set, stats --html, manual, review",
+         context save, context clear, library set, stats --html, manual, review, run",
     ),
     (
         "is asked about",
-        "init, uninstall, trust, checkpoint prune, doctor --drop-broken-checkpoints, memory forget, memory pin, \
+        "init, uninstall, trust, guard allow, checkpoint prune, doctor --drop-broken-checkpoints, memory forget, memory pin, \
          memory unpin, memory edit, memory add --pin, memory add --user",
     ),
 ];

@@ -23,9 +23,11 @@ pub struct Environment {
 /// What the coding agent that started this process says of itself. Its client module fills this in.
 #[derive(Clone, Default)]
 pub struct Agent {
+    /// The name of its client, unless a person started this process.
+    pub client: Option<&'static str>,
     /// The folder that it started in.
     pub project_folder: Option<PathBuf>,
-    /// The folder of the user's settings for it, which holds their own scripts too.
+    /// The user's `.claude` folder, which holds their own scripts whichever the agent.
     pub user_folder: PathBuf,
     pub process: Option<i32>,
     /// The conversation whose shell runs this process.

@@ -27,8 +27,13 @@ impl<'a> Fields<'a> {
         self.0.iter().map(|(name, _)| name.0.as_str())
     }
 
+    /// Each name, with its JSON text.
+    pub fn members(&self) -> impl Iterator<Item = (&str, &'a str)> {
+        self.0.iter().map(|(name, value)| (name.0.as_str(), value.get()))
+    }
+
     pub fn text(&self, key: &str) -> Option<String> {
-        self.decode::<Text>(key).map(|text| text.0)
+        text_of(self.raw(key)?)
     }
 
     pub fn flag(&self, key: &str) -> bool {
@@ -74,6 +79,11 @@ impl<'de> Deserialize<'de> for Fields<'de> {
         }
         deserializer.deserialize_map(Members)
     }
+}
+
+/// The text of a JSON string.
+pub fn text_of(json: &str) -> Option<String> {
+    serde_json::from_str::<Text>(json).ok().map(|text| text.0)
 }
 
 /// The text of one member of an object, even if what follows it is broken or missing.

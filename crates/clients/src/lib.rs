@@ -1,34 +1,22 @@
 //! All that is particular to one coding agent, behind [`Client`].
 
+mod caller;
 mod claude;
 mod client;
+mod codex;
+mod copilot;
+mod cursor;
+mod dialect;
 pub mod edit;
+mod gemini;
+mod known;
+mod opencode;
 pub mod registrar;
+mod said;
+mod transcripts;
 
-use alfred_base::Environment;
-use alfred_protocol::Parser;
-pub use client::{Abilities, Addressee, Client};
+pub use caller::Caller;
+pub use claude::{PARSE_SCRIPT_INPUT, made_up_id, parts_of_patch, script_tool_names};
+pub use client::{Abilities, Addressee, Asking, Client};
+pub use known::{ALL, CLIENT_VARIABLE, DEFAULT, environment, named, row_reader};
 pub use registrar::{Need, Registrar, Scope};
-
-/// The clients that setup registers with, and that `doctor` checks.
-pub const ALL: &[&dyn Client] = &[&claude::ClaudeCode];
-
-/// Scripts get Claude Code's JSON, whichever client runs them.
-pub const PARSE_SCRIPT_INPUT: Parser = claude::parse;
-
-/// The tools' names in that JSON.
-pub fn script_tool_names() -> Vec<&'static str> {
-    claude::tool_names().collect()
-}
-
-/// The client that this process works for.
-pub fn current() -> &'static dyn Client {
-    &claude::ClaudeCode
-}
-
-/// This process's environment, with what the client says of itself.
-pub fn environment() -> anyhow::Result<Environment> {
-    let mut environment = Environment::capture()?;
-    environment.agent = current().agent(&environment);
-    Ok(environment)
-}

@@ -49,7 +49,8 @@ pub(crate) fn history(run: &Run, History { since, session, paths, limit }: Histo
         let changing = Vec::from_iter(turn.steps.iter().filter(|step| step.has_changes()));
         let steps = Vec::from_iter(changing.iter().copied().take(MOST_STEPS).map(step));
         json!({
-            "id": turn.id, "session": turn.session, "time": turn.time, "prompt": turn.prompt, "state": turn.state,
+            "id": turn.id, "session": turn.session, "client": turn.client,
+            "time": turn.time, "prompt": turn.prompt, "state": turn.state,
             "files": files(&turn.changes), "added": turn.lines.added, "removed": turn.lines.removed,
             "more_steps": changing.len() - steps.len(), "steps": steps,
         })

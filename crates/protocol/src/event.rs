@@ -32,6 +32,8 @@ pub struct Event<'a> {
     pub prompt: Option<Prompt>,
     pub tool: Option<ToolCall<'a>>,
     pub result: ToolResult<'a>,
+    /// Whether the call stands for one file of a patch.
+    pub is_part: bool,
     /// The ids of all calls of one response, denied ones included.
     pub batch: Vec<String>,
     /// What the user said on those calls, or on this one.
@@ -43,7 +45,7 @@ pub struct Event<'a> {
     /// Whether a hook has already sent the agent back to work in this turn.
     pub was_sent_back: bool,
     pub notification: Option<Notification>,
-    /// If the client is in a mode in which it may run a call that it was told to ask about: what the user can do.
+    /// If the client is in a mode in which it may run a call that it was told to ask about: why that is refused.
     pub cannot_ask: Option<&'static str>,
 }
 
@@ -88,6 +90,8 @@ pub struct Notification {
     pub message: String,
     /// Whether nothing goes on until the user answers.
     pub awaits_user: bool,
+    /// Whether that is about running a call.
+    pub asks_permission: bool,
 }
 
 impl Event<'_> {

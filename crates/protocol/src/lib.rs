@@ -5,6 +5,7 @@ mod event_name;
 mod git_call;
 pub mod matcher;
 mod outcome;
+pub mod patch;
 mod tool;
 pub mod transcript;
 

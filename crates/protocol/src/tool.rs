@@ -18,6 +18,8 @@ pub struct ToolCall<'a> {
     pub about: Option<String>,
     /// Whether it runs other calls, whose ids are its own, a colon and a number, and which end with it.
     pub has_parts: bool,
+    /// Whether it is an edit whose client may take a path for another file of the project.
+    pub may_write_elsewhere: bool,
     /// For looking into tools that no client knows, such as an MCP server's.
     pub input: Fields<'a>,
 }

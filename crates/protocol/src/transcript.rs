@@ -1,14 +1,40 @@
 //! What a client's transcript says.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use crate::event::{Prompt, Remark};
 use crate::tool::ToolCall;
 
-/// Reads one line. `None` means that it is not from a transcript.
-pub type RowReader = for<'a> fn(&'a str) -> Option<Row<'a>>;
+/// Reads the lines of one transcript in order, from any line on.
+pub trait RowReader {
+    /// Gives `take` the rows of `line`. Returns whether that is from a transcript.
+    fn read(&mut self, line: &str, take: &mut dyn FnMut(Row<'_>)) -> bool;
+}
+
+/// Makes the reader for the transcript at a path.
+pub type NewRowReader = fn(&Path) -> Box<dyn RowReader>;
+
+/// A file to import.
+pub struct Transcript {
+    pub path: PathBuf,
+    /// What stands for its lines, if it is a database.
+    pub lines: Option<String>,
+}
+
+impl From<PathBuf> for Transcript {
+    fn from(path: PathBuf) -> Self {
+        Self { path, lines: None }
+    }
+}
+
+/// The id of a prompt whose client gives it none, after the `earlier` ones of its conversation. Hooks and transcripts
+/// come to the same id, which is too short to give a text away.
+pub fn prompt_id<'a>(prompt: &str, earlier: impl Iterator<Item = &'a str>) -> String {
+    let digest = format!("{:04x}-", crc32fast::hash(prompt.trim().as_bytes()) as u16);
+    format!("{digest}{}", earlier.filter(|id| id.starts_with(&digest)).count() + 1)
+}
 
 pub enum Row<'a> {
     /// What goes to the model: the results of calls, or a prompt.
@@ -56,6 +82,7 @@ pub enum CallEnd {
 }
 
 /// A response, or one of its parts, which each repeat its id and its tokens.
+#[derive(Default)]
 pub struct Answer<'a> {
     pub id: String,
     pub model: Option<String>,

@@ -33,4 +33,4 @@ mod background;
 mod hook;
 
 pub use hook::{answer_if_hook, arguments_unless_background};
-pub use run::Run;
+pub use run::{Run, client_name};

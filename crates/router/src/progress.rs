@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use alfred_base::activity::{Detail, Summary, Trace};
 use alfred_base::{Environment, sys};
 use alfred_chain::ExecutionSettings;
+use alfred_clients::{Asking, Client};
 use alfred_core::Project;
-use alfred_protocol::{Event, EventName, Outcome, ToolAction};
+use alfred_protocol::{Decision, Event, EventName, Outcome, ToolAction};
 use once_cell::sync::OnceCell;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +26,7 @@ pub(crate) struct Progress {
 }
 
 struct State {
+    client: &'static dyn Client,
     timeout: Duration,
     /// Added to the deadline for steps that have a timeout of their own.
     extension: Duration,
@@ -56,6 +58,7 @@ impl Progress {
             event: OnceCell::new(),
             project: OnceCell::new(),
             state: Mutex::new(State {
+                client: alfred_clients::DEFAULT,
                 timeout: Duration::from_millis(ExecutionSettings::default().timeout_ms.into()),
                 extension: Duration::ZERO,
                 detail: Detail::Normal,
@@ -70,6 +73,19 @@ impl Progress {
 
     pub(crate) fn set_event(&self, event: Option<&'static Event<'static>>) {
         event.map(|event| self.event.set(event));
+    }
+
+    pub(crate) fn event(&self) -> Option<&'static Event<'static>> {
+        self.event.get().copied()
+    }
+
+    pub(crate) fn set_client(&self, client: &'static dyn Client) {
+        self.state().client = client;
+    }
+
+    /// A client may report one event under the name of another.
+    fn name(&self) -> &str {
+        self.event().map_or(&self.name, |event| event.name.as_str())
     }
 
     pub(crate) fn set_project(&self, project: &Project) {
@@ -173,16 +189,21 @@ impl Progress {
     /// Only the first call writes, and a second waits for it.
     pub(crate) fn write_answer(&self, mut outcome: Outcome) {
         self.answered.call_once(|| {
-            let name = EventName::parse(&self.name);
+            let name = EventName::parse(self.name());
             if name.is_some_and(EventName::precedes_tool) && outcome.decision.is_none() && self.is_at_risk() {
                 outcome.merge(Outcome::ask(
                     "This call may write, and alfred-hooks could not finish checking it or saving a checkpoint, \
                      so it could not be undone. Try it again, or run `alfred-hooks doctor`.",
                 ));
             }
-            let client = alfred_clients::current();
-            client.abilities().fit(self.event.get().copied(), &mut outcome);
-            let _ = std::io::stdout().write_all(&client.answer(name, outcome));
+            let client = self.state().client;
+            if let Some(Decision::Ask(reason)) = &outcome.decision
+                && name.is_some_and(EventName::precedes_tool)
+                && client.abilities().asking_on(self.event()) == Asking::Never
+            {
+                outcome.decision = Some(Decision::Deny(reason.clone()));
+            }
+            let _ = std::io::stdout().write_all(&client.answer(name, self.event(), outcome));
         });
     }
 
@@ -198,7 +219,7 @@ impl Progress {
             let Some(project) = self.project.get().cloned().or_else(guess) else {
                 return;
             };
-            let summary = summary(&self.name, self.event.get().copied(), self.started);
+            let summary = summary(self.name(), self.event(), self.started);
             let detail = self.state().detail;
             let _ = self.trace.write(&project.state, &summary, detail);
         });

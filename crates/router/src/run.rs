@@ -7,17 +7,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use alfred_base::activity::Trace;
+use alfred_base::activity::{Trace, names};
 use alfred_base::{Environment, process};
-use alfred_clients::Client;
+use alfred_clients::{CLIENT_VARIABLE, Client};
 use alfred_core::Project;
-use alfred_core::checkpoint::{Checkpoints, Ending, OpenCall};
+use alfred_core::checkpoint::{Call, Checkpoints, Ending, Facts, OpenCall, Overlap};
 use alfred_core::session::Session;
 use alfred_memory::Memories;
 use alfred_protocol::Event;
 use alfred_protocol::transcript::CallFate;
 use anyhow::{Context, Result};
 use jiff::SignedDuration;
+use once_cell::sync::OnceCell;
 use serde::{Deserialize, Serialize};
 
 use crate::progress::{Progress, summary};
@@ -37,6 +38,8 @@ pub struct Run {
     pub configuration: Configuration,
     pub client: &'static dyn Client,
     pub(crate) progress: Arc<Progress>,
+    /// The files that decide whether any client runs our hooks.
+    pub(crate) clients_files: OnceCell<Vec<(&'static dyn Client, PathBuf)>>,
     context_spent: AtomicUsize,
 }
 
@@ -82,10 +85,11 @@ impl Run {
         let configuration = Configuration::load(&environment, &project, authority);
         progress.set_timeout(Duration::from_millis(configuration.settings.execution_settings.timeout_ms.into()));
         Self {
+            client: alfred_clients::named(environment.agent.client.unwrap_or_default()),
             environment,
             project,
             configuration,
-            client: alfred_clients::current(),
+            clients_files: OnceCell::new(),
             progress,
             context_spent: AtomicUsize::new(0),
         }
@@ -106,8 +110,40 @@ impl Run {
 
     /// The memories of the project's workspace.
     pub fn memories(&self) -> Memories<'_> {
-        Memories::new(&self.environment, &self.project, &self.settings().memory, self.client.row_reader())
+        Memories::new(&self.environment, &self.project, &self.settings().memory, alfred_clients::row_reader)
             .with_shell(self)
+    }
+
+    /// The client as the stores name it, where the default one has no name.
+    pub(crate) fn stored_client(&self) -> &'static str {
+        Some(self.client.name()).filter(|name| *name != alfred_clients::DEFAULT.name()).unwrap_or_default()
+    }
+
+    /// A call that is made on `event`, with nothing said of what it is.
+    pub(crate) fn call_on<'a>(&self, event: &'a Event<'_>, facts: Facts) -> Call<'a> {
+        let overlap = if self.client.abilities().runs_calls_at_once { Overlap::Siblings } else { Overlap::Never };
+        Call {
+            client: self.stored_client(),
+            session: &event.session_id,
+            prompt: event.prompt_id.as_deref().unwrap_or_default(),
+            agent: event.agent_id.as_deref(),
+            agent_kind: event.agent_kind.as_deref().unwrap_or_default(),
+            transcript: event.agent_transcript.clone(),
+            facts: Facts { overlap, ..facts },
+            ..Call::default()
+        }
+    }
+
+    pub(crate) fn note_client(&self) {
+        if !self.stored_client().is_empty() {
+            self.trace().note(names::CLIENT, self.stored_client());
+        }
+    }
+
+    /// Has a process of ours work for the same client, from the same start.
+    pub(crate) fn pass_client_to<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        let start = self.environment.agent.project_folder.as_ref().map(|start| ("CLAUDE_PROJECT_DIR", start));
+        command.env(CLIENT_VARIABLE, self.client.name()).envs(start)
     }
 
     pub(crate) fn session(&self, event: &Event<'_>) -> Session {
@@ -126,7 +162,7 @@ impl Run {
         let program = if job == Job::Webhook { process::sibling("alfred-hooks-mcp") } else { std::env::current_exe() };
         let mut command = Command::new(program?);
         command.args([BACKGROUND_FLAG, &job.name()]).arg(&self.project.root).args(arguments);
-        process::spawn_detached(command.env("ALFRED_HOME", &self.environment.state_home))
+        process::spawn_detached(self.pass_client_to(&mut command).env("ALFRED_HOME", &self.environment.state_home))
             .context("cannot start a background job")
     }
 
@@ -161,11 +197,28 @@ impl Run {
 
 /// What the transcript says of a call that had no event for its end.
 pub(crate) fn unreported_ending(call: &OpenCall) -> Option<Ending> {
-    Some(match alfred_clients::current().call_fate(Path::new(call.transcript.as_ref()?), call.call.as_deref()?)? {
+    Some(match fate(call)? {
         CallFate::Denied => Ending::Denied,
+        CallFate::Ran { .. } if call.is_resumed && !was_typed_into(call) => Ending::Denied,
         CallFate::Ran { started, ended } => Ending::Unreported {
             started: started.filter(|_| call.waited),
             ended: ended.and_then(|time| time.checked_add(CLOCK_SLACK).ok()),
         },
     })
+}
+
+pub(crate) fn fate(call: &OpenCall) -> Option<CallFate> {
+    alfred_clients::named(&call.client).call_fate(Path::new(call.transcript.as_ref()?), call.call.as_deref()?)
+}
+
+/// Whether the model has typed into a running command since `call` was opened.
+pub(crate) fn was_typed_into(call: &OpenCall) -> bool {
+    let typed =
+        call.transcript.as_ref().and_then(|path| alfred_clients::named(&call.client).last_typed(Path::new(path)));
+    typed > Some(call.opened_at)
+}
+
+/// The name of the client that a store has as `stored`.
+pub fn client_name(stored: &str) -> &str {
+    if stored.is_empty() { alfred_clients::DEFAULT.name() } else { stored }
 }

@@ -22,7 +22,7 @@ CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x4000_0000, 0x8914, 1
 
 
 def install_client() -> Path:
-    folder = subprocess.check_output([Path(__file__).parents[2] / "install-client"], text=True).strip()
+    folder = subprocess.check_output([Path(__file__).parents[2] / "install-client", "claude"], text=True).strip()
     return min(Path(folder).glob("node_modules/@anthropic-ai/*/claude"))
 
 

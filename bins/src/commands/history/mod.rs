@@ -115,7 +115,8 @@ impl History {
 }
 
 fn entry(turn: &Turn, with_steps: bool) -> String {
-    let mut about = vec![text::ago(turn.time), format!("conversation {}", short_session(&turn.session))];
+    let conversation = format!("conversation {}", short_session(&turn.session));
+    let mut about = vec![text::one_line(&turn.client, 20), text::ago(turn.time), conversation];
     if !turn.subagents.is_empty() {
         let mut kinds = Vec::from_iter(turn.subagents.iter().map(|agent| &*agent.kind).filter(|kind| !kind.is_empty()));
         kinds.sort_unstable();

@@ -14,19 +14,16 @@ use serde_json::{Value, json};
 use super::{Invocation, Selection, count};
 use crate::terminal;
 
-pub(super) fn import(
-    run: &Run,
-    memories: &Memories<'_>,
-    mut files: Vec<PathBuf>,
-    invocation: &Invocation,
-) -> Result<()> {
+pub(super) fn import(run: &Run, memories: &Memories<'_>, named: Vec<PathBuf>, invocation: &Invocation) -> Result<()> {
     const STEPS: u64 = 1000;
-    if files.is_empty() {
-        files = run.client.transcripts(&run.environment, &run.project.root);
+    let mut files = Vec::new();
+    for client in alfred_clients::ALL.iter().filter(|_| named.is_empty()) {
+        match client.transcripts(&run.environment, &run.project.root) {
+            Ok(found) => files.extend(found),
+            Err(error) => terminal::warning(&format!("left out the conversations of {}: {error:#}", client.title())),
+        }
     }
-    for file in files.iter_mut().filter(|file| file.as_os_str() == "-") {
-        *file = "/dev/stdin".into();
-    }
+    files.extend(named.into_iter().map(|path| if path.as_os_str() == "-" { "/dev/stdin".into() } else { path }.into()));
     let bar = ProgressBar::new(STEPS).with_style(ProgressStyle::with_template("Importing {wide_bar} {percent}%")?);
     bar.tick();
     let imported = memories.import(&files, &|replaced| run.clear_traces(replaced), &|share| {
@@ -35,7 +32,7 @@ pub(super) fn import(
     bar.finish_and_clear();
     let imported = imported?;
     let mut line = if files.is_empty() {
-        format!("Claude Code has no transcripts of {}", run.project.root.display())
+        format!("No client has transcripts of {}", run.project.root.display())
     } else {
         format!(
             "Imported {} from {}; {} already known, {} too slight to keep.",

@@ -60,7 +60,7 @@ pub(super) enum Command {
     /// Remove memories from the disk, and their text from the logs
     #[command(after_help = "Example:\n  alfred-hooks memory forget 3f9c01d27ab4")]
     Forget(forget::Forget),
-    /// Import this project's Claude Code transcripts, or files
+    /// Import every client's transcripts of this project, or files
     #[command(after_help = "Example:\n  alfred-hooks memory import")]
     Import {
         /// Transcripts, exports, or JSON lines with id, session, time and text; - reads stdin

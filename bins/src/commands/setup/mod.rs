@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use alfred_admin::setup::{self, Action, Mode, Report, Scope};
 use alfred_core::Project;
 use anyhow::{Result, ensure};
+use clap::builder::PossibleValuesParser;
 use dialoguer::Confirm;
 use serde_json::json;
 
@@ -48,17 +49,26 @@ pub(super) struct Init {
     /// Where to register
     #[arg(long, value_enum, default_value = "local")]
     scope: ScopeArgument,
+    /// Set up this client; repeat it for several [default: Claude Code, and the others that are installed]
+    #[arg(long = "client", value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = client_names())]
+    clients: Vec<String>,
     #[command(flatten)]
     preview: Preview,
+}
+
+fn client_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(alfred_clients::ALL.iter().map(|client| client.name()))
 }
 
 impl Init {
     pub(super) fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let scope = self.scope.into();
+        let named = Vec::from_iter(self.clients.iter().map(|name| alfred_clients::named(&name.to_lowercase()).name()));
         let report = terminal::with_spinner("Setting up", || {
-            setup::init(&invocation.environment, &invocation.project(), scope, self.preview.mode())
+            setup::init(&invocation.environment, &invocation.project(), scope, &named, self.preview.mode())
         })?;
-        let clients = Vec::from_iter(alfred_clients::ALL.iter().map(|client| client.title())).join(" or ");
+        let clients =
+            Vec::from_iter(report.clients.iter().map(|name| alfred_clients::named(name).title())).join(" or ");
         let done = format!("Set up in {scope} scope. Start a new {clients} session to use it.");
         self.preview.print(invocation, &report, &done, "Already set up; nothing changed.")
     }

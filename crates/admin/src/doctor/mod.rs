@@ -23,8 +23,32 @@ pub fn examine(environment: &Environment, project: &Project) -> Vec<Finding> {
     // With the project's files read as if it were trusted.
     let run = &clients.open(environment, project, Authority::Typed);
     let needs = needs::needs(run.settings());
-    let of_clients = clients.0.iter().flat_map(|client| client.diagnose(&needs));
-    let checks = of_clients.chain([
+    // Where nothing runs, the default client says why.
+    let is_idle = !clients.summaries().any(|summary| summary.is_wired);
+    let (examined, others): (Vec<_>, Vec<_>) = clients.0.iter().partition(|(client, own)| {
+        let summary = own.summary();
+        summary.is_wired || summary.unreadable.is_some() || is_idle && client.name() == alfred_clients::DEFAULT.name()
+    });
+    let of_clients = examined.iter().flat_map(|(client, own)| {
+        let own = own.diagnose(&needs).into_iter();
+        own.map(|(check, findings)| {
+            (check, findings.into_iter().map(|found| Finding { client: Some(client.name()), ..found }).collect())
+        })
+    });
+    let unregistered =
+        others.iter().filter(|(client, _)| !is_idle && client.is_found(environment)).map(|(client, _)| {
+            let scope = Scope::ALL.into_iter().find(|&scope| clients.have(scope)).unwrap_or(Scope::Local);
+            let fix = format!("run `alfred-hooks init --scope {scope} --client {}`", client.name());
+            (
+                client.name(),
+                vec![Finding::warning(
+                    format!("{} is installed, and does not have the hooks here", client.title()),
+                    fix,
+                )],
+            )
+        });
+    let round_trips = examined.iter().flat_map(|(client, own)| round_trip::check(environment, *client, &**own, &needs));
+    let checks = of_clients.chain(unregistered).chain([
         ("templates", Vec::from_iter(check_templates(project, &clients))),
         ("commands", check_commands(project, &clients)),
         ("configuration", configuration::check_files(run)),
@@ -34,7 +58,7 @@ pub fn examine(environment: &Environment, project: &Project) -> Vec<Finding> {
         ("state", stores::check_state_folder(run)),
         ("checkpoints", stores::check_checkpoints(run)),
         ("memory", stores::check_memory(run)),
-        ("round trip", clients.0.iter().flat_map(|client| round_trip::check(environment, &**client, &needs)).collect()),
+        ("round trip", round_trips.collect()),
     ]);
     // Registering has to wait until the user has corrected a file that does not parse.
     let is_readable = clients.summaries().all(|summary| summary.unreadable.is_none());
@@ -45,13 +69,17 @@ pub fn examine(environment: &Environment, project: &Project) -> Vec<Finding> {
 
 /// Makes the repairs that `findings` offer. Returns what each one changed, or why it could not.
 pub fn repair(environment: &Environment, project: &Project, findings: &[Finding]) -> Vec<Result<Report>> {
-    let repairs: BTreeSet<Repair> = findings.iter().filter_map(|finding| finding.repair).collect();
+    let with_client = |finding: &Finding| {
+        let client = finding.client.filter(|_| matches!(finding.repair, Some(Repair::Register(_))));
+        Some((finding.repair?, client.unwrap_or(alfred_clients::DEFAULT.name())))
+    };
+    let repairs: BTreeSet<(Repair, &str)> = findings.iter().filter_map(with_client).collect();
     let run = Run::new(environment.clone(), project.clone(), Authority::Event);
     let report = |notes| Report { notes, ..Report::default() };
-    let make = |repair| match repair {
+    let make = |(repair, client)| match repair {
         Repair::MakeStatePrivate => stores::make_private(&run).map(report),
         Repair::RebuildMemory => stores::rebuild_memory(&run).map(report),
-        Repair::Register(scope) => setup::repair(environment, project, Some(scope)),
+        Repair::Register(scope) => setup::repair(environment, project, Some((scope, client))),
         Repair::Sync => setup::repair(environment, project, None),
     };
     repairs.into_iter().map(make).collect()

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use alfred_base::sys::{Descendants, child};
 use alfred_base::{Environment, text};
+use alfred_clients::Client;
 use alfred_clients::registrar::{Finding, Need, Registration};
 use anyhow::{Context, Result, ensure};
 
@@ -16,10 +17,19 @@ const SLOW: Duration = Duration::from_secs(2);
 const TIMEOUT: Duration = Duration::from_secs(10);
 const OUTPUT_LIMIT: usize = 1 << 20;
 
-pub(super) fn check(environment: &Environment, client: &dyn Registration, needs: &[Need]) -> Vec<Finding> {
-    send_events(environment, client, needs).unwrap_or_else(|error| {
+pub(super) fn check(
+    environment: &Environment,
+    client: &dyn Client,
+    own: &dyn Registration,
+    needs: &[Need],
+) -> Vec<Finding> {
+    let mut findings = send_events(environment, own, needs).unwrap_or_else(|error| {
         vec![Finding::fault(format!("cannot make a scratch project: {error:#}"), "set TMPDIR to a writable folder")]
-    })
+    });
+    for finding in findings.iter_mut().filter(|_| client.name() != alfred_clients::DEFAULT.name()) {
+        (finding.client, finding.message) = (Some(client.name()), format!("{}: {}", client.title(), finding.message));
+    }
+    findings
 }
 
 fn send_events(environment: &Environment, client: &dyn Registration, needs: &[Need]) -> Result<Vec<Finding>> {
@@ -30,7 +40,7 @@ fn send_events(environment: &Environment, client: &dyn Registration, needs: &[Ne
     let descendants = Descendants::watch()?;
     let (mut findings, mut times) = (Vec::new(), Vec::new());
     for &Need { event, .. } in needs {
-        let (mut command, payload) = client.sample_call(event, &project)?;
+        let Some((mut command, payload)) = client.sample_call(event, &project)? else { continue };
         command.current_dir(&project).env("HOME", scratch.path()).env("ALFRED_HOME", &state);
         command.envs(environment.variables().filter(|(name, _)| *name == "PATH"));
         let program = command.get_program().display().to_string();

@@ -1,8 +1,9 @@
 //! Plans `init` and `sync`.
 
 use alfred_base::{Environment, files};
-use alfred_clients::edit::plan;
+use alfred_clients::edit::{plan, stamp};
 use alfred_clients::registrar::{LAUNCHER, PROGRAM, Request};
+use alfred_clients::{Client, DEFAULT};
 use alfred_router::settings::Authority;
 use alfred_router::{catalog, needs};
 use anyhow::{Context, Result, bail, ensure};
@@ -11,7 +12,13 @@ use super::work::Work;
 use super::{Scope, own_files};
 
 impl Work<'_> {
-    pub(super) fn init(&mut self, scope: Scope) -> Result<()> {
+    /// With no client `named`, it is for the default one and those that are found.
+    pub(super) fn init(&mut self, scope: Scope, named: &[&str]) -> Result<()> {
+        let is_chosen = |client: &&&dyn Client| match named {
+            [] => client.name() == DEFAULT.name() || client.is_found(self.environment),
+            _ => named.contains(&client.name()),
+        };
+        self.report.clients = alfred_clients::ALL.iter().filter(is_chosen).map(|client| client.name()).collect();
         let root = &self.project.root;
         self.program = installed_program(self.environment)?;
         let is_project = !self.environment.is_home_or_above(root);
@@ -23,14 +30,12 @@ impl Work<'_> {
             self.write_templates(scope == Scope::Project);
             self.write_stamped(own_files::library_forwarder(root), scope)?;
         }
-        if scope != Scope::Local || is_new && !self.clients.have(Scope::User) {
-            let commands = self.clients.commands(scope, &self.program);
-            commands.into_iter().try_for_each(|file| self.write_stamped(file, scope))?;
-        }
+        let commands = self.clients.new_commands(&self.report.clients, scope, &self.program);
+        commands.into_iter().try_for_each(|file| self.write_stamped(file, scope))?;
         if scope == Scope::Project {
             self.forward_executor()?;
         }
-        self.register(Some(scope))?;
+        self.register(Some(scope), named.is_empty())?;
         if scope == Scope::Project {
             self.remove_strays()?;
             self.draft.notes.extend(is_new.then(|| "Commit these files to give the hooks to your team.".into()));
@@ -56,7 +61,10 @@ impl Work<'_> {
         if !forwarder.exists() {
             self.write_stamped(forwarder, Scope::Project)?;
         }
-        self.register(None)?;
+        self.register(None, false)?;
+        if !self.clients.summaries().any(|summary| summary.is_set_up) {
+            self.draft.notes.push("The hooks are not set up here: run `alfred-hooks init`.".into());
+        }
         for (scope, missing) in self.clients.missing_commands(&self.program) {
             missing.into_iter().try_for_each(|file| self.write_stamped(file, scope))?;
         }
@@ -64,7 +72,8 @@ impl Work<'_> {
         self.hide_from_git()
     }
 
-    fn register(&mut self, scope: Option<Scope>) -> Result<()> {
+    /// If they `are_found` and not named, one client's broken file does not keep the hooks from the others.
+    fn register(&mut self, scope: Option<Scope>, are_found: bool) -> Result<()> {
         // Registering runs nothing, so it need not wait for trust.
         let open = |authority| self.clients.open(self.environment, self.project, authority);
         let (run, user_needs) = (open(Authority::Typed), &needs::needs(open(Authority::None).settings()));
@@ -77,14 +86,26 @@ impl Work<'_> {
         let team_needs = &needs::needs(open(Authority::Team).settings());
         let request =
             Request { scope, program: &self.program, needs, team_needs, user_needs, is_tracked: self.is_tracked };
-        self.clients.0.iter_mut().try_for_each(|client| client.register(&request, &mut self.draft))
+        for (client, own) in &mut self.clients.0 {
+            let is_chosen = scope.is_none() || self.report.clients.contains(&client.name());
+            match is_chosen.then(|| own.register(&request, &mut self.draft)) {
+                Some(Err(error)) if are_found && client.name() != DEFAULT.name() => {
+                    self.report.clients.retain(|name| *name != client.name());
+                    self.draft
+                        .warnings
+                        .push(format!("{} is not set up: {error:#}. Correct that, and run this again", client.title()));
+                }
+                result => result.unwrap_or(Ok(()))?,
+            }
+        }
+        Ok(())
     }
 
     /// Points a shell executor, if the project has one, at ours.
     fn forward_executor(&mut self) -> Result<()> {
         let file = own_files::executor_forwarder(&self.project.root);
         match plan::read(&file.path)? {
-            Some(old) if own_files::was_ours(&old) => self.write_stamped(file, Scope::Project),
+            Some(old) if stamp::was_ours(&old) => self.write_stamped(file, Scope::Project),
             Some(_) => {
                 self.draft.plan.create(&file.path, file.text.into_bytes(), file.mode);
                 self.displace(Scope::Project, &file.path)

@@ -1,4 +1,4 @@
-//! Registers the hooks with the client, and removes them.
+//! Registers the hooks with the clients, and removes them.
 //!
 //! What is ours whichever the client is planned here. Each client plans the changes to its own files.
 
@@ -32,6 +32,9 @@ pub enum Mode {
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
     pub changes: Vec<FileChange>,
+    /// The names of those that `init` has set up.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clients: Vec<&'static str>,
     /// The checkpoint that was taken first.
     pub checkpoint: Option<String>,
     /// Whether `init` granted the project trust.
@@ -46,9 +49,16 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
-/// Registers the hooks, the MCP server and the slash commands in `scope`, and trusts the project.
-pub fn init(environment: &Environment, project: &Project, scope: Scope, mode: Mode) -> Result<Report> {
-    let mut report = Work::run(environment, project, mode, |work| work.init(scope))?;
+/// Registers the hooks, the MCP server and the slash commands in `scope`, and trusts the project. With no
+/// `clients`, it does that for those that it finds.
+pub fn init(
+    environment: &Environment,
+    project: &Project,
+    scope: Scope,
+    clients: &[&str],
+    mode: Mode,
+) -> Result<Report> {
+    let mut report = Work::run(environment, project, mode, |work| work.init(scope, clients))?;
     if mode == Mode::Apply && scope == Scope::Project {
         report.warnings.extend(match exclude::is_ignored(environment, project, LAUNCHER) {
             Ok(false) => None,
@@ -69,12 +79,12 @@ pub fn init(environment: &Environment, project: &Project, scope: Scope, mode: Mo
     Ok(report)
 }
 
-/// [`init`] in `scope`, or with none [`sync`], granting no trust and removing nobody's files.
-pub(crate) fn repair(environment: &Environment, project: &Project, scope: Option<Scope>) -> Result<Report> {
+/// [`init`] of one client in `scope`, or with none [`sync`], granting no trust and removing nobody's files.
+pub(crate) fn repair(environment: &Environment, project: &Project, scope: Option<(Scope, &str)>) -> Result<Report> {
     Work::run(environment, project, Mode::Apply, |work| {
         work.keeps_strays = true;
         match scope {
-            Some(scope) => work.init(scope),
+            Some((scope, client)) => work.init(scope, &[client]),
             None => work.sync(),
         }
     })

@@ -1,20 +1,17 @@
 //! The files that setup writes whole.
 //!
 //! `.claude/hooks/alfred` is wholly ours, and holds the templates. The slash commands and two scripts
-//! that forward to ours stand among the user's files. Each of those carries a checksum of itself, so
-//! any version on any machine can tell a file that it may replace from one that somebody wrote or edited.
+//! that forward to ours stand among the user's files, and are stamped.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use alfred_base::sys::{Kind, Stat};
-use alfred_base::text;
+use alfred_clients::edit::stamp::stamp;
 use alfred_clients::registrar::{HOOKS_FOLDER, PROGRAM};
 use include_dir::{Dir, include_dir};
 
 static SCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../templates/hooks");
-
-const STAMP: &str = "# Written by alfred-hooks";
 
 pub(crate) struct OwnFile {
     pub(crate) path: PathBuf,
@@ -63,22 +60,4 @@ pub(super) fn library_forwarder(root: &Path) -> OwnFile {
 pub(super) fn executor_forwarder(root: &Path) -> OwnFile {
     let text = include_str!("../../../../templates/forwarders/chain-executor.sh");
     OwnFile { mode: 0o755, ..OwnFile::stamped(root.join(".claude/hooks/_orchestration/chain-executor.sh"), text) }
-}
-
-/// Whether `bytes` are a file as some version wrote it, whatever git did to its line ends.
-pub(super) fn is_unedited(bytes: &[u8]) -> bool {
-    let text = text::decode(bytes).replace("\r\n", "\n");
-    matches!(text.splitn(3, '\n').collect::<Vec<_>>()[..], [first, _, rest] if stamp(&format!("{first}\n{rest}")) == text)
-}
-
-/// Whether `bytes` began as a file of ours, edited since or not.
-pub(super) fn was_ours(bytes: &[u8]) -> bool {
-    text::decode(bytes).contains(STAMP)
-}
-
-/// The second line is a comment both after a shebang and in front matter.
-fn stamp(text: &str) -> String {
-    let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
-    let checksum = crc32fast::hash(text.as_bytes());
-    format!("{first}\n{STAMP} ({checksum:08x}), which leaves this file alone once you edit it.\n{rest}")
 }

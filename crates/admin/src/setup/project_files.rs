@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use alfred_base::{files, text};
-use alfred_clients::edit::plan;
+use alfred_clients::edit::{plan, stamp};
 use alfred_clients::registrar::HOOKS_FOLDER;
 use alfred_router::settings::PERSONAL_FILE;
 use anyhow::Result;
@@ -60,10 +60,10 @@ impl Work<'_> {
     pub(super) fn write_stamped(&mut self, file: OwnFile, scope: Scope) -> Result<()> {
         let old = plan::read(&file.path)?;
         let is_the_teams = scope == Scope::Local && (self.is_tracked)(&file.path);
-        if is_the_teams || file.path.is_symlink() || old.as_ref().is_some_and(|old| !own_files::is_unedited(old)) {
+        if is_the_teams || file.path.is_symlink() || old.as_ref().is_some_and(|old| !stamp::is_unedited(old)) {
             return Ok(());
         }
-        if old.as_ref().is_none_or(|old| text::decode(old).replace("\r\n", "\n") != file.text) {
+        if stamp::is_due(old.as_deref(), &file.text) {
             self.draft.plan.edit(&file.path, old, Some(file.text.into_bytes()), file.mode);
         }
         self.hidden.insert(file.path);
@@ -102,7 +102,7 @@ impl Work<'_> {
 pub(super) fn unedited(files: Vec<OwnFile>) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for file in files {
-        if plan::read(&file.path)?.is_some_and(|bytes| own_files::is_unedited(&bytes)) {
+        if plan::read(&file.path)?.is_some_and(|bytes| stamp::is_unedited(&bytes)) {
             paths.push(file.path);
         }
     }

@@ -70,7 +70,7 @@ impl Work<'_> {
     /// Returns whether that changes a file.
     fn unregister(&mut self, scope: Scope) -> Result<bool> {
         let before = self.draft.plan.changes().len();
-        self.clients.0.iter_mut().try_for_each(|client| client.unregister(scope, &mut self.draft))?;
+        self.clients.0.iter_mut().try_for_each(|(_, client)| client.unregister(scope, &mut self.draft))?;
         self.vacated.push(scope);
         Ok(self.draft.plan.changes().len() > before)
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use alfred_base::{Environment, files};
 use alfred_clients::edit::plan::{self, ChangedMeanwhile, Plan};
-use alfred_clients::registrar::{Draft, HOOKS_FOLDER, Receipt};
+use alfred_clients::registrar::{Draft, HOOKS_FOLDER};
 use alfred_core::Project;
 use alfred_core::checkpoint::Operation;
 use alfred_router::Run;
@@ -98,7 +98,7 @@ impl Work<'_> {
             note_install_folder(self.environment, folder)?;
         }
         std::mem::take(&mut self.draft.plan).apply()?;
-        self.vacated.iter().try_for_each(|&scope| self.save_receipt(scope, &Receipt::default()))
+        self.vacated.iter().try_for_each(|&scope| self.save_receipt(scope, &self.draft.receipts[&scope].vacated()))
     }
 
     fn take_checkpoint(&mut self) -> Result<()> {

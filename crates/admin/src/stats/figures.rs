@@ -11,6 +11,8 @@ pub struct Stats {
     pub project: String,
     pub since: Option<Timestamp>,
     pub activity: Activity,
+    /// By name.
+    pub clients: BTreeMap<String, ClientStats>,
     pub objections: Objections,
     /// All events together.
     pub total: Runs,
@@ -36,6 +38,13 @@ pub struct Activity {
     pub calls: u64,
     /// Those that ended in an error.
     pub failed_calls: u64,
+}
+
+/// One client's share.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct ClientStats {
+    pub prompts: u64,
+    pub calls: u64,
 }
 
 /// The calls that a step asked about or blocked.

@@ -56,6 +56,7 @@ impl Stats {
                 calls: events.iter().filter(|(name, _)| is_call(name)).map(|(_, samples)| samples.len() as u64).sum(),
                 failed_calls: tally.failed_calls,
             },
+            clients: tally.clients.entries.into_iter().collect(),
             objections: Objections::new(tally.objections, &tally.ran),
             total: Runs::of_events(events.iter().flat_map(|(_, samples)| samples)),
             events: events.iter().map(|(name, samples)| (name.clone(), Runs::of_events(samples))).collect(),

@@ -12,12 +12,13 @@ use rayon::prelude::*;
 
 use super::fate::{CallKey, Objection};
 use super::named::{Merge, Named, merge_fields};
-use super::{BreakerChange, Failure, StatusCounts};
+use super::{BreakerChange, ClientStats, Failure, StatusCounts};
 
 #[derive(Default)]
 pub(crate) struct Tally {
     pub(crate) events: Named<Vec<Sample>>,
     pub(super) chains: Named<ChainTally>,
+    pub(super) clients: Named<ClientStats>,
     pub(super) prompts: u64,
     pub(super) failed_calls: u64,
     pub(super) objections: Vec<Objection>,
@@ -58,7 +59,7 @@ pub(super) fn open_log(project: &Project) -> Result<Log> {
 }
 
 pub(crate) fn is_call(event: &str) -> bool {
-    EventName::parse(event).is_some_and(EventName::precedes_tool)
+    [EventName::PreToolUse, EventName::PreSkillShellCommand].iter().any(|name| name.as_str() == event)
 }
 
 impl Tally {
@@ -85,7 +86,7 @@ impl Tally {
 
     fn add(&mut self, record: &Record<'_>) {
         let (mut has_failure, mut has_objection) = (false, false);
-        let mut chains_seen = Vec::new();
+        let (mut chains_seen, mut client, earlier_prompts) = (Vec::new(), "", self.prompts);
         for item in record.items() {
             match item {
                 Item::Step(step) => {
@@ -105,6 +106,7 @@ impl Tally {
                     has_failure = true;
                     self.add_failure(record.time, None, record.event, cause, StepStatus::Failed);
                 }
+                Item::Note(names::CLIENT, name) => client = name,
                 Item::Note(names::PROMPT, _) => self.prompts += 1,
                 Item::Note(names::TOOL_ERROR, _) => self.failed_calls += 1,
                 Item::Note(names::RAN, call) => self.ran.push(CallKey::new(record.session_id, call)),
@@ -117,7 +119,11 @@ impl Tally {
                 Item::Count(name, number) => self.counts.entry(name).push(number),
             }
         }
-        if has_objection && is_call(record.event) {
+        let own = ClientStats { prompts: self.prompts - earlier_prompts, calls: is_call(record.event).into() };
+        if own.prompts + own.calls > 0 {
+            self.clients.entry(alfred_router::client_name(client)).merge(own);
+        }
+        if has_objection && own.calls > 0 {
             self.objections.push(Objection::in_record(record));
         }
         // Nobody waits for a background job, so it has no part in the latency of events.
@@ -175,7 +181,8 @@ fn microseconds(duration: Duration) -> u32 {
     duration.as_micros().try_into().unwrap_or(u32::MAX)
 }
 
-merge_fields!(Tally: events, chains, prompts, failed_calls, objections, ran, failures, verdicts, rules, breaker_changes, counts, damaged_lines);
+merge_fields!(Tally: events, chains, clients, prompts, failed_calls, objections, ran, failures, verdicts, rules, breaker_changes, counts, damaged_lines);
+merge_fields!(ClientStats: prompts, calls);
 merge_fields!(ChainTally: steps, events);
 merge_fields!(StepTally: microseconds, statuses);
 merge_fields!(StatusCounts: passed, asked, blocked, failed, timed_out, skipped);

@@ -3,6 +3,8 @@
 /// Stands for the event in the record of a background job.
 pub const BACKGROUND_EVENT: &str = "Background";
 
+/// Note: the client that sent the event, unless it is the default one.
+pub const CLIENT: &str = "client";
 /// Note: what the user typed.
 pub const PROMPT: &str = "prompt";
 /// Note: a tool call's command, or the file that it names.
@@ -46,5 +48,5 @@ pub const MEMORY_DROPPED: &str = "memory.dropped";
 
 /// Whether a note holds only our own words and ids, and so nothing that anyone could want forgotten.
 pub(super) fn is_impersonal(note: &str) -> bool {
-    matches!(note, SOURCE | VERDICT | RULE | CHECKPOINT | UNSAVED | CALL | RAN | BREAKER | MEMORIES)
+    matches!(note, CLIENT | SOURCE | VERDICT | RULE | CHECKPOINT | UNSAVED | CALL | RAN | BREAKER | MEMORIES)
 }

@@ -25,4 +25,4 @@ pub(crate) use process::look_up_users_in_files;
 pub use process::{detach, exec, exit_now, is_alive, notifier, own_group};
 pub use stat::{FileId, Kind, Stat, Time};
 pub(crate) use wait::read_stdin;
-pub use wait::{Descendants, StopSignals};
+pub use wait::{Descendants, StopSignals, run_in_foreground};

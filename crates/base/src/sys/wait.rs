@@ -43,6 +43,33 @@ impl StopSignals {
     }
 }
 
+/// Runs `command` on our terminal, calling `meanwhile` often, and returns the exit code that a shell would report.
+/// A signal to stop ends the command and not this process.
+pub fn run_in_foreground(command: &mut std::process::Command, mut meanwhile: impl FnMut()) -> io::Result<u8> {
+    use std::os::unix::process::ExitStatusExt;
+
+    use rustix::process::{Pid, Signal, kill_process};
+    use signal_hook::consts::{SIGCHLD, SIGQUIT};
+
+    let (reader, writer) = UnixStream::pair()?;
+    let mut signals =
+        SignalDelivery::with_pipe(reader, writer, SignalOnly, [SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGCHLD])?;
+    let mut child = command.spawn()?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8);
+        }
+        is_readable_within(signals.get_read(), Duration::from_secs(10));
+        // The terminal sends its own to both.
+        for signal in
+            signals.pending().filter(|signal| [SIGTERM, SIGHUP].contains(signal)).filter_map(Signal::from_named_raw)
+        {
+            let _ = kill_process(Pid::from_child(&child), signal);
+        }
+        meanwhile();
+    }
+}
+
 /// Every process that is started while this exists, and all that those start, detached or not.
 pub struct Descendants(PipeReader, PipeWriter);
 

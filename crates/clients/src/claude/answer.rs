@@ -1,18 +1,17 @@
 //! The JSON that goes back to the client.
 
-use alfred_protocol::{Decision, EventName, Outcome};
+use alfred_protocol::{Decision, EventName};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-/// Longer context, in UTF-16 units, reaches the model only as the path of a file.
-pub(super) const CONTEXT_LIMIT: usize = 10_000;
+use crate::said::Said;
 
 /// An answer that the client accepts for its event.
 ///
 /// The fields are private and [`Answer::new`] is the only constructor, so an answer cannot hold
 /// `null`, `allow`, `"continue": false`, another event's name or a field that its event refuses.
 #[derive(Debug)]
-pub(super) struct Answer(Option<Wire>);
+pub(crate) struct Answer(Option<Wire>);
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,51 +59,27 @@ struct Refusal {
 }
 
 impl Answer {
-    /// Fits `outcome` to the event, which is `None` if unknown. An objection that the event cannot
-    /// carry becomes a message.
-    pub(super) fn new(event: Option<EventName>, outcome: Outcome) -> Self {
-        use EventName as E;
-        let Outcome { mut context, mut messages, decision, updated_input, .. } = outcome;
+    /// `event` is `None` if unknown.
+    pub(crate) fn new(event: Option<EventName>, said: Said) -> Self {
         if event.is_some_and(misreads_stdout) {
             return Self(None);
         }
-        let mut wire = Wire { r#continue: true, ..Wire::default() };
-        let mut specific = Specific::default();
-        match (event, decision) {
-            (_, None) => {}
-            (Some(E::PreToolUse | E::PreSkillShellCommand), Some(decision)) => {
-                let (permission_decision, permission_decision_reason) = match decision {
-                    Decision::Ask(reason) => ("ask", reason),
-                    Decision::Deny(reason) => ("deny", reason),
-                };
-                specific.permission = Some(Permission { permission_decision, permission_decision_reason });
+        let mut wire = Wire { r#continue: true, system_message: said.message, ..Wire::default() };
+        let mut specific =
+            Specific { updated_input: said.input, additional_context: said.context, ..Specific::default() };
+        let permission =
+            |permission_decision, reason| Some(Permission { permission_decision, permission_decision_reason: reason });
+        match said.decision {
+            None => {}
+            Some(Decision::Ask(reason)) => specific.permission = permission("ask", reason),
+            Some(Decision::Deny(reason)) if event.is_some_and(EventName::precedes_tool) => {
+                specific.permission = permission("deny", reason)
             }
-            (Some(E::PermissionRequest), Some(Decision::Deny(message))) => {
+            Some(Decision::Deny(message)) if event == Some(EventName::PermissionRequest) => {
                 specific.decision = Some(Refusal { behavior: "deny", message });
             }
-            (
-                Some(
-                    E::UserPromptSubmit
-                    | E::UserPromptExpansion
-                    | E::PostToolUse
-                    | E::Stop
-                    | E::SubagentStop
-                    | E::ConfigChange,
-                ),
-                Some(Decision::Deny(reason)),
-            ) => wire.block = Some(Block { decision: "block", reason }),
-            (_, Some(Decision::Ask(reason) | Decision::Deny(reason))) => {
-                context.insert(0, reason.clone());
-                messages.push(reason);
-            }
+            Some(Decision::Deny(reason)) => wire.block = Some(Block { decision: "block", reason }),
         }
-        if event == Some(E::PreToolUse) {
-            specific.updated_input = updated_input;
-        }
-        if event.is_some_and(EventName::takes_context) {
-            specific.additional_context = joined(context, "\n\n").map(within_limit);
-        }
-        wire.system_message = joined(messages, "\n");
         wire.hook_specific_output = event
             .filter(|_| specific != Specific::default())
             .map(|event| Specific { hook_event_name: event.as_str(), ..specific });
@@ -112,7 +87,7 @@ impl Answer {
     }
 
     /// What to write to stdout: one line, or nothing.
-    pub(super) fn to_bytes(&self) -> Vec<u8> {
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let Some(wire) = &self.0 else {
             return Vec::new();
         };
@@ -127,31 +102,16 @@ fn misreads_stdout(event: EventName) -> bool {
     matches!(event, EventName::PreCompact | EventName::WorktreeCreate)
 }
 
-fn joined(mut parts: Vec<String>, separator: &str) -> Option<String> {
-    parts.retain(|part| !part.trim().is_empty());
-    (!parts.is_empty()).then(|| parts.join(separator))
-}
-
-fn within_limit(mut text: String) -> String {
-    if text.encode_utf16().nth(CONTEXT_LIMIT).is_some() {
-        let mut units = 0;
-        text.retain(|character| {
-            units += character.len_utf16();
-            units < CONTEXT_LIMIT
-        });
-        text.push('…');
-    }
-    text
-}
-
 #[cfg(test)]
 mod tests {
+    use alfred_protocol::Outcome;
     use serde_json::json;
 
     use super::*;
+    use crate::said::CONTEXT_LIMIT;
 
     fn json_of(event: EventName, outcome: Outcome) -> Value {
-        serde_json::from_slice(&Answer::new(Some(event), outcome).to_bytes()).unwrap()
+        serde_json::from_slice(&Answer::new(Some(event), Said::on(Some(event), outcome)).to_bytes()).unwrap()
     }
 
     #[test]
@@ -189,7 +149,7 @@ mod tests {
             for decision in [None, Some(Decision::Ask("a".into())), Some(Decision::Deny("d".into()))] {
                 let outcome = Outcome { decision, messages: vec!["m".into()], ..Outcome::context("c") };
                 if misreads_stdout(event) {
-                    assert!(Answer::new(Some(event), outcome).to_bytes().is_empty());
+                    assert!(Answer::new(Some(event), Said::on(Some(event), outcome)).to_bytes().is_empty());
                     continue;
                 }
                 let answer = json_of(event, outcome);

@@ -41,7 +41,7 @@ pub(super) fn entries(settings: &Value) -> Vec<Entry> {
 }
 
 /// With `args` the client runs the command as it stands; without, through a shell.
-pub(super) fn words(hook: &Value) -> Vec<String> {
+fn words(hook: &Value) -> Vec<String> {
     let command = hook["command"].as_str().unwrap_or_default();
     match hook["args"].as_array() {
         Some(arguments) => {

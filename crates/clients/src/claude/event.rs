@@ -5,11 +5,32 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use alfred_base::fields::Fields;
-use alfred_protocol::{Chunk, Event, EventName, Notification, Prompt, Remark, ToolCall, ToolResult};
+use alfred_protocol::{Chunk, Event, EventName, Notification, Parser, Prompt, Remark, ToolCall, ToolResult};
+use serde_json::Value;
 
 use super::{tools, words};
 
-pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>> {
+/// Scripts get this client's JSON, whichever client runs them.
+pub const PARSE_SCRIPT_INPUT: Parser = parse;
+
+/// The JSON of one call for each file of a patch. A file that the patch has deleted has none once it has run.
+/// `None` if the event's call is no patch.
+pub fn parts_of_patch(event: &Event<'_>) -> Option<impl Iterator<Item = String>> {
+    let input = &event.tool.as_ref().filter(|tool| tool.name == "Edit")?.input;
+    input.raw("patch")?;
+    let members = Fields::parse(event.raw).ok()?;
+    let shared = members.members().filter(|(name, _)| !matches!(*name, "tool_name" | "tool_input"));
+    let shared = String::from_iter(shared.map(|(name, json)| format!("{}:{json},", Value::from(name))));
+    let has_run = event.name.follows_tool();
+    let files =
+        input.objects("files").into_iter().filter(move |file| !(has_run && file.object("tool_input").flag("deletes")));
+    Some(files.filter_map(move |file| {
+        let (name, input) = (file.raw("tool_name")?, file.raw("tool_input")?);
+        Some(format!(r#"{{{shared}"part_of_patch":true,"tool_name":{name},"tool_input":{input}}}"#))
+    }))
+}
+
+fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>> {
     use EventName as E;
 
     let fields = Fields::parse(raw)?;
@@ -32,8 +53,8 @@ pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>>
         prompt_id: named("prompt_id"),
         cwd: named("cwd").map(PathBuf::from),
         agent_transcript: transcript.as_ref().map(|main| match &agent_id {
-            Some(agent) => main.with_extension("").join(format!("subagents/agent-{agent}.jsonl")),
-            None => main.clone(),
+            Some(agent) if !is_translated(&fields) => main.with_extension("").join(format!("subagents/agent-{agent}.jsonl")),
+            _ => main.clone(),
         }),
         // A compaction ends with the stop of a subagent that has no type.
         is_compaction: matches!(
@@ -43,6 +64,7 @@ pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>>
         prompt: prompt(name, &fields),
         tool: tool(&fields, &response),
         result: result(&fields, &response),
+        is_part: fields.flag("part_of_patch"),
         batch: batch.iter().filter_map(|call| call.text("tool_use_id")).collect(),
         remarks: remarks(&fields, &response, &batch),
         chunk: fields.text("delta").map(|text| Chunk {
@@ -56,6 +78,7 @@ pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>>
         was_sent_back: fields.flag("stop_hook_active"),
         notification: fields.text("message").map(|message| Notification {
             message,
+            asks_permission: subject.as_deref() == Some("permission_prompt"),
             awaits_user: matches!(
                 fields.text("notification_type").as_deref(),
                 Some("permission_prompt" | "idle_prompt")
@@ -64,7 +87,7 @@ pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>>
         // A check of the client's own, as of a write to `.claude` or of a `&`, takes the place of our question, and
         // this mode then waives it.
         cannot_ask: (fields.text("permission_mode").as_deref() == Some("bypassPermissions")).then_some(
-            "It is refused because bypassPermissions mode can skip a question. The user can run it, or change the mode to be asked.",
+            "It is refused because bypassPermissions mode can skip a question; the user can change the mode to be asked.",
         ),
         agent_kind: agent_id.as_ref().and_then(|_| named("agent_type")),
         agent_id,
@@ -73,8 +96,14 @@ pub(crate) fn parse(name: EventName, raw: &str) -> serde_json::Result<Event<'_>>
     })
 }
 
+fn is_translated(fields: &Fields<'_>) -> bool {
+    fields.raw("client").is_some()
+}
+
 fn prompt(name: EventName, fields: &Fields<'_>) -> Option<Prompt> {
-    if let Some(name) = fields.text("command_name").filter(|_| name == EventName::UserPromptExpansion) {
+    if let Some(name) =
+        fields.text("command_name").filter(|_| name == EventName::UserPromptExpansion || is_translated(fields))
+    {
         return Some(Prompt::Command { name, arguments: fields.text("command_args").unwrap_or_default() });
     }
     fields.text("prompt").map(|text| words::prompt(&text))

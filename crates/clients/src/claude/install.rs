@@ -32,9 +32,7 @@ impl SettingsFiles<'_> {
         } else if request.scope.is_none() && self.has(Scope::Project) {
             self.write_entries(Scope::Project, LAUNCHER_COMMAND, request.team_needs, draft)?;
         }
-        if request.scope.is_none() && !self.is_set_up() {
-            draft.notes.push("The hooks are not set up here: run `alfred-hooks init`.".into());
-        } else if is_project {
+        if is_project && (request.scope.is_some() || self.is_set_up()) {
             self.settle_local_scope(request, draft)?;
         }
         if let Some(scope) = request.scope {

@@ -3,16 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use alfred_base::{process, sys};
-use anyhow::{Result, bail};
-use serde_json::{Value, json};
+use anyhow::Result;
+use serde_json::json;
 
+use super::places;
 use super::registration::SettingsFiles;
-use super::{entry, places};
 use crate::edit::edited_file::EditedFile;
 use crate::edit::{document, plan};
-use crate::registrar::{Draft, Finding, LAUNCHER, PROGRAM, Repair, Scope};
-
-const NAME: &str = "alfred";
+use crate::registrar::server::{self, NAME, is_ours};
+use crate::registrar::{Draft, Finding, LAUNCHER, Repair, Scope};
 
 impl SettingsFiles<'_> {
     /// Lists the server in `scope`. Local scope has it only while the other two do not.
@@ -109,21 +108,5 @@ fn keys(project: Option<&str>) -> Vec<&str> {
 }
 
 fn set(file: &mut EditedFile<'_>, keys: &[&str], program: Option<&str>) -> Result<()> {
-    let server = file.document.get(keys).unwrap_or(&Value::Null);
-    match program {
-        Some(program) if server.is_null() => {
-            file.insert(&keys[..keys.len() - 1], NAME, json!({"type": "stdio", "command": program, "args": ["mcp"]}))
-        }
-        Some(_) if !is_ours(server) => bail!("{}: another server is called `alfred`; rename it", file.path.display()),
-        Some(program) if server["command"] != program => {
-            file.document.set_text_at(&[keys, &["command"]].concat(), &Value::from(program).to_string())
-        }
-        None if is_ours(server) => file.remove(keys),
-        _ => Ok(()),
-    }
-}
-
-fn is_ours(server: &Value) -> bool {
-    matches!(&entry::words(server)[..], [program, command] if command == "mcp" && program.rsplit('/').next() == Some(PROGRAM))
-        && server["args"].is_array()
+    server::set(file, keys, program.map(|program| json!({"type": "stdio", "command": program, "args": ["mcp"]})))
 }

@@ -1,4 +1,4 @@
-//! Claude Code.
+//! Claude Code, whose JSON is also what scripts get from any client.
 
 mod answer;
 mod check_entries;
@@ -18,17 +18,35 @@ mod transcript;
 mod validity;
 mod words;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use alfred_base::Environment;
 use alfred_base::environment::Agent;
 use alfred_base::fields::leading_text;
-use alfred_protocol::transcript::{CallFate, RowReader};
+use alfred_protocol::transcript::{CallFate, RowReader, Transcript};
 use alfred_protocol::{Event, EventName, Outcome};
-pub(crate) use event::parse;
-pub(crate) use tools::names as tool_names;
+pub(crate) use answer::Answer;
+pub use event::{PARSE_SCRIPT_INPUT, parts_of_patch};
+pub(crate) use places::main_root;
+pub(crate) use tools::call;
+pub use tools::{made_up_id, script_tool_names};
+pub(crate) use transcript::Reader;
+pub(crate) use words::prompt;
 
-use crate::client::{Abilities, Addressee, Client};
+use crate::client::{Abilities, Addressee, Asking, Client, Translated};
+use crate::said::{CONTEXT_LIMIT, Said};
+
+pub(crate) const ABILITIES: Abilities = Abilities {
+    asks: Asking::Always,
+    rewrites: true,
+    reports_end: true,
+    runs_calls_at_once: false,
+    keeps_commands: false,
+    names_turns: true,
+    reports_questions: true,
+    is_deaf_on: &[],
+    context_limit: CONTEXT_LIMIT,
+};
 
 pub(crate) struct ClaudeCode;
 
@@ -42,11 +60,12 @@ impl Client for ClaudeCode {
     }
 
     fn abilities(&self) -> Abilities {
-        Abilities { asks: true, rewrites: true, reports_end: true, context_limit: answer::CONTEXT_LIMIT }
+        ABILITIES
     }
 
     fn agent(&self, environment: &Environment) -> Agent {
         Agent {
+            client: Some(self.name()),
             project_folder: environment.path("CLAUDE_PROJECT_DIR"),
             user_folder: environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home.join(".claude")),
             process: environment.variable("CLAUDE_PID").and_then(|id| id.parse().ok()).filter(|id| *id > 0),
@@ -54,6 +73,10 @@ impl Client for ClaudeCode {
             is_sandboxed: environment.variable("SANDBOX_RUNTIME").is_some(),
             is_remote: environment.variable("CLAUDE_CODE_REMOTE").is_some(),
         }
+    }
+
+    fn runs_this_command(&self, environment: &Environment) -> bool {
+        environment.variable(self.session_variable()).is_some()
     }
 
     fn session_variable(&self) -> &'static str {
@@ -70,28 +93,25 @@ impl Client for ClaudeCode {
         }
     }
 
-    fn parse<'a>(&self, name: EventName, payload: &'a str) -> serde_json::Result<Event<'a>> {
-        parse(name, payload)
+    fn translate<'a>(
+        &self,
+        _: &Environment,
+        name: EventName,
+        payload: &'a str,
+    ) -> serde_json::Result<Option<Translated<'a>>> {
+        Ok(Some((name, payload.into())))
     }
 
-    fn answer(&self, event: Option<EventName>, outcome: Outcome) -> Vec<u8> {
-        answer::Answer::new(event, outcome).to_bytes()
+    fn answer(&self, name: Option<EventName>, _: Option<&Event<'_>>, outcome: Outcome) -> Vec<u8> {
+        Answer::new(name, Said::on(name, outcome)).to_bytes()
     }
 
-    fn settings_files(&self, environment: &Environment, root: &Path) -> Vec<PathBuf> {
-        protection::settings_files(environment, root)
+    fn transcripts(&self, environment: &Environment, root: &Path) -> anyhow::Result<Vec<Transcript>> {
+        Ok(transcript::of_project(environment, root))
     }
 
-    fn is_protection_lowered(&self, before: &str, after: Option<&str>, command: &str) -> bool {
-        protection::is_lowered(before, after, command)
-    }
-
-    fn transcripts(&self, environment: &Environment, root: &Path) -> Vec<PathBuf> {
-        transcript::of_project(environment, root)
-    }
-
-    fn row_reader(&self) -> RowReader {
-        transcript::row
+    fn row_reader(&self, _: &Path) -> Box<dyn RowReader> {
+        Box::new(Reader)
     }
 
     fn call_fate(&self, transcript: &Path, call_id: &str) -> Option<CallFate> {

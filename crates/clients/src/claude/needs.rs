@@ -7,15 +7,8 @@ use super::entry::Entry;
 use super::tools::READING;
 use crate::registrar::Need;
 
-/// The router answers before its own deadline; the client's timeout is only the backstop.
-const MARGIN_SECONDS: u64 = 5;
-
 /// Every tool but the known readers, so that MCP tools and tools newer than this program match.
 static WRITING_TOOLS: Lazy<String> = Lazy::new(|| format!("^(?!(?:{})$).*", READING.join("|")));
-
-pub(super) fn timeout_seconds(need: &Need) -> u64 {
-    need.longest_run.as_secs() + MARGIN_SECONDS
-}
 
 pub(super) fn matcher(need: &Need) -> Option<String> {
     let union = Matcher::union(&matchers(need).collect::<Vec<_>>())?;

@@ -24,7 +24,7 @@ pub(super) fn settings_file(environment: &Environment, root: &Path, scope: Scope
 }
 
 /// The checkout whose local settings and MCP servers the client shares with linked worktrees.
-pub(super) fn main_root(project: &Project) -> &Path {
+pub(crate) fn main_root(project: &Project) -> &Path {
     let linked = project.git.as_ref().filter(|git| git.is_linked());
     linked.map_or(&project.root, |git| git.main_worktree())
 }

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use alfred_base::Environment;
+use alfred_base::{Environment, files};
 use serde_json::Value;
 
 use super::{entry, places, validity};
-use crate::registrar::Scope;
+use crate::registrar::{LAUNCHER, Scope};
 
 /// Variables that move our state away or cut our time short.
 const VARIABLES: [&str; 2] = ["ALFRED_HOME", "HOOK_EXECUTION_TIMEOUT"];
@@ -15,6 +15,17 @@ pub(super) fn settings_files(environment: &Environment, root: &Path) -> Vec<Path
     let roots = [root].into_iter().chain(environment.agent.project_folder.as_deref().filter(|start| *start != root));
     let shared = roots.flat_map(|root| [(root, Scope::Project), (root, Scope::Local)]).chain([(root, Scope::User)]);
     shared.map(|(root, scope)| places::settings_file(environment, root, scope)).collect()
+}
+
+pub(super) fn files_in_project(environment: &Environment, root: &Path) -> Vec<PathBuf> {
+    let text = |file: &PathBuf| files::read_text(file).unwrap_or_default();
+    let mut registrations = settings_files(environment, root);
+    registrations.retain(|file| is_lowered(&text(file), Some(""), ""));
+    if registrations.iter().any(|file| !file.starts_with(root)) {
+        return Vec::new();
+    }
+    let launcher = registrations.iter().any(|file| text(file).contains(LAUNCHER)).then(|| root.join(LAUNCHER));
+    registrations.into_iter().chain(launcher).collect()
 }
 
 pub(super) fn is_lowered(before: &str, after: Option<&str>, command: &str) -> bool {

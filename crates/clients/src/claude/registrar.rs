@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::entry::{self, Entry};
 use super::registration::{SettingsFiles, Source};
-use super::{ClaudeCode, places, settings_file};
+use super::{ClaudeCode, places, protection, settings_file};
 use crate::client::Client;
-use crate::registrar::{Draft, Finding, LAUNCHER, Need, Registrar, Registration, Request, Scope, Summary};
+use crate::registrar::{Draft, Finding, LAUNCHER, Need, Registrar, Registration, Request, Route, Scope, Summary};
 
 pub(super) static COMMANDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../templates/commands");
 
@@ -22,11 +22,27 @@ pub(super) static COMMANDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../te
 const PROGRAM_IN_TEMPLATES: &str = "\"${CLAUDE_PLUGIN_ROOT}/alfred-hooks\"";
 
 impl Registrar for ClaudeCode {
-    fn registration<'a>(&self, environment: &'a Environment, project: &'a Project) -> Box<dyn Registration + 'a> {
+    fn registration<'a>(&'a self, environment: &'a Environment, project: &'a Project) -> Box<dyn Registration + 'a> {
         Box::new(SettingsFiles::read(environment, project))
     }
 
-    fn is_superseded(&self, environment: &Environment, project: &Project, event: EventName, has_args: bool) -> bool {
+    fn is_found(&self, environment: &Environment) -> bool {
+        environment.agent.user_folder.is_dir() || environment.on_path("claude").next().is_some()
+    }
+
+    fn settings_files(&self, environment: &Environment, root: &Path) -> Vec<PathBuf> {
+        protection::settings_files(environment, root)
+    }
+
+    fn files_in_project(&self, environment: &Environment, project: &Project) -> Vec<PathBuf> {
+        protection::files_in_project(environment, &project.root)
+    }
+
+    fn is_protection_lowered(&self, _: &Path, before: &str, after: Option<&str>, command: &str) -> bool {
+        protection::is_lowered(before, after, command)
+    }
+
+    fn is_superseded(&self, environment: &Environment, project: &Project, event: EventName, route: Route) -> bool {
         let launcher = environment.variable("ALFRED_LAUNCHER").and_then(|value| value.split_once(':'));
         let Some((_, launcher)) = launcher.filter(|(process, _)| process.parse() == Ok(std::process::id())) else {
             return false;
@@ -36,7 +52,7 @@ impl Registrar for ClaudeCode {
         let started_in = if *start == project.root { project.clone() } else { Project::locate(environment, start) };
         let is_read = |scope| match scope {
             // Copilot CLI, which drops `args`, does not read the user's settings file either.
-            Scope::User => has_args,
+            Scope::User => route == Route::Default { has_arguments: true },
             Scope::Project => files::resolve(start) == started_in.root,
             Scope::Local => true,
         };
@@ -93,6 +109,8 @@ impl Registration for SettingsFiles<'_> {
         let plugin = "The plugin still runs: `claude plugin uninstall alfred@alfred-hooks` removes it.";
         let entries: Vec<Entry> = self.entries(|_| true).collect();
         Summary {
+            is_set_up: self.is_set_up(),
+            is_wired: self.sources.iter().any(|source| !source.ours.is_empty()) || self.has_plugin(),
             scopes: Scope::ALL.into_iter().filter(|&scope| self.has(scope)).collect(),
             inherits: self.sources.iter().any(|source| source.is_inherited && source.is_set_up()),
             unreadable: self.sources.iter().find_map(Source::unreadable).map(str::to_owned),
@@ -138,7 +156,7 @@ impl Registration for SettingsFiles<'_> {
     }
 
     /// It runs the registered program, unless an untrusted project's file names it.
-    fn sample_call(&self, event: EventName, folder: &Path) -> Result<(Command, String)> {
+    fn sample_call(&self, event: EventName, folder: &Path) -> Result<Option<(Command, String)>> {
         let sources = self.accepted().filter(|source| source.scope == Scope::User || self.project.is_trusted());
         let entries = sources.flat_map(|source| &source.ours).filter(|entry| entry.event == event.as_str());
         let registered = entries.filter(|entry| !entry.uses_launcher()).find_map(|entry| self.program_of(entry));
@@ -149,11 +167,11 @@ impl Registration for SettingsFiles<'_> {
             "source": "startup", "prompt": "Is the hook working?",
             "tool_name": "Bash", "tool_input": {"command": "touch sample.txt"}, "tool_use_id": "doctor",
         });
-        Ok((command, payload.to_string()))
+        Ok(Some((command, payload.to_string())))
     }
 
     fn is_answer(&self, event: EventName, stdout: &str) -> bool {
-        ClaudeCode.answer(Some(event), Default::default()).is_empty()
+        ClaudeCode.answer(Some(event), None, Default::default()).is_empty()
             || serde_json::from_str(stdout).is_ok_and(|answer: Value| answer["continue"] == true)
     }
 }

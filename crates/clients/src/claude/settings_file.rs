@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::entry::{Entry, entries};
-use super::needs::{is_answered_by, matcher, timeout_seconds};
+use super::needs::{is_answered_by, matcher};
 use super::places::LAUNCHER_COMMAND;
 use crate::edit::edited_file::EditedFile;
 use crate::registrar::Need;
@@ -16,7 +16,7 @@ const SHELL_KEY: &str = "bash";
 /// The group that registers `need`. With `args` the client starts no shell, so the path needs no
 /// quoting. No entry is `async`: the client kills those when it exits, and they would lose their order.
 fn group(program: &str, need: &Need) -> Value {
-    let (event, timeout) = (need.event.as_str(), timeout_seconds(need));
+    let (event, timeout) = (need.event.as_str(), need.timeout_seconds());
     let mut hook = json!({"type": "command", "command": program, "args": [event], "timeout": timeout});
     if let Some(quoted) = for_shell(program) {
         hook[SHELL_KEY] = quoted.into();
@@ -104,9 +104,7 @@ fn remove_entries(file: &mut EditedFile<'_>, entries: &[Entry]) -> Result<()> {
     // From the end, so that the positions of those still to go stay true.
     for entry in entries.iter().rev() {
         let (group, position) = (entry.group.to_string(), entry.position.to_string());
-        let keys = ["hooks", &entry.event, &group, "hooks", &position];
-        let is_alone = file.document.get(&keys[..4]).and_then(Value::as_array).is_some_and(|hooks| hooks.len() == 1);
-        file.remove(if is_alone { &keys[..3] } else { &keys })?;
+        file.remove_hook(&["hooks", &entry.event, &group, "hooks", &position])?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The client's tools, and their inputs.
 
 use alfred_base::fields::Fields;
+use alfred_base::stamp::Stamp;
 use alfred_protocol::{Replacement, ToolAction, ToolCall, ToolFile};
 
 /// The client's tools that change no file themselves. A subagent's or skill's calls arrive as
@@ -44,20 +45,37 @@ const SHELLS: &[&str] = &["Bash", "Monitor", "PowerShell"];
 const EDITORS: &[&str] = &["Edit", "MultiEdit", "NotebookEdit", "Write"];
 const OTHERS: &[&str] = &["EnterWorktree", "ExitWorktree"];
 
-pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    [READING, SHELLS, EDITORS, OTHERS].into_iter().flatten().copied()
+/// Starts the id of a call whose client gives it none.
+const MADE_UP: &str = "paired-";
+
+/// The tools' names in the JSON that scripts get.
+pub fn script_tool_names() -> Vec<&'static str> {
+    [READING, SHELLS, EDITORS, OTHERS].concat()
 }
 
-pub(super) fn call(name: String, id: Option<String>, input: Fields<'_>) -> ToolCall<'_> {
+/// An id that both ends of a call come to, from what it does.
+pub fn made_up_id(call: &ToolCall<'_>) -> String {
+    let files = Vec::from_iter(call.files.iter().map(|file| (&file.path, Vec::from_iter(file.new_texts()))));
+    let is_opaque = !matches!(call.action, ToolAction::Shell | ToolAction::Edit);
+    let mut input = Vec::from_iter(call.input.members().filter(|_| is_opaque));
+    input.sort_unstable();
+    format!("{MADE_UP}{:016x}", Stamp::of_value((&call.name, &call.command, files, input)).0)
+}
+
+pub(crate) fn call(name: String, id: Option<String>, input: Fields<'_>) -> ToolCall<'_> {
     let (command, mut file) = (input.text("command"), file(&input));
     // A search that shows lines reads its file as `Read` does.
     if name == "Grep" && input.text("output_mode").as_deref() == Some("content") {
         file.path = input.text("path").unwrap_or_default().into();
     }
+    let patched = input.raw("patch").filter(|_| name == "Edit").map(|_| input.objects("files")).unwrap_or_default();
+    let mut files = Vec::from_iter(patched.iter().map(|part| self::file(&part.object("tool_input"))));
+    files.extend((file != ToolFile::default()).then_some(file));
+    let names_its_files = files.first().is_some_and(|file| !file.path.as_os_str().is_empty());
     let discards = input.flag("discard_changes");
     let action = match name.as_str() {
         name if SHELLS.contains(&name) && command.is_some() => ToolAction::Shell,
-        name if EDITORS.contains(&name) && !file.path.as_os_str().is_empty() => ToolAction::Edit,
+        name if EDITORS.contains(&name) && names_its_files => ToolAction::Edit,
         name if READING.contains(&name) || OWN_TOOL_PREFIXES.iter().any(|own| name.starts_with(own)) => {
             ToolAction::Read
         }
@@ -66,17 +84,23 @@ pub(super) fn call(name: String, id: Option<String>, input: Fields<'_>) -> ToolC
         }
         _ => ToolAction::Unknown,
     };
-    ToolCall {
+    let mut call = ToolCall {
         // A skill's inline commands have no end of their own, and are over when the skill has loaded.
         has_parts: name == "Skill",
+        may_write_elsewhere: input.flag("may_write_elsewhere"),
         about: input.text("subagent_type").or_else(|| input.text("pattern")),
-        files: Vec::from_iter((file != ToolFile::default()).then_some(file)),
+        files,
         name,
         id,
         action,
         command,
         input,
+    };
+    // Such an id follows the input, which a step may have rewritten.
+    if call.id.as_ref().is_some_and(|id| id.starts_with(MADE_UP)) {
+        call.id = Some(made_up_id(&call));
     }
+    call
 }
 
 fn file(input: &Fields<'_>) -> ToolFile {
@@ -84,10 +108,11 @@ fn file(input: &Fields<'_>) -> ToolFile {
         let new = edit.text("new_string").or_else(|| edit.text("new_source"))?;
         Some(Replacement { old: edit.text("old_string"), new, is_everywhere: edit.flag("replace_all") })
     };
+    let edits = input.objects("edits");
     ToolFile {
         path: input.text("file_path").or_else(|| input.text("notebook_path")).unwrap_or_default().into(),
         content: input.text("content"),
-        replacements: input.objects("edits").iter().chain([input]).filter_map(replacement).collect(),
+        replacements: edits.iter().chain(edits.is_empty().then_some(input)).filter_map(replacement).collect(),
         original: None,
     }
 }

@@ -1,47 +1,34 @@
 //! The client's transcripts, which have a row of JSON on each line.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use alfred_base::Environment;
 use alfred_base::fields::Fields;
-use alfred_base::{Environment, files, text};
-use alfred_protocol::transcript::{Answer, Aside, CallEnd, CallFate, CallResult, Row};
+use alfred_protocol::transcript::{Answer, Aside, CallEnd, CallFate, CallResult, Row, RowReader, Transcript};
 use alfred_protocol::{Prompt, Remark};
-use jiff::Timestamp;
 
 use super::{tools, words};
+use crate::transcripts::{self, texts, time};
 
-/// A call that has just ended is within this many bytes of the end.
-const TAIL: u64 = 4 << 20;
-
-pub(super) fn of_project(environment: &Environment, root: &Path) -> Vec<PathBuf> {
+pub(super) fn of_project(environment: &Environment, root: &Path) -> Vec<Transcript> {
     // The client names a folder after the path, with a dash for all but letters and digits, and cuts
     // it short. Other projects' names can come out the same, so each transcript is asked too.
     let letter = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric).unwrap_or('-');
     let name: String = root.to_string_lossy().encode_utf16().map(letter).take(200).collect();
-    let entries = |folder: &Path| {
-        let mut paths: Vec<PathBuf> =
-            fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-        paths.sort();
-        paths
-    };
-    let mut folders = entries(&environment.agent.user_folder.join("projects"));
-    folders.retain(|folder| folder.file_name().is_some_and(|found| found.to_string_lossy().starts_with(&name)));
-    let is_ours = |path: &PathBuf| {
-        let lines = BufReader::new(File::open(path).ok()?).lines();
-        let start = lines.map_while(Result::ok).find_map(|line| Fields::parse(&line).ok()?.text("cwd"))?;
-        let start = files::resolve(Path::new(&start));
-        let mut inner = start.ancestors().take_while(|folder| *folder != root);
-        Some(start.starts_with(root) && !inner.any(|folder| folder.join(".git").is_dir()))
-    };
-    let paths = folders.iter().flat_map(|folder| entries(folder));
-    paths
-        .filter(|path| path.extension().is_some_and(|extension| extension == "jsonl") && is_ours(path) == Some(true))
-        .collect()
+    let is_alike = |path: &Path| Some(path.parent()?.file_name()?.to_string_lossy().starts_with(&name));
+    let paths = transcripts::beneath(&environment.agent.user_folder.join("projects"), 2);
+    transcripts::begun_in(root, paths.filter(|path| is_alike(path) == Some(true)), |row| row.text("cwd"))
 }
 
-pub(super) fn row(line: &str) -> Option<Row<'_>> {
+pub(crate) struct Reader;
+
+impl RowReader for Reader {
+    fn read(&mut self, line: &str, take: &mut dyn FnMut(Row<'_>)) -> bool {
+        row(line).map(take).is_some()
+    }
+}
+
+fn row(line: &str) -> Option<Row<'_>> {
     let row = Fields::parse(line).ok()?;
     let (kind, has) = (row.text("type")?, |key| row.raw(key).is_some());
     (!has("text") && (has("sessionId") || has("message"))).then(|| match kind.as_str() {
@@ -127,15 +114,7 @@ fn answer_row<'a>(row: &Fields<'a>) -> Row<'a> {
     })
 }
 
-/// The texts of a member that is a string or a list of blocks.
-fn texts(holder: &Fields<'_>, key: &str) -> Vec<String> {
-    match holder.text(key).filter(|_| holder.raw(key).is_some_and(|json| json.starts_with('"'))) {
-        Some(text) => vec![text],
-        None => holder.objects(key).iter().filter_map(|block| block.text("text")).collect(),
-    }
-}
-
-/// The prompt in such a member, unless it has only notices.
+/// The prompt in a member that is a string or a list of blocks, unless it has only notices.
 fn prompt(holder: &Fields<'_>, key: &str) -> Option<Prompt> {
     let mut texts = texts(holder, key);
     texts.retain(|text| !matches!(words::prompt(text), Prompt::Notice { .. }));
@@ -146,21 +125,13 @@ fn typed(holder: &Fields<'_>, key: &str) -> Option<String> {
     if let Prompt::Typed(text) = prompt(holder, key)? { Some(text) } else { None }
 }
 
-fn time(row: &Fields<'_>) -> Option<Timestamp> {
-    row.text("timestamp")?.parse().ok()
-}
-
 pub(super) fn call_fate(transcript: &Path, call_id: &str) -> Option<CallFate> {
-    let (mut file, mut tail) = (File::open(transcript).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL))).ok()?;
-    file.read_to_end(&mut tail).ok()?;
-    fate_in(&text::decode(&tail), call_id)
+    fate_in(&transcripts::tail(transcript)?, call_id)
 }
 
 fn fate_in(rows: &str, call_id: &str) -> Option<CallFate> {
     let mut fate = None;
-    let mentions = rows.lines().filter(|row| memchr::memmem::find(row.as_bytes(), call_id.as_bytes()).is_some());
-    for row in mentions.filter_map(|row| Fields::parse(row).ok()) {
+    for row in transcripts::mentions(rows, call_id) {
         let is_for_call = |fields: &Fields<'_>, key| fields.text(key).as_deref() == Some(call_id);
         if row.text("type").as_deref() == Some("call-started") && is_for_call(&row, "toolUseId") {
             fate = fate
@@ -180,6 +151,7 @@ fn fate_in(rows: &str, call_id: &str) -> Option<CallFate> {
 
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
     use serde_json::json;
 
     use super::*;

@@ -34,7 +34,7 @@ const REJECTIONS: [&str; 2] = ["The user doesn't want to proceed", "Permission f
 const WANTS_TO_CLARIFY: &str = "The user wants to clarify";
 
 /// What a text in the user's place is.
-pub(super) fn prompt(text: &str) -> Prompt {
+pub(crate) fn prompt(text: &str) -> Prompt {
     let mut own = text;
     while let Some(rest) = PREAMBLES.iter().find_map(|tag| after_element(own, tag)) {
         own = rest.trim_start();

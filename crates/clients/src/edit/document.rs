@@ -9,7 +9,8 @@ use std::path::Path;
 use alfred_base::text::without_mark;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ast, parse_to_ast};
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
@@ -19,26 +20,58 @@ pub(crate) struct Document {
     byte_order_mark: Vec<u8>,
     text: String,
     value: Value,
+    syntax: Syntax,
 }
 
-/// Parses as the client does: a byte order mark and a blank file pass, comments and trailing commas do not.
+/// What a client takes for JSON, besides a byte order mark and a blank file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    Strict,
+    WithComments,
+}
+
+impl Syntax {
+    pub(crate) fn parse(self, path: &Path, bytes: &[u8]) -> Result<Value> {
+        parse_strictly(path, bytes).or_else(|error| match str::from_utf8(without_mark(bytes)) {
+            Ok(text) if self == Self::WithComments => {
+                let mut bare = text.as_bytes().to_vec();
+                let comments =
+                    tokens(text).filter(|(token, _)| matches!(token, Token::CommentLine(_) | Token::CommentBlock(_)));
+                for (_, span) in comments {
+                    bare[span].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+                }
+                parse_object(path, &bare, "no trailing commas")
+            }
+            _ => Err(error),
+        })
+    }
+}
+
+/// Those up to the first that is malformed.
+fn tokens(text: &str) -> impl Iterator<Item = (Token<'_>, Range<usize>)> {
+    let mut scanner = Scanner::new(text, &Default::default());
+    std::iter::from_fn(move || Some((scanner.scan().ok()??, scanner.token_start()..scanner.token_end())))
+}
+
 pub(crate) fn parse_strictly(path: &Path, bytes: &[u8]) -> Result<Value> {
-    let json = without_mark(bytes);
+    parse_object(path, without_mark(bytes), "no comments, no trailing commas")
+}
+
+fn parse_object(path: &Path, json: &[u8], rules: &str) -> Result<Value> {
     if json.trim_ascii().is_empty() {
         return Ok(json!({}));
     }
-    let value: Value = serde_json::from_slice(json).map_err(|error| {
-        anyhow!("{}:{}: not valid JSON (UTF-8, no comments, no trailing commas): {error}", path.display(), error.line())
-    })?;
+    let value: Value = serde_json::from_slice(json)
+        .map_err(|error| anyhow!("{}:{}: not valid JSON (UTF-8, {rules}): {error}", path.display(), error.line()))?;
     ensure!(value.is_object(), "{}:1: expected a JSON object", path.display());
     Ok(value)
 }
 
 impl Document {
-    pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
-        let value = parse_strictly(path, bytes)?;
+    pub(crate) fn parse(path: &Path, bytes: &[u8], syntax: Syntax) -> Result<Self> {
+        let value = syntax.parse(path, bytes)?;
         let (mark, text) = bytes.split_at(bytes.len() - without_mark(bytes).len());
-        Ok(Self { byte_order_mark: mark.to_vec(), text: str::from_utf8(text)?.to_owned(), value })
+        Ok(Self { byte_order_mark: mark.to_vec(), text: str::from_utf8(text)?.to_owned(), value, syntax })
     }
 
     pub(crate) fn contents(&self) -> Vec<u8> {
@@ -55,6 +88,11 @@ impl Document {
     /// Whether an object or array with no members stands at `keys`.
     pub(crate) fn is_empty_at(&self, keys: &[&str]) -> bool {
         self.get(keys).is_some_and(|value| *value == json!({}) || *value == json!([]))
+    }
+
+    /// Whether the empty container at `keys` has a comment.
+    pub(crate) fn has_comment_at(&self, keys: &[&str]) -> bool {
+        self.text_at(keys).is_ok_and(|text| text.contains('/'))
     }
 
     /// The text of the value at `keys`; with no keys, the whole file.
@@ -90,18 +128,28 @@ impl Document {
         let container = descend(&tree, above)?;
         let (position, _) = child(container, key).context("no such member")?;
         let members = member_spans(container);
+        let member = members[position].clone();
         let span = match (position.checked_sub(1), members.get(position + 1)) {
-            (Some(previous), _) => members[previous].end..members[position].end,
-            (None, Some(next)) => members[position].start..next.start,
+            (Some(previous), _) => members[previous].end..member.end,
+            (None, Some(next)) => member.start..next.start,
             (None, None) => inside(container),
         };
-        self.splice(span, "")
+        // Comments beside it stay, with the line ends that they need.
+        let without_comma = |text: &str| match tokens(text).find(|(token, _)| *token == Token::Comma) {
+            Some((_, comma)) => [&text[..comma.start], &text[comma.end..]].concat(),
+            None => text.to_owned(),
+        };
+        let [before, after] =
+            [span.start..member.start, member.end..span.end].map(|side| without_comma(&self.text[side]));
+        let kept = [if before.trim().is_empty() { "" } else { &before }, &after].concat();
+        self.splice(span, if kept.trim().is_empty() { "" } else { &kept })
     }
 
     fn append(&mut self, keys: &[&str], name: Option<&str>, value: &Value) -> Result<()> {
         let newline = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
-        if self.text.trim().is_empty() {
-            self.text = format!("{{}}{newline}");
+        if self.tree().is_err() {
+            let comments = if self.text.trim().is_empty() { "" } else { &self.text };
+            self.text = format!("{{}}{newline}{comments}");
         }
         let tree = self.tree()?;
         let container = descend(&tree, keys)?;
@@ -124,6 +172,9 @@ impl Document {
         };
         let (span, text) = match (last, indent) {
             (Some(last), _) => (last.end..last.end, format!(",{member}")),
+            (None, _) if self.text[inside(container)].contains('/') => {
+                (container.start() + 1..container.start() + 1, member)
+            }
             (None, Some(_)) => (inside(container), format!("{member}{newline}{outer}")),
             (None, None) => (inside(container), member),
         };
@@ -132,7 +183,7 @@ impl Document {
 
     fn splice(&mut self, span: Range<usize>, text: &str) -> Result<()> {
         self.text.replace_range(span, text);
-        self.value = parse_strictly(Path::new("the edited text"), self.text.as_bytes())?;
+        self.value = self.syntax.parse(Path::new("the edited text"), self.text.as_bytes())?;
         Ok(())
     }
 
@@ -207,7 +258,7 @@ mod tests {
     use super::*;
 
     fn document(text: &str) -> Document {
-        Document::parse(Path::new("settings.json"), text.as_bytes()).unwrap()
+        Document::parse(Path::new("settings.json"), text.as_bytes(), Syntax::WithComments).unwrap()
     }
 
     #[test]
@@ -223,6 +274,21 @@ mod tests {
             document.push(&["a"], json!(1)).unwrap();
             assert_eq!(document.contents(), after.as_bytes());
         }
+    }
+
+    #[test]
+    fn comments_stay_whoever_comes_and_goes() {
+        for text in ["{ // a, b\n}", "{\n  \"b\": 1 // one, \"two\"\n  /* c */\n}\n", "// top\n{\"b\": \"//\"}"] {
+            let mut document = document(text);
+            document.insert(&[], "a", json!([1])).unwrap();
+            assert_eq!(document.get(&["a", "0"]), Some(&json!(1)));
+            document.remove(&["a"]).unwrap();
+            assert_eq!(document.text, text);
+        }
+        let mut document = document("{\"b\": 1 /* x, */, // mine\n\"a\": 2}");
+        document.remove(&["a"]).unwrap();
+        assert_eq!(document.text, "{\"b\": 1 /* x, */ // mine\n}");
+        assert!(Syntax::WithComments.parse(Path::new(""), b"{\"a\": 1, // no\n}").is_err());
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::document::Document;
+use super::document::{Document, Syntax};
 use super::plan::Plan;
 
 /// The keys and text of each object or array that stood empty before we put something in it.
@@ -22,8 +22,17 @@ pub(crate) struct EditedFile<'a> {
 impl<'a> EditedFile<'a> {
     /// The file as `plan` leaves it.
     pub(crate) fn open(plan: &Plan, path: &Path, were_empty: &'a mut EmptyContainers) -> Result<Self> {
+        Self::open_as(Syntax::Strict, plan, path, were_empty)
+    }
+
+    pub(crate) fn open_as(
+        syntax: Syntax,
+        plan: &Plan,
+        path: &Path,
+        were_empty: &'a mut EmptyContainers,
+    ) -> Result<Self> {
         let old = plan.result(path)?;
-        let document = Document::parse(path, old.as_deref().unwrap_or_default())?;
+        let document = Document::parse(path, old.as_deref().unwrap_or_default(), syntax)?;
         if old.is_none() {
             were_empty.clear();
         }
@@ -48,7 +57,7 @@ impl<'a> EditedFile<'a> {
     pub(crate) fn remove(&mut self, keys: &[&str]) -> Result<()> {
         self.document.remove(keys)?;
         let above = &keys[..keys.len() - 1];
-        if !self.document.is_empty_at(above) {
+        if !self.document.is_empty_at(above) || self.document.has_comment_at(above) {
             return Ok(());
         }
         match self.were_empty.iter().find(|(place, _)| place == above) {
@@ -59,6 +68,12 @@ impl<'a> EditedFile<'a> {
             }
             None => self.remove(above),
         }
+    }
+
+    /// Removes a hook, and its group if it is in one and alone there.
+    pub(crate) fn remove_hook(&mut self, keys: &[&str]) -> Result<()> {
+        let group = keys.get(..4).and_then(|hooks| self.document.get(hooks)?.as_array());
+        self.remove(if group.is_some_and(|hooks| hooks.len() == 1) { &keys[..3] } else { keys })
     }
 
     /// Makes the object under `name` stay when its last member goes.
@@ -74,7 +89,8 @@ impl<'a> EditedFile<'a> {
 
     fn prepare_to_fill(&mut self, keys: &[&str]) -> Result<()> {
         let empty = (0..=keys.len()).map(|depth| &keys[..depth]).find(|place| self.document.is_empty_at(place));
-        if let Some(place) = empty.filter(|_| !self.is_gone) {
+        // A comment keeps its container, and the receipt holds none of the user's text.
+        if let Some(place) = empty.filter(|place| !self.is_gone && !self.document.has_comment_at(place)) {
             self.were_empty.retain(|(known, _)| known != place);
             let text = self.document.text_at(place)?.to_owned();
             self.were_empty.push((place.iter().map(|&key| key.to_owned()).collect(), text));

@@ -3,3 +3,4 @@
 pub(crate) mod document;
 pub(crate) mod edited_file;
 pub mod plan;
+pub mod stamp;

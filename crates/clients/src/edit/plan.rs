@@ -43,6 +43,8 @@ enum FileOperation {
     Create { bytes: Vec<u8>, mode: u32 },
     /// Removes a file, link or folder.
     Clear,
+    /// Removes a folder if it is empty.
+    Tidy,
 }
 
 /// Another program wrote a file between our reading and our writing it.
@@ -85,6 +87,10 @@ impl Plan {
         self.operations.push((path.to_owned(), FileOperation::Clear));
     }
 
+    pub(crate) fn tidy(&mut self, folder: &Path) {
+        self.operations.push((folder.to_owned(), FileOperation::Tidy));
+    }
+
     /// What a file holds once the edits so far are made.
     pub fn result(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         match self.operations.iter().rfind(|(planned, _)| planned == path) {
@@ -103,7 +109,7 @@ impl Plan {
             let removes = matches!(operation, FileOperation::Clear | FileOperation::Edit { new: None, .. });
             FileChange { action: if removes { Action::Remove } else { Action::Write }, path: path.clone() }
         };
-        self.operations.iter().map(change).collect()
+        self.operations.iter().filter(|(_, operation)| !matches!(operation, FileOperation::Tidy)).map(change).collect()
     }
 
     pub fn apply(self) -> Result<()> {
@@ -138,6 +144,7 @@ impl FileOperation {
                 fs::set_permissions(path, sys::permissions(mode))?;
             }
             Self::Clear => clear(path)?,
+            Self::Tidy => drop(fs::remove_dir(path)),
         }
         Ok(())
     }

@@ -7,6 +7,9 @@ use super::Scope;
 #[derive(Debug, Serialize)]
 pub struct Finding {
     pub check: &'static str,
+    /// The name of the client that it is about, if it is about one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<&'static str>,
     pub status: Status,
     pub message: String,
     /// What to do about it; `None` only when all is well.
@@ -37,7 +40,7 @@ pub enum Repair {
 
 impl Finding {
     pub fn ok(message: impl Into<String>) -> Self {
-        Self { check: "", status: Status::Ok, message: message.into(), fix: None, repair: None }
+        Self { check: "", client: None, status: Status::Ok, message: message.into(), fix: None, repair: None }
     }
 
     pub fn warning(message: impl Into<String>, fix: impl Into<String>) -> Self {

@@ -3,7 +3,7 @@
 //! It is saved before the changes that it describes. It holds no copy of a settings file, which
 //! may have tokens in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,32 @@ pub struct Receipt {
     /// What `displaced` cannot hold, by its path in hex: links, folders and files whose name is not UTF-8.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub displaced_others: BTreeMap<String, DisplacedFile>,
+    /// For the clients besides the default one. Each takes out what it no longer needs.
+    #[serde(skip_serializing_if = "Found::is_empty")]
+    pub found: Found,
+}
+
+/// How things stood before we wrote there, by path.
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Found {
+    pub(crate) empty: BTreeMap<String, EmptyContainers>,
+    /// The files of hooks that had a `version`.
+    pub(crate) versioned: BTreeSet<String>,
+    pub(crate) missing_folders: BTreeSet<String>,
+}
+
+impl Found {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Receipt {
+    /// What is left of it once its scope is taken back.
+    pub fn vacated(&self) -> Self {
+        Self { found: self.found.clone(), ..Self::default() }
+    }
 }
 
 #[derive(Clone, PartialEq, Deserialize, Serialize)]

@@ -27,6 +27,8 @@ const SUMMARY_LENGTH: usize = 500;
 #[derive(Clone, Debug, Default)]
 pub struct Call<'a> {
     pub operation: Operation,
+    /// Empty for the default one.
+    pub client: &'a str,
     pub session: &'a str,
     pub prompt: &'a str,
     pub agent: Option<&'a str>,
@@ -38,6 +40,8 @@ pub struct Call<'a> {
     /// The command or the file. It is cleared of secrets when it is stored.
     pub summary: &'a str,
     pub facts: Facts,
+    /// Whether it is a command that has been running since an earlier turn.
+    pub is_resumed: bool,
 }
 
 /// A checkpoint just taken.
@@ -92,7 +96,9 @@ impl Checkpoints<'_> {
             agent: call.agent.map(str::to_owned),
             call: call.id.map(str::to_owned),
             opened_at: Timestamp::now(),
-
+            client: call.client.to_owned(),
+            is_edit: !target.whole_project,
+            is_resumed: call.is_resumed,
             transcript: call.transcript.as_ref().and_then(|path| Some(path.to_str()?.to_owned())),
             ..OpenCall::default()
         });
@@ -156,13 +162,13 @@ pub(super) fn record_reversal(
     subject: &Checkpoint,
     snapshot: Snapshot,
 ) -> Result<Checkpoint> {
-    let Checkpoint { session, prompt, summary, id, .. } = subject;
+    let Checkpoint { session, prompt, summary, id, client, .. } = subject;
     let restored = format!("restore {id}");
     // It quotes the call's command, so it has to be forgotten with that call's turn.
     let call = if operation == Operation::Restore {
         Call { operation, summary: &restored, ..Call::default() }
     } else {
-        Call { operation, session, prompt, summary, ..Call::default() }
+        Call { operation, client, session, prompt, summary, ..Call::default() }
     };
     record(store, &call, snapshot)
 }
@@ -190,6 +196,7 @@ pub(super) fn name_checkpoint(head: &mut Head, call: &Call<'_>, before: Snapshot
         prompt: call.prompt.to_owned(),
         tool: call.tool.to_owned(),
         summary: text::excerpt(call.summary, SUMMARY_LENGTH),
+        client: call.client.to_owned(),
     };
     let beside = head.open.iter().filter(|call| call.may_still_write(now)).map(|call| call.id.clone()).collect();
     let subagent = call.agent.map(|id| Subagent { id: id.to_owned(), kind: text::one_line(call.agent_kind, 100) });

@@ -65,7 +65,7 @@ impl Checkpoints<'_> {
         self.environment.is_home_or_above(root).then(|| {
             format!(
                 "{} holds far more than one project, so only edits are checkpointed there, not shell commands; \
-                 start Claude Code in a project's folder",
+                 start the agent in a project's folder",
                 root.display()
             )
         })

@@ -52,7 +52,7 @@ pub use export::GitView;
 pub use formatting::Unformatted;
 pub use gap::{Gap, Shortfall, Unheld};
 pub use history::{CallReport, CallState, Comparison, Undone};
-pub use journal::{Checkpoint, Facts, Selection, Subagent, turn_id};
+pub use journal::{Checkpoint, Facts, Overlap, Selection, Subagent, turn_id};
 pub use maintenance::Usage;
 pub use operation::Operation;
 pub use prune::{Pruned, Retention};

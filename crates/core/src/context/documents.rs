@@ -95,10 +95,10 @@ impl Selection {
     }
 
     /// For a file, from the project's root, that a tool read or changed.
-    pub fn for_file(project: &Project, settings: &Settings, file: &Path) -> Self {
+    pub fn for_files(project: &Project, settings: &Settings, files: &[&Path]) -> Self {
         let mut selection = Self::default();
-        selection.apply(project, settings, |rule| matching_file(rule, std::iter::once(file)));
-        selection.documents.retain(|document| Path::new(&document.path) != file);
+        selection.apply(project, settings, |rule| matching_file(rule, files.iter().copied()));
+        selection.documents.retain(|document| !files.contains(&Path::new(&document.path)));
         selection
     }
 

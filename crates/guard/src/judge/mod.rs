@@ -42,6 +42,7 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>, conversation: &dyn
             only_checks: effects.checks && !effects.does_more && !effects.rewrites,
             names_all: !effects.changes_unlisted,
             lasting: Vec::new(),
+            ..Facts::default()
         },
         ..Analysis::default()
     };

@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use alfred_base::{secrets, text};
+use alfred_protocol::transcript::Transcript;
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -63,12 +63,12 @@ struct Incoming {
 impl Memories<'_> {
     /// Imports transcripts and files of JSON lines. Nothing is stored unless all can be read.
     /// `progress` hears the share of the work that is done.
-    pub fn import(&self, paths: &[PathBuf], scrub_others: Scrubber<'_>, progress: &dyn Fn(f64)) -> Result<Imported> {
+    pub fn import(&self, files: &[Transcript], scrub_others: Scrubber<'_>, progress: &dyn Fn(f64)) -> Result<Imported> {
         let mut imported = Imported::default();
         let mut incoming = Vec::new();
-        for (place, path) in paths.iter().enumerate() {
-            self.read_file(path, &mut incoming)?;
-            progress((place + 1) as f64 / paths.len() as f64 / 2.0);
+        for (place, file) in files.iter().enumerate() {
+            self.read_file(file, &mut incoming)?;
+            progress((place + 1) as f64 / files.len() as f64 / 2.0);
         }
         let before = incoming.len();
         incoming.retain(|Incoming { memory, is_from_transcript, .. }| {
@@ -121,10 +121,13 @@ impl Memories<'_> {
         Ok(count)
     }
 
-    fn read_file(&self, path: &Path, incoming: &mut Vec<Incoming>) -> Result<()> {
+    fn read_file(&self, Transcript { path, lines }: &Transcript, incoming: &mut Vec<Incoming>) -> Result<()> {
         let cannot_read = || format!("cannot read {}", path.display());
-        let mut file = BufReader::new(File::open(path).with_context(cannot_read)?);
-        let mut transcript = Reader::new(None, self.settings.max_bytes());
+        let mut file: Box<dyn BufRead> = match lines {
+            Some(lines) => Box::new(lines.as_bytes()),
+            None => Box::new(BufReader::new(File::open(path).with_context(cannot_read)?)),
+        };
+        let (mut rows, mut transcript) = ((self.new_reader)(path), Reader::new(None, self.settings.max_bytes()));
         let (mut is_transcript, mut errors, mut line) = (false, Vec::new(), Vec::new());
         for number in 1.. {
             line.clear();
@@ -135,22 +138,17 @@ impl Memories<'_> {
             let place = || format!("{}:{number}: nothing was imported", path.display());
             ensure!((length as u64) < LONGEST_LINE, "{}: the line is longer than 256 MB", place());
             let text = str::from_utf8(text::without_mark(&line)).ok().map(str::trim);
-            match text.and_then(self.read_row) {
-                Some(row) => {
-                    is_transcript = true;
-                    transcript.read(row);
+            is_transcript |= text.is_some_and(|line| rows.read(line, &mut |row| transcript.read(row)));
+            if text == Some("") || is_transcript {
+                continue;
+            }
+            let text = text.context("the line is not UTF-8; save the file as UTF-8");
+            match text.and_then(|line| self.parse_line(line)).with_context(place) {
+                Ok(mut memory) => {
+                    let was_pinned = std::mem::take(&mut memory.pinned);
+                    incoming.push(Incoming { memory, is_from_transcript: false, was_pinned });
                 }
-                _ if text == Some("") || is_transcript => {}
-                _ => {
-                    let text = text.context("the line is not UTF-8; save the file as UTF-8");
-                    match text.and_then(|line| self.parse_line(line)).with_context(place) {
-                        Ok(mut memory) => {
-                            let was_pinned = std::mem::take(&mut memory.pinned);
-                            incoming.push(Incoming { memory, is_from_transcript: false, was_pinned });
-                        }
-                        Err(error) => errors.push(error),
-                    }
-                }
+                Err(error) => errors.push(error),
             }
         }
         // A transcript has rows of many other kinds, and the client may have been killed in one.

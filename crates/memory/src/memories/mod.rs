@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use alfred_base::{Environment, files, text};
 use alfred_core::Project;
 use alfred_core::checkpoint::Undone;
-use alfred_protocol::transcript::RowReader;
+use alfred_protocol::transcript::NewRowReader;
 use anyhow::{Context, Result, ensure};
 pub use embedding::Embedder;
 pub use exchange::Imported;
@@ -52,7 +52,7 @@ pub struct Memories<'a> {
     pub(crate) folder: Folder,
     /// Whether `folder` is that of the notes for all projects.
     is_users: bool,
-    read_row: RowReader,
+    new_reader: NewRowReader,
     pub(crate) shell: &'a dyn Shell,
 }
 
@@ -74,7 +74,7 @@ impl<'a> Memories<'a> {
         environment: &'a Environment,
         project: &'a Project,
         settings: &'a Settings,
-        read_row: RowReader,
+        new_reader: NewRowReader,
     ) -> Self {
         Self {
             environment,
@@ -82,7 +82,7 @@ impl<'a> Memories<'a> {
             settings,
             folder: Folder::of(project),
             is_users: false,
-            read_row,
+            new_reader,
             shell: &UnknownShell,
         }
     }

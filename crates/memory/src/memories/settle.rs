@@ -48,7 +48,7 @@ impl Memories<'_> {
             let mut stored = Vec::new();
             for path in paths {
                 // One that cannot be read stays, and does not hold up the others.
-                if let Ok(buffer) = Buffer::read(path, self.settings.max_bytes(), self.read_row) {
+                if let Ok(buffer) = Buffer::read(path, self.settings.max_bytes(), self.new_reader) {
                     self.store_buffer(&mut batch, buffer, &mut settled)?;
                     stored.push(path);
                 }

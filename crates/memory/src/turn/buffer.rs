@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use alfred_base::secrets::REDACTED;
 use alfred_core::checkpoint::Undone;
-use alfred_protocol::transcript::RowReader;
+use alfred_protocol::transcript::NewRowReader;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -104,7 +104,7 @@ pub(crate) fn cut_at(path: &Path, entry: &Entry) -> io::Result<bool> {
 }
 
 impl Buffer {
-    pub(crate) fn read(path: &Path, limit: usize, read_row: RowReader) -> io::Result<Self> {
+    pub(crate) fn read(path: &Path, limit: usize, new_reader: NewRowReader) -> io::Result<Self> {
         let mut buffer = Self::default();
         let mut messages = Vec::<BTreeMap<u64, String>>::new();
         let (mut last_message, mut remarks, mut private) = (String::new(), Vec::new(), Vec::new());
@@ -145,7 +145,7 @@ impl Buffer {
         draft.turn.prompt_id.clone_from(&origin.prompt_id);
         let ids = draft.turn.message_ids.clone();
         let mut whole = Vec::new();
-        if let Some(mut written) = transcript::turn_of(origin, &draft.turn.prompt, limit, read_row) {
+        if let Some(mut written) = transcript::turn_of(origin, &draft.turn.prompt, limit, new_reader) {
             whole.extend(written.messages.drain(..).map(|message| super::clean(&message)));
             // The event knows where the turn ended, and the transcript may lag behind.
             if !last_message.is_empty() {

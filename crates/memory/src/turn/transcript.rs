@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use alfred_base::text;
 use alfred_protocol::ToolResult;
-use alfred_protocol::transcript::{Answer, Aside, CallEnd, CallResult, Row, RowReader};
+use alfred_protocol::transcript::{Answer, Aside, CallEnd, CallResult, NewRowReader, Row};
 use foldhash::HashMap;
 
 use super::buffer::Origin;
@@ -37,15 +37,14 @@ pub(crate) struct Reader {
 }
 
 /// What the transcript has of the turn that started at `origin`.
-pub(super) fn turn_of(origin: &Origin, prompt: &str, limit: usize, read_row: RowReader) -> Option<Draft> {
+pub(super) fn turn_of(origin: &Origin, prompt: &str, limit: usize, new_reader: NewRowReader) -> Option<Draft> {
     let (path, start) = origin.transcript.as_ref().filter(|(path, _)| path.is_file())?;
     let mut file = File::open(path).ok()?;
     file.seek(SeekFrom::Start(*start)).ok()?;
     let mut reader = Reader::new(origin.root.as_deref().map(Path::new), limit);
+    let mut rows = new_reader(path);
     for line in BufReader::new(file.take(LONGEST_TURN)).split(b'\n').map_while(Result::ok) {
-        if let Some(row) = read_row(&text::decode(&line)) {
-            reader.read(row);
-        }
+        rows.read(&text::decode(&line), &mut |row| reader.read(row));
     }
     let mut turns = reader.into_turns();
     let by_id = turns.iter().position(|draft| !origin.prompt_id.is_empty() && draft.turn.prompt_id == origin.prompt_id);

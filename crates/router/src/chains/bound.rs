@@ -63,6 +63,18 @@ impl<'a> Chains<'a> {
         (self.awaited, self.detached) = Default::default();
     }
 
+    pub(crate) fn skip_defaults(&mut self) {
+        self.defaults.clear();
+    }
+
+    /// Whether a chain of the user's is bound to this event, for any tool.
+    pub(crate) fn has_users_for_any_tool(&self) -> bool {
+        let event = self.payload.original().name;
+        let is_bound =
+            |(name, chain): (&String, &Chain)| !self.catalog.is_default(name) && chain.matchers(event).next().is_some();
+        self.catalog.chains.iter().any(is_bound)
+    }
+
     /// Runs the default chains, then the user's.
     pub(crate) fn run(&mut self) {
         self.run_defaults(|_| true);
@@ -88,7 +100,6 @@ impl<'a> Chains<'a> {
 
     /// Adds what `judge` says of the event with the input that the tool will get.
     pub(crate) fn judge_final_input(&mut self, judge: impl FnOnce(&Event<'_>) -> Outcome) {
-        self.outcome.updated_input.take_if(|_| !self.run.client.abilities().rewrites);
         self.payload.apply(&self.outcome, false);
         self.outcome.merge(self.payload.with_event(judge));
     }

@@ -30,6 +30,10 @@ impl Run {
             others.retain(|(_, state)| projects.iter().all(|project| project.state != *state));
             projects.extend(others.into_iter().map(|(root, state)| Project { root, state, ..self.project.clone() }));
         }
+        // A refused call's command waits there for an hour, and the agent can have it refused again.
+        if !forgotten.is_empty() {
+            crate::safety::passes::remove_older_than(&self.environment, Default::default());
+        }
         let traces = Traces::of(forgotten);
         projects.iter().try_for_each(|project| self.scrub(project, &traces))
     }

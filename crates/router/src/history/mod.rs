@@ -59,7 +59,7 @@ impl Run {
             let paths = tree.own_paths(&self.project, &filter.paths);
             for report in checkpoints.turns(&TurnFilter { paths, ..filter.clone() })? {
                 let first = &report.calls[0].checkpoint;
-                let new = || Turn::new(self.client.name(), &first.session, &first.prompt, first.time);
+                let new = || Turn::new(&first.client, &first.session, &first.prompt, first.time);
                 turns.entry(first.turn_id()).or_insert_with(new).add(report, tree.worktree.as_deref());
             }
         }

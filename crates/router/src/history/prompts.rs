@@ -31,10 +31,10 @@ struct Reading<'a> {
 impl Run {
     /// By id, the turns of `calls`, with nothing but their prompts. What cannot be read is left out.
     pub fn prompts_of<'c>(&self, calls: impl Iterator<Item = &'c Checkpoint>) -> HashMap<String, Turn> {
-        let known: HashMap<(&str, &str), Timestamp> =
-            calls.map(|call| ((&*call.session, &*call.prompt), call.time)).collect();
-        let new = |((session, prompt), time)| Turn::new(self.client.name(), session, prompt, time);
-        let mut turns = Vec::from_iter(known.into_iter().map(new));
+        let known: HashMap<(&str, &str), &Checkpoint> =
+            calls.map(|call| ((&*call.session, &*call.prompt), call)).collect();
+        let new = |call: &Checkpoint| Turn::new(&call.client, &call.session, &call.prompt, call.time);
+        let mut turns = Vec::from_iter(known.into_values().map(new));
         if !turns.is_empty() {
             let _ = self.add_what_was_said(&self.trees(), &mut turns, None);
         }
@@ -77,7 +77,14 @@ impl Run {
                     had_checkpoints.insert(record.prompt_id.to_owned());
                 }
                 let is_new = is_wanted && !record.prompt_id.is_empty() && record.note(names::MEMORIES).is_some();
-                let new = || Turn::new(self.client.name(), record.session_id, record.prompt_id, record.time);
+                let new = || {
+                    Turn::new(
+                        record.note(names::CLIENT).unwrap_or_default(),
+                        record.session_id,
+                        record.prompt_id,
+                        record.time,
+                    )
+                };
                 let place = place.or_else(|| is_new.then(|| reading.add(new())));
                 if place.is_some() || record.event == EventName::UserPromptSubmit.as_str() {
                     reading.learn(place, &record);

@@ -13,7 +13,7 @@ use serde::{Serialize, Serializer};
 pub struct Turn {
     pub id: String,
     pub session: String,
-    pub client: &'static str,
+    pub client: String,
     /// When it began.
     pub time: Timestamp,
     /// Its start, cleared of secrets. It is empty if none was recorded.
@@ -90,11 +90,12 @@ impl Step {
 }
 
 impl Turn {
-    pub(super) fn new(client: &'static str, session: &str, prompt_id: &str, time: Timestamp) -> Self {
+    /// `client` is as a store has it.
+    pub(super) fn new(client: &str, session: &str, prompt_id: &str, time: Timestamp) -> Self {
         Self {
             id: turn_id(session, prompt_id),
             session: session.to_owned(),
-            client,
+            client: crate::run::client_name(client).to_owned(),
             time,
             prompt: String::new(),
             prompt_id: prompt_id.to_owned(),

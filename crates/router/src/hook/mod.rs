@@ -1,7 +1,9 @@
 //! One hook event, from stdin to stdout.
 
+mod turns;
 mod watchdog;
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,9 +11,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use alfred_base::activity::names;
-use alfred_base::stdin;
+use alfred_base::{Environment, stdin};
 use alfred_chain::LogLevel;
-use alfred_clients::Addressee;
+use alfred_clients::{Addressee, Caller, Client, PARSE_SCRIPT_INPUT};
 use alfred_core::Project;
 use alfred_protocol::{Event, EventName, Outcome};
 use anyhow::{Context, Result};
@@ -45,11 +47,13 @@ pub fn answer_if_hook(is_command: fn(&str) -> bool) {
 
 /// Answers the event that `input` names and exits; returns if it is empty.
 fn answer_payload(input: Input) {
-    match alfred_clients::current().addressee(&input.0) {
-        Addressee::Event(name) => respond(&name, Some(input)),
+    let caller = Caller::of(&[]);
+    let caller = Environment::capture().map_or(caller, |environment| caller.seen_in(&environment, &input.0));
+    match caller.client.addressee(&input.0) {
+        Addressee::Event(name) => respond(&name, caller, Some(input)),
         Addressee::Nobody => Progress::new().step_aside(),
         Addressee::Unknown if input.0.is_empty() => {}
-        Addressee::Unknown => respond("", Some(input)),
+        Addressee::Unknown => respond("", caller, Some(input)),
     }
 }
 
@@ -66,22 +70,24 @@ pub fn arguments_unless_background() -> Vec<OsString> {
 }
 
 fn answer(name: &str, arguments: &[OsString]) -> ! {
+    let caller = Caller::of(arguments);
     if arguments.iter().any(|argument| argument == "--help" || argument == "-h") {
         let example = format!("echo '{{\"cwd\": \".\"}}' | alfred-hooks {name}");
         let _ = writeln!(
             std::io::stdout(),
             "Answer {}'s {name} event, whose JSON comes on stdin\n\nExample:\n  {example}",
-            alfred_clients::current().title()
+            caller.client.title()
         );
         std::process::exit(0);
     }
-    respond(name, None)
+    respond(name, caller, None)
 }
 
 /// `input` is there if it had to be read for the event's name.
-fn respond(name: &str, input: Option<Input>) -> ! {
+fn respond(name: &str, caller: Caller, input: Option<Input>) -> ! {
     let progress = Arc::new(Progress::for_event(name));
-    let outcome = catch_unwind(AssertUnwindSafe(|| handle(name, input, &progress)))
+    progress.set_client(caller.client);
+    let outcome = catch_unwind(AssertUnwindSafe(|| handle(name, caller, input, &progress)))
         .unwrap_or_else(|_| Err(anyhow::anyhow!("panic: an internal error cut the event short")));
     match outcome {
         Ok(outcome) => progress.finish(outcome),
@@ -89,24 +95,32 @@ fn respond(name: &str, input: Option<Input>) -> ! {
     }
 }
 
-fn handle(name: &str, input: Option<Input>, progress: &Arc<Progress>) -> Result<Outcome> {
-    let environment = alfred_clients::environment().inspect_err(|_| progress.set_cleared(false))?;
+fn handle(name: &str, caller: Caller, input: Option<Input>, progress: &Arc<Progress>) -> Result<Outcome> {
+    let mut environment = Environment::capture().inspect_err(|_| progress.set_cleared(false))?;
+    environment.agent = caller.client.agent(&environment);
     watchdog::start(progress, &environment);
-    let has_arguments = input.is_none();
     let (payload, ending) = input.unwrap_or_else(|| stdin::json(None));
+    let caller = caller.seen_in(&environment, &payload);
+    environment.agent = caller.client.agent(&environment);
+    progress.set_client(caller.client);
     // A call that is too large to check still has to be asked about.
-    let event = ending.inspect_err(|_| progress.set_cleared(false)).and_then(|()| parse(name, payload.leak()));
+    let ending = ending.inspect_err(|_| progress.set_cleared(false));
+    let mut event = ending.and_then(|()| parse(caller.client, &environment, name, payload.leak(), progress));
+
+    let cwd = event.iter().flatten().find_map(|event| event.cwd.as_ref()).unwrap_or(&environment.cwd);
+    let project = Project::locate(&environment, cwd);
+    if EventName::parse(name).is_some_and(|name| caller.is_superseded(&environment, &project, name)) {
+        progress.step_aside();
+    }
+    if let Ok(Some(event)) = &mut event
+        && !caller.client.abilities().names_turns
+        && let Err(error) = turns::name(&project, event)
+    {
+        progress.trace.fault(&format!("cannot note the turn: {error}"));
+    }
     let event: Result<Option<&Event<'_>>> = event.map(|event| event.map(|event| &*Box::leak(Box::new(event))));
     let known = event.as_ref().ok().copied().flatten();
     progress.set_event(known);
-
-    let cwd = known.and_then(|event| event.cwd.as_ref()).unwrap_or(&environment.cwd);
-    let project = Project::locate(&environment, cwd);
-    if known
-        .is_some_and(|event| alfred_clients::current().is_superseded(&environment, &project, event.name, has_arguments))
-    {
-        progress.step_aside();
-    }
     let project = match known {
         Some(event) => safety::project_for(&environment, event, project),
         None => project,
@@ -114,6 +128,7 @@ fn handle(name: &str, input: Option<Input>, progress: &Arc<Progress>) -> Result<
     progress.set_project(&project);
     // The process ends with the answer, so nothing is spent on freeing the run.
     let run = Box::leak(Box::new(Run::watched(environment, project, Authority::Event, Arc::clone(progress))));
+    run.note_client();
     progress.set_detail(&run.settings().execution_settings);
     let Some(event) = event.context("bad input")? else {
         run.trace().fault(&format!("unknown event: {name}"));
@@ -142,13 +157,24 @@ fn note_details(run: &Run, event: &Event<'_>) {
 }
 
 /// `None` for an event that this version does not know.
-fn parse<'a>(name: &str, payload: &'a str) -> Result<Option<Event<'a>>> {
+fn parse<'a>(
+    client: &dyn Client,
+    environment: &Environment,
+    name: &str,
+    payload: &'a str,
+    progress: &Progress,
+) -> Result<Option<Event<'a>>> {
     anyhow::ensure!(!name.is_empty(), "expected an event's name as the argument, or as `hook_event_name` on stdin");
     let Some(name) = EventName::parse(name) else {
         return Ok(None);
     };
     anyhow::ensure!(!payload.trim_start().is_empty(), "stdin is empty; expected the event's JSON");
-    alfred_clients::current().parse(name, payload).map(Some).map_err(|error| {
+    let event = client.translate(environment, name, payload).and_then(|translated| match translated {
+        Some((name, Cow::Borrowed(json))) => PARSE_SCRIPT_INPUT(name, json),
+        Some((name, Cow::Owned(json))) => PARSE_SCRIPT_INPUT(name, json.leak()),
+        None => progress.step_aside(),
+    });
+    event.map(Some).map_err(|error| {
         // serde's own message may quote the input.
         anyhow::anyhow!("the input is not a JSON object (line {}, column {})", error.line(), error.column())
     })

@@ -87,18 +87,20 @@ fn edit(tool: &ToolCall<'_>, context: Context<'_>) -> Analysis {
         context.edit(&path, &|| file.applied_to(&files::read_text(&path).unwrap_or_default()))
     });
     let objection = objections.max_by_key(|objection| objection.decision);
-    let mut analysis = Analysis { operation, objection, ..Analysis::default() };
+    let mut analysis =
+        Analysis { operation, objection, destroys_unnamed: tool.may_write_elsewhere, ..Analysis::default() };
     analysis.notes.at_once.extend(tool.paths().filter_map(|path| context.note_of_edit(path)));
     analysis
 }
 
 /// Whether the file steers the agent.
 fn is_critical(path: &Path) -> bool {
-    let is_named = |names: [&str; 2]| {
+    let is_named = |names: &[&str]| {
         path.file_name().is_some_and(|name| names.iter().any(|known| name.eq_ignore_ascii_case(known)))
     };
     let in_memory = path.parent().is_some_and(|folder| folder.ends_with(".moai/memory"));
-    is_named(["CLAUDE.md", "config.json"]) || (in_memory && is_named(["development-guide.md", "spec-metadata.md"]))
+    is_named(&["CLAUDE.md", "AGENTS.md", "GEMINI.md", "config.json"])
+        || (in_memory && is_named(&["development-guide.md", "spec-metadata.md"]))
 }
 
 fn other_tool(tool: &ToolCall<'_>, context: Context<'_>, past: &Past<'_>) -> Analysis {

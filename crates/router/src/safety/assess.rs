@@ -38,7 +38,11 @@ pub fn assess(
     if analysis.only_reads {
         return without_checkpoint(None);
     }
-    let target = if edited.is_empty() { whole_project(analysis) } else { only_files(edited) };
+    let target = if edited.is_empty() {
+        whole_project(analysis)
+    } else {
+        Target { whole_project: analysis.destroys_unnamed, ..only_files(edited) }
+    };
     let switched_off = (!run.settings().checkpoints.enabled).then(|| "checkpoints are switched off".to_owned());
     if let Some(cause) = switched_off.or_else(|| target.whole_project.then(|| run.checkpoints().refusal())?) {
         return without_checkpoint((analysis.destructive || !analysis.expendable.is_empty()).then_some(cause));

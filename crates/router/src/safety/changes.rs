@@ -51,6 +51,9 @@ impl<'a> Changes<'a> {
                     files.extend(paths.iter().map(file));
                 }
             }
+            if let Some(part) = self.event.file().filter(|_| self.event.is_part).map(files::resolve) {
+                files.retain(|file| file.absolute() == part);
+            }
             // A worktree inside the project is seen from both.
             files.sort_by_cached_key(|file| (file.absolute(), !file.is_certain, file.path.clone()));
             files.dedup_by_key(|file| file.absolute());
@@ -174,14 +177,7 @@ impl<'a> Changes<'a> {
 
         work();
 
-        let step = Call {
-            session: &event.session_id,
-            prompt: event.prompt_id.as_deref().unwrap_or_default(),
-            agent: event.agent_id.as_deref(),
-            agent_kind: event.agent_kind.as_deref().unwrap_or_default(),
-            summary: program.step,
-            ..Call::default()
-        };
+        let step = Call { summary: program.step, ..run.call_on(event, Default::default()) };
         let mut formatters = lock();
         formatters.0 -= 1;
         for (tree, before) in formatters.1.iter_mut().filter(|(_, before)| program.takes_files || before.is_recent()) {

@@ -10,6 +10,7 @@ use alfred_protocol::{Event, Outcome, ToolAction, ToolCall};
 use anyhow::Result;
 
 use super::assess::assess;
+use super::passes::{self, Prospect};
 use super::{changes, closing, worktrees};
 use crate::run::{Job, Run};
 
@@ -38,15 +39,10 @@ pub(super) fn take(
                 ToolAction::Shell => Operation::Command,
                 _ => Operation::Tool,
             }),
-            session: &event.session_id,
-            prompt: event.prompt_id.as_deref().unwrap_or_default(),
-            agent: event.agent_id.as_deref(),
-            agent_kind: event.agent_kind.as_deref().unwrap_or_default(),
             id: tool.id.as_deref(),
-            transcript: event.agent_transcript.clone(),
             tool: &tool.name,
             summary: if files.is_empty() { tool.command.as_ref().unwrap_or(&tool.name) } else { &files.join(" ") },
-            facts: analysis.facts.clone(),
+            ..run.call_on(event, analysis.facts.clone())
         };
         Ok(taken.insert(run.checkpoints().until(run.deadline()).begin(&call, target)?).coverage.clone())
     });
@@ -62,9 +58,10 @@ pub(super) fn follow_up(run: &Run, event: &Event<'_>, taken: &Taken, outcome: &m
     let checkpoints = run.checkpoints().until(run.deadline());
     run.trace().note(names::CHECKPOINT, &checkpoint.id);
     run.trace().count(names::CHECKPOINTS_TAKEN, 1.0);
-    if outcome.is_denied() {
+    let prospect = passes::prospect(run);
+    if outcome.is_denied() || prospect == Prospect::Refused {
         checkpoints.close(&checkpoint.id, Ending::Denied, false)?;
-    } else if run.progress.is_asking() {
+    } else if prospect == Prospect::Waits {
         closing::note_waiting(run, &checkpoint.id)?;
     } else if checkpoint.operation.is_announced() {
         let is_whole = taken.coverage.unheld.iter().all(|unheld| unheld.reason != Gap::Rebuildable);

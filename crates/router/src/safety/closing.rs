@@ -5,17 +5,27 @@ use std::ffi::OsString;
 use alfred_base::activity::names;
 use alfred_base::{sys, text};
 use alfred_core::checkpoint::{Ending, OpenCall};
+use alfred_protocol::transcript::CallFate;
 use alfred_protocol::{Event, EventName, Outcome, Prompt};
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::running;
 use crate::progress::EndedCall;
-use crate::run::{Job, Run, unreported_ending};
+use crate::run::{Job, Run, fate, unreported_ending, was_typed_into};
 use crate::undo_notice;
 
 pub(super) fn note_question(run: &Run, event: &Event<'_>) -> Result<Outcome> {
-    let asking = open_calls(run, event)?.into_iter().rfind(|open| open.agent == event.agent_id && !open.is_provisional);
-    asking.map_or(Ok(()), |open| note_waiting(run, &open.id)).map(|()| Outcome::default())
+    let mut calls = open_calls(run, event)?;
+    calls.retain(|open| open.agent == event.agent_id && !open.is_provisional);
+    // A notification does not say which of the calls that run at once it is about.
+    if let Some(tool) = &event.tool {
+        let position = calls.iter().rposition(|open| open.call == tool.id).or(calls.len().checked_sub(1));
+        calls = Vec::from_iter(position.map(|position| calls.swap_remove(position)));
+    } else if !run.client.abilities().runs_calls_at_once {
+        calls = Vec::from_iter(calls.pop());
+    }
+    calls.iter().try_for_each(|open| note_waiting(run, &open.id)).map(|()| Outcome::default())
 }
 
 pub(super) fn close(run: &Run, event: &Event<'_>) -> Result<Outcome> {
@@ -25,7 +35,10 @@ pub(super) fn close(run: &Run, event: &Event<'_>) -> Result<Outcome> {
         if let Some(position) = in_batch.filter(|_| open.awaits_formatter) {
             // The client sends the batch as soon as the hooks of its last call have run.
             finish_edit(run, open, position + 1 == event.batch.len())?;
-        } else if let Some(ending) = ending_of(run, open, event) {
+        } else if let Some(mut ending) = ending_of(run, open, event) {
+            if !event.name.follows_tool() && running::is_running(run, open) {
+                ending = running::suspend(run, event, open)?;
+            }
             run.progress.note_ended([EndedCall { root: run.project.root.clone(), id: open.id.clone() }]);
             outcome.merge(finish(run, event, open, ending, false)?);
         }
@@ -33,14 +46,22 @@ pub(super) fn close(run: &Run, event: &Event<'_>) -> Result<Outcome> {
     Ok(outcome)
 }
 
-/// The client runs an agent's writing calls one at a time, so a new one means that the last is over.
+/// Where the client runs an agent's writing calls one at a time, a new one means that the last is over. Elsewhere a
+/// command stays open until its end is known. An edit never does: one that has failed would claim its files for long.
 pub(super) fn close_earlier_calls(run: &Run, event: &Event<'_>) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     for open in open_calls(run, event)?.iter().filter(|open| open.agent == event.agent_id) {
         if open.awaits_formatter {
             finish_edit(run, open, false)?;
         } else if !open.is_provisional {
-            outcome.merge(finish(run, event, open, unreported_ending(open).unwrap_or(open.presumed_ending()), true)?);
+            let may_go_on = run.client.abilities().runs_calls_at_once && !open.is_edit;
+            if let Some(ending) = unreported_ending(open).or((!may_go_on).then(|| open.presumed_ending())) {
+                outcome.merge(finish(run, event, open, ending, true)?);
+            } else if running::is_running(run, open) && was_typed_into(open) {
+                // A file that both change in turn is then the work of three steps, and not in doubt between two.
+                outcome.merge(finish(run, event, open, Ending::Reported { started: None }, false)?);
+                running::go_on(run, event, open)?;
+            }
         }
     }
     Ok(outcome)
@@ -121,7 +142,15 @@ fn ending_of(run: &Run, open: &OpenCall, event: &Event<'_>) -> Option<Ending> {
         let is_its_end = call == id && !open.awaits_formatter && (id.is_some() || !open.is_provisional)
             || call.is_some_and(|call| tool.has_part(call)) && !open.is_provisional;
         let ran_for = event.result.duration.filter(|_| open.waited);
-        let started = ran_for.and_then(|duration| Timestamp::now().checked_sub(duration).ok());
+        let started = match ran_for {
+            None if is_its_end
+                && open.waited
+                && let Some(CallFate::Ran { started, .. }) = fate(open) =>
+            {
+                started
+            }
+            _ => ran_for.and_then(|duration| Timestamp::now().checked_sub(duration).ok()),
+        };
         return is_its_end.then_some({
             if event.result.still_runs { Ending::Launched { started } } else { Ending::Reported { started } }
         });

@@ -6,7 +6,10 @@ mod changes;
 mod checkpoint;
 mod closing;
 mod conversation;
+pub mod passes;
 mod protection;
+mod running;
+pub mod whole_run;
 mod worktrees;
 
 use alfred_base::activity::names;
@@ -18,6 +21,8 @@ use anyhow::Result;
 pub use assess::{Assessment, assess, question};
 pub(crate) use changes::Changes;
 pub(crate) use closing::watch;
+use passes::Prospect;
+pub(crate) use running::resume as resume_commands;
 pub(crate) use worktrees::{also_worked_in, project_for};
 
 use crate::run::Run;
@@ -33,7 +38,7 @@ pub(crate) fn before_call(run: &Run, event: &Event<'_>) -> Outcome {
         run.trace().note(names::VERDICT, analysis.verdict());
         Ok(answer(run, analysis.objection.clone()))
     });
-    if outcome.is_denied() {
+    if outcome.is_denied() || passes::prospect(run) == Prospect::Refused {
         return outcome;
     }
     outcome.merge(logged(run, "safety", "checkpoint", || {

@@ -1,8 +1,10 @@
 //! Recognises changes to settings files that would switch the hooks, the checkpoints or the guard off.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use alfred_base::{files, json_file, text};
+use alfred_clients::Client;
 use alfred_clients::registrar::LAUNCHER;
 use alfred_core::checkpoint;
 use alfred_guard::{Decision, Protected, Rule, Settings};
@@ -13,7 +15,7 @@ use crate::settings::{Configuration, safety_template};
 
 impl Protected for Run {
     fn files_at(&self, path: &Path) -> Vec<PathBuf> {
-        let mut all = self.client.settings_files(&self.environment, &self.project.root);
+        let mut all = Vec::from_iter(clients_files(self).iter().map(|(_, file)| file.clone()));
         let launcher = self.project.root.join(LAUNCHER);
         all.extend(own_files(self));
         // Most paths are ruled out by their last name, without a system call. A symlink's target may have another.
@@ -21,7 +23,8 @@ impl Protected for Run {
         let is_alike = name
             .to_str()
             .is_some_and(|name| name.ends_with(".json") && (name.contains("settings") || name.contains("config")));
-        let is_candidate = is_alike || all.iter().any(|file| file.iter().rev().take(2).any(|part| part == name));
+        let depth = if name.as_encoded_bytes().starts_with(b".") { 3 } else { 2 };
+        let is_candidate = is_alike || all.iter().any(|file| file.iter().rev().take(depth).any(|part| part == name));
         all.retain(|file| is_candidate && (file.starts_with(path) || files::resolve(file).starts_with(path)));
         all.extend(
             (launcher.starts_with(path) && path.starts_with(self.project.root.join(".claude")) && launcher.exists())
@@ -31,15 +34,9 @@ impl Protected for Run {
     }
 
     fn files_in_project(&self) -> Vec<PathBuf> {
-        let text = |file: &PathBuf| files::read_text(file).unwrap_or_default();
-        let mut registrations = self.client.settings_files(&self.environment, &self.project.root);
-        registrations.retain(|file| self.client.is_protection_lowered(&text(file), Some(""), ""));
-        if registrations.iter().any(|file| !file.starts_with(&self.project.root)) {
-            registrations.clear();
-        }
-        let launcher =
-            registrations.iter().any(|file| text(file).contains(LAUNCHER)).then(|| self.project.root.join(LAUNCHER));
-        let all = registrations.into_iter().chain(launcher).chain(own_files(self));
+        let registrations =
+            alfred_clients::ALL.iter().flat_map(|client| client.files_in_project(&self.environment, &self.project));
+        let all = BTreeSet::from_iter(registrations).into_iter().chain(own_files(self));
         all.filter(|file| file.starts_with(&self.project.root) && file.is_file()).collect()
     }
 
@@ -56,9 +53,20 @@ impl Protected for Run {
                 let layered = |own| self.configuration.layered_with(own_files(self), file, own);
                 is_loosened(&before, &after) || is_loosened(&layered(&before), &layered(&after))
             }),
-            false => self.client.is_protection_lowered(&before, after.as_deref(), command),
+            false => {
+                let mut clients = clients_files(self).iter().filter(|(_, known)| known == file);
+                clients.any(|(client, _)| client.is_protection_lowered(file, &before, after.as_deref(), command))
+            }
         }
     }
+}
+
+/// Those of every client, since one agent can change another's.
+fn clients_files(run: &Run) -> &[(&'static dyn Client, PathBuf)] {
+    let files = |&client: &&'static dyn Client| {
+        client.settings_files(&run.environment, &run.project.root).into_iter().map(move |file| (client, file))
+    };
+    run.clients_files.get_or_init(|| alfred_clients::ALL.iter().flat_map(files).collect())
 }
 
 fn own_files(run: &Run) -> impl Iterator<Item = PathBuf> {

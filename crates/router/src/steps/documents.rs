@@ -36,9 +36,13 @@ fn select(input: &StepInput<'_>) -> Option<Selection> {
     match &input.event.tool {
         None => Some(Selection::for_prompt(&input.run.environment, project, settings, input.event.typed_prompt()?)),
         Some(_) if !settings.has_file_rules() => None,
-        Some(_) => {
-            let file = files::resolve(&input.run.cwd(input.event).join(input.event.file()?));
-            Some(Selection::for_file(project, settings, project.relative(&file)))
+        Some(tool) => {
+            let paths = Vec::from_iter(tool.paths().map(|path| files::resolve(&input.run.cwd(input.event).join(path))));
+            Some(Selection::for_files(
+                project,
+                settings,
+                &Vec::from_iter(paths.iter().map(|path| project.relative(path))),
+            ))
         }
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn run(input: &StepInput<'_>) -> Result<Outcome> {
     // In a process of its own that writes to a file, a long undo outlives this hook and is not cut in half.
     let path = run.session(event).folder.join("slash-report");
     let report = files::open_private(&path, OpenOptions::new().write(true).truncate(true))?;
-    let mut child = sys::own_group(&mut Command::new(process::sibling("alfred-hooks")?))
+    let mut child = sys::own_group(run.pass_client_to(&mut Command::new(process::sibling("alfred-hooks")?)))
         .args(["slash", name])
         .env(run.client.session_variable(), &event.session_id)
         .current_dir(Some(run.cwd(event)).filter(|cwd| cwd.is_dir()).unwrap_or_else(|| run.project.root.clone()))

@@ -18,7 +18,7 @@ use foldhash::{HashMap, HashSet};
 pub(crate) use index::Heading;
 use index::{CHECKSUM_LENGTH, Index};
 use memmap2::Mmap;
-pub use record::{Checkpoint, Facts, Subagent};
+pub use record::{Checkpoint, Facts, Overlap, Subagent};
 pub(crate) use record::{Close, Look, Open, Record, Reverted};
 pub(crate) use stored_path::StoredPath;
 pub(crate) use turns::TURN_GAP;

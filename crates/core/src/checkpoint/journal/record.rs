@@ -22,6 +22,9 @@ pub struct Checkpoint {
     pub tool: String,
     /// The command or the file, cleared of secrets.
     pub summary: String,
+    /// The client that made the call. It is empty for the default one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub client: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -102,7 +105,7 @@ pub struct Subagent {
     pub kind: String,
 }
 
-/// What the guard could tell of a call before it ran.
+/// What could be told of a call before it ran.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Facts {
@@ -118,6 +121,26 @@ pub struct Facts {
     /// What it does that no checkpoint holds, each with what to run about it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lasting: Vec<String>,
+    #[serde(skip_serializing_if = "Overlap::is_never")]
+    pub overlap: Overlap,
+}
+
+/// Which other calls may run during a call, and be as much its agent's work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Overlap {
+    #[default]
+    Never,
+    /// Its agent runs several at once.
+    Siblings,
+    /// It is a whole run of a program, which may have hooks after all.
+    Any,
+}
+
+impl Overlap {
+    fn is_never(&self) -> bool {
+        *self == Self::Never
+    }
 }
 
 impl Facts {

@@ -145,10 +145,14 @@ mod tests {
     use super::Verdict::{Doubtful, Foreign, Own};
     use super::*;
 
-    const SCRIPT: &Facts = &Facts { runs_git: false, only_checks: false, names_all: false, lasting: Vec::new() };
-    const TESTS: &Facts = &Facts { runs_git: false, only_checks: true, names_all: false, lasting: Vec::new() };
-    const REMOVAL: &Facts = &Facts { runs_git: false, only_checks: false, names_all: true, lasting: Vec::new() };
-    const COMMIT: &Facts = &Facts { runs_git: true, only_checks: false, names_all: true, lasting: Vec::new() };
+    const SCRIPT: &Facts = &facts(false, false, false);
+    const TESTS: &Facts = &facts(false, true, false);
+    const REMOVAL: &Facts = &facts(false, false, true);
+    const COMMIT: &Facts = &facts(true, false, true);
+
+    const fn facts(runs_git: bool, only_checks: bool, names_all: bool) -> Facts {
+        Facts { runs_git, only_checks, names_all, lasting: Vec::new(), overlap: crate::checkpoint::Overlap::Never }
+    }
 
     fn running(facts: &Facts, subject: Subject) -> Claim {
         claim(Role::Command(facts), Phase::Running, subject, false)

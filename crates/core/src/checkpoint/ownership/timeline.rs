@@ -13,7 +13,7 @@ use crate::checkpoint::ending::{EARLIEST_START, LIKELY_START};
 use crate::checkpoint::entry::Entry;
 use crate::checkpoint::journal::{Journal, Record, RecordedCall, StoredPath};
 use crate::checkpoint::snapshot::{Reader, Snapshot};
-use crate::checkpoint::{Gap, database};
+use crate::checkpoint::{Gap, Overlap, database};
 
 pub(super) struct Timeline {
     /// What was known of the call's scope after each record, from its own first to its own last.
@@ -94,13 +94,23 @@ impl Timeline {
             true => Phase::NotRunning,
             false => Phase::Unsure,
         };
-        let mut claims = claims(superseded);
+        let (actor, mut claims) = (&self.actors[0], claims(superseded));
+        let ours = claims.next().unwrap_or(Claim::None);
+        let mut theirs = Claim::None;
+        for (other, claim) in self.actors[1..].iter().zip(claims) {
+            let is_tie = claim == ours && ours >= Claim::Possible;
+            if is_tie && actor.gives_way_to(other) {
+                return Verdict::Foreign;
+            } else if !(is_tie && other.gives_way_to(actor)) {
+                theirs = theirs.max(claim);
+            }
+        }
         // What is seen just before the start may have been changed at any time since the look before. That
         // makes it no more another call's.
         let Moment { time, last_walk, .. } = self.moments[moment];
-        let started = self.actors[0].call.close.as_ref().and_then(|close| close.started);
+        let started = actor.call.close.as_ref().and_then(|close| close.started);
         let may_be_early = started.is_some_and(|started| time < started && last_walk < started - LIKELY_START);
-        match claim::decide(claims.next().unwrap_or(Claim::None), claims.max().unwrap_or(Claim::None)) {
+        match claim::decide(ours, theirs) {
             Verdict::Own if may_be_early => Verdict::Doubtful(Doubt::Timing),
             verdict => verdict,
         }
@@ -127,6 +137,20 @@ impl Actor {
             [&close.foreign, &close.unsure].map(|paths| paths.iter().cloned().collect())
         });
         Self { named: named.cloned().collect(), foreign, unsure, call, moments }
+    }
+
+    /// Whether a change that either could have made is `other`'s. Among one agent's calls it is that agent's in any
+    /// case, and goes to the call whose end showed it.
+    fn gives_way_to(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.call.open, &other.call.open);
+        let end = |actor: &Self| actor.call.close.as_ref().map_or(Timestamp::MAX, |close| close.time);
+        let is_sibling = ours.checkpoint.session == theirs.checkpoint.session && ours.subagent == theirs.subagent;
+        match ours.facts.overlap {
+            Overlap::Never => false,
+            _ if is_sibling => (end(other), &theirs.checkpoint.id) < (end(self), &ours.checkpoint.id),
+            Overlap::Siblings => false,
+            Overlap::Any => theirs.facts.overlap != Overlap::Any,
+        }
     }
 
     fn claim(&self, position: usize, phase: Phase, path: &Path, subject: Subject) -> Claim {

@@ -87,6 +87,15 @@ pub struct OpenCall {
     pub agent: Option<String>,
     pub call: Option<String>,
     pub opened_at: Timestamp,
+    /// Empty for the default one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub client: String,
+    /// Its checkpoint has only the files that it names.
+    #[serde(default)]
+    pub is_edit: bool,
+    /// It is a command that has been running since an earlier turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_resumed: bool,
     /// It has been closed, and is closed again only if the client reports its end after all.
     pub is_provisional: bool,
     /// It was closed with no word of when its call ended.

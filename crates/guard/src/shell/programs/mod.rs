@@ -12,6 +12,7 @@ mod find;
 mod git;
 mod interpreters;
 mod own;
+mod patch;
 mod python;
 mod readers;
 mod scripts;
@@ -112,6 +113,7 @@ impl Shell<'_> {
                 unknown::suspect(self, |shell| interpreters::run(shell, call).unwrap_or_default());
                 None
             }
+            "apply_patch" | "applypatch" => patch::run(self, call),
             "crontab" => crontab::run(self, call),
             "psql" | "mysql" | "mariadb" | "sqlite3" if databases::only_queries(call, &self.input) => None,
             "git" => git::run(self, call),

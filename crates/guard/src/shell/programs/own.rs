@@ -7,7 +7,7 @@ use crate::shell::Shell;
 
 pub(super) const PROGRAM: &str = "alfred-hooks";
 
-const VALUES: &str = "--scope --html --since --event --session -n --limit --type --tag --kind --before";
+const VALUES: &str = "--scope --client --html --since --event --session -n --limit --type --tag --kind --before";
 /// With any other option, a command that reads may write.
 const READING_OPTIONS: &str = "-fnV --json --version --since --event --session --limit --type --all --mermaid --follow --failures \
     --turn --stat --steps --verbose --diffs --tag --kind --before --pinned --user";
@@ -24,7 +24,13 @@ pub(super) fn run(shell: &mut Shell<'_>, call: Call<'_>) -> Option<String> {
             let start = call.words.iter().position(|word| word == "git")? + 1;
             git::on_checkpoints(shell, Call { words: &call.words[start..], ..call });
         }
+        ["run", _, ..] => {
+            let rest = &call.words[call.words.iter().position(|word| word == "run")? + 1..];
+            shell.may_write();
+            shell.run_program(&rest[usize::from(rest[0] == "--")..], call.state);
+        }
         _ if arguments.has("-h --help --dry-run") => {}
+        ["guard", "allow", ..] => ask("lets a call pass that was refused"),
         // These save the present state themselves. As recorded calls, they would be what the next `undo` takes back.
         ["undo" | "redo" | "slash", ..] | ["checkpoint", "restore" | "create", ..] => {
             shell.effects.changes_unlisted = true

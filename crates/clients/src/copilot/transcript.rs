@@ -1,0 +1,123 @@
+//! Copilot CLI's `events.jsonl`, which has a conversation with its subagents.
+
+use std::path::{Path, PathBuf};
+
+use alfred_base::Environment;
+use alfred_base::fields::Fields;
+use alfred_protocol::transcript::{Answer, CallEnd, CallFate, Row, RowReader, Transcript};
+use anyhow::Result;
+
+use super::{TOOLS, command_result, user_folder};
+use crate::claude::made_up_id;
+use crate::dialect::{Prompts, result_row};
+use crate::transcripts::{self, mentions, time};
+
+pub(super) fn of_project(environment: &Environment, root: &Path) -> Result<Vec<Transcript>> {
+    let paths = transcripts::beneath(&user_folder(environment).join("session-state"), 2);
+    Ok(transcripts::begun_in(root, paths, |row| {
+        Some(row.object("data").object("context").text("cwd").unwrap_or_default())
+    }))
+}
+
+#[derive(Default)]
+pub(super) struct Reader {
+    prompts: Prompts,
+    cwd: Option<PathBuf>,
+}
+
+impl RowReader for Reader {
+    fn read(&mut self, line: &str, take: &mut dyn FnMut(Row<'_>)) -> bool {
+        let row = Fields::parse(line).unwrap_or_default();
+        let Some(kind) = row.text("type").filter(|kind| kind.contains('.') && row.raw("data").is_some()) else {
+            return false;
+        };
+        let data = row.object("data");
+        let content = data.text("content").unwrap_or_default();
+        match kind.as_str() {
+            _ if row.raw("agentId").is_some() => {}
+            "session.start" => {
+                self.prompts.session = data.text("sessionId").unwrap_or_default();
+                self.cwd = data.object("context").text("cwd").map(PathBuf::from);
+            }
+            "session.error" => take(Row::Failure),
+            // What a skill or the client says in the user's place has a source.
+            "user.message" if data.raw("source").is_none() => take(self.prompts.row(&content, None, time(&row))),
+            "assistant.message" => {
+                let call = |request: &Fields<'_>| {
+                    Some((
+                        TOOLS.recorded(&request.text("name")?, request.raw("arguments")?, self.cwd.as_deref()),
+                        request.text("toolCallId"),
+                    ))
+                };
+                let calls = Vec::from_iter(data.objects("toolRequests").iter().filter_map(call));
+                take(Row::Answer(Answer {
+                    id: data.text("messageId").unwrap_or_default(),
+                    model: data.text("model"),
+                    cwd: self.cwd.clone(),
+                    texts: Vec::from_iter((!content.is_empty()).then_some(content)),
+                    calls: calls.iter().map(|(call, id)| call.parsed(id.clone())).collect(),
+                    goes_on: !calls.is_empty(),
+                    tokens: None,
+                }));
+            }
+            "tool.execution_complete" => {
+                let text = data
+                    .object("result")
+                    .text("content")
+                    .or_else(|| data.object("error").text("message"))
+                    .unwrap_or_default();
+                let (output, exit_code) = command_result(&text);
+                let end = match () {
+                    () if was_refused(&data) => CallEnd::Rejected,
+                    () if data.flag("success") && exit_code.is_none_or(|code| code == 0) => CallEnd::Worked,
+                    () => CallEnd::Failed,
+                };
+                take(result_row(data.text("toolCallId").unwrap_or_default(), end, output.to_owned()));
+            }
+            _ => {}
+        }
+        true
+    }
+}
+
+fn was_refused(completion: &Fields<'_>) -> bool {
+    matches!(completion.object("error").text("code").as_deref(), Some("denied" | "rejected"))
+}
+
+/// No hook is told it.
+pub(super) fn last_answer(transcript: &Path) -> Option<String> {
+    transcripts::in_tail(transcript, |text| {
+        let is_answer = |row: &Fields<'_>| {
+            row.text("type").is_some_and(|kind| kind == "assistant.message") && row.raw("agentId").is_none()
+        };
+        mentions(text, "assistant.message").rev().find(is_answer)?.object("data").text("content")
+    })
+}
+
+/// `id` is the one that the hooks made up, so the call is known by what it does.
+pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
+    let own_id = |row: Fields<'_>| {
+        let data = row.object("data");
+        let call = TOOLS.recorded(&data.text("toolName")?, data.raw("arguments")?, None);
+        data.text("toolCallId").filter(|_| made_up_id(&call.parsed(None)) == id)
+    };
+    transcripts::in_tail(transcript, |text| {
+        let own_id = mentions(text, "tool.execution_start").rev().find_map(own_id)?;
+        let rows = Vec::from_iter(mentions(text, &own_id));
+        let find = |kind| rows.iter().rfind(|row| row.text("type").as_deref() == Some(kind));
+        let (answered, completed) = (find("permission.completed"), find("tool.execution_complete"));
+        let is_approval = |row: &Fields<'_>| {
+            row.object("data").object("result").text("kind").is_some_and(|kind| kind.starts_with("approved"))
+        };
+        Some(match () {
+            () if answered.is_some_and(|row| !is_approval(row))
+                || completed.is_some_and(|row| was_refused(&row.object("data"))) =>
+            {
+                Some(CallFate::Denied)
+            }
+            () => answered
+                .or(completed)
+                .map(|_| CallFate::Ran { started: answered.and_then(time), ended: completed.and_then(time) }),
+        })
+    })?
+}
