@@ -36,7 +36,7 @@ fn accidents_are_undone(agent: Agent) {
     let before = sandbox.tree();
     let scripts = agent.shell("sh -c 'sleep 0.3; echo 1 >one'").and(agent.shell("sh -c 'sleep 0.2; echo 2 >two'"));
     let edit = agent.edit(&sandbox, "README.md", "second", "spoilt");
-    let script = [agent.shell("rm -rf src"), scripts, edit, say("Done.")];
+    let script = [agent.shell("rm -r src"), scripts, edit, say("Done.")];
     let conversation = sandbox.agent(agent).converse("Tidy up the project", script);
     assert_eq!(
         conversation.times_told("Branch: main") + conversation.times_told("branch main"),
@@ -56,12 +56,16 @@ fn accidents_are_undone(agent: Agent) {
 
     if agent != Agent::Gemini {
         sandbox.write("../outside.txt", "mine\n");
-        let mut sections = "*** Add File: src/.env\n+lost\n*** Delete File: src/lib.rs\n*** Update File: README.md\n\
-            *** Move to: src/main.rs\n@@\n-second\n+moved\n"
-            .to_owned();
+        let mut sections =
+            "*** Delete File: src/.env\n*** Update File: README.md\n*** Move to: moved.md\n@@\n-second\n+moved\n"
+                .to_owned();
+        // Copilot CLI refuses to write over a file.
+        if agent != Agent::Copilot {
+            sections = sections.replace("moved.md", "src/lib.rs") + "*** Add File: src/main.rs\n+lost\n";
+        }
         sections += if agent == Agent::Codex { "*** Add File: ../outside.txt\n+lost\n" } else { "" };
         sandbox.agent(agent).with_patches().converse("Patch it", [agent.patch(&sections), say("Done.")]);
-        assert!(!sandbox.exists("README.md") && sandbox.read("src/.env") == "lost\n");
+        assert!(!sandbox.exists("README.md") && !sandbox.exists("src/.env"));
         sandbox.undo();
         assert_eq!((sandbox.tree(), sandbox.read("../outside.txt")), (before, "mine\n".to_owned()));
     }
@@ -221,7 +225,11 @@ fn each_event_runs_once_and_uninstall_leaves_nothing(agent: Agent) {
         Agent::Copilot => {
             sandbox.write("../home/.copilot/config.json", json!({"trustedFolders": [sandbox.project]}).to_string())
         }
-        Agent::Gemini | Agent::OpenCode => {}
+        Agent::Gemini => sandbox.write(
+            "../home/.gemini/trustedFolders.json",
+            json!({sandbox.project.to_str().unwrap(): "TRUST_FOLDER"}).to_string(),
+        ),
+        Agent::OpenCode => {}
     }
     let calls = || sandbox.run(&["stats", "--json"]).json()["clients"].clone();
     let script = |name: &str| [agent.shell(&format!("touch {name}")), say("Done.")];

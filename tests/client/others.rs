@@ -182,7 +182,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// Also switches off updates and reports, and writes none of the files that `init` does.
+/// Also switches off updates and reports.
 fn point_at_mock<'c>(agent: Agent, sandbox: &Sandbox, command: &'c mut Command, url: &str) -> &'c mut Command {
     let api = &*format!("{url}/v1");
     match agent {
@@ -193,11 +193,12 @@ fn point_at_mock<'c>(agent: Agent, sandbox: &Sandbox, command: &'c mut Command, 
             command.args(settings.iter().flat_map(|setting| ["-c", setting])).env("MOCK_KEY", "not-a-key")
         }
         Agent::Gemini => {
-            let (file, off) = (sandbox.base.join("gemini-defaults.json"), false);
-            let settings = json!({"general": {"enableAutoUpdate": off}, "privacy": {"usageStatisticsEnabled": off},
-                "security": {"auth": {"selectedType": "gemini-api-key"}}});
-            sandbox.write(&file, settings.to_string());
-            command.env("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", file);
+            // These have no variable.
+            sandbox.edit_json("../home/.gemini/settings.json", |settings| {
+                settings["general"]["enableAutoUpdate"] = false.into();
+                settings["privacy"]["usageStatisticsEnabled"] = false.into();
+                settings["security"]["auth"]["selectedType"] = "gemini-api-key".into();
+            });
             command.envs([
                 ("GEMINI_API_KEY", "not-a-key"),
                 ("GOOGLE_GEMINI_BASE_URL", url),

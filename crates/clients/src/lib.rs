@@ -18,5 +18,6 @@ mod transcripts;
 pub use caller::Caller;
 pub use claude::{PARSE_SCRIPT_INPUT, made_up_id, parts_of_patch, script_tool_names};
 pub use client::{Abilities, Addressee, Asking, Client};
+pub use gemini::needs_structured_replies;
 pub use known::{ALL, CLIENT_VARIABLE, DEFAULT, environment, named, row_reader};
 pub use registrar::{Need, Registrar, Scope};

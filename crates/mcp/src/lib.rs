@@ -89,7 +89,7 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = tools().into_iter().find(|tool| tool.name == request.name) else {
             return Err(ErrorData::invalid_params(format!("there is no tool named {}", request.name), None));
@@ -100,10 +100,14 @@ impl ServerHandler for Server {
             let project = Project::locate(&environment, &environment.cwd);
             (tool.call)(&Run::new(environment, project, Authority::Event), request.arguments.unwrap_or_default())
         });
-        let result = match call.await.unwrap_or_else(|panic| Err(panic.into())) {
+        let mut result = match call.await.unwrap_or_else(|panic| Err(panic.into())) {
             Ok(reply) => CallToolResult::success(vec![ContentBlock::text(tool::render(reply))]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(tool::render(format!("{error:#}").into()))]),
         };
+        if context.peer.peer_info().is_some_and(|peer| alfred_clients::needs_structured_replies(&peer.client_info.name))
+        {
+            result.structured_content = Some(serde_json::json!({}));
+        }
         Ok(result.into())
     }
 }

@@ -46,7 +46,11 @@ impl Tool {
         let mut schema = std::mem::take((self.schema)().ensure_object());
         let description = schema.remove("description").and_then(|text| Some(text.as_str()?.replace('\n', " ")));
         schema.retain(|key, _| key != "title" && key != "$schema");
-        schema.entry("properties").or_insert_with(|| json!({}));
+        // Clients warn of formats such as `uint16`, which the bounds say as well.
+        let properties = schema.entry("properties").or_insert_with(|| json!({})).as_object_mut();
+        for property in properties.into_iter().flat_map(|all| all.values_mut()).filter_map(Value::as_object_mut) {
+            property.shift_remove("format");
+        }
         let annotations = ToolAnnotations::new()
             .read_only(self.effect == Effect::Reads)
             .destructive(self.effect == Effect::Removes)

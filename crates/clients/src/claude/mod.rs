@@ -31,7 +31,7 @@ pub(crate) use places::main_root;
 pub(crate) use tools::call;
 pub use tools::{made_up_id, script_tool_names};
 pub(crate) use transcript::Reader;
-pub(crate) use words::prompt;
+pub(crate) use words::{STOP_FEEDBACK, prompt};
 
 use crate::client::{Abilities, Addressee, Asking, Client, Translated};
 use crate::said::{CONTEXT_LIMIT, Said};

@@ -5,6 +5,7 @@ use alfred_protocol::{Prompt, Remark};
 
 use super::registrar::COMMANDS;
 
+pub(crate) const STOP_FEEDBACK: &str = "Stop hook feedback:";
 /// How texts start that no person typed.
 const NOTICES: &[&str] = &[
     "<task-notification>",
@@ -18,7 +19,7 @@ const NOTICES: &[&str] = &[
     "<bash-",
     "[Request interrupted",
     "Operation stopped by hook",
-    "Stop hook feedback:",
+    STOP_FEEDBACK,
     "Caveat: The messages below were generated",
     "This session is being continued from a previous conversation",
 ];

@@ -134,7 +134,8 @@ pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
     };
     let of_output = |row: &Fields<'_>, payload: &Fields<'_>| {
         let output = payload.text("output").filter(|output| !output.contains("Process running with session ID"))?;
-        let is_refused = ["verification failed", "rejected", "blocked by"].iter().any(|words| output.contains(words));
+        let is_refused =
+            ["verification failed", "rejected", "blocked by"].iter().any(|words| output.to_lowercase().contains(words));
         Some(if is_refused && !output.contains("Wall time") {
             CallFate::Denied
         } else {

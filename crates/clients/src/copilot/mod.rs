@@ -121,7 +121,10 @@ fn translate(payload: &mut Payload<'_>) -> Option<()> {
     object
         .set("source", given.text("source").map(|source| if source == "new" { "startup".to_owned() } else { source }));
     if *name == E::Stop {
-        object.set("last_assistant_message", transcript.and_then(|path| transcript::last_answer(&path)));
+        object.set(
+            "last_assistant_message",
+            transcript.and_then(|path| transcript::last_answer(&path, crate::transcripts::time(given))),
+        );
     }
     let tool = given.text("tool_name").unwrap_or_default();
     payload.translate_call(mcp_tool(payload.environment, &tool));

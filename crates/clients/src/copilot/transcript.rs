@@ -1,16 +1,20 @@
 //! Copilot CLI's `events.jsonl`, which has a conversation with its subagents.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use alfred_base::Environment;
 use alfred_base::fields::Fields;
 use alfred_protocol::transcript::{Answer, CallEnd, CallFate, Row, RowReader, Transcript};
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::{TOOLS, command_result, user_folder};
 use crate::claude::made_up_id;
 use crate::dialect::{Prompts, result_row};
 use crate::transcripts::{self, mentions, time};
+
+const LONGEST_LAG: Duration = Duration::from_millis(400);
 
 pub(super) fn of_project(environment: &Environment, root: &Path) -> Result<Vec<Transcript>> {
     let paths = transcripts::beneath(&user_folder(environment).join("session-state"), 2);
@@ -84,14 +88,27 @@ fn was_refused(completion: &Fields<'_>) -> bool {
     matches!(completion.object("error").text("code").as_deref(), Some("denied" | "rejected"))
 }
 
-/// No hook is told it.
-pub(super) fn last_answer(transcript: &Path) -> Option<String> {
+/// The client writes its rows about a tenth of a second after they happen.
+fn wait_until(transcript: &Path, is_written: impl Fn() -> bool) {
+    let deadline = Instant::now() + LONGEST_LAG;
+    while !is_written() && Instant::now() < deadline && transcript.parent().is_some_and(Path::is_dir) {
+        std::thread::sleep(Duration::from_millis(4));
+    }
+}
+
+/// No hook is told it. `stopped` is when the turn ended.
+pub(super) fn last_answer(transcript: &Path, stopped: Option<Timestamp>) -> Option<String> {
+    // The start of this very hook is a row.
+    let last = |text: &str| text.lines().rev().find_map(|row| time(&Fields::parse(row).ok()?));
+    wait_until(transcript, || transcripts::in_tail(transcript, last) >= stopped);
     transcripts::in_tail(transcript, |text| {
-        let is_answer = |row: &Fields<'_>| {
-            row.text("type").is_some_and(|kind| kind == "assistant.message") && row.raw("agentId").is_none()
+        let is_message = |row: &Fields<'_>| {
+            matches!(row.text("type").as_deref(), Some("assistant.message" | "user.message"))
+                && row.raw("agentId").is_none()
         };
-        mentions(text, "assistant.message").rev().find(is_answer)?.object("data").text("content")
-    })
+        let last = mentions(text, ".message").rev().find(is_message)?;
+        Some(last.object("data").text("content").filter(|_| last.text("type").as_deref() == Some("assistant.message")))
+    })?
 }
 
 /// `id` is the one that the hooks made up, so the call is known by what it does.
@@ -101,7 +118,8 @@ pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
         let call = TOOLS.recorded(&data.text("toolName")?, data.raw("arguments")?, None);
         data.text("toolCallId").filter(|_| made_up_id(&call.parsed(None)) == id)
     };
-    transcripts::in_tail(transcript, |text| {
+    // `Err` while a question about it has no answer.
+    let read = |text: &str| {
         let own_id = mentions(text, "tool.execution_start").rev().find_map(own_id)?;
         let rows = Vec::from_iter(mentions(text, &own_id));
         let find = |kind| rows.iter().rfind(|row| row.text("type").as_deref() == Some(kind));
@@ -109,15 +127,15 @@ pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
         let is_approval = |row: &Fields<'_>| {
             row.object("data").object("result").text("kind").is_some_and(|kind| kind.starts_with("approved"))
         };
-        Some(match () {
-            () if answered.is_some_and(|row| !is_approval(row))
-                || completed.is_some_and(|row| was_refused(&row.object("data"))) =>
-            {
-                Some(CallFate::Denied)
-            }
-            () => answered
-                .or(completed)
-                .map(|_| CallFate::Ran { started: answered.and_then(time), ended: completed.and_then(time) }),
+        let is_denied = answered.is_some_and(|row| !is_approval(row))
+            || completed.is_some_and(|row| was_refused(&row.object("data")));
+        Some(match answered.or(completed) {
+            None if find("permission.requested").is_some() => Err(()),
+            None => Ok(None),
+            Some(_) if is_denied => Ok(Some(CallFate::Denied)),
+            Some(_) => Ok(Some(CallFate::Ran { started: answered.and_then(time), ended: completed.and_then(time) })),
         })
-    })?
+    };
+    wait_until(transcript, || transcripts::in_tail(transcript, read) != Some(Err(())));
+    transcripts::in_tail(transcript, read)?.ok()?
 }

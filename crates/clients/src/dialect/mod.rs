@@ -13,7 +13,7 @@ use alfred_base::Environment;
 use alfred_base::environment::Agent;
 use alfred_base::fields::Fields;
 use alfred_protocol::transcript::{CallFate, RowReader, Transcript};
-use alfred_protocol::{Event, EventName, Outcome};
+use alfred_protocol::{Decision, Event, EventName, Outcome};
 use anyhow::Result;
 use jiff::Timestamp;
 pub(crate) use json::line;
@@ -132,6 +132,10 @@ impl Client for Dialect {
         let mut said = Said::on(name, outcome);
         let tool = event.map_or("", Event::tool_name);
         said.input = said.input.map(|input| self.tools.own_input(tool, input));
+        // Some clients hand this to the model as a prompt, which must not be taken for the user's.
+        if let (Some(EventName::Stop), Some(Decision::Deny(reason))) = (name, &mut said.decision) {
+            reason.insert_str(0, &format!("{}\n", claude::STOP_FEEDBACK));
+        }
         (self.answer)(name, said)
     }
 

@@ -18,6 +18,9 @@ impl Prompts {
     /// Without an `id`, the prompt gets the one that the hooks gave it.
     pub(crate) fn row(&mut self, text: &str, id: Option<String>, time: Option<Timestamp>) -> Row<'static> {
         let prompt = if own_command(text).is_some() { Prompt::OwnCommand } else { claude::prompt(text) };
+        if matches!(prompt, Prompt::Notice { .. }) {
+            return Row::Other;
+        }
         let typed = if let Prompt::Typed(typed) = &prompt { typed } else { "" };
         let prompt_id = id.unwrap_or_else(|| transcript::prompt_id(typed, self.ids.iter().map(String::as_str)));
         self.ids.push(prompt_id.clone());

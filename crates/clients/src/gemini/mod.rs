@@ -96,6 +96,12 @@ const TOOLS: Tools = Tools {
     folder_key: "dir_path",
 };
 
+/// Whether the MCP client of this `name` makes up a structured result from a reply's text when it gets none, and then
+/// fails unless that is an object.
+pub fn needs_structured_replies(name: &str) -> bool {
+    name.starts_with("gemini-cli")
+}
+
 fn user_folder(environment: &Environment) -> PathBuf {
     environment.path("GEMINI_CLI_HOME").unwrap_or_else(|| environment.home.clone()).join(".gemini")
 }
@@ -195,8 +201,16 @@ fn skips(environment: &Environment, project: &Project, hooks: &Hooks) -> Option<
             fix,
         ));
     }
-    let folders = settings(&files::read_text(&user_folder(environment).join("trustedFolders.json")).ok()?);
-    let rule = project.root.ancestors().find_map(|folder| folders[&*folder.to_string_lossy()].as_str())?;
-    (rule == "DO_NOT_TRUST")
-        .then(|| Finding::fault("Gemini CLI runs no hook in a folder that you do not trust", "type /permissions there"))
+    let folders =
+        settings(&files::read_text(&user_folder(environment).join("trustedFolders.json")).unwrap_or_default());
+    let rule = project.root.ancestors().find_map(|folder| folders[&*folder.to_string_lossy()].as_str());
+    // A hook that asks has been started, so the folder is trusted.
+    let is_skipped = rule.map_or(hooks.is_projects, |rule| rule == "DO_NOT_TRUST")
+        && environment.variable("GEMINI_PROJECT_DIR").is_none();
+    is_skipped.then(|| {
+        Finding::warning(
+            "Gemini CLI skips the hooks in a folder that you have not trusted",
+            "start `gemini` here and trust the folder, or type /permissions there",
+        )
+    })
 }
