@@ -21,7 +21,11 @@ libfuzzer_sys::fuzz_target!(|patch: &str| {
         ("opencode", "apply_patch", json!({"patchText": patch})),
     ] {
         let payload = json!({"cwd": project, "tool_name": tool, "tool_input": input}).to_string();
-        let translated = alfred_clients::named(client).translate(&Environment::isolated(home, project), EventName::PreToolUse, &payload);
+        let translated = alfred_clients::named(client).translate(
+            &Environment::isolated(home, project),
+            EventName::PreToolUse,
+            &payload,
+        );
         let (name, json) = translated.unwrap().unwrap();
         let event = alfred_clients::PARSE_SCRIPT_INPUT(name, &json).unwrap();
         // Text that is JSON stands for an input, and has no header.
@@ -32,7 +36,10 @@ libfuzzer_sys::fuzz_target!(|patch: &str| {
         assert_eq!(Vec::from_iter(call.paths()), expected);
         assert_eq!(call.action, if expected.is_empty() { ToolAction::Unknown } else { ToolAction::Edit });
         for (part, file) in alfred_clients::parts_of_patch(&event).unwrap().zip(&call.files) {
-            assert_eq!(alfred_clients::PARSE_SCRIPT_INPUT(name, &part).unwrap().tool.unwrap().files, std::slice::from_ref(file));
+            assert_eq!(
+                alfred_clients::PARSE_SCRIPT_INPUT(name, &part).unwrap().tool.unwrap().files,
+                std::slice::from_ref(file)
+            );
         }
     }
 });

@@ -5,16 +5,27 @@ import { spawn } from "node:child_process"
 import { resolve } from "node:path"
 import { fileURLToPath } from "node:url"
 
+/** @type {{program: string, scope: string}} */
 const SETUP = {}
+
+/**
+ * @typedef {{id: string, parent?: string, kind?: string, turn?: string, card?: string, answer?: string,
+ *   ending?: string, settings?: object, isBusy?: boolean, wasSentBack?: boolean}} Session
+ * @typedef {{own: Session, fields: object, question?: string, approved?: number}} Call
+ * @typedef {{deny?: string, context?: string, message?: string, input?: object}} Answer
+ */
 
 const UNDO = `/alfred:undo $ARGUMENTS
 
 alfred-hooks has dealt with this, and its report comes with this message. Do not run the undo yourself. Tell the
 user in a sentence or two what was taken back and what still stands. Read the changed files again before you edit them.`
 
+/** @type {import("@opencode-ai/plugin").Plugin} */
 export const AlfredHooks = async ({ client, directory }) => {
   const program = resolve(fileURLToPath(import.meta.url), "../../..", SETUP.program)
+  /** @type {Map<string, Session>} */
   const sessions = new Map()
+  /** @type {Map<string, Call>} */
   const calls = new Map()
   let servers = []
   // OpenCode does not wait for events, so the next hook waits for them in its place.
@@ -24,6 +35,7 @@ export const AlfredHooks = async ({ client, directory }) => {
   const top = (own) => (own.parent ? top(session(own.parent)) : own)
 
   // This never fails, since any exception in a hook denies the call. Without the program, nothing is blocked.
+  /** @type {(event: string, own: Session, fields: object) => Promise<Answer>} */
   const send = (event, own, fields) =>
     new Promise((done) => {
       const { id, turn } = top(own)

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::{refusal_id, set_up};
 use crate::support::Sandbox;
 
+type Send<'a> = &'a dyn Fn(&str, Value);
+
 fn bash(command: &str, id: &str) -> Value {
     json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": id})
 }
@@ -54,7 +56,7 @@ fn a_running_command_answers_for_a_later_turn_only_if_it_was_typed_into() {
     let sandbox = set_up("codex");
     let transcript = sandbox.home.join("rollout.jsonl");
     sandbox.write(&transcript, "");
-    let turn = |id: &str, work: &dyn Fn(&dyn Fn(&str, Value))| {
+    let turn = |id: &str, work: &dyn Fn(Send<'_>)| {
         let send = |event: &str, mut fields: Value| {
             (fields["turn_id"], fields["transcript_path"]) = (id.into(), json!(transcript));
             sandbox.send_as("codex", event, &fields);
@@ -198,4 +200,18 @@ fn no_agent_switches_a_clients_hooks_off_or_trusts_them_unasked() {
     }
     assert!(!is_asked(&write(".gemini/settings.json", settings.replacen('{', r#"{"ui": {},"#, 1))));
     assert!(!is_asked(&write(".codex/config.toml", format!("model = 'x'\n{config}"))));
+}
+
+#[test]
+fn an_agent_that_is_not_told_its_conversation_undoes_nothing_of_another_clients() {
+    let mut sandbox = set_up("gemini");
+    let input = json!({"command": "touch own"});
+    let call = json!({"session_id": "own", "tool_name": "run_shell_command", "tool_input": input});
+    sandbox.send_as("gemini", "BeforeTool", &call);
+    sandbox.write("own", "");
+    sandbox.send_as("gemini", "AfterTool", &call);
+    sandbox.agent_runs("touch others");
+    sandbox.set_variable("GEMINI_CLI", "1");
+    sandbox.undo();
+    assert_eq!(["own", "others"].map(|path| sandbox.exists(path)), [false, true]);
 }

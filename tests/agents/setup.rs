@@ -69,6 +69,20 @@ fn every_byte_comes_back_in_any_order_of_scopes() {
 }
 
 #[test]
+fn a_server_that_the_user_has_listed_stays_theirs() {
+    let sandbox = Sandbox::with_repository();
+    sandbox.write(
+        "../home/.cursor/mcp.json",
+        r#"{"mcpServers": {"alfred": {"command": "alfred-hooks", "args": ["mcp"]}}}"#,
+    );
+    let before = sandbox.home_tree();
+    for command in ["uninstall --scope user", "init --client cursor", "sync", "uninstall"] {
+        sandbox.run(&Vec::from_iter(command.split(' '))).success();
+    }
+    assert_eq!(sandbox.home_tree(), before);
+}
+
+#[test]
 fn init_finds_clients_and_one_broken_file_stops_only_its_own() {
     let sandbox = Sandbox::with_repository();
     sandbox.write("../home/.codex/auth.json", "{}");

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use alfred_base::text;
 use alfred_core::checkpoint::{Checkpoint, Operation};
-use alfred_router::Run;
 use alfred_router::history::short_session;
+use alfred_router::{Run, client_name};
 use anyhow::{Result, bail};
 
 const CONVERSATIONS_LISTED: usize = 10;
@@ -18,7 +18,20 @@ pub(super) fn chosen(run: &Run, prefix: Option<&str>) -> Result<Option<String>> 
             newest.session.is_empty()
                 && matches!(newest.operation, Operation::Restore | Operation::Undo | Operation::Redo)
         };
-        let own = run.environment.agent.session.as_deref().map(str::to_owned);
+        let own = match (&run.environment.agent.session, run.environment.agent.client) {
+            // Some clients do not tell their commands which conversation they are in.
+            (None, Some(client)) => {
+                let is_its = |step: &Checkpoint| step.operation.is_agents() && client_name(&step.client) == client;
+                Some(
+                    run.checkpoints()
+                        .latest(usize::MAX)?
+                        .into_iter()
+                        .find(is_its)
+                        .map_or(client.to_owned(), |step| step.session),
+                )
+            }
+            (session, _) => session.clone(),
+        };
         return Ok(own.filter(|_| !run.checkpoints().latest(1).is_ok_and(|newest| newest.iter().any(follows_restore))));
     };
     let mut seen = BTreeSet::new();

@@ -7,6 +7,7 @@ use std::time::Duration;
 use alfred_base::fields::Fields;
 use alfred_protocol::{Chunk, Event, EventName, Notification, Parser, Prompt, Remark, ToolCall, ToolResult};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{tools, words};
 
@@ -17,16 +18,15 @@ pub const PARSE_SCRIPT_INPUT: Parser = parse;
 /// `None` if the event's call is no patch.
 pub fn parts_of_patch(event: &Event<'_>) -> Option<impl Iterator<Item = String>> {
     let input = &event.tool.as_ref().filter(|tool| tool.name == "Edit")?.input;
-    input.raw("patch")?;
+    let files: Vec<&RawValue> = serde_json::from_str(input.raw("patch")?).ok()?;
     let members = Fields::parse(event.raw).ok()?;
     let shared = members.members().filter(|(name, _)| !matches!(*name, "tool_name" | "tool_input"));
     let shared = String::from_iter(shared.map(|(name, json)| format!("{}:{json},", Value::from(name))));
     let has_run = event.name.follows_tool();
-    let files =
-        input.objects("files").into_iter().filter(move |file| !(has_run && file.object("tool_input").flag("deletes")));
-    Some(files.filter_map(move |file| {
-        let (name, input) = (file.raw("tool_name")?, file.raw("tool_input")?);
-        Some(format!(r#"{{{shared}"part_of_patch":true,"tool_name":{name},"tool_input":{input}}}"#))
+    Some(files.into_iter().filter_map(move |input| {
+        let file = Fields::parse(input.get()).ok().filter(|file| !(has_run && file.flag("deletes")))?;
+        let name = if file.raw("content").is_some() { "Write" } else { "Edit" };
+        Some(format!(r#"{{{shared}"part_of_patch":true,"tool_name":"{name}","tool_input":{input}}}"#))
     }))
 }
 

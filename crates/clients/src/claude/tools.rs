@@ -53,13 +53,13 @@ pub fn script_tool_names() -> Vec<&'static str> {
     [READING, SHELLS, EDITORS, OTHERS].concat()
 }
 
-/// An id that both ends of a call come to, from what it does.
-pub fn made_up_id(call: &ToolCall<'_>) -> String {
-    let files = Vec::from_iter(call.files.iter().map(|file| (&file.path, Vec::from_iter(file.new_texts()))));
-    let is_opaque = !matches!(call.action, ToolAction::Shell | ToolAction::Edit);
-    let mut input = Vec::from_iter(call.input.members().filter(|_| is_opaque));
+/// An id that both ends of a call of tool `name` come to, from what it does. `input` has its members' JSON.
+pub fn made_up_id<'a>(name: &str, input: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    const EFFECTS: [&str; 6] = ["command", "file_path", "content", "old_string", "new_string", "patch"];
+    let is_known = SHELLS.contains(&name) || EDITORS.contains(&name);
+    let mut input = Vec::from_iter(input.filter(|(key, _)| !is_known || EFFECTS.contains(key)));
     input.sort_unstable();
-    format!("{MADE_UP}{:016x}", Stamp::of_value((&call.name, &call.command, files, input)).0)
+    format!("{MADE_UP}{:016x}", Stamp::of_value((name, input)).0)
 }
 
 pub(crate) fn call(name: String, id: Option<String>, input: Fields<'_>) -> ToolCall<'_> {
@@ -68,8 +68,8 @@ pub(crate) fn call(name: String, id: Option<String>, input: Fields<'_>) -> ToolC
     if name == "Grep" && input.text("output_mode").as_deref() == Some("content") {
         file.path = input.text("path").unwrap_or_default().into();
     }
-    let patched = input.raw("patch").filter(|_| name == "Edit").map(|_| input.objects("files")).unwrap_or_default();
-    let mut files = Vec::from_iter(patched.iter().map(|part| self::file(&part.object("tool_input"))));
+    let patched = if name == "Edit" { input.objects("patch") } else { Vec::new() };
+    let mut files = Vec::from_iter(patched.iter().map(self::file));
     files.extend((file != ToolFile::default()).then_some(file));
     let names_its_files = files.first().is_some_and(|file| !file.path.as_os_str().is_empty());
     let discards = input.flag("discard_changes");
@@ -84,7 +84,9 @@ pub(crate) fn call(name: String, id: Option<String>, input: Fields<'_>) -> ToolC
         }
         _ => ToolAction::Unknown,
     };
-    let mut call = ToolCall {
+    // Such an id follows the input, which a step may have rewritten.
+    let id = id.map(|id| if id.starts_with(MADE_UP) { made_up_id(&name, input.members()) } else { id });
+    ToolCall {
         // A skill's inline commands have no end of their own, and are over when the skill has loaded.
         has_parts: name == "Skill",
         may_write_elsewhere: input.flag("may_write_elsewhere"),
@@ -95,12 +97,7 @@ pub(crate) fn call(name: String, id: Option<String>, input: Fields<'_>) -> ToolC
         action,
         command,
         input,
-    };
-    // Such an id follows the input, which a step may have rewritten.
-    if call.id.as_ref().is_some_and(|id| id.starts_with(MADE_UP)) {
-        call.id = Some(made_up_id(&call));
     }
-    call
 }
 
 fn file(input: &Fields<'_>) -> ToolFile {

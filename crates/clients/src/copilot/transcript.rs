@@ -10,7 +10,6 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{TOOLS, command_result, user_folder};
-use crate::claude::made_up_id;
 use crate::dialect::{Prompts, result_row};
 use crate::transcripts::{self, mentions, time};
 
@@ -116,7 +115,7 @@ pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
     let own_id = |row: Fields<'_>| {
         let data = row.object("data");
         let call = TOOLS.recorded(&data.text("toolName")?, data.raw("arguments")?, None);
-        data.text("toolCallId").filter(|_| made_up_id(&call.parsed(None)) == id)
+        data.text("toolCallId").filter(|_| call.made_up_id() == id)
     };
     // `Err` while a question about it has no answer.
     let read = |text: &str| {

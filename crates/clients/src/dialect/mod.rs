@@ -11,7 +11,7 @@ use std::path::Path;
 
 use alfred_base::Environment;
 use alfred_base::environment::Agent;
-use alfred_base::fields::Fields;
+use alfred_base::fields::{Fields, leading_text};
 use alfred_protocol::transcript::{CallFate, RowReader, Transcript};
 use alfred_protocol::{Decision, Event, EventName, Outcome};
 use anyhow::Result;
@@ -103,9 +103,12 @@ impl Client for Dialect {
     }
 
     fn is_guest_behind(&self, environment: &Environment, payload: &str) -> bool {
-        let mut variables = self.project_variable.into_iter().chain([self.shell_variable]);
-        let has = |mark| Fields::parse(payload).map_or(true, |fields| fields.raw(mark).is_some());
-        self.mark.is_some_and(|mark| variables.any(|name| environment.variable(name).is_some()) && has(mark))
+        let Some(mark) = self.mark else { return false };
+        if self.project_variable.is_some_and(|name| environment.variable(name).is_some()) {
+            return Fields::parse(payload).map_or(true, |fields| fields.raw(mark).is_some());
+        }
+        let name = leading_text(payload, "hook_event_name").filter(|name| EventName::parse(name).is_none());
+        name.is_some_and(|name| self.events.iter().any(|(_, own)| *own == name))
     }
 
     fn addressee(&self, payload: &str) -> Addressee {

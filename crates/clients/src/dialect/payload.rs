@@ -10,7 +10,6 @@ use serde_json::json;
 use super::Dialect;
 use super::json::Object;
 use super::tools::Place;
-use crate::claude;
 use crate::client::Translated;
 
 /// How a prompt starts that is one of our commands. Each client has its own way to name them.
@@ -43,7 +42,7 @@ impl<'a> Payload<'a> {
             Place { cwd: &cwd, home: &self.environment.home, is_ahead: self.name.precedes_tool() },
         );
         if self.object.text("tool_use_id").is_none() {
-            self.object.set("tool_use_id", claude::made_up_id(&call.parsed(None)));
+            self.object.set("tool_use_id", call.made_up_id());
         }
         call.folder.iter().for_each(|folder: &PathBuf| self.object.set("cwd", folder.to_string_lossy()));
         self.object.set("tool_name", call.name);

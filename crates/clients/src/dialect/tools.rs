@@ -41,6 +41,10 @@ pub(crate) struct Call {
 }
 
 impl Call {
+    pub(crate) fn made_up_id(&self) -> String {
+        claude::made_up_id(&self.name, Fields::parse(&self.input).unwrap_or_default().members())
+    }
+
     pub(crate) fn parsed(&self, id: Option<String>) -> ToolCall<'_> {
         claude::call(self.name.clone(), id, Fields::parse(&self.input).unwrap_or_default())
     }
@@ -74,7 +78,7 @@ impl Tools {
                 object.to_string()
             }
             None if name == "Edit"
-                && let Some(patch) = PATCH_KEYS.iter().find_map(|key| object.text(key)).or(text.clone()) =>
+                && let Some(patch) = PATCH_KEYS.iter().find_map(|key| object.text(key)).or_else(|| text.clone()) =>
             {
                 patch_input(&patch, place).to_string()
             }
@@ -99,35 +103,36 @@ impl Place<'_> {
         path.strip_prefix("~/").map_or_else(|| self.cwd.join(path), |rest| self.home.join(rest))
     }
 
-    /// Whether a client may take `path` for another file: some decode it, some expand it and some do not, and some
+    /// Whether a client may take `path` for another file: some decode, expand or shorten it and some do not, and some
     /// search the project for a file of that name.
     fn may_mean_another(self, path: &str, needs_file: bool) -> bool {
         let is_odd =
             path.starts_with('@') || path.starts_with("file:") || path.contains(['\\', '\0']) || path.trim() != path;
         self.is_ahead
-            && (path.contains('%') || path.starts_with('~') || (is_odd || needs_file) && !self.of(path).exists())
+            && (path.contains('%')
+                || path.contains("/../")
+                || path.starts_with('~')
+                || (is_odd || needs_file) && !self.of(path).exists())
     }
 }
 
-/// The patch, and under `files` the call of Write or Edit that stands for each of its sections.
+/// It has under `patch` the input of Write or Edit that stands for each section.
 fn patch_input(text: &str, place: Place<'_>) -> Value {
     let sections = patch::read(text);
     let is_unsure = |section: &Section<'_>| section.is_ambiguous || place.may_mean_another(section.path, false);
-    let file = |section: &Section<'_>| {
-        let (name, mut input) = match &section.action {
-            Action::Add(content) => ("Write", json!({"content": content})),
-            Action::Delete => ("Write", json!({"content": "", "deletes": true})),
-            Action::Update(hunks) => ("Edit", edit(hunks)),
+    let mut input = json!({"may_write_elsewhere": sections.iter().any(is_unsure)});
+    let file = |section: Section<'_>| {
+        let mut input = match section.action {
+            Action::Add(content) => Value::from_iter([("content", content)]),
+            Action::Delete => json!({"content": "", "deletes": true}),
+            Action::Update(hunks) => edit(&hunks),
             // The hunks are not about the text that is at this path now.
-            Action::Arrive(hunks) => ("Edit", json!({"new_string": edit(hunks)["new_string"]})),
+            Action::Arrive(hunks) => json!({"new_string": edit(&hunks)["new_string"]}),
         };
         input["file_path"] = place.of(section.path).to_string_lossy().into();
-        json!({"tool_name": name, "tool_input": input})
+        input
     };
-    let mut input = json!({"patch": text, "files": Value::from_iter(sections.iter().map(file))});
-    if sections.iter().any(is_unsure) {
-        input["may_write_elsewhere"] = true.into();
-    }
+    input["patch"] = sections.into_iter().map(file).collect();
     input
 }
 

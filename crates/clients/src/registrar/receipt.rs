@@ -39,7 +39,9 @@ pub struct Receipt {
 pub struct Found {
     pub(crate) empty: BTreeMap<String, EmptyContainers>,
     /// The files of hooks that had a `version`.
-    pub(crate) versioned: BTreeSet<String>,
+    pub(crate) had_version: BTreeSet<String>,
+    /// The files in which the user had listed our MCP server by hand.
+    pub(crate) had_server: BTreeSet<String>,
     pub(crate) missing_folders: BTreeSet<String>,
 }
 

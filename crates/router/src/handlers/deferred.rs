@@ -17,7 +17,8 @@ pub(super) fn settle(run: &Run, event: &Event<'_>, outcome: &mut Outcome) -> io:
     let path = run.session(event).folder.join(name).with_extension("");
     if deaf_on.contains(&event.name) {
         let text = String::from_iter(outcome.context.drain(..).map(|text| text + "\n\n"));
-        if !text.is_empty() && !(event.name == EventName::UserPromptSubmit && outcome.is_denied()) {
+        let has_no_turn = event.name == EventName::UserPromptSubmit && outcome.is_denied();
+        if !text.is_empty() && !has_no_turn {
             files::append_private(&path, text.as_bytes())?;
         }
     } else if event.name.follows_tool() {

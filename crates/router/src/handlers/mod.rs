@@ -1,6 +1,7 @@
 //! What happens on each event, and in what order.
 
 mod deferred;
+mod fitting;
 mod notification;
 mod prompt;
 mod session;

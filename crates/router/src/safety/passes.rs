@@ -118,7 +118,8 @@ fn is_pass(stored: Result<Option<Refusal>>, digest: u64) -> bool {
 
 /// It does not depend on the conversation, since a client without a terminal starts a new one for each prompt.
 fn digest(run: &Run, event: &Event<'_>) -> u64 {
-    Stamp::of_value((files::resolve(&run.cwd(event)), event.tool.as_ref().map(alfred_clients::made_up_id))).0
+    let call = event.tool.as_ref().map(|tool| alfred_clients::made_up_id(&tool.name, tool.input.members()));
+    Stamp::of_value((files::resolve(&run.cwd(event)), call)).0
 }
 
 fn id(digest: u64) -> String {

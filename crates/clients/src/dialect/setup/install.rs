@@ -7,7 +7,7 @@ use alfred_core::project::known_projects;
 use anyhow::{Result, bail};
 
 use super::entries::{self, Form};
-use super::{LOCAL_LIST, Setup};
+use super::{Hooks, LOCAL_LIST, Setup};
 use crate::edit::edited_file::EditedFile;
 use crate::edit::plan::Plan;
 use crate::edit::stamp;
@@ -75,42 +75,30 @@ impl Setup<'_> {
     /// Plans the user's files or the project's. With nothing `wanted`, all that is ours goes.
     fn set(&self, is_projects: bool, wanted: Option<Wanted<'_>>, draft: &mut Draft) -> Result<()> {
         let (files, hooks) = (&self.dialect.files, if is_projects { &self.shared } else { &self.user });
+        if wanted.is_none() && hooks.scope().is_none() {
+            return Ok(());
+        }
         let Draft { plan, receipts, warnings, .. } = draft;
         let found = &mut receipts.entry(if is_projects { Scope::Project } else { Scope::User }).or_default().found;
-        let mode = if is_projects { 0o644 } else { 0o600 };
         let mut paths = vec![hooks.path.clone()];
-        match files.form {
-            Form::Plugin(template) => {
-                let text = wanted.map(|(program, scope, _)| entries::plugin_text(template, program, scope));
-                if !set_stamped(plan, &hooks.path, text)? {
-                    warnings.push(format!("{} is edited or not ours, so it stays as it is", hooks.path.display()));
-                }
-            }
-            Form::Json { .. } if wanted.is_none() && hooks.scope().is_none() => {}
-            Form::Json { syntax, .. } => {
-                let Found { empty, versioned, .. } = found;
-                let mut file =
-                    EditedFile::open_as(syntax, plan, &hooks.path, empty.entry(key(&hooks.path)).or_default())?;
-                match wanted {
-                    Some((program, scope, needs)) => {
-                        versioned.extend(
-                            (hooks.scope().is_none() && file.value().get("version").is_some())
-                                .then(|| key(&hooks.path)),
-                        );
-                        entries::write(self.dialect, &mut file, program, scope, needs)?;
-                    }
-                    None => entries::remove(self.dialect, &mut file, versioned.remove(&key(&hooks.path)))?,
-                }
-                file.save(plan, mode);
-            }
+        // The entries come first and go last, so that a command that was killed can be run again.
+        if wanted.is_some() {
+            warnings.extend(self.set_hooks(hooks, wanted, plan, found)?);
         }
         if let Some((places, server)) = files.server {
-            let path = self.place(places, is_projects);
-            let program = wanted.map(|(program, ..)| program);
+            let (path, program) = (self.place(places, is_projects), wanted.map(|(program, ..)| program));
+            if hooks.scope().is_none() && matches!(server.command(plan, &path), Ok(Some(_))) {
+                found.had_server.insert(key(&path));
+            }
+            let is_users = if wanted.is_some() {
+                found.had_server.contains(&key(&path))
+            } else {
+                found.had_server.remove(&key(&path))
+            };
             // The hooks work without it.
-            if (wanted.is_some()
-                || server.command(plan, &path).map_or(hooks.scope().is_some(), |listed| listed.is_some()))
-                && let Err(error) = server.set(plan, &path, found.empty.entry(key(&path)).or_default(), program, mode)
+            if !is_users
+                && let Err(error) =
+                    server.set(plan, &path, found.empty.entry(key(&path)).or_default(), program, mode(hooks))
             {
                 warnings.push(format!("the MCP server's entry was left as it is: {error:#}"));
             }
@@ -120,6 +108,9 @@ impl Setup<'_> {
             let path = self.place(places, is_projects);
             set_stamped(plan, &path, wanted.map(|_| stamp::stamp(text)))?;
             paths.push(path);
+        }
+        if wanted.is_none() {
+            warnings.extend(self.set_hooks(hooks, None, plan, found)?);
         }
         let mut folders = Vec::from_iter(paths.iter().flat_map(|path| path.ancestors().skip(1)));
         folders.sort();
@@ -136,6 +127,40 @@ impl Setup<'_> {
         Ok(())
     }
 
+    /// Returns a warning if they have to stay as they are.
+    fn set_hooks(
+        &self,
+        hooks: &Hooks,
+        wanted: Option<Wanted<'_>>,
+        plan: &mut Plan,
+        found: &mut Found,
+    ) -> Result<Option<String>> {
+        let (path, name) = (&hooks.path, key(&hooks.path));
+        let syntax = match self.dialect.files.form {
+            Form::Json { syntax, .. } => syntax,
+            Form::Plugin(template) => {
+                let is_set = set_stamped(
+                    plan,
+                    path,
+                    wanted.map(|(program, scope, _)| entries::plugin_text(template, program, scope)),
+                )?;
+                return Ok((!is_set).then(|| format!("{} is edited or not ours, so it stays as it is", path.display())));
+            }
+        };
+        let mut file = EditedFile::open_as(syntax, plan, path, found.empty.entry(name.clone()).or_default())?;
+        match wanted {
+            Some((program, scope, needs)) => {
+                found
+                    .had_version
+                    .extend((hooks.scope().is_none() && file.value().get("version").is_some()).then_some(name));
+                entries::write(self.dialect, &mut file, program, scope, needs)?;
+            }
+            None => entries::remove(self.dialect, &mut file, found.had_version.remove(&name))?,
+        }
+        file.save(plan, mode(hooks));
+        Ok(None)
+    }
+
     fn set_listed(&self, is_listed: bool, plan: &mut Plan) -> Result<()> {
         let path = self.project.root.join(LOCAL_LIST);
         if self.dialect.is_listed(plan, &path) != is_listed {
@@ -148,6 +173,11 @@ impl Setup<'_> {
         }
         Ok(())
     }
+}
+
+/// That of a new file beside `hooks`.
+fn mode(hooks: &Hooks) -> u32 {
+    if hooks.is_projects { 0o644 } else { 0o600 }
 }
 
 fn key(path: &Path) -> String {
