@@ -52,7 +52,8 @@ export const AlfredHooks = async ({ client, directory }) => {
       .then(JSON.parse)
       .catch(() => ({}))
       .then((answer) => {
-        const message = answer.message ?? answer.systemMessage
+        // OpenCode does not show why a call was refused or the agent sent back.
+        const message = answer.deny ?? answer.message ?? answer.systemMessage
         if (message) client.tui?.showToast({ body: { message, variant: "info" } }).catch(() => {})
         return answer
       })
@@ -98,7 +99,10 @@ export const AlfredHooks = async ({ client, directory }) => {
     },
     "permission.replied": ({ requestID, reply }, time) => {
       for (const [id, open] of calls) {
-        if (open.question === requestID) reply === "reject" ? calls.delete(id) : (open.approved = time)
+        if (open.question !== requestID) continue
+        // A refusal stops the agent, unless the model is heard from again.
+        if (reply === "reject" && calls.delete(id)) open.own.ending = "Interrupt"
+        else open.approved = time
       }
     },
     "message.part.updated": ({ part }) =>
@@ -135,7 +139,8 @@ export const AlfredHooks = async ({ client, directory }) => {
       if (card) system.push(card)
     },
     "experimental.text.complete": async ({ sessionID }, { text }) => {
-      session(sessionID).answer = text
+      await pending
+      Object.assign(session(sessionID), { answer: text, ending: "Stop" })
     },
     "shell.env": async ({ sessionID }, { env }) => {
       if (sessionID) env.OPENCODE_SESSION_ID = top(session(sessionID)).id
@@ -158,6 +163,7 @@ export const AlfredHooks = async ({ client, directory }) => {
     },
     dispose: async () => {
       await pending
+      for (const [id, { approved }] of calls) if (approved) await end("PostToolUseFailure", id, { error: "Cut off" })
       for (const own of sessions.values()) {
         if (own.card !== undefined) await send("SessionEnd", own, { reason: "other" })
       }

@@ -137,7 +137,7 @@ fn an_edit_is_saved_where_the_client_may_find_another_file_for_its_path() {
 
 #[test]
 fn a_pass_is_for_one_call_once_and_only_the_user_gives_it() {
-    let mut sandbox = set_up("gemini");
+    let sandbox = set_up("gemini");
     let send = |sandbox: &Sandbox, input: Value| {
         let answer =
             sandbox.send_as("gemini", "BeforeTool", &json!({"tool_name": "run_shell_command", "tool_input": input}));
@@ -147,9 +147,8 @@ fn a_pass_is_for_one_call_once_and_only_the_user_gives_it() {
     let refusal = send(&sandbox, push.clone()).unwrap();
     assert!(sandbox.checkpoints().is_empty());
     assert!(sandbox.run(&["guard", "allow", "../config"]).failure().contains("no call was refused"));
-    sandbox.set_variable("GEMINI_CLI", "1");
-    assert!(sandbox.run(&["guard", "allow", refusal_id(&refusal)]).failure().contains("terminal of your own"));
-    sandbox.variables.clear();
+    let by_agent = format!("! GEMINI_CLI=1 alfred-hooks guard allow {} 2>&1", refusal_id(&refusal));
+    assert!(sandbox.shell(&by_agent).contains("terminal of your own"));
     sandbox.run(&["guard", "allow", refusal_id(&refusal)]).success();
 
     assert!(send(&sandbox, json!({"command": "git push --force", "dir_path": "src"})).is_some());
@@ -204,14 +203,13 @@ fn no_agent_switches_a_clients_hooks_off_or_trusts_them_unasked() {
 
 #[test]
 fn an_agent_that_is_not_told_its_conversation_undoes_nothing_of_another_clients() {
-    let mut sandbox = set_up("gemini");
+    let sandbox = set_up("gemini");
     let input = json!({"command": "touch own"});
     let call = json!({"session_id": "own", "tool_name": "run_shell_command", "tool_input": input});
     sandbox.send_as("gemini", "BeforeTool", &call);
     sandbox.write("own", "");
     sandbox.send_as("gemini", "AfterTool", &call);
     sandbox.agent_runs("touch others");
-    sandbox.set_variable("GEMINI_CLI", "1");
-    sandbox.undo();
+    sandbox.shell("GEMINI_CLI=1 alfred-hooks undo && true");
     assert_eq!(["own", "others"].map(|path| sandbox.exists(path)), [false, true]);
 }

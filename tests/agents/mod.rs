@@ -3,6 +3,7 @@
 mod calls;
 mod codex;
 mod cursor;
+mod prompts;
 mod real;
 mod setup;
 mod whole_run;

@@ -30,6 +30,11 @@ pub trait Client: Registrar + Sync {
     /// Whether this process descends from its shell tool.
     fn runs_this_command(&self, environment: &Environment) -> bool;
 
+    /// The variable that tells the processes of its shell tool from its others.
+    fn command_variable(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The variable by which a command that we start knows its conversation.
     fn session_variable(&self) -> &'static str;
 

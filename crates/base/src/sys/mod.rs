@@ -22,7 +22,7 @@ pub use file::{
 pub use in_use::InUse;
 pub use names::{bytes, path, path_buf};
 pub(crate) use process::look_up_users_in_files;
-pub use process::{detach, exec, exit_now, is_alive, notifier, own_group};
+pub use process::{detach, exec, exit_now, has_young_child, is_alive, notifier, own_group, parent};
 pub use stat::{FileId, Kind, Stat, Time};
 pub(crate) use wait::read_stdin;
 pub use wait::{Descendants, StopSignals, run_in_foreground};

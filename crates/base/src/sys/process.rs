@@ -1,9 +1,12 @@
 //! Other processes.
 
-use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
+use std::{fs, io};
 
+use bstr::ByteSlice;
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
@@ -27,6 +30,28 @@ pub fn exec(command: &mut Command) -> io::Error {
 /// Whether a process has this id, whoever owns it.
 pub fn is_alive(id: i32) -> bool {
     Pid::from_raw(id.max(0)).is_some_and(|process| test_kill_process(process) != Err(Errno::SRCH))
+}
+
+pub fn parent() -> u32 {
+    std::os::unix::process::parent_id()
+}
+
+/// Whether process `parent` has a child that started within the last `age`, with `variable` set. `None` if it has
+/// ended, or the system does not show that.
+pub fn has_young_child(parent: u32, variable: &str, age: Duration) -> Option<bool> {
+    let uptime: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+    let (parent, setting) = (parent.to_string(), format!("{variable}="));
+    let is_it = |process: &Path| {
+        // After a name that may hold anything, the 2nd field is the parent, and the 20th the start in hundredths.
+        let status = fs::read(process.join("stat")).ok()?;
+        let fields = Vec::from_iter(status.rsplit_once_str(")")?.1.to_str().ok()?.split_whitespace());
+        let started = fields.get(19)?.parse::<f64>().ok()? / 100.0;
+        let is_young_child = fields[1] == parent && started >= uptime - age.as_secs_f64();
+        let variables = is_young_child.then(|| fs::read(process.join("environ")))?.ok()?;
+        Some(variables.split_str("\0").any(|found| found.starts_with(setting.as_bytes())))
+    };
+    let mut processes = fs::read_dir("/proc").ok()?.flatten().map(|entry| entry.path());
+    Path::new("/proc").join(&parent).exists().then(|| processes.any(|process| is_it(&process) == Some(true)))
 }
 
 /// Ends the process without waiting for other threads or running any clean-up.

@@ -10,6 +10,7 @@ pub(crate) const STOP_FEEDBACK: &str = "Stop hook feedback:";
 const NOTICES: &[&str] = &[
     "<task-notification>",
     "{\"task_id\":",
+    "<system_notification>",
     "<teammate-message",
     "<cross-session-message",
     "<channel ",

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use alfred_base::Environment;
 use alfred_protocol::EventName as E;
+use serde_json::json;
 
 use crate::claude::Answer;
 use crate::client::Abilities;
 use crate::dialect::setup::{Files, Form, Launch, Server, UNDO_SKILL};
-use crate::dialect::{ABILITIES, Dialect, Payload, Tools};
+use crate::dialect::{ABILITIES, Dialect, Payload, Tools, line};
 use crate::edit::document::Syntax;
 use crate::said::Said;
 
@@ -57,6 +58,7 @@ pub(crate) static CODEX: Dialect = Dialect {
             has_groups: true,
             timeout: ("timeout", 1),
             hurried: &[E::Interrupt, E::SessionEnd],
+            has_names: false,
         },
         launch: Launch::InAnyFolder,
         server: Some((CONFIG, Server::Toml)),
@@ -120,5 +122,9 @@ fn translate(payload: &mut Payload<'_>) -> Option<()> {
 }
 
 fn answer(name: Option<E>, said: Said) -> Vec<u8> {
+    // It takes no other member there.
+    if name == Some(E::Interrupt) {
+        return line(json!({"systemMessage": said.message}));
+    }
     Answer::new(name.map(|name| if name.follows_tool() { E::PostToolUse } else { name }), said).to_bytes()
 }

@@ -1,12 +1,13 @@
 //! Codex's rollouts, which have a file for each conversation and each subagent.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use alfred_base::Environment;
 use alfred_base::fields::Fields;
 use alfred_protocol::transcript::{Answer, CallEnd, CallFate, Row, RowReader, Transcript};
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::{TOOLS, user_folder};
@@ -124,8 +125,10 @@ pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
     let of_item = |_: &Fields<'_>, payload: &Fields<'_>| {
         let at = |key| Timestamp::from_millisecond(payload.number(key)?.try_into().ok()?).ok();
         let item = payload.object("item");
-        // A quick command's start is written down with its end.
-        let started = at("started_at_ms").map(|started| started - SignedDuration::from_millis(200));
+        // `started_at_ms` is before any permission prompt, and `duration` leaves out a command's first 150 ms.
+        let ran_for: Duration = serde_json::from_str(item.raw("duration").unwrap_or_default()).unwrap_or_default();
+        let started =
+            at("completed_at_ms").and_then(|end| (end - Duration::from_millis(200)).checked_sub(ran_for).ok());
         Some(if item.text("status")? == "declined" {
             CallFate::Denied
         } else {
@@ -133,7 +136,10 @@ pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
         })
     };
     let of_output = |row: &Fields<'_>, payload: &Fields<'_>| {
-        let output = payload.text("output").filter(|output| !output.contains("Process running with session ID"))?;
+        // An interruption ends the wait for a command, and not the command.
+        let goes_on =
+            |output: &str| output.contains("Process running with session ID") || output.ends_with("aborted by user");
+        let output = payload.text("output").filter(|output| !goes_on(output))?;
         let is_refused =
             ["verification failed", "rejected", "blocked by"].iter().any(|words| output.to_lowercase().contains(words));
         Some(if is_refused && !output.contains("Wall time") {

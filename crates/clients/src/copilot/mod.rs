@@ -45,7 +45,13 @@ pub(crate) static COPILOT: Dialect = Dialect {
         programs: &["copilot"],
         user_folder,
         hooks: ["hooks/alfred.json", ".github/hooks/alfred.json"],
-        form: Form::Json { syntax: Syntax::Strict, has_groups: false, timeout: ("timeoutSec", 1), hurried: &[] },
+        form: Form::Json {
+            syntax: Syntax::Strict,
+            has_groups: false,
+            timeout: ("timeoutSec", 1),
+            hurried: &[],
+            has_names: false,
+        },
         launch: Launch::InRoot,
         server: Some((
             SERVERS,
@@ -120,6 +126,7 @@ fn translate(payload: &mut Payload<'_>) -> Option<()> {
     object.set("transcript_path", transcript.as_ref().map(|path| path.to_string_lossy()));
     object
         .set("source", given.text("source").map(|source| if source == "new" { "startup".to_owned() } else { source }));
+    given.text("prompt").as_deref().and_then(typed_skill).iter().for_each(|typed| object.set("prompt", typed));
     if *name == E::Stop {
         object.set(
             "last_assistant_message",
@@ -137,6 +144,13 @@ fn translate(payload: &mut Payload<'_>) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// What the user has typed, if `prompt` is the skill that the terminal interface has put in its place.
+fn typed_skill(prompt: &str) -> Option<String> {
+    let (name, skill) = prompt.strip_prefix("The user explicitly invoked the \"")?.split_once('"')?;
+    let arguments = skill.rsplit_once("\n</skill-context>")?.0.rsplit_once("\nARGUMENTS: ");
+    Some(arguments.map_or_else(|| name.to_owned(), |(_, arguments)| format!("{name} {arguments}")))
 }
 
 /// The output and the exit code in what the model is told of a command. One that is still running has no code.

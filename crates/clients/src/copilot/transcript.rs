@@ -128,11 +128,15 @@ pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
         };
         let is_denied = answered.is_some_and(|row| !is_approval(row))
             || completed.is_some_and(|row| was_refused(&row.object("data")));
-        Some(match answered.or(completed) {
+        // A call that the user interrupts has no row of its own for its end.
+        let began = find("tool.execution_start").and_then(time);
+        let is_abort = |row: &Fields<'_>| row.text("type").as_deref() == Some("abort") && time(row) >= began;
+        let ended = completed.and_then(time).or_else(|| time(&mentions(text, "\"abort\"").find(is_abort)?));
+        Some(match answered.and_then(time).or(ended) {
             None if find("permission.requested").is_some() => Err(()),
             None => Ok(None),
             Some(_) if is_denied => Ok(Some(CallFate::Denied)),
-            Some(_) => Ok(Some(CallFate::Ran { started: answered.and_then(time), ended: completed.and_then(time) })),
+            Some(_) => Ok(Some(CallFate::Ran { started: answered.and_then(time), ended })),
         })
     };
     wait_until(transcript, || transcripts::in_tail(transcript, read) != Some(Err(())));

@@ -98,6 +98,10 @@ impl Client for Dialect {
         environment.variable(self.shell_variable).is_some()
     }
 
+    fn command_variable(&self) -> Option<&'static str> {
+        Some(self.shell_variable)
+    }
+
     fn session_variable(&self) -> &'static str {
         self.session_variable
     }

@@ -14,7 +14,7 @@ use crate::client::Abilities;
 use crate::dialect::setup::{Files, Form, Hooks, Launch, Server};
 use crate::dialect::{ABILITIES, Dialect, Payload, Tools, line};
 use crate::edit::document::Syntax;
-use crate::registrar::Finding;
+use crate::registrar::{Finding, PROGRAM};
 use crate::said::Said;
 use crate::transcripts::texts;
 
@@ -46,7 +46,13 @@ pub(crate) static GEMINI: Dialect = Dialect {
         programs: &["gemini"],
         user_folder,
         hooks: SETTINGS,
-        form: Form::Json { syntax: Syntax::WithComments, has_groups: true, timeout: ("timeout", 1000), hurried: &[] },
+        form: Form::Json {
+            syntax: Syntax::WithComments,
+            has_groups: true,
+            timeout: ("timeout", 1000),
+            hurried: &[],
+            has_names: true,
+        },
         launch: Launch::InRoot,
         server: Some((
             SETTINGS,
@@ -171,11 +177,13 @@ fn answer(name: Option<E>, said: Said) -> Vec<u8> {
         (Some(context), None) => json!({"hookEventName": event, "additionalContext": context}),
         (None, None) => Value::Null,
     };
+    // It shows nothing of a call that is refused.
+    let refusal = said.reason().filter(|_| name == Some(E::PreToolUse));
     line(json!({
         "continue": true,
         "decision": said.reason().map(|_| "deny"),
         "reason": said.reason(),
-        "systemMessage": said.message,
+        "systemMessage": refusal.or(said.message.as_deref()),
         "hookSpecificOutput": specific,
     }))
 }
@@ -186,7 +194,7 @@ fn settings(text: &str) -> Value {
 
 fn switched_off_by(text: &str) -> Option<&'static str> {
     let switches = &settings(text)["hooksConfig"];
-    let names_ours = switches["disabled"].to_string().contains("--client gemini");
+    let names_ours = switches["disabled"].to_string().contains(PROGRAM);
     (switches["enabled"] == false)
         .then_some("hooksConfig.enabled to false")
         .or(names_ours.then_some("hooksConfig.disabled"))

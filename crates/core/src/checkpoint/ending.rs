@@ -40,6 +40,8 @@ pub enum Ending {
     Launched {
         started: Option<Timestamp>,
     },
+    /// Its turn is over, and its command is not. Nothing more is added to it.
+    CutShort,
     /// Background work has ended. The user may have worked meanwhile, so only what it named counts.
     BackgroundDone,
     /// The call must be over, but nobody said so. What changed after `ended` was not its doing.
@@ -94,9 +96,10 @@ impl Checkpoints<'_> {
             );
         }
         let (mut close, is_behind) =
-            self.end(&mut store, &call, ending).context("cannot record what the call changed")?;
-        if let Some(started) = close.started.filter(|_| open.waited && ending != Ending::BackgroundDone) {
-            close.was_unwatched |= self.was_unwatched(&open, &call, started)?;
+            self.end(&mut store, &call, ending, open.not_before).context("cannot record what the call changed")?;
+        if open.waited && ending != Ending::BackgroundDone && close.after.is_some() {
+            close.was_unwatched =
+                close.started.map_or(Ok(true), |started| self.was_unwatched(&open, &call, started))?;
         }
         close.may_not_have_run = open.waited && matches!(ending, Ending::Unreported { started: None, .. });
         let mut lost = close.lost.clone();
@@ -110,11 +113,22 @@ impl Checkpoints<'_> {
     }
 
     /// The record that closes `call` now, and whether background work has something to catch up with.
-    pub(super) fn end(&self, store: &mut Store, call: &RecordedCall, ending: Ending) -> Result<(Close, bool)> {
+    /// `not_before` stands in for a start that the client does not tell.
+    pub(super) fn end(
+        &self,
+        store: &mut Store,
+        call: &RecordedCall,
+        ending: Ending,
+        not_before: Option<Timestamp>,
+    ) -> Result<(Close, bool)> {
         let (checkpoint, before) = (&call.open.checkpoint, &call.open.before);
         let mut close = match (ending, call.close.clone()) {
             (Ending::BackgroundDone, Some(launch)) => Close { returned: Some(launch.time), ..launch },
-            (Ending::Reported { started } | Ending::Launched { started }, _) => Close { started, ..Close::default() },
+            (Ending::Reported { started }, _) => Close { started: started.or(not_before), ..Close::default() },
+            (Ending::Launched { started }, _) => {
+                Close { started: started.or(not_before), goes_on: true, ..Close::default() }
+            }
+            (Ending::CutShort, _) => Close { started: not_before, goes_on: true, ..Close::default() },
             (Ending::Unreported { started, ended }, _) => {
                 let (is_presumed, ended) = (ending.is_presumed(), ended.or(Some(checkpoint.time + LONGEST_CALL)));
                 Close { is_presumed, started, ended, ..Close::default() }

@@ -28,25 +28,46 @@ impl Checkpoints<'_> {
     }
 
     /// Records the project's state whenever it changes, until call `id` is closed or `is_wanted` says no.
-    pub fn watch(&self, id: &str, is_wanted: impl Fn() -> bool) -> Result<()> {
+    /// `has_started` says whether a command is running that may be that of a call made so long ago, if it can tell.
+    pub fn watch(
+        &self,
+        id: &str,
+        is_wanted: impl Fn() -> bool,
+        has_started: impl Fn(Duration) -> Option<bool>,
+    ) -> Result<()> {
         let Some(call) = Journal::open(&self.folder)?.call(id) else {
             return Ok(());
         };
         let (target, mut last) = (self.target_like([&call.open.before]), call.open.before);
         let position = |head: &Head| head.open.iter().position(|call| call.id == id && !call.is_provisional);
-        let (began, mut pause, mut looks) = (Instant::now(), SHORTEST_PAUSE, 0);
-        while began.elapsed() < LONGEST_WATCH && looks < MOST_LOOKS {
-            std::thread::sleep(pause);
+        let (began, mut next_look, mut looks) = (Instant::now(), Instant::now(), 0);
+        let mut awaits_start = call.open.checkpoint.operation != super::Operation::Tool && target.whole_project;
+        loop {
+            std::thread::sleep(SHORTEST_PAUSE);
             if !is_wanted() || Head::peek(&self.folder).is_some_and(|head| position(&head).is_none()) {
                 break;
             }
+            let now = Timestamp::now();
+            awaits_start = awaits_start
+                && has_started(now.duration_since(call.open.checkpoint.time).unsigned_abs()) == Some(false);
+            let is_over = began.elapsed() >= LONGEST_WATCH || looks >= MOST_LOOKS;
             let looker = Self { folder: self.folder.clone(), ..*self }.until(Instant::now() + Duration::from_secs(5));
+            if awaits_start {
+                looker.update_head(|head| {
+                    position(head).map(|at| head.open[at].not_before = (!is_over).then_some(now))
+                })?;
+            }
+            if is_over {
+                break;
+            } else if Instant::now() < next_look {
+                continue;
+            }
             let mut store = looker.lock()?;
             let Some(position) = position(&store.head) else { break };
             let start = Instant::now();
             let state = looker.capture(&mut store, &target)?.snapshot;
             // It takes a tenth of the time, and less once the user seems to be away.
-            pause = SHORTEST_PAUSE.max(start.elapsed() * if began.elapsed().as_secs() < 120 { 10 } else { 30 });
+            next_look = start + start.elapsed() * if began.elapsed().as_secs() < 120 { 10 } else { 30 };
             let time = Timestamp::now();
             let since = store.head.open[position].watched_until.replace(time).unwrap_or(call.open.checkpoint.time);
             // A server's log must not use the looks up.

@@ -6,7 +6,7 @@ use alfred_base::activity::names;
 use alfred_base::{sys, text};
 use alfred_core::checkpoint::{Ending, OpenCall};
 use alfred_protocol::transcript::CallFate;
-use alfred_protocol::{Event, EventName, Outcome, Prompt};
+use alfred_protocol::{Event, EventName, Outcome, Prompt, ToolAction};
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -40,7 +40,9 @@ pub(super) fn close(run: &Run, event: &Event<'_>) -> Result<Outcome> {
                 ending = running::suspend(run, event, open)?;
             }
             run.progress.note_ended([EndedCall { root: run.project.root.clone(), id: open.id.clone() }]);
-            outcome.merge(finish(run, event, open, ending, false)?);
+            // The end of the call that was interrupted may be reported after that.
+            let is_guess = event.name == EventName::Interrupt && ending == open.presumed_ending();
+            outcome.merge(finish(run, event, open, ending, is_guess)?);
         }
     }
     Ok(outcome)
@@ -79,15 +81,18 @@ fn finish_edit(run: &Run, open: &OpenCall, follows_hooks: bool) -> Result<()> {
 /// Has the project watched for as long as the user is being asked about the call `id`.
 pub(super) fn note_waiting(run: &Run, id: &str) -> Result<()> {
     if run.checkpoints().until(run.deadline()).note_waiting(id)? {
-        run.start(Job::Prompt, &[id.as_ref()])?;
+        run.start(Job::Prompt, &[id.as_ref(), sys::parent().to_string().as_ref()])?;
     }
     Ok(())
 }
 
-/// The `prompt` background job, which ends with the client at the latest.
+/// The `prompt` background job, which ends with the client at the latest. It gets the call, and the hook's parent.
 pub(crate) fn watch(run: &Run, arguments: &[OsString]) -> Result<()> {
     let is_alive = || run.environment.agent.process.is_none_or(sys::is_alive);
-    arguments.iter().filter_map(|id| id.to_str()).try_for_each(|id| run.checkpoints().watch(id, is_alive))
+    let mut words = arguments.iter().filter_map(|word| word.to_str());
+    let (id, client) = (words.next().unwrap_or_default(), words.next().and_then(|process| process.parse().ok()));
+    let has_started = |age| sys::has_young_child(client?, run.client.command_variable()?, age);
+    run.checkpoints().watch(id, is_alive, has_started)
 }
 
 fn open_calls(run: &Run, event: &Event<'_>) -> Result<Vec<OpenCall>> {
@@ -98,7 +103,7 @@ fn open_calls(run: &Run, event: &Event<'_>) -> Result<Vec<OpenCall>> {
 
 /// Closes the call, and tells the user and the model what it destroyed for good.
 fn finish(run: &Run, event: &Event<'_>, open: &OpenCall, ending: Ending, is_provisional: bool) -> Result<Outcome> {
-    let is_reported = matches!(ending, Ending::Reported { .. });
+    let is_reported = matches!(ending, Ending::Reported { .. } | Ending::CutShort);
     let closed = run.checkpoints().until(run.deadline()).close(&open.id, ending, is_provisional)?;
     // An interrupted call has no event of its own to say that it ran.
     if matches!(ending, Ending::Unreported { ended: Some(_), .. }) {
@@ -128,6 +133,16 @@ fn finish(run: &Run, event: &Event<'_>, open: &OpenCall, ending: Ending, is_prov
     Ok(outcome)
 }
 
+/// When the call that waited for permission, and that `event` ends, began to run.
+fn approved_at(open: &OpenCall, event: &Event<'_>) -> Option<Timestamp> {
+    match event.result.duration {
+        Some(duration) => Timestamp::now().checked_sub(duration).ok(),
+        None if let Some(CallFate::Ran { started: Some(started), .. }) = fate(open) => Some(started),
+        // An edit takes no time.
+        None => event.tool.as_ref().filter(|tool| tool.action == ToolAction::Edit).map(|_| Timestamp::now()),
+    }
+}
+
 fn ending_of(run: &Run, open: &OpenCall, event: &Event<'_>) -> Option<Ending> {
     let call = open.call.as_deref();
     let over = |otherwise| match (!open.awaits_formatter).then(|| unreported_ending(open)).flatten() {
@@ -141,16 +156,7 @@ fn ending_of(run: &Run, open: &OpenCall, event: &Event<'_>) -> Option<Ending> {
         let id = tool.id.as_deref();
         let is_its_end = call == id && !open.awaits_formatter && (id.is_some() || !open.is_provisional)
             || call.is_some_and(|call| tool.has_part(call)) && !open.is_provisional;
-        let ran_for = event.result.duration.filter(|_| open.waited);
-        let started = match ran_for {
-            None if is_its_end
-                && open.waited
-                && let Some(CallFate::Ran { started, .. }) = fate(open) =>
-            {
-                started
-            }
-            _ => ran_for.and_then(|duration| Timestamp::now().checked_sub(duration).ok()),
-        };
+        let started = (is_its_end && open.waited).then(|| approved_at(open, event)).flatten();
         return is_its_end.then_some({
             if event.result.still_runs { Ending::Launched { started } } else { Ending::Reported { started } }
         });

@@ -78,7 +78,9 @@ pub(crate) fn settle(run: &Run, event: &Event<'_>, outcome: &mut Outcome) {
         .cannot_ask
         .map_or_else(|| format!("It is refused because {} cannot ask.", run.client.title()), str::to_owned);
     outcome.decision = Some(match asking {
-        Asking::OrRefuses => Decision::Ask(format!("{reason}\nWhere nobody can be asked, it is refused. {way}")),
+        Asking::OrRefuses => {
+            Decision::Ask(format!("{reason}\nIf this cannot be put to the user, it is refused. {way}"))
+        }
         _ => Decision::Deny(format!("{reason}\n{cause} {way}")),
     });
 }

@@ -25,7 +25,7 @@ pub(super) fn suspend(run: &Run, event: &Event<'_>, open: &OpenCall) -> Result<E
     if has_transcript(open) {
         suspended(run, event).update(|calls: &mut Vec<OpenCall>| calls.push(open.clone()))?;
     }
-    Ok(if open.is_resumed && !was_typed_into(open) { Ending::Denied } else { Ending::Reported { started: None } })
+    Ok(if open.is_resumed && !was_typed_into(open) { Ending::Denied } else { Ending::CutShort })
 }
 
 /// A turn begins.

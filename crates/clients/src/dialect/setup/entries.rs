@@ -29,6 +29,8 @@ pub(crate) enum Form {
         timeout: (&'static str, u64),
         /// The events that get at most three seconds.
         hurried: &'static [EventName],
+        /// Whether a hook has a `name`, without which the user is shown its whole command.
+        has_names: bool,
     },
     /// A module of our own, with this text.
     Plugin(&'static str),
@@ -144,7 +146,10 @@ pub(super) fn write(
         let (key, timeout) = timeout(dialect.files.form, event, needs).unwrap_or_default();
         let Some(position) = obsolete.iter().position(|entry| entry.event == name && entry.hook[key].is_number())
         else {
-            let hook = json!({"type": "command", "command": command, key: timeout});
+            let mut hook = json!({"type": "command", "command": command, key: timeout});
+            if matches!(dialect.files.form, Form::Json { has_names: true, .. }) {
+                hook["name"] = PROGRAM.into();
+            }
             file.push(&["hooks", name], if has_groups { json!({"hooks": [hook]}) } else { hook })?;
             continue;
         };

@@ -165,9 +165,12 @@ pub(crate) struct Close {
     /// It waited, and nothing says when it was approved, or whether.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) may_not_have_run: bool,
-    /// Nobody looked at the project for the last part of that wait.
+    /// Nobody looked at the project for the last part of that wait, or nobody knows which part that was.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) was_unwatched: bool,
+    /// Its command was still running.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) goes_on: bool,
     /// When it returned, if a formatter or its background work came after that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) returned: Option<Timestamp>,

@@ -18,6 +18,9 @@ use crate::checkpoint::times::timestamp;
 use crate::checkpoint::{Checkpoints, FOLDER, Gap, servers};
 use crate::project;
 
+/// Where a folder of these names is missing, a sandbox makes an empty one to mount over while its command runs.
+const MOUNT_POINTS: [&str; 3] = [".agents", ".aws", ".codex"];
+
 impl Judge<'_> {
     /// A working tree inside the project has calls of its own when a conversation works in it.
     pub(super) fn leave_to_other_conversations(&self, call: &RecordedCall, work: &mut Work) -> Result<()> {
@@ -69,7 +72,14 @@ impl Judge<'_> {
             }
         }
         let named: BTreeSet<&Path> = call.open.named.iter().map(|path| &**path).collect();
-        for file in std::mem::take(&mut work.files) {
+        let mut files = std::mem::take(&mut work.files).into_iter().peekable();
+        while let Some(file) = files.next() {
+            let is_mount_point = MOUNT_POINTS.iter().any(|name| file.path.ends_with(name))
+                && matches!((file.before, file.after), (Some(only), None) | (None, Some(only)) if only.is_folder())
+                && !files.peek().is_some_and(|next| next.path.starts_with(&file.path));
+            if is_mount_point && !named.contains(&*file.path) {
+                continue;
+            }
             // Bringing a deleted file back does no harm, and a folder goes only once it is empty.
             let is_plain = !file.is_ignored()
                 || file.after.is_none_or(Entry::is_folder)

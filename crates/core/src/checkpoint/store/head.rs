@@ -111,6 +111,9 @@ pub struct OpenCall {
     pub awaits_formatter: bool,
     /// When the project was last looked at while the user was being asked.
     pub(crate) watched_until: Option<Timestamp>,
+    /// When its command was last seen not to have started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) not_before: Option<Timestamp>,
 }
 
 /// The head as read, which is written back in place: a rename would make ext4 flush.

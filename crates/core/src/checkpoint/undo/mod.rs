@@ -150,7 +150,7 @@ impl Checkpoints<'_> {
                 (open.is_provisional, open.is_presumed) = (true, ending.is_presumed() || open.waited);
                 ending
             });
-            let (close, _) = self.end(store, &call, ending)?;
+            let (close, _) = self.end(store, &call, ending, None)?;
             store.append(&Record::Close(close))?;
         }
         Ok(())

@@ -168,7 +168,7 @@ impl Selected {
             && self.work.doubtful.iter().any(|(_, doubt)| matches!(doubt, Doubt::BetweenCalls { .. }))
     }
 
-    /// Where the user's work may have been taken for the call's.
+    /// Where the user's work may have been taken for the call's, or the call's work missed.
     fn warnings(&self) -> impl Iterator<Item = String> {
         let close = self.call.close.as_ref();
         let is_presumed =
@@ -186,7 +186,12 @@ impl Selected {
                 text::list(&overwritten, 5)
             )
         });
-        is_presumed.then(|| presumed.to_owned()).into_iter().chain(unwatched)
+        let Facts { only_checks, names_all, .. } = self.call.open.facts;
+        let is_partial =
+            !only_checks && close.is_some_and(|close| close.goes_on && !(names_all && close.returned.is_some()));
+        let partial = "its command was still running when the step ended, and may have changed more since";
+        let notes = [(is_presumed, presumed), (is_partial, partial)].into_iter();
+        notes.filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()).chain(unwatched)
     }
 }
 

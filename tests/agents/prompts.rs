@@ -1,0 +1,136 @@
+//! Permission prompts and interruptions, as the other clients' terminal interfaces report them.
+//!
+//! The test process plays the client, so no other test may give a child of its own the mark of a client's command.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::set_up;
+use crate::support::{Sandbox, eventually};
+
+/// Longer than the margin around a call's start.
+const THINKING: Duration = Duration::from_millis(2500);
+
+impl Sandbox {
+    /// The user adds a line to `README.md` and makes `mine`, and then thinks.
+    fn user_works_during_prompt(&self) {
+        self.shell("echo precious >>README.md; touch mine");
+        eventually("the watcher's look", || !self.state_files_with("{\"look\":").is_empty());
+        sleep(THINKING);
+    }
+
+    #[track_caller]
+    fn assert_users_work_stands(&self) {
+        assert!(self.read("README.md").ends_with("precious\n") && self.exists("mine"));
+    }
+
+    /// Sends Codex's event about `call`, whose transcript has `rows`.
+    fn codex_tells(&self, event: &str, call: &Value, rows: &[Value]) -> Value {
+        let (transcript, mut fields) = (self.home.join("rollout.jsonl"), call.clone());
+        self.write(&transcript, String::from_iter(rows.iter().map(|row| format!("{row}\n"))));
+        fields["transcript_path"] = json!(transcript);
+        self.send_as("codex", event, &fields)
+    }
+}
+
+fn codex_call(tool: &str, command: &str) -> Value {
+    json!({"tool_name": tool, "tool_input": {"command": command}, "tool_use_id": "call"})
+}
+
+#[test]
+fn in_codex_a_call_starts_when_it_is_approved() {
+    let patch = "*** Begin Patch\n*** Delete File: README.md\n*** End Patch\n";
+    let duration = json!({"secs": 0, "nanos": 20_000});
+    for (call, duration) in [(codex_call("Bash", "./tidy"), duration), (codex_call("apply_patch", patch), Value::Null)]
+    {
+        let (sandbox, asked) = (set_up("codex"), Timestamp::now().as_millisecond());
+        sandbox.codex_tells("PreToolUse", &call, &[]);
+        sandbox.codex_tells("PermissionRequest", &call, &[]);
+        sandbox.user_works_during_prompt();
+        sandbox.shell("rm README.md");
+        let item = json!({"id": "call", "status": "completed", "duration": duration});
+        let row = json!({"item": item, "started_at_ms": asked, "completed_at_ms": Timestamp::now().as_millisecond()});
+        sandbox.codex_tells("PostToolUse", &call, &[json!({"payload": row})]);
+        sandbox.undo();
+        sandbox.assert_users_work_stands();
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_approved_command_that_outlives_an_interruption_is_undone_as_far_as_it_got() {
+    let (sandbox, call) = (set_up("codex"), codex_call("Bash", "./tidy"));
+    sandbox.codex_tells("PreToolUse", &call, &[]);
+    sandbox.codex_tells("PermissionRequest", &call, &[]);
+    sandbox.user_works_during_prompt();
+    sandbox.shell("export CODEX_THREAD_ID=1; exec sh -c 'rm README.md; mkdir .agents; sleep 2.5'");
+    let output = json!({"call_id": "call", "output": "Wall time: 5.8 seconds\naborted by user"});
+    assert_eq!(sandbox.codex_tells("Interrupt", &json!({}), &[json!({"payload": output})]), json!({}));
+    assert_eq!(sandbox.history(&[])[0]["steps"][0]["changes"].as_array().unwrap().len(), 1);
+    assert!(sandbox.undo().contains("was still running"));
+    sandbox.assert_users_work_stands();
+}
+
+#[test]
+fn in_gemini_an_edit_and_a_command_start_when_they_are_approved() {
+    let write = json!({"tool_name": "write_file", "tool_input": {"file_path": "README.md", "content": ""}});
+    let shell = json!({"tool_name": "run_shell_command", "tool_input": {"command": "./tidy"}});
+    let commands = [(&shell, ": >README.md"), (&shell, "GEMINI_CLI=1 exec sh -c ': >README.md; sleep 2.5'")];
+    let commands = commands.into_iter().filter(|_| cfg!(target_os = "linux"));
+    for (call, work) in commands.chain([(&write, ": >README.md")]) {
+        let sandbox = set_up("gemini");
+        sandbox.send_as("gemini", "BeforeTool", call);
+        sandbox.send_as(
+            "gemini",
+            "Notification",
+            &json!({"notification_type": "ToolPermission", "message": "Confirm"}),
+        );
+        sandbox.user_works_during_prompt();
+        sandbox.shell(work);
+        sandbox.send_as("gemini", "AfterTool", call);
+        sandbox.undo();
+        sandbox.assert_users_work_stands();
+    }
+}
+
+#[test]
+fn the_end_of_an_approved_call_counts_when_it_comes_after_the_interruption() {
+    let sandbox = set_up("opencode");
+    let before = sandbox.tree();
+    let send = |event| {
+        let payload = json!({"session_id": "s", "prompt_id": "p", "cwd": sandbox.project, "duration_ms": 60_000,
+            "tool_name": "bash", "tool_input": {"command": "rm README.md; sleep 20"}, "tool_use_id": "call"});
+        sandbox.run_with_input(&[event, "--client", "opencode"], payload.to_string().as_bytes()).success();
+    };
+    send("PreToolUse");
+    send("PermissionRequest");
+    sandbox.shell("rm README.md");
+    send("Interrupt");
+    send("PostToolUse");
+    sandbox.undo();
+    assert_eq!(sandbox.tree(), before);
+}
+
+#[test]
+fn in_copilot_an_interrupted_command_ends_there_and_the_expanded_skill_undoes() {
+    let sandbox = set_up("copilot");
+    let row = |kind, data| format!("{}\n", json!({"type": kind, "data": data, "timestamp": Timestamp::now()}));
+    let input = json!({"command": "./tidy"});
+    sandbox.send_as("copilot", "UserPromptSubmit", &json!({"prompt": "Tidy"}));
+    let earlier = row("abort", json!({}));
+    sandbox.send_as("copilot", "PreToolUse", &json!({"tool_name": "Bash", "tool_input": input}));
+    let start = row("tool.execution_start", json!({"toolCallId": "c1", "toolName": "bash", "arguments": input}));
+    sandbox.shell("echo agent >>README.md");
+    sandbox.write("../home/.copilot/session-state/session-1/events.jsonl", earlier + &start + &row("abort", json!({})));
+    sleep(Duration::from_millis(600));
+    sandbox.write("mine", "");
+
+    let prompt = "The user explicitly invoked the \"/alfred-undo\" skill. Follow its instructions now.\n\n\
+        <skill-context name=\"alfred-undo\">\nText.\n\nARGUMENTS: --turn\n</skill-context>";
+    let answer = sandbox.send_as("copilot", "UserPromptSubmit", &json!({"prompt": prompt}));
+    assert!(!sandbox.read("README.md").contains("agent") && sandbox.exists("mine"), "{answer}");
+    assert!(!answer.to_string().contains("never reported"), "{answer}");
+}
