@@ -60,6 +60,27 @@ fn in_codex_a_call_starts_when_it_is_approved() {
 }
 
 #[test]
+fn what_a_first_try_in_the_sandbox_changed_is_a_step_whatever_the_user_answers() {
+    for status in ["completed", "declined"] {
+        let (sandbox, call) = (set_up("codex"), codex_call("Bash", "./tidy"));
+        sandbox.codex_tells("PreToolUse", &call, &[]);
+        sandbox.shell("rm src/lib.rs");
+        sandbox.codex_tells("PermissionRequest", &call, &[]);
+        sandbox.user_works_during_prompt();
+        if status == "completed" {
+            sandbox.shell("rm README.md");
+        }
+        let row =
+            json!({"item": {"id": "call", "status": status}, "completed_at_ms": Timestamp::now().as_millisecond()});
+        let end = if status == "completed" { "PostToolUse" } else { "Interrupt" };
+        sandbox.codex_tells(end, &call, &[json!({"payload": row})]);
+        sandbox.run(&["undo", "--turn"]).success();
+        sandbox.assert_users_work_stands();
+        assert!(sandbox.exists("src/lib.rs"), "{status}");
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn an_approved_command_that_outlives_an_interruption_is_undone_as_far_as_it_got() {
     let (sandbox, call) = (set_up("codex"), codex_call("Bash", "./tidy"));

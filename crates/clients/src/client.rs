@@ -82,6 +82,8 @@ pub struct Abilities {
     pub runs_calls_at_once: bool,
     /// A command outlives its call and its turn, and the model can type into it.
     pub keeps_commands: bool,
+    /// It may run a call in its sandbox first, and ask the user only when that fails.
+    pub tries_before_asking: bool,
     /// Each event of a turn has that turn's id.
     pub names_turns: bool,
     /// It has an event for a permission prompt, and not only a notification.

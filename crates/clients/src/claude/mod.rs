@@ -42,6 +42,7 @@ pub(crate) const ABILITIES: Abilities = Abilities {
     reports_end: true,
     runs_calls_at_once: false,
     keeps_commands: false,
+    tries_before_asking: false,
     names_turns: true,
     reports_questions: true,
     is_deaf_on: &[],

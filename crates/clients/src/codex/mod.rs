@@ -24,6 +24,7 @@ pub(crate) static CODEX: Dialect = Dialect {
         rewrites: false,
         reports_end: false,
         keeps_commands: true,
+        tries_before_asking: true,
         reports_questions: true,
         ..ABILITIES
     },

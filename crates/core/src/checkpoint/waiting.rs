@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::Checkpoints;
+use super::calls::name_checkpoint;
 use super::ending::LIKELY_START;
-use super::journal::{Journal, Look, Record, RecordedCall};
-use super::snapshot::{Difference, Reader};
-use super::store::{Head, OpenCall};
+use super::journal::{Journal, Look, Open, Record, RecordedCall};
+use super::snapshot::{Difference, Reader, Snapshot};
+use super::store::{Head, OpenCall, Store};
+use super::{Call, Checkpoint, Checkpoints, Ending, Operation};
 
 const LONGEST_WATCH: Duration = Duration::from_secs(3600);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(150);
@@ -27,6 +28,33 @@ impl Checkpoints<'_> {
         })
     }
 
+    /// If call `id` has changed anything so far, makes that a step of its own, which stands whatever the user answers.
+    /// Returns the id of the step that is open afterwards.
+    pub fn end_first_try(&self, id: &str) -> Result<String> {
+        let mut store = self.lock()?;
+        let position = store.head.open.iter().position(|call| call.id == id && !call.waited);
+        let Some((position, call)) = position.zip(Journal::open(&self.folder)?.call(id)) else {
+            return Ok(id.to_owned());
+        };
+        let (close, _) = self.end(&mut store, &call, Ending::Reported { started: None }, None)?;
+        let state = close.after.clone().unwrap_or_default();
+        if !differ(&store, &call.open.before, &state, Difference::is_real)? {
+            return store.commit().map(|()| id.to_owned());
+        }
+        let open = store.head.open.remove(position);
+        store.append(&Record::Close(close))?;
+        let Open { checkpoint: fresh, beside, .. } = name_checkpoint(
+            &mut store.head,
+            &Call { operation: call.open.checkpoint.operation, ..Call::default() },
+            state.clone(),
+        );
+        let checkpoint =
+            Checkpoint { id: fresh.id.clone(), name: fresh.name, time: fresh.time, ..call.open.checkpoint };
+        store.head.open.push(OpenCall { id: fresh.id.clone(), opened_at: fresh.time, ..open });
+        store.append(&Record::Open(Open { checkpoint, before: state, beside, ..call.open }))?;
+        Ok(fresh.id)
+    }
+
     /// Records the project's state whenever it changes, until call `id` is closed or `is_wanted` says no.
     /// `has_started` says whether a command is running that may be that of a call made so long ago, if it can tell.
     pub fn watch(
@@ -41,7 +69,7 @@ impl Checkpoints<'_> {
         let (target, mut last) = (self.target_like([&call.open.before]), call.open.before);
         let position = |head: &Head| head.open.iter().position(|call| call.id == id && !call.is_provisional);
         let (began, mut next_look, mut looks) = (Instant::now(), Instant::now(), 0);
-        let mut awaits_start = call.open.checkpoint.operation != super::Operation::Tool && target.whole_project;
+        let mut awaits_start = call.open.checkpoint.operation != Operation::Tool && target.whole_project;
         loop {
             std::thread::sleep(SHORTEST_PAUSE);
             if !is_wanted() || Head::peek(&self.folder).is_some_and(|head| position(&head).is_none()) {
@@ -72,8 +100,7 @@ impl Checkpoints<'_> {
             let since = store.head.open[position].watched_until.replace(time).unwrap_or(call.open.checkpoint.time);
             // A server's log must not use the looks up.
             let is_news = |change: &Difference| !change.is_ignored() || looks < MOST_LOOKS / 3;
-            let is_git_news = (state.git, &state.repositories) != (last.git, &last.repositories);
-            if is_git_news || state != last && Reader::new(&store.objects).compare(&last, &state)?.iter().any(is_news) {
+            if differ(&store, &last, &state, is_news)? {
                 store.append(&Record::Look(Look { id: id.to_owned(), time, since, state: state.clone() }))?;
                 (last, looks) = (state, looks + 1);
             } else {
@@ -91,4 +118,10 @@ impl Checkpoints<'_> {
         Ok(is_blind(open.watched_until.unwrap_or(open.opened_at), Timestamp::MAX)
             || Journal::open(&self.folder)?.records_since(call).any(is_late))
     }
+}
+
+/// Whether git's state differs, or a file in a way that `counts`.
+fn differ(store: &Store, last: &Snapshot, state: &Snapshot, counts: impl Fn(&Difference) -> bool) -> Result<bool> {
+    let is_git_news = (state.git, &state.repositories) != (last.git, &last.repositories);
+    Ok(is_git_news || state != last && Reader::new(&store.objects).compare(last, state)?.iter().any(counts))
 }

@@ -25,7 +25,13 @@ pub(super) fn note_question(run: &Run, event: &Event<'_>) -> Result<Outcome> {
     } else if !run.client.abilities().runs_calls_at_once {
         calls = Vec::from_iter(calls.pop());
     }
-    calls.iter().try_for_each(|open| note_waiting(run, &open.id)).map(|()| Outcome::default())
+    for mut open in calls {
+        if run.client.abilities().tries_before_asking {
+            open.id = run.checkpoints().until(run.deadline()).end_first_try(&open.id)?;
+        }
+        note_waiting(run, &open.id)?;
+    }
+    Ok(Outcome::default())
 }
 
 pub(super) fn close(run: &Run, event: &Event<'_>) -> Result<Outcome> {
