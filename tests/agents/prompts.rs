@@ -60,6 +60,26 @@ fn in_codex_a_call_starts_when_it_is_approved() {
 }
 
 #[test]
+fn of_two_questions_without_ids_each_goes_to_its_call() {
+    let sandbox = set_up("codex");
+    let mut calls = ["./one", "./two"].map(|command| codex_call("Bash", command));
+    calls[1]["tool_use_id"] = "other".into();
+    calls.iter().for_each(|call| drop(sandbox.codex_tells("PreToolUse", call, &[])));
+    for call in &calls {
+        sandbox.codex_tells("PermissionRequest", &json!({"tool_name": "Bash", "tool_input": call["tool_input"]}), &[]);
+    }
+    sandbox.user_works_during_prompt();
+    sandbox.shell("rm README.md");
+    for call in &calls {
+        let item = json!({"id": call["tool_use_id"], "status": "completed"});
+        let row = json!({"item": item, "completed_at_ms": Timestamp::now().as_millisecond()});
+        sandbox.codex_tells("PostToolUse", call, &[json!({"payload": row})]);
+    }
+    sandbox.undo();
+    sandbox.assert_users_work_stands();
+}
+
+#[test]
 fn what_a_first_try_in_the_sandbox_changed_is_a_step_whatever_the_user_answers() {
     for status in ["completed", "declined"] {
         let (sandbox, call) = (set_up("codex"), codex_call("Bash", "./tidy"));

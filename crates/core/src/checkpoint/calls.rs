@@ -34,6 +34,8 @@ pub struct Call<'a> {
     pub agent: Option<&'a str>,
     pub agent_kind: &'a str,
     pub id: Option<&'a str>,
+    /// Stands for what it does, where a question about it may come without its id.
+    pub likeness: Option<String>,
     /// Where the client writes down what becomes of it.
     pub transcript: Option<PathBuf>,
     pub tool: &'a str,
@@ -95,6 +97,7 @@ impl Checkpoints<'_> {
             session: call.session.to_owned(),
             agent: call.agent.map(str::to_owned),
             call: call.id.map(str::to_owned),
+            likeness: call.likeness.clone(),
             opened_at: Timestamp::now(),
             client: call.client.to_owned(),
             is_edit: !target.whole_project,

@@ -33,6 +33,7 @@ pub(super) fn take(
             .take(edited.len())
             .map(|file| run.project.relative(file).display().to_string())
             .collect();
+        let abilities = run.client.abilities();
         let call = Call {
             operation: analysis.operation.unwrap_or(match tool.action {
                 ToolAction::Edit => Operation::Edit,
@@ -40,6 +41,8 @@ pub(super) fn take(
                 _ => Operation::Tool,
             }),
             id: tool.id.as_deref(),
+            likeness: (abilities.runs_calls_at_once && abilities.reports_questions)
+                .then(|| alfred_clients::made_up_id(&tool.name, tool.input.members())),
             tool: &tool.name,
             summary: if files.is_empty() { tool.command.as_ref().unwrap_or(&tool.name) } else { &files.join(" ") },
             ..run.call_on(event, analysis.facts.clone())

@@ -20,8 +20,11 @@ pub(super) fn note_question(run: &Run, event: &Event<'_>) -> Result<Outcome> {
     calls.retain(|open| open.agent == event.agent_id && !open.is_provisional);
     // A notification does not say which of the calls that run at once it is about.
     if let Some(tool) = &event.tool {
-        let position = calls.iter().rposition(|open| open.call == tool.id).or(calls.len().checked_sub(1));
-        calls = Vec::from_iter(position.map(|position| calls.swap_remove(position)));
+        let likeness = Some(alfred_clients::made_up_id(&tool.name, tool.input.members()));
+        let fit = |open: &OpenCall| {
+            (open.call == tool.id, open.likeness == likeness, open.likeness == likeness && !open.waited)
+        };
+        calls = Vec::from_iter(calls.into_iter().max_by_key(fit));
     } else if !run.client.abilities().runs_calls_at_once {
         calls = Vec::from_iter(calls.pop());
     }

@@ -86,6 +86,8 @@ pub struct OpenCall {
     pub session: String,
     pub agent: Option<String>,
     pub call: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub likeness: Option<String>,
     pub opened_at: Timestamp,
     /// Empty for the default one.
     #[serde(default, skip_serializing_if = "String::is_empty")]
