@@ -58,7 +58,7 @@ def ends(bench: Bench, project: Project, client: str, call: Call) -> tuple[Case,
     if client not in ("gemini", "copilot"):
         fields["tool_use_id"] = "call_1"
     before, after = (hook(project, client, event, **fields) for event in ("PreToolUse", "PostToolUse"))
-    stop = hook(project, client, "Interrupt")
+    stop = replace(hook(project, client, "Interrupt"), expect="{")
     return (
         replace(before, after=lambda: (bench.once(after), bench.once(stop))),
         replace(after, before=lambda: bench.once(before), after=lambda: bench.once(stop)),
