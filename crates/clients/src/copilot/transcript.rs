@@ -115,7 +115,7 @@ pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
     let own_id = |row: Fields<'_>| {
         let data = row.object("data");
         let call = TOOLS.recorded(&data.text("toolName")?, data.raw("arguments")?, None);
-        data.text("toolCallId").filter(|_| call.made_up_id() == id)
+        data.text("toolCallId").filter(|_| call.made_up_id == id)
     };
     // `Err` while a question about it has no answer.
     let read = |text: &str| {

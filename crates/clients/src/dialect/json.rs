@@ -34,6 +34,10 @@ impl<'a> Object<'a> {
         self.take(old).into_iter().for_each(|json| self.set_json(new, json));
     }
 
+    pub(crate) fn members(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, json)| (&**name, &**json))
+    }
+
     pub(crate) fn text(&self, name: &str) -> Option<String> {
         let (_, json) = self.0.iter().rfind(|(own, _)| own == name)?;
         alfred_base::fields::text_of(json)

@@ -42,7 +42,7 @@ impl<'a> Payload<'a> {
             Place { cwd: &cwd, home: &self.environment.home, is_ahead: self.name.precedes_tool() },
         );
         if self.object.text("tool_use_id").is_none() {
-            self.object.set("tool_use_id", call.made_up_id());
+            self.object.set("tool_use_id", &call.made_up_id);
         }
         call.folder.iter().for_each(|folder: &PathBuf| self.object.set("cwd", folder.to_string_lossy()));
         self.object.set("tool_name", call.name);

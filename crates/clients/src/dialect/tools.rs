@@ -36,15 +36,12 @@ pub(super) struct Place<'a> {
 pub(crate) struct Call {
     pub(super) name: String,
     pub(super) input: String,
+    pub(crate) made_up_id: String,
     /// Where it runs, if not in the event's folder.
     pub(super) folder: Option<PathBuf>,
 }
 
 impl Call {
-    pub(crate) fn made_up_id(&self) -> String {
-        claude::made_up_id(&self.name, Fields::parse(&self.input).unwrap_or_default().members())
-    }
-
     pub(crate) fn parsed(&self, id: Option<String>) -> ToolCall<'_> {
         claude::call(self.name.clone(), id, Fields::parse(&self.input).unwrap_or_default())
     }
@@ -69,23 +66,27 @@ impl Tools {
         if FILE_TOOLS.contains(&name) {
             self.keys.iter().for_each(|(own, ours)| object.rename(own, ours));
         }
-        let input = match object.text("file_path").filter(|_| FILE_TOOLS.contains(&name)) {
+        match object.text("file_path").filter(|_| FILE_TOOLS.contains(&name)) {
             Some(path) => {
                 let needs_file = object.text("old_string").is_some_and(|old| !old.is_empty());
                 let is_unsure = name != "Read" && place.may_mean_another(&path, needs_file);
                 object.set("file_path", place.of(&path).to_string_lossy());
                 object.set("may_write_elsewhere", is_unsure.then_some(true));
-                object.to_string()
             }
             None if name == "Edit"
                 && let Some(patch) = PATCH_KEYS.iter().find_map(|key| object.text(key)).or_else(|| text.clone()) =>
             {
-                patch_input(&patch, place).to_string()
+                object = patch_input(&patch, place);
             }
-            None => object.to_string(),
-        };
+            None => {}
+        }
         let folder = object.text(self.folder_key).filter(|_| name == "Bash").map(|folder| place.of(&folder));
-        Call { name: name.to_owned(), input, folder }
+        Call {
+            name: name.to_owned(),
+            input: object.to_string(),
+            made_up_id: claude::made_up_id(name, object.members()),
+            folder,
+        }
     }
 
     /// A rewritten input of Claude Code's `tool`, as the client takes it.
@@ -117,10 +118,11 @@ impl Place<'_> {
 }
 
 /// It has under `patch` the input of Write or Edit that stands for each section.
-fn patch_input(text: &str, place: Place<'_>) -> Value {
+fn patch_input(text: &str, place: Place<'_>) -> Object<'static> {
     let sections = patch::read(text);
     let is_unsure = |section: &Section<'_>| section.is_ambiguous || place.may_mean_another(section.path, false);
-    let mut input = json!({"may_write_elsewhere": sections.iter().any(is_unsure)});
+    let mut input = Object::default();
+    input.set("may_write_elsewhere", sections.iter().any(is_unsure));
     let file = |section: Section<'_>| {
         let mut input = match section.action {
             Action::Add(content) => Value::from_iter([("content", content)]),
@@ -132,7 +134,7 @@ fn patch_input(text: &str, place: Place<'_>) -> Value {
         input["file_path"] = place.of(section.path).to_string_lossy().into();
         input
     };
-    input["patch"] = sections.into_iter().map(file).collect();
+    input.set("patch", Vec::from_iter(sections.into_iter().map(file)));
     input
 }
 
