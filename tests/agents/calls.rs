@@ -213,3 +213,34 @@ fn an_agent_that_is_not_told_its_conversation_undoes_nothing_of_another_clients(
     sandbox.shell("GEMINI_CLI=1 alfred-hooks undo && true");
     assert_eq!(["own", "others"].map(|path| sandbox.exists(path)), [false, true]);
 }
+
+#[test]
+fn gemini_keeps_its_conversation_when_it_changes_its_id() {
+    let sandbox = set_up("gemini");
+    let transcript = sandbox.home.join("chat.jsonl");
+    sandbox.write(&transcript, "{\"sessionId\": \"first\", \"projectHash\": \"0\"}\n");
+    for (event, id) in [("BeforeAgent", "first"), ("BeforeTool", "second"), ("AfterTool", "third")] {
+        let fields = json!({"session_id": id, "transcript_path": transcript, "prompt": "Go",
+            "tool_name": "run_shell_command", "tool_input": {"command": "./make"}});
+        sandbox.send_as("gemini", event, &fields);
+        sandbox.write(id, "");
+    }
+    let turn = &sandbox.history(&[])[0];
+    assert_eq!([&turn["session"], &turn["prompt"], &turn["steps"][0]["changes"][0]["path"]], ["first", "Go", "second"]);
+}
+
+#[test]
+fn what_background_work_deletes_comes_back_although_nobody_tells_of_its_end() {
+    for (command, output) in [("sleep 5; rm -r src", "Command moved to background"), ("(sleep 5; rm -r src) &", "")] {
+        let sandbox = set_up("gemini");
+        sandbox.agent_runs("touch earlier");
+        let call = json!({"tool_name": "run_shell_command", "tool_input": {"command": command}, "tool_response": {"llmContent": output}});
+        for event in ["BeforeTool", "AfterTool", "AfterAgent"] {
+            sandbox.send_as("gemini", event, &call);
+        }
+        assert!(sandbox.run(&["undo", "--dry-run"]).success().contains("was still running"));
+        sandbox.shell("rm -r src; touch mine");
+        sandbox.undo();
+        assert_eq!(["src/lib.rs", "mine", "earlier"].map(|path| sandbox.exists(path)), [true; 3]);
+    }
+}

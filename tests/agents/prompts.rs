@@ -175,3 +175,56 @@ fn in_copilot_an_interrupted_command_ends_there_and_the_expanded_skill_undoes() 
     assert!(!sandbox.read("README.md").contains("agent") && sandbox.exists("mine"), "{answer}");
     assert!(!answer.to_string().contains("never reported"), "{answer}");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_approved_command_is_a_step_although_its_client_was_killed() {
+    let (sandbox, call) = (set_up("codex"), codex_call("Bash", "./tidy"));
+    sandbox.codex_tells("PreToolUse", &call, &[]);
+    sandbox.codex_tells("PermissionRequest", &call, &[]);
+    sandbox.user_works_during_prompt();
+    sandbox.shell("export CODEX_THREAD_ID=1; exec sh -c 'rm README.md; sleep 2.5'");
+    sleep(THINKING);
+    sandbox.write("later", "");
+    sandbox.undo();
+    sandbox.assert_users_work_stands();
+    assert!(sandbox.exists("later"));
+}
+
+#[test]
+fn in_copilot_a_subagents_call_a_repeated_one_and_an_mcp_tools_start_when_they_are_approved() {
+    let shell = json!({"tool_name": "Bash", "tool_input": {"command": "./tidy"}});
+    let start = json!({"toolCallId": "c", "toolName": "bash", "arguments": {"command": "./tidy"}});
+    let mut subagents = shell.clone();
+    (subagents["agent_id"], subagents["parent_agent_id"]) = ("sub".into(), "session-1".into());
+    let mcp = json!({"tool_name": "db-export", "tool_input": {}});
+    let mcp_start = json!({"toolCallId": "c", "toolName": "db-export", "arguments": {}, "mcpServerName": "db", "mcpToolName": "export"});
+    for (call, start) in [(&shell, &start), (&subagents, &start), (&mcp, &mcp_start)] {
+        let sandbox = set_up("copilot");
+        let record = |rows: &[(&str, &Value)]| {
+            let row = |(kind, data): &(&str, &Value)| {
+                format!("{}\n", json!({"type": kind, "data": data, "timestamp": Timestamp::now()}))
+            };
+            sandbox.write(
+                "../home/.copilot/session-state/session-1/events.jsonl",
+                String::from_iter(rows.iter().map(row)),
+            );
+        };
+        record(&[("tool.execution_start", start), ("tool.execution_complete", &json!({"toolCallId": "c"}))]);
+        sandbox.send_as("copilot", "PreToolUse", call);
+        let other = json!({"tool_name": "Bash", "tool_input": {"command": "touch other"}});
+        sandbox.send_as("copilot", "PreToolUse", &other);
+        sandbox.send_as(
+            "copilot",
+            "Notification",
+            &json!({"notification_type": "permission_prompt", "message": "Run?"}),
+        );
+        sandbox.user_works_during_prompt();
+        let approval = json!({"toolCallId": "c", "result": {"kind": "approved"}});
+        record(&[("tool.execution_start", start), ("permission.completed", &approval)]);
+        sandbox.shell("rm README.md");
+        sandbox.send_as("copilot", "PostToolUse", call);
+        sandbox.undo();
+        sandbox.assert_users_work_stands();
+    }
+}

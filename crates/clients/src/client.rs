@@ -30,7 +30,7 @@ pub trait Client: Registrar + Sync {
     /// Whether this process descends from its shell tool.
     fn runs_this_command(&self, environment: &Environment) -> bool;
 
-    /// The variable that tells the processes of its shell tool from its others.
+    /// Where only a command's process tells that it was approved: the variable that marks it among its children.
     fn command_variable(&self) -> Option<&'static str> {
         None
     }
@@ -62,8 +62,8 @@ pub trait Client: Registrar + Sync {
 
     fn row_reader(&self, path: &Path) -> Box<dyn RowReader>;
 
-    /// What `transcript` says of a call that may just have ended.
-    fn call_fate(&self, transcript: &Path, call_id: &str) -> Option<CallFate>;
+    /// What `transcript` says of a call that was `made` at that time, and may just have ended.
+    fn call_fate(&self, transcript: &Path, call_id: &str, made: Timestamp) -> Option<CallFate>;
 
     /// When the model last typed into a running command, which no event tells of.
     fn last_typed(&self, _transcript: &Path) -> Option<Timestamp> {

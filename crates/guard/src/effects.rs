@@ -16,6 +16,8 @@ pub(crate) struct Effects {
     /// Some part may change files of the working tree that `list` does not have.
     pub(crate) changes_unlisted: bool,
     pub(crate) runs_git: bool,
+    /// It has started a job with `&`, and not waited for it.
+    pub(crate) detaches: bool,
     /// How many programs it has run so far.
     pub(crate) programs: usize,
     /// One of them tests, builds or lints.

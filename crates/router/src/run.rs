@@ -208,7 +208,11 @@ pub(crate) fn unreported_ending(call: &OpenCall) -> Option<Ending> {
 }
 
 pub(crate) fn fate(call: &OpenCall) -> Option<CallFate> {
-    alfred_clients::named(&call.client).call_fate(Path::new(call.transcript.as_ref()?), call.call.as_deref()?)
+    alfred_clients::named(&call.client).call_fate(
+        Path::new(call.transcript.as_ref()?),
+        call.call.as_deref()?,
+        call.opened_at,
+    )
 }
 
 /// Whether the model has typed into a running command since `call` was opened.

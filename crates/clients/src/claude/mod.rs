@@ -115,7 +115,7 @@ impl Client for ClaudeCode {
         Box::new(Reader)
     }
 
-    fn call_fate(&self, transcript: &Path, call_id: &str) -> Option<CallFate> {
+    fn call_fate(&self, transcript: &Path, call_id: &str, _made: jiff::Timestamp) -> Option<CallFate> {
         transcript::call_fate(transcript, call_id)
     }
 }

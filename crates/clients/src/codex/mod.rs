@@ -31,6 +31,7 @@ pub(crate) static CODEX: Dialect = Dialect {
     project_variable: None,
     session_variable: "CODEX_SESSION_ID",
     shell_variable: "CODEX_THREAD_ID",
+    hides_approval: true,
     sandbox_variable: "CODEX_SANDBOX_NETWORK_DISABLED",
     events: &[
         (E::SessionStart, "SessionStart"),
@@ -71,7 +72,7 @@ pub(crate) static CODEX: Dialect = Dialect {
     },
     transcripts: transcript::of_project,
     row_reader: |_| Box::<transcript::Reader>::default(),
-    call_fate: transcript::call_fate,
+    call_fate: |path, id, _| transcript::call_fate(path, id),
     last_typed: transcript::last_typed,
 };
 

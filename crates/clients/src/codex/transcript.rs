@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{TOOLS, user_folder};
-use crate::dialect::{Prompts, result_row};
+use crate::dialect::{Prompts, mcp_name, result_row};
 use crate::transcripts::{self, mentions, texts, time};
 
 pub(super) fn of_project(environment: &Environment, root: &Path) -> Result<Vec<Transcript>> {
@@ -87,7 +87,7 @@ impl Reader {
             }
             "McpToolCall" => {
                 let [server, tool] = ["server", "tool"].map(|key| item.text(key).unwrap_or_default());
-                (format!("mcp__{server}__{tool}"), json!({}))
+                (mcp_name(&server, &tool), json!({}))
             }
             _ => return,
         };

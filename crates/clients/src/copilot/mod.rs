@@ -23,6 +23,7 @@ pub(crate) static COPILOT: Dialect = Dialect {
     project_variable: Some("COPILOT_PROJECT_DIR"),
     session_variable: "COPILOT_AGENT_SESSION_ID",
     shell_variable: "COPILOT_CLI",
+    hides_approval: false,
     sandbox_variable: "",
     // Its PermissionRequest comes before every call, asked about or not.
     events: &[

@@ -10,7 +10,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{TOOLS, command_result, user_folder};
-use crate::dialect::{Prompts, result_row};
+use crate::dialect::{Prompts, mcp_name, result_row};
 use crate::transcripts::{self, mentions, time};
 
 const LONGEST_LAG: Duration = Duration::from_millis(400);
@@ -110,11 +110,14 @@ pub(super) fn last_answer(transcript: &Path, stopped: Option<Timestamp>) -> Opti
     })?
 }
 
-/// `id` is the one that the hooks made up, so the call is known by what it does.
-pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
+/// `id` is the one that the hooks made up, so the call is known by what it does. While the transcript lags, that
+/// finds an earlier call that did the same.
+pub(super) fn call_fate(transcript: &Path, id: &str, made: Timestamp) -> Option<CallFate> {
     let own_id = |row: Fields<'_>| {
         let data = row.object("data");
-        let call = TOOLS.recorded(&data.text("toolName")?, data.raw("arguments")?, None);
+        let mcp = data.text("mcpServerName").zip(data.text("mcpToolName"));
+        let name = mcp.map(|(server, tool)| mcp_name(&server, &tool)).or_else(|| data.text("toolName"))?;
+        let call = TOOLS.recorded(&name, data.raw("arguments")?, None);
         data.text("toolCallId").filter(|_| call.made_up_id == id)
     };
     // `Err` while a question about it has no answer.
@@ -132,7 +135,12 @@ pub(super) fn call_fate(transcript: &Path, id: &str) -> Option<CallFate> {
         let began = find("tool.execution_start").and_then(time);
         let is_abort = |row: &Fields<'_>| row.text("type").as_deref() == Some("abort") && time(row) >= began;
         let ended = completed.and_then(time).or_else(|| time(&mentions(text, "\"abort\"").find(is_abort)?));
+        // It writes off a call that was cut off only when the conversation is resumed.
+        let was_cut_off =
+            |row: &Fields<'_>| row.object("data").object("error").text("code").as_deref() == Some("interrupted");
+        let ended = ended.filter(|_| !completed.is_some_and(was_cut_off));
         Some(match answered.and_then(time).or(ended) {
+            Some(last) if ended.unwrap_or(last) < made => Ok(None),
             None if find("permission.requested").is_some() => Err(()),
             None => Ok(None),
             Some(_) if is_denied => Ok(Some(CallFate::Denied)),

@@ -22,6 +22,7 @@ pub(crate) static CURSOR: Dialect = Dialect {
     project_variable: Some("CURSOR_PROJECT_DIR"),
     session_variable: "CURSOR_CONVERSATION_ID",
     shell_variable: "CURSOR_AGENT",
+    hides_approval: false,
     sandbox_variable: "CURSOR_SANDBOX",
     events: &[
         (E::SessionStart, "sessionStart"),
@@ -59,7 +60,7 @@ pub(crate) static CURSOR: Dialect = Dialect {
     },
     transcripts: transcript::of_project,
     row_reader: |path| Box::new(transcript::Reader::new(path)),
-    call_fate: |_, _| None,
+    call_fate: |_, _, _| None,
     last_typed: |_| None,
 };
 

@@ -19,7 +19,7 @@ use jiff::Timestamp;
 pub(crate) use json::line;
 pub(crate) use payload::Payload;
 pub(crate) use rows::{Prompts, result_row};
-pub(crate) use tools::Tools;
+pub(crate) use tools::{Tools, mcp_name};
 
 use crate::claude::{self, ClaudeCode};
 use crate::client::{Abilities, Addressee, Asking, Client, Translated};
@@ -43,6 +43,8 @@ pub(crate) struct Dialect {
     pub(crate) session_variable: &'static str,
     /// Set for the commands of its shell tool.
     pub(crate) shell_variable: &'static str,
+    /// Whether nothing but the process of a running command tells when it was approved.
+    pub(crate) hides_approval: bool,
     /// Set for those in its sandbox.
     pub(crate) sandbox_variable: &'static str,
     /// The events that we register, each with its own name for it.
@@ -56,7 +58,7 @@ pub(crate) struct Dialect {
     pub(crate) files: setup::Files,
     pub(crate) transcripts: fn(&Environment, &Path) -> Result<Vec<Transcript>>,
     pub(crate) row_reader: fn(&Path) -> Box<dyn RowReader>,
-    pub(crate) call_fate: fn(&Path, &str) -> Option<CallFate>,
+    pub(crate) call_fate: fn(&Path, &str, Timestamp) -> Option<CallFate>,
     pub(crate) last_typed: fn(&Path) -> Option<Timestamp>,
 }
 
@@ -99,7 +101,7 @@ impl Client for Dialect {
     }
 
     fn command_variable(&self) -> Option<&'static str> {
-        Some(self.shell_variable)
+        self.hides_approval.then_some(self.shell_variable)
     }
 
     fn session_variable(&self) -> &'static str {
@@ -154,8 +156,8 @@ impl Client for Dialect {
         (self.row_reader)(path)
     }
 
-    fn call_fate(&self, transcript: &Path, call_id: &str) -> Option<CallFate> {
-        (self.call_fate)(transcript, call_id)
+    fn call_fate(&self, transcript: &Path, call_id: &str, made: Timestamp) -> Option<CallFate> {
+        (self.call_fate)(transcript, call_id, made)
     }
 
     fn last_typed(&self, transcript: &Path) -> Option<Timestamp> {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Dialect;
 use super::json::Object;
-use super::tools::Place;
+use super::tools::{Place, mcp_name};
 use crate::client::Translated;
 
 /// How a prompt starts that is one of our commands. Each client has its own way to name them.
@@ -34,7 +34,7 @@ impl<'a> Payload<'a> {
         let (Some(name), input) = (self.given.text("tool_name"), self.given.raw("tool_input").unwrap_or("{}")) else {
             return;
         };
-        let name = mcp.map_or(name, |(server, tool)| format!("mcp__{server}__{tool}"));
+        let name = mcp.map_or(name, |(server, tool)| mcp_name(server, tool));
         let cwd = self.environment.cwd.join(self.object.text("cwd").unwrap_or_default());
         let call = self.dialect.tools.translate(
             &name,

@@ -99,6 +99,10 @@ impl Tools {
     }
 }
 
+pub(crate) fn mcp_name(server: &str, tool: &str) -> String {
+    format!("mcp__{server}__{tool}")
+}
+
 impl Place<'_> {
     fn of(self, path: &str) -> PathBuf {
         path.strip_prefix("~/").map_or_else(|| self.cwd.join(path), |rest| self.home.join(rest))

@@ -26,6 +26,7 @@ pub(crate) static GEMINI: Dialect = Dialect {
     project_variable: Some("GEMINI_PROJECT_DIR"),
     session_variable: "GEMINI_SESSION_ID",
     shell_variable: "GEMINI_CLI",
+    hides_approval: true,
     sandbox_variable: "",
     // PreCompress comes before every request to the model.
     events: &[
@@ -69,7 +70,7 @@ pub(crate) static GEMINI: Dialect = Dialect {
     },
     transcripts: transcript::of_project,
     row_reader: |_| Box::<transcript::Reader>::default(),
-    call_fate: |_, _| None,
+    call_fate: |_, _, _| None,
     last_typed: |_| None,
 };
 
@@ -117,6 +118,9 @@ fn translate(payload: &mut Payload<'_>) -> Option<()> {
     let mcp = mcp.text("server_name").zip(mcp.text("tool_name"));
     payload.translate_call(mcp.as_ref().map(|(server, tool)| (&**server, &**tool)));
     let Payload { given, object, .. } = payload;
+    // It takes a new id whenever it falls back to another model, in the middle of a call too.
+    let first_id = given.text("transcript_path").and_then(|path| transcript::session(path.as_ref()));
+    first_id.iter().for_each(|id| object.set("session_id", id));
     object.set("prompt", given.text("prompt").filter(|_| payload.name == E::UserPromptSubmit).as_deref().map(typed));
     object.set("last_assistant_message", given.text("prompt_response").filter(|text| text != "[no response text]"));
     if given.text("notification_type").is_some_and(|kind| kind == "ToolPermission") {

@@ -1,6 +1,8 @@
 //! Gemini CLI's chats, in which a response is written again whenever one of its calls moves on.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use alfred_base::fields::Fields;
@@ -22,6 +24,12 @@ pub(super) fn of_project(environment: &Environment, root: &Path) -> Result<Vec<T
         .filter(|(start, _)| transcripts::is_in_project(root, start.as_ref()));
     let chats = ours.filter_map(|(_, name)| Some(folder.join("tmp").join(name.as_str()?).join("chats")));
     Ok(chats.flat_map(|chats| transcripts::beneath(&chats, 1)).map(Transcript::from).collect())
+}
+
+/// The id with which the conversation began.
+pub(super) fn session(transcript: &Path) -> Option<String> {
+    let header = BufReader::new(File::open(transcript).ok()?).lines().next()?.ok()?;
+    Fields::parse(&header).ok()?.text("sessionId")
 }
 
 #[derive(Default)]

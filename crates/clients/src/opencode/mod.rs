@@ -19,6 +19,7 @@ pub(crate) static OPENCODE: Dialect = Dialect {
     project_variable: None,
     session_variable: "OPENCODE_SESSION_ID",
     shell_variable: "OPENCODE",
+    hides_approval: false,
     sandbox_variable: "",
     events: &[
         (E::SessionStart, "SessionStart"),
@@ -56,7 +57,7 @@ pub(crate) static OPENCODE: Dialect = Dialect {
     },
     transcripts: transcript::of_project,
     row_reader: |_| Box::<transcript::Reader>::default(),
-    call_fate: |_, _| None,
+    call_fate: |_, _, _| None,
     last_typed: |_| None,
 };
 

@@ -65,7 +65,11 @@ impl Ending {
 impl OpenCall {
     /// How the call ends if nothing is known of it.
     pub fn presumed_ending(&self) -> Ending {
-        if self.waited { Ending::Denied } else { Ending::UNKNOWN }
+        match self.seen_running {
+            Some(seen) => Ending::Unreported { started: self.not_before, ended: Some(seen + EARLIEST_START) },
+            None if self.waited => Ending::Denied,
+            None => Ending::UNKNOWN,
+        }
     }
 }
 
@@ -81,7 +85,12 @@ impl Checkpoints<'_> {
         let Some(call) = call else {
             return store.save_head().map(|()| Closed::default());
         };
-        let in_background = matches!(ending, Ending::Launched { .. }) && !call.open.named.is_empty();
+        let ending = match ending {
+            Ending::Reported { started } if call.open.facts.detaches => Ending::Launched { started },
+            other => other,
+        };
+        let in_background = matches!(ending, Ending::Launched { .. }) && !call.open.named.is_empty()
+            || ending == Ending::BackgroundDone && is_provisional;
         let awaits_formatter = matches!(ending, Ending::Reported { .. }) && call.open.before.tree.is_none();
         if is_provisional || in_background || awaits_formatter {
             store.head.open.insert(
@@ -112,6 +121,22 @@ impl Checkpoints<'_> {
         Ok(Closed { lost, wants_maintenance: is_behind || store.has_grown() })
     }
 
+    /// Brings up to date the steps of background work that has deleted a path it named, since nobody may tell of its end.
+    pub fn add_background_deletions(&self) -> Result<()> {
+        for open in self.open_calls()?.iter().filter(|open| open.in_background) {
+            let (store, call) = (self.lock()?, Journal::open(&self.folder)?.call(&open.id));
+            let Some((call, after)) = call.as_ref().and_then(|call| Some((call, call.after()?))) else { continue };
+            let was_there =
+                |path: &Path| Reader::new(&store.objects).find(after, path).is_ok_and(|entry| entry.is_some());
+            let has_deleted = call.open.named.iter().any(|path| !self.changed_at(path).1 && was_there(path));
+            drop(store);
+            if has_deleted {
+                self.close(&open.id, Ending::BackgroundDone, true)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The record that closes `call` now, and whether background work has something to catch up with.
     /// `not_before` stands in for a start that the client does not tell.
     pub(super) fn end(
@@ -123,7 +148,9 @@ impl Checkpoints<'_> {
     ) -> Result<(Close, bool)> {
         let (checkpoint, before) = (&call.open.checkpoint, &call.open.before);
         let mut close = match (ending, call.close.clone()) {
-            (Ending::BackgroundDone, Some(launch)) => Close { returned: Some(launch.time), ..launch },
+            (Ending::BackgroundDone, Some(launch)) => {
+                Close { returned: launch.returned.or(Some(launch.time)), ..launch }
+            }
             (Ending::Reported { started }, _) => Close { started: started.or(not_before), ..Close::default() },
             (Ending::Launched { started }, _) => {
                 Close { started: started.or(not_before), goes_on: true, ..Close::default() }

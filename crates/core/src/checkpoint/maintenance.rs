@@ -45,6 +45,7 @@ impl Checkpoints<'_> {
         let Some(_maintenance) = self.lock_maintenance(false)? else {
             return Ok(());
         };
+        self.add_background_deletions()?;
         for call in self.open_calls()?.iter().filter(|call| call.is_overdue()) {
             let ending = if call.is_provisional { super::Ending::Forgotten } else { call.presumed_ending() };
             self.close(&call.id, ending, false)?;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::calls::name_checkpoint;
+use super::calls::{LONGEST_CALL, name_checkpoint};
 use super::ending::LIKELY_START;
 use super::journal::{Journal, Look, Open, Record, RecordedCall};
 use super::snapshot::{Difference, Reader, Snapshot};
@@ -17,6 +17,17 @@ const LONGEST_WATCH: Duration = Duration::from_secs(3600);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(150);
 /// An approved command that keeps writing would fill the journal.
 const MOST_LOOKS: usize = 300;
+
+impl OpenCall {
+    /// Whether its command `runs` at this `time`. After the last such note, it may start at any time.
+    fn note(&mut self, runs: bool, time: Timestamp, is_last: bool) {
+        if runs {
+            self.seen_running = Some(if is_last { time + LONGEST_CALL } else { time });
+        } else if self.seen_running.is_none() {
+            self.not_before = (!is_last).then_some(time);
+        }
+    }
+}
 
 impl Checkpoints<'_> {
     /// Notes that the user is being asked whether call `id` may run. Returns whether that is news, and
@@ -56,12 +67,12 @@ impl Checkpoints<'_> {
     }
 
     /// Records the project's state whenever it changes, until call `id` is closed or `is_wanted` says no.
-    /// `has_started` says whether a command is running that may be that of a call made so long ago, if it can tell.
+    /// `is_running` says whether a command is running that may be that of a call made so long ago, if it can tell.
     pub fn watch(
         &self,
         id: &str,
         is_wanted: impl Fn() -> bool,
-        has_started: impl Fn(Duration) -> Option<bool>,
+        is_running: impl Fn(Duration) -> Option<bool>,
     ) -> Result<()> {
         let Some(call) = Journal::open(&self.folder)?.call(id) else {
             return Ok(());
@@ -69,21 +80,18 @@ impl Checkpoints<'_> {
         let (target, mut last) = (self.target_like([&call.open.before]), call.open.before);
         let position = |head: &Head| head.open.iter().position(|call| call.id == id && !call.is_provisional);
         let (began, mut next_look, mut looks) = (Instant::now(), Instant::now(), 0);
-        let mut awaits_start = call.open.checkpoint.operation != Operation::Tool && target.whole_project;
+        let is_command = call.open.checkpoint.operation != Operation::Tool && target.whole_project;
         loop {
             std::thread::sleep(SHORTEST_PAUSE);
             if !is_wanted() || Head::peek(&self.folder).is_some_and(|head| position(&head).is_none()) {
                 break;
             }
             let now = Timestamp::now();
-            awaits_start = awaits_start
-                && has_started(now.duration_since(call.open.checkpoint.time).unsigned_abs()) == Some(false);
+            let age = now.duration_since(call.open.checkpoint.time).unsigned_abs();
             let is_over = began.elapsed() >= LONGEST_WATCH || looks >= MOST_LOOKS;
             let looker = Self { folder: self.folder.clone(), ..*self }.until(Instant::now() + Duration::from_secs(5));
-            if awaits_start {
-                looker.update_head(|head| {
-                    position(head).map(|at| head.open[at].not_before = (!is_over).then_some(now))
-                })?;
+            if let Some(runs) = is_command.then(|| is_running(age)).flatten() {
+                looker.update_head(|head| position(head).map(|at| head.open[at].note(runs, now, is_over)))?;
             }
             if is_over {
                 break;

@@ -41,7 +41,7 @@ pub(crate) fn judge(effects: &Effects, context: &Context<'_>, conversation: &dyn
             runs_git: effects.runs_git,
             only_checks: effects.checks && !effects.does_more && !effects.rewrites,
             names_all: !effects.changes_unlisted,
-            lasting: Vec::new(),
+            detaches: effects.detaches,
             ..Facts::default()
         },
         ..Analysis::default()

@@ -99,7 +99,8 @@ impl Shell<'_> {
             return Some(vec![state.with_status(status)]);
         }
         match name {
-            ":" | "true" | "wait" | "umask" | "ulimit" | "break" | "continue" | "return" => {}
+            "wait" => self.effects.detaches = false,
+            ":" | "true" | "umask" | "ulimit" | "break" | "continue" | "return" => {}
             "false" | "[" | "[[" | "test" | "((" | "let" => state.status = Status::Either,
             "exit" => state.status = Status::Exited,
             "cd" | "pushd" | "popd" => return Some(self.change_folder(name, words, state)),

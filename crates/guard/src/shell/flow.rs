@@ -34,6 +34,7 @@ impl Shell<'_> {
                 going_on_with(if self.is_following() { status } else { Status::Either }, states)
             }
             Node::Pipeline(stages) => {
+                self.effects.detaches |= stages.len() == 1 && !self.is_following();
                 let mut stream = Rc::clone(&self.input);
                 for stage in stages {
                     stream = self.with_input(stream, |shell| shell.output_of(stage, states.clone())).into();

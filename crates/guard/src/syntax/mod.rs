@@ -36,6 +36,7 @@ pub(crate) enum Node {
     Simple(Simple),
     /// Commands in order, each with the condition on which it runs.
     List(Vec<(Connector, Node)>),
+    /// With one stage, it is a job in the background.
     Pipeline(Vec<Node>),
     Negated(Box<Node>),
     Subshell(Box<Node>),

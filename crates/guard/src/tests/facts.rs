@@ -104,3 +104,12 @@ fn php_has_checks_too() {
         "composer install ¦ composer run lint:fix ¦ vendor/bin/pint ¦ sail artisan migrate",
     );
 }
+
+#[test]
+fn a_job_that_is_not_waited_for_outlives_its_command() {
+    assert_splits(
+        |facts| facts.detaches,
+        "./a & ¦ (sleep 5; rm a) >log 2>&1 & ./b",
+        "./a && ./b ¦ ./a | ./b ¦ ./a & ./b & wait",
+    );
+}

@@ -17,15 +17,16 @@ use crate::undo_notice;
 
 pub(super) fn note_question(run: &Run, event: &Event<'_>) -> Result<Outcome> {
     let mut calls = open_calls(run, event)?;
-    calls.retain(|open| open.agent == event.agent_id && !open.is_provisional);
-    // A notification does not say which of the calls that run at once it is about.
+    // A notification does not say which of the calls that run at once it is about, nor whose.
+    let may_be_any = event.tool.is_none() && run.client.abilities().runs_calls_at_once;
+    calls.retain(|open| (may_be_any || open.agent == event.agent_id) && !open.is_provisional);
     if let Some(tool) = &event.tool {
         let likeness = Some(alfred_clients::made_up_id(&tool.name, tool.input.members()));
         let fit = |open: &OpenCall| {
             (open.call == tool.id, open.likeness == likeness, open.likeness == likeness && !open.waited)
         };
         calls = Vec::from_iter(calls.into_iter().max_by_key(fit));
-    } else if !run.client.abilities().runs_calls_at_once {
+    } else if !may_be_any {
         calls = Vec::from_iter(calls.pop());
     }
     for mut open in calls {
@@ -38,8 +39,11 @@ pub(super) fn note_question(run: &Run, event: &Event<'_>) -> Result<Outcome> {
 }
 
 pub(super) fn close(run: &Run, event: &Event<'_>) -> Result<Outcome> {
-    let mut outcome = Outcome::default();
-    for open in open_calls(run, event)?.iter().rev() {
+    let (mut outcome, calls) = (Outcome::default(), open_calls(run, event)?);
+    if !event.name.follows_tool() && calls.iter().any(|open| open.in_background) {
+        run.checkpoints().until(run.deadline()).add_background_deletions()?;
+    }
+    for open in calls.iter().rev() {
         let in_batch = event.batch.iter().rposition(|id| Some(id) == open.call.as_ref());
         if let Some(position) = in_batch.filter(|_| open.awaits_formatter) {
             // The client sends the batch as soon as the hooks of its last call have run.
@@ -100,8 +104,8 @@ pub(crate) fn watch(run: &Run, arguments: &[OsString]) -> Result<()> {
     let is_alive = || run.environment.agent.process.is_none_or(sys::is_alive);
     let mut words = arguments.iter().filter_map(|word| word.to_str());
     let (id, client) = (words.next().unwrap_or_default(), words.next().and_then(|process| process.parse().ok()));
-    let has_started = |age| sys::has_young_child(client?, run.client.command_variable()?, age);
-    run.checkpoints().watch(id, is_alive, has_started)
+    let is_running = |age| sys::has_young_child(client?, run.client.command_variable()?, age);
+    run.checkpoints().watch(id, is_alive, is_running)
 }
 
 fn open_calls(run: &Run, event: &Event<'_>) -> Result<Vec<OpenCall>> {

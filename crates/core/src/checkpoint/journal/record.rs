@@ -118,6 +118,9 @@ pub struct Facts {
     /// It changes no file of the working tree but at and beneath the paths that it names.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub names_all: bool,
+    /// It leaves a job running when it returns.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub detaches: bool,
     /// What it does that no checkpoint holds, each with what to run about it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lasting: Vec<String>,

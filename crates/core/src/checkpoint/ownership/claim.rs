@@ -151,7 +151,14 @@ mod tests {
     const COMMIT: &Facts = &facts(true, false, true);
 
     const fn facts(runs_git: bool, only_checks: bool, names_all: bool) -> Facts {
-        Facts { runs_git, only_checks, names_all, lasting: Vec::new(), overlap: crate::checkpoint::Overlap::Never }
+        Facts {
+            runs_git,
+            only_checks,
+            names_all,
+            detaches: false,
+            lasting: Vec::new(),
+            overlap: crate::checkpoint::Overlap::Never,
+        }
     }
 
     fn running(facts: &Facts, subject: Subject) -> Claim {

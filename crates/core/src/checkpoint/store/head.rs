@@ -116,6 +116,9 @@ pub struct OpenCall {
     /// When its command was last seen not to have started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) not_before: Option<Timestamp>,
+    /// When a command that may be its own was last seen running, after the user was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) seen_running: Option<Timestamp>,
 }
 
 /// The head as read, which is written back in place: a rename would make ext4 flush.

@@ -57,6 +57,7 @@ impl Checkpoints<'_> {
     }
 
     fn take_back(&self, operation: Operation, whole_turn: bool, options: &RevertOptions) -> Result<Reversal> {
+        self.add_background_deletions()?;
         let mut store = self.lock()?;
         self.close_unclosed(&mut store, options.session.as_deref())?;
         let (paths, journal) = (self.relative_paths(&options.paths), Journal::open(&self.folder)?);

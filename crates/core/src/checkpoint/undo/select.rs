@@ -141,7 +141,7 @@ impl Search<'_> {
             || work.doubtful.iter().any(|(_, doubt)| doubt.is_open())
             || !work.git_changes(judge.reader, true)?.is_empty();
         let selected = Selected { call, work, is_a_call: true };
-        if has_changes {
+        if has_changes || selected.may_have_gone_on() && !selected.call.open.named.is_empty() {
             left.extend(selected.warnings().map(|warning| Skipped::beyond_reach(heading.id.as_ref(), warning)));
         }
         Ok(Some((selected, has_changes)))
@@ -168,6 +168,12 @@ impl Selected {
             && self.work.doubtful.iter().any(|(_, doubt)| matches!(doubt, Doubt::BetweenCalls { .. }))
     }
 
+    fn may_have_gone_on(&self) -> bool {
+        let Facts { only_checks, names_all, .. } = self.call.open.facts;
+        !only_checks
+            && self.call.close.as_ref().is_some_and(|close| close.goes_on && !(names_all && close.returned.is_some()))
+    }
+
     /// Where the user's work may have been taken for the call's, or the call's work missed.
     fn warnings(&self) -> impl Iterator<Item = String> {
         let close = self.call.close.as_ref();
@@ -186,11 +192,12 @@ impl Selected {
                 text::list(&overwritten, 5)
             )
         });
-        let Facts { only_checks, names_all, .. } = self.call.open.facts;
-        let is_partial =
-            !only_checks && close.is_some_and(|close| close.goes_on && !(names_all && close.returned.is_some()));
+        let is_undated =
+            close.is_some_and(|close| close.was_unwatched && close.started.is_none() && !close.may_not_have_run);
+        let undated =
+            "the client does not tell when you approved this step, so what you saved while it asked counts as its own";
         let partial = "its command was still running when the step ended, and may have changed more since";
-        let notes = [(is_presumed, presumed), (is_partial, partial)].into_iter();
+        let notes = [(is_presumed, presumed), (is_undated, undated), (self.may_have_gone_on(), partial)].into_iter();
         notes.filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()).chain(unwatched)
     }
 }
