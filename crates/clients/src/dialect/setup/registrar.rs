@@ -136,11 +136,10 @@ impl Registration for Setup<'_> {
     }
 
     fn is_answer(&self, event: EventName, stdout: &str) -> bool {
-        (self.dialect.answer)(Some(event), Default::default()).is_empty()
-            || stdout
-                .lines()
-                .next_back()
-                .and_then(|line| serde_json::from_str::<Value>(line).ok())
-                .is_some_and(|answer| answer["continue"] == true)
+        let Ok(plain) = serde_json::from_slice::<Value>(&(self.dialect.answer)(Some(event), Default::default())) else {
+            return true;
+        };
+        let answer = stdout.lines().next_back().and_then(|line| serde_json::from_str::<Value>(line).ok());
+        answer.is_some_and(|answer| answer["continue"] == plain["continue"])
     }
 }
