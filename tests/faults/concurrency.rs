@@ -58,7 +58,9 @@ fn converse(sandbox: &Sandbox, number: usize, root: &std::path::Path) {
     let send = |event: &str, mut fields: Value| {
         (fields["session_id"], fields["cwd"]) = (json!(format!("session-{number}")), json!(root));
         let answer = sandbox.hook(event, &fields);
-        assert!(answer["systemMessage"].is_null(), "{answer}");
+        // A conversation that starts late may recall one that has ended.
+        let message = answer["systemMessage"].as_str().unwrap_or_default();
+        assert!(message.lines().all(|line| line.starts_with("alfred-hooks: recalled ")), "{answer}");
     };
     send(
         "UserPromptSubmit",
