@@ -103,6 +103,8 @@ fn import_finds_this_projects_transcripts() {
     );
     write(&sandbox.project.join("src"), "b", &[command]);
     write(&sandbox.base.join("project-two"), "c", &["A neighbour's secret recipe for marmalade"]);
+    // People link a folder of transcripts to where they keep it.
+    sandbox.shell("cd ../home/.claude/projects && set -- ./*-src && mv \"$1\" ../kept && ln -s ../kept \"$1\"");
     sandbox.whole_turn("a", "0", QUESTION, ANSWER);
 
     let import = || sandbox.run(&["memory", "import", "--json"]).json();

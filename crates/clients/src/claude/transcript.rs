@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use alfred_base::Environment;
 use alfred_base::fields::Fields;
+use alfred_base::{Environment, files};
 use alfred_protocol::transcript::{Answer, Aside, CallEnd, CallFate, CallResult, Row, RowReader, Transcript};
 use alfred_protocol::{Prompt, Remark};
 
@@ -15,9 +15,12 @@ pub(super) fn of_project(environment: &Environment, root: &Path) -> Vec<Transcri
     // it short. Other projects' names can come out the same, so each transcript is asked too.
     let letter = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric).unwrap_or('-');
     let name: String = root.to_string_lossy().encode_utf16().map(letter).take(200).collect();
-    let is_alike = |path: &Path| Some(path.parent()?.file_name()?.to_string_lossy().starts_with(&name));
-    let paths = transcripts::beneath(&environment.agent.user_folder.join("projects"), 2);
-    transcripts::begun_in(root, paths.filter(|path| is_alike(path) == Some(true)), |row| row.text("cwd"))
+    let projects = environment.agent.user_folder.join("projects");
+    let mut folders = files::names_in(&projects).unwrap_or_default();
+    folders.retain(|folder| folder.to_string_lossy().starts_with(&name));
+    folders.sort();
+    let paths = folders.iter().flat_map(|folder| transcripts::beneath(&projects.join(folder), 1));
+    transcripts::begun_in(root, paths, |row| row.text("cwd"))
 }
 
 pub(crate) struct Reader;
