@@ -17,7 +17,7 @@ const NEAR: u64 = 64 << 10;
 /// What `find` makes of the transcript's end. It is tried on a short piece first.
 pub(crate) fn in_tail<T>(transcript: &Path, find: impl Fn(&str) -> Option<T>) -> Option<T> {
     let (text, is_whole) = last_bytes(transcript, NEAR)?;
-    find(&text).or_else(|| find(&tail(transcript).filter(|_| !is_whole)?))
+    find(&text).or_else(|| if is_whole { None } else { find(&tail(transcript)?) })
 }
 
 pub(crate) fn tail(transcript: &Path) -> Option<String> {

@@ -42,10 +42,13 @@ pub(super) fn prospect(run: &Run) -> Prospect {
     let Some(event) = run.progress.event().filter(|_| run.progress.is_asking()) else {
         return Prospect::Runs;
     };
-    let digest = digest(run, event);
+    let has_pass = || {
+        let digest = digest(run, event);
+        is_pass(file(&run.environment, &id(digest)).read(), digest)
+    };
     match run.client.abilities().asking_on(Some(event)) {
         Asking::Always => Prospect::Waits,
-        _ if is_pass(file(&run.environment, &id(digest)).read(), digest) => Prospect::Runs,
+        _ if has_pass() => Prospect::Runs,
         Asking::OrRefuses => Prospect::Waits,
         Asking::Never => Prospect::Refused,
     }
