@@ -22,7 +22,7 @@ impl Said {
 
         let Outcome { mut context, mut messages, mut decision, updated_input, .. } = outcome;
         let can_carry = |decision: &Decision| match event {
-            Some(E::PreToolUse | E::PreSkillShellCommand) => true,
+            Some(event) if event.precedes_tool() => true,
             Some(
                 E::PermissionRequest
                 | E::UserPromptSubmit

@@ -199,7 +199,7 @@ impl Run {
 pub(crate) fn unreported_ending(call: &OpenCall) -> Option<Ending> {
     Some(match fate(call)? {
         CallFate::Denied => Ending::Denied,
-        CallFate::Ran { .. } if call.is_resumed && !was_typed_into(call) => Ending::Denied,
+        CallFate::Ran { .. } if was_left_alone(call) => Ending::Denied,
         CallFate::Ran { started, ended } => Ending::Unreported {
             started: started.filter(|_| call.waited),
             ended: ended.and_then(|time| time.checked_add(CLOCK_SLACK).ok()),
@@ -220,6 +220,11 @@ pub(crate) fn was_typed_into(call: &OpenCall) -> bool {
     let typed =
         call.transcript.as_ref().and_then(|path| alfred_clients::named(&call.client).last_typed(Path::new(path)));
     typed > Some(call.opened_at)
+}
+
+/// Whether `call` is a command of an earlier turn that has not been typed into, and so answers for nothing.
+pub(crate) fn was_left_alone(call: &OpenCall) -> bool {
+    call.is_resumed && !was_typed_into(call)
 }
 
 /// The name of the client that a store has as `stored`.

@@ -59,7 +59,7 @@ pub(super) fn open_log(project: &Project) -> Result<Log> {
 }
 
 pub(crate) fn is_call(event: &str) -> bool {
-    [EventName::PreToolUse, EventName::PreSkillShellCommand].iter().any(|name| name.as_str() == event)
+    EventName::parse(event).is_some_and(EventName::precedes_tool)
 }
 
 impl Tally {

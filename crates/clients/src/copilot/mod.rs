@@ -2,16 +2,16 @@
 
 mod transcript;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use alfred_base::{Environment, files};
+use alfred_base::Environment;
 use alfred_core::Project;
 use alfred_protocol::{Decision, EventName as E};
 use serde_json::{Value, json};
 
 use crate::client::{Abilities, Asking};
 use crate::dialect::setup::{Files, Form, Hooks, Launch, Server, UNDO_SKILL};
-use crate::dialect::{ABILITIES, Dialect, Payload, Tools, line};
+use crate::dialect::{ABILITIES, Dialect, Payload, Tools, line, settings, settings_at};
 use crate::edit::document::Syntax;
 use crate::registrar::Finding;
 use crate::said::Said;
@@ -166,7 +166,7 @@ fn command_result(text: &str) -> (&str, Option<i64>) {
 fn mcp_tool<'a>(environment: &Environment, name: &'a str) -> Option<(&'a str, &'a str)> {
     let first = name.split_once('-')?;
     let lists = [user_folder(environment).join(SERVERS[0]), SERVERS[1].into(), ".mcp.json".into()];
-    let lists = lists.map(|path| settings(&files::read_text(&environment.cwd.join(path)).unwrap_or_default()));
+    let lists = lists.map(|path| settings_at(&environment.cwd.join(path)));
     let is_server = |server: &str| {
         server == "github-mcp-server" || lists.iter().any(|list| list["mcpServers"].get(server).is_some())
     };
@@ -194,16 +194,12 @@ fn answer(name: Option<E>, said: Said) -> Vec<u8> {
     [shown.unwrap_or_default(), line(answer)].concat()
 }
 
-fn settings(text: &str) -> Value {
-    Syntax::WithComments.parse(Path::new(""), text.as_bytes()).unwrap_or_default()
-}
-
 /// A hook that asks has been started from a project's file, which shows that the client reads those.
 fn skips(environment: &Environment, project: &Project, hooks: &Hooks) -> Option<Finding> {
     if !hooks.is_projects || environment.variable("COPILOT_PROJECT_DIR").is_some() {
         return None;
     }
-    let config = settings(&files::read_text(&user_folder(environment).join("config.json")).unwrap_or_default());
+    let config = settings_at(&user_folder(environment).join("config.json"));
     let mut folders = config["trustedFolders"].as_array().into_iter().flatten().filter_map(Value::as_str);
     (!folders.any(|folder| project.root.starts_with(folder))).then(|| {
         let fix = "start `copilot` here and trust the folder for good, or run `alfred-hooks init --scope user`";

@@ -1,11 +1,15 @@
-//! Writes JSON, and copies large members without decoding them.
+//! Writes JSON, and copies large members without decoding them. Also looks into the clients' own files of JSON.
 
 use std::borrow::Cow;
 use std::fmt;
+use std::path::Path;
 
 use alfred_base::fields::Fields;
+use alfred_base::files;
 use serde::Serialize;
 use serde_json::Value;
+
+use crate::edit::document::Syntax;
 
 /// An object's names, each with its JSON text.
 #[derive(Clone, Debug, Default)]
@@ -58,4 +62,13 @@ impl fmt::Display for Object<'_> {
 pub(crate) fn line(mut answer: Value) -> Vec<u8> {
     answer.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
     format!("{answer}\n").into_bytes()
+}
+
+/// It has no members if `text` does not parse.
+pub(crate) fn settings(text: &str) -> Value {
+    Syntax::WithComments.parse(Path::new(""), text.as_bytes()).unwrap_or_default()
+}
+
+pub(crate) fn settings_at(path: &Path) -> Value {
+    settings(&files::read_text(path).unwrap_or_default())
 }

@@ -16,7 +16,7 @@ use alfred_protocol::transcript::{CallFate, RowReader, Transcript};
 use alfred_protocol::{Decision, Event, EventName, Outcome};
 use anyhow::Result;
 use jiff::Timestamp;
-pub(crate) use json::line;
+pub(crate) use json::{line, settings, settings_at};
 pub(crate) use payload::Payload;
 pub(crate) use rows::{Prompts, result_row};
 pub(crate) use tools::{Tools, mcp_name};

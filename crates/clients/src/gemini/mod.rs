@@ -2,7 +2,7 @@
 
 mod transcript;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use alfred_base::fields::Fields;
 use alfred_base::{Environment, files};
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::client::Abilities;
 use crate::dialect::setup::{Files, Form, Hooks, Launch, Server};
-use crate::dialect::{ABILITIES, Dialect, Payload, Tools, line};
+use crate::dialect::{ABILITIES, Dialect, Payload, Tools, line, settings, settings_at};
 use crate::edit::document::Syntax;
 use crate::registrar::{Finding, PROGRAM};
 use crate::said::Said;
@@ -192,10 +192,6 @@ fn answer(name: Option<E>, said: Said) -> Vec<u8> {
     }))
 }
 
-fn settings(text: &str) -> Value {
-    Syntax::WithComments.parse(Path::new(""), text.as_bytes()).unwrap_or_default()
-}
-
 fn switched_off_by(text: &str) -> Option<&'static str> {
     let switches = &settings(text)["hooksConfig"];
     let names_ours = switches["disabled"].to_string().contains(PROGRAM);
@@ -213,8 +209,7 @@ fn skips(environment: &Environment, project: &Project, hooks: &Hooks) -> Option<
             fix,
         ));
     }
-    let folders =
-        settings(&files::read_text(&user_folder(environment).join("trustedFolders.json")).unwrap_or_default());
+    let folders = settings_at(&user_folder(environment).join("trustedFolders.json"));
     let rule = project.root.ancestors().find_map(|folder| folders[&*folder.to_string_lossy()].as_str());
     // A hook that asks has been started, so the folder is trusted.
     let is_skipped = rule.map_or(hooks.is_projects, |rule| rule == "DO_NOT_TRUST")

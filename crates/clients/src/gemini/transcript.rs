@@ -5,18 +5,18 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use alfred_base::Environment;
 use alfred_base::fields::Fields;
-use alfred_base::{Environment, files};
 use alfred_protocol::transcript::{Answer, CallEnd, Row, RowReader, Transcript};
 use anyhow::Result;
 
-use super::{TOOLS, command_result, settings, typed, user_folder};
-use crate::dialect::{Prompts, result_row};
+use super::{TOOLS, command_result, typed, user_folder};
+use crate::dialect::{Prompts, result_row, settings_at};
 use crate::transcripts::{self, texts, time};
 
 pub(super) fn of_project(environment: &Environment, root: &Path) -> Result<Vec<Transcript>> {
     let folder = user_folder(environment);
-    let names = settings(&files::read_text(&folder.join("projects.json")).unwrap_or_default());
+    let names = settings_at(&folder.join("projects.json"));
     let ours = names["projects"]
         .as_object()
         .into_iter()

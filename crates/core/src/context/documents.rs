@@ -94,7 +94,7 @@ impl Selection {
         selection
     }
 
-    /// For a file, from the project's root, that a tool read or changed.
+    /// For the files, from the project's root, that a tool read or changed.
     pub fn for_files(project: &Project, settings: &Settings, files: &[&Path]) -> Self {
         let mut selection = Self::default();
         selection.apply(project, settings, |rule| matching_file(rule, files.iter().copied()));

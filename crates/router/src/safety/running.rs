@@ -9,7 +9,7 @@ use alfred_protocol::{Event, Outcome};
 use anyhow::Result;
 
 use super::worktrees::home_session;
-use crate::run::{Run, fate, was_typed_into};
+use crate::run::{Run, fate, was_left_alone};
 
 /// The calls whose commands were running when the last turn ended.
 const FILE: &str = "running.json";
@@ -20,12 +20,12 @@ pub(super) fn is_running(run: &Run, open: &OpenCall) -> bool {
     is_open_command && (!open.waited || has_transcript(open)) && fate(open).is_none()
 }
 
-/// How its step ends with the turn. In a later turn than its first, it answers for nothing unless it was typed into.
+/// How its step ends with the turn.
 pub(super) fn suspend(run: &Run, event: &Event<'_>, open: &OpenCall) -> Result<Ending> {
     if has_transcript(open) {
         suspended(run, event).update(|calls: &mut Vec<OpenCall>| calls.push(open.clone()))?;
     }
-    Ok(if open.is_resumed && !was_typed_into(open) { Ending::Denied } else { Ending::CutShort })
+    Ok(if was_left_alone(open) { Ending::Denied } else { Ending::CutShort })
 }
 
 /// A turn begins.

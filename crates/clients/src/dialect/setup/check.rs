@@ -79,12 +79,12 @@ impl Setup<'_> {
     fn lacks(&self, hooks: &Hooks) -> Option<String> {
         let files = &self.dialect.files;
         let (paths, server) = files.server?;
-        match server.command(&Plan::default(), &self.place(paths, hooks.is_projects)) {
+        match server.is_listed(&Plan::default(), &self.place(paths, hooks.is_projects)) {
             Err(error) => Some(format!("cannot read {error:#}")),
-            Ok(None) => {
+            Ok(false) => {
                 Some("does not have the `alfred` MCP server, so the model cannot search memories itself".to_owned())
             }
-            Ok(Some(_)) => {
+            Ok(true) => {
                 let path = self.place(files.command?.0, hooks.is_projects);
                 (!path.exists()).then(|| format!("does not offer the undo command without {}", path.display()))
             }

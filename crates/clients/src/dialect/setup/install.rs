@@ -87,7 +87,7 @@ impl Setup<'_> {
         }
         if let Some((places, server)) = files.server {
             let (path, program) = (self.place(places, is_projects), wanted.map(|(program, ..)| program));
-            if hooks.scope().is_none() && matches!(server.command(plan, &path), Ok(Some(_))) {
+            if hooks.scope().is_none() && matches!(server.is_listed(plan, &path), Ok(true)) {
                 found.had_server.insert(key(&path));
             }
             let is_users = if wanted.is_some() {

@@ -39,13 +39,12 @@ impl Server {
         Ok(())
     }
 
-    /// The command of our server, if it is listed.
-    pub(super) fn command(self, plan: &Plan, path: &Path) -> Result<Option<String>> {
+    /// Whether the file at `path` has our server.
+    pub(super) fn is_listed(self, plan: &Plan, path: &Path) -> Result<bool> {
         let bytes = plan.result(path)?.unwrap_or_default();
         let Self::Json(syntax, _) = self else {
-            return toml_server::command(path, &bytes);
+            return Ok(toml_server::command(path, &bytes)?.is_some());
         };
-        let entry = &syntax.parse(path, &bytes)?[KEYS[0]][NAME];
-        Ok(entry["command"].as_str().filter(|_| server::is_ours(entry)).map(str::to_owned))
+        Ok(server::is_ours(&syntax.parse(path, &bytes)?[KEYS[0]][NAME]))
     }
 }
